@@ -1,0 +1,73 @@
+# `make` builds bin/. The README lists the other targets.
+#   MPI=0      build without Open MPI
+#   INSTALL=0  list missing packages, but do not install them
+VERSION := 0.1.0
+MPI ?= 1
+INSTALL ?= 1
+BUILD ?= build
+BIN ?= bin
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+CXXFLAGS ?= -O2
+ALL_CXXFLAGS = -std=c++20 -Wall -Wextra -Werror -Wno-missing-field-initializers -pthread -Ilib $(CPPFLAGS) $(CXXFLAGS)
+# --as-needed keeps MPI and oneDNN out of the text tools, so that they start in milliseconds.
+LIBS = -pthread -Wl,--as-needed -lfmt -lzstd -lz -lxxhash -lutf8proc -ldnnl -lhwy -fopenmp -ldl $(MPI_LIBS)
+
+LIB_SOURCES := $(sort $(shell find lib -name '*.cpp' -not -path 'lib/device/cuda/*'))
+TEST_SOURCES := $(sort $(shell find tests -name '*_test.cpp' -not -path 'tests/gpu-sim/*') $(wildcard tests/support/*.cpp))
+TOOL_SOURCES := $(wildcard tools/nmt-*.cpp)
+TOOLS := $(TOOL_SOURCES:tools/%.cpp=$(BIN)/%)
+objects = $(1:%.cpp=$(BUILD)/%.o)
+
+ifeq ($(MPI),0)
+LIB_SOURCES := $(filter-out lib/comm/mpi_%,$(LIB_SOURCES))
+else
+LIB_SOURCES := $(filter-out lib/comm/no_mpi.cpp,$(LIB_SOURCES))
+MPI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c 2>/dev/null)) -DOMPI_SKIP_MPICXX
+MPI_LIBS = $(shell pkg-config --libs ompi-c 2>/dev/null)
+endif
+
+.PHONY: all clean FORCE
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(TOOLS)
+
+$(BUILD)/lib/comm/mpi_%.o: ALL_CXXFLAGS += $(MPI_CFLAGS)
+$(BUILD)/lib/device/cpu/%.o: ALL_CXXFLAGS += -fopenmp
+$(BUILD)/lib/base/version.o: ALL_CXXFLAGS += -DNMT_VERSION='"$(VERSION)"'
+# CLI11 takes three times as long to compile when optimised, and runs for a millisecond.
+$(BUILD)/lib/base/command_line.o: ALL_CXXFLAGS += -O0
+$(BUILD)/tests/%.o: ALL_CXXFLAGS += -Itests -O0
+
+$(BUILD)/%.o: %.cpp
+	@mkdir -p $(@D)
+	@echo "compile $<"
+	@$(CXX) $(ALL_CXXFLAGS) -MMD -MP -c $< -o $@
+
+# Changes when the set of sources does, so that the archive never keeps a stale member.
+$(BUILD)/sources: FORCE
+	@mkdir -p $(@D)
+	@echo $(LIB_SOURCES) | cmp -s - $@ || echo $(LIB_SOURCES) >$@
+
+$(BUILD)/libnmt.a: $(call objects,$(LIB_SOURCES)) $(BUILD)/sources
+	@rm -f $@
+	@$(AR) rcs $@ $(filter %.o,$^)
+
+$(BIN)/%: $(BUILD)/tools/%.o $(BUILD)/libnmt.a
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/libnmt.a
+	@echo "link $@"
+	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+clean:
+	rm -rf $(BUILD) $(BIN)
+
+-include $(patsubst %.o,%.d,$(call objects,$(LIB_SOURCES) $(TEST_SOURCES) $(TOOL_SOURCES)))

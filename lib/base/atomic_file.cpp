@@ -1,0 +1,76 @@
+#include "base/atomic_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+
+namespace nmt {
+namespace {
+
+constexpr std::string_view temporary_mark = ".nmt-partial-";
+
+}  // namespace
+
+AtomicFile::AtomicFile(const std::string& path) : path_(path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0) {
+    if (S_ISDIR(status.st_mode)) fail("{} is a folder; name a file to write", path);
+    if (!S_ISREG(status.st_mode)) {
+      file_ = File::open(path, O_WRONLY);
+      return;
+    }
+    path_ = std::filesystem::canonical(path);  // Replace a link's target, and keep the link.
+  }
+  const std::string folder = parent_folder(path_);
+  make_folders(folder);
+  temporary_ = temporary_path(path_);
+  int descriptor = path_exists("/proc/self/fd") ? open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
+  if (descriptor < 0) {
+    descriptor = open(temporary_.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0666);
+    if (descriptor < 0) fail_system("create", path);
+    named_ = true;
+  }
+  file_ = File(descriptor, path);
+}
+
+AtomicFile::~AtomicFile() {
+  if (named_) unlink(temporary_.c_str());
+}
+
+void AtomicFile::commit() {
+  if (temporary_.empty()) return file_.close();
+  file_.sync();
+  if (!named_) {
+    const std::string unnamed = fmt::format("/proc/self/fd/{}", file_.descriptor());
+    unlink(temporary_.c_str());
+    if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      fail_system("create", path_);
+    }
+    named_ = true;
+  }
+  file_.close();
+  if (rename(temporary_.c_str(), path_.c_str()) != 0) fail_system("create", path_);
+  named_ = false;
+  sync_folder(parent_folder(path_));
+}
+
+void write_file_atomically(const std::string& path, std::string_view content) {
+  AtomicFile output(path);
+  output.file().write(content);
+  output.commit();
+}
+
+void sync_folder(const std::string& path) { File::open(path, O_RDONLY | O_DIRECTORY).sync(); }
+
+std::string temporary_path(const std::string& path) {
+  const std::string name = std::filesystem::path(path.substr(0, path.find_last_not_of('/') + 1)).filename();
+  return join_path(parent_folder(path), fmt::format("{}{}-{}", temporary_mark, getpid(), name.substr(0, 200)));
+}
+
+bool is_temporary_name(std::string_view name) { return name.starts_with(temporary_mark); }
+
+}  // namespace nmt

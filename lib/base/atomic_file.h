@@ -1,0 +1,39 @@
+// A named output that appears whole or not at all.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+
+namespace nmt {
+
+// Until commit() the file has no name, where the file system allows, so even SIGKILL leaves nothing behind.
+// A device or pipe, such as /dev/stdout, is written in place.
+class AtomicFile {
+ public:
+  explicit AtomicFile(const std::string& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  File& file() { return file_; }
+  // Syncs the file, renames it into place, and syncs the folder.
+  void commit();
+
+ private:
+  std::string path_;
+  std::string temporary_;  // empty when the file is written in place
+  bool named_ = false;     // whether `temporary_` exists
+  File file_;
+};
+
+void write_file_atomically(const std::string& path, std::string_view content);
+
+void sync_folder(const std::string& path);
+
+// A hidden name beside `path` for an output in the making, and the test for such a name.
+std::string temporary_path(const std::string& path);
+bool is_temporary_name(std::string_view name);
+
+}  // namespace nmt

@@ -1,0 +1,161 @@
+#include "base/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <csignal>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/machine.h"
+#include "base/message.h"
+#include "base/version.h"
+
+namespace nmt {
+namespace {
+
+std::string joined(const std::vector<std::string>& words, const std::string& separator) {
+  std::string text;
+  for (const std::string& word : words) text += (text.empty() ? "" : separator) + word;
+  return text;
+}
+
+std::string footer(const std::string& example) { return "Example:\n  " + example; }
+
+}  // namespace
+
+void check_range(double value, double low, double high) {
+  if (value < low || value > high) fail_usage("{} is out of range; give a value from {} to {}", value, low, high);
+}
+
+void check_choice(const std::string& value, const std::vector<std::string>& choices) {
+  if (std::find(choices.begin(), choices.end(), value) == choices.end()) {
+    fail_usage("'{}' is not one of {}", value, joined(choices, ", "));
+  }
+}
+
+Option Option::required() const { return Option(option_->required()); }
+
+Option Option::repeatable() const {
+  option_->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  if (option_->get_positional()) option_->expected(1, -1)->allow_extra_args();
+  return *this;
+}
+
+Option Option::shows_default(const std::string& value) const { return Option(option_->default_str(value)); }
+
+bool Option::given() const { return option_->count() > 0; }
+
+Option Command::option(const std::string& names, const std::string& value_name, const std::string& help,
+                       const Setter& set) {
+  const std::string name = names.substr(names.rfind(',') + 1);
+  const CLI::callback_t store = [name, set](const CLI::results_t& values) {
+    try {
+      for (const std::string& value : values) set(value);
+    } catch (const UsageError& error) {
+      fail_usage("{}: {}", name, error.what());
+    }
+    return true;
+  };
+  CLI::Option* made = app_->add_option(names, store, help)->type_name(value_name);
+  // The last value wins, so that a script's flags can be overridden by appending to them.
+  if (!made->get_positional()) made->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  return Option(made);
+}
+
+Option Command::flag(const std::string& names, bool& value, const std::string& help) {
+  return Option(app_->add_flag(names, value, help));
+}
+
+Option Command::text(const std::string& names, const std::string& value_name, std::string& value,
+                     const std::string& help) {
+  return option(names, value_name, help, [&value](const std::string& text) { value = text; }).shows_default(value);
+}
+
+Option Command::texts(const std::string& names, const std::string& value_name, std::vector<std::string>& values,
+                      const std::string& help) {
+  return option(names, value_name, help, [&values](const std::string& text) { values.push_back(text); }).repeatable();
+}
+
+Option Command::choice(const std::string& names, std::string& value, const std::vector<std::string>& choices,
+                       const std::string& help) {
+  const Setter set = [&value, choices](const std::string& text) {
+    check_choice(text, choices);
+    value = text;
+  };
+  return option(names, joined(choices, "|"), help, set).shows_default(value);
+}
+
+Option Command::threads(int& value) {
+  value = available_cores();
+  return number("--threads", value, 1, 4096, "Threads to use; by default the cores in the affinity mask");
+}
+
+Command Command::subcommand(const std::string& name, const std::string& description, const std::string& example) {
+  app_->require_subcommand(0, 1);
+  return Command(app_->add_subcommand(name, description)->footer(footer(example)));
+}
+
+void Command::heading(const std::string& title) { app_->option_defaults()->group(title); }
+
+bool Command::chosen() const { return app_->parsed(); }
+
+std::string Command::shortest(double value) { return fmt::format("{:.7g}", value); }
+
+CommandLine::CommandLine(const ToolInfo& info, std::vector<std::string> arguments)
+    : Command(nullptr),
+      owned_(std::make_unique<CLI::App>(info.description, info.name)),
+      arguments_(std::move(arguments)) {
+  app_ = owned_.get();
+  app_->footer(footer(info.example));
+  app_->set_version_flag("--version", fmt::format("{} {}", info.name, version()));
+  app_->get_formatter()->column_width(34);
+}
+
+CommandLine::~CommandLine() = default;
+
+void CommandLine::default_subcommand(const std::string& name) {
+  std::vector<std::string> known{"-h", "--help", "--version"};
+  for (const CLI::App* command : app_->get_subcommands(std::function<bool(CLI::App*)>()))
+    known.push_back(command->get_name());
+  if (arguments_.empty() || std::find(known.begin(), known.end(), arguments_.front()) == known.end()) {
+    arguments_.insert(arguments_.begin(), name);
+  }
+}
+
+void CommandLine::parse() {
+  try {
+    app_->parse(std::vector<std::string>(arguments_.rbegin(), arguments_.rend()));
+  } catch (const CLI::CallForHelp&) {
+    const std::string help = app_->help();
+    print_result(help.substr(0, help.find_last_not_of('\n') + 1) + '\n');
+    throw QuietExit{0};
+  } catch (const CLI::CallForVersion& version) {
+    print_result(std::string(version.what()) + '\n');
+    throw QuietExit{0};
+  } catch (const CLI::ParseError& error) {
+    fail_usage("{}; see {} --help", error.what(), tool_name());
+  }
+}
+
+int run_tool(const ToolInfo& info, int argc, char** argv, const std::function<int(CommandLine&)>& body) {
+  set_tool_name(info.name);
+  // Both become errors of write(2), so that destructors remove partial outputs.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    CommandLine command_line(info, {argv + 1, argv + argc});
+    return body(command_line);
+  } catch (const QuietExit& exit) {
+    return exit.status;
+  } catch (const UsageError& error) {
+    print_message(error.what());
+    return 2;
+  } catch (const std::bad_alloc&) {
+    print_message("out of memory; use smaller settings, or a larger machine");
+  } catch (const std::exception& error) {
+    print_message(error.what());
+  }
+  return 1;
+}
+
+}  // namespace nmt

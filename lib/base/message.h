@@ -1,0 +1,31 @@
+// Lines for the user on standard error: summaries, warnings and errors.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace nmt {
+
+void set_tool_name(std::string_view name);
+const std::string& tool_name();
+
+// Writes the line in one piece, so that the tools of a pipeline never mix their messages.
+void print_status(std::string_view line);
+
+// Writes "TOOL: text". Control characters are escaped, as the text may quote a user's file.
+void print_message(std::string_view text);
+
+template <class... Args>
+void note(fmt::format_string<Args...> format, Args&&... args) {
+  print_message(fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <class... Args>
+void warn(fmt::format_string<Args...> format, Args&&... args) {
+  print_message("warning: " + fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace nmt
