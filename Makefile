@@ -38,7 +38,7 @@ endif
 all: $(TOOLS)
 
 $(BUILD)/lib/comm/mpi_%.o: ALL_CXXFLAGS += $(MPI_CFLAGS)
-$(BUILD)/lib/device/cpu/%.o: ALL_CXXFLAGS += -fopenmp
+$(BUILD)/lib/device/cpu/%.o: ALL_CXXFLAGS += -fno-math-errno
 $(BUILD)/lib/base/version.o: ALL_CXXFLAGS += -DNMT_VERSION='"$(VERSION)"'
 # CLI11 takes three times as long to compile when optimised, and runs for a millisecond.
 $(BUILD)/lib/base/command_line.o: ALL_CXXFLAGS += -O0

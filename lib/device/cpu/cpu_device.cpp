@@ -1,0 +1,69 @@
+#include "device/cpu/cpu_device.h"
+
+#include <fstream>
+
+#include "base/error.h"
+#include "base/machine.h"
+#include "device/cpu/gemm.h"
+#include "device/cpu/kernels.h"
+#include "device/cpu/thread_link.h"
+
+namespace nmt {
+namespace {
+
+class CpuDevice : public Device {
+ public:
+  explicit CpuDevice(int threads) : context_(threads), multiplier_(context_) {
+    traits_.kind = "cpu";
+    traits_.description = fmt::format("CPU ({})", cpu::instruction_set());
+    traits_.precision = multiplier_.has_bf16() ? DType::bf16 : DType::f32;
+    traits_.micro_tokens = std::max(2560, 256 * threads);
+    traits_.logit_rows = std::max(512, 64 * threads);
+  }
+
+  const DeviceTraits& traits() const override { return traits_; }
+
+  int64_t free_bytes() const override {
+    std::ifstream lines("/proc/meminfo");
+    for (std::string line; std::getline(lines, line);) {
+      if (line.starts_with("MemAvailable:")) return std::stoll(line.substr(line.find(':') + 1)) * 1024;
+    }
+    return static_cast<int64_t>(physical_memory_bytes());
+  }
+
+  Memory allocate(int64_t bytes) override { return cpu::allocate_pages(bytes); }
+
+  void run(const Op& op) override {
+    std::visit(
+        [this]<class Kind>(const Kind& typed) {
+          if constexpr (std::is_same_v<Kind, Gemm>) {
+            multiplier_.run(typed);
+          } else {
+            cpu::run(context_, typed);
+          }
+        },
+        op);
+  }
+
+  void upload(const Tensor& to, const void* from) override { cpu::copy_bytes(context_, to.data, from, to.bytes()); }
+
+  Ticket download(void* to, const Tensor& from) override {
+    cpu::copy_bytes(context_, to, from.data, from.bytes());
+    return 0;
+  }
+
+  void finish(Ticket /*ticket*/) override {}
+
+  std::unique_ptr<Link> connect(Peers& peers) override { return cpu::make_thread_link(peers); }
+
+ private:
+  DeviceTraits traits_;
+  cpu::Context context_;
+  cpu::Multiplier multiplier_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_cpu_device(int threads) { return std::make_unique<CpuDevice>(threads); }
+
+}  // namespace nmt

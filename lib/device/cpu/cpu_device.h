@@ -1,0 +1,12 @@
+// The CPU back end: oneDNN multiplies, and Highway kernels do the rest. Each op is done when run() returns.
+#pragma once
+
+#include <memory>
+
+#include "device/device.h"
+
+namespace nmt {
+
+std::unique_ptr<Device> make_cpu_device(int threads);
+
+}  // namespace nmt

@@ -1,0 +1,76 @@
+// The embedding lookup and its gradient.
+#include "device/cpu/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/cpu/embedding_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "device/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nmt::cpu::HWY_NAMESPACE {
+
+template <class T>
+void embed_of(const Embed& op, const Share& share) {
+  const Dropper dropper(op.dropout);
+  const Vec scale = splat(op.scale);
+  for (int64_t r = share.begin; r < share.end; ++r) {
+    T* out = op.out.row<T>(r);
+    const T* entry = op.table.row<T>(*op.ids.row<int32_t>(r));
+    const float* position = op.position_table ? op.position_table.row<float>(*op.positions.row<int32_t>(r)) : nullptr;
+    const uint32_t key = dropper.row(r);
+    for_vectors(0, op.out.cols, [&](auto part) NMT_INLINE {
+      const Vec value = hn::MulAdd(part.get(entry), scale, position ? part.get(position) : zeros());
+      part.put(out, dropper.apply(value, key, part.at));
+    });
+  }
+}
+
+// A task takes the ids whose first occurrence lies in its share of `by_id`, so no two tasks add to one row.
+template <class T>
+void embed_backward_of(const EmbedBackward& op, const Share& share) {
+  const int32_t* ids = op.ids.row<int32_t>(0);
+  const int32_t* by_id = op.by_id.row<int32_t>(0);
+  const auto next_id_from = [&](int64_t at) {
+    while (at > 0 && at < op.by_id.rows && ids[by_id[at]] == ids[by_id[at - 1]]) ++at;
+    return at;
+  };
+  const Dropper dropper(op.dropout);
+  const Vec scale = splat(op.scale);
+  for (int64_t at = next_id_from(share.begin), end = next_id_from(share.end); at < end; ++at) {
+    const int32_t r = by_id[at];
+    float* entry = op.d_table.row<float>(ids[r]);
+    const T* d_out = op.d_out.row<T>(r);
+    const uint32_t key = dropper.row(r);
+    for_vectors(0, op.d_out.cols, [&](auto part) NMT_INLINE {
+      part.put(entry, hn::MulAdd(dropper.apply(part.get(d_out), key, part.at), scale, part.get(entry)));
+    });
+  }
+}
+
+void embed(const Embed& op, const Share& share) { NMT_FOR_TYPE(op.out, embed_of, op, share); }
+void embed_backward(const EmbedBackward& op, const Share& share) {
+  NMT_FOR_TYPE(op.d_out, embed_backward_of, op, share);
+}
+
+}  // namespace nmt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nmt::cpu {
+
+HWY_EXPORT(embed);
+HWY_EXPORT(embed_backward);
+
+void run(Context& context, const Embed& op) {
+  context.for_shares(op.out.rows, op.out.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(embed)(op, share); });
+}
+
+void run(Context& context, const EmbedBackward& op) {
+  context.for_shares(op.d_out.rows, op.d_out.cols, [&](const Share& share) {
+    HWY_DYNAMIC_DISPATCH(embed_backward)(op, share);
+  });
+}
+
+}  // namespace nmt::cpu
+#endif

@@ -1,0 +1,121 @@
+// Kernels over the flat buffers of weights, gradients and moments.
+#include "device/cpu/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "device/cpu/optimizer_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "device/cpu/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace nmt::cpu::HWY_NAMESPACE {
+
+// Blocks are added in double, so that the sum of 200 million squares keeps its digits.
+float sum_squares(const SumSquares& op, const Share& share) {
+  constexpr int64_t block = 4096;
+  const float* values = op.values.row<float>(0);
+  double total = 0;
+  for (int64_t first = share.begin; first < share.end; first += block) {
+    Vec squares = zeros();
+    for_vectors(first, std::min(first + block, share.end), [&](auto part) NMT_INLINE {
+      const Vec x = part.get(values);
+      squares = hn::MulAdd(x, x, squares);
+    });
+    total += sum_of(squares);
+  }
+  return static_cast<float>(total);
+}
+
+template <class T>
+void adam_of(const AdamW& op, const Share& share) {
+  const StepState& state = *op.state.row<StepState>(0);
+  const auto unbias = [&](float beta) { return 1 / (1 - std::pow(double{beta}, state.adam_steps)); };
+  const Vec step = splat(static_cast<float>(op.rate * unbias(op.beta1))),
+            v_scale = splat(static_cast<float>(unbias(op.beta2)));
+  const Vec factor = splat(state.gradient_factor), kept = splat(1 - op.rate * op.decay), epsilon = splat(op.epsilon);
+  const Vec beta1 = splat(op.beta1), beta2 = splat(op.beta2), rest1 = splat(1 - op.beta1), rest2 = splat(1 - op.beta2);
+  T* weights = op.weights.row<T>(0);
+  float *master = op.master.row<float>(0), *m = op.m.row<float>(0), *v = op.v.row<float>(0);
+  const float* gradient = op.gradient.row<float>(0);
+  for_vectors(share.begin, share.end, [&](auto part) NMT_INLINE {
+    const Vec g = part.get(gradient) * factor;
+    const Vec new_m = hn::MulAdd(beta1, part.get(m), rest1 * g), new_v = hn::MulAdd(beta2, part.get(v), rest2 * g * g);
+    const Vec weight = hn::NegMulAdd(step, new_m / (hn::Sqrt(new_v * v_scale) + epsilon), part.get(master) * kept);
+    part.put(m, new_m);
+    part.put(v, new_v);
+    part.put(master, weight);
+    part.put(weights, weight);
+  });
+}
+
+template <class T>
+void difference_of(const Difference& op, const Share& share) {
+  const Vec scale = splat(op.scale);
+  for_vectors(share.begin, share.end, [&](auto part) NMT_INLINE {
+    part.put(op.out.row<float>(0), (part.get(op.a.row<T>(0)) - part.get(op.b.row<float>(0))) * scale);
+  });
+}
+
+template <class T>
+void nesterov_of(const Nesterov& op, const Share& share) {
+  const Vec scale = splat(op.scale), rate = splat(op.rate), momentum = splat(op.momentum);
+  float *master = op.master.row<float>(0), *velocity = op.velocity.row<float>(0);
+  for_vectors(share.begin, share.end, [&](auto part) NMT_INLINE {
+    const Vec g = part.get(op.gradient.row<float>(0)) * scale;
+    const Vec new_velocity = hn::MulAdd(momentum, part.get(velocity), g);
+    const Vec weight = hn::NegMulAdd(rate, hn::MulAdd(momentum, new_velocity, g), part.get(master));
+    part.put(velocity, new_velocity);
+    part.put(master, weight);
+    part.put(op.weights.row<T>(0), weight);
+  });
+}
+
+void adam(const AdamW& op, const Share& share) { NMT_FOR_TYPE(op.weights, adam_of, op, share); }
+void difference(const Difference& op, const Share& share) { NMT_FOR_TYPE(op.a, difference_of, op, share); }
+void nesterov(const Nesterov& op, const Share& share) { NMT_FOR_TYPE(op.weights, nesterov_of, op, share); }
+
+}  // namespace nmt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace nmt::cpu {
+
+HWY_EXPORT(sum_squares);
+HWY_EXPORT(adam);
+HWY_EXPORT(difference);
+HWY_EXPORT(nesterov);
+
+void run(Context& context, const SumSquares& op) {
+  const int tasks = context.flat_tasks(op.values.cols);
+  float* const parts = context.partial_results().floats(tasks);
+  context.for_flat(op.values.cols,
+                   [&](const Share& share) { parts[share.task] = HWY_DYNAMIC_DISPATCH(sum_squares)(op, share); });
+  double total = 0;
+  for (int task = 0; task < tasks; ++task) total += parts[task];
+  *op.total.row<float>(0) = static_cast<float>(total);
+}
+
+void run(Context& /*context*/, const JudgeUpdate& op) {
+  float squares = 0, loss = 0;
+  for (int64_t rank = 0; rank < op.totals.rows; ++rank) {
+    squares += op.totals.row<float>(rank)[0];
+    loss += op.totals.row<float>(rank)[1];
+  }
+  judge_update(*op.state.row<StepState>(0), op.rules, squares, loss);
+}
+
+void run(Context& context, const AdamW& op) {
+  if (op.state.row<StepState>(0)->skip != 0) return;
+  context.for_flat(op.master.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(adam)(op, share); });
+}
+
+void run(Context& context, const Difference& op) {
+  context.for_flat(op.out.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(difference)(op, share); });
+}
+
+void run(Context& context, const Nesterov& op) {
+  context.for_flat(op.master.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(nesterov)(op, share); });
+}
+
+}  // namespace nmt::cpu
+#endif

@@ -1,0 +1,133 @@
+#include "device/cpu/thread_link.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "base/clock.h"
+#include "device/cpu/kernels.h"
+
+namespace nmt::cpu {
+namespace {
+
+class ThreadLink : public Link {
+ public:
+  explicit ThreadLink(Peers& peers) : peers_(peers), thread_([this] { serve(); }) {}
+
+  ~ThreadLink() override {
+    change([&] { stopping_ = true; });
+    thread_.join();
+  }
+
+  // The CPU device has finished each op by the time it returns.
+  void follow_device() override {}
+
+  void run(const Op& op) override {
+    if (const auto* copy = std::get_if<Copy>(&op)) {
+      queued_.jobs.emplace_back(*copy);
+    } else {
+      queued_.jobs.emplace_back(std::get<SumRows>(op));
+    }
+  }
+
+  void exchange(std::span<const Transfer> transfers) override {
+    queued_.jobs.emplace_back(transfers.size());
+    queued_.transfers.insert(queued_.transfers.end(), transfers.begin(), transfers.end());
+  }
+
+  // Work is handed over here, so that the thread wakes once for a whole bucket.
+  Ticket mark() override {
+    queued_.jobs.emplace_back(Mark{});
+    change([&] {
+      handed_.jobs.insert(handed_.jobs.end(), queued_.jobs.begin(), queued_.jobs.end());
+      handed_.transfers.insert(handed_.transfers.end(), queued_.transfers.begin(), queued_.transfers.end());
+    });
+    queued_.clear();
+    return ++marks_;
+  }
+
+  void hold_device_until(Ticket ticket) override {
+    std::unique_lock lock(mutex_);
+    if (reached_ < ticket) {
+      const ScopedTimer timer(held_seconds_);
+      peers_.set_urgent(true);
+      changed_.wait(lock, [&] { return reached_ >= ticket || failure_; });
+      peers_.set_urgent(false);
+    }
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+  double held_seconds() override { return held_seconds_; }
+
+ private:
+  struct Mark {};
+  struct Work {
+    std::vector<std::variant<Copy, SumRows, size_t, Mark>> jobs;  // a size_t is an exchange of that many transfers
+    std::vector<Transfer> transfers;
+    void clear() {
+      jobs.clear();
+      transfers.clear();
+    }
+  };
+
+  template <class Action>
+  void change(const Action& action) {
+    {
+      const std::lock_guard lock(mutex_);
+      action();
+    }
+    changed_.notify_all();
+  }
+
+  void serve() {
+    try {
+      Context context(1);
+      for (Work work;; work.clear()) {
+        {
+          std::unique_lock lock(mutex_);
+          changed_.wait(lock, [&] { return stopping_ || !handed_.jobs.empty(); });
+          if (handed_.jobs.empty()) return;
+          std::swap(work, handed_);
+        }
+        perform(work, context);
+      }
+    } catch (...) {
+      change([&] { failure_ = std::current_exception(); });
+    }
+  }
+
+  void perform(const Work& work, Context& context) {
+    std::span<const Transfer> transfers = work.transfers;
+    for (const auto& job : work.jobs) {
+      if (const auto* copy = std::get_if<Copy>(&job)) {
+        cpu::run(context, *copy);
+      } else if (const auto* sum = std::get_if<SumRows>(&job)) {
+        cpu::run(context, *sum);
+      } else if (const auto* count = std::get_if<size_t>(&job)) {
+        peers_.exchange(transfers.first(*count));
+        transfers = transfers.subspan(*count);
+      } else {
+        change([&] { ++reached_; });
+      }
+    }
+  }
+
+  Peers& peers_;
+  Work queued_;
+  Ticket marks_ = 0;
+  double held_seconds_ = 0;
+
+  std::mutex mutex_;  // guards the next four
+  Work handed_;
+  Ticket reached_ = 0;
+  bool stopping_ = false;
+  std::exception_ptr failure_;
+  std::condition_variable changed_;
+  std::thread thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<Link> make_thread_link(Peers& peers) { return std::make_unique<ThreadLink>(peers); }
+
+}  // namespace nmt::cpu

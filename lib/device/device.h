@@ -1,0 +1,82 @@
+// The interface between the models and the hardware: memory, and one in-order queue of ops.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "device/link.h"
+#include "device/ops.h"
+
+namespace nmt {
+
+// Device memory, aligned to 256 bytes. It must not outlive its device.
+using Memory = std::unique_ptr<void, std::function<void(void*)>>;
+
+// A tensor that owns its memory.
+struct Buffer : Tensor {
+  Memory memory;
+};
+
+struct DeviceTraits {
+  std::string kind;  // as --device spells it
+  std::string description;
+  DType precision = DType::f32;  // what --precision auto means
+  int64_t micro_tokens = 0;      // tokens a pass that keep the device busy, memory allowing
+  int64_t logit_rows = 0;        // rows of logits to compute at a time
+  int64_t row_alignment = 1;     // a stride should be a multiple of this, for speed
+  int lag = 0;                   // how many updates the host should run ahead of the results that it reads
+};
+
+// Calls may return before their work is done. Only finish() waits for it.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual const DeviceTraits& traits() const = 0;
+  virtual int64_t free_bytes() const = 0;
+  // The content is undefined. Throws Error when memory runs out.
+  virtual Memory allocate(int64_t bytes) = 0;
+
+  virtual void run(const Op& op) = 0;
+  // Fills the dense tensor `to`. The host's bytes may be reused as soon as this returns.
+  virtual void upload(const Tensor& to, const void* from) = 0;
+  // Reads the dense tensor `from`. The host's bytes must stay in place, and are valid after finish(ticket).
+  virtual Ticket download(void* to, const Tensor& from) = 0;
+  // Waits for this download and all earlier work.
+  virtual void finish(Ticket ticket) = 0;
+
+  // Every rank calls this together. `peers` outlives the link, and so does the device.
+  virtual std::unique_ptr<Link> connect(Peers& peers) = 0;
+
+  // Names a stretch of work for a profiler. Ranges nest; `name` is a literal.
+  virtual void begin_range(const char* /*name*/) {}
+  virtual void end_range() {}
+
+  Buffer buffer(DType type, int64_t rows, int64_t cols) {
+    Memory memory = allocate(rows * cols * size_of(type));
+    return {Tensor::dense(memory.get(), type, rows, cols), std::move(memory)};
+  }
+
+  Buffer zeros(DType type, int64_t rows, int64_t cols) {
+    Buffer made = buffer(type, rows, cols);
+    if (made.size() > 0) run(Zero{made});
+    return made;
+  }
+
+  void download_now(void* to, const Tensor& from) { finish(download(to, from)); }
+};
+
+class ProfileRange {
+ public:
+  ProfileRange(Device& device, const char* name) : device_(device) { device.begin_range(name); }
+  ProfileRange(const ProfileRange&) = delete;
+  ProfileRange& operator=(const ProfileRange&) = delete;
+  ~ProfileRange() { device_.end_range(); }
+
+ private:
+  Device& device_;
+};
+
+}  // namespace nmt

@@ -1,0 +1,181 @@
+// Every operation that a device performs, as plain data: its operands, and in a comment its formula.
+//
+// Operands without a stated type share one type: fp32, bf16 or fp16. Arithmetic is fp32, and rounds once, on storing.
+// Any operand may have a stride and any alignment of its type, unless it is called dense. A list of indices or keys
+// is one dense i32 column. No tensor is empty. A result depends on its operands alone, never on timing.
+#pragma once
+
+#include <cstdint>
+#include <variant>
+
+#include "device/scalar_rules.h"
+#include "device/tensor.h"
+
+namespace nmt {
+
+// drop(x) = x / (1 - rate) where scalar_rules.h keeps the element, else 0. With rate 0, `row_keys` may be absent.
+struct Dropout {
+  float rate = 0;
+  uint32_t site = 0;
+  Tensor row_keys;
+};
+
+// out = 0. Dense, of any type.
+struct Zero {
+  Tensor out;
+};
+
+// out[out_rows[i]] = in[in_rows[i]], between any two number types. An absent list stands for 0, 1, 2, ...
+// No row is written twice.
+struct Copy {
+  Tensor out, in;
+  Tensor out_rows, in_rows;
+};
+
+// out = the sum of the rows of `parts`, first to last. `out` is one row. Any two number types.
+struct SumRows {
+  Tensor out, parts;
+};
+
+// out = relu?(op(a) op(b) + bias), or out += op(a) op(b). `out` has the type of `a`, or is fp32.
+// Only an `out` of that same type takes a bias or ReLU, and then does not accumulate. With `transpose_a`, it is fp32.
+struct Gemm {
+  Tensor out, a, b;
+  bool transpose_a = false, transpose_b = false, accumulate = false;
+  Tensor bias;
+  bool relu = false;
+};
+
+// out[i] = drop(scale table[ids[i]] + position_table[positions[i]]). `position_table` is fp32, and may be absent.
+struct Embed {
+  Tensor out, table, ids;
+  Tensor position_table, positions;
+  float scale = 1;
+  Dropout dropout;
+};
+
+// d_table[ids[i]] += scale drop(d_out[i]). `d_table` is fp32. `by_id` lists the rows i in order of (ids[i], i).
+struct EmbedBackward {
+  Tensor d_table, d_out, ids, by_id;
+  float scale = 1;
+  Dropout dropout;
+};
+
+// sum = residual + drop(branch + bias); normed = gain (sum - mean) / deviation + shift, from the rounded sum.
+// `residual` and `bias` may be absent, and `sum` may be `branch` itself.
+// `statistics` is fp32 [rows, 2]: the mean, and 1 / sqrt(variance + norm_epsilon).
+struct AddNorm {
+  Tensor sum, normed, statistics;
+  Tensor branch, bias, residual, gain, shift;
+  Dropout dropout;
+};
+
+// On entry `d_normed` is the gradient of `normed`, and `d_carried` is a further gradient: of `sum`, or with
+// `carried_is_normed` of `normed`. On exit `d_carried` is the gradient of `residual`, and `d_normed` that of `branch`.
+// Adds to the fp32 vectors `d_gain`, `d_shift` and, if present, `d_bias`.
+struct AddNormBackward {
+  Tensor d_normed, d_carried;
+  bool carried_is_normed = false;
+  Tensor d_gain, d_shift, d_bias;
+  Tensor sum, statistics, gain;
+  Dropout dropout;
+};
+
+// values = drop(values).
+struct ApplyDropout {
+  Tensor values;
+  Dropout dropout;
+};
+
+// If `activated` is present, first d_out = activated > 0 ? scale d_out : 0, which undoes ReLU and dropout at once.
+// Then the fp32 vector d_bias += the sum of the rows of d_out.
+struct BiasBackward {
+  Tensor d_bias, d_out, activated;
+  float scale = 1;
+};
+
+// The rows of one sentence: a row of Attention::spans. Both counts are at least 1.
+struct AttentionSpan {
+  int32_t first_query, queries, first_key, keys;
+};
+
+// For each span and head: out = drop(softmax(q k' / sqrt(head width))) v. With `causal`, query i sees keys 0 to i.
+// `log_sums` is fp32 [queries, heads]: the log of each softmax's denominator. The dropout keys are the queries'.
+struct Attention {
+  Tensor out, log_sums;
+  Tensor q, k, v;
+  Tensor spans;  // dense i32 [sentences, 4]
+  int32_t heads = 1;
+  int32_t most_queries = 0, most_keys = 0;  // no span has more
+  bool causal = false;
+  Dropout dropout;
+};
+
+// Sets d_q, d_k and d_v. `forward` is the op as it was run; its spans cover each query and key row once.
+struct AttentionBackward {
+  Attention forward;
+  Tensor d_q, d_k, d_v, d_out;
+};
+
+// Attention of one query a row, for decoding: row i attends to the rows history[i][...] of k and v.
+struct AttentionStep {
+  Tensor out, q, k, v;
+  Tensor history;  // i32 [rows, steps]
+  int32_t heads = 1;
+};
+
+// With p = softmax(logits[i]): nll = -log p[targets[i]], and loss = (1 - smoothing) nll - smoothing mean(log p).
+// Adds the sums of loss and nll to `totals`, fp32 [1, 2]. If `state` (a StepState) is present, replaces the logits by
+// their gradient, times `weight` and the loss scale.
+struct CrossEntropy {
+  Tensor logits, targets, totals, state;
+  float smoothing = 0, weight = 1;
+};
+
+// For each row of the fp32 `logits`, the log-softmax at some ids. Column 0 is at `pinned_id`. The other columns are
+// at the best ids from `first_id` up, best first and, among equals, lowest id first. There are enough such ids.
+struct TopK {
+  Tensor log_probs;  // fp32 [rows, 1 + k]
+  Tensor ids;        // i32 [rows, 1 + k]
+  Tensor logits;
+  int32_t pinned_id = 0, first_id = 0;
+};
+
+// total[0] = the sum of the squares of `values`, one row. Both are fp32.
+struct SumSquares {
+  Tensor total, values;
+};
+
+// Runs judge_update() on `state` (a StepState). `totals` is fp32 [ranks, 2]: squared norm and loss, added in order.
+struct JudgeUpdate {
+  Tensor state, totals;
+  StepRules rules;
+};
+
+// Unless state.skip, with g = state.gradient_factor gradient and t = state.adam_steps:
+//   m = beta1 m + (1 - beta1) g;  v = beta2 v + (1 - beta2) g^2
+//   master -= rate ((m / (1 - beta1^t)) / (sqrt(v / (1 - beta2^t)) + epsilon) + decay master);  weights = master
+// All are one row, and fp32 but for `weights`.
+struct AdamW {
+  Tensor weights, master, m, v, gradient, state;
+  float rate = 0, beta1 = 0, beta2 = 0, epsilon = 0, decay = 0;
+};
+
+// out = scale (a - b). All are one row, and fp32 but for `a`.
+struct Difference {
+  Tensor out, a, b;
+  float scale = 1;
+};
+
+// With g = scale gradient: velocity = momentum velocity + g;  master -= rate (g + momentum velocity);  weights =
+// master. All are one row, and fp32 but for `weights`.
+struct Nesterov {
+  Tensor weights, master, velocity, gradient;
+  float scale = 1, rate = 0, momentum = 0;
+};
+
+using Op = std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout,
+                        BiasBackward, Attention, AttentionBackward, AttentionStep, CrossEntropy, TopK, SumSquares,
+                        JudgeUpdate, AdamW, Difference, Nesterov>;
+
+}  // namespace nmt

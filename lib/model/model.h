@@ -1,0 +1,68 @@
+// What training and decoding need of a model, whatever its architecture.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "model/config.h"
+#include "model/packed_batch.h"
+#include "model/pass.h"
+
+namespace nmt {
+
+struct Objective {
+  Tensor totals;  // fp32 [1, 2]: the summed loss and negative log-likelihood are added to it
+  float smoothing = 0;
+  // Only for a pass with gradients, which are those of the summed loss times `weight` and the loss scale in `state`.
+  Tensor state;
+  float weight = 1;
+};
+
+// The hypotheses that one decoding step extends, a row each. The rows of a sentence are adjacent.
+struct Frontier {
+  std::vector<int32_t> sentences;
+  std::vector<int32_t> parents;  // rows of the step before; unused in the first step
+  std::vector<int32_t> tokens;   // the latest of each hypothesis; end_of_sentence in the first step
+};
+
+// The decoder's state for one batch of source sentences.
+class Decoding {
+ public:
+  virtual ~Decoding() = default;
+  // Returns the fp32 logits of each row's next token, in memory taken from the pass's arena.
+  virtual Tensor step(const Pass& pass, const Frontier& frontier) = 0;
+};
+
+// A model holds no weights: each pass brings them.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  const ModelConfig& config() const { return config_; }
+  const ParameterLayout& layout() const { return layout_; }
+  // No hypothesis may have more tokens than this.
+  int32_t longest_output() const { return 2 * config_.max_length + 16; }
+
+  // Puts the model's constants on the device. Call it once, before any real pass.
+  virtual void place(Device& device) = 0;
+
+  // Adds up the loss and, if the pass has gradients, adds to them.
+  virtual void compute_loss(const Pass& pass, const PackedBatch& batch, const Objective& objective) = 0;
+
+  // Encodes the sources of `examples`, packed as `source`. `total_rows` bounds the sum of the rows of all steps.
+  // The result lives in the pass's arena.
+  virtual std::unique_ptr<Decoding> start_decoding(const Pass& pass, std::span<const Example> examples,
+                                                   const Tokens& source, int64_t total_rows) = 0;
+
+ protected:
+  explicit Model(const ModelConfig& config) : config_(config) {}
+
+  ModelConfig config_;
+  ParameterLayout layout_;
+};
+
+// Allocates nothing, so it is also the way to count parameters.
+std::unique_ptr<Model> make_model(const ModelConfig& config);
+
+}  // namespace nmt

@@ -1,0 +1,87 @@
+#include "model/packed_batch.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "base/hash.h"
+
+namespace nmt {
+namespace {
+
+// Carves matching pieces out of a host array and the device tensor that it will be uploaded to.
+class Carver {
+ public:
+  Carver(int32_t* host, const Tensor& device) : host_(host), device_(device) {}
+
+  int32_t* take(Tensor& view, int64_t rows, int64_t cols = 1) {
+    view = device_.view(used_, rows, cols);
+    return host_ + std::exchange(used_, used_ + rows * cols);
+  }
+
+ private:
+  int32_t* host_;
+  Tensor device_;
+  int64_t used_ = 0;
+};
+
+void write_span(int32_t*& to, const AttentionSpan& span) {
+  for (const int32_t value : {span.first_query, span.queries, span.first_key, span.keys}) *to++ = value;
+}
+
+int32_t length_of(std::span<const int32_t> sentence) { return static_cast<int32_t>(sentence.size()) + 1; }
+
+Tokens pack_side(Carver& carver, std::span<const Example> examples, int64_t count, bool is_target) {
+  Tokens tokens;
+  int32_t* spans = carver.take(tokens.self_spans, std::ssize(examples), 4);
+  int32_t* const ids = carver.take(tokens.ids, count);
+  int32_t* const positions = carver.take(tokens.positions, count);
+  int32_t* const keys = carver.take(tokens.dropout_keys, count);
+  int32_t* const by_id = carver.take(tokens.by_id, count);
+  int32_t first = 0;
+  for (const Example& example : examples) {
+    const std::span<const int32_t> sentence = is_target ? example.target : example.source;
+    const int32_t length = length_of(sentence);
+    std::copy(sentence.begin(), sentence.end(), ids + first + (is_target ? 1 : 0));
+    ids[is_target ? first : first + length - 1] = end_of_sentence;
+    for (int32_t position = 0; position < length; ++position) {
+      positions[first + position] = position;
+      keys[first + position] = static_cast<int32_t>(mix(example.key, 2 * position + (is_target ? 1 : 0)));
+    }
+    write_span(spans, {first, length, first, length});
+    tokens.longest = std::max(tokens.longest, length);
+    first += length;
+  }
+  std::iota(by_id, by_id + count, 0);
+  std::sort(by_id, by_id + count, [ids](int32_t a, int32_t b) { return std::pair(ids[a], a) < std::pair(ids[b], b); });
+  return tokens;
+}
+
+}  // namespace
+
+PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Example> examples) {
+  int64_t sources = 0, targets = 0;
+  for (const Example& example : examples) {
+    sources += length_of(example.source);
+    targets += length_of(example.target);
+  }
+  words_.resize(4 * sources + 5 * targets + 12 * examples.size());
+  const Tensor words = arena.take(DType::i32, 1, std::ssize(words_));
+  Carver carver(words_.data(), words);
+
+  PackedBatch batch{pack_side(carver, examples, sources, false), pack_side(carver, examples, targets, true)};
+  int32_t* spans = carver.take(batch.target.cross_spans, std::ssize(examples), 4);
+  int32_t* labels = carver.take(batch.labels, targets);
+  AttentionSpan span{};
+  for (const Example& example : examples) {
+    span = {span.first_query + span.queries, length_of(example.target), span.first_key + span.keys,
+            length_of(example.source)};
+    write_span(spans, span);
+    labels = std::copy(example.target.begin(), example.target.end(), labels);
+    *labels++ = end_of_sentence;
+  }
+  device.upload(words, words_.data());
+  return batch;
+}
+
+}  // namespace nmt

@@ -1,0 +1,48 @@
+// A batch as the device sees it: the tokens of its sentences laid end to end, with no padding.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "device/arena.h"
+
+namespace nmt {
+
+// The id that ends a sentence, and that the decoder starts from.
+constexpr int32_t end_of_sentence = 2;
+
+// The ids of one pair, without end_of_sentence.
+struct Example {
+  std::span<const int32_t> source, target;
+  uint64_t key = 0;  // of its dropout masks
+};
+
+// One side of a batch. The first four are lists with an entry for each token.
+struct Tokens {
+  Tensor ids, positions;
+  Tensor dropout_keys;
+  Tensor by_id;        // as EmbedBackward needs it
+  Tensor self_spans;   // each sentence attending to itself
+  Tensor cross_spans;  // target only: each sentence attending to its source
+  int32_t longest = 0;
+
+  int64_t count() const { return ids.rows; }
+};
+
+struct PackedBatch {
+  Tokens source;  // the sentence, then end_of_sentence
+  Tokens target;  // end_of_sentence, then the sentence
+  Tensor labels;  // the token that follows each of `target`
+};
+
+// Keeps its host memory from one batch to the next.
+class BatchPacker {
+ public:
+  // Sends the batch to the device in one upload.
+  PackedBatch pack(Device& device, Arena& arena, std::span<const Example> examples);
+
+ private:
+  std::vector<int32_t> words_;
+};
+
+}  // namespace nmt

@@ -1,0 +1,63 @@
+// Where each named weight lies in the flat buffers of weights, gradients and moments, and how it starts out.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace nmt {
+
+// A matrix in the flat buffers. A vector has one row.
+struct Param {
+  int64_t offset = 0, rows = 0, cols = 0;
+  int64_t size() const { return rows * cols; }
+  explicit operator bool() const { return rows > 0; }
+};
+
+// Uniform in centre - spread to centre + spread.
+struct Init {
+  float centre = 0, spread = 0;
+};
+
+struct NamedParam : Param {
+  std::string name;
+  bool is_vector = false;
+  int stage = 0;
+  Init init;
+
+  std::vector<int64_t> shape() const { return is_vector ? std::vector{cols} : std::vector{rows, cols}; }
+};
+
+// Parameters are laid out in the order in which a forward pass needs them, in numbered stages. A pass says when it
+// needs a stage's weights, and when a stage's gradient is final; that is all that overlapped communication needs.
+// The tied embedding is alone in stage 0, where the inputs read it, and serves again as output_stage().
+class ParameterLayout {
+ public:
+  static constexpr int input_stage = 0;
+
+  int begin_stage() { return ++stage_; }
+  int output_stage() const { return stage_ + 1; }
+
+  // Adds one [rows, cols] matrix for each name, and returns them stacked, so that one GEMM can use them all.
+  Param add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols, Init init);
+  Param add_vectors(const std::vector<std::string>& names, int64_t size, Init init);
+
+  const std::vector<NamedParam>& tensors() const { return tensors_; }
+  const NamedParam& embedding() const { return tensors_.front(); }
+  // The length of a flat buffer. It has gaps, for alignment, which always hold zeros.
+  int64_t size() const { return size_; }
+  int64_t parameter_count() const;
+
+ private:
+  Param add(const std::vector<std::string>& names, int64_t rows, int64_t cols, bool is_vector, Init init);
+
+  std::vector<NamedParam> tensors_;
+  int64_t size_ = 0;
+  int stage_ = input_stage;
+};
+
+// The first values of a tensor. They depend on the seed and its name alone.
+void initial_values(const NamedParam& tensor, uint64_t seed, std::span<float> values);
+
+}  // namespace nmt

@@ -1,0 +1,53 @@
+// What layers work with during one pass over a batch: the device, the weights, and memory for activations.
+#pragma once
+
+#include "device/arena.h"
+#include "model/parameters.h"
+
+namespace nmt {
+
+struct DropoutRates {
+  float residual = 0;  // also of the embeddings
+  float attention = 0;
+  float ffn = 0;
+};
+
+// Told of the stages of ParameterLayout as a pass reaches them.
+class StageListener {
+ public:
+  virtual ~StageListener() = default;
+  // In rising order, before the stage's weights are read.
+  virtual void weights_needed(int stage) = 0;
+  // In falling order, after the pass's last addition to the stage's gradient.
+  virtual void gradient_done(int stage) = 0;
+};
+
+struct Pass {
+  Device& device;
+  Arena& arena;
+  Tensor weights;    // one row, in the type that the pass computes in
+  Tensor gradients;  // one fp32 row, which the pass adds to; absent for a forward pass alone
+  DropoutRates dropout;
+  StageListener* listener = nullptr;
+
+  // An absent Param gives an absent Tensor.
+  Tensor weight(const Param& param) const {
+    return param ? weights.view(param.offset, param.rows, param.cols) : Tensor{};
+  }
+  Tensor gradient(const Param& param) const {
+    return param ? gradients.view(param.offset, param.rows, param.cols) : Tensor{};
+  }
+
+  Tensor take(int64_t rows, int64_t cols) const { return arena.take(weights.type, rows, cols); }
+  Tensor take_like(const Tensor& other) const { return take(other.rows, other.cols); }
+  void run(const Op& op) const { device.run(op); }
+
+  void need(int stage) const {
+    if (listener != nullptr) listener->weights_needed(stage);
+  }
+  void done(int stage) const {
+    if (listener != nullptr) listener->gradient_done(stage);
+  }
+};
+
+}  // namespace nmt

@@ -1,0 +1,139 @@
+#include <array>
+#include <cmath>
+
+#include "device/reference_dropout.h"
+
+using namespace nmt;
+using namespace nmt::test;
+
+namespace {
+
+struct Inputs {
+  Matrix q, k, v, d_out;
+};
+
+struct Results {
+  Matrix out, log_sums, d_q, d_k, d_v;
+};
+
+// One query and head, attending to the given rows, forward and backward.
+void attend(Results& results, const Inputs& in, int64_t query, int64_t head, const std::vector<int32_t>& keys,
+            const std::function<double(int64_t)>& dropout) {
+  const int64_t width = in.q.cols / results.log_sums.cols, first = head * width;
+  const double scale = 1 / std::sqrt(width);
+  std::vector<double> p(keys.size()), d_p(keys.size());
+  double total = 0, mean_d_p = 0;
+  for (size_t j = 0; j < keys.size(); ++j) {
+    for (int64_t c = first; c < first + width; ++c) {
+      p[j] += in.q(query, c) * in.k(keys[j], c) * scale;
+      d_p[j] += in.d_out(query, c) * in.v(keys[j], c) * dropout(j);
+    }
+    p[j] = std::exp(p[j]);
+    total += p[j];
+    mean_d_p += p[j] * d_p[j];
+  }
+  results.log_sums(query, head) = std::log(total);
+  for (size_t j = 0; j < keys.size(); ++j) {
+    const double weight = p[j] / total * dropout(j), d_score = p[j] / total * (d_p[j] - mean_d_p / total) * scale;
+    for (int64_t c = first; c < first + width; ++c) {
+      results.out(query, c) += weight * in.v(keys[j], c);
+      results.d_v(keys[j], c) += weight * in.d_out(query, c);
+      results.d_q(query, c) += d_score * in.k(keys[j], c);
+      results.d_k(keys[j], c) += d_score * in.q(query, c);
+    }
+  }
+}
+
+Results zero_results(int64_t queries, int64_t keys, int64_t cols, int64_t heads) {
+  return {{queries, cols}, {queries, heads}, {queries, cols}, {keys, cols}, {keys, cols}};
+}
+
+struct AttentionCase {
+  std::vector<std::array<int32_t, 2>> lengths;  // queries and keys of each sentence
+  int32_t heads, width, gap;
+  bool causal;
+  float dropout;
+};
+
+void check_attention(DType type, const AttentionCase& form) {
+  Attention op{.heads = form.heads, .causal = form.causal};
+  std::vector<int32_t> spans;
+  int32_t queries = 0, keys = 0;
+  for (const auto& [query_count, key_count] : form.lengths) {
+    spans.insert(spans.end(), {queries, query_count, keys, key_count});
+    queries += query_count;
+    keys += key_count;
+    op.most_queries = std::max(op.most_queries, query_count);
+    op.most_keys = std::max(op.most_keys, key_count);
+  }
+  Random random(queries);
+  const int64_t cols = int64_t{form.heads} * form.width, gap = form.gap;
+  const Guarded q(type, random_matrix(random, queries, cols, 2), gap),
+      k(type, random_matrix(random, keys, cols, 2), gap);
+  const Guarded v(type, random_matrix(random, keys, cols), gap), d_out(type, random_matrix(random, queries, cols));
+  const Guarded out(type, queries, cols), log_sums(DType::f32, queries, form.heads), span_list = guarded_list(spans, 4);
+  const Guarded d_q(type, queries, cols, gap), d_k(type, keys, cols, gap), d_v(type, keys, cols, gap);
+  const ReferenceDropout dropout(random, queries, form.dropout);
+
+  const Inputs in{q.read(), k.read(), v.read(), d_out.read()};
+  Results expected = zero_results(queries, keys, cols, form.heads);
+  for (size_t s = 0; s < spans.size(); s += 4) {
+    for (int32_t i = 0; i < spans[s + 1]; ++i) {
+      std::vector<int32_t> visible;
+      for (int32_t j = 0; j < (form.causal ? i + 1 : spans[s + 3]); ++j) visible.push_back(spans[s + 2] + j);
+      for (int32_t head = 0; head < form.heads; ++head) {
+        attend(expected, in, spans[s] + i, head, visible,
+               [&](int64_t j) { return dropout.factor(spans[s] + i, attention_element(head, j)); });
+      }
+    }
+  }
+
+  op = {out, log_sums, q, k, v, span_list, op.heads, op.most_queries, op.most_keys, op.causal, dropout.operand()};
+  device().run(op);
+  device().run(AttentionBackward{op, d_q, d_k, d_v, d_out});
+  // Tensor cores round the weights, and their gradients, to the operands' type before multiplying.
+  const double rounding = rounding_of(type), slack = 2 * rounding + 1e-5;
+  check_close(out.read(), expected.out, rounding, slack);
+  check_close(log_sums.read(), expected.log_sums, 1e-5, 1e-5);
+  check_close(d_q.read(), expected.d_q, rounding, slack);
+  check_close(d_k.read(), expected.d_k, rounding, slack);
+  check_close(d_v.read(), expected.d_v, rounding, slack);
+}
+
+}  // namespace
+
+TEST_CASE("op: Attention and its gradient match a double-precision reference") {
+  const std::vector<AttentionCase> forms{{{{1, 1}}, 1, 4, 0, false, 0},
+                                         {{{3, 5}, {17, 2}, {1, 33}}, 3, 6, 1, false, 0.2F},
+                                         {{{5, 5}, {1, 1}, {35, 35}, {16, 16}}, 2, 32, 64, true, 0},
+                                         {{{19, 19}, {2, 2}}, 1, 50, 0, true, 0.3F},
+                                         {{{70, 131}, {4, 9}}, 1, 64, 0, false, 0.1F}};
+  for_each_type([&](DType type) {
+    for (const AttentionCase& form : forms) check_attention(type, form);
+  });
+}
+
+TEST_CASE("op: AttentionStep attends to each row's own history") {
+  for_each_type([](DType type) {
+    for (const auto& size : std::vector<std::array<int32_t, 4>>{{1, 1, 1, 4}, {5, 37, 3, 10}, {3, 16, 2, 64}}) {
+      const auto [rows, steps, heads, width] = size;
+      Random random(steps);
+      const int64_t cols = int64_t{heads} * width, cached = 50;
+      const Guarded q(type, random_matrix(random, rows, cols, 2), 8),
+          k(type, random_matrix(random, cached, cols, 2), 8);
+      const Guarded v(type, random_matrix(random, cached, cols), 8), out(type, rows, cols);
+      const Inputs in{q.read(), k.read(), v.read(), {rows, cols}};
+      Results expected = zero_results(rows, cached, cols, heads);
+      std::vector<int32_t> histories;
+      for (int32_t r = 0; r < rows; ++r) {
+        std::vector<int32_t> history(steps);
+        for (int32_t& row : history) row = static_cast<int32_t>(random.below(cached));
+        for (int32_t head = 0; head < heads; ++head) attend(expected, in, r, head, history, [](int64_t) { return 1; });
+        histories.insert(histories.end(), history.begin(), history.end());
+      }
+      const Guarded history = guarded_list(histories, steps);
+      device().run(AttentionStep{out, q, k, v, history, heads});
+      check_close(out.read(), expected.out, rounding_of(type), 1e-5);
+    }
+  });
+}

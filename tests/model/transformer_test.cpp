@@ -1,0 +1,101 @@
+#include <algorithm>
+#include <cmath>
+
+#include "support/model_rig.h"
+
+using namespace nmt;
+using namespace nmt::test;
+
+namespace {
+
+constexpr DropoutRates all_dropout{0.2F, 0.1F, 0.15F};
+
+double distance(const std::vector<float>& a, const std::vector<float>& b) {
+  double difference = 0, size = 0;
+  for (size_t i = 0; i < a.size(); ++i) {
+    difference += (a[i] - b[i]) * (a[i] - b[i]);
+    size += b[i] * b[i];
+  }
+  return std::sqrt(difference / size);
+}
+
+}  // namespace
+
+TEST_CASE("base and big have the published numbers of parameters") {
+  CHECK(make_model({32768, 6, 6, 512, 2048, 8, true})->layout().parameter_count() == 60917760);
+  CHECK(make_model({32768, 6, 6, 1024, 4096, 16, false})->layout().parameter_count() == 209911808);
+}
+
+TEST_CASE("every tensor's gradient matches finite differences, with dropout on") {
+  for (const bool pre_norm : {true, false}) {
+    ModelRig rig(small_config(pre_norm));
+    const RandomExamples batch(23, {{3, 4}, {1, 2}, {5, 0}});
+    std::vector<float> gradient;
+    rig.loss(batch.examples, all_dropout, &gradient);
+    const std::vector<float> centre = rig.values;
+    Random random(5);
+    for (const NamedParam& tensor : rig.model->layout().tensors()) {
+      std::vector<double> direction(tensor.size());
+      double slope = 0;
+      for (int64_t i = 0; i < tensor.size(); ++i) {
+        direction[i] = random.uniform(-1, 1) * std::sqrt(3.0 / tensor.size());
+        slope += direction[i] * gradient[tensor.offset + i];
+      }
+      const auto loss_at = [&](double step) {
+        rig.values = centre;
+        for (int64_t i = 0; i < tensor.size(); ++i)
+          rig.values[tensor.offset + i] += static_cast<float>(step * direction[i]);
+        return rig.loss(batch.examples, all_dropout);
+      };
+      // A long step may cross the corner of a ReLU, and a short one drowns in fp32's rounding: one must do.
+      double error = INFINITY;
+      for (const double step : {2e-2, 5e-3, 1e-3}) {
+        if (error > 1e-3) error = std::min(error, std::abs((loss_at(step) - loss_at(-step)) / (2 * step) - slope));
+      }
+      INFO(tensor.name, " ", slope);
+      CHECK(error < 2e-3 + 2e-3 * std::abs(slope));
+    }
+  }
+}
+
+TEST_CASE("a batch's loss and gradient are the sums of its parts', with dropout on") {
+  ModelRig rig(small_config(true));
+  const RandomExamples batch(23, {{3, 4}, {20, 18}, {1, 1}, {7, 9}});
+  const std::span<const Example> all = batch.examples;
+  std::vector<float> whole, head, tail;
+  const double loss = rig.loss(all, all_dropout, &whole);
+  CHECK(rig.loss(all.first(1), all_dropout, &head) + rig.loss(all.subspan(1), all_dropout, &tail) ==
+        doctest::Approx(loss).epsilon(1e-6));
+  for (size_t i = 0; i < head.size(); ++i) head[i] += tail[i];
+  CHECK(distance(head, whole) < 1e-5);
+}
+
+TEST_CASE("16-bit passes stay close to fp32") {
+  const RandomExamples batch(23, {{3, 4}, {20, 18}, {7, 9}});
+  std::vector<float> exact, rough;
+  const double loss = ModelRig(small_config(true)).loss(batch.examples, all_dropout, &exact);
+  for (const DType type : {DType::bf16, DType::f16}) {
+    CHECK(ModelRig(small_config(true), type).loss(batch.examples, all_dropout, &rough) ==
+          doctest::Approx(loss).epsilon(2 * rounding_of(type)));
+    CHECK(distance(rough, exact) < 40 * rounding_of(type));
+  }
+}
+
+TEST_CASE("a pass names every stage, rising for weights and falling for gradients") {
+  struct Recorder : StageListener {
+    std::vector<int> needed, done;
+    void weights_needed(int stage) override { needed.push_back(stage); }
+    void gradient_done(int stage) override { done.insert(done.begin(), stage); }
+  };
+  for (const bool pre_norm : {true, false}) {
+    ModelRig rig(small_config(pre_norm));
+    Recorder recorder;
+    rig.listener = &recorder;
+    std::vector<float> gradient;
+    rig.loss(RandomExamples(23, {{2, 2}}).examples, {}, &gradient);
+    std::vector<int> stages;
+    for (int stage = 0; stage <= rig.model->layout().output_stage(); ++stage) stages.push_back(stage);
+    CHECK(recorder.needed == stages);
+    CHECK(recorder.done == stages);
+  }
+}

@@ -1,0 +1,36 @@
+// A small model with random weights on the test device.
+#pragma once
+
+#include "model/model.h"
+#include "support/devices.h"
+
+namespace nmt::test {
+
+ModelConfig small_config(bool pre_norm);
+
+// Random sentences of these (source, target) lengths. The examples point into the object.
+struct RandomExamples {
+  RandomExamples(int32_t vocabulary, const std::vector<std::pair<int, int>>& lengths);
+  std::vector<std::vector<int32_t>> sentences;
+  std::vector<Example> examples;
+};
+
+class ModelRig {
+ public:
+  explicit ModelRig(const ModelConfig& config, DType type = DType::f32);
+
+  // A forward pass over the current `values`, with no dropout.
+  Pass pass();
+  // The summed smoothed loss. If `gradient` is given, it is set to the loss's gradient.
+  double loss(std::span<const Example> examples, DropoutRates dropout, std::vector<float>* gradient = nullptr);
+
+  std::unique_ptr<Model> model;
+  std::vector<float> values;  // the flat weights; biases and gains are random too
+  StageListener* listener = nullptr;
+
+ private:
+  Arena arena_;
+  Buffer wide_, weights_;
+};
+
+}  // namespace nmt::test
