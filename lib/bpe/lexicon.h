@@ -2,14 +2,18 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "bpe/pieces.h"
 #include "bpe/vocabulary.h"
 
 namespace nmt {
+
+class Tokenizer;
 
 // Copies are cheap, and share their tables.
 class Lexicon {
@@ -21,16 +25,32 @@ class Lexicon {
   const Vocabulary& vocabulary() const;
   const std::string& tokenizer_bytes() const;
   bool has_tokenizer() const;
+  // Null if there is none.
+  const Tokenizer* tokenizer() const;
+  // The tokenizer's, or else what the tokens show.
+  Marking marking() const;
 
   // Raw text to ids, without </s>. With no tokenizer, the text is tokens between spaces.
+  // A piece that the vocabulary lacks is split into smaller ones; what is still unknown becomes <unk>.
   std::vector<int32_t> encode(std::string_view text) const;
   // The reverse. Always valid UTF-8 on one line, whatever the ids.
   std::string decode(std::span<const int32_t> ids) const;
 
   // Whether a word begins with this token, so that a long line may be cut before it.
+  // With subword-nmt's marks any token may begin one, and only is_word_boundary() can tell.
   bool starts_word(int32_t id) const;
+  bool is_word_boundary(int32_t before, int32_t after) const;
   // Whether this token alone shows nothing for certain: white space, a control character, or a byte of a character.
   bool is_blank(int32_t id) const;
+  // The bytes of text that the token stands for, with one space for each word.
+  size_t text_bytes(int32_t id) const;
+
+ private:
+  struct Tables;
+  std::shared_ptr<const Tables> tables_;
 };
+
+// Whether codes that cannot make this token may still go with it: a tag such as <2de>, or fairseq's padding.
+bool is_added_token(std::string_view token);
 
 }  // namespace nmt

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "bpe/lexicon.h"
+#include "corpus/manifest.h"
 
 namespace nmt {
 
@@ -18,24 +20,21 @@ struct PairView {
 // The decoded pairs of one block. Reading into it again reuses its memory.
 class PairBlock {
  public:
-  size_t size() const;
-  PairView operator[](size_t index) const;
+  size_t size() const { return starts_.size() / 2; }
+  PairView operator[](size_t index) const { return {sentence(2 * index), sentence(2 * index + 1)}; }
+
+ private:
+  friend class ShardFolder;
+
+  std::span<const int32_t> sentence(size_t index) const {
+    return std::span(ids_).subspan(starts_[index], starts_[index + 1] - starts_[index]);
+  }
+
+  std::vector<int32_t> ids_;
+  std::vector<int32_t> starts_;  // of each source and target in turn, and then the end
 };
 
-struct SideCounts {
-  uint64_t tokens = 0;      // without </s>
-  uint64_t text_bytes = 0;  // of the text that the tokens stand for
-  uint64_t unknown = 0;     // tokens that became <unk>
-  uint32_t longest = 0;     // tokens in the longest sentence
-};
-
-struct Manifest {
-  uint64_t pairs = 0;
-  SideCounts source, target;
-  uint64_t vocabulary_hash = 0;
-  uint64_t content_hash = 0;  // of all ids in order: equal folders have equal hashes
-};
-
+// Copies are cheap, and share their open files.
 class ShardFolder {
  public:
   // Checks the manifest, vocabulary, tokenizer, and the size and index of every shard file.
@@ -50,6 +49,10 @@ class ShardFolder {
   uint32_t pairs_in_block(size_t block) const;
   // Checks the block's checksum, and that every id is in the vocabulary. Safe to call from several threads.
   void read_block(size_t block, PairBlock& into) const;
+
+ private:
+  struct Contents;
+  std::shared_ptr<const Contents> contents_;
 };
 
 }  // namespace nmt

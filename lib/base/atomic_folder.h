@@ -1,0 +1,35 @@
+// A named folder of files that appears whole or not at all, and may take the place of an earlier one.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+
+namespace nmt {
+
+// The names in a folder, sorted.
+std::vector<std::string> folder_entries(const std::string& path);
+
+class AtomicFolder {
+ public:
+  // Also removes what a killed process left of an earlier attempt at `path`.
+  explicit AtomicFolder(const std::string& path);
+  AtomicFolder(const AtomicFolder&) = delete;
+  AtomicFolder& operator=(const AtomicFolder&) = delete;
+  ~AtomicFolder();
+
+  // A new file in the folder. The caller syncs and closes it.
+  File create(std::string_view name) const;
+  void write(std::string_view name, std::string_view content) const;
+  // Puts the folder in place. The files of a folder that is there are deleted: the caller checks that they may be.
+  void commit();
+
+ private:
+  std::string name_;  // as the user gave it
+  std::string path_, temporary_;
+  File lock_;  // held on `temporary_` while this process lives
+};
+
+}  // namespace nmt

@@ -1,0 +1,25 @@
+// The tokens that BLEU counts, as sacreBLEU makes them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nmt {
+
+enum class ScoreTokens : uint8_t { mteval_13a, none, characters, chinese };
+
+struct TokenOptions {
+  ScoreTokens tokens = ScoreTokens::mteval_13a;
+  bool lowercase = false;
+  bool compound_split = false;  // a hyphen inside a word becomes a token, as in the scores of Vaswani et al. 2017
+};
+
+// The text is valid UTF-8.
+std::vector<std::u32string> score_tokens(std::string_view text, const TokenOptions& options);
+
+// The characters that chrF counts: all but white space.
+std::u32string score_characters(std::string_view text);
+
+}  // namespace nmt

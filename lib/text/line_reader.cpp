@@ -1,0 +1,20 @@
+#include "text/line_reader.h"
+
+#include "text/scan.h"
+#include "text/unicode.h"
+
+namespace nmt {
+
+bool LineReader::next(std::string_view& line) {
+  if (rest_.empty()) {
+    if (!reader_.next(block_)) return false;
+    block_.strip_marks();
+    rest_ = block_.text.view();
+  }
+  line = take_until(rest_, '\n');
+  ++line_number_;
+  if (!is_valid_utf8(line)) fail_invalid_utf8(name(), line_number_);
+  return true;
+}
+
+}  // namespace nmt
