@@ -15,7 +15,8 @@ class StringTable {
  public:
   static constexpr int32_t absent = -1;
 
-  explicit StringTable(size_t expected_size = 0);
+  StringTable() : StringTable(0) {}
+  explicit StringTable(size_t expected_size);
 
   int32_t size() const { return static_cast<int32_t>(ends_.size() - 1); }
   // Of all the strings together.

@@ -1,0 +1,173 @@
+#include "bpe/learn.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "bpe/codes_tokenizer.h"
+#include "bpe/merge_learner.h"
+#include "bpe/reserved_tokens.h"
+#include "bpe/sentencepiece_file.h"
+#include "text/unicode.h"
+
+namespace nmt {
+namespace {
+
+constexpr uint32_t max_piece_characters = 16;  // as in SentencePiece
+constexpr char32_t code_count = 0x110000;
+
+// These would be taken for a line end or a mark if segmented text held them as they are.
+bool needs_bytes(char32_t code) { return is_control(code) || code == 0x2581 || code == 0xFEFF; }
+
+// Cuts a word wherever no piece may span: at a change of script, as SentencePiece does, and round reserved tokens.
+// So no piece can spell a marker such as </s>. In a part, a space stands for the start of the word.
+void add_parts(std::string_view word, uint64_t count, const ReservedTokens& reserved, Buffer& scratch,
+               WordCounts& parts) {
+  scratch.clear();
+  scratch.push_back(' ');
+  scratch.append(word);
+  const char* start = scratch.data();
+  const auto finish_part = [&](const char* end, const char* next) {
+    if (end > start) parts.add({start, static_cast<size_t>(end - start)}, count);
+    start = next;
+  };
+  Script current = Script::inherited;
+  for (word = scratch.view().substr(1); !word.empty();) {
+    const char* const here = word.data();
+    const size_t reserved_size = reserved.match(word);
+    word.remove_prefix(reserved_size);
+    const char32_t code = reserved_size > 0 ? 0 : take_character(word);
+    if (needs_bytes(code)) {
+      finish_part(here, word.data());
+      current = Script::inherited;
+    } else if (const Script script = script_of(code); script != current && script != Script::inherited) {
+      if (current != Script::inherited) finish_part(here, here);
+      current = script;
+    }
+  }
+  finish_part(word.data(), nullptr);
+}
+
+WordCounts split_into_parts(const WordCounts& words, const std::vector<std::string>& reserved_list) {
+  ReservedTokens reserved;
+  for (const std::string& token : reserved_list) reserved.add(token);
+  WordCounts parts{StringTable(words.counts.size() / 2)};
+  Buffer scratch;
+  for (int32_t id = 0; id < words.words.size(); ++id)
+    add_parts(words.words[id], words.counts[id], reserved, scratch, parts);
+  return parts;
+}
+
+// The most frequent first. The space is always among them, and so is any other ASCII character for which there is room.
+std::vector<char32_t> choose_characters(const WordCounts& parts, double coverage, size_t room) {
+  std::vector<uint64_t> counts(0x80);
+  uint64_t total = 0;
+  for (int32_t id = 0; id < parts.words.size(); ++id) {
+    for (std::string_view text = parts.words[id]; !text.empty(); total += parts.counts[id]) {
+      const char32_t code = take_character(text);
+      if (code >= counts.size()) counts.resize(code + 1);
+      counts[code] += parts.counts[id];
+    }
+  }
+  std::vector<std::pair<uint64_t, char32_t>> ranked;
+  for (char32_t code = 0; code < counts.size(); ++code) {
+    if (counts[code] > 0 && code != ' ') ranked.emplace_back(~counts[code], code);
+  }
+  std::sort(ranked.begin(), ranked.end());
+  std::vector<char32_t> chosen{' '};
+  uint64_t covered = counts[' '];
+  for (const auto& [rank, code] : ranked) {
+    const bool wanted = code < 0x80 || static_cast<double>(covered) < coverage * static_cast<double>(total);
+    if (wanted && chosen.size() < room) chosen.push_back(code);
+    covered += counts[code];
+  }
+  return chosen;
+}
+
+std::string piece_text(char32_t code) {
+  std::string text;
+  append_character(code == ' ' ? 0x2581 : code, text);
+  return text;
+}
+
+void add_words(const WordCounts& parts, const std::vector<char32_t>& characters, MergeLearner& learner) {
+  std::vector<int32_t> symbol_of(*std::max_element(characters.begin(), characters.end()) + 1, -1), symbols;
+  for (const char32_t code : characters) symbol_of[code] = learner.add_symbol(piece_text(code));
+  for (int32_t id = 0; id < parts.words.size(); ++id) {
+    for (std::string_view text = parts.words[id]; !text.empty();) {
+      const char32_t code = take_character(text);
+      const int32_t symbol = code < symbol_of.size() ? symbol_of[code] : -1;
+      if (symbol >= 0) symbols.push_back(symbol);
+      if (symbol >= 0 && !text.empty()) continue;
+      learner.add_word(symbols, parts.counts[id]);
+      symbols.clear();
+    }
+  }
+}
+
+}  // namespace
+
+void check_piece_options(const PieceOptions& options) {
+  StringTable seen;
+  const Vocabulary controls;
+  for (int32_t id = 0; id < controls.size(); ++id) seen.add(controls.token(id));
+  for (const std::string& token : options.reserved) {
+    bool good = Vocabulary::is_token(token) && token.size() <= ReservedTokens::max_bytes;
+    for (std::string_view rest = token; good && !rest.empty();) good = !needs_bytes(take_character(rest));
+    if (!good)
+      fail_usage("--reserve: {} must be 1 to 256 bytes of UTF-8, with no space or control character", quote(token));
+    const int32_t next = seen.size();
+    if (byte_of_piece(token) || seen.add(token) != next) {
+      fail_usage("--reserve: {} is given twice, or is a token that every model has; leave it out", quote(token));
+    }
+  }
+  const size_t least = fixed_piece_count + options.reserved.size() + 1;
+  if (options.vocabulary_size < least) {
+    fail_usage("--vocab-size must be at least {}, to hold the 256 bytes and the special tokens", least);
+  }
+}
+
+LearntTokenizer learn_sentencepiece(WordCounts words, const PieceOptions& options) {
+  check_piece_options(options);
+  const size_t room = options.vocabulary_size - fixed_piece_count - options.reserved.size();
+  words = split_into_parts(words, options.reserved);
+  // A small vocabulary for Chinese would otherwise be all characters and no merges.
+  const std::vector<char32_t> characters = choose_characters(words, options.character_coverage, room - room / 4);
+  MergeLearner learner(max_piece_characters, words.words.text_bytes());
+  add_words(words, characters, learner);
+  words = {};
+
+  std::vector<std::string> pieces;
+  for (const auto& [left, right] : learner.learn(room - characters.size())) {
+    pieces.push_back(learner.text(left) + learner.text(right));
+  }
+  const size_t merges = pieces.size();
+  for (const char32_t code : characters) pieces.push_back(piece_text(code));
+  return {write_sentencepiece_file(options.reserved, pieces), merges,
+          fixed_piece_count + options.reserved.size() + pieces.size()};
+}
+
+LearntTokenizer learn_codes(WordCounts words, size_t merges) {
+  MergeLearner learner(UINT32_MAX, words.words.text_bytes());
+  std::vector<int32_t> symbol_of(2 * code_count, -1), symbols;  // inside a word, and at its end
+  for (int32_t id = 0; id < words.words.size(); ++id) {
+    symbols.clear();
+    for (std::string_view text = words.words[id]; !text.empty();) {
+      const std::string_view character = text.substr(0, character_size(text[0]));
+      const char32_t code = take_character(text);
+      int32_t& symbol = symbol_of[2 * code + (text.empty() ? 1 : 0)];
+      if (symbol < 0) symbol = learner.add_symbol(std::string(character).append(text.empty() ? codes_word_end : ""));
+      symbols.push_back(symbol);
+    }
+    learner.add_word(symbols, words.counts[id]);
+  }
+  words = {};
+
+  LearntTokenizer learnt{std::string(codes_header) + '\n'};
+  for (const auto& [left, right] : learner.learn(merges)) {
+    learnt.bytes += learner.text(left) + ' ' + learner.text(right) + '\n';
+    learnt.size = ++learnt.merges;
+  }
+  return learnt;
+}
+
+}  // namespace nmt

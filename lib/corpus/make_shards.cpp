@@ -1,0 +1,206 @@
+#include "corpus/make_shards.h"
+
+#include "base/message.h"
+#include "base/stages.h"
+#include "base/units.h"
+#include "bpe/segmentation.h"
+#include "bpe/tokenizer.h"
+#include "corpus/shard_writer.h"
+#include "text/aligned_reader.h"
+#include "text/string_table.h"
+#include "text/unicode.h"
+
+namespace nmt {
+namespace {
+
+// A block has at most 2 + 4 MiB from each file, and a token takes two bytes, so it is within `max_block_tokens`.
+constexpr BlockLimits block_limits{.lines = max_block_pairs, .bytes = 2 << 20};
+
+struct Worker {
+  TextBlock first, second;
+  Buffer joined;
+  BlockBuilder builder;
+  uint64_t empty_sides = 0, unknown = 0;
+  // While the vocabulary grows: the tokens that this worker has met, and the id of each.
+  StringTable tokens;
+  std::vector<int32_t> ids;
+};
+
+class ShardMaker {
+ public:
+  explicit ShardMaker(const ShardJob& job)
+      : job_(job),
+        tokenizer_(job.lexicon ? job.lexicon->tokenizer() : nullptr),
+        growing_(!job.lexicon || job.lexicon->vocabulary().size() == Vocabulary::control_count),
+        workers_(job.threads) {
+    if (job.inputs.size() == 2) {
+      aligned_.emplace(job.inputs[0], job.inputs[1], block_limits);
+    } else {
+      single_.emplace(job.inputs.empty() ? "" : job.inputs[0], block_limits);
+    }
+    name_ = reader().name();
+    reader().show_progress();
+  }
+
+  Manifest run() {
+    ShardWriter writer(job_.output);
+    std::vector<Stage> stages{in_parallel([&](int worker) { tokenize(workers_[worker]); })};
+    if (growing_) stages.push_back(in_order([&](int worker) { admit_new_tokens(workers_[worker]); }));
+    stages.push_back(in_parallel([&](int worker) { pack(workers_[worker]); }));
+    stages.push_back(in_order([&](int worker) { writer.append(workers_[worker].builder); }));
+    run_stages(
+        job_.threads, [&](int worker) { return read(workers_[worker]); }, stages);
+    if (writer.pairs() == 0) fail("{} has no pairs; check the step that made it", name_);
+
+    std::vector<const BlockBuilder*> builders;
+    uint64_t empty_sides = 0;
+    for (const Worker& worker : workers_) {
+      builders.push_back(&worker.builder);
+      empty_sides += worker.empty_sides;
+    }
+    if (empty_sides > 0) warn("{} kept; nmt-clean drops such pairs", format_count(empty_sides, "empty sentence"));
+    if (!growing_) return writer.commit(*job_.lexicon, builders);
+    const std::string tokenizer = job_.lexicon ? job_.lexicon->tokenizer_bytes() : "";
+    return writer.commit(Lexicon(Vocabulary(std::move(grown_)), tokenizer, job_.lexicon_name), builders);
+  }
+
+ private:
+  BlockReader& reader() { return aligned_ ? aligned_->source() : *single_; }
+  bool read(Worker& worker) {
+    return aligned_ ? aligned_->next(worker.first, worker.second) : single_->next(worker.first);
+  }
+
+  // The block as a pair stream.
+  std::string_view pair_lines(Worker& worker) const {
+    worker.first.prepare(name_);
+    if (!aligned_) return worker.first.text.view();
+    worker.second.prepare(job_.inputs[1]);
+    worker.joined.clear();
+    for (std::string_view sources = worker.first.text.view(), targets = worker.second.text.view(); !sources.empty();) {
+      for (const char separator : {'\t', '\n'}) {
+        const std::string_view line = take_until(separator == '\t' ? sources : targets, '\n');
+        worker.joined.append(line);
+        char* const end = worker.joined.data() + worker.joined.size();
+        if (line.find('\t') != std::string_view::npos) std::replace(end - line.size(), end, '\t', ' ');
+        worker.joined.push_back(separator);
+      }
+    }
+    return worker.joined.view();
+  }
+
+  void tokenize(Worker& worker) const {
+    const std::string_view lines = pair_lines(worker);
+    const bool is_first = worker.first.first_line == 1;
+    SegmentationSigns signs;
+    if (is_first) check_marks(lines, signs);
+    if (growing_) {
+      split(lines, worker, [&](std::string_view token, uint64_t) { return worker.tokens.add_padded(token); });
+    } else {
+      const StringTable& table = job_.lexicon->vocabulary().table();
+      split(lines, worker, [&](std::string_view token, uint64_t line) {
+        const int32_t number = table.find_padded(token);
+        return number != StringTable::absent ? number + Vocabulary::control_count : unknown_id(token, line, worker);
+      });
+    }
+    // Text of short common words has no mark even when it is segmented, but then its words are known.
+    if (is_first && job_.lexicon && job_.lexicon->marking() == Marking::continuations &&
+        signs.marking() == Marking::none && 20 * worker.unknown > worker.builder.ids.size()) {
+      fail_unsegmented();
+    }
+  }
+
+  template <class Number>
+  void split(std::string_view lines, Worker& worker, Number number_of) const {
+    std::vector<int32_t>&ids = worker.builder.ids, &lengths = worker.builder.lengths;
+    uint64_t line = worker.first.first_line;
+    size_t pair_start = 0, sentence_start = 0, tabs = 0;
+    for_each_word(lines, [&](std::string_view token, char separator) {
+      if (!token.empty()) ids.push_back(number_of(token, line));
+      if (separator == ' ') return;
+      lengths.push_back(static_cast<int32_t>(ids.size() - std::exchange(sentence_start, ids.size())));
+      if (separator == '\t') {
+        ++tabs;
+        return;
+      }
+      if (ids.size() == pair_start) {
+        lengths.resize(lengths.size() - tabs - 1);  // A blank line is no pair, and shifts nothing.
+      } else if (tabs != 1) {
+        fail("{} line {} has {}, but a pair is source, tab, target; make pairs with nmt-clean, or name two files",
+             name_, line, format_count(tabs, "tab"));
+      } else if (lengths.back() == 0 || lengths[lengths.size() - 2] == 0) {
+        ++worker.empty_sides;
+      }
+      pair_start = ids.size();
+      tabs = 0;
+      ++line;
+    });
+  }
+
+  [[noreturn]] void fail_unsegmented() const {
+    fail("{} is not segmented as the vocabulary of {} is; pass the raw text through nmt-bpe -m TOKENIZER first", name_,
+         job_.lexicon_name);
+  }
+
+  void check_marks(std::string_view lines, SegmentationSigns& signs) const {
+    signs.add(lines);
+    if (signs.segmented_twice()) fail("{} was segmented twice; run nmt-bpe only once, on the raw text", name_);
+    if (!job_.lexicon) {
+      if (signs.unmarked()) warn("{} has no subword marks, so each whole word is a token; see nmt-bpe", name_);
+    } else if ((job_.lexicon->marking() == Marking::word_starts) != (signs.marking() == Marking::word_starts) &&
+               (signs.marking() != Marking::none || marks_first_word())) {
+      fail_unsegmented();
+    }
+  }
+
+  bool marks_first_word() const {
+    if (tokenizer_ == nullptr) return true;
+    Workspace workspace({}, 0);
+    Buffer pieces;
+    tokenizer_->segment(Buffer("a\n").view(), 1, workspace, pieces);
+    return pieces.view().find(word_start) != std::string_view::npos;
+  }
+
+  [[gnu::noinline]] int32_t unknown_id(std::string_view token, uint64_t line, Worker& worker) const {
+    if (tokenizer_ != nullptr && tokenizer_->marking() == Marking::word_starts && !tokenizer_->can_make(token)) {
+      fail(
+          "{} line {} has the token {}, which the tokenizer of {} cannot make; segment the raw text with nmt-bpe -m {}",
+          name_, line, quote(token), job_.lexicon_name, job_.lexicon_name);
+    }
+    ++worker.unknown;
+    return Vocabulary::unk;
+  }
+
+  // A token that is new to all is new to this worker too, so ids follow the order of the text.
+  void admit_new_tokens(Worker& worker) {
+    for (auto number = static_cast<int32_t>(worker.ids.size()); number < worker.tokens.size(); ++number) {
+      worker.ids.push_back(grown_.add_padded(worker.tokens[number]) + Vocabulary::control_count);
+    }
+    if (grown_.size() + Vocabulary::control_count > Vocabulary::max_size ||
+        grown_.text_bytes() > max_vocabulary_bytes / 2) {
+      fail("{} is over the limit of {} different tokens, or 128 MiB of them; segment it with nmt-bpe first", name_,
+           format_count(Vocabulary::max_size));
+    }
+  }
+
+  void pack(Worker& worker) const {
+    if (growing_) {
+      for (int32_t& id : worker.builder.ids) id = worker.ids[id];
+    }
+    worker.builder.pack();
+  }
+
+  const ShardJob& job_;
+  const Tokenizer* tokenizer_;
+  bool growing_;
+  std::optional<BlockReader> single_;
+  std::optional<AlignedReader> aligned_;
+  std::string name_;
+  std::vector<Worker> workers_;
+  StringTable grown_;
+};
+
+}  // namespace
+
+Manifest make_shards(const ShardJob& job) { return ShardMaker(job).run(); }
+
+}  // namespace nmt

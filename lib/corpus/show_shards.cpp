@@ -1,0 +1,79 @@
+#include "corpus/show_shards.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/stages.h"
+#include "base/units.h"
+
+namespace nmt {
+namespace {
+
+// `pairs` has a block for each thread, which `stages` then see.
+void read_blocks(const ShardFolder& folder, std::vector<PairBlock>& pairs, std::vector<Stage> stages) {
+  std::vector<size_t> numbers(pairs.size());
+  size_t next = 0;
+  stages.insert(stages.begin(), in_parallel([&](int worker) { folder.read_block(numbers[worker], pairs[worker]); }));
+  const auto read = [&](int worker) {
+    numbers[worker] = next++;
+    return numbers[worker] < folder.block_count();
+  };
+  run_stages(static_cast<int>(pairs.size()), read, stages);
+}
+
+void append_tokens(std::span<const int32_t> ids, const Vocabulary& vocabulary, char end, Buffer& out) {
+  for (const int32_t& id : ids) {
+    if (&id != ids.data()) out.push_back(' ');
+    out.append(vocabulary.token(id));
+  }
+  out.push_back(end);
+}
+
+std::string side_row(std::string_view name, const SideCounts& side, uint64_t pairs) {
+  return fmt::format("{:<8}{:>16}{:>8.1f}{:>9}{:>12}{:>11}\n", name, format_count(side.tokens),
+                     static_cast<double>(side.tokens) / static_cast<double>(pairs), format_count(side.longest),
+                     format_count(side.unknown), format_bytes(side.text_bytes));
+}
+
+}  // namespace
+
+void dump_shards(const ShardFolder& folder, Output& output, int threads) {
+  std::vector<PairBlock> pairs(threads);
+  std::vector<Buffer> texts(threads);
+  const auto spell = [&](int worker) {
+    texts[worker].clear();
+    for (size_t i = 0; i < pairs[worker].size(); ++i) {
+      append_tokens(pairs[worker][i].source, folder.lexicon().vocabulary(), '\t', texts[worker]);
+      append_tokens(pairs[worker][i].target, folder.lexicon().vocabulary(), '\n', texts[worker]);
+    }
+  };
+  read_blocks(folder, pairs, {in_parallel(spell), in_order([&](int worker) { output.write(texts[worker].view()); })});
+}
+
+void verify_shards(const ShardFolder& folder, int threads) {
+  std::vector<PairBlock> pairs(threads);
+  read_blocks(folder, pairs, {});
+}
+
+double unknown_percent(const Manifest& manifest) {
+  const uint64_t tokens = std::max<uint64_t>(manifest.source.tokens + manifest.target.tokens, 1);
+  return 100 * static_cast<double>(manifest.source.unknown + manifest.target.unknown) / static_cast<double>(tokens);
+}
+
+std::string describe_shards(const ShardFolder& folder) {
+  const Manifest& manifest = folder.manifest();
+  const Lexicon& lexicon = folder.lexicon();
+  const char* tokenizer = !lexicon.has_tokenizer()                    ? "none"
+                          : lexicon.marking() == Marking::word_starts ? "SentencePiece model"
+                                                                      : "subword-nmt codes";
+  const uint64_t tokens = std::max<uint64_t>(manifest.source.tokens + manifest.target.tokens, 1);
+  return fmt::format("pairs       {}\nvocabulary  {}, hash {}\ntokenizer   {}\n", format_count(manifest.pairs),
+                     format_count(manifest.vocabulary_size, "token"), format_hash(manifest.vocabulary_hash),
+                     tokenizer) +
+         fmt::format("stored      {} in {} and {}, {:.1f} bits a token\n\n", format_bytes(manifest.shard_bytes()),
+                     format_count(manifest.files.size(), "file"), format_count(folder.block_count(), "block"),
+                     8 * static_cast<double>(manifest.shard_bytes()) / static_cast<double>(tokens)) +
+         fmt::format("{:<8}{:>16}{:>8}{:>9}{:>12}{:>11}\n", "side", "tokens", "mean", "longest", "unknown", "text") +
+         side_row("source", manifest.source, manifest.pairs) + side_row("target", manifest.target, manifest.pairs);
+}
+
+}  // namespace nmt

@@ -1,0 +1,22 @@
+// Shows people what a shard folder holds.
+#pragma once
+
+#include <string>
+
+#include "base/output.h"
+#include "corpus/shard_folder.h"
+
+namespace nmt {
+
+// Writes a pair stream of tokens.
+void dump_shards(const ShardFolder& folder, Output& output, int threads);
+
+// Reads every block, and so reports any damage.
+void verify_shards(const ShardFolder& folder, int threads);
+
+// The share of tokens that are <unk>, in percent.
+double unknown_percent(const Manifest& manifest);
+
+std::string describe_shards(const ShardFolder& folder);
+
+}  // namespace nmt

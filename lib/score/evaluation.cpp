@@ -1,0 +1,148 @@
+#include "score/evaluation.h"
+
+#include <cmath>
+
+#include "base/error.h"
+#include "base/message.h"
+#include "base/random.h"
+#include "base/stages.h"
+#include "base/version.h"
+#include "text/aligned_reader.h"
+#include "text/line_reader.h"
+#include "text/unicode.h"
+
+namespace nmt {
+namespace {
+
+bool holds(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
+bool is_mostly_unspaced(const Document& document) {
+  size_t unspaced = 0, all = 0;
+  for (const std::string& line : document.lines) {
+    for (std::string_view rest = line; !rest.empty() && all < 100000; ++all) {
+      const Script script = script_of(take_character(rest));
+      unspaced += script == Script::ideographic || script == Script::unspaced;
+    }
+  }
+  return 2 * unspaced > all;
+}
+
+// Resampled differences vary about the one seen. Moved to zero, they show what chance alone gives.
+double p_value(const std::vector<double>& differences, double seen) {
+  double mean = 0;
+  for (const double difference : differences) mean += difference / static_cast<double>(differences.size());
+  const auto as_great = std::count_if(differences.begin(), differences.end(),
+                                      [&](double difference) { return std::abs(difference - mean) >= std::abs(seen); });
+  return static_cast<double>(as_great + 1) / static_cast<double>(differences.size() + 1);
+}
+
+}  // namespace
+
+Document read_document(const std::string& path) {
+  LineReader reader(path);
+  Document document{reader.name()};
+  uint64_t bytes = 0;
+  for (std::string_view line; reader.next(line);) {
+    bytes += line.size() + sizeof(ScoreStats);
+    if (bytes > 1000000000) fail("{} needs more than the limit of 1 GB to score; score a sample of it", reader.name());
+    document.lines.emplace_back(line);
+  }
+  if (document.lines.empty()) fail("{} is empty; check the step that made it", document.name);
+  return document;
+}
+
+void align_documents(const std::vector<Document*>& documents) {
+  const Document* shortest = documents[0];
+  for (const Document* document : documents) {
+    if (document->lines.size() < shortest->lines.size()) shortest = document;
+  }
+  const size_t count = shortest->lines.size();
+  for (Document* document : documents) {
+    for (size_t line = count; line < document->lines.size(); ++line) {
+      if (!is_blank(document->lines[line]))
+        fail_unaligned(shortest->name, count, document->name, document->lines.size());
+    }
+    document->lines.resize(count);
+  }
+}
+
+void warn_if_processed(const Document& document, const TokenOptions& options) {
+  size_t segmented = 0, tokenised = 0;
+  for (const std::string& line : document.lines) {
+    segmented += holds(line, "@@ ") || line.starts_with("\u2581");
+    tokenised += line.ends_with(" .") || holds(line, " , ");
+  }
+  if (20 * segmented > document.lines.size()) {
+    warn("{} looks segmented into subwords; join them with nmt-bpe decode before scoring", document.name);
+  } else if (4 * tokenised > document.lines.size() && options.tokens != ScoreTokens::none) {
+    warn(
+        "{} looks tokenised, so its score cannot be compared with scores of raw text; detokenise it, or say "
+        "--tokenize none",
+        document.name);
+  } else if (options.tokens == ScoreTokens::mteval_13a && is_mostly_unspaced(document)) {
+    warn("{} has few spaces between its words; use --tokenize zh or --tokenize char", document.name);
+  }
+}
+
+ScoreStats& ScoreStats::operator+=(const ScoreStats& other) {
+  bleu += other.bleu;
+  chrf += other.chrf;
+  return *this;
+}
+
+std::vector<ScoreStats> score_lines(const Document& hypotheses, const std::vector<Document>& references,
+                                    const TokenOptions& options, int threads) {
+  constexpr size_t batch = 64;
+  std::vector<ScoreStats> stats(hypotheses.lines.size());
+  std::vector<size_t> starts(threads);
+  size_t next = 0;
+  const auto take = [&](int worker) {
+    starts[worker] = std::exchange(next, next + batch);
+    return starts[worker] < stats.size();
+  };
+  const auto score = [&](int worker) {
+    std::vector<std::string_view> wanted(references.size());
+    for (size_t line = starts[worker]; line < std::min(starts[worker] + batch, stats.size()); ++line) {
+      for (size_t i = 0; i < references.size(); ++i) wanted[i] = references[i].lines[line];
+      stats[line] = {bleu_stats(hypotheses.lines[line], wanted, options), chrf_stats(hypotheses.lines[line], wanted)};
+    }
+  };
+  run_stages(threads, take, {in_parallel(score)});
+  return stats;
+}
+
+ScoreStats sum_of(const std::vector<ScoreStats>& lines) {
+  ScoreStats sum;
+  for (const ScoreStats& line : lines) sum += line;
+  return sum;
+}
+
+Significance compare_systems(const std::vector<ScoreStats>& first, const std::vector<ScoreStats>& second) {
+  Random random(1);
+  std::vector<double> bleu, chrf;
+  for (int sample = 0; sample < bootstrap_samples; ++sample) {
+    ScoreStats a, b;
+    for (size_t drawn = 0; drawn < first.size(); ++drawn) {
+      const size_t line = random.below(first.size());
+      a += first[line];
+      b += second[line];
+    }
+    bleu.push_back(bleu_score(a.bleu) - bleu_score(b.bleu));
+    chrf.push_back(chrf_score(a.chrf) - chrf_score(b.chrf));
+  }
+  const ScoreStats a = sum_of(first), b = sum_of(second);
+  return {p_value(bleu, bleu_score(a.bleu) - bleu_score(b.bleu)),
+          p_value(chrf, chrf_score(a.chrf) - chrf_score(b.chrf))};
+}
+
+std::string bleu_signature(size_t references, const std::string& tokenizer, const TokenOptions& options) {
+  return fmt::format("nrefs:{}|case:{}|eff:no|tok:{}{}|smooth:exp|version:nmt-tools-{}", references,
+                     options.lowercase ? "lc" : "mixed", tokenizer, options.compound_split ? "+compound-split" : "",
+                     version());
+}
+
+std::string chrf_signature(size_t references) {
+  return fmt::format("nrefs:{}|case:mixed|eff:yes|nc:6|nw:0|space:no|version:nmt-tools-{}", references, version());
+}
+
+}  // namespace nmt

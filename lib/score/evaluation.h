@@ -1,0 +1,49 @@
+// Scores whole files, and tests whether two systems differ.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "score/bleu.h"
+#include "score/chrf.h"
+
+namespace nmt {
+
+struct Document {
+  std::string name;
+  std::vector<std::string> lines;
+};
+
+// "" or "-" is standard input. Refuses more than 1 GB.
+Document read_document(const std::string& path);
+// Gives all the same number of lines by dropping surplus blank ones at the end, and refuses any other difference.
+void align_documents(const std::vector<Document*>& documents);
+// Warns if the text is segmented or tokenised, so that its score cannot be compared with others'.
+void warn_if_processed(const Document& document, const TokenOptions& options);
+
+struct ScoreStats {
+  BleuStats bleu;
+  ChrfStats chrf;
+
+  ScoreStats& operator+=(const ScoreStats& other);
+};
+
+// For each line.
+std::vector<ScoreStats> score_lines(const Document& hypotheses, const std::vector<Document>& references,
+                                    const TokenOptions& options, int threads);
+ScoreStats sum_of(const std::vector<ScoreStats>& lines);
+
+// The chance of a difference at least as great as the one seen, if the systems were equally good.
+struct Significance {
+  double bleu_p = 1, chrf_p = 1;
+};
+constexpr int bootstrap_samples = 1000;
+// Paired bootstrap resampling (Koehn 2004), with a fixed seed.
+Significance compare_systems(const std::vector<ScoreStats>& first, const std::vector<ScoreStats>& second);
+
+// In sacreBLEU's notation.
+std::string bleu_signature(size_t references, const std::string& tokenizer, const TokenOptions& options);
+std::string chrf_signature(size_t references);
+
+}  // namespace nmt

@@ -1,0 +1,94 @@
+// The pairs that nmt-clean reads, whatever the format of their file.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "text/block_reader.h"
+
+namespace nmt {
+
+// Why a pair is dropped, in the order of the tests.
+enum class Drop : uint8_t {
+  none,
+  header,
+  columns,
+  language,
+  fuzzy,
+  encoding,
+  empty,
+  too_short,
+  too_long,
+  long_word,
+  ratio,
+  excluded,
+  duplicate,
+};
+constexpr size_t drop_count = static_cast<size_t>(Drop::duplicate) + 1;
+
+// Text as it was found, which may be invalid or hold any character.
+class RecordBlock {
+ public:
+  struct Record {
+    uint64_t line;
+    size_t start, middle, end;
+    Drop drop;
+  };
+
+  std::vector<Record> records;
+
+  void add(uint64_t line, std::string_view source, std::string_view target, Drop drop = Drop::none) {
+    const size_t start = text_.size();
+    text_.append(source);
+    text_.append(target);
+    records.push_back({line, start, start + source.size(), text_.size(), drop});
+  }
+  // Padded.
+  std::array<std::string_view, 2> sides(const Record& record) const {
+    return {text_.view().substr(record.start, record.middle - record.start),
+            text_.view().substr(record.middle, record.end - record.middle)};
+  }
+  void clear() {
+    text_.clear();
+    records.clear();
+  }
+
+ private:
+  Buffer text_;
+};
+
+class RecordReader {
+ public:
+  virtual ~RecordReader() = default;
+  // Adds some records, or maybe none. False at the end.
+  virtual bool read(RecordBlock& into) = 0;
+  // The file that holds side 0 or 1.
+  virtual std::string name(size_t side) const = 0;
+};
+
+struct RecordOptions {
+  std::string format = "auto";  // tsv, csv, tmx or po
+  bool mono = false;
+  std::vector<std::string> columns;              // two numbers or names, or none
+  std::vector<std::string> languages;            // two codes, or none
+  std::string header = "auto", quotes = "auto";  // or yes, no
+  char delimiter = '\0';                         // none given
+  bool keep_tags = false;
+};
+
+// Two line-aligned files, or one file of any format.
+std::unique_ptr<RecordReader> open_records(const std::vector<std::string>& paths, const RecordOptions& options);
+
+// "tmx" or "po" by the content, "csv" by the name, or else "".
+std::string recognise_format(BlockReader& reader);
+std::unique_ptr<RecordReader> open_format(std::unique_ptr<BlockReader> reader, const RecordOptions& options);
+
+// Whether a code such as en-US or EN_us is `wanted` or a variety of it.
+bool matches_language(std::string_view code, std::string_view wanted);
+
+}  // namespace nmt

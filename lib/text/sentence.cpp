@@ -1,0 +1,98 @@
+#include "text/sentence.h"
+
+#include "text/scan.h"
+#include "text/unicode.h"
+
+namespace nmt {
+namespace {
+
+// A bit for each of the 16 bytes from `at` that lies within the text.
+uint32_t lanes_within(std::string_view text, size_t at) {
+  return text.size() - at >= 16 ? 0xFFFF : (1U << (text.size() - at)) - 1;
+}
+
+bool is_unspaced(char32_t code) {
+  const Script script = code < 0xE00 ? Script::common : script_of(code);
+  return script == Script::ideographic || script == Script::unspaced;
+}
+
+// Most text needs no change. This finds every byte that may begin something that does, and a few more.
+bool may_need_tidying(std::string_view padded) {
+  const auto is = [](Bytes16 bytes, int value) { return bytes == static_cast<signed char>(value); };
+  for (size_t at = 0; at < padded.size(); at += 16) {
+    const Bytes16 bytes = load16(&padded[at]), next = load16(&padded[at] + 1), third = load16(&padded[at] + 2);
+    const Bytes16 found = ((bytes >= 0) & (bytes < ' ')) | is(bytes, 0x7F) | (is(bytes, ' ') & is(next, ' ')) |
+                          (is(bytes, 0xC2) & (next < static_cast<signed char>(0xA0))) |
+                          (is(bytes, 0xE2) & (is(third, 0xA8) | is(third, 0xA9))) | (is(bytes, 0xEF) & is(next, 0xBB));
+    if ((lane_bits(found) & lanes_within(padded, at)) != 0) return true;
+  }
+  return false;
+}
+
+size_t count_words_of_any_script(std::string_view text) {
+  size_t tenths = 0;
+  bool in_word = false, after_unspaced = false;
+  while (!text.empty()) {
+    const char32_t code = take_character(text);
+    const Script script = script_of(code);
+    if (code == ' ') {
+      in_word = after_unspaced = false;
+    } else if (script == Script::ideographic || script == Script::unspaced) {
+      tenths += script == Script::ideographic ? 5 : 2;
+      in_word = false;
+      after_unspaced = true;
+    } else if (!in_word && (!after_unspaced || script == Script::spaced)) {
+      tenths += 10;
+      in_word = true;
+    }
+  }
+  return (tenths + 9) / 10;
+}
+
+}  // namespace
+
+bool append_tidied(std::string_view padded, Buffer& out) {
+  const bool valid = is_valid_utf8(padded);
+  if (valid && !may_need_tidying(padded)) {
+    out.append(trim(padded));
+    return true;
+  }
+  const std::string repaired = valid ? "" : repair_utf8(padded);
+  std::string tidied;
+  for (std::string_view text = valid ? padded : repaired; !text.empty();) {
+    const char* const start = text.data();
+    const char32_t code = take_character(text);
+    if (code == ' ' || is_control(code)) {
+      if (!tidied.ends_with(' ')) tidied += ' ';
+    } else if (code != 0xFEFF) {
+      tidied.append(start, text.data());
+    }
+  }
+  out.append(trim(tidied));
+  return valid;
+}
+
+size_t count_words(std::string_view padded) {
+  size_t words = padded.empty() ? 0 : 1;
+  for (size_t at = 0; at < padded.size(); at += 16) {
+    const Bytes16 bytes = load16(&padded[at]);
+    const uint32_t within = lanes_within(padded, at);
+    // Characters from U+0800 on, but for the punctuation and symbols that begin with 0xE2.
+    const Bytes16 high = bytes & (bytes >= static_cast<signed char>(0xE0)) & (bytes != static_cast<signed char>(0xE2));
+    if ((lane_bits(high) & within) != 0) return count_words_of_any_script(padded);
+    words += std::popcount(lane_bits(bytes == ' ') & within);
+  }
+  return words;
+}
+
+bool has_long_word(std::string_view text, size_t limit) {
+  if (text.size() <= limit) return false;
+  for (size_t run = 0; !text.empty();) {
+    const char32_t code = take_character(text);
+    run = code == ' ' || is_unspaced(code) ? 0 : run + 1;
+    if (run > limit) return true;
+  }
+  return false;
+}
+
+}  // namespace nmt

@@ -1,0 +1,25 @@
+// Works out from the start of a table how it is written, and which two columns hold the pairs.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "text/records.h"
+#include "text/row_parser.h"
+
+namespace nmt {
+
+struct TableLayout {
+  Dialect dialect;
+  size_t width = 2;  // a row with more cells has a stray delimiter
+  std::array<size_t, 2> columns{0, 1};
+  uint64_t lines_to_skip = 0;         // the header, and any title above it
+  std::array<std::string, 2> header;  // of the two columns; empty if there is none
+};
+
+// `sample` is whole lines. Says on standard error what it has assumed, and refuses what is ambiguous.
+TableLayout find_layout(std::string_view sample, const std::string& name, const RecordOptions& options);
+
+}  // namespace nmt

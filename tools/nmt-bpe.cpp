@@ -1,0 +1,147 @@
+// nmt-bpe: learns a subword tokenizer, applies it, and undoes it.
+#include <optional>
+
+#include "base/command_line.h"
+#include "base/error.h"
+#include "base/input.h"
+#include "base/message.h"
+#include "bpe/dictionary.h"
+#include "bpe/learn.h"
+#include "bpe/streams.h"
+#include "corpus/lexicon_source.h"
+
+namespace nmt {
+namespace {
+
+struct Learn {
+  std::vector<std::string> inputs;
+  std::string output_path, format = "sentencepiece";
+  PieceOptions pieces;
+  size_t merges = 0;
+  uint64_t memory = uint64_t{2} << 30;
+  int threads = 1;
+
+  void declare(Command& command) {
+    const auto set_memory = [this](const std::string& text) {
+      memory = parse_bytes(text);
+      if (memory < 1 << 20) fail_usage("{} is under 1M; give a size with its unit, such as 2G", text);
+    };
+    command.texts("FILE", "FILE", inputs, "Text or pairs; standard input by default");
+    command.text("-o,--output", "BPE", output_path, "The tokenizer file to write").required();
+    command.choice("--format", format, {"sentencepiece", "subword-nmt"}, "The kind of file");
+    command.number("--vocab-size", pieces.vocabulary_size, 1, Vocabulary::max_size, "Tokens in all (sentencepiece)");
+    command.number("--merges", merges, 1, Vocabulary::max_size, "Merges to learn (subword-nmt)");
+    command.texts("--reserve", "TOKEN", pieces.reserved, "A token that always stays whole, such as '<2de>'");
+    command.number("--character-coverage", pieces.character_coverage, 0.5, 1, "Rarer characters are written as bytes");
+    command.option("--memory", "SIZE", "Forget the rarest words beyond this", set_memory).shows_default("2G");
+    command.threads(threads);
+  }
+
+  void run() {
+    const bool codes = format == "subword-nmt";
+    if (codes && (merges == 0 || pieces.vocabulary_size > 0 || !pieces.reserved.empty())) {
+      fail_usage("--format subword-nmt takes --merges N, and neither --vocab-size nor --reserve");
+    }
+    if (!codes && (merges > 0 || pieces.vocabulary_size == 0)) {
+      fail_usage("give --vocab-size N, or --merges N with --format subword-nmt");
+    }
+    if (!codes) check_piece_options(pieces);
+    if (inputs.empty()) inputs = {"-"};
+    Output output(output_path);
+    CorpusWords corpus = count_words(inputs, memory, threads);
+    if (corpus.counted.counts.empty()) {
+      fail("{} has no words; check the step that made it", is_standard_input(inputs[0]) ? "standard input" : inputs[0]);
+    }
+    const LearntTokenizer learnt =
+        codes ? learn_codes(std::move(corpus.counted), merges) : learn_sentencepiece(std::move(corpus.counted), pieces);
+    output.write(learnt.bytes);
+    output.commit();
+    if (corpus.pruned) warn("the rarest words were left out to stay within --memory");
+    note("learnt {} from {}{}", format_count(learnt.merges, "merge"), format_count(corpus.lines, "line"),
+         codes ? "" : ", for a vocabulary of " + format_count(learnt.size));
+    if (const size_t wanted = codes ? merges : pieces.vocabulary_size; learnt.size < wanted) {
+      warn("stopped at {} of the {} asked for, as no other pair occurs twice", format_count(learnt.size),
+           format_count(wanted, codes ? "merge" : "token"));
+    }
+  }
+};
+
+struct Apply {
+  std::string model, input, output_path, allowed_path;
+  std::vector<std::string> reserved;
+  uint64_t threshold = 1;
+  SegmentOptions options;
+  int threads = 1;
+
+  void declare_files(Command& command) {
+    command.text("FILE", "FILE", input, "Text or pairs; standard input by default");
+    command.text("-m,--model", "BPE", model, "A tokenizer file, or a shard folder, checkpoint or run with one")
+        .required();
+    command.text("-o,--output", "FILE", output_path, "Write here, whole or not at all, in place of standard output");
+    command.threads(threads);
+  }
+
+  void declare_segmenting(Command& command) {
+    command.number("--dropout", options.dropout, 0, 1, "BPE-dropout: the chance to leave out a merge at each step");
+    command.number("--seed", options.seed, 0, 9e18, "For --dropout");
+    command.text("--vocabulary", "FILE", allowed_path,
+                 "Codes only: split pieces that this list of `token count` lacks");
+    command.number("--vocabulary-threshold", threshold, 1, 9e18, "The least count at which that list has a token");
+    command.texts("--reserve", "TOKEN", reserved, "Codes only: a word that stays whole, such as '<2de>'");
+  }
+
+  void run(bool decoding) {
+    const std::unique_ptr<const Tokenizer> tokenizer = Tokenizer::parse(load_tokenizer(model), model);
+    if (options.dropout > 0 && !tokenizer->supports_dropout())
+      fail("{} is not a BPE model; leave out --dropout", model);
+    if (tokenizer->marking() != Marking::continuations && !(allowed_path.empty() && reserved.empty())) {
+      fail_usage("--vocabulary and --reserve apply to codes, but {} is a SentencePiece model and lists its own", model);
+    }
+    if (threshold > 1 && allowed_path.empty()) fail_usage("--vocabulary-threshold needs --vocabulary FILE");
+    const Vocabulary kept_whole(reserved);
+    std::optional<Vocabulary> allowed;
+    if (!reserved.empty()) options.kept_whole = &kept_whole;
+    if (!allowed_path.empty()) {
+      allowed = parse_dictionary(read_file(allowed_path, max_tokenizer_bytes), allowed_path, threshold);
+      if (allowed->size() == Vocabulary::control_count) {
+        fail("{} has no token with a count of {}; lower --vocabulary-threshold", allowed_path, threshold);
+      }
+      options.allowed = &*allowed;
+    }
+    Output output(output_path);
+    const uint64_t lines = decoding ? join_file(*tokenizer, input, output, threads)
+                                    : segment_file(*tokenizer, options, input, output, threads);
+    output.commit();
+    note("{} {}", decoding ? "decoded" : "segmented", format_count(lines, "line"));
+  }
+};
+
+int run(CommandLine& command) {
+  Learn learn;
+  Apply apply;
+  Command learning =
+      command.subcommand("learn", "Learn a tokenizer", "nmt-bpe learn train.tsv --vocab-size 8000 -o bpe");
+  learn.declare(learning);
+  Command applying = command.subcommand("apply", "Cut text into pieces (the default)", "nmt-bpe -m bpe train.tsv");
+  apply.declare_files(applying);
+  apply.declare_segmenting(applying);
+  Command decoding = command.subcommand("decode", "Join pieces into text", "nmt-bpe decode -m bpe pieces.txt");
+  apply.declare_files(decoding);
+  command.default_subcommand("apply");
+  command.parse();
+  learning.chosen() ? learn.run() : apply.run(decoding.chosen());
+  return 0;
+}
+
+}  // namespace
+}  // namespace nmt
+
+int main(int argc, char** argv) {
+  return nmt::run_tool({"nmt-bpe",
+                        "Learns subword pieces, cuts text into them, and joins them again:\n"
+                        "  nmt-bpe learn [FILE]... --vocab-size N [--reserve TOKEN]... -o BPE\n"
+                        "  nmt-bpe [apply] -m BPE [FILE] [--dropout P --seed N] [--threads N]\n"
+                        "  nmt-bpe decode -m BPE [FILE]",
+                        "nmt-bpe learn train.tsv --vocab-size 8000 -o bpe && nmt-bpe -m bpe train.tsv"},
+                       argc, argv, nmt::run);
+}

@@ -1,0 +1,110 @@
+// nmt-clean: turns parallel text, as people have it, into a clean pair stream.
+#include <optional>
+
+#include "base/command_line.h"
+#include "base/error.h"
+#include "base/message.h"
+#include "text/clean.h"
+
+namespace nmt {
+namespace {
+
+Command::Setter two_of(std::vector<std::string>& values) {
+  return [&values](const std::string& text) {
+    const size_t comma = text.find(',');
+    if (comma == std::string::npos || comma == 0 || comma + 1 == text.size() || comma != text.rfind(',')) {
+      fail_usage("give the source and the target with a comma between them, not '{}'", text);
+    }
+    values = {text.substr(0, comma), text.substr(comma + 1)};
+    if (values[0] == values[1] || values[0] == "0" || values[1] == "0")
+      fail_usage("give two different ones; columns count from 1");
+  };
+}
+
+void declare_input(Command& command, RecordOptions& input) {
+  const auto set_delimiter = [&input](const std::string& text) {
+    if (text != "tab" && (text.size() != 1 || text == "\"" || text == "\n" || (text[0] & 0x80) != 0)) {
+      fail_usage("give one ASCII character, or tab");
+    }
+    input.delimiter = text == "tab" ? '\t' : text[0];
+  };
+  const auto set_tags = [&input](const std::string& text) {
+    check_choice(text, {"strip", "keep"});
+    input.keep_tags = text == "keep";
+  };
+  command.heading("Input");
+  command.flag("--mono", input.mono, "One language: a sentence a line, in and out");
+  command.choice("--format", input.format, {"auto", "tsv", "csv", "tmx", "po"}, "Of a single file");
+  command.option("--columns", "A,B", "A table's source and target, by number or by name", two_of(input.columns));
+  command.option("--langs", "SRC,TGT", "The languages to take from TMX, or from a table's header",
+                 two_of(input.languages));
+  command.choice("--header", input.header, {"auto", "yes", "no"}, "Whether a table's first row names its columns");
+  command.choice("--quotes", input.quotes, {"auto", "yes", "no"}, "Whether a table's cells may be in quotes");
+  command.option("--delimiter", "CHAR", "Between a table's cells; by default a tab, comma or semicolon", set_delimiter);
+  command.option("--tags", "strip|keep", "The formatting codes inside TMX text", set_tags).shows_default("strip");
+}
+
+void declare_rules(Command& command, CleanOptions& options) {
+  command.heading("Rules");
+  command.number("--min-words", options.min_words, 0, 1e9, "Drop a pair with a shorter side");
+  command.number("--max-words", options.max_words, 1, 1e9, "Drop a pair with a longer side");
+  command.number("--max-ratio", options.max_ratio, 1, 1e9, "Drop a pair whose sides differ more in length");
+  command.number("--max-word-chars", options.max_word_characters, 1, 1e9, "Drop a pair with a longer word");
+  command.flag("--dedup", options.dedup, "Drop the repeats of a pair");
+  command.texts("--exclude", "FILE", options.exclude, "Drop a pair if either side is in this text, or these pairs");
+}
+
+void report(const CleanSummary& summary, const CleanOptions& options, const std::string& name) {
+  if (summary.count(Drop::encoding) > 0) {
+    warn("{} line {} is the first that is not valid UTF-8; to keep such lines, {}", summary.invalid_file,
+         summary.first_line(Drop::encoding), iconv_advice());
+  }
+  if (summary.count(Drop::columns) > 0) {
+    warn("{} line {} is the first with a stray or missing delimiter; --dropped FILE lists them all", name,
+         summary.first_line(Drop::columns));
+  }
+  const std::string drops = describe_drops(summary, options);
+  note("kept {} of {}{}{}", format_count(summary.count(Drop::none)),
+       format_count(summary.total(), options.mono ? "line" : "pair"), drops.empty() ? "" : "; dropped ", drops);
+}
+
+int run(CommandLine& command) {
+  std::vector<std::string> paths;
+  std::string output_path, dropped_path;
+  RecordOptions input;
+  CleanOptions options;
+  command.texts("FILE", "FILE", paths,
+                "A source and a target file, or one TSV, CSV, TMX or PO file; standard input by default");
+  command.text("-o,--output", "FILE", output_path, "Write here, whole or not at all, in place of standard output");
+  command.text("--dropped", "FILE", dropped_path, "List each dropped pair here, with its reason and line");
+  command.threads(options.threads);
+  declare_rules(command, options);
+  declare_input(command, input);
+  command.parse();
+  if (options.min_words > options.max_words) fail_usage("--min-words is over --max-words; lower it");
+  options.mono = input.mono;
+
+  const std::unique_ptr<RecordReader> reader = open_records(paths, input);
+  Output output(output_path);
+  std::optional<Output> dropped;
+  if (!dropped_path.empty()) dropped.emplace(dropped_path);
+  const CleanSummary summary = clean(*reader, options, output, dropped ? &*dropped : nullptr);
+  if (summary.total() == 0) fail("{} has no text; check the step that made it", reader->name(0));
+  if (dropped) dropped->commit();  // It is most wanted when nothing is kept.
+  if (summary.count(Drop::none) == 0) {
+    fail("nothing of {} was kept: {}; check the input, or relax the rule", reader->name(0),
+         describe_drops(summary, options));
+  }
+  output.commit();
+  report(summary, options, reader->name(0));
+  return 0;
+}
+
+}  // namespace
+}  // namespace nmt
+
+int main(int argc, char** argv) {
+  return nmt::run_tool({"nmt-clean", "Turns parallel text into clean pairs: source, tab, target.",
+                        "nmt-clean train.en train.de --dedup --exclude test.en >train.tsv"},
+                       argc, argv, nmt::run);
+}

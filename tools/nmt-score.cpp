@@ -1,0 +1,105 @@
+// nmt-score: BLEU and chrF of the hypotheses on standard input.
+#include <optional>
+
+#include "base/command_line.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "score/evaluation.h"
+
+namespace nmt {
+namespace {
+
+struct Comparison {
+  ScoreStats other;
+  Significance significance;
+};
+
+struct Result {
+  ScoreStats stats;
+  size_t lines;
+  std::string bleu_signature, chrf_signature;
+  std::optional<Comparison> comparison;
+};
+
+std::string as_json(const Result& result) {
+  const BleuStats& bleu = result.stats.bleu;
+  const auto precisions = bleu_precisions(bleu);
+  std::string json = fmt::format(
+      R"({{"bleu": {}, "chrf": {}, "signature": "{}", "chrf_signature": "{}", "precisions": [{}, {}, {}, {}], )"
+      R"("brevity_penalty": {}, "hypothesis_length": {}, "reference_length": {}, "lines": {})",
+      bleu_score(bleu), chrf_score(result.stats.chrf), result.bleu_signature, result.chrf_signature, precisions[0],
+      precisions[1], precisions[2], precisions[3], brevity_penalty(bleu), bleu.hypothesis_length(),
+      bleu.reference_length(), result.lines);
+  if (result.comparison) {
+    const auto& [other, significance] = *result.comparison;
+    json += fmt::format(R"(, "compare": {{"bleu": {}, "chrf": {}, "bleu_p": {}, "chrf_p": {}, "samples": {}}})",
+                        bleu_score(other.bleu), chrf_score(other.chrf), significance.bleu_p, significance.chrf_p,
+                        bootstrap_samples);
+  }
+  return json + "}\n";
+}
+
+std::string as_text(const Result& result) {
+  const BleuStats& bleu = result.stats.bleu;
+  const auto precisions = bleu_precisions(bleu);
+  std::string text = fmt::format(
+      "BLEU {:.1f}  {:.1f}/{:.1f}/{:.1f}/{:.1f}  BP {:.3f}  length {}/{}  {}\nchrF2 {:.1f}  {}\n", bleu_score(bleu),
+      precisions[0], precisions[1], precisions[2], precisions[3], brevity_penalty(bleu), bleu.hypothesis_length(),
+      bleu.reference_length(), result.bleu_signature, chrf_score(result.stats.chrf), result.chrf_signature);
+  if (result.comparison) {
+    const auto& [other, significance] = *result.comparison;
+    text += fmt::format("compared system: BLEU {:.1f} (p = {:.3f}), chrF2 {:.1f} (p = {:.3f}); paired bootstrap\n",
+                        bleu_score(other.bleu), significance.bleu_p, chrf_score(other.chrf), significance.chrf_p);
+  }
+  return text;
+}
+
+int run(CommandLine& command) {
+  std::vector<std::string> reference_paths;
+  std::string tokenizer = "13a", other_path;
+  TokenOptions options;
+  bool json = false;
+  int threads = 1;
+  command.texts("REF", "FILE", reference_paths, "Reference translations, one file for each set").required();
+  command.choice("--tokenize", tokenizer, {"13a", "none", "char", "zh"}, "How BLEU splits text into tokens");
+  command.flag("--lowercase", options.lowercase, "Ignore case in BLEU");
+  command.flag("--compound-split", options.compound_split, "Split words at hyphens in BLEU, as older papers do");
+  command.text("--compare", "FILE", other_path, "Another system's output: test whether the difference is chance");
+  command.flag("--json", json, "Print one JSON object, with unrounded scores");
+  command.threads(threads);
+  command.parse();
+  options.tokens = tokenizer == "13a"    ? ScoreTokens::mteval_13a
+                   : tokenizer == "none" ? ScoreTokens::none
+                   : tokenizer == "char" ? ScoreTokens::characters
+                                         : ScoreTokens::chinese;
+
+  std::vector<Document> references;
+  references.reserve(reference_paths.size());
+  for (const std::string& path : reference_paths) references.push_back(read_document(path));
+  Document other = other_path.empty() ? Document{} : read_document(other_path);
+  Document hypotheses = read_document("-");
+  std::vector<Document*> all{&hypotheses};
+  for (Document& reference : references) all.push_back(&reference);
+  if (!other_path.empty()) all.push_back(&other);
+  align_documents(all);
+  for (const Document* document : all) warn_if_processed(*document, options);
+
+  const std::vector<ScoreStats> lines = score_lines(hypotheses, references, options, threads);
+  Result result{sum_of(lines), lines.size(), bleu_signature(references.size(), tokenizer, options),
+                chrf_signature(references.size())};
+  if (!other_path.empty()) {
+    const std::vector<ScoreStats> other_lines = score_lines(other, references, options, threads);
+    result.comparison = {sum_of(other_lines), compare_systems(lines, other_lines)};
+  }
+  print_result(json ? as_json(result) : as_text(result));
+  return 0;
+}
+
+}  // namespace
+}  // namespace nmt
+
+int main(int argc, char** argv) {
+  return nmt::run_tool({"nmt-score", "Scores the translations on standard input with BLEU and chrF, as sacreBLEU does.",
+                        "nmt-translate run test.en | nmt-score test.de"},
+                       argc, argv, nmt::run);
+}

@@ -1,0 +1,71 @@
+// nmt-shard: stores segmented pairs as the shards that nmt-train reads.
+#include "base/command_line.h"
+#include "base/error.h"
+#include "base/message.h"
+#include "corpus/lexicon_source.h"
+#include "corpus/make_shards.h"
+#include "corpus/show_shards.h"
+
+namespace nmt {
+namespace {
+
+constexpr const char* example = "nmt-bpe -m bpe train.tsv | nmt-shard --vocab bpe -o shards";
+
+void write(ShardJob& job) {
+  if (job.inputs.size() > 2) fail_usage("give one file of pairs, or a source and a target file; join more with cat");
+  if (!job.lexicon_name.empty()) job.lexicon = load_lexicon(job.lexicon_name);
+  const Manifest manifest = make_shards(job);
+  note("wrote {} to {}: {} + {} tokens, {:.3f}% unknown, a vocabulary of {}, {}", format_count(manifest.pairs, "pair"),
+       job.output, format_count(manifest.source.tokens), format_count(manifest.target.tokens),
+       unknown_percent(manifest), format_count(manifest.vocabulary_size), format_bytes(manifest.shard_bytes()));
+  if (unknown_percent(manifest) > 5)
+    warn("many tokens are unknown; check that {} belongs to this text", job.lexicon_name);
+}
+
+int run(CommandLine& command) {
+  ShardJob job;
+  std::string path;
+  bool json = false;
+  Command writing = command.subcommand("write", "Write a shard folder (the default)", example);
+  writing.texts("FILE", "FILE", job.inputs,
+                "Segmented pairs, or a source and a target file; standard input by default");
+  writing.text("-o,--output", "DIR", job.output, "The folder to write; an earlier shard folder is replaced").required();
+  writing.text("--vocab", "FROM", job.lexicon_name,
+               "A tokenizer, shard folder, checkpoint or dictionary; by default the tokens that arrive");
+  writing.threads(job.threads);
+  Command inspect =
+      command.subcommand("inspect", "Check every block, and print the counts", "nmt-shard inspect shards");
+  inspect.text("DIR", "DIR", path, "A shard folder").required();
+  inspect.flag("--json", json, "Print the manifest");
+  inspect.threads(job.threads);
+  Command dump =
+      command.subcommand("dump", "Print the pairs as tokens", "nmt-shard dump shards | nmt-bpe decode -m shards");
+  dump.text("DIR", "DIR", path, "A shard folder").required();
+  dump.threads(job.threads);
+  command.default_subcommand("write");
+  command.parse();
+
+  if (inspect.chosen()) {
+    const ShardFolder folder(path);
+    verify_shards(folder, job.threads);
+    print_result(json ? manifest_json(folder.manifest()) : describe_shards(folder));
+  } else if (dump.chosen()) {
+    Output output("-");
+    dump_shards(ShardFolder(path), output, job.threads);
+    output.commit();
+  } else {
+    write(job);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace nmt
+
+int main(int argc, char** argv) {
+  return nmt::run_tool({"nmt-shard",
+                        "Stores segmented pairs as shards for nmt-train:\n"
+                        "  nmt-shard [FILE | SRC TGT] [--vocab FROM] [--threads N] -o DIR",
+                        nmt::example},
+                       argc, argv, nmt::run);
+}
