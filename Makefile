@@ -15,7 +15,7 @@ endif
 CXXFLAGS ?= -O2
 ALL_CXXFLAGS = -std=c++20 -Wall -Wextra -Werror -Wno-missing-field-initializers -pthread -Ilib $(CPPFLAGS) $(CXXFLAGS)
 # --as-needed keeps MPI and oneDNN out of the text tools, so that they start in milliseconds.
-LIBS = -pthread -Wl,--as-needed -lfmt -lzstd -lz -lxxhash -lutf8proc -lsentencepiece -lexpat -ldnnl -lhwy -fopenmp -ldl $(MPI_LIBS)
+LIBS = -pthread -Wl,--as-needed -lfmt -lzstd -lz -lxxhash -lutf8proc -lsentencepiece -lexpat -ltomlplusplus -ldnnl -lhwy -fopenmp -ldl $(MPI_LIBS)
 
 LIB_SOURCES := $(sort $(shell find lib -name '*.cpp' -not -path 'lib/device/cuda/*'))
 TEST_SOURCES := $(sort $(shell find tests -name '*_test.cpp' -not -path 'tests/gpu-sim/*') $(wildcard tests/support/*.cpp))

@@ -8,7 +8,7 @@
 #include "bpe/dictionary.h"
 #include "bpe/learn.h"
 #include "bpe/streams.h"
-#include "corpus/lexicon_source.h"
+#include "checkpoint/run_folder.h"
 
 namespace nmt {
 namespace {
@@ -91,7 +91,7 @@ struct Apply {
   }
 
   void run(bool decoding) {
-    const std::unique_ptr<const Tokenizer> tokenizer = Tokenizer::parse(load_tokenizer(model), model);
+    const std::unique_ptr<const Tokenizer> tokenizer = Tokenizer::parse(load_any_tokenizer(model), model);
     if (options.dropout > 0 && !tokenizer->supports_dropout())
       fail("{} is not a BPE model; leave out --dropout", model);
     if (tokenizer->marking() != Marking::continuations && !(allowed_path.empty() && reserved.empty())) {

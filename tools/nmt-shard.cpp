@@ -2,7 +2,7 @@
 #include "base/command_line.h"
 #include "base/error.h"
 #include "base/message.h"
-#include "corpus/lexicon_source.h"
+#include "checkpoint/run_folder.h"
 #include "corpus/make_shards.h"
 #include "corpus/show_shards.h"
 
@@ -13,7 +13,7 @@ constexpr const char* example = "nmt-bpe -m bpe train.tsv | nmt-shard --vocab bp
 
 void write(ShardJob& job) {
   if (job.inputs.size() > 2) fail_usage("give one file of pairs, or a source and a target file; join more with cat");
-  if (!job.lexicon_name.empty()) job.lexicon = load_lexicon(job.lexicon_name);
+  if (!job.lexicon_name.empty()) job.lexicon = load_any_lexicon(job.lexicon_name);
   const Manifest manifest = make_shards(job);
   note("wrote {} to {}: {} + {} tokens, {:.3f}% unknown, a vocabulary of {}, {}", format_count(manifest.pairs, "pair"),
        job.output, format_count(manifest.source.tokens), format_count(manifest.target.tokens),

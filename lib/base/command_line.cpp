@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "base/fields.h"
 #include "base/file.h"
 #include "base/machine.h"
 #include "base/message.h"
@@ -12,12 +13,6 @@
 
 namespace nmt {
 namespace {
-
-std::string joined(const std::vector<std::string>& words, const std::string& separator) {
-  std::string text;
-  for (const std::string& word : words) text += (text.empty() ? "" : separator) + word;
-  return text;
-}
 
 std::string footer(const std::string& example) { return "Example:\n  " + example; }
 
@@ -29,7 +24,7 @@ void check_range(double value, double low, double high) {
 
 void check_choice(const std::string& value, const std::vector<std::string>& choices) {
   if (std::find(choices.begin(), choices.end(), value) == choices.end()) {
-    fail_usage("'{}' is not one of {}", value, joined(choices, ", "));
+    fail_usage("'{}' is not one of {}", value, join_list(choices, ", "));
   }
 }
 
@@ -66,6 +61,10 @@ Option Command::flag(const std::string& names, bool& value, const std::string& h
   return Option(app_->add_flag(names, value, help));
 }
 
+Option Command::flag(const std::string& names, const std::function<void()>& set, const std::string& help) {
+  return Option(app_->add_flag_callback(names, set, help));
+}
+
 Option Command::text(const std::string& names, const std::string& value_name, std::string& value,
                      const std::string& help) {
   return option(names, value_name, help, [&value](const std::string& text) { value = text; }).shows_default(value);
@@ -82,7 +81,7 @@ Option Command::choice(const std::string& names, std::string& value, const std::
     check_choice(text, choices);
     value = text;
   };
-  return option(names, joined(choices, "|"), help, set).shows_default(value);
+  return option(names, join_list(choices, "|"), help, set).shows_default(value);
 }
 
 Option Command::threads(int& value) {

@@ -45,6 +45,7 @@ class Command {
   // A UsageError from `set` is reported with the flag's name.
   Option option(const std::string& names, const std::string& value_name, const std::string& help, const Setter& set);
   Option flag(const std::string& names, bool& value, const std::string& help);
+  Option flag(const std::string& names, const std::function<void()>& set, const std::string& help);
   Option text(const std::string& names, const std::string& value_name, std::string& value, const std::string& help);
   Option texts(const std::string& names, const std::string& value_name, std::vector<std::string>& values,
                const std::string& help);

@@ -15,7 +15,7 @@ namespace nmt {
 using Memory = std::unique_ptr<void, std::function<void(void*)>>;
 
 // A tensor that owns its memory.
-struct Buffer : Tensor {
+struct DeviceBuffer : Tensor {
   Memory memory;
 };
 
@@ -26,6 +26,7 @@ struct DeviceTraits {
   int64_t micro_tokens = 0;      // tokens a pass that keep the device busy, memory allowing
   int64_t logit_rows = 0;        // rows of logits to compute at a time
   int64_t row_alignment = 1;     // a stride should be a multiple of this, for speed
+  int devices_on_host = 1;       // of this kind, that this process can see
   int lag = 0;                   // how many updates the host should run ahead of the results that it reads
 };
 
@@ -54,13 +55,13 @@ class Device {
   virtual void begin_range(const char* /*name*/) {}
   virtual void end_range() {}
 
-  Buffer buffer(DType type, int64_t rows, int64_t cols) {
+  DeviceBuffer buffer(DType type, int64_t rows, int64_t cols) {
     Memory memory = allocate(rows * cols * size_of(type));
     return {Tensor::dense(memory.get(), type, rows, cols), std::move(memory)};
   }
 
-  Buffer zeros(DType type, int64_t rows, int64_t cols) {
-    Buffer made = buffer(type, rows, cols);
+  DeviceBuffer zeros(DType type, int64_t rows, int64_t cols) {
+    DeviceBuffer made = buffer(type, rows, cols);
     if (made.size() > 0) run(Zero{made});
     return made;
   }

@@ -29,7 +29,7 @@ class Embedding {
 
   Param table_;
   float scale_;
-  Buffer positions_;
+  DeviceBuffer positions_;
 };
 
 }  // namespace nmt

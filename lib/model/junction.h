@@ -34,6 +34,8 @@ class Junction {
 };
 
 // A dropout site of its own for the layer that owns this parameter.
-inline uint32_t dropout_site(const Param& param) { return static_cast<uint32_t>(param.offset / 64); }
+inline uint32_t dropout_site(const Param& param) {
+  return static_cast<uint32_t>(param.offset / ParameterLayout::alignment);
+}
 
 }  // namespace nmt

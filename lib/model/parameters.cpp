@@ -16,7 +16,6 @@ Param ParameterLayout::add_vectors(const std::vector<std::string>& names, int64_
 
 Param ParameterLayout::add(const std::vector<std::string>& names, int64_t rows, int64_t cols, bool is_vector,
                            Init init) {
-  constexpr int64_t alignment = 64;
   const Param stacked{size_, rows * std::ssize(names), cols};
   for (const std::string& name : names) {
     tensors_.push_back({{size_, rows, cols}, name, is_vector, stage_, init});

@@ -35,6 +35,7 @@ struct NamedParam : Param {
 class ParameterLayout {
  public:
   static constexpr int input_stage = 0;
+  static constexpr int64_t alignment = 64;  // of the offset of each Param that is returned
 
   int begin_stage() { return ++stage_; }
   int output_stage() const { return stage_ + 1; }

@@ -14,7 +14,7 @@ StepState judged(const StepState& before, StepRules rules, const std::vector<dou
   Matrix values(std::ssize(squares_and_losses) / 2, 2);
   values.values = squares_and_losses;
   const Guarded totals(DType::f32, values, 3);
-  const Buffer state = put_state(before);
+  const DeviceBuffer state = put_state(before);
   device().run(JudgeUpdate{state, totals, rules});
   StepState after;
   device().download_now(&after, state);
@@ -139,7 +139,7 @@ TEST_CASE("op: AdamW follows Loshchilov and Hutter, and a skipped update changes
         w(0, i) -= 0.1 * (step + 0.2 * w(0, i));
       }
       for (const int32_t skip : {0, 1}) {
-        const Buffer state = put_state({.adam_steps = 3, .skip = skip, .gradient_factor = 0.5F});
+        const DeviceBuffer state = put_state({.adam_steps = 3, .skip = skip, .gradient_factor = 0.5F});
         device().run(AdamW{weights, master, m, v, gradient, state, 0.1F, 0.9F, 0.98F, 1e-3F, 0.2F});
         check_close(master.read(), w, 1e-6, 1e-6);
         check_close(m.read(), first, 1e-6, 1e-6);

@@ -43,7 +43,7 @@ TEST_CASE("op: CrossEntropy gives the smoothed loss and, on request, its scaled 
         }
       }
       const Guarded target_list = guarded_list(targets);
-      const Buffer state = put_state({.loss_scale = 8});
+      const DeviceBuffer state = put_state({.loss_scale = 8});
       device().run(CrossEntropy{logits, target_list, totals, {}, 0.1F, 0.25F});
       check_close(logits.read(), before, 0, 0);
       device().run(CrossEntropy{logits, target_list, totals, state, 0.1F, 0.25F});

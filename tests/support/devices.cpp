@@ -90,8 +90,8 @@ Guarded guarded_list(const std::vector<int32_t>& values, int64_t cols) {
   return {DType::i32, matrix};
 }
 
-Buffer put_state(const StepState& state) {
-  Buffer buffer = device().buffer(DType::i32, 1, sizeof state / 4);
+DeviceBuffer put_state(const StepState& state) {
+  DeviceBuffer buffer = device().buffer(DType::i32, 1, sizeof state / 4);
   device().upload(buffer, &state);
   return buffer;
 }

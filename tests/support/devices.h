@@ -45,13 +45,13 @@ class Guarded : public Tensor {
   Matrix read() const;
 
  private:
-  Buffer whole_;
+  DeviceBuffer whole_;
 };
 
 Guarded guarded_list(const std::vector<int32_t>& values, int64_t cols = 1);
 
 // A StepState on the device.
-Buffer put_state(const StepState& state);
+DeviceBuffer put_state(const StepState& state);
 
 // Checks that each value is within `rounding` of its own size, plus `slack`.
 void check_close(const Matrix& found, const Matrix& expected, double rounding, double slack);

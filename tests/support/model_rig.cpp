@@ -46,8 +46,8 @@ Pass ModelRig::pass() {
 
 double ModelRig::loss(std::span<const Example> examples, DropoutRates dropout, std::vector<float>* gradient) {
   const Arena::Scope scope(arena_);
-  const Buffer totals = device().zeros(DType::f32, 1, 2), state = put_state({});
-  const Buffer gradients = device().zeros(DType::f32, 1, weights_.cols);
+  const DeviceBuffer totals = device().zeros(DType::f32, 1, 2), state = put_state({});
+  const DeviceBuffer gradients = device().zeros(DType::f32, 1, weights_.cols);
   Pass one = pass();
   one.dropout = dropout;
   Objective objective{.totals = totals, .smoothing = 0.1F};

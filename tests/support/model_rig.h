@@ -30,7 +30,7 @@ class ModelRig {
 
  private:
   Arena arena_;
-  Buffer wide_, weights_;
+  DeviceBuffer wide_, weights_;
 };
 
 }  // namespace nmt::test

@@ -4,13 +4,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/pages.h"
 #include "base/worker_team.h"
 #include "device/device.h"
 
 namespace nmt::cpu {
-
-// Straight from the kernel, in huge pages where it grants them. Pages take memory only once touched.
-Memory allocate_pages(int64_t bytes);
 
 // Memory that only grows, and so stops allocating after the first passes. Growing loses the content.
 class alignas(64) Scratch {
@@ -23,7 +21,7 @@ class alignas(64) Scratch {
  private:
   void grow(int64_t count);
 
-  Memory memory_;
+  Pages memory_;
   int64_t capacity_ = 0;
 };
 

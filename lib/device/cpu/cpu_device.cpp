@@ -31,7 +31,7 @@ class CpuDevice : public Device {
     return static_cast<int64_t>(physical_memory_bytes());
   }
 
-  Memory allocate(int64_t bytes) override { return cpu::allocate_pages(bytes); }
+  Memory allocate(int64_t bytes) override { return allocate_pages(bytes); }
 
   void run(const Op& op) override {
     std::visit(

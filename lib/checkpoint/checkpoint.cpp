@@ -1,0 +1,156 @@
+#include "checkpoint/checkpoint.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "device/half.h"
+#include "model/model.h"
+
+namespace nmt {
+namespace {
+
+constexpr const char* vocabulary_tensor = "tokenizer.vocabulary";
+constexpr const char* tokenizer_tensor = "tokenizer.model";
+
+constexpr std::array<std::pair<const char*, int32_t ModelConfig::*>, 7> sizes{
+    {{"vocabulary", &ModelConfig::vocabulary},
+     {"encoder_layers", &ModelConfig::encoder_layers},
+     {"decoder_layers", &ModelConfig::decoder_layers},
+     {"width", &ModelConfig::width},
+     {"ffn", &ModelConfig::ffn},
+     {"heads", &ModelConfig::heads},
+     {"max_length", &ModelConfig::max_length}}};
+
+CheckpointHeader parse_checkpoint_header(const Fields& metadata) {
+  CheckpointHeader header{.config = parse_config(fields_under(metadata, "nmt.model.")),
+                          .update = integer_field(metadata, "nmt.update", 0, int64_t{1} << 48),
+                          .settings = fields_under(metadata, "nmt.settings."),
+                          .state = fields_under(metadata, "nmt.state.")};
+  if (metadata.contains("nmt.valid.metric")) {
+    header.score = {text_field(metadata, "nmt.valid.metric"), number_field(metadata, "nmt.valid.value")};
+    if (!std::isfinite(header.score->value)) fail("its validation score is not finite");
+  }
+  return header;
+}
+
+Fields metadata_of(const CheckpointHeader& header) {
+  Fields metadata{{"nmt.update", field_text(header.update)}};
+  add_fields(metadata, "nmt.model.", config_fields(header.config));
+  add_fields(metadata, "nmt.settings.", header.settings);
+  add_fields(metadata, "nmt.state.", header.state);
+  if (header.score)
+    add_fields(metadata, "nmt.valid.", {{"metric", header.score->metric}, {"value", field_text(header.score->value)}});
+  return metadata;
+}
+
+std::vector<TensorInfo> list_tensors(const ParameterLayout& layout, DType type, std::vector<std::string> prefixes,
+                                     const std::string& vocabulary, const std::string& tokenizer) {
+  const char* dtype = type == DType::f32 ? "F32" : type == DType::bf16 ? "BF16" : "F16";
+  prefixes.emplace(prefixes.begin());
+  std::vector<TensorInfo> tensors;
+  for (const std::string& prefix : prefixes) {
+    for (const NamedParam& param : layout.tensors()) tensors.push_back({prefix + param.name, dtype, param.shape()});
+  }
+  tensors.push_back({vocabulary_tensor, "U8", {std::ssize(vocabulary)}});
+  if (!tokenizer.empty()) tensors.push_back({tokenizer_tensor, "U8", {std::ssize(tokenizer)}});
+  return tensors;
+}
+
+template <class T>
+bool all_finite(std::span<const T> values) {
+  bool finite = true;
+  for (const T value : values) finite &= std::isfinite(widen(value));
+  return finite;
+}
+
+}  // namespace
+
+Fields config_fields(const ModelConfig& config) {
+  Fields fields{{"architecture", "transformer"},
+                {"norm", config.pre_norm ? "pre" : "post"},
+                {"norm_epsilon", "1e-5"},
+                {"activation", "relu"},
+                {"positions", "sines-then-cosines"},
+                {"first_position", "2"},
+                {"embedding_scale", "sqrt-width"},
+                {"tied", "source,target,output"}};
+  for (const auto& [name, member] : sizes) fields[name] = std::to_string(config.*member);
+  return fields;
+}
+
+ModelConfig parse_config(const Fields& fields) {
+  ModelConfig config{.pre_norm = text_field(fields, "norm") == "pre"};
+  for (const auto& [name, member] : sizes)
+    config.*member = static_cast<int32_t>(integer_field(fields, name, 0, INT32_MAX));
+  for (const auto& [name, value] : config_fields(config)) {
+    if (text_field(fields, name) != value) fail("its model has a kind of {} that this release does not know", name);
+  }
+  if (const std::string problem = config_problem(config); !problem.empty()) fail("{}", problem);
+  return config;
+}
+
+Checkpoint::Checkpoint(const std::string& path) : SafetensorsReader(path) {
+  try {
+    header_ = parse_checkpoint_header(metadata());
+  } catch (const Error& error) {
+    fail_damaged(path, error.what());
+  }
+  layout_ = make_model(header_.config)->layout();
+  for (const NamedParam& param : layout_.tensors()) tensor_for(param, "");
+}
+
+const TensorInfo& Checkpoint::tensor_for(const NamedParam& param, const std::string& prefix) const {
+  const TensorInfo* tensor = find(prefix + param.name);
+  if (tensor == nullptr || tensor->shape != param.shape()) {
+    fail_damaged(path(), fmt::format("{}{} is missing or has the wrong shape", prefix, param.name));
+  }
+  return *tensor;
+}
+
+void Checkpoint::read_parameter(const NamedParam& param, std::vector<float>& values, const std::string& prefix) const {
+  read_floats(tensor_for(param, prefix), values);
+}
+
+Lexicon Checkpoint::read_lexicon() const {
+  const TensorInfo *vocabulary = find(vocabulary_tensor), *tokenizer = find(tokenizer_tensor);
+  if (vocabulary == nullptr) fail_damaged(path(), "it has no vocabulary");
+  Lexicon lexicon(Vocabulary::parse(read_bytes(*vocabulary), path()),
+                  tokenizer != nullptr ? read_bytes(*tokenizer) : "", path());
+  if (lexicon.vocabulary().size() != header_.config.vocabulary)
+    fail_damaged(path(), "its vocabulary does not fit its model");
+  return lexicon;
+}
+
+CheckpointWriter::CheckpointWriter(const std::string& path, const CheckpointHeader& header,
+                                   const ParameterLayout& layout, const Lexicon& lexicon, DType type,
+                                   const std::vector<std::string>& prefixes)
+    : path_(path),
+      type_(type),
+      vocabulary_(lexicon.vocabulary().serialize()),
+      tokenizer_(lexicon.tokenizer_bytes()),
+      writer_(path, list_tensors(layout, type, prefixes, vocabulary_, tokenizer_), metadata_of(header)) {}
+
+void CheckpointWriter::append(std::span<const float> values) {
+  const auto write = [this]<class T>(std::span<const T> typed) {
+    if (!all_finite(typed)) {
+      fail("{} was not written, as some values are not finite in {}; use an earlier checkpoint or a wider type", path_,
+           name_of(type_));
+    }
+    writer_.append(bytes_of(typed));
+  };
+  const auto narrow = [&]<class T>(T (*convert)(float)) {
+    std::vector<T> narrowed(values.size());
+    std::transform(values.begin(), values.end(), narrowed.begin(), convert);
+    write(std::span<const T>(narrowed));
+  };
+  type_ == DType::f32 ? write(values) : type_ == DType::bf16 ? narrow(to_bf16) : narrow(to_f16);
+}
+
+void CheckpointWriter::commit() {
+  writer_.append(vocabulary_);
+  writer_.append(tokenizer_);
+  writer_.commit();
+}
+
+}  // namespace nmt

@@ -1,0 +1,72 @@
+// A checkpoint: one file with a model's weights, configuration and lexicon, and perhaps the state of its training.
+#pragma once
+
+#include <optional>
+
+#include "bpe/lexicon.h"
+#include "checkpoint/safetensors.h"
+#include "device/tensor.h"
+#include "model/config.h"
+#include "model/parameters.h"
+
+namespace nmt {
+
+struct ValidationScore {
+  std::string metric;  // loss or bleu
+  double value = 0;
+
+  // Higher is better.
+  double merit() const { return metric == "bleu" ? value : -value; }
+};
+
+// What every checkpoint says about itself.
+struct CheckpointHeader {
+  ModelConfig config;
+  int64_t update = 0;
+  std::optional<ValidationScore> score;  // if exactly these weights were validated
+  Fields settings;                       // of the run that made it
+  Fields state;                          // of training; empty if it cannot be resumed
+};
+
+// The configuration, with all the conventions that it implies spelled out.
+Fields config_fields(const ModelConfig& config);
+// Throws Error.
+ModelConfig parse_config(const Fields& fields);
+
+// Throws DamagedFile.
+class Checkpoint : public SafetensorsReader {
+ public:
+  // Reads only the header, and checks that it lists the weights of its model.
+  explicit Checkpoint(const std::string& path);
+
+  const CheckpointHeader& header() const { return header_; }
+  const ParameterLayout& layout() const { return layout_; }
+  Lexicon read_lexicon() const;
+  // Reads the tensor named `prefix` + the parameter's name.
+  void read_parameter(const NamedParam& param, std::vector<float>& values, const std::string& prefix = "") const;
+
+ private:
+  const TensorInfo& tensor_for(const NamedParam& param, const std::string& prefix) const;
+
+  CheckpointHeader header_;
+  ParameterLayout layout_;
+};
+
+// The weights come first, then for each of `prefixes` another tensor for each parameter, all in the layout's order.
+class CheckpointWriter {
+ public:
+  CheckpointWriter(const std::string& path, const CheckpointHeader& header, const ParameterLayout& layout,
+                   const Lexicon& lexicon, DType type = DType::f32, const std::vector<std::string>& prefixes = {});
+
+  // The next values, in pieces of any size. Refuses any that is not finite, or would not be in the file's type.
+  void append(std::span<const float> values);
+  void commit();
+
+ private:
+  std::string path_;
+  DType type_;
+  std::string vocabulary_, tokenizer_;
+  SafetensorsWriter writer_;
+};
+
+}  // namespace nmt

@@ -1,0 +1,20 @@
+// Work across whole checkpoints, one tensor at a time: averaging, stripping and comparing.
+#pragma once
+
+#include "checkpoint/checkpoint.h"
+
+namespace nmt {
+
+// Writes the mean of the weights, summed in double, without the state of training. Refuses models that do not match.
+// With one input, this strips it.
+void average_checkpoints(const std::vector<std::string>& inputs, const std::string& output, DType type);
+
+struct Comparison {
+  std::string report;
+  bool same_weights;
+};
+
+// Compares configuration, vocabulary and every tensor.
+Comparison compare_checkpoints(const Checkpoint& a, const Checkpoint& b);
+
+}  // namespace nmt

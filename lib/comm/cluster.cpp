@@ -1,0 +1,163 @@
+#include "comm/cluster.h"
+
+#include <unistd.h>
+
+#include <cstring>
+#include <utility>
+
+#include "base/error.h"
+#include "base/fields.h"
+#include "base/file.h"
+#include "base/message.h"
+#include "comm/watchdog.h"
+
+namespace nmt {
+
+using Way = Transfer::Way;
+
+// One channel of the transport, with its byte counts.
+class Cluster::Lane : public Peers {
+ public:
+  Lane(Cluster& cluster, Channel channel)
+      : cluster_(cluster), channel_(channel), urgent_(channel == Channel::control) {}
+
+  int rank() const override { return cluster_.rank(); }
+  int size() const override { return cluster_.size(); }
+  void set_urgent(bool urgent) override { urgent_ = urgent; }
+
+  void exchange(std::span<const Transfer> transfers) override {
+    if (transfers.empty()) return;
+    count(transfers);
+    cluster_.transport_->exchange(channel_, transfers, urgent_);
+  }
+
+  Traffic traffic() const { return {bytes_, network_bytes_}; }
+
+ private:
+  void count(std::span<const Transfer> transfers) {
+    const Topology& topology = cluster_.topology_;
+    const bool hosts_known = topology.ranks() == size();
+    for (const Transfer& transfer : transfers) {
+      if (transfer.way != Way::send) continue;
+      bytes_ += transfer.bytes;
+      if (hosts_known && topology.host_of(transfer.peer) != topology.host_of(rank())) network_bytes_ += transfer.bytes;
+    }
+  }
+
+  Cluster& cluster_;
+  Channel channel_;
+  std::atomic<bool> urgent_;
+  std::atomic<int64_t> bytes_{0}, network_bytes_{0};
+};
+
+Cluster::Cluster(std::unique_ptr<Transport> transport, const std::string& host)
+    : transport_(std::move(transport)), topology_({}) {
+  for (size_t channel = 0; channel < channel_count; ++channel) {
+    lanes_.push_back(std::make_unique<Lane>(*this, static_cast<Channel>(channel)));
+  }
+  topology_ = Topology(all_gather(host));
+}
+
+Cluster::~Cluster() = default;
+
+Peers& Cluster::peers(Channel channel) { return *lanes_[static_cast<size_t>(channel)]; }
+
+Traffic Cluster::traffic(Channel channel) const { return lanes_[static_cast<size_t>(channel)]->traffic(); }
+
+// Down a binomial tree: in each round, every rank that has the bytes passes them to one that has not.
+void Cluster::broadcast(std::span<char> bytes) {
+  for (int reach = 1; reach < size() && !bytes.empty(); reach *= 2) {
+    const bool sends = rank() < reach;
+    if (sends ? rank() + reach >= size() : rank() >= 2 * reach) continue;
+    const Transfer transfer{sends ? Way::send : Way::receive, sends ? rank() + reach : rank() - reach, bytes.data(),
+                            std::ssize(bytes)};
+    exchange({&transfer, 1});
+  }
+}
+
+std::string Cluster::broadcast(std::string text) {
+  uint64_t length = text.size();
+  broadcast(writable_bytes_of(std::span(&length, 1)));
+  text.resize(length);
+  broadcast(std::span(text));
+  return text;
+}
+
+std::vector<std::string> Cluster::all_gather(const std::string& text) {
+  Fields all{{"0", text}};
+  for (int peer = 1; peer < size(); ++peer) {
+    if (!is_root() && peer != rank()) continue;
+    std::string& part = all[std::to_string(peer)] = text;
+    auto length = std::ssize(part);
+    Transfer transfer{is_root() ? Way::receive : Way::send, is_root() ? peer : 0, &length, sizeof length};
+    exchange({&transfer, 1});
+    part.resize(length);
+    transfer.data = part.data();
+    transfer.bytes = length;
+    if (length > 0) exchange({&transfer, 1});
+  }
+  all = unpack_fields(broadcast(pack_fields(all)));
+  std::vector<std::string> texts(size());
+  for (int peer = 0; peer < size(); ++peer) texts[peer] = std::move(all[std::to_string(peer)]);
+  return texts;
+}
+
+void Cluster::sum(std::span<double> values) {
+  const std::vector<std::string> parts = all_gather(std::string(bytes_of(values)));
+  std::fill(values.begin(), values.end(), 0);
+  for (const std::string& part : parts) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      double value = 0;
+      std::memcpy(&value, part.data() + i * sizeof value, sizeof value);
+      values[i] += value;
+    }
+  }
+}
+
+void Cluster::together(const std::function<void()>& action) {
+  if (!transport_) return action();
+  std::string outcome;  // empty, or the exit status as a digit and then the message
+  try {
+    action();
+  } catch (const QuietExit& exit) {
+    outcome = std::to_string(exit.status);
+  } catch (const UsageError& error) {
+    outcome = std::string("2") + error.what();
+  } catch (const std::exception& error) {
+    outcome = std::string("1") + error.what();
+  }
+  const std::vector<std::string> outcomes = all_gather(outcome);
+  for (int peer = 0; peer < size(); ++peer) {
+    if (outcomes[peer].empty()) continue;
+    if (peer == rank() && outcome.size() > 1) {
+      note("{}{}", is_root() ? "" : fmt::format("rank {} on {}: ", peer, topology_.host_name(peer)), outcome.substr(1));
+    }
+    close();
+    throw QuietExit{outcomes[peer].front() - '0'};
+  }
+}
+
+void Cluster::guard(const std::function<void()>& action) {
+  if (size() == 1) return action();
+  try {
+    action();
+  } catch (const std::exception& error) {
+    abandon_job(fmt::format("rank {} on {}: {}", rank(), topology_.host_name(rank()), error.what()));
+  }
+}
+
+void Cluster::watch(double timeout) {
+  watchdog_.reset();
+  if (size() > 1) watchdog_ = std::make_unique<Watchdog>(*transport_, topology_, timeout);
+}
+
+void Cluster::close() {
+  if (!transport_ || std::exchange(closed_, true)) return;
+  all_gather("");
+  watchdog_.reset();
+  alarm(60);  // The watchdog cannot outlive MPI, whose last call also waits for the other ranks.
+  transport_->close();
+  alarm(0);
+}
+
+}  // namespace nmt

@@ -1,0 +1,79 @@
+// The ranks of a job, and what they do together on the host. One process alone is a cluster of one.
+#pragma once
+
+#include <cstring>
+#include <functional>
+#include <string>
+
+#include "comm/topology.h"
+#include "comm/transport.h"
+
+namespace nmt {
+
+class Watchdog;
+
+// What this rank has sent on one channel.
+struct Traffic {
+  int64_t bytes = 0;
+  int64_t network_bytes = 0;  // the part that went to other hosts
+
+  Traffic operator+(const Traffic& other) const { return {bytes + other.bytes, network_bytes + other.network_bytes}; }
+  Traffic operator-(const Traffic& other) const { return {bytes - other.bytes, network_bytes - other.network_bytes}; }
+};
+
+// Methods that involve other ranks are called by all ranks, in the same order, from the main thread.
+class Cluster {
+ public:
+  // `transport` may be null.
+  Cluster(std::unique_ptr<Transport> transport, const std::string& host);
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+  ~Cluster();
+
+  int rank() const { return transport_ ? transport_->rank() : 0; }
+  int size() const { return transport_ ? transport_->size() : 1; }
+  bool is_root() const { return rank() == 0; }
+  const Topology& topology() const { return topology_; }
+
+  Peers& peers(Channel channel);
+  Traffic traffic(Channel channel) const;
+
+  // From rank 0.
+  std::string broadcast(std::string text);
+  // Every rank's text, in rank order.
+  std::vector<std::string> all_gather(const std::string& text);
+  // Likewise for plain data.
+  template <class T>
+  std::vector<T> all_gather_values(const T& value) {
+    std::vector<T> values;
+    for (const std::string& bytes : all_gather({reinterpret_cast<const char*>(&value), sizeof value})) {
+      std::memcpy(&values.emplace_back(), bytes.data(), sizeof value);
+    }
+    return values;
+  }
+  // Replaces each value by its sum over the ranks, added in rank order.
+  void sum(std::span<double> values);
+
+  // Runs `action` on every rank. If it throws on any, one of those says why, and the job ends in good order.
+  void together(const std::function<void()>& action);
+  // Runs `action`, during which a failure on this rank alone ends the job at once. Unwinding could hang instead.
+  void guard(const std::function<void()>& action);
+
+  // Starts the watchdog, or changes its timeout.
+  void watch(double timeout);
+  // Waits for all ranks, and leaves the job.
+  void close();
+
+ private:
+  class Lane;
+  void broadcast(std::span<char> bytes);
+  void exchange(std::span<const Transfer> transfers) { peers(Channel::control).exchange(transfers); }
+
+  std::unique_ptr<Transport> transport_;
+  Topology topology_;
+  std::vector<std::unique_ptr<Lane>> lanes_;
+  std::unique_ptr<Watchdog> watchdog_;
+  bool closed_ = false;
+};
+
+}  // namespace nmt

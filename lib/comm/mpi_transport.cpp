@@ -1,0 +1,130 @@
+// The transport over Open MPI. No call blocks: MPI's own waits spin, which would take a core from the arithmetic.
+#include <mpi.h>
+
+#include <thread>
+#include <vector>
+
+#include "base/activity.h"
+#include "base/error.h"
+#include "comm/transport.h"
+
+namespace nmt {
+namespace {
+
+void check(int code) {
+  if (code == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  MPI_Error_string(code, text.data(), &length);
+  fail("lost contact with another rank while {} ({}); run the same command to resume", activity().step.load(),
+       text.data());
+}
+
+class MpiTransport : public Transport {
+ public:
+  MpiTransport() {
+    int level = 0;
+    check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level));
+    if (level < MPI_THREAD_MULTIPLE)
+      fail("this MPI library does not allow calls from several threads; use Open MPI 4 or later");
+    check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
+    check(MPI_Comm_rank(MPI_COMM_WORLD, &rank_));
+    check(MPI_Comm_size(MPI_COMM_WORLD, &size_));
+    for (Lane& lane : lanes_) check(MPI_Comm_dup(MPI_COMM_WORLD, &lane.communicator));
+    check(MPI_Comm_dup(MPI_COMM_WORLD, &beats_));
+    outboxes_.resize(size_);
+  }
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+
+  void exchange(Channel channel, std::span<const Transfer> transfers, const std::atomic<bool>& urgent) override {
+    Lane& lane = lanes_[static_cast<size_t>(channel)];
+    lane.requests.clear();
+    for (const Transfer& transfer : transfers) {
+      for (int64_t done = 0; done < transfer.bytes; done += message_bytes) {
+        void* const data = static_cast<char*>(transfer.data) + done;
+        const auto count = static_cast<int>(std::min(message_bytes, transfer.bytes - done));
+        MPI_Request* const request = &lane.requests.emplace_back();
+        check(transfer.way == Transfer::Way::send
+                  ? MPI_Isend(data, count, MPI_BYTE, transfer.peer, 0, lane.communicator, request)
+                  : MPI_Irecv(data, count, MPI_BYTE, transfer.peer, 0, lane.communicator, request));
+      }
+    }
+    complete(lane, urgent);
+  }
+
+  void send_beat(int peer, const Beat& beat) override {
+    Outbox& outbox = outboxes_[peer];
+    int free = 0;
+    check(MPI_Test(&outbox.request, &free, MPI_STATUS_IGNORE));
+    if (free == 0) return;
+    outbox.beat = beat;
+    check(MPI_Isend(&outbox.beat, sizeof beat, MPI_BYTE, peer, 0, beats_, &outbox.request));
+  }
+
+  std::optional<Beat> receive_beat() override {
+    // A probe that finds nothing also reads the network, so the second may find what the first brought in.
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      int found = 0;
+      MPI_Message message = MPI_MESSAGE_NULL;
+      check(MPI_Improbe(MPI_ANY_SOURCE, 0, beats_, &found, &message, MPI_STATUS_IGNORE));
+      if (found == 0) continue;
+      Beat beat{};
+      check(MPI_Mrecv(&beat, sizeof beat, MPI_BYTE, &message, MPI_STATUS_IGNORE));
+      return beat;
+    }
+    return std::nullopt;
+  }
+
+  void close() override { MPI_Finalize(); }
+
+ private:
+  // Each message that completes counts as progress, so even a very slow link keeps the watchdog content.
+  static constexpr int64_t message_bytes = 4 << 20;
+
+  struct Lane {
+    MPI_Comm communicator = MPI_COMM_NULL;
+    std::vector<MPI_Request> requests;
+    std::vector<int> finished;
+  };
+  struct Outbox {
+    MPI_Request request = MPI_REQUEST_NULL;
+    Beat beat{};
+  };
+
+  // Open MPI moves data only inside a call. A call that takes long has moved some, so another follows at once;
+  // otherwise the thread sleeps while the kernel's socket buffers keep the link busy.
+  static void complete(Lane& lane, const std::atomic<bool>& urgent) {
+    using std::chrono::microseconds;
+    lane.finished.resize(lane.requests.size());
+    const auto total = static_cast<int>(lane.requests.size());
+    double last_movement = steady_seconds();
+    for (int left = total; left > 0;) {
+      const double before = steady_seconds();
+      int count = 0;
+      check(MPI_Testsome(total, lane.requests.data(), &count, lane.finished.data(), MPI_STATUSES_IGNORE));
+      left -= count;
+      const double now = steady_seconds();
+      if (count > 0) note_activity();
+      if (count > 0 || now - before > 25e-6) last_movement = now;
+      const double quiet = now - last_movement;
+      if (left == 0 || quiet < (urgent ? 100e-6 : 3e-6)) continue;
+      std::this_thread::sleep_for(microseconds(quiet > 0.05 ? 1000 : urgent ? 50 : 700));
+    }
+  }
+
+  int rank_ = 0, size_ = 1;
+  std::array<Lane, channel_count> lanes_;
+  MPI_Comm beats_ = MPI_COMM_NULL;
+  std::vector<Outbox> outboxes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> open_transport() {
+  if (!started_by_launcher()) return nullptr;
+  return std::make_unique<MpiTransport>();
+}
+
+}  // namespace nmt

@@ -1,0 +1,92 @@
+#include "comm/watchdog.h"
+
+#include <cstring>
+
+#include "base/activity.h"
+#include "base/error.h"
+#include "base/message.h"
+#include "base/units.h"
+
+namespace nmt {
+
+void abandon_job(std::string_view reason) {
+  print_message(reason);
+  std::_Exit(1);
+}
+
+Watchdog::Watchdog(Transport& transport, const Topology& topology, double timeout)
+    : transport_(transport),
+      topology_(topology),
+      timeout_(timeout),
+      interval_(std::min(timeout / 20, 2.0)),
+      last_progress_(steady_seconds()) {
+  for (int rank = 0; rank < transport.size(); ++rank) {
+    if ((rank == 0) != (transport.rank() == 0)) contacts_.push_back({rank, last_progress_, "starting"});
+  }
+  thread_ = std::thread([this] { watch(); });
+}
+
+Watchdog::~Watchdog() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_all();
+  thread_.join();
+}
+
+void Watchdog::watch() {
+  std::unique_lock lock(mutex_);
+  try {
+    for (double before = steady_seconds();
+         !wake_.wait_for(lock, std::chrono::duration<double>(interval_), [this] { return stopping_; });) {
+      const double now = steady_seconds();
+      // If this process was itself suspended, as by Ctrl-Z, it cannot have heard anyone.
+      if (const double absence = now - before - interval_; absence > 2 * interval_) {
+        last_progress_ += absence;
+        for (Contact& contact : contacts_) contact.heard += absence;
+      }
+      before = now;
+      trade_beats(now);
+      judge(now);
+    }
+  } catch (const std::exception& error) {
+    abandon_job(error.what());
+  }
+}
+
+void Watchdog::trade_beats(double now) {
+  last_progress_ = std::max(last_progress_, activity().time.load());
+  while (const std::optional<Beat> beat = transport_.receive_beat()) {
+    Contact& contact = contacts_[std::max(beat->rank - 1, 0)];
+    contact.heard = now;
+    contact.step = beat->step.data();
+    // Rank 0 alone judges progress, so the others report only their own, and no report can echo.
+    if (transport_.rank() == 0) last_progress_ = std::max(last_progress_, now - beat->idle_seconds);
+  }
+  Beat beat{transport_.rank(), static_cast<float>(now - last_progress_), {}};
+  std::strncpy(beat.step.data(), activity().step, beat.step.size() - 1);
+  for (const Contact& contact : contacts_) transport_.send_beat(contact.rank, beat);
+}
+
+// The limits lie a little inside the timeout, so that the job has ended by then, and silence is noticed first.
+void Watchdog::judge(double now) const {
+  constexpr const char* cure = "check that host and the network, and run the same command to resume";
+  for (const Contact& contact : contacts_) {
+    if (now - contact.heard < 0.75 * timeout_) continue;
+    fail("stalled while {}: rank {} on {} has not answered for {} (--timeout), and was last {}; {}",
+         activity().step.load(), contact.rank, topology_.host_name(contact.rank), format_duration(now - contact.heard),
+         contact.step, cure);
+  }
+  if (transport_.rank() != 0 || now - last_progress_ < 0.9 * timeout_) return;
+  std::string others;
+  for (const Contact& contact : contacts_) {
+    if (contact.step != activity().step.load() && others.size() < 200) {
+      others += fmt::format(", rank {} on {} while {}", contact.rank, topology_.host_name(contact.rank), contact.step);
+    }
+  }
+  fail("stalled while {}{}: no rank has made progress for {}; check the devices, disks and network, or raise --timeout",
+       activity().step.load(), others, format_duration(now - last_progress_));
+}
+
+}  // namespace nmt

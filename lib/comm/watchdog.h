@@ -1,0 +1,49 @@
+// Ends this process, and so the job, when a rank falls silent or the whole job stops making progress.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "comm/topology.h"
+#include "comm/transport.h"
+
+namespace nmt {
+
+// Rank 0 trades beats with every other rank, on a thread of its own. A dead, stopped or cut-off rank misses its
+// beats. A hung device or disk leaves the beats alone, but then all ranks come to wait, and none notes activity.
+// Long work on any one rank notes activity, so it trips neither rule.
+class Watchdog {
+ public:
+  Watchdog(Transport& transport, const Topology& topology, double timeout);
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+  ~Watchdog();
+
+ private:
+  struct Contact {
+    int rank;
+    double heard;
+    std::string step;
+  };
+
+  void watch();
+  void trade_beats(double now);
+  void judge(double now) const;
+
+  Transport& transport_;
+  const Topology& topology_;
+  double timeout_, interval_;
+  std::vector<Contact> contacts_;
+  double last_progress_;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+// Says why, and exits with status 1 at once: other threads may be waiting for ranks that will never answer.
+[[noreturn]] void abandon_job(std::string_view reason);
+
+}  // namespace nmt

@@ -1,0 +1,61 @@
+#include "telemetry/run_log.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/clock.h"
+
+namespace nmt {
+namespace {
+
+std::string json_text(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace
+
+Record& Record::add_json(std::string_view name, std::string_view json) {
+  members_ += fmt::format("{}{}:{}", members_.empty() ? "" : ",", json_text(name), json);
+  return *this;
+}
+
+Record& Record::add(std::string_view name, int64_t value) { return add_json(name, std::to_string(value)); }
+
+Record& Record::add(std::string_view name, double value) {
+  return add_json(name, std::isfinite(value) ? fmt::format("{:.9g}", value) : "null");
+}
+
+Record& Record::add(std::string_view name, std::string_view text) { return add_json(name, json_text(text)); }
+
+Record& Record::add(std::string_view name, const Fields& fields) {
+  Record object;
+  for (const auto& [key, value] : fields) object.add(key, value);
+  return add_json(name, "{" + object.members_ + "}");
+}
+
+Record& Record::add(std::string_view name, const std::vector<Record>& records) {
+  std::string items;
+  for (const Record& record : records) items += (items.empty() ? "{" : ",{") + record.members_ + "}";
+  return add_json(name, "[" + items + "]");
+}
+
+RunLog::RunLog(const std::string& path, uint64_t keep_bytes)
+    : file_(File::open(path, O_RDWR | O_CREAT | O_APPEND)), size_(std::min(keep_bytes, file_.size())) {
+  for (char last = 0; size_ > 0; --size_) {
+    file_.read_at(size_ - 1, {&last, 1});
+    if (last == '\n') break;
+  }
+  if (size_ < file_.size()) file_.truncate(size_);
+}
+
+void RunLog::write(std::string_view event, const Record& record) {
+  const std::string line =
+      fmt::format("{{\"event\":{},\"time\":{:.3f},{}}}\n", json_text(event), unix_seconds(), record.members());
+  file_.write(line);
+  size_ += line.size();
+}
+
+}  // namespace nmt

@@ -1,0 +1,46 @@
+// log.jsonl: one JSON record a line, each with `event` and `time`. See nmt-run(5).
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/fields.h"
+#include "base/file.h"
+
+namespace nmt {
+
+constexpr int run_log_format_version = 1;
+
+// A JSON object in the making. A number that is not finite is written as null.
+class Record {
+ public:
+  Record& add(std::string_view name, int64_t value);
+  Record& add(std::string_view name, double value);
+  Record& add(std::string_view name, std::string_view text);
+  Record& add(std::string_view name, const Fields& fields);
+  Record& add(std::string_view name, const std::vector<Record>& records);
+
+  const std::string& members() const { return members_; }
+
+ private:
+  Record& add_json(std::string_view name, std::string_view json);
+
+  std::string members_;
+};
+
+class RunLog {
+ public:
+  // Keeps the whole lines within the first `keep_bytes`, which is how a resumed run forgets the updates that it lost.
+  RunLog(const std::string& path, uint64_t keep_bytes);
+
+  void write(std::string_view event, const Record& record);
+  uint64_t size() const { return size_; }
+  // Any thread may call it.
+  void sync() { file_.sync(); }
+
+ private:
+  File file_;
+  uint64_t size_;
+};
+
+}  // namespace nmt

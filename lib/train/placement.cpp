@@ -1,0 +1,123 @@
+#include "train/placement.h"
+
+#include <unistd.h>
+
+#include <cstring>
+#include <set>
+
+#include "base/activity.h"
+#include "base/file.h"
+#include "base/machine.h"
+#include "base/message.h"
+#include "device/open_device.h"
+
+namespace nmt {
+namespace {
+
+// 0 if it is not set to a count.
+int count_in_variable(const char* name) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? 0 : static_cast<int>(std::clamp(std::strtol(text, nullptr, 10), 0L, 4096L));
+}
+
+std::string as_ranges(const std::vector<int>& cores) {
+  std::vector<std::string> ranges;
+  for (size_t first = 0, last = 0; first < cores.size(); first = ++last) {
+    while (last + 1 < cores.size() && cores[last + 1] == cores[last] + 1) ++last;
+    ranges.push_back(last == first ? std::to_string(cores[first]) : fmt::format("{}-{}", cores[first], cores[last]));
+  }
+  return join_list(ranges, ",");
+}
+
+std::vector<std::vector<int>> gather_host_masks(Cluster& cluster) {
+  const std::vector<int> own = allowed_cores();
+  const std::vector<std::string> all = cluster.all_gather(std::string(bytes_of(std::span(own))));
+  std::vector<std::vector<int>> masks;
+  for (const int rank : cluster.topology().ranks_on(cluster.topology().host_of(cluster.rank()))) {
+    std::memcpy(masks.emplace_back(all[rank].size() / sizeof(int)).data(), all[rank].data(), all[rank].size());
+  }
+  return masks;
+}
+
+// The first rank of each host speaks for it.
+void warn_of_waste(const Cluster& cluster, const Placement& placement, const std::vector<std::vector<int>>& masks,
+                   bool threads_chosen) {
+  const Topology& topology = cluster.topology();
+  if (topology.local_rank(cluster.rank()) != 0) return;
+  const std::string& host = topology.host_name(cluster.rank());
+  const DeviceTraits& traits = placement.device->traits();
+  const auto local_ranks = static_cast<int>(masks.size());
+  if (traits.kind != "cpu") {
+    if (traits.devices_on_host > local_ranks) {
+      warn("{} has {} GPUs but {}, so some are idle; start a rank for each: mpirun -n {} nmt-train ...", host,
+           traits.devices_on_host, format_count(local_ranks, "rank"), traits.devices_on_host);
+    }
+    return;
+  }
+  std::set<int> usable;
+  for (const std::vector<int>& mask : masks) usable.insert(mask.begin(), mask.end());
+  int threads = 0;
+  for (const int rank : topology.ranks_on(topology.host_of(cluster.rank()))) threads += placement.ranks[rank].threads;
+  const long online = sysconf(_SC_NPROCESSORS_ONLN);
+  if (threads > std::ssize(usable)) {
+    warn(
+        "{} runs {} threads on {}, which oversubscribes them; start fewer ranks, lower --threads, or give mpirun "
+        "--bind-to none",
+        host, threads, format_count(usable.size(), "core"));
+  } else if (!threads_chosen && threads < (started_by_launcher() ? online : std::ssize(usable))) {
+    warn("{} uses only {} of its {} cores, and leaves the rest idle; give mpirun --bind-to none, or set --threads",
+         host, threads, online);
+  }
+}
+
+}  // namespace
+
+int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank) {
+  double share = 0;
+  for (const int core : host_masks[local_rank]) {
+    const auto has_core = [core](const std::vector<int>& mask) {
+      return std::binary_search(mask.begin(), mask.end(), core);
+    };
+    share += 1.0 / static_cast<double>(std::count_if(host_masks.begin(), host_masks.end(), has_core));
+  }
+  return std::max(1, static_cast<int>(share + 1e-6));
+}
+
+Placement place_ranks(Cluster& cluster, const Settings& settings) {
+  begin_step("opening the devices");
+  if (const int tasks = count_in_variable("SLURM_STEP_NUM_TASKS"); tasks > 1 && cluster.size() == 1) {
+    warn("srun started {} tasks, but MPI did not join them, so each would train alone; use srun --mpi=pmix, or mpirun",
+         tasks);
+  }
+  const std::vector<std::vector<int>> masks = gather_host_masks(cluster);
+  const int local_rank = cluster.topology().local_rank(cluster.rank());
+  const int chosen = settings.threads > 0 ? settings.threads : count_in_variable("OMP_NUM_THREADS");
+  const int threads = chosen > 0 ? chosen : fair_threads(masks, local_rank);
+
+  Placement placement;
+  cluster.together([&] {
+    placement.device = open_device({settings.device, threads, local_rank, static_cast<int>(masks.size())});
+  });
+  const DeviceTraits& traits = placement.device->traits();
+  const std::vector<std::string> all =
+      cluster.all_gather(join_list({traits.kind, std::string(name_of(traits.precision)), traits.description,
+                                    std::to_string(threads), as_ranges(masks[local_rank])}));
+  DType common = traits.precision;
+  cluster.together([&] {
+    for (int rank = 0; rank < cluster.size(); ++rank) {
+      const std::vector<std::string> facts = split_list(all[rank]);
+      const std::string& host = cluster.topology().host_name(rank);
+      if (facts[0] != traits.kind)
+        fail("rank {} on {} uses {}, but this rank {}; give all the same --device", rank, host, facts[0], traits.kind);
+      // Where the devices disagree, take what all of them do well.
+      if (facts[1] != name_of(traits.precision)) common = traits.kind == "cpu" ? DType::f32 : DType::f16;
+      placement.ranks.push_back({host, facts[2], std::stoi(facts[3]), facts[4]});
+    }
+  });
+  placement.precision = dtype_named(settings.precision, common);
+  placement.wire = dtype_named(settings.wire, placement.precision);
+  warn_of_waste(cluster, placement, masks, chosen > 0);
+  return placement;
+}
+
+}  // namespace nmt

@@ -1,0 +1,86 @@
+#include "train/replica.h"
+
+#include "base/activity.h"
+#include "base/hash.h"
+
+namespace nmt {
+namespace {
+
+// Passes on only the need for weights: until the last pass, no gradient is final.
+class WeightsOnly : public StageListener {
+ public:
+  explicit WeightsOnly(StageListener* listener) : listener_(listener) {}
+  void weights_needed(int stage) override { listener_->weights_needed(stage); }
+  void gradient_done(int /*stage*/) override {}
+
+ private:
+  StageListener* listener_;
+};
+
+}  // namespace
+
+PairCost pair_cost(const ModelConfig& config) {
+  const double width = config.width, square = width * width, ffn = 2 * width * config.ffn;
+  const double encoder = config.encoder_layers, decoder = config.decoder_layers;
+  // Attention runs well below the speed of the large products.
+  const double attention = 2 * width * 3;
+  return {.source = encoder * (4 * square + ffn) + decoder * 2 * square,
+          .target = decoder * (6 * square + ffn) + width * config.vocabulary,
+          .source_squared = encoder * attention,
+          .target_squared = decoder * attention,
+          .cross = decoder * attention};
+}
+
+// Memory follows the counts of tokens and sentences, so the most is taken by a full pass of empty sentences.
+int64_t activation_bytes(Model& model, const DeviceTraits& traits, DType precision, int64_t micro_tokens) {
+  const std::vector<Example> examples(std::max<int64_t>(micro_tokens, model.config().max_length + 1));
+  return Arena::measure(traits, [&](Device& dry, Arena& arena) {
+    const DeviceBuffer weights = dry.buffer(precision, 1, model.layout().size());
+    const DeviceBuffer gradients = dry.buffer(DType::f32, 1, model.layout().size());
+    model.compute_loss({dry, arena, weights, gradients}, BatchPacker().pack(dry, arena, examples), {});
+  });
+}
+
+int64_t fit_micro_tokens(Model& model, const DeviceTraits& traits, DType precision, int64_t bytes) {
+  int64_t tokens = traits.micro_tokens;
+  while (tokens > 256 && activation_bytes(model, traits, precision, tokens) > bytes) tokens = tokens * 3 / 4 / 64 * 64;
+  return tokens;
+}
+
+Replica::Replica(Device& device, Model& model, DType precision, int64_t micro_tokens)
+    : device_(device),
+      model_(model),
+      micro_tokens_(micro_tokens),
+      weights_(device.zeros(precision, 1, model.layout().size())),
+      gradients_(device.zeros(DType::f32, 1, model.layout().size())),
+      arena_(device, activation_bytes(model, device.traits(), precision, micro_tokens)) {
+  model.place(device);
+}
+
+void Replica::compute_gradient(const Work& work, StageListener* listener) {
+  device_.run(Zero{gradients_});
+  run_passes(work, gradients_, listener);
+}
+
+void Replica::compute_loss(std::span<const PairView> pairs, const Objective& objective) {
+  run_passes({.pairs = pairs, .objective = objective}, {}, nullptr);
+}
+
+void Replica::run_passes(const Work& work, const Tensor& gradients, StageListener* listener) {
+  WeightsOnly weights_only(listener);
+  for (size_t first = 0, end = 0; first < work.pairs.size(); first = end) {
+    end = first + next_pass_size(work.pairs.subspan(first), micro_tokens_);
+    examples_.clear();
+    for (size_t i = first; i < end; ++i) {
+      examples_.push_back({work.pairs[i].source, work.pairs[i].target, mix(work.update_key, work.first_index + i)});
+    }
+    const bool last = end == work.pairs.size();
+    const Pass pass{device_,   arena_,       weights_,
+                    gradients, work.dropout, last || listener == nullptr ? listener : &weights_only};
+    const Arena::Scope scope(arena_);
+    model_.compute_loss(pass, packer_.pack(device_, arena_, examples_), work.objective);
+    note_activity();
+  }
+}
+
+}  // namespace nmt

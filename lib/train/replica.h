@@ -1,0 +1,53 @@
+// One rank's copy of the model: its working weights, its gradient, and the passes that add to that.
+#pragma once
+
+#include "corpus/batch_plan.h"
+#include "corpus/batch_stream.h"
+#include "model/model.h"
+
+namespace nmt {
+
+// The arithmetic of a pair, in multiply-adds.
+PairCost pair_cost(const ModelConfig& config);
+
+// The most tokens a pass, up to the device's own choice, whose activations fit in `bytes`.
+int64_t fit_micro_tokens(Model& model, const DeviceTraits& traits, DType precision, int64_t bytes);
+int64_t activation_bytes(Model& model, const DeviceTraits& traits, DType precision, int64_t micro_tokens);
+
+class Replica {
+ public:
+  Replica(Device& device, Model& model, DType precision, int64_t micro_tokens);
+
+  Device& device() const { return device_; }
+  Model& model() const { return model_; }
+  const Tensor& weights() const { return weights_; }
+  const Tensor& gradients() const { return gradients_; }
+
+  struct Work {
+    std::span<const PairView> pairs;
+    size_t first_index = 0;  // of `pairs` within the whole update
+    uint64_t update_key = 0;
+    DropoutRates dropout;
+    Objective objective;
+  };
+
+  // Sets the gradient to that of the pairs, in as many passes as it takes.
+  // `listener` hears of weights in every pass, and of gradients in the last.
+  void compute_gradient(const Work& work, StageListener* listener);
+
+  // Adds up the loss, with no dropout.
+  void compute_loss(std::span<const PairView> pairs, const Objective& objective);
+
+ private:
+  void run_passes(const Work& work, const Tensor& gradients, StageListener* listener);
+
+  Device& device_;
+  Model& model_;
+  int64_t micro_tokens_;
+  DeviceBuffer weights_, gradients_;
+  Arena arena_;
+  BatchPacker packer_;
+  std::vector<Example> examples_;
+};
+
+}  // namespace nmt

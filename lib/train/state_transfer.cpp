@@ -1,0 +1,136 @@
+#include "train/state_transfer.h"
+
+#include "base/activity.h"
+#include "base/pages.h"
+
+namespace nmt {
+namespace {
+
+using Way = Transfer::Way;
+
+void transfer(Peers& peers, Way way, int peer, const float* values, int64_t count) {
+  const Transfer one{way, peer, const_cast<float*>(values), count * size_of(DType::f32)};
+  peers.exchange({&one, 1});
+}
+
+}  // namespace
+
+StateTransfer::StateTransfer(Cluster& cluster, Device& device, const ParameterLayout& layout,
+                             const Ownership& ownership, std::vector<StoredBuffer> buffers)
+    : cluster_(cluster), device_(device), layout_(layout), ownership_(ownership), buffers_(std::move(buffers)) {}
+
+int64_t StateTransfer::checkpoint_bytes() const {
+  return std::ssize(buffers_) * layout_.parameter_count() * size_of(DType::f32);
+}
+
+std::vector<StateTransfer::Fragment> StateTransfer::fragments(const StoredBuffer& buffer,
+                                                              const NamedParam& param) const {
+  if (buffer.holder >= 0) return {{buffer.holder, 0, param.size(), param.offset}};
+  std::vector<Fragment> found;
+  for (const Piece& piece : ownership_.pieces()) {
+    const int64_t begin = std::max(piece.offset, param.offset);
+    const int64_t end = std::min(piece.offset + piece.size, param.offset + param.size());
+    if (begin < end)
+      found.push_back({piece.owner, begin - param.offset, end - begin, piece.share_offset + begin - piece.offset});
+  }
+  return found;
+}
+
+void StateTransfer::initialize(uint64_t seed) {
+  const StoredBuffer& master = buffers_.front();
+  std::vector<float> values;
+  for (const NamedParam& param : layout_.tensors()) {
+    for (const Fragment& fragment : fragments(master, param)) {
+      if (fragment.holder != cluster_.rank()) continue;
+      values.resize(fragment.start + fragment.size);
+      initial_values(param, seed, values);
+      device_.upload(master.values.col_range(fragment.offset, fragment.size), values.data() + fragment.start);
+      note_activity();
+    }
+  }
+}
+
+void StateTransfer::load(const Checkpoint* checkpoint, bool weights_only) {
+  Peers& peers = cluster_.peers(Channel::control);
+  std::vector<float> values;
+  for (const StoredBuffer& buffer : std::span(buffers_).first(weights_only ? 1 : buffers_.size())) {
+    for (const NamedParam& param : layout_.tensors()) {
+      if (checkpoint != nullptr) {
+        const bool substitute =
+            !buffer.substitute_prefix.empty() && checkpoint->find(buffer.prefix + param.name) == nullptr;
+        checkpoint->read_parameter(param, values, substitute ? buffer.substitute_prefix : buffer.prefix);
+      }
+      values.resize(param.size());
+      for (const Fragment& fragment : fragments(buffer, param)) {
+        const float* part = values.data() + fragment.start;
+        if (fragment.holder == cluster_.rank()) {
+          if (!cluster_.is_root()) transfer(peers, Way::receive, 0, part, fragment.size);
+          device_.upload(buffer.values.col_range(fragment.offset, fragment.size), part);
+        } else if (cluster_.is_root()) {
+          transfer(peers, Way::send, fragment.holder, part, fragment.size);
+        }
+      }
+    }
+  }
+}
+
+void StateTransfer::save(Save save) {
+  finish_save();
+  std::vector<Pages> memory;
+  std::vector<const float*> copies;
+  Ticket copied = 0;
+  for (const StoredBuffer& buffer : buffers_) {
+    void* const copy = holds(buffer) ? memory.emplace_back(allocate_pages(buffer.values.bytes())).get() : nullptr;
+    if (copy != nullptr) copied = device_.download(copy, buffer.values);
+    copies.push_back(static_cast<const float*>(copy));
+  }
+  device_.finish(copied);
+  saving_ =
+      std::async(std::launch::async, [this, save = std::move(save), memory = std::move(memory), copies]() mutable {
+        const std::vector<Pages> freed_when_done = std::move(memory);
+        gather_and_write(save, copies);
+      });
+}
+
+void StateTransfer::gather_and_write(const Save& save, const std::vector<const float*>& copies) const {
+  Peers& peers = cluster_.peers(Channel::checkpoints);
+  std::optional<CheckpointWriter> writer;
+  if (cluster_.is_root()) {
+    std::vector<std::string> prefixes;
+    for (const StoredBuffer& buffer : std::span(buffers_).subspan(1)) prefixes.push_back(buffer.prefix);
+    save.before();
+    writer.emplace(save.path, save.header, layout_, save.lexicon, DType::f32, prefixes);
+  }
+  std::vector<float> received;
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    for (const NamedParam& param : layout_.tensors()) {
+      for (const Fragment& fragment : fragments(buffers_[i], param)) {
+        if (fragment.holder == cluster_.rank()) {
+          const std::span<const float> own(copies[i] + fragment.offset, fragment.size);
+          writer ? writer->append(own) : transfer(peers, Way::send, 0, own.data(), fragment.size);
+        } else if (writer) {
+          received.resize(fragment.size);
+          transfer(peers, Way::receive, fragment.holder, received.data(), fragment.size);
+          writer->append(received);
+        }
+      }
+    }
+  }
+  if (!writer) return;
+  writer->commit();
+  save.after();
+}
+
+void StateTransfer::finish_save() {
+  if (!saving_.valid()) return;
+  Peers& peers = cluster_.peers(Channel::checkpoints);
+  peers.set_urgent(true);
+  saving_.get();
+  peers.set_urgent(false);
+}
+
+void StateTransfer::check_save() {
+  if (saving_.valid() && saving_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) saving_.get();
+}
+
+}  // namespace nmt

@@ -1,0 +1,77 @@
+// The usual update: one gradient over all ranks, with each rank keeping the optimizer's state for its share alone.
+#include "base/activity.h"
+#include "train/updater.h"
+
+namespace nmt {
+namespace {
+
+class SynchronousUpdater : public Updater, private StageListener {
+ public:
+  explicit SynchronousUpdater(const Parts& parts)
+      : Updater(parts), master_(new_share()), m_(new_share()), v_(new_share()) {}
+
+  std::vector<StoredBuffer> stored_buffers() const override {
+    return {{"", master_}, {"optimizer.m.", m_}, {"optimizer.v.", v_}};
+  }
+
+  void start(const StepState& state, std::span<const int32_t> first_ids) override {
+    reports_.write(state);
+    exchange_.set_input_ids(first_ids);
+    publish(master_);
+  }
+
+  void update(const UpdatePlan& plan) override {
+    begin_step("computing a gradient");
+    compute_gradient(plan.work, plan.target_tokens, this);
+    begin_step("exchanging gradients");
+    exchange_.finish_gradients();
+
+    // Every rank sees the same norm and loss, so all clip alike, and all skip an overflow together.
+    const ProfileRange range(device_, "optimizer");
+    const Tensor& gradient = exchange_.share_gradient();
+    device_.run(SumSquares{reports_.squares(), gradient});
+    reports_.write(report_());
+    exchange_.gather_rows(reports_.whole());
+    device_.run(JudgeUpdate{reports_.state(), reports_.all_totals(), rules_});
+    reports_.post();
+
+    begin_step("updating the weights");
+    exchange_.set_input_ids(plan.next_ids);
+    exchange_.update_weights([&](const Piece& piece) {
+      device_.run(adam({.weights = working_weights(piece),
+                        .master = part_of(master_, piece),
+                        .m = part_of(m_, piece),
+                        .v = part_of(v_, piece),
+                        .gradient = part_of(gradient, piece),
+                        .rate = plan.rate}));
+    });
+  }
+
+  Outcome collect() override {
+    const std::vector<RankReport>& reports = reports_.collect();
+    return {reports, reports[cluster_.rank()].state};
+  }
+
+  int lag() const override { return device_.traits().lag; }
+
+ private:
+  void weights_needed(int stage) override {
+    note_activity();
+    exchange_.await_weights(stage);
+  }
+
+  void gradient_done(int stage) override {
+    note_activity();
+    exchange_.send_gradients_from(stage);
+  }
+
+  DeviceBuffer master_, m_, v_;
+};
+
+}  // namespace
+
+std::unique_ptr<Updater> make_synchronous_updater(const Updater::Parts& parts) {
+  return std::make_unique<SynchronousUpdater>(parts);
+}
+
+}  // namespace nmt

@@ -1,0 +1,47 @@
+// Where one rank's time goes.
+#pragma once
+
+#include "base/clock.h"
+#include "comm/exchange.h"
+#include "train/report_table.h"
+
+namespace nmt {
+
+// Time that is booked to nothing else is computation.
+class TimeSheet {
+ public:
+  // Totals for this job, for a ScopedTimer to add to.
+  double data = 0, saving = 0, validation = 0;
+  double cost = 0;
+
+  // Starts the clock, with the seconds of the run's earlier jobs on it.
+  void start(double run_seconds, Exchange& exchange) {
+    origin_ = steady_seconds() - run_seconds;
+    reported_ = totals(exchange);
+  }
+
+  double run_seconds() const { return steady_seconds() - origin_; }
+  double training_seconds() const { return run_seconds() - validation; }
+
+  // Since the last call.
+  Effort take_effort(Exchange& exchange) {
+    const Effort now = totals(exchange);
+    Effort since;
+    for (const auto part : Effort::parts()) since.*part = std::max(now.*part - reported_.*part, 0.0);
+    reported_ = now;
+    return since;
+  }
+
+ private:
+  Effort totals(Exchange& exchange) const {
+    const double held = exchange.held_seconds();
+    const Traffic sent = exchange.traffic();
+    return {training_seconds() - held - data - saving, held, data, saving, cost, static_cast<double>(sent.bytes),
+            static_cast<double>(sent.network_bytes)};
+  }
+
+  double origin_ = 0;
+  Effort reported_;
+};
+
+}  // namespace nmt

@@ -1,0 +1,14 @@
+// Training, from the command line's settings to the last checkpoint.
+#pragma once
+
+#include "base/fields.h"
+#include "comm/cluster.h"
+
+namespace nmt {
+
+constexpr int paused_status = 75;
+
+// Every rank calls it. Returns the exit status: 0 at a limit of the run, or paused_status.
+int train(Cluster& cluster, const Fields& given);
+
+}  // namespace nmt

@@ -1,0 +1,58 @@
+#include "train/updater.h"
+
+namespace nmt {
+
+int64_t state_bytes(const ParameterLayout& layout, DType precision, int ranks, bool local_steps) {
+  const int64_t size = layout.size(), replica = (size_of(precision) + 4) * size;
+  // Several ranks also need their share of the summed gradient, and room for the embedding on its way.
+  const int64_t exchange = ranks == 1 ? 0 : 4 * size / ranks + 12 * layout.embedding().size();
+  return replica + exchange + (local_steps ? (12 + size_of(precision)) * size + 8 * size / ranks : 12 * size / ranks);
+}
+
+std::unique_ptr<Updater> Updater::make(const Parts& parts) {
+  return parts.settings.local_steps > 0 ? make_local_updater(parts) : make_synchronous_updater(parts);
+}
+
+Updater::Updater(const Parts& parts)
+    : settings_(parts.settings),
+      cluster_(parts.cluster),
+      replica_(parts.replica),
+      device_(replica_.device()),
+      report_(parts.report),
+      rules_{.clip = settings_.clip},
+      reports_(device_, cluster_.size(), cluster_.rank()),
+      exchange_(cluster_, device_, replica_.model().layout(), replica_.weights(), replica_.gradients(),
+                {.wire = parts.wire, .overlap = !settings_.no_overlap}) {
+  const bool narrow_wire = parts.wire == DType::f16 && cluster_.size() > 1 && settings_.local_steps == 0;
+  if (replica_.weights().type == DType::f16 || narrow_wire) rules_.scale_window = settings_.loss_scale_window;
+}
+
+DeviceBuffer Updater::new_share() const {
+  return device_.zeros(DType::f32, 1, std::max<int64_t>(exchange_.ownership().share_size(cluster_.rank()), 1));
+}
+
+void Updater::publish(const Tensor& master) {
+  exchange_.update_weights([&](const Piece& piece) {
+    device_.run(Copy{working_weights(piece), part_of(master, piece)});
+  });
+  exchange_.await_all_weights();
+}
+
+void Updater::compute_gradient(Replica::Work work, int64_t tokens, StageListener* listener) {
+  work.objective = {.totals = reports_.losses(),
+                    .smoothing = settings_.label_smoothing,
+                    .state = reports_.state(),
+                    .weight = 1 / static_cast<float>(std::max<int64_t>(tokens, 1))};
+  replica_.compute_gradient(work, listener);
+}
+
+AdamW Updater::adam(AdamW op) const {
+  op.state = reports_.state();
+  op.beta1 = settings_.beta1;
+  op.beta2 = settings_.beta2;
+  op.epsilon = settings_.epsilon;
+  op.decay = settings_.weight_decay;
+  return op;
+}
+
+}  // namespace nmt

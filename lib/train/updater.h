@@ -1,0 +1,100 @@
+// Turns the pairs of an update into new weights on every rank.
+#pragma once
+
+#include "comm/exchange.h"
+#include "train/replica.h"
+#include "train/report_table.h"
+#include "train/settings.h"
+
+namespace nmt {
+
+struct UpdatePlan {
+  Replica::Work work;         // this rank's; the updater sets its objective
+  int64_t target_tokens = 0;  // over all ranks
+  float rate = 0;
+  std::span<const int32_t> next_ids;  // all the tokens of the next update
+  bool ends_round = true;             // whether the ranks meet after it; always, without --local-steps
+};
+
+// What came of a round of updates. It is the same on every rank.
+struct Outcome {
+  Outcome(std::span<const RankReport> all, const StepState& step_state) : reports(all), state(step_state) {
+    for (const RankReport& report : reports) {
+      loss += report.loss;
+      nll += report.nll;
+    }
+  }
+
+  std::span<const RankReport> reports;
+  StepState state;
+  double loss = 0, nll = 0;  // summed over tokens
+};
+
+// An fp32 buffer that a checkpoint holds, as a tensor for each parameter under `prefix`.
+struct StoredBuffer {
+  std::string prefix;
+  Tensor values;  // this rank's share; or with `holder`, the whole flat buffer of that rank alone
+  int holder = -1;
+  std::string substitute_prefix;  // what to load if the checkpoint lacks `prefix`
+};
+
+// Bytes of device memory that an updater and a replica take, apart from activations.
+int64_t state_bytes(const ParameterLayout& layout, DType precision, int ranks, bool local_steps);
+
+class Updater {
+ public:
+  struct Parts {
+    const Settings& settings;
+    Cluster& cluster;
+    Replica& replica;
+    DType wire;
+    std::function<HostReport()> report;  // called as each round's arithmetic ends
+  };
+
+  // The kind that the settings ask for.
+  static std::unique_ptr<Updater> make(const Parts& parts);
+  virtual ~Updater() = default;
+
+  Exchange& exchange() { return exchange_; }
+  bool scales_loss() const { return rules_.scale_window > 0; }
+
+  // The master weights come first.
+  virtual std::vector<StoredBuffer> stored_buffers() const = 0;
+  // Call once the stored buffers are filled.
+  virtual void start(const StepState& state, std::span<const int32_t> first_ids) = 0;
+
+  // Queues the update. One that ends a round has an outcome to collect.
+  virtual void update(const UpdatePlan& plan) = 0;
+  // Waits for the oldest outcome.
+  virtual Outcome collect() = 0;
+  // How many outcomes should stay uncollected, to keep the device busy.
+  virtual int lag() const = 0;
+
+ protected:
+  explicit Updater(const Parts& parts);
+
+  DeviceBuffer new_share() const;
+  Tensor working_weights(const Piece& piece) const { return replica_.weights().col_range(piece.offset, piece.size); }
+  static Tensor part_of(const Tensor& share, const Piece& piece) {
+    return share.col_range(piece.share_offset, piece.size);
+  }
+  // Sets every rank's working weights from the shares of the master weights.
+  void publish(const Tensor& master);
+  void compute_gradient(Replica::Work work, int64_t tokens, StageListener* listener);
+  // With the recipe and the step state filled in.
+  AdamW adam(AdamW op) const;
+
+  const Settings& settings_;
+  Cluster& cluster_;
+  Replica& replica_;
+  Device& device_;
+  std::function<HostReport()> report_;
+  StepRules rules_;
+  ReportTable reports_;
+  Exchange exchange_;
+};
+
+std::unique_ptr<Updater> make_synchronous_updater(const Updater::Parts& parts);
+std::unique_ptr<Updater> make_local_updater(const Updater::Parts& parts);
+
+}  // namespace nmt

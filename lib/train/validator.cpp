@@ -1,0 +1,58 @@
+#include "train/validator.h"
+
+#include <array>
+#include <limits>
+
+#include "score/bleu.h"
+
+namespace nmt {
+
+ValidationSet load_validation_set(const ShardFolder& folder, int64_t max_length) {
+  ValidationSet set{folder.path()};
+  const int64_t everything = std::numeric_limits<int64_t>::max();
+  BatchStream({{folder}}, {.batch_tokens = everything, .max_length = max_length, .shuffle = false}).next(set.batch);
+  return set;
+}
+
+Validator::Validator(Cluster& cluster, Replica& replica, Lexicon lexicon, float smoothing)
+    : cluster_(cluster),
+      replica_(replica),
+      lexicon_(std::move(lexicon)),
+      smoothing_(smoothing),
+      totals_(replica.device().buffer(DType::f32, 1, 2)) {}
+
+std::span<const PairView> Validator::own_share(std::span<const PairView> pairs) const {
+  const std::vector<double> speeds(cluster_.size(), 1.0);
+  const PairRange range = rank_share(pairs, pair_cost(replica_.model().config()), speeds, cluster_.rank());
+  return pairs.subspan(range.begin, range.end - range.begin);
+}
+
+Losses Validator::losses(std::span<const PairView> pairs) {
+  Device& device = replica_.device();
+  const std::span<const PairView> own = own_share(pairs);
+  device.run(Zero{totals_});
+  replica_.compute_loss(own, {.totals = totals_, .smoothing = smoothing_});
+  std::array<float, 2> totals{};
+  device.download_now(totals.data(), totals_);
+  std::array<double, 3> sums{totals[0], totals[1], 0};
+  for (const PairView& pair : own) sums[2] += static_cast<double>(pair.target.size() + 1);
+  cluster_.sum(sums);
+  return {sums[0] / sums[2], sums[1] / sums[2]};
+}
+
+double Validator::bleu(std::span<const PairView> pairs) {
+  if (!search_) search_.emplace(replica_.device(), replica_.model(), replica_.weights(), lexicon_, SearchOptions{});
+  const std::span<const PairView> own = own_share(pairs);
+  std::vector<Sentence> sources;
+  for (const PairView& pair : own) sources.emplace_back(pair.source.begin(), pair.source.end());
+  const auto results = search_->search(sources);
+  BleuStats stats;
+  for (size_t i = 0; i < own.size(); ++i)
+    stats += bleu_stats(lexicon_.decode(results[i].front().ids), lexicon_.decode(own[i].target));
+  std::vector<double> counts(stats.counts.begin(), stats.counts.end());
+  cluster_.sum(counts);
+  std::copy(counts.begin(), counts.end(), stats.counts.begin());
+  return bleu_score(stats);
+}
+
+}  // namespace nmt

@@ -1,0 +1,42 @@
+// Measures the current weights on held-out pairs, with the work shared among the ranks.
+#pragma once
+
+#include "comm/cluster.h"
+#include "decode/beam_search.h"
+#include "train/replica.h"
+
+namespace nmt {
+
+struct ValidationSet {
+  std::string name;
+  Batch batch;  // all of it
+};
+
+// Leaves out pairs over `max_length`.
+ValidationSet load_validation_set(const ShardFolder& folder, int64_t max_length);
+
+struct Losses {
+  double loss = 0, nll = 0;  // nats a target token
+};
+
+// Every rank makes each call, and gets the same answer.
+class Validator {
+ public:
+  Validator(Cluster& cluster, Replica& replica, Lexicon lexicon, float smoothing);
+
+  Losses losses(std::span<const PairView> pairs);
+  // Of real beam search, as nmt-translate and nmt-score would give it by default.
+  double bleu(std::span<const PairView> pairs);
+
+ private:
+  std::span<const PairView> own_share(std::span<const PairView> pairs) const;
+
+  Cluster& cluster_;
+  Replica& replica_;
+  Lexicon lexicon_;
+  float smoothing_;
+  DeviceBuffer totals_;
+  std::optional<BeamSearch> search_;
+};
+
+}  // namespace nmt

@@ -1,0 +1,52 @@
+// nmt-avg: averages the weights of checkpoints.
+#include "base/command_line.h"
+#include "base/message.h"
+#include "checkpoint/combine.h"
+#include "checkpoint/run_folder.h"
+
+namespace nmt {
+namespace {
+
+std::vector<std::string> choose_from_run(const std::string& run, int64_t count, bool best) {
+  std::vector<std::string> paths = best ? rank_checkpoints(run) : list_checkpoints(run);
+  if (std::ssize(paths) < count) {
+    fail("{} has only {}, not {}; ask for fewer, or train with {}", run,
+         format_count(paths.size(), best ? "validated checkpoint" : "checkpoint"), count,
+         best ? "--valid and a higher --keep-best" : "a shorter --save-every and a higher --keep-last");
+  }
+  paths.resize(count);
+  return paths;
+}
+
+int run(CommandLine& command) {
+  std::vector<std::string> inputs;
+  std::string output;
+  int64_t last = 0, best = 0;
+  int threads = 1;
+  command.texts("CKPT", "CKPT", inputs, "Checkpoints, or with --last or --best one run folder").required();
+  command.number("--last", last, 1, 1000, "Take the run's newest checkpoints");
+  command.number("--best", best, 1, 1000, "Take the run's best checkpoints, by validation");
+  command.text("-o,--output", "FILE", output, "The model to write").required();
+  command.threads(threads);
+  command.parse();
+
+  if (last > 0 && best > 0) fail_usage("give --last or --best, not both");
+  if (last + best > 0) {
+    if (inputs.size() != 1) fail_usage("--last and --best take one run folder");
+    inputs = choose_from_run(inputs.front(), last + best, best > 0);
+  } else {
+    for (std::string& input : inputs) input = resolve_checkpoint(input);
+  }
+  average_checkpoints(inputs, output, DType::f32);
+  note("wrote the mean of {} to {}", join_list(inputs, ", "), output);
+  return 0;
+}
+
+}  // namespace
+}  // namespace nmt
+
+int main(int argc, char** argv) {
+  return nmt::run_tool(
+      {"nmt-avg", "Averages the weights of checkpoints into one model.", "nmt-avg --last 5 run -o model.safetensors"},
+      argc, argv, nmt::run);
+}

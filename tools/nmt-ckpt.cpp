@@ -1,0 +1,78 @@
+// nmt-ckpt: shows, checks, compares and shrinks checkpoints.
+#include "base/command_line.h"
+#include "base/message.h"
+#include "checkpoint/combine.h"
+#include "checkpoint/inspect.h"
+#include "checkpoint/run_folder.h"
+
+namespace nmt {
+namespace {
+
+// A run folder means all its checkpoints here: falling back to an intact one would hide the damage.
+int verify(const std::string& path) {
+  const std::vector<std::string> paths = is_folder(path) ? list_checkpoints(path) : std::vector{path};
+  if (paths.empty()) fail("{} holds no checkpoint; give a run folder that nmt-train has saved to", path);
+  int status = 0;
+  for (const std::string& file : paths) {
+    try {
+      const Checkpoint checkpoint(file);
+      checkpoint.verify();
+      checkpoint.read_lexicon();
+      print_result(file + ": OK\n");
+    } catch (const Error& error) {
+      print_message(error.what());
+      status = 1;
+    }
+  }
+  return status;
+}
+
+int run(CommandLine& command) {
+  std::string path, other, output, dtype = "fp32";
+  bool json = false, no_statistics = false;
+  int threads = 1;
+  const auto subcommand = [&](const char* name, const char* description, const char* example) {
+    Command made = command.subcommand(name, description, example);
+    made.text("CKPT", "CKPT", path, "A checkpoint, or a run folder").required();
+    made.threads(threads);
+    return made;
+  };
+  Command inspect =
+      subcommand("inspect", "List every variable, with totals by role and by layer", "nmt-ckpt inspect run");
+  inspect.flag("--json", json, "Print JSON");
+  inspect.flag("--no-statistics", no_statistics, "Read only the header");
+  const Command verifying =
+      subcommand("verify", "Check every checksum; of a run, in every checkpoint", "nmt-ckpt verify run");
+  Command diff =
+      subcommand("diff", "Compare two checkpoints; exit 1 if their weights differ", "nmt-ckpt diff run other-run");
+  diff.text("OTHER", "CKPT", other, "The second checkpoint or run").required();
+  Command strip =
+      subcommand("strip", "Keep only what translation needs", "nmt-ckpt strip run --dtype bf16 -o model.safetensors");
+  strip.choice("--dtype", dtype, {"fp32", "bf16", "fp16"}, "The type of the weights");
+  strip.text("-o,--output", "FILE", output, "The file to write").required();
+  command.parse();
+
+  if (path.empty()) fail_usage("name a subcommand: inspect, verify, diff or strip; see nmt-ckpt --help");
+  if (verifying.chosen()) return verify(path);
+  const Checkpoint checkpoint(resolve_checkpoint(path));
+  if (diff.chosen()) {
+    const Comparison comparison = compare_checkpoints(checkpoint, Checkpoint(resolve_checkpoint(other)));
+    print_result(comparison.report);
+    return comparison.same_weights ? 0 : 1;
+  }
+  if (strip.chosen()) {
+    average_checkpoints({checkpoint.path()}, output, dtype_named(dtype, DType::f32));
+    note("wrote the {} weights and the tokenizer to {}", dtype, output);
+  } else {
+    print_result(json ? inspect_as_json(checkpoint, !no_statistics) : inspect_as_text(checkpoint, !no_statistics));
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace nmt
+
+int main(int argc, char** argv) {
+  return nmt::run_tool({"nmt-ckpt", "Shows, checks, compares and shrinks checkpoints.", "nmt-ckpt inspect run"}, argc,
+                       argv, nmt::run);
+}
