@@ -54,13 +54,14 @@ void declare_rules(Command& command, CleanOptions& options) {
   command.texts("--exclude", "FILE", options.exclude, "Drop a pair if either side is in this text, or these pairs");
 }
 
-void report(const CleanSummary& summary, const CleanOptions& options, const std::string& name) {
+void report(const CleanSummary& summary, const CleanOptions& options, const RecordReader& reader) {
+  for (const std::string& assumption : reader.assumptions()) print_message(assumption);
   if (summary.count(Drop::encoding) > 0) {
     warn("{} line {} is the first that is not valid UTF-8; to keep such lines, {}", summary.invalid_file,
          summary.first_line(Drop::encoding), iconv_advice());
   }
   if (summary.count(Drop::columns) > 0) {
-    warn("{} line {} is the first with a stray or missing delimiter; --dropped FILE lists them all", name,
+    warn("{} line {} is the first with a stray or missing delimiter; --dropped FILE lists them all", reader.name(0),
          summary.first_line(Drop::columns));
   }
   const std::string drops = describe_drops(summary, options);
@@ -96,7 +97,7 @@ int run(CommandLine& command) {
          describe_drops(summary, options));
   }
   output.commit();
-  report(summary, options, reader->name(0));
+  report(summary, options, *reader);
   return 0;
 }
 

@@ -55,7 +55,8 @@ class CodesTokenizer : public Tokenizer {
     bool after_word = false;
     size_t extra_spaces = 0;
     workspace.start_line(line);
-    for_each_word(lines, [&](std::string_view word, char separator) {
+    const auto foresee = [&](std::string_view word) { workspace.cache.prefetch(word); };
+    for_each_word(lines, foresee, [&](std::string_view word, char separator) {
       if (!word.empty()) {
         workspace.cache.append(word, out, [&] { segment_word(word, workspace, out); });
         after_word = true;
@@ -125,7 +126,7 @@ class CodesTokenizer : public Tokenizer {
     return id != StringTable::absent && left_sizes_[id] < text_size ? left_sizes_[id] : 0;
   }
 
-  void segment_word(std::string_view word, Workspace& workspace, Buffer& out) const {
+  [[gnu::noinline]] void segment_word(std::string_view word, Workspace& workspace, Buffer& out) const {
     const SegmentOptions& options = workspace.options;
     if (options.kept_whole != nullptr && options.kept_whole->find(word)) return out.append(word);
     find_characters(word, workspace);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/huge_pages.h"
 #include "bpe/merger.h"
 
 namespace nmt {
@@ -66,9 +67,9 @@ class MergeLearner {
 
   uint32_t max_characters_;
   std::vector<SymbolInfo> symbols_;
-  std::vector<Gap> gaps_;
-  std::vector<Pair> pairs_;
-  std::vector<uint32_t> occurrences_;
+  HugeVector<Gap> gaps_;
+  HugeVector<Pair> pairs_;
+  HugeVector<uint32_t> occurrences_;
   MergeTable first_pairs_;  // the number of each pair of characters
 
   // A heap of the pairs whose count has reached `threshold_`. Most pairs never do, and cost nothing here.

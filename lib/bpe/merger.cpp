@@ -61,7 +61,7 @@ void MergeTable::add(int32_t left, int32_t right, Merge merge) {
 }
 
 void MergeTable::resize(size_t slot_count) {
-  const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(slot_count));
+  const HugeVector<Slot> old = std::exchange(slots_, HugeVector<Slot>(slot_count));
   mask_ = slot_count - 1;
   shift_ = std::countl_zero(uint64_t{mask_});
   for (const Slot& slot : old) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/huge_pages.h"
 #include "base/random.h"
 
 namespace nmt {
@@ -38,7 +39,7 @@ class MergeTable {
   }
   void resize(size_t slot_count);
 
-  std::vector<Slot> slots_;
+  HugeVector<Slot> slots_;
   size_t size_ = 0, mask_ = 0;
   int shift_ = 0;
 };

@@ -179,7 +179,8 @@ class LosslessTokenizer : public PieceTokenizer {
   void segment(std::string_view lines, uint64_t line, Workspace& workspace, Buffer& out) const override {
     char previous = '\n';
     workspace.start_line(line);
-    for_each_word(lines, [&](std::string_view word, char separator) {
+    const auto foresee = [&](std::string_view word) { workspace.cache.prefetch(word); };
+    for_each_word(lines, foresee, [&](std::string_view word, char separator) {
       const bool empty_field = word.empty() && previous != ' ' && separator != ' ';
       if (!empty_field) workspace.cache.append(word, out, [&] { segment_word(word, workspace, out); });
       out.push_back(previous = separator);

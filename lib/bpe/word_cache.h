@@ -4,9 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
-#include <vector>
 
 #include "base/buffer.h"
+#include "base/huge_pages.h"
 #include "text/scan.h"
 
 namespace nmt {
@@ -20,13 +20,18 @@ class WordCache {
   // `sets` is a power of two; 0 remembers nothing.
   explicit WordCache(size_t sets) : sets_(sets), shift_(std::countl_zero(uint64_t{sets - 1})) {}
 
+  // Starts to fetch the memory that this padded word will need.
+  void prefetch(std::string_view word) const {
+    if (word.size() >= sizeof(Key) || sets_.empty()) return;
+    for (const Entry& entry : sets_[set_of(key_of(word))]) __builtin_prefetch(&entry);
+  }
+
   // Appends the pieces of a padded word to `out`, calling segment() to append them if they are not remembered.
   template <class Segment>
   void append(std::string_view word, Buffer& out, Segment segment) {
     if (word.size() >= sizeof(Key) || sets_.empty()) return segment();
-    Key key = load_prefix<3>(word.data(), word.size());
-    key[2] |= uint64_t{word.size() + 1} << 56;
-    auto& [first, second] = sets_[hash_words(key[0] + key[2], key[1]) >> shift_];
+    const Key key = key_of(word);
+    auto& [first, second] = sets_[set_of(key)];
     if (!first.holds(key)) {
       if (!second.holds(key)) {
         const size_t start = out.size();
@@ -42,6 +47,13 @@ class WordCache {
 
  private:
   using Key = std::array<uint64_t, 3>;  // the word, with its length in the last byte
+
+  static Key key_of(std::string_view word) {
+    Key key = load_prefix<3>(word.data(), word.size());
+    key[2] |= uint64_t{word.size() + 1} << 56;
+    return key;
+  }
+  size_t set_of(const Key& key) const { return hash_words(key[0] + key[2], key[1]) >> shift_; }
 
   struct alignas(64) Entry {
     Key key{};
@@ -59,7 +71,7 @@ class WordCache {
     }
   };
 
-  std::vector<std::array<Entry, 2>> sets_;
+  HugeVector<std::array<Entry, 2>> sets_;
   int shift_;
 };
 

@@ -55,12 +55,14 @@ CorpusWords count_words(const std::vector<std::string>& paths, uint64_t memory, 
     BlockReader reader(path, {.bytes = 2 << 20});
     reader.show_progress();
     const auto count = [&](int worker) {
-      auto& [block, counted] = workers[worker];
+      TextBlock& block = workers[worker].block;
+      WordCounts& counted = workers[worker].counted;
       block.prepare(reader.name());
       counted.words.clear();
       counted.counts.clear();
-      for_each_word(block.text.view(), [&into = counted](std::string_view word, char) {
-        if (!word.empty()) into.add(word, 1);
+      const auto foresee = [&](std::string_view word) { counted.words.prefetch_padded(word); };
+      for_each_word(block.text.view(), foresee, [&](std::string_view word, char) {
+        if (!word.empty()) counted.add(word, 1);
       });
     };
     const auto add_up = [&](int worker) {

@@ -11,7 +11,7 @@ namespace nmt {
 
 struct WordCounts {
   StringTable words;
-  std::vector<uint64_t> counts;
+  HugeVector<uint64_t> counts;
 
   void add(std::string_view padded, uint64_t count) {
     const auto id = static_cast<size_t>(words.add_padded(padded));

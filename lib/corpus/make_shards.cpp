@@ -20,7 +20,7 @@ struct Worker {
   TextBlock first, second;
   Buffer joined;
   BlockBuilder builder;
-  uint64_t empty_sides = 0, unknown = 0;
+  uint64_t empty_sides = 0;
   // While the vocabulary grows: the tokens that this worker has met, and the id of each.
   StringTable tokens;
   std::vector<int32_t> ids;
@@ -94,27 +94,38 @@ class ShardMaker {
     SegmentationSigns signs;
     if (is_first) check_marks(lines, signs);
     if (growing_) {
-      split(lines, worker, [&](std::string_view token, uint64_t) { return worker.tokens.add_padded(token); });
+      split(lines, worker.tokens, worker,
+            [&](std::string_view token, uint64_t) { return worker.tokens.add_padded(token); });
     } else {
       const StringTable& table = job_.lexicon->vocabulary().table();
-      split(lines, worker, [&](std::string_view token, uint64_t line) {
+      split(lines, table, worker, [&](std::string_view token, uint64_t line) {
         const int32_t number = table.find_padded(token);
-        return number != StringTable::absent ? number + Vocabulary::control_count : unknown_id(token, line, worker);
+        return number != StringTable::absent ? number + Vocabulary::control_count : unknown_id(token, line);
       });
     }
-    // Text of short common words has no mark even when it is segmented, but then its words are known.
     if (is_first && job_.lexicon && job_.lexicon->marking() == Marking::continuations &&
-        signs.marking() == Marking::none && 20 * worker.unknown > worker.builder.ids.size()) {
-      fail_unsegmented();
+        signs.marking() == Marking::none) {
+      check_words_are_pieces(worker);
     }
   }
 
+  // Text of short common words has no mark even when it is segmented, but then each of its words is a piece.
+  void check_words_are_pieces(const Worker& worker) const {
+    const std::vector<int32_t>& ids = worker.builder.ids;
+    const auto is_no_piece = [&](int32_t id) {
+      return growing_ ? !tokenizer_->can_make(worker.tokens[id]) && !is_added_token(worker.tokens[id])
+                      : id == Vocabulary::unk;
+    };
+    if (20 * static_cast<size_t>(std::count_if(ids.begin(), ids.end(), is_no_piece)) > ids.size()) fail_unsegmented();
+  }
+
   template <class Number>
-  void split(std::string_view lines, Worker& worker, Number number_of) const {
+  void split(std::string_view lines, const StringTable& table, Worker& worker, Number number_of) const {
     std::vector<int32_t>&ids = worker.builder.ids, &lengths = worker.builder.lengths;
     uint64_t line = worker.first.first_line;
     size_t pair_start = 0, sentence_start = 0, tabs = 0;
-    for_each_word(lines, [&](std::string_view token, char separator) {
+    const auto foresee = [&](std::string_view token) { table.prefetch_padded(token); };
+    for_each_word(lines, foresee, [&](std::string_view token, char separator) {
       if (!token.empty()) ids.push_back(number_of(token, line));
       if (separator == ' ') return;
       lengths.push_back(static_cast<int32_t>(ids.size() - std::exchange(sentence_start, ids.size())));
@@ -160,13 +171,13 @@ class ShardMaker {
     return pieces.view().find(word_start) != std::string_view::npos;
   }
 
-  [[gnu::noinline]] int32_t unknown_id(std::string_view token, uint64_t line, Worker& worker) const {
+  [[gnu::noinline]] int32_t unknown_id(std::string_view token, uint64_t line) const {
     if (tokenizer_ != nullptr && tokenizer_->marking() == Marking::word_starts && !tokenizer_->can_make(token)) {
       fail(
           "{} line {} has the token {}, which the tokenizer of {} cannot make; segment the raw text with nmt-bpe -m {}",
           name_, line, quote(token), job_.lexicon_name, job_.lexicon_name);
     }
-    ++worker.unknown;
+
     return Vocabulary::unk;
   }
 

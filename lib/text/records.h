@@ -69,6 +69,8 @@ class RecordReader {
   virtual bool read(RecordBlock& into) = 0;
   // The file that holds side 0 or 1.
   virtual std::string name(size_t side) const = 0;
+  // What the user should know was assumed about the file, a line each.
+  virtual std::vector<std::string> assumptions() const { return {}; }
 };
 
 struct RecordOptions {

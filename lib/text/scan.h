@@ -58,24 +58,33 @@ inline uint64_t hash_words(uint64_t first, uint64_t second) {
   return (static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64)) * 0x94D049BB133111EB;
 }
 
-// Calls visit(word, separator) for each space, tab and LF of a padded text, with the maybe empty word before it.
-template <class Visit>
-void for_each_word(std::string_view padded, Visit visit) {
-  const char* word = padded.data();
-  for (size_t at = 0; at < padded.size(); at += 64) {
-    const char* const chunk = padded.data() + at;
-    uint64_t found = 0;
+// Bit i is set if byte i of the 64 at a padded address is a space, tab or LF.
+inline uint64_t find_separators(const char* padded) {
+  uint64_t found = 0;
 #pragma GCC unroll 4
-    for (int part = 0; part < 4; ++part) {
-      const Bytes16 bytes = load16(chunk + 16 * part);
-      found |= uint64_t{lane_bits((bytes == ' ') | (bytes == '\t') | (bytes == '\n'))} << (16 * part);
+  for (int part = 0; part < 4; ++part) {
+    const Bytes16 bytes = load16(padded + 16 * part);
+    found |= uint64_t{lane_bits((bytes == ' ') | (bytes == '\t') | (bytes == '\n'))} << (16 * part);
+  }
+  return found;
+}
+
+// Calls visit(word, separator) for each space, tab and LF of a padded text, with the maybe empty word before it.
+// foresee(word) is called some dozens of words earlier, so that it can start to fetch what the visit will look up.
+template <class Foresee, class Visit>
+[[gnu::flatten]] void for_each_word(std::string_view padded, Foresee foresee, Visit visit) {
+  constexpr size_t batch = 64;
+  std::array<const char*, 2 * batch + 1> starts{padded.data()};  // of each word, and of the next batch
+  for (size_t at = 0; at < padded.size();) {
+    size_t count = 0;
+    for (; at < padded.size() && count < batch; at += 64) {
+      uint64_t found = find_separators(padded.data() + at);
+      if (padded.size() - at < 64) found &= (uint64_t{1} << (padded.size() - at)) - 1;
+      for (; found != 0; found &= found - 1) starts[++count] = padded.data() + at + std::countr_zero(found) + 1;
     }
-    if (padded.size() - at < 64) found &= (uint64_t{1} << (padded.size() - at)) - 1;
-    for (; found != 0; found &= found - 1) {
-      const char* const end = chunk + std::countr_zero(found);
-      visit(std::string_view(word, static_cast<size_t>(end - word)), *end);
-      word = end + 1;
-    }
+    for (size_t i = 0; i < count; ++i) foresee(std::string_view(starts[i], starts[i + 1] - 1));
+    for (size_t i = 0; i < count; ++i) visit(std::string_view(starts[i], starts[i + 1] - 1), starts[i + 1][-1]);
+    starts[0] = starts[count];
   }
 }
 

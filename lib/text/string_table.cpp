@@ -25,7 +25,7 @@ int32_t StringTable::insert(size_t at, const Key& key, std::string_view text) {
 }
 
 void StringTable::resize(size_t slot_count) {
-  const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(slot_count));
+  const HugeVector<Slot> old = std::exchange(slots_, HugeVector<Slot>(slot_count));
   mask_ = slot_count - 1;
   shift_ = std::countl_zero(uint64_t{mask_});
   for (const Slot& slot : old) {

@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/hash.h"
+#include "base/huge_pages.h"
 #include "text/scan.h"
 
 namespace nmt {
@@ -69,11 +70,11 @@ class StringTable {
   int32_t insert(size_t at, const Key& key, std::string_view text);
   void resize(size_t slot_count);
 
-  std::vector<Slot> slots_;
+  HugeVector<Slot> slots_;
   size_t mask_ = 0;
   int shift_ = 0;
   Buffer text_;
-  std::vector<size_t> ends_{0};
+  HugeVector<size_t> ends_{0};
 };
 
 }  // namespace nmt

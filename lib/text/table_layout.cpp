@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "base/error.h"
-#include "base/message.h"
+
 #include "text/column_names.h"
 #include "text/scan.h"
 #include "text/unicode.h"
@@ -121,7 +121,10 @@ class LayoutFinder {
     if (header_ != nullptr) width_ = std::max(width_, header_->cells.size());
   }
 
-  TableLayout layout() const {
+  TableLayout layout() {
+    if (reading_.dialect.delimiter == '\t' && reading_.dialect.quoted && options_.quotes == "auto") {
+      assume("{} has quoted cells, as a spreadsheet writes them (see --quotes)", name_);
+    }
     TableLayout found{reading_.dialect, width_, choose_columns()};
     if (found.columns[0] == found.columns[1])
       fail("both sides are column {} of {}; give --columns two different ones", found.columns[0] + 1, name_);
@@ -129,13 +132,19 @@ class LayoutFinder {
     if (header_ != nullptr) {
       found.lines_to_skip = header_->last_line;
       found.header = {std::string((*header_)[found.columns[0]]), std::string((*header_)[found.columns[1]])};
-      note("{} line {} is a header: the source is {} and the target {} (see --header, --columns)", name_,
-           header_->last_line, quote(found.header[0]), quote(found.header[1]));
+      assume("{} line {} is a header: the source is {} and the target {} (see --header, --columns)", name_,
+             header_->last_line, quote(found.header[0]), quote(found.header[1]));
     }
+    found.assumptions = assumptions_;
     return found;
   }
 
  private:
+  template <class... Args>
+  void assume(fmt::format_string<Args...> format, Args&&... args) {
+    assumptions_.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+
   // The first column, other than `taken`, that the user's name or language picks in this row.
   std::optional<size_t> asked_column(const Row& row, size_t side, std::optional<size_t> taken = {}) const {
     const bool by_language = options_.columns.empty();
@@ -221,7 +230,7 @@ class LayoutFinder {
     return columns;
   }
 
-  std::array<size_t, 2> choose_columns() const {
+  std::array<size_t, 2> choose_columns() {
     if (!options_.columns.empty() || !options_.languages.empty()) return asked_columns();
     const std::vector<size_t> sources = columns_with(ColumnRole::source), targets = columns_with(ColumnRole::target);
     const std::vector<size_t> languages = columns_with(ColumnRole::language);
@@ -233,15 +242,15 @@ class LayoutFinder {
     }
     if (width_ == 2) {
       if (texts.size() == 1 && reading_.rows.size() > 3)
-        warn("column {} of {} has hardly any letters", 2 - texts[0], name_);
+        assume("warning: column {} of {} has hardly any letters", 2 - texts[0], name_);
       return {0, 1};
     }
     if (texts.size() < 2 || (texts.size() > 2 && (header_ != nullptr || texts[1] != 1))) {
       fail("{} has {} columns; choose two with --columns from {}", name_, width_, listing());
     }
     if (header_ == nullptr) {
-      warn("{} has {} columns, and {} and {} are taken; --columns chooses from {}", name_, width_, texts[0] + 1,
-           texts[1] + 1, listing());
+      assume("warning: {} has {} columns, and {} and {} are taken; --columns chooses from {}", name_, width_,
+             texts[0] + 1, texts[1] + 1, listing());
     }
     return {texts[0], texts[1]};
   }
@@ -251,6 +260,7 @@ class LayoutFinder {
   const RecordOptions& options_;
   size_t width_;
   const Row* header_ = nullptr;
+  std::vector<std::string> assumptions_;
 };
 
 }  // namespace
@@ -263,9 +273,7 @@ TableLayout find_layout(std::string_view sample, const std::string& name, const 
       return {reading.dialect};
     fail("{} has no tab between source and target; name two files, or say --mono, --format csv or --delimiter", name);
   }
-  if (reading.dialect.delimiter == '\t' && reading.dialect.quoted && options.quotes == "auto") {
-    note("{} has quoted cells, as a spreadsheet writes them (see --quotes)", name);
-  }
+
   return LayoutFinder(reading, name, options).layout();
 }
 

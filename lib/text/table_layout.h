@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "text/records.h"
 #include "text/row_parser.h"
@@ -17,9 +18,10 @@ struct TableLayout {
   std::array<size_t, 2> columns{0, 1};
   uint64_t lines_to_skip = 0;         // the header, and any title above it
   std::array<std::string, 2> header;  // of the two columns; empty if there is none
+  std::vector<std::string> assumptions;
 };
 
-// `sample` is whole lines. Says on standard error what it has assumed, and refuses what is ambiguous.
+// `sample` is whole lines. Refuses what is ambiguous.
 TableLayout find_layout(std::string_view sample, const std::string& name, const RecordOptions& options);
 
 }  // namespace nmt

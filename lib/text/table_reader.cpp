@@ -35,6 +35,7 @@ class TableReader : public RecordReader {
   }
 
   std::string name(size_t) const override { return reader_->name(); }
+  std::vector<std::string> assumptions() const override { return layout_.assumptions; }
 
  private:
   [[noreturn]] void fail_quote(std::string_view fault) const {

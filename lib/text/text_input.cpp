@@ -57,7 +57,10 @@ TextInput::Encoding TextInput::recognise_encoding() const {
     fail("{} is a tar archive; unpack it, and name the files inside", name());
   }
   const Utf16Evidence little(sample, 1), big(sample, 0);
-  const bool is_little = little.ascii + little.alphabetic >= big.ascii + big.alphabetic;
+  const auto weight = [](const Utf16Evidence& seen) {
+    return std::pair(seen.line_feeds, seen.ascii + seen.alphabetic);
+  };
+  const bool is_little = weight(little) >= weight(big);
   if (!is_convincing(is_little ? little : big, sample)) return Encoding::utf8;
   return is_little ? Encoding::utf16_little : Encoding::utf16_big;
 }

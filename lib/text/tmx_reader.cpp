@@ -5,7 +5,7 @@
 #include <exception>
 
 #include "base/error.h"
-#include "base/message.h"
+
 #include "text/charset.h"
 #include "text/string_table.h"
 #include "text/unicode.h"
@@ -86,6 +86,7 @@ class TmxReader : public RecordReader {
   }
 
   std::string name(size_t) const override { return reader_->name(); }
+  std::vector<std::string> assumptions() const override { return assumptions_; }
 
  private:
   struct Variant {
@@ -199,7 +200,8 @@ class TmxReader : public RecordReader {
       std::swap(source, target);
     languages_ = {std::string(varieties ? source : main_language(source)),
                   std::string(varieties ? target : main_language(target))};
-    note("{} is read from {} to {} (see --langs)", reader_->name(), quote(source), quote(target));
+    assumptions_ = {
+        fmt::format("{} is read from {} to {} (see --langs)", reader_->name(), quote(source), quote(target))};
   }
 
   // An exact code is better than a variety of it.
@@ -242,7 +244,7 @@ class TmxReader : public RecordReader {
 
   std::unique_ptr<BlockReader> reader_;
   bool keep_tags_, asked_;
-  std::vector<std::string> languages_, codes_;
+  std::vector<std::string> languages_, codes_, assumptions_;
   std::string source_language_;
 
   std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser_{nullptr, XML_ParserFree};

@@ -1,0 +1,29 @@
+// A vector for large tables that are read at random. In huge pages they miss the TLB far less often.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace nmt {
+
+// Aligned to a cache line at least.
+void* allocate_table(size_t bytes);
+void free_table(void* memory, size_t bytes);
+
+template <class T>
+struct HugePageAllocator {
+  using value_type = T;
+
+  HugePageAllocator() = default;
+  template <class Other>
+  explicit HugePageAllocator(const HugePageAllocator<Other>&) {}
+
+  T* allocate(size_t count) { return static_cast<T*>(allocate_table(count * sizeof(T))); }
+  void deallocate(T* memory, size_t count) { free_table(memory, count * sizeof(T)); }
+  bool operator==(const HugePageAllocator&) const = default;
+};
+
+template <class T>
+using HugeVector = std::vector<T, HugePageAllocator<T>>;
+
+}  // namespace nmt
