@@ -1,4 +1,4 @@
-// A vector for large tables that are read at random. In huge pages they miss the TLB far less often.
+// Aids for large tables that are read at random: huge pages, which spare the TLB, and prefetching.
 #pragma once
 
 #include <cstddef>
@@ -9,6 +9,12 @@ namespace nmt {
 // Aligned to a cache line at least.
 void* allocate_table(size_t bytes);
 void free_table(void* memory, size_t bytes);
+
+// Starts to fetch a cache line. GCC deletes the calls to a function that only prefetches, unless it has this effect.
+inline void prefetch(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");
+}
 
 template <class T>
 struct HugePageAllocator {

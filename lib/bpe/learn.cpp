@@ -19,19 +19,16 @@ constexpr char32_t code_count = 0x110000;
 bool needs_bytes(char32_t code) { return is_control(code) || code == 0x2581 || code == 0xFEFF; }
 
 // Cuts a word wherever no piece may span: at a change of script, as SentencePiece does, and round reserved tokens.
-// So no piece can spell a marker such as </s>. In a part, a space stands for the start of the word.
-void add_parts(std::string_view word, uint64_t count, const ReservedTokens& reserved, Buffer& scratch,
-               WordCounts& parts) {
-  scratch.clear();
-  scratch.push_back(' ');
-  scratch.append(word);
-  const char* start = scratch.data();
+// So no piece can spell a marker such as </s>. The word begins with a space, which stays with its first part.
+template <class Visit>
+void for_each_part(std::string_view word, const ReservedTokens& reserved, Visit visit) {
+  const char* start = word.data();
   const auto finish_part = [&](const char* end, const char* next) {
-    if (end > start) parts.add({start, static_cast<size_t>(end - start)}, count);
+    if (end > start) visit(std::string_view(start, end));
     start = next;
   };
   Script current = Script::inherited;
-  for (word = scratch.view().substr(1); !word.empty();) {
+  for (word.remove_prefix(1); !word.empty();) {
     const char* const here = word.data();
     const size_t reserved_size = reserved.match(word);
     word.remove_prefix(reserved_size);
@@ -51,9 +48,26 @@ WordCounts split_into_parts(const WordCounts& words, const std::vector<std::stri
   ReservedTokens reserved;
   for (const std::string& token : reserved_list) reserved.add(token);
   WordCounts parts{StringTable(words.counts.size() / 2)};
-  Buffer scratch;
-  for (int32_t id = 0; id < words.words.size(); ++id)
-    add_parts(words.words[id], words.counts[id], reserved, scratch, parts);
+  Buffer spaced;
+  std::vector<std::pair<std::string_view, uint64_t>> found;
+  // A batch of parts is prefetched before any is added.
+  for (int32_t first = 0, end = 0; first < words.words.size(); first = end) {
+    end = std::min(first + 32, words.words.size());
+    spaced.clear();
+    for (int32_t id = first; id < end; ++id) {
+      spaced.push_back(' ');
+      spaced.append(words.words[id]);
+    }
+    found.clear();
+    std::string_view rest = spaced.view();
+    for (int32_t id = first; id < end; rest.remove_prefix(1 + words.words[id++].size())) {
+      for_each_part(rest.substr(0, 1 + words.words[id].size()), reserved, [&](std::string_view part) {
+        parts.words.prefetch_padded(part);
+        found.emplace_back(part, words.counts[id]);
+      });
+    }
+    for (const auto& [part, count] : found) parts.add(part, count);
+  }
   return parts;
 }
 

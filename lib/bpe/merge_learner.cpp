@@ -116,7 +116,7 @@ void MergeLearner::merge(uint32_t number) {
 
   for (uint32_t i = 0; i < merged.size; ++i) {
     constexpr uint32_t ahead = 12;
-    if (i + ahead < merged.size) __builtin_prefetch(&gaps_[occurrences_[merged.first + i + ahead]]);
+    if (i + ahead < merged.size) prefetch(&gaps_[occurrences_[merged.first + i + ahead]]);
     Gap& gap = gaps_[occurrences_[merged.first + i]];
     if (gap.pair != number) continue;
     gap.pair = none;

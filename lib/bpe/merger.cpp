@@ -54,18 +54,23 @@ void merge_by_scanning(const MergeTable& table, MergeOrder order, std::vector<Sy
 
 void MergeTable::add(int32_t left, int32_t right, Merge merge) {
   const uint64_t key = key_of(left, right);
-  Slot& slot = slots_[locate(key)];
-  if (slot.merge.rank != Merge::never) return;
-  slot = {key, merge};
-  if (3 * ++size_ > slots_.size()) resize(2 * slots_.size());
+  if (slots_[locate(key)].merge.rank != Merge::never) return;
+  place({key, merge});
+  if (2 * ++size_ > slots_.size()) resize(2 * slots_.size());
+}
+
+void MergeTable::place(const Slot& slot) {
+  slots_[locate(slot.key)] = slot;
+  filter_[bit_of(slot.key) / 8] |= 1 << bit_of(slot.key) % 8;
 }
 
 void MergeTable::resize(size_t slot_count) {
   const HugeVector<Slot> old = std::exchange(slots_, HugeVector<Slot>(slot_count));
   mask_ = slot_count - 1;
-  shift_ = std::countl_zero(uint64_t{mask_});
+  shift_ = std::countl_zero(uint64_t{mask_}) - 3;
+  filter_.assign(slot_count, 0);
   for (const Slot& slot : old) {
-    if (slot.merge.rank != Merge::never) slots_[locate(slot.key)] = slot;
+    if (slot.merge.rank != Merge::never) place(slot);
   }
 }
 

@@ -21,7 +21,11 @@ class MergeTable {
 
   // Keeps the first merge given for a pair.
   void add(int32_t left, int32_t right, Merge merge);
-  Merge find(int32_t left, int32_t right) const { return slots_[locate(key_of(left, right))].merge; }
+  Merge find(int32_t left, int32_t right) const {
+    const uint64_t key = key_of(left, right);
+    const size_t bit = bit_of(key);
+    return (filter_[bit / 8] >> bit % 8 & 1) != 0 ? slots_[locate(key)].merge : Merge{};
+  }
 
  private:
   struct Slot {
@@ -32,14 +36,18 @@ class MergeTable {
   static uint64_t key_of(int32_t left, int32_t right) {
     return uint64_t{static_cast<uint32_t>(left)} << 32 | static_cast<uint32_t>(right);
   }
+  size_t bit_of(uint64_t key) const { return (key * 0x9E3779B97F4A7C15) >> shift_; }
   size_t locate(uint64_t key) const {
-    size_t at = (key * 0x9E3779B97F4A7C15) >> shift_;
+    size_t at = bit_of(key) / 8;
     while (slots_[at].key != key && slots_[at].merge.rank != Merge::never) at = (at + 1) & mask_;
     return at;
   }
+  void place(const Slot& slot);
   void resize(size_t slot_count);
 
   HugeVector<Slot> slots_;
+  // Eight bits a slot, which stay in the cache and answer for most of the pairs that do not merge.
+  std::vector<uint8_t> filter_;
   size_t size_ = 0, mask_ = 0;
   int shift_ = 0;
 };

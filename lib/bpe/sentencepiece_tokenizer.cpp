@@ -2,6 +2,8 @@
 
 #include <sentencepiece_processor.h>
 
+#include <bitset>
+
 #include "base/error.h"
 #include "bpe/reserved_tokens.h"
 #include "bpe/sentencepiece_file.h"
@@ -156,7 +158,12 @@ class PieceTokenizer : public Tokenizer {
 // No piece spans a space, so each word is segmented on its own, and can be cached.
 class LosslessTokenizer : public PieceTokenizer {
  public:
-  using PieceTokenizer::PieceTokenizer;
+  explicit LosslessTokenizer(const SentencePieceFile& file) : PieceTokenizer(file) {
+    for (const ModelPiece& piece : file.pieces) {
+      if (piece.type != PieceType::normal && piece.type != PieceType::reserved) continue;
+      for (size_t at = 1; at < piece.text.size(); ++at) inside_piece_.set(byte_pair(&piece.text[at - 1]));
+    }
+  }
 
   static bool may_suit(const SentencePieceFile& file) {
     const auto spans_space = [](const ModelPiece& piece) {
@@ -206,13 +213,30 @@ class LosslessTokenizer : public PieceTokenizer {
   }
 
  private:
-  [[gnu::noinline]] void segment_word(std::string_view word, Workspace& workspace, Buffer& out) const {
+  static size_t byte_pair(const char* bytes) {
+    return static_cast<unsigned char>(bytes[0]) << 8 | static_cast<unsigned char>(bytes[1]);
+  }
+
+  void merge_part(std::string_view mark, std::string_view text, Workspace& workspace, Buffer& out) const {
     workspace.word.clear();
-    workspace.word.append(word_start);
-    workspace.word.append(word);
-    merge_word(workspace, word_start.size(), out);
+    workspace.word.append(mark);
+    workspace.word.append(text);
+    merge_word(workspace, mark.size(), out);
     out.truncate(out.size() - 1);
   }
+
+  // Many new words are an old one with punctuation after it. No piece spans that place, so the old one is looked up.
+  [[gnu::noinline]] void segment_word(std::string_view word, Workspace& workspace, Buffer& out) const {
+    size_t cut = workspace.options.dropout > 0 ? word.size() : 1;
+    while (cut < word.size() && (inside_piece_[byte_pair(&word[cut - 1])] || (word[cut] & 0xC0) == 0x80)) ++cut;
+    if (cut >= word.size()) return merge_part(word_start, word, workspace, out);
+    const std::string_view head = word.substr(0, cut);
+    workspace.cache.append(head, out, [&] { merge_part(word_start, head, workspace, out); });
+    out.push_back(' ');
+    merge_part("", word.substr(cut), workspace, out);
+  }
+
+  std::bitset<1 << 16> inside_piece_;  // by byte_pair()
 };
 
 class LibraryTokenizer : public PieceTokenizer {

@@ -23,7 +23,7 @@ class WordCache {
   // Starts to fetch the memory that this padded word will need.
   void prefetch(std::string_view word) const {
     if (word.size() >= sizeof(Key) || sets_.empty()) return;
-    for (const Entry& entry : sets_[set_of(key_of(word))]) __builtin_prefetch(&entry);
+    for (const Entry& entry : sets_[set_of(key_of(word))]) nmt::prefetch(&entry);
   }
 
   // Appends the pieces of a padded word to `out`, calling segment() to append them if they are not remembered.

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/huge_pages.h"
+
 namespace nmt {
 
 // Takes 11 to 21 bytes an item. It is made of parts that grow apart, so that growing never doubles the memory.
@@ -28,7 +30,7 @@ class HashSet {
 
   void prefetch(uint64_t hash) const {
     const Part& part = parts_[part_of(hash)];
-    __builtin_prefetch(&part.slots[hash & (part.slots.size() - 1)]);
+    nmt::prefetch(&part.slots[hash & (part.slots.size() - 1)]);
   }
 
  private:

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/huge_pages.h"
 #include "base/stages.h"
 #include "text/block_reader.h"
 #include "text/scan.h"
@@ -146,7 +147,7 @@ class Sorter {
   void gather(std::span<const Place> places, Buffer& text) const {
     text.clear();
     for (size_t i = 0; i < places.size(); ++i) {
-      if (i + 8 < places.size()) __builtin_prefetch(records_.data() + places[i + 8].offset);
+      if (i + 8 < places.size()) prefetch(records_.data() + places[i + 8].offset);
       const char* const record = records_.data() + places[i].offset;
       text.append({record + sizeof(Header), header_at(record).size});
     }

@@ -33,7 +33,7 @@ class StringTable {
   int32_t find_padded(std::string_view text) const { return slots_[locate(key_of(text), text)].id; }
   int32_t add_padded(std::string_view text) { return add(key_of(text), text); }
   // Starts to fetch the memory that finding this string will need.
-  void prefetch_padded(std::string_view text) const { __builtin_prefetch(&slots_[home_of(key_of(text))]); }
+  void prefetch_padded(std::string_view text) const { prefetch(&slots_[home_of(key_of(text))]); }
 
   // Keeps the memory.
   void clear();
