@@ -62,6 +62,8 @@ segmented() {
   printf '▁a\t▁b\n\n' | nmt-shard -o shards
   fails_with 1 'line 2 has 0 tabs' nmt-shard -o shards < <(printf '▁c\t▁d\n▁e\n')
   fails_with 1 'line 1 has 2 tabs' nmt-shard -o shards < <(printf '▁c\t▁d\t▁e\n')
+  fails_with 1 'line 2 is not valid UTF-8' nmt-shard -o shards < <(printf '▁c\t▁d\n▁d\351\t▁e\n')
+  fails_with 1 'line 1 is not valid UTF-8' nmt-shard --vocab shards -o shards < <(printf '▁a\t▁d\351\n')
   fails_with 1 '1 line but*has 2' nmt-shard <(echo ▁a) <(printf '▁a\n▁b\n') -o shards
   [[ $(nmt-shard dump shards) == $'▁a\t▁b' && $(ls -A) == shards ]]
 }
