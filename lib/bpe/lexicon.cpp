@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "bpe/tokenizer.h"
+#include "text/sentence.h"
 #include "text/unicode.h"
 
 namespace nmt {
@@ -81,8 +82,8 @@ const Tokenizer* Lexicon::tokenizer() const { return tables_->tokenizer.get(); }
 Marking Lexicon::marking() const { return tables_->marking; }
 
 std::vector<int32_t> Lexicon::encode(std::string_view text) const {
-  // Training text has been through nmt-clean, which does the same to control characters.
-  Buffer tokens(without_controls(repair_utf8(text)));
+  Buffer tokens;
+  append_tidied(Buffer(text).view(), tokens);
   if (has_tokenizer()) {
     Buffer line = std::exchange(tokens, Buffer());
     line.push_back('\n');

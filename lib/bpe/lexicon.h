@@ -31,6 +31,7 @@ class Lexicon {
   Marking marking() const;
 
   // Raw text to ids, without </s>. With no tokenizer, the text is tokens between spaces.
+  // The text is first tidied as nmt-clean tidies training text.
   // A piece that the vocabulary lacks is split into smaller ones; what is still unknown becomes <unk>.
   std::vector<int32_t> encode(std::string_view text) const;
   // The reverse. Always valid UTF-8 on one line, whatever the ids.

@@ -67,10 +67,11 @@ void align_documents(const std::vector<Document*>& documents) {
 }
 
 void warn_if_processed(const Document& document, const TokenOptions& options) {
-  size_t segmented = 0, tokenised = 0;
+  size_t segmented = 0, tokenised = 0, decomposed = 0;
   for (const std::string& line : document.lines) {
     segmented += holds(line, "@@ ") || line.starts_with("\u2581");
     tokenised += line.ends_with(" .") || holds(line, " , ");
+    decomposed += compose_accents(line) != line;
   }
   if (20 * segmented > document.lines.size()) {
     warn("{} looks segmented into subwords; join them with nmt-bpe decode before scoring", document.name);
@@ -79,6 +80,9 @@ void warn_if_processed(const Document& document, const TokenOptions& options) {
         "{} looks tokenised, so its score cannot be compared with scores of raw text; detokenise it, or say "
         "--tokenize none",
         document.name);
+  } else if (20 * decomposed > document.lines.size()) {
+    warn("{} has accents as separate characters, which match only their like; convert it with uconv -x nfc",
+         document.name);
   } else if (options.tokens == ScoreTokens::mteval_13a && is_mostly_unspaced(document)) {
     warn("{} has few spaces between its words; use --tokenize zh or --tokenize char", document.name);
   }

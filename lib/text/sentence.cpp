@@ -6,6 +6,17 @@
 namespace nmt {
 namespace {
 
+constexpr signed char as_byte(int value) { return static_cast<signed char>(value); }
+Bytes16 is(Bytes16 bytes, int value) { return bytes == as_byte(value); }
+
+// Removes what follows the ESC of a terminal's colour code, such as "[1;32m", if that is how the text begins.
+bool take_colour_code(std::string_view& text) {
+  const size_t end = text.find_first_not_of("0123456789;", 1);
+  if (!text.starts_with('[') || end == std::string_view::npos || text[end] != 'm') return false;
+  text.remove_prefix(end + 1);
+  return true;
+}
+
 // A bit for each of the 16 bytes from `at` that lies within the text.
 uint32_t lanes_within(std::string_view text, size_t at) {
   return text.size() - at >= 16 ? 0xFFFF : (1U << (text.size() - at)) - 1;
@@ -18,12 +29,14 @@ bool is_unspaced(char32_t code) {
 
 // Most text needs no change. This finds every byte that may begin something that does, and a few more.
 bool may_need_tidying(std::string_view padded) {
-  const auto is = [](Bytes16 bytes, int value) { return bytes == static_cast<signed char>(value); };
   for (size_t at = 0; at < padded.size(); at += 16) {
     const Bytes16 bytes = load16(&padded[at]), next = load16(&padded[at] + 1), third = load16(&padded[at] + 2);
     const Bytes16 found = ((bytes >= 0) & (bytes < ' ')) | is(bytes, 0x7F) | (is(bytes, ' ') & is(next, ' ')) |
-                          (is(bytes, 0xC2) & (next < static_cast<signed char>(0xA0))) |
-                          (is(bytes, 0xE2) & (is(third, 0xA8) | is(third, 0xA9))) | (is(bytes, 0xEF) & is(next, 0xBB));
+                          (is(bytes, 0xC2) & (next < as_byte(0xA0))) |
+                          (is(bytes, 0xE2) & (is(third, 0xA8) | is(third, 0xA9))) | (is(bytes, 0xEF) & is(next, 0xBB)) |
+                          is(bytes, 0xCC) | is(bytes, 0xCD) |
+                          (is(bytes, 0xE1) & (is(next, 0x85) | is(next, 0x86) | is(next, 0x87))) |
+                          (is(bytes, 0xE3) & is(next, 0x82) & (is(third, 0x99) | is(third, 0x9A)));
     if ((lane_bits(found) & lanes_within(padded, at)) != 0) return true;
   }
   return false;
@@ -35,7 +48,7 @@ size_t count_words_of_any_script(std::string_view text) {
   while (!text.empty()) {
     const char32_t code = take_character(text);
     const Script script = script_of(code);
-    if (code == ' ') {
+    if (is_space(code)) {
       in_word = after_unspaced = false;
     } else if (script == Script::ideographic || script == Script::unspaced) {
       tenths += script == Script::ideographic ? 5 : 2;
@@ -62,13 +75,14 @@ bool append_tidied(std::string_view padded, Buffer& out) {
   for (std::string_view text = valid ? padded : repaired; !text.empty();) {
     const char* const start = text.data();
     const char32_t code = take_character(text);
+    if (code == 0x1B && take_colour_code(text)) continue;
     if (code == ' ' || is_control(code)) {
       if (!tidied.ends_with(' ')) tidied += ' ';
     } else if (code != 0xFEFF) {
       tidied.append(start, text.data());
     }
   }
-  out.append(trim(tidied));
+  out.append(compose_accents(trim(tidied)));
   return valid;
 }
 
@@ -77,9 +91,11 @@ size_t count_words(std::string_view padded) {
   for (size_t at = 0; at < padded.size(); at += 16) {
     const Bytes16 bytes = load16(&padded[at]);
     const uint32_t within = lanes_within(padded, at);
-    // Characters from U+0800 on, but for the punctuation and symbols that begin with 0xE2.
-    const Bytes16 high = bytes & (bytes >= static_cast<signed char>(0xE0)) & (bytes != static_cast<signed char>(0xE2));
-    if ((lane_bits(high) & within) != 0) return count_words_of_any_script(padded);
+    const Bytes16 next = load16(&padded[at] + 1), third = load16(&padded[at] + 2);
+    // The no-break space, and all from U+0800 on but for the dashes and quotes from U+2010 to U+2027.
+    const Bytes16 punctuation = is(bytes, 0xE2) & is(next, 0x80) & (third >= as_byte(0x90)) & (third <= as_byte(0xA7));
+    const Bytes16 special = (bytes & (bytes >= as_byte(0xE0)) & ~punctuation) | (is(bytes, 0xC2) & is(next, 0xA0));
+    if ((lane_bits(special) & within) != 0) return count_words_of_any_script(padded);
     words += std::popcount(lane_bits(bytes == ' ') & within);
   }
   return words;
@@ -89,7 +105,7 @@ bool has_long_word(std::string_view text, size_t limit) {
   if (text.size() <= limit) return false;
   for (size_t run = 0; !text.empty();) {
     const char32_t code = take_character(text);
-    run = code == ' ' || is_unspaced(code) ? 0 : run + 1;
+    run = is_space(code) || is_unspaced(code) ? 0 : run + 1;
     if (run > limit) return true;
   }
   return false;

@@ -8,8 +8,9 @@
 
 namespace nmt {
 
-// Appends a padded text with a space for each control character and line separator, no byte-order mark, no run of
-// spaces, and no white space at either end. A byte that is not UTF-8 becomes U+FFFD, and then the result is false.
+// Appends a padded text with a space for each control character and line separator, no byte-order mark or colour code,
+// no run of spaces, no white space at either end, and accents composed. A byte that is not UTF-8 becomes U+FFFD, and
+// then the result is false.
 bool append_tidied(std::string_view padded, Buffer& out);
 
 // Of a padded, tidied text. Where a script has no spaces, two Han or kana count as a word, and so do five characters

@@ -88,11 +88,12 @@ Reading choose_reading(std::string_view sample, const std::string& name, const R
   Reading tabs = read_as(sample, '\t', options);
   if (options.format == "tsv" || tabs.rows.empty() || 2 * tabs.split_rows >= tabs.rows.size()) return tabs;
   Reading commas = read_as(sample, ',', options), semicolons = read_as(sample, ';', options);
-  if (commas.rows_of_width > 0 && commas.regularity() == semicolons.regularity()) {
+  if (2 * std::max(commas.split_rows, semicolons.split_rows) < tabs.rows.size()) return tabs;
+  if (options.format == "csv" && commas.regularity() == semicolons.regularity()) {
     fail("{} can be split at commas or at semicolons; say which with --delimiter", name);
   }
   Reading best = commas.regularity() > semicolons.regularity() ? std::move(commas) : std::move(semicolons);
-  if (best.rows_of_width == 0) return tabs;
+
   if (options.format == "csv") return best;
   // Plain text has commas too, so without the name .csv there must be more to go by.
   const auto titles = best.rows.begin() + std::min(best.rows.size(), most_title_rows);
@@ -240,12 +241,14 @@ class LayoutFinder {
     for (size_t column = 0; column < width_; ++column) {
       if (10 * rows_with_letters(column, header_) > reading_.rows.size()) texts.push_back(column);
     }
-    if (width_ == 2) {
+    if (width_ == 2 &&
+        (header_ == nullptr || texts.size() != 1 || reading_.rows.size() <= 3 || has_known_names(*header_))) {
       if (texts.size() == 1 && reading_.rows.size() > 3)
         assume("warning: column {} of {} has hardly any letters", 2 - texts[0], name_);
       return {0, 1};
     }
-    if (texts.size() < 2 || (texts.size() > 2 && (header_ != nullptr || texts[1] != 1))) {
+    if (texts.size() < 2) fail("{} lacks two columns of text; choose with --columns from {}", name_, listing());
+    if (texts.size() > 2 && (header_ != nullptr || texts[1] != 1)) {
       fail("{} has {} columns; choose two with --columns from {}", name_, width_, listing());
     }
     if (header_ == nullptr) {
@@ -271,7 +274,8 @@ TableLayout find_layout(std::string_view sample, const std::string& name, const 
     // A row that has a tab may lack only its target, and an unclosed quote is reported with its line later.
     if (reading.rows.empty() || sample.find(reading.dialect.delimiter) != std::string_view::npos)
       return {reading.dialect};
-    fail("{} has no tab between source and target; name two files, or say --mono, --format csv or --delimiter", name);
+    fail("{} has one column, with no tab between source and target; name two files, or say --mono or --delimiter",
+         name);
   }
 
   return LayoutFinder(reading, name, options).layout();

@@ -68,6 +68,7 @@ class TmxReader : public RecordReader {
     into_ = &into;
     std::string_view bytes = reader_->take_bytes();
     ended_ = bytes.empty();
+    if (ended_ && !begun_) return false;
     if (!std::exchange(begun_, true)) skip_to_markup(bytes);
     bytes_in_token_ += bytes.size();
     const XML_Status status = XML_Parse(parser_.get(), bytes.data(), static_cast<int>(bytes.size()), ended_ ? 1 : 0);

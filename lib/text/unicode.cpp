@@ -26,6 +26,10 @@ size_t checked_size(std::string_view text) {
   return size;
 }
 
+bool may_compose(char32_t code) {
+  return within(code, 0x300, 0x36F) || within(code, 0x1160, 0x11FF) || within(code, 0x3099, 0x309A);
+}
+
 bool is_cased(char32_t code) { return within(category_of(code), UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LT); }
 
 bool is_case_ignorable(char32_t code) {
@@ -139,6 +143,30 @@ std::string to_lower(std::string_view text) {
     if (!is_case_ignorable(code)) after_cased = is_cased(code);
   }
   return lower;
+}
+
+std::string compose_accents(std::string_view text) {
+  constexpr size_t most_marks = 30;  // Sorting them takes the square of their number.
+  std::string composed;
+  while (!text.empty()) {
+    const char* const start = text.data();
+    take_character(text);
+    size_t marks = 0;
+    for (std::string_view rest = text; marks < most_marks && !rest.empty() && may_compose(take_character(rest));
+         ++marks)
+      text = rest;
+    if (marks == 0) {
+      composed.append(start, text.data());
+      continue;
+    }
+    std::array<utf8proc_int32_t, 4 * (most_marks + 1) + 1> codes;
+    constexpr auto options = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
+    const auto count = utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(start), text.data() - start,
+                                          codes.data(), codes.size(), options);
+    const auto size = utf8proc_reencode(codes.data(), count, options);
+    composed.append(reinterpret_cast<const char*>(codes.data()), static_cast<size_t>(size));
+  }
+  return composed;
 }
 
 std::string quote(std::string_view text) {

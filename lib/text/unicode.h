@@ -59,6 +59,10 @@ Script script_of(char32_t code);
 // Unicode's full lower-casing of valid text, with no language's special rules.
 std::string to_lower(std::string_view text);
 
+// Joins each letter of a valid text with the accents, voicing marks or Hangul jamo that follow it, as NFC does.
+// Unlike NFC it changes no character that stands alone.
+std::string compose_accents(std::string_view text);
+
 // The start of a user's text in quotes, fit for a message.
 std::string quote(std::string_view text);
 

@@ -10,6 +10,7 @@
 #include "bpe/lexicon.h"
 #include "support/helpers.h"
 #include "support/random_text.h"
+#include "text/sentence.h"
 #include "text/unicode.h"
 
 using namespace nmt;
@@ -105,7 +106,9 @@ TEST_CASE("our pieces and ids are those that libsentencepiece gets from our mode
     std::string expected;
     for (const std::string& piece : oracle.EncodeAsPieces(text)) expected += (expected.empty() ? "" : " ") + piece;
     REQUIRE(segment(*tokenizer, text, workspace) == expected);
-    if (text.find_first_of("\0\r"sv) == std::string::npos) REQUIRE(lexicon.encode(text) == oracle.EncodeAsIds(text));
+    Buffer tidied;
+    append_tidied(Buffer(text).view(), tidied);
+    REQUIRE(lexicon.encode(text) == oracle.EncodeAsIds(tidied.view()));
   }
 }
 

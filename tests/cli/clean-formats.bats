@@ -72,6 +72,13 @@ tmx() {
   gives 'a,b|c/d,e|f' both.csv --delimiter ';' --header no
 }
 
+@test "table: a missing column of text is named, not made up" {
+  printf 'German\nJa.\nBillig; gut.\nNein.\n' >one.csv
+  fails_with 1 'has one column' nmt-clean one.csv
+  printf 'id,target\n1,Ja.\n2,Nein.\n3,Gut.\n' >ids.csv
+  fails_with 1 'lacks two columns of text' nmt-clean ids.csv
+}
+
 @test "tmx: formatting codes are stripped or kept, and the header names the source" {
   {
     unit de-DE 'Fett &amp; gut' en-US '<bpt i="1">&lt;b></bpt>Bold<ept i="1">&lt;/b></ept> <hi>and</hi><ph>&lt;br/></ph>good'

@@ -28,7 +28,7 @@ texts() {
   fails_with 1 'standard input is empty' nmt-score ref </dev/null
 }
 
-@test "score: segmented, tokenised or unspaced text gets a warning" {
+@test "score: segmented, tokenised, decomposed or unspaced text gets a warning" {
   echo 'a small, red box.' >ref
   run -0 nmt-score ref <<<'a sm@@ all , red box .'
   [[ $output == *'standard input looks segmented'* ]]
@@ -36,6 +36,8 @@ texts() {
   [[ $output == *'standard input looks tokenised'* ]]
   run -0 nmt-score ref <<<'一个红色的小盒子。'
   [[ $output == *'--tokenize zh'* ]]
+  run -0 nmt-score ref <<<$'a small cafe\xCC\x81.'
+  [[ $output == *'accents as separate characters'* ]]
   run -0 nmt-score ref <<<'a small, blue box.'
   [[ $output != *warning* ]]
 }

@@ -151,7 +151,8 @@ TEST_CASE("a string table numbers strings as a map does") {
 
 TEST_CASE("tidying leaves words with single spaces between them") {
   Random random(4);
-  const std::vector<std::string_view> words{"fox", "é", "a\u00A0b", "\u2019s", "0123456789abcde", "\uFEFFbom"};
+  const std::vector<std::string_view> words{"fox",      "é", "\x1B[1;32mbom\x1B[0m", "\u2019s", "0123456789abcde",
+                                            "\uFEFFbom"};
   const std::vector<std::string_view> gaps{" ", "\t", "\r", "\n", "\0"sv, "\v", "\x7F", "\u0085", "\u2028", "\u2029"};
   for (int round = 0; round < 2000; ++round) {
     std::string text = test::random_text(random, gaps, 1), expected;
@@ -159,11 +160,19 @@ TEST_CASE("tidying leaves words with single spaces between them") {
     for (size_t i = 0; i < count; ++i) {
       const std::string_view word = words[random.below(words.size())];
       text.append(word).append(gaps[random.below(2) * random.below(gaps.size())]) += test::random_text(random, gaps, 1);
-      expected.append(i == 0 ? "" : " ").append(word.ends_with("bom") ? "bom" : word);
+      expected.append(i == 0 ? "" : " ").append(word.find("bom") != std::string::npos ? "bom" : word);
     }
     REQUIRE(tidied(text) == expected);
     REQUIRE(count_words(Buffer(expected).view()) == count);
   }
+}
+
+TEST_CASE("decomposed accents are composed, and nothing else is normalised") {
+  CHECK(tidied("gu\u0308nstig") == "g\u00FCnstig");
+  CHECK(tidied("e\u0302\u0323") == "\u1EC7");
+  CHECK(tidied("\u304B\u3099") == "\u304C");
+  CHECK(tidied("\u1112\u1161\u11AB") == "\uD55C");
+  CHECK(tidied("\u0958\u2126 x\u0301") == "\u0958\u2126 x\u0301");
 }
 
 TEST_CASE("scripts without spaces are measured by their characters") {
@@ -171,6 +180,7 @@ TEST_CASE("scripts without spaces are measured by their characters") {
   CHECK(count_words(Buffer("我用Linux系统").view()) == 3);
   CHECK(count_words(Buffer("สวัสดีครับ").view()) == 2);
   CHECK(count_words(Buffer("यह एक वाक्य है").view()) == 4);
+  CHECK(count_words(Buffer("a\u00A0b\u2009c \u00A0d\u2019s").view()) == 4);
   CHECK(has_long_word("ab cdéf", 3));
   CHECK_FALSE(has_long_word("abç 我们明天去", 3));
 }
