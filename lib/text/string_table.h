@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/hash.h"
+#include "base/huge_pages.h"
 #include "text/scan.h"
 
 namespace nmt {
@@ -32,7 +33,7 @@ class StringTable {
   int32_t find_padded(std::string_view text) const { return slots_[locate(key_of(text), text)].id; }
   int32_t add_padded(std::string_view text) { return add(key_of(text), text); }
   // Starts to fetch the memory that finding this string will need.
-  void prefetch_padded(std::string_view text) const { __builtin_prefetch(&slots_[home_of(key_of(text))]); }
+  void prefetch_padded(std::string_view text) const { prefetch(&slots_[home_of(key_of(text))]); }
 
   // Keeps the memory.
   void clear();
@@ -69,11 +70,11 @@ class StringTable {
   int32_t insert(size_t at, const Key& key, std::string_view text);
   void resize(size_t slot_count);
 
-  std::vector<Slot> slots_;
+  HugeVector<Slot> slots_;
   size_t mask_ = 0;
   int shift_ = 0;
   Buffer text_;
-  std::vector<size_t> ends_{0};
+  HugeVector<size_t> ends_{0};
 };
 
 }  // namespace nmt
