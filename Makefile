@@ -31,7 +31,11 @@ MPI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c 2>/dev
 MPI_LIBS = $(shell pkg-config --libs ompi-c 2>/dev/null)
 endif
 
-.PHONY: all clean FORCE
+export MPI INSTALL
+
+export NMT_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nmt-peers
+
+.PHONY: all demo test test-build test-peers lint bench clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -66,6 +70,38 @@ $(BIN)/%: $(BUILD)/tools/%.o $(BUILD)/libnmt.a
 $(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/libnmt.a
 	@echo "link $@"
 	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+# These install what they need before anything is compiled, hence the second make.
+demo:
+	@pipelines/setup.sh build demo
+	@$(MAKE) all
+	@pipelines/demo.sh
+
+test-build: all $(BUILD)/unit-tests
+
+test:
+	@pipelines/setup.sh build test
+	@$(MAKE) test-build
+	@tests/run.sh $(BUILD)/unit-tests $(wildcard tests/cli/*.bats)
+
+test-peers:
+	@pipelines/setup.sh build test bench
+	@$(MAKE) all
+	@pipelines/bench/python.sh >/dev/null
+	@tests/run.sh $(wildcard tests/peers/*.bats)
+
+bench:
+	@pipelines/setup.sh build bench
+	@$(MAKE) all
+	@pipelines/bench/train.sh
+	@pipelines/bench/network.sh
+	@pipelines/bench/text.sh
+
+lint:
+	@pipelines/setup.sh build lint
+	@pipelines/lint.sh $(ALL_CXXFLAGS) -Itests $(MPI_CFLAGS) -DNMT_VERSION='"$(VERSION)"'
+
+include tests/fuzz/fuzz.mk
 
 clean:
 	rm -rf $(BUILD) $(BIN)

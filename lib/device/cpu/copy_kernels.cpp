@@ -55,7 +55,13 @@ HWY_EXPORT(convert_rows);
 HWY_EXPORT(sum_rows);
 HWY_EXPORT(target_name);
 
-const char* instruction_set() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
+const char* choose_instruction_set() {
+  const char* const variable = std::getenv("NMT_MAX_ISA");
+  const std::string_view most = variable == nullptr ? "" : variable;
+  if (most == "avx2") hwy::DisableTargets(HWY_AVX3);
+  if (most == "portable") hwy::DisableTargets(HWY_AVX3 | HWY_AVX2);
+  return HWY_DYNAMIC_DISPATCH(target_name)();
+}
 
 void convert(const Tensor& out, const Tensor& in) { HWY_DYNAMIC_DISPATCH(convert_rows)(out, in); }
 

@@ -15,7 +15,7 @@ class CpuDevice : public Device {
  public:
   explicit CpuDevice(int threads) : context_(threads), multiplier_(context_) {
     traits_.kind = "cpu";
-    traits_.description = fmt::format("CPU ({})", cpu::instruction_set());
+    traits_.description = fmt::format("CPU ({})", cpu::choose_instruction_set());
     traits_.precision = multiplier_.has_bf16() ? DType::bf16 : DType::f32;
     traits_.micro_tokens = std::max(2560, 256 * threads);
     traits_.logit_rows = std::max(512, 64 * threads);

@@ -6,7 +6,8 @@
 
 namespace nmt::cpu {
 
-const char* instruction_set();
+// Takes the best that the processor has and the variable NMT_MAX_ISA allows, and returns its name.
+const char* choose_instruction_set();
 
 // out = in, between any two number types, on the calling thread alone.
 void convert(const Tensor& out, const Tensor& in);

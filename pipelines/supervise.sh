@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Starts a training job again and again until it finishes.
+#
+#   pipelines/supervise.sh [--attempts 3] [--delay 5] [--] COMMAND... -o RUN ...
+#
+# It gives up after that many attempts in a row with no new checkpoint in RUN, and at once on wrong usage.
+# It waits --delay seconds after a failure. TERM, INT or USR1 pauses the job, and ends this script with status 75.
+#
+# Example:
+#   pipelines/supervise.sh mpirun -n 2 nmt-train --data shards -o run
+# shellcheck source=pipelines/common.bash
+source "$(dirname "$0")/common.bash"
+
+attempts=3 delay=5 run=''
+while [[ ${1-} == -* ]]; do
+  case $1 in
+    -h | --help) show_help ;;
+    --attempts) need_value "$@" && attempts=$2 && shift 2 ;;
+    --delay) need_value "$@" && delay=$2 && shift 2 ;;
+    --) shift && break ;;
+    *) wrong_usage "$1 is not an option" ;;
+  esac
+done
+[[ $attempts =~ ^[1-9][0-9]*$ && $delay =~ ^[0-9.]+$ ]] || wrong_usage "--attempts and --delay take a number"
+previous=''
+for word in "$@"; do
+  [[ $previous != -o && $previous != --output ]] || run=$word
+  [[ $word != --output=* ]] || run=${word#*=}
+  previous=$word
+done
+[[ -n $run ]] || wrong_usage "give a command that names its run folder with -o RUN"
+
+newest_checkpoint() { { find "$run/" -name 'ckpt-*.safetensors' -printf '%f\n' 2>/dev/null || true; } | sort -V | tail -n 1; }
+
+fruitless=0
+while true; do
+  before=$(newest_checkpoint)
+  run_forwarding_signals "$@"
+  ((status != 0 && status != 2 && !signalled)) || exit "$status"
+  if [[ $(newest_checkpoint) == "$before" ]]; then fruitless=$((fruitless + 1)); else fruitless=0; fi
+  ((fruitless < attempts)) || die "giving up, as $attempts attempts in a row made no progress; see the errors above"
+  say "the job ended with status $status; starting it again"
+  ((status == 75)) || sleep "$delay"
+done

@@ -1,0 +1,103 @@
+#include <fcntl.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "base/random.h"
+#include "checkpoint/combine.h"
+#include "checkpoint/run_folder.h"
+#include "model/model.h"
+#include "support/helpers.h"
+#include "support/word_lexicon.h"
+
+using namespace nmt;
+
+namespace {
+
+// Every weight is `value`.
+std::string write_constant(const std::string& path, float value, CheckpointHeader header = {}, int vocabulary = 9) {
+  header.config = {vocabulary, 1, 1, 4, 4, 1, true};
+  const ParameterLayout layout = make_model(header.config)->layout();
+  CheckpointWriter writer(path, header, layout, test::word_lexicon(vocabulary));
+  writer.append(std::vector(layout.parameter_count(), value));
+  writer.commit();
+  return path;
+}
+
+std::vector<float> all_weights(const std::string& path) {
+  const Checkpoint checkpoint(path);
+  std::vector<float> all, values;
+  for (const NamedParam& param : checkpoint.layout().tensors()) {
+    checkpoint.read_parameter(param, values);
+    all.insert(all.end(), values.begin(), values.end());
+  }
+  return all;
+}
+
+bool is_refused_as_damaged(const std::string& path) {
+  try {
+    Checkpoint(path).verify();
+  } catch (const DamagedFile&) {
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+TEST_CASE("a flipped bit anywhere in a checkpoint, or any truncation, is reported as damage") {
+  const test::TempFolder folder;
+  const std::string path = write_constant(folder.path("c"), 0.25F), bytes = read_file(path, 1 << 20);
+  REQUIRE(!is_refused_as_damaged(path));
+  File file = File::open(path, O_WRONLY);
+  Random random(1);
+  int missed = 0;
+  for (size_t at = 0; at < bytes.size(); at += at < 900 ? 1 : 7) {
+    file.write_at(at, std::string(1, static_cast<char>(bytes[at] ^ 1 << random.below(8))));
+    missed += !is_refused_as_damaged(path);
+    file.write_at(at, bytes.substr(at, 1));
+  }
+  for (auto size = static_cast<int64_t>(bytes.size()) - 1; size >= 0; size -= size < 20 ? 1 : 97) {
+    file.truncate(size);
+    missed += !is_refused_as_damaged(path);
+  }
+  CHECK(missed == 0);
+}
+
+TEST_CASE("a value that is not finite never reaches a file") {
+  const test::TempFolder folder;
+  CHECK_FAILS_WITH(write_constant(folder.path("c"), NAN), "not finite");
+  CHECK_FAILS_WITH(average_checkpoints({write_constant(folder.path("large"), 1e5F)}, folder.path("c"), DType::f16),
+                   "not finite in fp16");
+  CHECK(!path_exists(folder.path("c")));
+}
+
+TEST_CASE("the mean is summed in double, and the mean of copies is the original") {
+  const test::TempFolder folder;
+  const std::string tenth = write_constant(folder.path("tenth"), 0.1F), mean = folder.path("mean");
+  average_checkpoints(std::vector(7, tenth), mean, DType::f32);
+  CHECK(all_weights(mean) == all_weights(tenth));
+  // In fp32 the 3 would vanish beside the 1e9.
+  average_checkpoints({write_constant(folder.path("a"), 1e9F), write_constant(folder.path("b"), 3),
+                       write_constant(folder.path("c"), -1e9F)},
+                      mean, DType::f32);
+  CHECK(all_weights(mean) == all_weights(write_constant(folder.path("one"), 1)));
+  CHECK_FAILS_WITH(average_checkpoints({tenth, write_constant(folder.path("other"), 1, {}, 10)}, mean, DType::f32),
+                   "vocabulary 9");
+}
+
+TEST_CASE("pruning keeps the best apart from the newest, and a run means its best") {
+  const test::TempFolder run;
+  const std::vector<double> losses{5, 2, 3, 4, 0, 6, 0};  // 0: not validated
+  for (int64_t update = 1; update <= std::ssize(losses); ++update) {
+    CheckpointHeader header{.update = update};
+    if (losses[update - 1] > 0) header.score = {"loss", losses[update - 1]};
+    write_constant(checkpoint_path(run.path(), update), 1, header);
+    prune_checkpoints(run.path(), 2, 2);
+  }
+  const auto at = [&](int update) { return checkpoint_path(run.path(), update); };
+  CHECK(list_checkpoints(run.path()) == std::vector{at(7), at(6), at(3), at(2)});
+  CHECK(resolve_checkpoint(run.path()) == at(2));
+  std::filesystem::resize_file(at(2), 100);
+  CHECK(resolve_checkpoint(run.path()) == at(3));
+}

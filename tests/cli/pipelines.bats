@@ -1,0 +1,80 @@
+#!/usr/bin/env bats
+# The recipes that chain the tools.
+load training
+
+PIPELINES=$ROOT/pipelines
+QUICK=(-- "${MODEL[@]}" --max-updates 20 --valid-every 10)
+
+# corpus_folder NAME...: an English and a German file of each name.
+corpus_folder() {
+  local name seed=0
+  mkdir corpus
+  for name in "$@"; do
+    number_pairs $((seed == 0 ? 300 : 20)) $((++seed)) >pairs
+    cut -f 1 pairs >"corpus/$name.en"
+    cut -f 2 pairs >"corpus/$name.de"
+  done
+}
+
+@test "pipeline: holds out without leaks, skips what is done, and goes on when the limit is raised" {
+  number_pairs 600 1 >"my pairs.tsv"
+  head -n 300 "my pairs.tsv" | sed 's/\.$/ auch./' >variants
+  cat variants >>"my pairs.tsv"
+  run -0 "$PIPELINES/train.sh" "my pairs.tsv" -o "my model" "${QUICK[@]}"
+  [[ $output == *"BLEU "*"chrF2 "* && -s "my model/model.safetensors" ]]
+  for side in 1 2; do
+    [[ -z $(for part in train valid test; do cut -f $side "my model/text/$part.tsv" | sort -u; done | sort | uniq -d) ]]
+  done
+  run -0 "$PIPELINES/train.sh" "my pairs.tsv" -o "my model" "${QUICK[@]}"
+  [[ $(grep -c 'already done' <<<"$output") == 6 && $output == *"already finished"* ]]
+  run -0 "$PIPELINES/train.sh" "my pairs.tsv" -o "my model" "${QUICK[@]}" --max-updates 30
+  [[ $(grep -c 'already done' <<<"$output") == 4 ]]
+  fails_with 1 "was trained from other text" "$PIPELINES/train.sh" variants -o "my model"
+}
+
+@test "pipeline: stops at the first failure, and leaves nothing that looks finished" {
+  printf 'a\nb\n' >two
+  printf 'a\n' >one
+  run -1 "$PIPELINES/train.sh" two one -o out
+  [[ $output == *"line-aligned"* && -z $(find out -type f -not -name input.txt) ]]
+  fails_with 1 "absent is missing" "$PIPELINES/train.sh" absent -o out
+  fails_with 1 "holds other files" "$PIPELINES/train.sh" two two -o .
+  fails_with 2 "go after --" "$PIPELINES/train.sh" two two -o out --max-time 1m
+}
+
+@test "multi30k: takes a folder, and refuses a download that fails its checksum" {
+  corpus_folder train val test2016
+  gzip corpus/train.de
+  "$PIPELINES/multi30k.sh" corpus -o out "${QUICK[@]}"
+  [[ $(wc -l <out/test.translation) == 20 ]]
+  MULTI30K_URL=file://$PWD/corpus fails_with 1 "train.de fails its checksum" "$PIPELINES/multi30k.sh" -o fetched
+  [[ -z $(ls fetched/download) ]]
+}
+
+@test "wmt16: given a folder, runs the big recipe to a score" {
+  corpus_folder train newstest2013 newstest2014
+  zstd --quiet --rm corpus/train.??
+  RECIPE=big "$PIPELINES/wmt16-en-de.sh" corpus -o out "${QUICK[@]}"
+  grep -x 'norm = "post"' out/run/config.toml
+  grep BLEU out/test.score
+}
+
+@test "demo: goes from gettext catalogues to samples, a score and a command that works" {
+  mkdir -p locale/de/LC_MESSAGES
+  {
+    printf 'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n'
+    number_pairs 31000 1 | awk -F '\t' '{ printf "msgid \"%s %d\"\nmsgstr \"%s %d\"\n", $1, NR, $2, NR }'
+  } | msgfmt -o locale/de/LC_MESSAGES/numbers.mo -
+  LOCALE_DIRS=$PWD/locale run -0 "$PIPELINES/demo.sh" "demo dir" "${QUICK[@]}"
+  [[ $output == *"English: "*"model: "*"BLEU "* ]]
+  [[ -n $(bash -c "${lines[-1]}") ]]
+}
+
+@test "setup: INSTALL=0 lists what is missing, and installs nothing" {
+  mkdir fake
+  printf '#!/bin/sh\nexit 1\n' >fake/dpkg-query
+  printf '#!/bin/sh\ntouch installed\n' >fake/apt-get
+  chmod +x fake/*
+  PATH=$PWD/fake:$PATH INSTALL=0 run -0 "$PIPELINES/setup.sh" build demo
+  [[ $output == *"missing packages: "*gettext*libdnnl-dev* && ! -e installed ]]
+}

@@ -1,0 +1,94 @@
+#!/usr/bin/env bats
+# nmt-train under mpirun: the update does not depend on the cluster.
+load training
+
+SAME=(--precision fp32 --max-updates 12 --dropout 0.2 --attention-dropout 0.1 --ffn-dropout 0.1 --layers 2 --width 64 --ffn 256)
+
+setup_file() {
+  needs_mpi
+  make_number_shards
+  train 1 "$DATA/alone" "${SAME[@]}" --valid "$DATA/valid" --valid-metric bleu
+}
+
+@test "ranks: three ranks with accumulation give the losses and validation of one" {
+  train 3 run "${SAME[@]}" --micro-tokens 24 --valid "$DATA/valid" --valid-metric bleu
+  same_losses "$DATA/alone" run 12 0.002
+  rounded='[.loss, .bleu] | map(. * 100 | round) | @csv'
+  [[ $(logged run valid "$rounded") == "$(logged "$DATA/alone" valid "$rounded")" ]]
+}
+
+@test "ranks: 2, 3 and 8 ranks agree with one, with overlap and without, and share the optimizer" {
+  whole=$(logged "$DATA/alone" start '.ranks[0].optimizer_bytes')
+  for ranks in 2 3 8; do
+    for mode in --balance --no-overlap; do
+      train $ranks run$ranks$mode "${SAME[@]}" $mode
+      same_losses "$DATA/alone" run$ranks$mode 12 0.002
+    done
+    [[ $(logged run$ranks--balance start ".ranks | map(.optimizer_bytes) | max < 1.1 * $whole / $ranks") == true ]]
+  done
+}
+
+@test "ranks: a 16-bit wire halves the gradient's bytes, and stays close" {
+  for wire in bf16 fp16; do
+    train 2 $wire "${SAME[@]}" --wire $wire
+    same_losses "$DATA/alone" $wire 12 0.02
+    # Half the gradient goes out in 2 bytes, and half the fp32 weights in 4.
+    jq --exit-status --slurp '(.[-1].ranks | map(.update_bytes) | add) / .[0].parameters / 24 | . > 2.99 and . < 3.01' $wire/log.jsonl
+  done
+  [[ $(logged fp16 train '.ranks | map(.compute_seconds > 0 and .bytes_sent > 0 and .communication_seconds >= 0 and
+    .waiting_seconds >= 0 and .data_seconds >= 0 and .saving_seconds >= 0) | @csv' | sort -u) == true,true ]]
+}
+
+@test "ranks: a corpus of one pair trains on three ranks" {
+  printf 'a b\tc d\n' | nmt-shard -o one
+  mpirun --oversubscribe -n 3 nmt-train --data one --valid one -o run --max-updates 30 --device cpu --log-every 1
+  [[ $(nmt-translate run <<<"a b") == "c d" ]]
+}
+
+@test "ranks: the banner shows each rank, and warns of oversubscribed cores" {
+  run -0 train 2 run --max-updates 1 --threads $(($(nproc) + 1))
+  [[ $output == *"rank 0 on $(uname -n): CPU"*"threads on cores"*"rank 1 on"* && $output == *oversubscribes* ]]
+  (($(nproc) > 1)) || skip "one core cannot be left idle"
+  run -0 mpirun -n 1 --bind-to hwthread nmt-train --data "$DATA/train" -o bound --max-updates 1 --device cpu
+  [[ $output == *"idle; give mpirun --bind-to none"* ]]
+}
+
+@test "ranks: other data or settings on one rank end the job with one message" {
+  train_command 1 run --max-updates 1
+  run -2 mpirun --oversubscribe -n 1 "${command[@]}" : -n 2 "${command[@]}" --lr 0.1
+  [[ $(grep -c '^nmt-train' <<<"$output") == 1 && $output == *"rank 1 on "*"--lr is 0.1 here"* ]]
+  run -1 mpirun --oversubscribe -n 1 "${command[@]}" : -n 1 "${command[@]/%\/train//valid}"
+  [[ $output == *"the shards here differ from rank 0's"* ]]
+  run -1 mpirun --oversubscribe -n 1 "${command[@]}" : -n 1 "${command[@]/%\/train//absent}"
+  [[ $output == *"absent does not exist on host $(uname -n)"* && ! -e run ]]
+}
+
+@test "ranks: only rank 0 needs the run folder, the config file and --init-from" {
+  mkdir first second
+  cp "$DATA"/alone/ckpt-00000012.safetensors first/origin
+  echo 'max-updates = 4' >first/settings.toml
+  command=(nmt-train --data "$DATA/train" -o run --config settings.toml --init-from origin --stop-after 2 --device cpu)
+  run -75 mpirun --oversubscribe -n 1 -wdir "$PWD/first" "${command[@]}" : -n 1 -wdir "$PWD/second" "${command[@]}"
+  mpirun --oversubscribe -n 1 -wdir "$PWD/first" "${command[@]}" : -n 1 -wdir "$PWD/second" "${command[@]}"
+  [[ -f first/run/ckpt-00000004.safetensors && -z $(ls -A second) ]]
+}
+
+@test "local steps: with one rank and a plain outer step they are ordinary training" {
+  train 1 run "${SAME[@]}" --local-steps 4 --outer-lr 1 --outer-momentum 0
+  [[ $(logged run train .update | xargs) == "4 8 12" ]]
+  mean='map(select(.event == "train" and .update > 8)) | (map(.loss * .tokens) | add) / (map(.tokens) | add) * 1000 | round'
+  [[ $(jq --slurp "$mean" run/log.jsonl) == "$(jq --slurp "$mean" "$DATA/alone/log.jsonl")" ]]
+}
+
+@test "local steps: two ranks learn, talk only at outer steps, and resume exactly" {
+  flags=(--max-updates 203 --local-steps 10 --lr 0.01 --valid "$DATA/valid" --precision bf16)
+  train 2 whole "${flags[@]}"
+  [[ $(logged whole valid '.nll < 1.5' | tail -n 1) == true ]]
+  jq --exit-status --slurp '(.[-1].ranks | map(.update_bytes) | add) / .[0].parameters / 21 < 4.1' whole/log.jsonl
+  run -75 train 2 broken "${flags[@]}" --stop-after 15
+  cp -r broken wider
+  [[ -f broken/ckpt-00000020.safetensors ]]
+  train 2 broken "${flags[@]}"
+  nmt-ckpt diff {whole,broken}/ckpt-00000203.safetensors
+  train 3 wider "${flags[@]}"
+}

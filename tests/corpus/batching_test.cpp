@@ -1,0 +1,124 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/random.h"
+#include "corpus/batch_plan.h"
+#include "corpus/batch_stream.h"
+#include "corpus/shard_writer.h"
+#include "support/helpers.h"
+#include "support/word_lexicon.h"
+
+using namespace nmt;
+
+namespace {
+
+// Pair N is made of the id `first` + N, with lengths from 1 to 9, in blocks of 7.
+ShardFolder numbered_pairs(const std::string& path, int first, int count) {
+  std::vector<IdPair> pairs(count);
+  for (int i = 0; i < count; ++i) pairs[i] = {std::vector(1 + i % 9, first + i), std::vector(1 + i * 7 % 9, first + i)};
+  write_shards(path, test::word_lexicon(600), pairs, 7);
+  return ShardFolder(path);
+}
+
+std::vector<int32_t> read_epoch(BatchStream& stream) {
+  std::vector<int32_t> order;
+  Batch batch;
+  do {
+    stream.next(batch);
+    CHECK(batch.target_tokens <= 50);
+    for (const PairView& pair : batch.pairs) order.push_back(pair.source[0]);
+  } while (batch.epochs != std::floor(batch.epochs));
+  return order;
+}
+
+constexpr BatchStream::Options small_windows{.batch_tokens = 50, .max_length = 9, .window_blocks = 4};
+
+}  // namespace
+
+TEST_CASE("each epoch has every pair once, in a new order, through windows smaller than the corpus") {
+  const test::TempFolder folder;
+  const ShardFolder shards = numbered_pairs(folder.path("a"), 4, 200);
+  BatchStream::Options unshuffled = small_windows;
+  unshuffled.shuffle = false;
+  BatchStream stream({{shards}}, small_windows), plain({{shards}}, unshuffled);
+  const std::vector<int32_t> first = read_epoch(stream), second = read_epoch(stream), stored = read_epoch(plain);
+  CHECK(stored.size() == 200);
+  CHECK(std::is_sorted(stored.begin(), stored.end()));
+  CHECK(first != second);
+  CHECK(std::is_permutation(first.begin(), first.end(), stored.begin(), stored.end()));
+  CHECK(std::is_permutation(second.begin(), second.end(), stored.begin(), stored.end()));
+}
+
+TEST_CASE("a stream opened at any batch's end goes on as the first one does") {
+  const test::TempFolder folder;
+  const std::vector<WeightedFolder> data{{numbered_pairs(folder.path("a"), 4, 60), 1.5},
+                                         {numbered_pairs(folder.path("b"), 300, 30), 0.3}};
+  BatchStream::Options options = small_windows;
+  options.max_length = 8;
+  BatchStream stream(data, options);
+  Batch batch, again;
+  for (int update = 0; update < 40; ++update) {
+    BatchStream(data, options, batch.end).next(again);
+    stream.next(batch);
+    CHECK(again.ids == batch.ids);
+    CHECK(again.end == batch.end);
+    CHECK(again.skipped == batch.skipped);
+  }
+}
+
+TEST_CASE("a folder is seen as often as its weight says") {
+  const test::TempFolder folder;
+  BatchStream stream({{numbered_pairs(folder.path("a"), 4, 20), 3}, {numbered_pairs(folder.path("b"), 100, 400), 0.25}},
+                     small_windows);
+  std::map<int32_t, int> seen;
+  int sampled = 0;
+  for (int epoch = 0; epoch < 8; ++epoch) {
+    for (const int32_t id : read_epoch(stream)) ++(id < 100 ? seen[id] : sampled);
+  }
+  for (int32_t id = 4; id < 24; ++id) CHECK(seen[id] == 24);
+  CHECK(std::abs(sampled - 800) < 100);  // four standard deviations
+}
+
+TEST_CASE("a corpus with no pair short enough is an error that names the limit") {
+  const test::TempFolder folder;
+  write_shards(folder.path("a"), test::word_lexicon(9), {{{4, 5, 6}, {4}}});
+  Batch batch;
+  CHECK_FAILS_WITH(BatchStream({{ShardFolder(folder.path("a"))}}, {.batch_tokens = 9, .max_length = 2}).next(batch),
+                   "--max-length 2");
+}
+
+TEST_CASE("ranks get every pair once, with costs in proportion to their speeds, and passes keep to their cap") {
+  const std::vector<int32_t> ids(100);
+  const PairCost cost{1, 3, 0.1, 0.1, 0.1};
+  Random random(1);
+  for (int round = 0; round < 50; ++round) {
+    std::vector<PairView> pairs(1 + random.below(round * 8 + 1));
+    double total = 0, dearest = 0, total_speed = 0;
+    for (PairView& pair : pairs) {
+      pair = {std::span(ids).first(random.below(100)), std::span(ids).first(random.below(30))};
+      total += cost(pair);
+      dearest = std::max(dearest, cost(pair));
+    }
+    std::vector<double> speeds(1 + random.below(8));
+    for (double& speed : speeds) total_speed += speed = random.uniform(0.2, 2);
+    size_t end = 0;
+    for (int rank = 0; rank < std::ssize(speeds); ++rank) {
+      const PairRange range = rank_share(pairs, cost, speeds, rank);
+      CHECK(range.begin == end);
+      CHECK(std::abs(range.cost - total * speeds[rank] / total_speed) <= dearest);
+      end = range.end;
+    }
+    CHECK(end == pairs.size());
+
+    const auto cap = static_cast<int64_t>(50 + random.below(900));
+    for (std::span<const PairView> rest = pairs; !rest.empty();) {
+      const size_t count = next_pass_size(rest, cap);
+      int64_t sources = 0;
+      for (const PairView& pair : rest.first(count)) sources += std::ssize(pair.source) + 1;
+      REQUIRE(count > 0);
+      CHECK((count == 1 || sources <= cap));
+      rest = rest.subspan(count);
+    }
+  }
+}

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Runs one fuzzer for FUZZ_SECONDS (600), from seeds made of our own files. A finding is left beside the program.
+#
+#   tests/fuzz/run.sh build/fuzz/NAME-fuzzer
+set -euo pipefail
+
+fuzzer=$(realpath "$1")
+formats=$(realpath "$(dirname "$0")/../formats")
+corpus=$fuzzer-corpus
+mkdir -p "$corpus"
+case $fuzzer in
+  */checkpoint-fuzzer) cp "$formats"/run-v1/*.safetensors "$corpus" ;;
+  */tokenizer-fuzzer)
+    cp "$formats"/tokenizer-v1.model "$formats"/shards-v1/vocabulary.txt "$corpus"
+    printf '#version: 0.2\nT h\nTh e</w>\nf o\n' >"$corpus/codes"
+    printf 'T h 9\nTh e</w> 7\n' >"$corpus/counted-codes"
+    printf 'The 9\nfo@@ 3\n' >"$corpus/dictionary"
+    ;;
+  */shards-fuzzer)
+    cp "$formats"/shards-v1/manifest.json "$corpus"
+    printf '\1\1\1\1\0\1\1\0\0\0\0\4\5\0\0\0\0' >"$corpus/one-pair"
+    ;;
+esac
+
+scratch=$(mktemp -d -p /dev/shm)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+status=0
+"$fuzzer" "$corpus" -max_total_time="${FUZZ_SECONDS:-600}" -max_len=65536 -malloc_limit_mb=512 \
+  -artifact_prefix="$fuzzer-" 2>"$fuzzer.log" || status=$?
+tail -n $((status == 0 ? 2 : 60)) "$fuzzer.log"
+exit $status

@@ -1,0 +1,78 @@
+"""Checks one update's loss and every gradient against PyTorch's own Transformer layers.
+
+The run must have had a single update, over all the pairs, with no dropout or clipping, and with --lr 0 and --beta1 0:
+its checkpoint then holds the weights that were used, and as Adam's first moment their gradient.
+"""
+
+import json
+import math
+import sys
+from pathlib import Path
+
+import sentencepiece
+import torch
+import torch.nn.functional as F
+from safetensors import safe_open
+from torch import Tensor, nn
+
+EOS, TOLERANCE = 2, 1e-4
+
+
+def layer_weights(weights: dict[str, Tensor], layer: str, decoder: bool) -> dict[str, Tensor]:
+    """Our tensors of one layer, under PyTorch's names."""
+    attentions = {"self_attn": "self_attn"} | ({"multihead_attn": "encoder_attn"} if decoder else {})
+    plain = {"linear1": "fc1", "linear2": "fc2"}
+    plain |= {f"{theirs}.out_proj": f"{ours}.out_proj" for theirs, ours in attentions.items()}
+    plain |= {f"norm{i + 1}": f"{ours}_layer_norm" for i, ours in enumerate([*attentions.values(), "final"])}
+    mapped = {}
+    for kind in ("weight", "bias"):
+        mapped |= {f"{theirs}.{kind}": weights[f"{layer}.{ours}.{kind}"] for theirs, ours in plain.items()}
+        for theirs, ours in attentions.items():
+            mapped[f"{theirs}.in_proj_{kind}"] = torch.cat([weights[f"{layer}.{ours}.{p}_proj.{kind}"] for p in "qkv"])
+    return mapped
+
+
+def run_stack(weights: dict[str, Tensor], config: dict[str, str], ids: list[int], memory: Tensor | None) -> Tensor:
+    stack, width, pre_norm = "encoder" if memory is None else "decoder", int(config["width"]), config["norm"] == "pre"
+    kind = nn.TransformerEncoderLayer if memory is None else nn.TransformerDecoderLayer
+    layer = kind(width, int(config["heads"]), int(config["ffn"]), dropout=0.0, norm_first=pre_norm)
+    angle = torch.arange(2, len(ids) + 2)[:, None] * 1e4 ** (-torch.arange(width // 2) / (width // 2 - 1))
+    x = weights["model.shared.weight"][ids] * math.sqrt(width) + torch.cat([angle.sin(), angle.cos()], 1)
+    others = () if memory is None else (memory, nn.Transformer.generate_square_subsequent_mask(len(ids)))
+    for index in range(int(config[f"{stack}_layers"])):
+        own = layer_weights(weights, f"model.{stack}.layers.{index}", memory is not None)
+        x = torch.func.functional_call(layer, own, (x, *others), strict=True)
+    norm = f"model.{stack}.layer_norm"
+    return F.layer_norm(x, (width,), weights[f"{norm}.weight"], weights[f"{norm}.bias"]) if pre_norm else x
+
+
+def main(run: Path, pairs: Path) -> None:
+    with safe_open(run / "ckpt-00000001.safetensors", "pt") as file:
+        tensors = {name: file.get_tensor(name) for name in file.keys()}
+        config = {name.removeprefix("nmt.model."): value for name, value in file.metadata().items()}
+    weights = {name: tensor.requires_grad_() for name, tensor in tensors.items() if name.startswith("model.")}
+    pieces = sentencepiece.SentencePieceProcessor(model_proto=tensors["tokenizer.model"].numpy().tobytes())
+
+    logits, labels = [], []
+    for line in pairs.read_text(encoding="utf-8").rstrip("\n").split("\n"):
+        source, target = pieces.encode(line.split("\t"))
+        memory = run_stack(weights, config, source + [EOS], None)
+        logits.append(run_stack(weights, config, [EOS] + target, memory) @ weights["model.shared.weight"].T)
+        labels += target + [EOS]
+    loss = F.cross_entropy(torch.cat(logits), torch.tensor(labels), label_smoothing=0.1)
+    loss.backward()
+
+    records = map(json.loads, (run / "log.jsonl").read_text(encoding="utf-8").splitlines())
+    loss_error = abs(next(record for record in records if record["event"] == "train")["loss"] - loss.item())
+    # Relative to the tensor's largest entry. A key's bias has no gradient at all, hence the floor.
+    errors = {
+        name: ((tensors[f"optimizer.m.{name}"] - weight.grad).abs().max() / weight.grad.abs().max().clamp(1e-3)).item()
+        for name, weight in weights.items()
+    }
+    worst = max(errors, key=lambda name: errors[name])
+    print(f"{config['norm']}-norm: loss off by {loss_error:.1e}; worst of {len(errors)} gradients {errors[worst]:.1e}")
+    assert loss_error < TOLERANCE and all(error < TOLERANCE for error in errors.values()), worst
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,77 @@
+#include "support/thread_cluster.h"
+
+#include <condition_variable>
+#include <cstring>
+#include <deque>
+#include <future>
+#include <map>
+
+#include "base/error.h"
+
+namespace nmt::test {
+namespace {
+
+struct Switchboard {
+  struct Posted {
+    Transfer transfer;
+    size_t* unfinished;
+  };
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::map<std::tuple<Channel, int, int>, std::deque<Posted>> waiting;  // by channel, sender and receiver
+};
+
+class ThreadTransport : public Transport {
+ public:
+  ThreadTransport(Switchboard& board, int rank, int size) : board_(board), rank_(rank), size_(size) {}
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+
+  void exchange(Channel channel, std::span<const Transfer> transfers, const std::atomic<bool>& /*urgent*/) override {
+    std::unique_lock lock(board_.mutex);
+    size_t unfinished = 0;
+    for (const Transfer& own : transfers) {
+      const bool sends = own.way == Transfer::Way::send;
+      auto& queue = board_.waiting[{channel, sends ? rank_ : own.peer, sends ? own.peer : rank_}];
+      if (queue.empty() || queue.front().transfer.way == own.way) {
+        queue.push_back({own, &unfinished});
+        ++unfinished;
+        continue;
+      }
+      const Transfer other = queue.front().transfer;
+      if (other.bytes != own.bytes) fail("a transfer of {} bytes met one of {}", own.bytes, other.bytes);
+      std::memcpy(sends ? other.data : own.data, sends ? own.data : other.data, own.bytes);
+      --*queue.front().unfinished;
+      queue.pop_front();
+    }
+    board_.changed.notify_all();
+    if (!board_.changed.wait_for(lock, std::chrono::minutes(2), [&] { return unfinished == 0; }))
+      fail("the ranks are deadlocked");
+  }
+
+  void send_beat(int /*peer*/, const Beat& /*beat*/) override {}
+  std::optional<Beat> receive_beat() override { return std::nullopt; }
+  void close() override {}
+
+ private:
+  Switchboard& board_;
+  int rank_, size_;
+};
+
+}  // namespace
+
+void run_ranks(const std::vector<std::string>& hosts, const std::function<void(Cluster&)>& rank_main) {
+  Switchboard board;
+  const auto size = static_cast<int>(hosts.size());
+  std::vector<std::future<void>> ranks(size);
+  for (int rank = 0; rank < size; ++rank) {
+    ranks[rank] = std::async(std::launch::async, [&, rank] {
+      Cluster cluster(std::make_unique<ThreadTransport>(board, rank, size), hosts[rank]);
+      rank_main(cluster);
+    });
+  }
+  for (std::future<void>& rank : ranks) rank.get();
+}
+
+}  // namespace nmt::test
