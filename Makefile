@@ -42,6 +42,8 @@ $(BUILD)/lib/device/cpu/%.o: ALL_CXXFLAGS += -fno-math-errno
 $(BUILD)/lib/base/version.o: ALL_CXXFLAGS += -DNMT_VERSION='"$(VERSION)"'
 # CLI11 takes three times as long to compile when optimised, and runs for a millisecond.
 $(BUILD)/lib/base/command_line.o: ALL_CXXFLAGS += -O0
+# These too run only once, on a few lines.
+$(BUILD)/lib/corpus/manifest.o $(BUILD)/lib/text/column_names.o $(BUILD)/lib/text/table_layout.o: ALL_CXXFLAGS += -O0
 $(BUILD)/tests/%.o: ALL_CXXFLAGS += -Itests -O0
 
 $(BUILD)/%.o: %.cpp

@@ -63,7 +63,7 @@ class MergeLearner {
   bool goes_after(const Candidate& a, const Candidate& b) const;
   void enqueue(uint32_t pair);
   uint32_t take_best();
-  void merge(uint32_t pair);
+  void merge(uint32_t number);
 
   uint32_t max_characters_;
   std::vector<SymbolInfo> symbols_;

@@ -8,8 +8,8 @@
 namespace nmt {
 namespace {
 
-// What a word costs at the peak of learning: see the structures of merge_learner.cpp.
-constexpr uint64_t cost_of_word = 96, cost_of_byte = 36;
+// About what a word costs at the peak of learning: its table entry, and a gap and its listings for each character.
+constexpr uint64_t cost_of_word = 64, cost_of_byte = 22;
 // Positions in the learner have 32 bits.
 constexpr uint64_t most_memory = cost_of_byte << 30;
 
