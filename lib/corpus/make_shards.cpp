@@ -73,11 +73,11 @@ class ShardMaker {
   // The block as a pair stream. There a known token is valid UTF-8, so only the others are checked.
   std::string_view pair_lines(Worker& worker) const {
     if (!aligned_) {
-worker.first.strip_marks();
-return worker.first.text.view();
-}
-worker.first.prepare(name_);
-worker.second.prepare(job_.inputs[1]);
+      worker.first.strip_marks();
+      return worker.first.text.view();
+    }
+    worker.first.prepare(name_);
+    worker.second.prepare(job_.inputs[1]);
     worker.joined.clear();
     for (std::string_view sources = worker.first.text.view(), targets = worker.second.text.view(); !sources.empty();) {
       for (const char separator : {'\t', '\n'}) {
@@ -97,12 +97,11 @@ worker.second.prepare(job_.inputs[1]);
     SegmentationSigns signs;
     if (is_first) check_marks(lines, signs);
     if (growing_) {
-      split(lines, worker.tokens, worker,
-            [&](std::string_view token, uint64_t line) {
-const int32_t next = worker.tokens.size(), number = worker.tokens.add_padded(token);
-if (number == next && !is_valid_utf8(token)) fail_invalid_utf8(name_, line);
-return number;
-});
+      split(lines, worker.tokens, worker, [&](std::string_view token, uint64_t line) {
+        const int32_t next = worker.tokens.size(), number = worker.tokens.add_padded(token);
+        if (number == next && !is_valid_utf8(token)) fail_invalid_utf8(name_, line);
+        return number;
+      });
     } else {
       const StringTable& table = job_.lexicon->vocabulary().table();
       split(lines, table, worker, [&](std::string_view token, uint64_t line) {
@@ -179,7 +178,7 @@ return number;
   }
 
   [[gnu::noinline]] int32_t unknown_id(std::string_view token, uint64_t line) const {
-if (!is_valid_utf8(token)) fail_invalid_utf8(name_, line);
+    if (!is_valid_utf8(token)) fail_invalid_utf8(name_, line);
     if (tokenizer_ != nullptr && tokenizer_->marking() == Marking::word_starts && !tokenizer_->can_make(token)) {
       fail(
           "{} line {} has the token {}, which the tokenizer of {} cannot make; segment the raw text with nmt-bpe -m {}",
