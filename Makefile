@@ -13,7 +13,9 @@ MAKEFLAGS += -j$(shell nproc)
 endif
 
 CXXFLAGS ?= -O2
-ALL_CXXFLAGS = -std=c++20 -Wall -Wextra -Werror -Wno-missing-field-initializers -pthread -Ilib $(CPPFLAGS) $(CXXFLAGS)
+COMMON_CXXFLAGS = -std=c++20 -Wall -Wextra -Werror -Wno-missing-field-initializers -fno-math-errno -pthread -Ilib \
+  $(CPPFLAGS) $(CXXFLAGS)
+ALL_CXXFLAGS = $(COMMON_CXXFLAGS)
 # --as-needed keeps MPI and oneDNN out of the text tools, so that they start in milliseconds.
 LIBS = -pthread -Wl,--as-needed -lfmt -lzstd -lz -lxxhash -lutf8proc -lsentencepiece -lexpat -ltomlplusplus -ldnnl -lhwy -fopenmp -ldl $(MPI_LIBS)
 
@@ -42,18 +44,28 @@ export NMT_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nmt-peers
 all: $(TOOLS)
 
 $(BUILD)/lib/comm/mpi_%.o: ALL_CXXFLAGS += $(MPI_CFLAGS)
-$(BUILD)/lib/device/cpu/%.o: ALL_CXXFLAGS += -fno-math-errno
 $(BUILD)/lib/base/version.o: ALL_CXXFLAGS += -DNMT_VERSION='"$(VERSION)"'
-# CLI11 takes three times as long to compile when optimised, and runs for a millisecond.
-$(BUILD)/lib/base/command_line.o: ALL_CXXFLAGS += -O0
-# These too run only once, on a few lines.
-$(BUILD)/lib/corpus/manifest.o $(BUILD)/lib/text/column_names.o $(BUILD)/lib/text/table_layout.o: ALL_CXXFLAGS += -O0
-$(BUILD)/tests/%.o: ALL_CXXFLAGS += -Itests -O0
 
-$(BUILD)/%.o: %.cpp
+# Code that spends no time of its own compiles in a third of the time unoptimised.
+COLD := tools/% tests/% lib/train/% lib/telemetry/% lib/base/command_line lib/comm/cluster lib/comm/ownership \
+  lib/comm/watchdog lib/checkpoint/run_folder lib/corpus/manifest lib/text/column_names lib/text/table_layout
+$(COLD:%=$(BUILD)/%.o): OPTIMISE = -O0
+$(BUILD)/tests/%.o: ALL_CXXFLAGS += -Itests
+
+# GCC takes whichever of the two forms fits a file's flags, and falls back on the header itself.
+ifeq ($(findstring clang,$(CXX)),)
+PRECOMPILED := $(addprefix $(BUILD)/base/precompiled.h.gch/,hot cold)
+USE_PRECOMPILED := -I$(BUILD) -include base/precompiled.h
+endif
+
+$(BUILD)/base/precompiled.h.gch/%: lib/base/precompiled.h
+	@mkdir -p $(@D)
+	@$(CXX) $(COMMON_CXXFLAGS) $(if $(filter cold,$*),-O0) -x c++-header $< -o $@
+
+$(BUILD)/%.o: %.cpp | $(PRECOMPILED)
 	@mkdir -p $(@D)
 	@echo "compile $<"
-	@$(CXX) $(ALL_CXXFLAGS) -MMD -MP -c $< -o $@
+	@$(CXX) $(USE_PRECOMPILED) $(ALL_CXXFLAGS) $(OPTIMISE) -MMD -MP -c $< -o $@
 
 # Changes when the set of sources does, so that the archive never keeps a stale member.
 $(BUILD)/sources: FORCE

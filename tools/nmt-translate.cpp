@@ -14,7 +14,8 @@ namespace {
 Lexicon choose_lexicon(const Checkpoint& checkpoint, const std::string& tokenizer_path) {
   Lexicon own = checkpoint.read_lexicon();
   if (tokenizer_path.empty()) {
-    if (!own.has_tokenizer()) note("this model has no tokenizer, so it translates tokens; give -m BPE for raw text");
+    if (!own.has_tokenizer())
+      note_later("this model has no tokenizer, so it translates tokens; give -m BPE for raw text");
     return own;
   }
   std::string tokenizer = load_any_tokenizer(tokenizer_path);

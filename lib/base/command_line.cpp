@@ -143,16 +143,18 @@ int run_tool(const ToolInfo& info, int argc, char** argv, const std::function<in
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     CommandLine command_line(info, {argv + 1, argv + argc});
-    return body(command_line);
+    const int status = body(command_line);
+    print_held_messages();
+    return status;
   } catch (const QuietExit& exit) {
     return exit.status;
   } catch (const UsageError& error) {
-    print_message(error.what());
+    print_error(error.what());
     return 2;
   } catch (const std::bad_alloc&) {
-    print_message("out of memory; use smaller settings, or a larger machine");
+    print_error("out of memory; use smaller settings, or a larger machine");
   } catch (const std::exception& error) {
-    print_message(error.what());
+    print_error(error.what());
   }
   return 1;
 }

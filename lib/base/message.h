@@ -18,6 +18,17 @@ void print_status(std::string_view line);
 // Writes "TOOL: text". Control characters are escaped, as the text may quote a user's file.
 void print_message(std::string_view text);
 
+// Keeps a message until the next line is printed, or print_held_messages(). If that line is an error, the message is
+// dropped, so that a tool that fails while it is still choosing its inputs says only why.
+void hold_message(std::string_view text);
+void print_held_messages();
+void print_error(std::string_view text);
+
+template <class... Args>
+void note_later(fmt::format_string<Args...> format, Args&&... args) {
+  hold_message(fmt::format(format, std::forward<Args>(args)...));
+}
+
 template <class... Args>
 void note(fmt::format_string<Args...> format, Args&&... args) {
   print_message(fmt::format(format, std::forward<Args>(args)...));

@@ -83,8 +83,9 @@ std::string resolve_checkpoint(const std::string& path) {
       // A damaged one is passed over here, if there is another to fall back on.
       if (i + 1 < candidates.size()) checkpoint.verify();
       const auto& score = checkpoint.header().score;
-      note("using {}, the {}", candidates[i],
-           i < ranked && score ? fmt::format("best by validation {} ({:.4g})", score->metric, score->value) : "newest");
+      note_later(
+          "using {}, the {}", candidates[i],
+          i < ranked && score ? fmt::format("best by validation {} ({:.4g})", score->metric, score->value) : "newest");
       return candidates[i];
     } catch (const DamagedFile& damage) {
       if (i + 1 == candidates.size()) throw;

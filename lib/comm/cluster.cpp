@@ -130,7 +130,8 @@ void Cluster::together(const std::function<void()>& action) {
   for (int peer = 0; peer < size(); ++peer) {
     if (outcomes[peer].empty()) continue;
     if (peer == rank() && outcome.size() > 1) {
-      note("{}{}", is_root() ? "" : fmt::format("rank {} on {}: ", peer, topology_.host_name(peer)), outcome.substr(1));
+      print_error((is_root() ? "" : fmt::format("rank {} on {}: ", peer, topology_.host_name(peer))) +
+                  outcome.substr(1));
     }
     close();
     throw QuietExit{outcomes[peer].front() - '0'};

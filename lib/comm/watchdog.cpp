@@ -10,7 +10,7 @@
 namespace nmt {
 
 void abandon_job(std::string_view reason) {
-  print_message(reason);
+  print_error(reason);
   std::_Exit(1);
 }
 

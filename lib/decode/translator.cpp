@@ -6,7 +6,6 @@
 #include "base/output.h"
 #include "base/units.h"
 #include "text/line_reader.h"
-#include "text/sentence.h"
 #include "text/unicode.h"
 
 namespace nmt {
@@ -80,15 +79,12 @@ TranslationCounts Translator::translate(LineReader& input, Output& output, int n
 }
 
 void Translator::add_line(std::string_view text, const LineReader& input) {
-  // The model was trained on text that nmt-clean had tidied in this way.
-  Buffer padded, tidy;
-  padded.append(text);
-  append_tidied(padded.view(), tidy);
-  Line& line = lines_.emplace_back(Line{input.line_number(), std::string(tidy.view()), sources_.size(), 0});
+  Line& line = lines_.emplace_back(Line{input.line_number(), sources_.size(), 0});
   ++counts_.lines;
   pending_bytes_ += text.size();
-  if (is_blank(line.text)) return;
-  const Sentence ids = lexicon_.encode(line.text);
+  if (is_blank(text)) return;
+  const Sentence ids = lexicon_.encode(text);
+  if (ids.empty()) return;
   counts_.source_tokens += ids.size();
   counts_.unknown_tokens += std::count(ids.begin(), ids.end(), Vocabulary::unk);
   for (Sentence& part : split_sentence(ids, model_->config().max_length, lexicon_)) sources_.push_back(std::move(part));
@@ -100,6 +96,7 @@ void Translator::add_line(std::string_view text, const LineReader& input) {
 }
 
 void Translator::answer_lines(Output& output, int n_best) {
+  print_held_messages();
   const std::vector<std::vector<Hypothesis>> results = search_.search(sources_);
   for (const Line& line : lines_) {
     const auto parts = std::span(results).subspan(line.first_part, line.parts);
@@ -114,7 +111,7 @@ void Translator::answer_lines(Output& output, int n_best) {
       }
       if (place == 0) counts_.output_tokens += whole.ids.size();
       std::string text = lexicon_.decode(whole.ids);
-      if (is_blank(text)) text = parts.empty() ? "" : line.text;  // Only a useless model says nothing up to the limit.
+      if (is_blank(text)) text = parts.empty() ? "" : "?";  // Only a useless model says nothing up to the limit.
       output.write(n_best > 0 ? fmt::format("{}\t{:.4f}\t{}\n", line.number, whole.score, text) : text + "\n");
     }
   }

@@ -29,7 +29,6 @@ class Translator {
  private:
   struct Line {
     uint64_t number;
-    std::string text;
     size_t first_part, parts;  // among the pending sources; a blank line has none
   };
 

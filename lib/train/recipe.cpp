@@ -57,7 +57,7 @@ Fields settings_for_new_run(const Fields& given, const CorpusSize& corpus) {
   Fields fields = given;
   if (!fields.contains("arch")) {
     fields["arch"] = corpus.pairs < 200e3 ? "tiny" : corpus.pairs < 2e6 ? "small" : "base";
-    note("chose --arch {} for {}", fields["arch"], format_count(std::llround(corpus.pairs), "pair"));
+    note_later("chose --arch {} for {}", fields["arch"], format_count(std::llround(corpus.pairs), "pair"));
   }
   Preset preset = preset_named(fields["arch"]);
   if (given.contains("dropout") && given.at("dropout") != "auto") {
@@ -71,8 +71,8 @@ Fields settings_for_new_run(const Fields& given, const CorpusSize& corpus) {
   fields.emplace("decoder-layers", fields["layers"]);
   if (!has_limit(fields)) {
     fields["max-epochs"] = field_text(std::clamp(std::round(preset.enough_tokens / corpus.target_tokens), 2.0, 40.0));
-    note("chose --max-epochs {} for {} an epoch", fields["max-epochs"],
-         format_count(std::llround(corpus.target_tokens), "target token"));
+    note_later("chose --max-epochs {} for {} an epoch", fields["max-epochs"],
+               format_count(std::llround(corpus.target_tokens), "target token"));
   }
   const double epoch_updates = corpus.target_tokens / parse_number(fields["batch-tokens"]);
   fields.emplace("valid-every", epoch_updates < 200 ? "200" : epoch_updates > 2000 ? "2000" : "1epoch");
@@ -101,7 +101,7 @@ Fields settings_for_fine_tuning(Fields given, const CorpusSize& corpus, const Ch
   Fields fields = settings_for_new_run(given, corpus);
   if (!given.contains("lr")) {
     fields["lr"] = fmt::format("{:.3g}", parse_number(fields["lr"]) / 8);
-    note("chose --lr {} for fine-tuning", fields["lr"]);
+    note_later("chose --lr {} for fine-tuning", fields["lr"]);
   }
   return fields;
 }
@@ -112,7 +112,6 @@ Fields settings_for_resuming(const Fields& given, const Fields& stored) {
     for (const char* name : limit_names) fields.erase(name);
   }
   for (const auto& [name, value] : given) fields[name] = value;
-  std::vector<std::string> changes;
   for (const SettingInfo& info : setting_table()) {
     const std::string before = shown(stored, info.name), now = shown(fields, info.name);
     if (info.scope > Scope::run || same_value(before, now)) continue;
@@ -122,10 +121,9 @@ Fields settings_for_resuming(const Fields& given, const Fields& stored) {
     }
     const bool refits =
         info.name.starts_with("max-") && (shown(fields, "schedule") == "linear" || shown(fields, "warmup") == "auto");
-    changes.push_back(fmt::format("--{} changes from {} to {}{}", info.name, before, now,
-                                  refits ? "; the rest of the schedule is refitted to it" : ""));
+    note_later("--{} changes from {} to {}{}", info.name, before, now,
+               refits ? "; the rest of the schedule is refitted to it" : "");
   }
-  for (const std::string& change : changes) print_message(change);
   return fields;
 }
 

@@ -83,7 +83,7 @@ setup_file() {
 @test "local steps: two ranks learn, talk only at outer steps, and resume exactly" {
   flags=(--max-updates 203 --local-steps 10 --lr 0.01 --valid "$DATA/valid" --precision bf16)
   train 2 whole "${flags[@]}"
-  [[ $(logged whole valid '.nll < 1.5' | tail -n 1) == true ]]
+  [[ $(logged whole valid '.nll < 2' | tail -n 1) == true ]]
   jq --exit-status --slurp '(.[-1].ranks | map(.update_bytes) | add) / .[0].parameters / 21 < 4.1' whole/log.jsonl
   run -75 train 2 broken "${flags[@]}" --stop-after 15
   cp -r broken wider

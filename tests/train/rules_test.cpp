@@ -1,3 +1,4 @@
+#include "base/random.h"
 #include "support/helpers.h"
 #include "train/balancer.h"
 #include "train/config_file.h"
