@@ -44,7 +44,11 @@ struct Gemm {
   bool transpose_a = false, transpose_b = false, accumulate = false;
   Tensor bias;
   bool relu = false;
+  // With `relu`, optional room for the device's own notes on which outputs are positive, for ProjectionBackward.
+  Tensor relu_mask;  // dense i32 [rows, relu_mask_words(cols)]
 };
+
+constexpr int64_t relu_mask_words(int64_t cols) { return 4 * divide_up(cols, 128); }
 
 // out[i] = drop(scale table[ids[i]] + position_table[positions[i]]). `position_table` is fp32, and may be absent.
 struct Embed {
@@ -92,6 +96,16 @@ struct ApplyDropout {
 struct BiasBackward {
   Tensor d_bias, d_out, activated;
   float scale = 1;
+};
+
+// Runs `incoming` (unless its `out` is absent), `bias` and `weights` in turn. They are one op because a GPU can do the
+// second inside the two products. `bias.d_out` is `incoming.out`, which is set, not added to, and also `weights.a`,
+// which is transposed. `relu_mask`, if present, was given to the Gemm that made `bias.activated`, unchanged since.
+struct ProjectionBackward {
+  Gemm incoming;
+  BiasBackward bias;
+  Gemm weights;
+  Tensor relu_mask;
 };
 
 // The rows of one sentence: a row of Attention::spans. Both counts are at least 1.
@@ -175,7 +189,7 @@ struct Nesterov {
 };
 
 using Op = std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout,
-                        BiasBackward, Attention, AttentionBackward, AttentionStep, CrossEntropy, TopK, SumSquares,
-                        JudgeUpdate, AdamW, Difference, Nesterov>;
+                        BiasBackward, ProjectionBackward, Attention, AttentionBackward, AttentionStep, CrossEntropy,
+                        TopK, SumSquares, JudgeUpdate, AdamW, Difference, Nesterov>;
 
 }  // namespace nmt

@@ -24,22 +24,46 @@ Tensor Linear::forward(const Pass& pass, const Tensor& x, Finish finish) {
 }
 
 void Linear::forward_into(const Pass& pass, const Tensor& out, const Tensor& x, Finish finish) {
-  x_ = x;
-  pass.run(Gemm{.out = out,
-                .a = x,
-                .b = pass.weight(weight_),
-                .transpose_b = true,
-                .bias = finish == Finish::none ? Tensor{} : pass.weight(bias_),
-                .relu = finish == Finish::bias_relu});
+  op_ = {.out = out,
+         .a = x,
+         .b = pass.weight(weight_),
+         .transpose_b = true,
+         .bias = finish == Finish::none ? Tensor{} : pass.weight(bias_),
+         .relu = finish == Finish::bias_relu};
+  // Dropout would outdate the mask.
+  if (op_.relu && pass.gradients && pass.dropout.ffn == 0) {
+    op_.relu_mask = pass.arena.take(DType::i32, out.rows, relu_mask_words(out.cols));
+  }
+  pass.run(op_);
 }
 
 void Linear::backward(const Pass& pass, const Tensor& d_x, const Tensor& d_out, bool add_to_d_x) const {
-  pass.run(Gemm{.out = pass.gradient(weight_), .a = d_out, .b = x_, .transpose_a = true, .accumulate = true});
-  pass.run(Gemm{.out = d_x, .a = d_out, .b = pass.weight(weight_), .accumulate = add_to_d_x});
+  if (op_.bias) {
+    pass.run(ProjectionBackward{.bias = {pass.gradient(bias_), d_out}, .weights = weight_gradient(pass, d_out)});
+  } else {
+    pass.run(weight_gradient(pass, d_out));
+  }
+  pass.run(input_gradient(pass, d_x, d_out, add_to_d_x));
 }
 
-void Linear::bias_backward(const Pass& pass, const Tensor& d_out, const Tensor& activated, float scale) const {
-  pass.run(BiasBackward{.d_bias = pass.gradient(bias_), .d_out = d_out, .activated = activated, .scale = scale});
+void Linear::backward_with(const Pass& pass, const Linear& next, const Tensor& d_x, const Tensor& d_out,
+                           float dropout) const {
+  const Arena::Scope scope(pass.arena);
+  const Tensor d_hidden = pass.take_like(op_.out);
+  pass.run(next.weight_gradient(pass, d_out));
+  pass.run(ProjectionBackward{.incoming = next.input_gradient(pass, d_hidden, d_out),
+                              .bias = {pass.gradient(bias_), d_hidden, op_.out, 1 / (1 - dropout)},
+                              .weights = weight_gradient(pass, d_hidden),
+                              .relu_mask = op_.relu_mask});
+  pass.run(input_gradient(pass, d_x, d_hidden));
+}
+
+Gemm Linear::weight_gradient(const Pass& pass, const Tensor& d_out) const {
+  return {.out = pass.gradient(weight_), .a = d_out, .b = op_.a, .transpose_a = true, .accumulate = true};
+}
+
+Gemm Linear::input_gradient(const Pass& pass, const Tensor& d_x, const Tensor& d_out, bool accumulate) const {
+  return {.out = d_x, .a = d_out, .b = pass.weight(weight_), .accumulate = accumulate};
 }
 
 }  // namespace nmt

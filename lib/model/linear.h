@@ -21,14 +21,17 @@ class Linear {
   Tensor forward(const Pass& pass, const Tensor& x, Finish finish = Finish::bias);
   void forward_into(const Pass& pass, const Tensor& out, const Tensor& x, Finish finish = Finish::bias);
 
-  // Adds to the weight's gradient, and sets or adds to `d_x`.
+  // Adds to the gradients of what forward() used, and sets or adds to `d_x`.
   void backward(const Pass& pass, const Tensor& d_x, const Tensor& d_out, bool add_to_d_x = false) const;
-  // Adds to the bias's gradient. See BiasBackward for the other two.
-  void bias_backward(const Pass& pass, const Tensor& d_out, const Tensor& activated = {}, float scale = 1) const;
+  // The same for next(dropout(relu(this(x)))), both layers at once, where `next` has left its bias to a Junction.
+  void backward_with(const Pass& pass, const Linear& next, const Tensor& d_x, const Tensor& d_out, float dropout) const;
 
  private:
+  Gemm weight_gradient(const Pass& pass, const Tensor& d_out) const;
+  Gemm input_gradient(const Pass& pass, const Tensor& d_x, const Tensor& d_out, bool accumulate = false) const;
+
   Param weight_, bias_;
-  Tensor x_;
+  Gemm op_;
 };
 
 }  // namespace nmt

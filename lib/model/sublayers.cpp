@@ -50,7 +50,6 @@ void SelfAttention::backward(const Pass& pass, const Stream& d) const {
   merge_.backward(pass, d_attended, d.input);
   pass.run(AttentionBackward{op_, part_of(d_projected, 0, 3), part_of(d_projected, 1, 3), part_of(d_projected, 2, 3),
                              d_attended});
-  project_.bias_backward(pass, d_projected);
   project_.backward(pass, d.input, d_projected);
   pass.done(stage_);
 }
@@ -98,9 +97,7 @@ void CrossAttention::backward(const Pass& pass, const Stream& d, const Tensor& d
   junction_.backward(pass, d);
   merge_.backward(pass, d_attended, d.input);
   pass.run(AttentionBackward{op_, d_query, part_of(d_projected, 0, 2), part_of(d_projected, 1, 2), d_attended});
-  query_.bias_backward(pass, d_query);
   query_.backward(pass, d.input, d_query);
-  key_value_.bias_backward(pass, d_projected);
   key_value_.backward(pass, d_encoded, d_projected, add_to_d_encoded);
   pass.done(stage_);
 }
@@ -114,20 +111,16 @@ FeedForward::FeedForward(ParameterLayout& layout, const ModelConfig& config, con
 
 Stream FeedForward::forward(const Pass& pass, const Tokens& tokens, const Stream& x) {
   pass.need(stage_);
-  hidden_ = expand_.forward(pass, x.input, Linear::Finish::bias_relu);
+  const Tensor hidden = expand_.forward(pass, x.input, Linear::Finish::bias_relu);
   if (pass.dropout.ffn > 0) {
-    pass.run(ApplyDropout{hidden_, {pass.dropout.ffn, dropout_site(expand_.bias()), tokens.dropout_keys}});
+    pass.run(ApplyDropout{hidden, {pass.dropout.ffn, dropout_site(expand_.bias()), tokens.dropout_keys}});
   }
-  return junction_.forward(pass, tokens, x.residual, contract_.forward(pass, hidden_, Linear::Finish::none));
+  return junction_.forward(pass, tokens, x.residual, contract_.forward(pass, hidden, Linear::Finish::none));
 }
 
 void FeedForward::backward(const Pass& pass, const Stream& d) const {
-  const Arena::Scope scope(pass.arena);
-  const Tensor d_hidden = pass.take_like(hidden_);
   junction_.backward(pass, d);
-  contract_.backward(pass, d_hidden, d.input);
-  expand_.bias_backward(pass, d_hidden, hidden_, 1 / (1 - pass.dropout.ffn));
-  expand_.backward(pass, d.input, d_hidden);
+  expand_.backward_with(pass, contract_, d.input, d.input, pass.dropout.ffn);
   pass.done(stage_);
 }
 

@@ -59,7 +59,6 @@ class FeedForward {
   int stage_;
   Linear expand_, contract_;
   Junction junction_;
-  Tensor hidden_;
 };
 
 }  // namespace nmt

@@ -107,7 +107,9 @@ TEST_CASE("op: Attention and its gradient match a double-precision reference") {
                                          {{{3, 5}, {17, 2}, {1, 33}}, 3, 6, 1, false, 0.2F},
                                          {{{5, 5}, {1, 1}, {35, 35}, {16, 16}}, 2, 32, 64, true, 0},
                                          {{{19, 19}, {2, 2}}, 1, 50, 0, true, 0.3F},
-                                         {{{70, 131}, {4, 9}}, 1, 64, 0, false, 0.1F}};
+                                         {{{70, 131}, {4, 9}}, 1, 64, 0, false, 0.1F},
+                                         {{{64, 64}, {130, 130}}, 1, 16, 0, true, 0.1F},
+                                         {{{67, 20}, {3, 66}}, 2, 72, 0, false, 0.2F}};
   for_each_type([&](DType type) {
     for (const AttentionCase& form : forms) check_attention(type, form);
   });
@@ -115,7 +117,8 @@ TEST_CASE("op: Attention and its gradient match a double-precision reference") {
 
 TEST_CASE("op: AttentionStep attends to each row's own history") {
   for_each_type([](DType type) {
-    for (const auto& size : std::vector<std::array<int32_t, 4>>{{1, 1, 1, 4}, {5, 37, 3, 10}, {3, 16, 2, 64}}) {
+    for (const auto& size :
+         std::vector<std::array<int32_t, 4>>{{1, 1, 1, 4}, {5, 37, 3, 10}, {3, 16, 2, 64}, {2, 5, 2, 270}}) {
       const auto [rows, steps, heads, width] = size;
       Random random(steps);
       const int64_t cols = int64_t{heads} * width, cached = 50;

@@ -55,6 +55,49 @@ TEST_CASE("op: Gemm matches a double-precision product in each form that the lay
   });
 }
 
+TEST_CASE("op: ProjectionBackward undoes ReLU, and adds to the gradients of bias and weights") {
+  enum Form { plain, gated, masked };
+  for_each_type([](DType type) {
+    for (const Form form : {plain, gated, masked}) {
+      for (const auto& [rows, cols, depth] : std::vector<std::array<int64_t, 3>>{{5, 7, 3}, {19, 136, 16}}) {
+        // Small whole numbers keep every product exact, in whatever order a device rounds.
+        Random random(rows);
+        const auto whole = [&](int64_t height, int64_t width) {
+          Matrix values = random_matrix(random, height, width, 2);
+          for (double& value : values.values) value = std::round(value);
+          return values;
+        };
+        const Matrix x = whole(rows, depth), w = whole(cols, depth), b = whole(1, cols);
+        const Matrix d_next = whole(rows, depth), w_next = whole(depth, cols), d_given = whole(rows, cols);
+        const float scale = form == gated ? 2 : 1;
+        Matrix d = d_given, bias_sums(1, cols, 1), weight_sums(cols, depth, 2);
+        for (int64_t i = 0; i < rows * cols; ++i) {
+          const int64_t r = i / cols, c = i % cols;
+          double before_relu = b(0, c), arriving = 0;
+          for (int64_t p = 0; p < depth; ++p) before_relu += x(r, p) * w(c, p), arriving += d_next(r, p) * w_next(p, c);
+          if (form != plain) d(r, c) = before_relu > 0 ? scale * arriving : 0;
+          bias_sums(0, c) += d(r, c);
+          for (int64_t p = 0; p < depth; ++p) weight_sums(c, p) += d(r, c) * x(r, p);
+        }
+
+        const Guarded input(type, x), weights(type, w), bias(type, b), above(type, d_next), weights_above(type, w_next);
+        const Guarded hidden(type, rows, cols), d_hidden(type, d_given), room(DType::i32, rows, relu_mask_words(cols));
+        const Guarded d_bias(DType::f32, Matrix(1, cols, 1)), d_weights(DType::f32, Matrix(cols, depth, 2));
+        const Tensor mask = form == masked ? Tensor(room) : Tensor{};
+        device().run(Gemm{hidden, input, weights, false, true, false, bias, true, mask});
+        device().run(ProjectionBackward{form == plain ? Gemm{} : Gemm{d_hidden, above, weights_above},
+                                        {d_bias, d_hidden, form == plain ? Tensor{} : Tensor(hidden), scale},
+                                        {d_weights, d_hidden, input, true, false, true},
+                                        mask});
+        check_close(d_hidden.read(), d, 0, 0);
+        check_close(d_bias.read(), bias_sums, 0, 0);
+        check_close(d_weights.read(), weight_sums, 0, 0);
+        room.read();  // for its guards
+      }
+    }
+  });
+}
+
 TEST_CASE("op: Gemm is right when it is large enough to be shared among threads") {
   for_each_type([&](DType type) {
     check_gemm(type, {.transpose_b = true, .bias = true}, 163, 101, 99, 0);

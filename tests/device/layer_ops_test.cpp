@@ -16,8 +16,8 @@ struct Size {
 };
 
 void for_sizes(const std::function<void(DType, const Size&, Random&)>& check) {
-  const std::array<Size, 5> sizes{
-      {{1, 4, 0, 0}, {7, 30, 3, 0.3F}, {9, 128, 0, 0.1F}, {3, 1032, 8, 0}, {261, 67, 0, 0.5F}}};
+  const std::array<Size, 6> sizes{
+      {{1, 4, 0, 0}, {7, 30, 3, 0.3F}, {9, 128, 0, 0.1F}, {3, 1032, 8, 0}, {261, 67, 0, 0.5F}, {3, 4107, 5, 0.2F}}};
   for_each_type([&](DType type) {
     for (const Size& size : sizes) {
       Random random(size.rows);
@@ -72,7 +72,8 @@ TEST_CASE("op: Embed scales, adds positions and drops") {
 
 TEST_CASE("op: EmbedBackward adds every occurrence of an id") {
   for_sizes([](DType type, const Size& size, Random& random) {
-    const auto ids = random_ids(random, size.rows, 11);
+    auto ids = random_ids(random, size.rows, 11);
+    if (type == DType::f16 && size.rows > 256) std::fill(ids.begin() + 2, ids.end(), 7);  // one very common id
     std::vector<int32_t> by_id(size.rows);
     std::iota(by_id.begin(), by_id.end(), 0);
     std::stable_sort(by_id.begin(), by_id.end(), [&](int a, int b) { return ids[a] < ids[b]; });

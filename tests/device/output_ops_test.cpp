@@ -19,7 +19,8 @@ Matrix log_softmax(Matrix x) {
   return x;
 }
 
-constexpr std::array<std::array<int64_t, 3>, 4> sizes{{{1, 5, 0}, {6, 37, 3}, {3, 512, 0}, {9, 2051, 5}}};
+constexpr std::array<std::array<int64_t, 3>, 6> sizes{
+    {{1, 5, 0}, {6, 37, 3}, {3, 512, 0}, {9, 2051, 5}, {40, 9, 7}, {1, 33003, 0}}};
 
 }  // namespace
 

@@ -38,6 +38,10 @@ class CpuDevice : public Device {
         [this]<class Kind>(const Kind& typed) {
           if constexpr (std::is_same_v<Kind, Gemm>) {
             multiplier_.run(typed);
+          } else if constexpr (std::is_same_v<Kind, ProjectionBackward>) {
+            if (typed.incoming.out) multiplier_.run(typed.incoming);
+            cpu::run(context_, typed.bias);
+            multiplier_.run(typed.weights);
           } else {
             cpu::run(context_, typed);
           }
