@@ -1,5 +1,6 @@
 # `make` builds bin/. The README lists the other targets.
 #   MPI=0      build without Open MPI
+#   CUDA=0     build without the GPU back end, even if nvcc is found
 #   INSTALL=0  list missing packages, but do not install them
 VERSION := 0.1.0
 MPI ?= 1
@@ -66,6 +67,9 @@ $(BIN)/%: $(BUILD)/tools/%.o $(BUILD)/libnmt.a
 $(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/libnmt.a
 	@echo "link $@"
 	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+include lib/device/cuda/cuda.mk
+include tests/gpu-sim/sim.mk
 
 clean:
 	rm -rf $(BUILD) $(BIN)

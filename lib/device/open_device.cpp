@@ -1,13 +1,85 @@
 #include "device/open_device.h"
 
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cctype>
+#include <cstdlib>
+#include <filesystem>
+
 #include "base/error.h"
+#include "base/message.h"
 #include "device/cpu/cpu_device.h"
+#include "device/plugin.h"
 
 namespace nmt {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Asks the file system, as loading the CUDA libraries to ask them takes a second.
+bool gpu_is_present(const fs::path& root) {
+  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) {
+    if (*visible == '\0' || *visible == '-') return false;
+  }
+  std::error_code ignored;
+  for (const fs::directory_entry& node : fs::directory_iterator(root / "dev", ignored)) {
+    const std::string name = node.path().filename();
+    if (!name.starts_with("nvidia") || std::isdigit(name[6]) == 0) continue;
+    // EPERM is a scheduler's control group keeping this job from another job's GPU.
+    if (access(node.path().c_str(), R_OK) == 0 || errno != EPERM) return true;
+  }
+  return fs::exists(root / "usr/lib/wsl/lib/libcuda.so.1", ignored);
+}
+
+// Beside the program in a build tree, and under lib/ when installed.
+std::string find_plugin() {
+  std::error_code ignored;
+  const fs::path folder = fs::read_symlink("/proc/self/exe", ignored).parent_path();
+  for (const fs::path& place : {folder, folder.parent_path() / "lib/nmt-tools"}) {
+    if (fs::exists(place / "libnmt-cuda.so", ignored)) return place / "libnmt-cuda.so";
+  }
+  return "";
+}
+
+// The library stays loaded, as the device and its exceptions are made of its code.
+std::unique_ptr<Device> open_with_plugin(const std::string& path, const DeviceRequest& request) {
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    fail("cannot load the CUDA back end: {}; check NMT_CUDA_PLUGIN and LD_LIBRARY_PATH, or use --device cpu",
+         dlerror());
+  }
+  const auto interface = reinterpret_cast<decltype(&nmt_cuda_interface)>(dlsym(library, "nmt_cuda_interface"));
+  const auto open = reinterpret_cast<decltype(&nmt_cuda_open)>(dlsym(library, "nmt_cuda_open"));
+  if (interface == nullptr || open == nullptr) fail("{} is not a CUDA back end; check NMT_CUDA_PLUGIN", path);
+  if (std::string_view(interface()) != NMT_DEVICE_INTERFACE) {
+    fail("{} is from build {}, but this tool is from {}; build and install both together", path, interface(),
+         NMT_DEVICE_INTERFACE);
+  }
+  return std::unique_ptr<Device>(open(request, [](std::string_view text) { warn("{}", text); }));
+}
+
+// Null if there is no GPU, and none was demanded.
+std::unique_ptr<Device> open_gpu(const DeviceRequest& request) {
+  const char* chosen = std::getenv("NMT_CUDA_PLUGIN");
+  if (chosen != nullptr && *chosen != '\0') return open_with_plugin(chosen, request);
+  if (!gpu_is_present(request.root)) {
+    if (request.kind == "auto") return nullptr;
+    fail(
+        "--device cuda: this host shows no NVIDIA GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu");
+  }
+  const std::string path = find_plugin();
+  if (path.empty()) {
+    fail("this host has a GPU, but libnmt-cuda.so was not built; run make with nvcc on PATH, or use --device cpu");
+  }
+  return open_with_plugin(path, {.kind = "cuda", .local_rank = request.local_rank, .local_ranks = request.local_ranks});
+}
+
+}  // namespace
 
 std::unique_ptr<Device> open_device(const DeviceRequest& request) {
-  if (request.kind == "cuda") fail("this build has no CUDA back end; use --device cpu");
-  return make_cpu_device(request.threads);
+  std::unique_ptr<Device> gpu = request.kind == "cpu" ? nullptr : open_gpu(request);
+  return gpu ? std::move(gpu) : make_cpu_device(request.threads);
 }
 
 }  // namespace nmt

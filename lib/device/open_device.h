@@ -13,8 +13,10 @@ struct DeviceRequest {
   int threads = 1;
   int local_rank = 0;  // among the ranks of this host
   int local_ranks = 1;
+  std::string root = "/";  // of the file system whose device nodes tell whether there is a GPU
 };
 
+// "auto" takes a GPU if the host has one. A GPU that cannot be used is an Error, never a reason to take the CPU.
 std::unique_ptr<Device> open_device(const DeviceRequest& request);
 
 }  // namespace nmt

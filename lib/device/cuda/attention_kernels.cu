@@ -1,0 +1,273 @@
+// Attention within packed sentences, a tile of queries against a tile of keys at a time. Scores never leave the chip.
+//
+// blockIdx.x is a sentence, a head, and the chunk of the head's width that the block writes. The blocks along y share
+// out the tiles of a long sentence. Every result has one writer, so there are no atomics.
+#include <cfloat>
+#include <cmath>
+
+#include "device/cuda/launch.cuh"
+#include "device/cuda/tile.cuh"
+
+namespace nmt::cuda {
+namespace {
+
+constexpr int forward_tiles = 3, backward_tiles = 4;
+
+// A block's place in the op.
+template <class S>
+struct Place {
+  static constexpr int tile = Tiling<S>::rows;
+  AttentionSpan span;
+  int width, chunks, head, chunk, query_tiles, key_tiles;
+  float scale;
+
+  NMT_DEVICE explicit Place(const Attention& op)
+      : width(static_cast<int>(op.q.cols) / op.heads), chunks((width + chunk_cols - 1) / chunk_cols) {
+    const int block = static_cast<int>(blockIdx.x);
+    chunk = block % chunks, head = block / chunks % op.heads;
+    span = static_cast<const AttentionSpan*>(op.spans.data)[block / chunks / op.heads];
+    query_tiles = (span.queries + tile - 1) / tile, key_tiles = (span.keys + tile - 1) / tile;
+    scale = rsqrtf(static_cast<float>(width));
+  }
+
+  // The chunks in an order that ends with the block's own, which thus stays in the tiles.
+  NMT_DEVICE int chunk_at(int turn) const { return (chunk + 1 + turn) % chunks; }
+
+  NMT_DEVICE Window window(int first, int count, int index, int which_chunk) const {
+    return {first + index * tile, min(tile, count - index * tile), head * width + which_chunk * chunk_cols,
+            min(chunk_cols, width - which_chunk * chunk_cols)};
+  }
+  NMT_DEVICE Window queries(int index, int which) const { return window(span.first_query, span.queries, index, which); }
+  NMT_DEVICE Window keys(int index, int which) const { return window(span.first_key, span.keys, index, which); }
+
+  // How many keys of the tile this thread's query sees. It may be negative, or more than a tile.
+  NMT_DEVICE int visible(bool causal, int query_tile, int key_tile) const {
+    const int query = query_tile * tile + own_row();
+    return query >= span.queries ? 0 : (causal ? min(query + 1, span.keys) : span.keys) - key_tile * tile;
+  }
+  NMT_DEVICE uint32_t element(int key_tile, int pack) const {
+    return attention_element(head, key_tile * tile + own_col(pack));
+  }
+};
+
+// It is kept in shared memory, after the tiles, as the kernels have no registers to spare.
+template <class S>
+NMT_DEVICE const Place<S>& share_place(const Attention& op, int tiles) {
+  auto* const place = reinterpret_cast<Place<S>*>(Tiling<S>::tile(tiles));
+  if (threadIdx.x == 0) *place = Place<S>(op);
+  __syncthreads();
+  return *place;
+}
+
+// out = drop(softmax(scale q k')) v. Each key tile updates a running maximum and total, and rescales the sum so far.
+template <class S>
+NMT_DEVICE void attend(const Attention& op, const Place<S>& place, int query_tile) {
+  using Tiles = Tiling<S>;
+  S *const q = Tiles::tile(0), *const k = Tiles::tile(1), *const v = Tiles::tile(2), *const weights = k;
+  const Window queries = place.queries(query_tile, place.chunk);
+  const bool is_query = own_row() < queries.rows;
+  const Dropper drop(op.dropout, is_query ? Dropper::key(op.dropout, queries.first_row + own_row()) : 0);
+  Floats out[Tiles::chunk_packs]{};
+  float most = -FLT_MAX, total = 0;
+#pragma unroll 1
+  for (int key_tile = 0; key_tile < place.key_tiles && !(op.causal && key_tile > query_tile); ++key_tile) {
+    const Window keys = place.keys(key_tile, place.chunk);
+    Floats scores[Tiles::score_packs]{};
+#pragma unroll 1
+    for (int turn = 0; turn < place.chunks; ++turn) {
+      const Window part = place.keys(key_tile, place.chunk_at(turn));
+      const TilePart<S> q_part(op.q, place.queries(query_tile, place.chunk_at(turn))), k_part(op.k, part);
+      const TilePart<S> v_part(op.v, part);
+      q_part.put(q), k_part.put(k), v_part.put(v);
+      add_product<false, true>(scores, q, k, {queries.rows, keys.rows, part.cols});
+    }
+    const int visible = place.visible(op.causal, query_tile, key_tile);
+    const float before = most;
+#pragma unroll
+    for (int p = 0; p < Tiles::score_packs; ++p) {
+      for (int i = 0; i < pack_size; ++i) {
+        scores[p][i] = own_col(p) + i < visible ? scores[p][i] * place.scale : -INFINITY;
+        most = fmaxf(most, scores[p][i]);
+      }
+    }
+    most = reduce_lanes(most, row_owners, Larger{});
+    const float shrink = __expf(before - most);
+    total *= shrink;
+#pragma unroll
+    for (int p = 0; p < Tiles::score_packs; ++p) {
+      Floats powers{};
+      if (own_col(p) < visible) {
+        for (int i = 0; i < pack_size; ++i) total += powers[i] = __expf(scores[p][i] - most);
+        powers = drop(powers, place.element(key_tile, p));
+      }
+      store_whole(weights + own_row() * Tiles::pitch + own_col(p), narrow<S>(powers));
+    }
+    for (Floats& pack : out) {
+      for (float& value : pack.values) value *= shrink;
+    }
+    add_product<false, false>(out, weights, v, {queries.rows, keys.cols, keys.rows});
+  }
+  total = reduce_lanes(total, row_owners, Plus{});
+  write_window<S>(op.out, queries, out, __fdividef(1, total));
+  if (is_query && own_col(0) == 0 && place.chunk == 0) {
+    *at<float>(op.log_sums, queries.first_row + own_row(), place.head) = most + logf(total);
+  }
+}
+
+template <class S>
+__global__ void __launch_bounds__(Tiling<S>::threads, 2) attention(const Attention op) {
+  if constexpr (can_multiply<S>) {
+    const Place<S>& place = share_place<S>(op, forward_tiles);
+#pragma unroll 1
+    for (unsigned tile = blockIdx.y; static_cast<int>(tile) < place.query_tiles; tile += gridDim.y)
+      attend(op, place, tile);
+  }
+}
+
+// For one pair of tiles, with P the softmax and dP = drop(d_out v'): weights = drop(P), and d_scores = P (dP - delta).
+// delta is the sum of P dP over all keys. Where they span several tiles it is found as d_out . out, which equals it.
+// Leaves the block's chunk of q, k and d_out in tiles 0 to 2.
+template <class S>
+NMT_DEVICE void score_gradients(const AttentionBackward& op, const Place<S>& place, int query_tile, int key_tile,
+                                Pack<S>* weights, Pack<S>* d_scores) {
+  using Tiles = Tiling<S>;
+  const Attention& forward = op.forward;
+  const int row = place.span.first_query + query_tile * Tiles::rows + own_row();
+  const int visible = place.visible(forward.causal, query_tile, key_tile);
+  const float log_sum = visible > 0 ? *at<float>(forward.log_sums, row, place.head) : 0;
+  const Dropper drop(forward.dropout, visible > 0 ? Dropper::key(forward.dropout, row) : 0);
+  Floats p[Tiles::score_packs]{}, d_p[Tiles::score_packs]{};
+  float delta = 0;
+#pragma unroll 1
+  for (int turn = 0; turn < place.chunks; ++turn) {
+    const Window queries = place.queries(query_tile, place.chunk_at(turn));
+    const Window keys = place.keys(key_tile, place.chunk_at(turn));
+    const TilePart<S> q(forward.q, queries), k(forward.k, keys), d_out(op.d_out, queries), v(forward.v, keys);
+    q.put(Tiles::tile(0)), k.put(Tiles::tile(1)), d_out.put(Tiles::tile(2)), v.put(Tiles::tile(3));
+    if (place.key_tiles > 1) {
+      const TilePart<S> out(forward.out, queries);
+      for (int pack = 0; pack < Tiles::chunk_packs; ++pack) {
+        const Floats a = widen(out.packs[pack]), b = widen(d_out.packs[pack]);
+        for (int i = 0; i < pack_size; ++i) delta += a[i] * b[i];
+      }
+    }
+    add_product<false, true>(p, Tiles::tile(0), Tiles::tile(1), {queries.rows, keys.rows, keys.cols});
+    add_product<false, true>(d_p, Tiles::tile(2), Tiles::tile(3), {queries.rows, keys.rows, keys.cols});
+  }
+#pragma unroll
+  for (int pack = 0; pack < Tiles::score_packs; ++pack) {
+    Floats factors;
+    for (int i = 0; i < pack_size; ++i) factors[i] = 1;
+    if (own_col(pack) < visible) factors = drop(factors, place.element(key_tile, pack));
+    for (int i = 0; i < pack_size; ++i) {
+      const bool seen = own_col(pack) + i < visible;
+      p[pack][i] = seen ? __expf(p[pack][i] * place.scale - log_sum) : 0;
+      d_p[pack][i] = seen ? d_p[pack][i] * factors[i] : 0;
+      if (place.key_tiles == 1) delta += p[pack][i] * d_p[pack][i];
+      factors[i] *= p[pack][i];
+    }
+    weights[pack] = narrow<S>(factors);
+  }
+  delta = reduce_lanes(delta, row_owners, Plus{});
+  for (int pack = 0; pack < Tiles::score_packs; ++pack) {
+    for (int i = 0; i < pack_size; ++i) p[pack][i] *= d_p[pack][i] - delta;
+    d_scores[pack] = narrow<S>(p[pack]);
+  }
+}
+
+// d_v = weights' d_out, d_k = scale d_scores' q, and d_q = scale d_scores k. The first jobs each own a tile of keys,
+// and walk the queries. With one such tile, as most sentences have, that also gives d_q. Otherwise further jobs each
+// own a tile of queries, and walk the keys.
+template <class S>
+NMT_DEVICE void attend_backward(const AttentionBackward& op, const Place<S>& place, int job) {
+  using Tiles = Tiling<S>;
+  S *const q = Tiles::tile(0), *const k = Tiles::tile(1), *const d_out = Tiles::tile(2), *const spare = Tiles::tile(3);
+  const auto put_spare = [&](const Pack<S>* packs) {
+    for (int p = 0; p < Tiles::score_packs; ++p) store_whole(spare + own_row() * Tiles::pitch + own_col(p), packs[p]);
+  };
+  const bool owns_keys = job < place.key_tiles;
+  const int owned = owns_keys ? job : job - place.key_tiles;
+  Floats d_owned[Tiles::chunk_packs]{}, d_v[Tiles::chunk_packs]{};
+#pragma unroll 1
+  for (int other = 0; other < (owns_keys ? place.query_tiles : place.key_tiles); ++other) {
+    const int query_tile = owns_keys ? other : owned, key_tile = owns_keys ? owned : other;
+    if (op.forward.causal && key_tile > query_tile) continue;
+    Pack<S> weights[Tiles::score_packs], d_scores[Tiles::score_packs];
+    score_gradients(op, place, query_tile, key_tile, weights, d_scores);
+    const Window queries = place.queries(query_tile, place.chunk), keys = place.keys(key_tile, place.chunk);
+    if (owns_keys) {
+      put_spare(weights);
+      add_product<true, false>(d_v, spare, d_out, {keys.rows, keys.cols, queries.rows});
+    }
+    put_spare(d_scores);
+    if (!owns_keys) {
+      add_product<false, false>(d_owned, spare, k, {queries.rows, keys.cols, keys.rows});
+      continue;
+    }
+    add_product<true, false>(d_owned, spare, q, {keys.rows, keys.cols, queries.rows});
+    if (place.key_tiles > 1) continue;
+    Floats d_q[Tiles::chunk_packs]{};
+    add_product<false, false>(d_q, spare, k, {queries.rows, keys.cols, keys.rows});
+    write_window<S>(op.d_q, queries, d_q, place.scale);
+  }
+  if (!owns_keys) return write_window<S>(op.d_q, place.queries(owned, place.chunk), d_owned, place.scale);
+  write_window<S>(op.d_k, place.keys(owned, place.chunk), d_owned, place.scale);
+  write_window<S>(op.d_v, place.keys(owned, place.chunk), d_v, 1);
+}
+
+template <class S>
+__global__ void __launch_bounds__(Tiling<S>::threads, 2) attention_backward(const AttentionBackward op) {
+  if constexpr (can_multiply<S>) {
+    const Place<S>& place = share_place<S>(op.forward, backward_tiles);
+    const unsigned jobs = place.key_tiles == 1 ? 1 : place.key_tiles + place.query_tiles;
+#pragma unroll 1
+    for (unsigned job = blockIdx.y; job < jobs; job += gridDim.y) attend_backward(op, place, job);
+  }
+}
+
+// Calls body(a value of the tiles' type). It goes by the code that runs, which may be older than the GPU.
+template <class Body>
+void with_tile_type(const Queue& queue, DType type, const Body& body) {
+  if (type == DType::bf16 && queue.gpu().code_capability >= 80) return body(__nv_bfloat16{});
+  if (type == DType::f16 && queue.gpu().code_capability >= 70) return body(__half{});
+  body(float{});
+}
+
+// A block takes up to two jobs, as the blocks that a short sentence leaves idle cost time too.
+template <class S>
+Grid attention_grid(const Attention& op, int64_t most_jobs, int tiles) {
+  return {extent(op.spans.rows * op.heads * divide_up(op.q.cols / op.heads, chunk_cols), divide_up(most_jobs, 2)),
+          extent(Tiling<S>::threads), Tiling<S>::shared_bytes(tiles) + int64_t{sizeof(Place<S>)}};
+}
+
+// Of one product, for sentences of equal length.
+double product_flops(const Attention& op) {
+  return 2 * static_cast<double>(op.q.size()) * static_cast<double>(op.k.rows) / static_cast<double>(op.spans.rows);
+}
+
+}  // namespace
+
+void run(Queue& queue, const Attention& op) {
+  with_tile_type(queue, op.q.type, [&]<class S>(S) {
+    launch(
+        queue,
+        {"attention", {op.q, op.k, op.v, op.spans, op.dropout.row_keys}, {op.out, op.log_sums}, 2 * product_flops(op)},
+        attention_grid<S>(op, divide_up(op.most_queries, Tiling<S>::rows), forward_tiles), attention<S>, op);
+  });
+}
+
+void run(Queue& queue, const AttentionBackward& op) {
+  const Attention& in = op.forward;
+  with_tile_type(queue, in.q.type, [&]<class S>(S) {
+    const int64_t key_tiles = divide_up(in.most_keys, Tiling<S>::rows);
+    const int64_t jobs = key_tiles == 1 ? 1 : key_tiles + divide_up(in.most_queries, Tiling<S>::rows);
+    launch(queue,
+           {"attention_backward",
+            {in.q, in.k, in.v, op.d_out, key_tiles > 1 ? in.out : Tensor{}, in.log_sums, in.spans, in.dropout.row_keys},
+            {op.d_q, op.d_k, op.d_v},
+            5 * product_flops(in)},
+           attention_grid<S>(in, jobs, backward_tiles), attention_backward<S>, op);
+  });
+}
+
+}  // namespace nmt::cuda

@@ -1,0 +1,52 @@
+# Builds bin/libnmt-cuda.so where nvcc is found.
+#   CUDA_ARCHS  compute capabilities to compile for; the last also goes in as PTX, for newer cards
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+CUDA ?= $(if $(NVCC),1,0)
+CUDA_ARCHS ?= 75 80 90
+
+# The tools load only a plug-in that was built from the same interface.
+DEVICE_HEADERS := $(addprefix lib/device/,device.h link.h open_device.h ops.h plugin.h scalar_rules.h tensor.h)
+INTERFACE_FLAG := -DNMT_DEVICE_INTERFACE='"$(VERSION)-$(firstword $(shell cat $(DEVICE_HEADERS) | cksum))"'
+$(BUILD)/lib/device/open_device.o: ALL_CXXFLAGS += $(INTERFACE_FLAG)
+
+ifeq ($(CUDA),1)
+CUDA_ROOT := $(abspath $(dir $(realpath $(NVCC)))..)
+CUDA_INCLUDE := $(addprefix -isystem ,$(filter-out /usr/include,$(CUDA_ROOT)/include))
+CUDA_LIBRARIES := $(firstword $(wildcard $(CUDA_ROOT)/lib64) $(CUDA_ROOT)/lib)
+HAVE_NCCL := $(wildcard $(CUDA_ROOT)/include/nccl.h /usr/include/nccl.h)
+
+CUDA_KERNELS := $(wildcard lib/device/cuda/*.cu)
+CUDA_SOURCES := $(filter-out %/$(if $(HAVE_NCCL),no_nccl,nccl_link).cpp,$(wildcard lib/device/cuda/*.cpp))
+CUDA_OBJECTS := $(call objects,$(CUDA_SOURCES)) $(CUDA_KERNELS:%.cu=$(BUILD)/%.o)
+PLUGIN_FLAGS := -fPIC -fvisibility=hidden $(CUDA_INCLUDE)
+
+CUDA_NUMBERS := $(CUDA_ARCHS:sm_%=%)
+NVCC_FLAGS = -std=c++20 -O2 -lineinfo -Ilib -Werror all-warnings -Xptxas -v \
+  -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra,-Werror,-Wno-missing-field-initializers \
+  $(foreach arch,$(CUDA_NUMBERS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+  -gencode arch=compute_$(lastword $(CUDA_NUMBERS)),code=compute_$(lastword $(CUDA_NUMBERS)) -Wno-deprecated-gpu-targets
+
+all: $(BIN)/libnmt-cuda.so
+
+$(call objects,$(CUDA_SOURCES)): ALL_CXXFLAGS += $(PLUGIN_FLAGS)
+%/cuda_device.o: ALL_CXXFLAGS += $(INTERFACE_FLAG)
+$(BUILD)/lib/device/cuda/nccl_link.o: ALL_CXXFLAGS += -DNMT_NCCL_LIBRARY='"libnccl.so.2"'
+
+$(BUILD)/cuda-archs: FORCE
+	@mkdir -p $(@D)
+	@echo $(CUDA_NUMBERS) | cmp -s - $@ || echo $(CUDA_NUMBERS) >$@
+
+# The .ptxas file keeps each kernel's registers and spills.
+$(BUILD)/%.o: %.cu $(BUILD)/cuda-archs
+	@mkdir -p $(@D)
+	@echo "compile $<"
+	@$(NVCC) $(NVCC_FLAGS) -MMD -MP -c $< -o $@ 2>$(@:.o=.ptxas) || { cat $(@:.o=.ptxas) >&2; exit 1; }
+
+$(BIN)/libnmt-cuda.so: $(CUDA_OBJECTS)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(CXX) -shared $(CXXFLAGS) $(LDFLAGS) $^ -Wl,--no-undefined,--exclude-libs,ALL,--enable-new-dtags \
+	  -L$(CUDA_LIBRARIES) -Wl,-rpath,$(CUDA_LIBRARIES) -lcublasLt -lcudart_static -lfmt -ldl -lrt -pthread -o $@
+
+-include $(CUDA_OBJECTS:.o=.d)
+endif

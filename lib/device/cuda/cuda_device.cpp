@@ -1,0 +1,151 @@
+// The Device of an NVIDIA GPU, and the plug-in's entry points, which choose the GPU and open it.
+#include <nvtx3/nvToolsExt.h>
+
+#include <cstdlib>
+
+#include "base/error.h"
+#include "device/cuda/kernels.h"
+#include "device/cuda/launch_log.h"
+#include "device/cuda/matmul.h"
+#include "device/cuda/nccl_link.h"
+#include "device/cuda/staging.h"
+
+namespace nmt::cuda {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::unique_ptr<LaunchLog> open_launch_log() {
+  const std::string path = variable("NMT_CUDA_LAUNCH_LOG");
+  return path.empty() ? nullptr : std::make_unique<LaunchLog>(path);
+}
+
+class CudaDevice : public Device {
+ public:
+  CudaDevice(Gpu gpu, DeviceTraits traits, WarningSink warn)
+      : gpu_(std::move(gpu)), traits_(std::move(traits)), multiplier_(queue_, variable("NMT_CUDA_FUSE") != "0", warn) {}
+
+  ~CudaDevice() override { drain(); }
+
+  const DeviceTraits& traits() const override { return traits_; }
+
+  // Less what the libraries and the backlog take later: kernels are loaded, and NCCL's buffers made, on first use.
+  int64_t free_bytes() const override {
+    constexpr int64_t reserve = 768 << 20;
+    size_t free = 0, total = 0;
+    check(cudaMemGetInfo(&free, &total), "read its free memory");
+    return std::max<int64_t>(static_cast<int64_t>(free) - reserve, 0);
+  }
+
+  Memory allocate(int64_t bytes) override {
+    return {allocate_bytes(bytes).release(), [this](void* memory) {
+              drain();
+              cudaFree(memory);
+            }};
+  }
+
+  void run(const Op& op) override {
+    std::visit(
+        [this]<class Kind>(const Kind& typed) {
+          if constexpr (std::is_same_v<Kind, Zero>) {
+            queue_.backlog().zero(typed.out);
+          } else if constexpr (std::is_same_v<Kind, Gemm> || std::is_same_v<Kind, ProjectionBackward>) {
+            multiplier_.run(typed);
+          } else {
+            cuda::run(queue_, typed);
+          }
+        },
+        op);
+  }
+
+  void upload(const Tensor& to, const void* from) override { staging_.upload(to, from); }
+  Ticket download(void* to, const Tensor& from) override { return staging_.download(to, from); }
+
+  void finish(Ticket ticket) override {
+    staging_.finish(ticket);
+    if (log_) log_->write_finished();
+  }
+
+  std::unique_ptr<Link> connect(Peers& peers) override { return make_nccl_link(gpu_, queue_, peers); }
+
+  void begin_range(const char* name) override {
+    nvtxRangePushA(name);
+    if (log_) log_->heading(name);
+  }
+  void end_range() override { nvtxRangePop(); }
+
+ private:
+  // cudaFree waits for all streams too, but would go on waiting if the network had failed.
+  void drain() noexcept {
+    try {
+      queue_.drain();
+      if (gpu_.drain_link) gpu_.drain_link();
+    } catch (const Error&) {
+      // A failure of the GPU or the link lasts, so the next call that may throw reports it.
+    }
+  }
+
+  Gpu gpu_;
+  DeviceTraits traits_;
+  std::unique_ptr<LaunchLog> log_ = open_launch_log();
+  Queue queue_{gpu_, /*urgent=*/false, log_.get()};
+  Multiplier multiplier_;
+  Staging staging_{queue_};
+};
+
+// A launcher may show each rank only its own GPU. If it has shown them all the same one, NCCL will refuse.
+int choose_gpu(const DeviceRequest& request, int count) {
+  if (count == 1 && !variable("CUDA_VISIBLE_DEVICES").empty()) return 0;
+  if (request.local_ranks > count) {
+    fail("this host has {} ranks but {} GPU{}; start one rank for each GPU, or use --device cpu", request.local_ranks,
+         count, count == 1 ? "" : "s");
+  }
+  return request.local_rank;
+}
+
+Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
+  int count = 0;
+  const cudaError_t counted = cudaGetDeviceCount(&count);
+  if (counted == cudaErrorNoDevice) {
+    if (request.kind == "auto") return nullptr;
+    fail("CUDA finds no GPU that it can use; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu");
+  }
+  check(counted, "start CUDA");
+  const int index = choose_gpu(request, count);
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, index), "read its properties");
+  check(cudaSetDevice(index), "start CUDA");
+
+  const int capability = 10 * properties.major + properties.minor;
+  cudaFuncAttributes code{};
+  const cudaError_t loaded = cudaFuncGetAttributes(&code, sample_kernel());
+  if (loaded == cudaErrorNoKernelImageForDevice || loaded == cudaErrorInvalidDeviceFunction) {
+    fail("libnmt-cuda.so has no code for the {}; run `make CUDA_ARCHS={}`{}, or use --device cpu", properties.name,
+         capability, capability < 75 ? " with CUDA 12" : "");
+  }
+  check(loaded, "load the kernels");
+
+  Gpu gpu{.code_capability = code.ptxVersion,
+          .multiprocessors = properties.multiProcessorCount,
+          .shared_limit = static_cast<int>(std::max(properties.sharedMemPerBlock, properties.sharedMemPerBlockOptin))};
+  DeviceTraits traits{.kind = "cuda",
+                      .description = fmt::format("GPU {} ({}, sm_{})", index, properties.name, capability),
+                      .precision = capability >= 80 ? DType::bf16 : DType::f16,
+                      .micro_tokens = 16384,
+                      .logit_rows = 8192,
+                      .row_alignment = 64,
+                      .lag = 1};
+  return new CudaDevice(std::move(gpu), std::move(traits), warn);
+}
+
+}  // namespace
+}  // namespace nmt::cuda
+
+const char* nmt::nmt_cuda_interface() { return NMT_DEVICE_INTERFACE; }
+
+nmt::Device* nmt::nmt_cuda_open(const DeviceRequest& request, WarningSink warn) {
+  return cuda::open_gpu(request, warn);
+}

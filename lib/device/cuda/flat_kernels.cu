@@ -1,0 +1,141 @@
+// Kernels that stream through the flat buffers of weights, gradients and moments, a pack a thread.
+#include <cmath>
+
+#include "device/cuda/launch.cuh"
+#include "device/cuda/reduce.cuh"
+
+namespace nmt::cuda {
+namespace {
+
+// out[out_rows[r]] = in[in_rows[r]].
+__global__ void copy(const Copy op, const int64_t rows) {
+  for_packs(rows, op.out.cols, [&](int64_t r, int64_t col, int count) {
+    const Floats values = read_any(op.in, present(op.in_rows) ? entry(op.in_rows, r) : r, col, count);
+    write_any(op.out, present(op.out_rows) ? entry(op.out_rows, r) : r, col, count, values);
+  });
+}
+
+// out = parts[0] + parts[1] + ...
+__global__ void sum_rows(const SumRows op) {
+  for_packs(1, op.out.cols, [&](int64_t, int64_t col, int count) {
+    Floats sum{};
+#pragma unroll 1
+    for (int64_t r = 0; r < op.parts.rows; ++r) sum += read_any(op.parts, r, col, count);
+    write_any(op.out, 0, col, count, sum);
+  });
+}
+
+// total = the sum of values^2: by thread, by block, and last over the blocks.
+__global__ void sum_squares(const SumSquares op, Queue::Tally* tally) {
+  float squares = 0;
+  for_packs(1, op.values.cols, [&](int64_t, int64_t col, int count) {
+    float own = 0;
+    for (const float x : read<float>(op.values, 0, col, count).values) own += x * x;
+    squares += own;
+  });
+  float2 sums{reduce_x(squares, Plus{}), 0};
+  if (sum_blocks(tally, sums)) *at<float>(op.total, 0) = sums.x;
+}
+
+// judge_update() of scalar_rules.h, in one thread.
+__global__ void judge(const JudgeUpdate op) {
+  float squares = 0, loss = 0;
+  for (int64_t rank = 0; rank < op.totals.rows; ++rank) {
+    squares += *at<float>(op.totals, rank, 0);
+    loss += *at<float>(op.totals, rank, 1);
+  }
+  judge_update(*at<StepState>(op.state, 0), op.rules, squares, loss);
+}
+
+// The formula of AdamW in ops.h. 1 - beta^t is -expm1(t log beta), which keeps its digits when beta is near 1.
+__global__ void adam(const AdamW op, const float log_beta1, const float log_beta2) {
+  const StepState state = *at<StepState>(op.state, 0);
+  if (state.skip != 0) return;
+  const auto steps = static_cast<float>(state.adam_steps);
+  const float step = -op.rate / expm1f(steps * log_beta1), v_scale = -1 / expm1f(steps * log_beta2);
+  for_packs(1, op.master.cols, [&](int64_t, int64_t col, int count) {
+    const Floats gradient = read<float>(op.gradient, 0, col, count);
+    Floats m = read<float>(op.m, 0, col, count), v = read<float>(op.v, 0, col, count);
+    Floats master = read<float>(op.master, 0, col, count);
+#pragma unroll
+    for (int i = 0; i < pack_size; ++i) {
+      const float g = gradient[i] * state.gradient_factor;
+      m[i] = op.beta1 * m[i] + (1 - op.beta1) * g;
+      v[i] = op.beta2 * v[i] + (1 - op.beta2) * g * g;
+      master[i] = master[i] * (1 - op.rate * op.decay) - step * __fdividef(m[i], sqrtf(v[i] * v_scale) + op.epsilon);
+    }
+    write<float>(op.m, 0, col, count, m);
+    write<float>(op.v, 0, col, count, v);
+    write<float>(op.master, 0, col, count, master);
+    if (op.weights.data != op.master.data) write_any(op.weights, 0, col, count, master);
+  });
+}
+
+// out = scale (a - b).
+__global__ void difference(const Difference op) {
+  for_packs(1, op.out.cols, [&](int64_t, int64_t col, int count) {
+    const Floats b = read<float>(op.b, 0, col, count);
+    Floats a = read_any(op.a, 0, col, count);
+    for (int i = 0; i < pack_size; ++i) a[i] = (a[i] - b[i]) * op.scale;
+    write<float>(op.out, 0, col, count, a);
+  });
+}
+
+// The formula of Nesterov in ops.h.
+__global__ void nesterov(const Nesterov op) {
+  for_packs(1, op.master.cols, [&](int64_t, int64_t col, int count) {
+    const Floats gradient = read<float>(op.gradient, 0, col, count);
+    Floats velocity = read<float>(op.velocity, 0, col, count), master = read<float>(op.master, 0, col, count);
+    for (int i = 0; i < pack_size; ++i) {
+      const float g = gradient[i] * op.scale;
+      velocity[i] = op.momentum * velocity[i] + g;
+      master[i] -= op.rate * (g + op.momentum * velocity[i]);
+    }
+    write<float>(op.velocity, 0, col, count, velocity);
+    write<float>(op.master, 0, col, count, master);
+    write_any(op.weights, 0, col, count, master);
+  });
+}
+
+}  // namespace
+
+const void* sample_kernel() { return reinterpret_cast<const void*>(&judge); }
+
+void run(Queue& queue, const Copy& op) {
+  const int64_t rows = op.out_rows ? op.out_rows.rows : op.out.rows;
+  const int64_t bytes = rows * op.out.cols * (size_of(op.in.type) + size_of(op.out.type));
+  launch(queue, {"copy", {op.in, op.in_rows, op.out_rows}, {op.out}, 0, bytes}, pack_grid(queue, rows, op.out.cols),
+         copy, op, rows);
+}
+
+void run(Queue& queue, const SumRows& op) {
+  launch(queue, {"sum_rows", {op.parts}, {op.out}}, pack_grid(queue, 1, op.out.cols), sum_rows, op);
+}
+
+void run(Queue& queue, const SumSquares& op) {
+  Grid grid = pack_grid(queue, 1, op.values.cols);
+  grid.blocks.x =
+      std::min({static_cast<int>(grid.blocks.x), 8 * queue.gpu().multiprocessors, Queue::Tally::most_blocks});
+  grid.shared_bytes = reduce_x_bytes;
+  launch(queue, {"sum_squares", {op.values}, {op.total}}, grid, sum_squares, op, queue.tally());
+}
+
+void run(Queue& queue, const JudgeUpdate& op) {
+  launch(queue, {"judge", {op.totals, op.state}, {op.state}}, {extent(1), extent(1)}, judge, op);
+}
+
+void run(Queue& queue, const AdamW& op) {
+  launch(queue, {"adam", {op.gradient, op.m, op.v, op.master, op.state}, {op.m, op.v, op.master, op.weights}},
+         pack_grid(queue, 1, op.master.cols), adam, op, std::log(op.beta1), std::log(op.beta2));
+}
+
+void run(Queue& queue, const Difference& op) {
+  launch(queue, {"difference", {op.a, op.b}, {op.out}}, pack_grid(queue, 1, op.out.cols), difference, op);
+}
+
+void run(Queue& queue, const Nesterov& op) {
+  launch(queue, {"nesterov", {op.gradient, op.velocity, op.master}, {op.velocity, op.master, op.weights}},
+         pack_grid(queue, 1, op.master.cols), nesterov, op);
+}
+
+}  // namespace nmt::cuda

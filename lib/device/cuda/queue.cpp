@@ -1,0 +1,43 @@
+#include "device/cuda/queue.h"
+
+#include "device/cuda/launch_log.h"
+
+namespace nmt::cuda {
+
+Queue::Queue(const Gpu& gpu, bool urgent, LaunchLog* log) : gpu_(gpu), log_(log), stream_(make_stream(urgent)) {}
+
+void Queue::begin(const Work& work) {
+  for (const Tensor& tensor : work.reads) backlog_.settle(tensor);
+  for (const Tensor& tensor : work.writes) backlog_.settle(tensor);
+  if (log_ != nullptr) log_->start(stream());
+}
+
+void Queue::end(const Work& work) {
+  if (log_ == nullptr) return;
+  int64_t listed = 0;
+  for (const Tensor& tensor : work.reads) listed += tensor.bytes();
+  for (const Tensor& tensor : work.writes) listed += tensor.bytes();
+  log_->stop(stream(), work.name, work.flops, work.bytes.value_or(listed));
+}
+
+void Queue::raise_shared_limit(const void* kernel) {
+  if (!raised_.insert(kernel).second) return;
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, gpu_.shared_limit),
+        "raise a kernel's shared memory");
+}
+
+Queue::Tally* Queue::tally() {
+  if (!tally_) {
+    tally_ = allocate_bytes(sizeof(Tally));
+    check(cudaMemsetAsync(tally_.get(), 0, sizeof(Tally), stream()), "clear memory");
+  }
+  return static_cast<Tally*>(tally_.get());
+}
+
+void Queue::drain() {
+  backlog_.settle_all();
+  record(drained_, stream());
+  gpu_.wait(drained_);
+}
+
+}  // namespace nmt::cuda

@@ -1,0 +1,60 @@
+// A stream, through which every launch goes with a list of the tensors that it reads and writes.
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <unordered_set>
+
+#include "device/cuda/backlog.h"
+#include "device/cuda/runtime.h"
+
+namespace nmt::cuda {
+
+class LaunchLog;
+
+struct Work {
+  const char* name;
+  // They must be complete, as they decide what the backlog does first. Absent tensors may be listed.
+  std::initializer_list<Tensor> reads, writes;
+  double flops = 0;              // of matrix products
+  std::optional<int64_t> bytes;  // to and from device memory, where that is not the sum of the two lists
+};
+
+class Queue {
+ public:
+  // `log` may be null.
+  Queue(const Gpu& gpu, bool urgent, LaunchLog* log);
+
+  const Gpu& gpu() const { return gpu_; }
+  cudaStream_t stream() const { return stream_.get(); }
+  Backlog& backlog() { return backlog_; }
+
+  // These two go round a launch.
+  void begin(const Work& work);
+  void end(const Work& work);
+
+  // Lets a kernel have all the shared memory that the GPU allows.
+  void raise_shared_limit(const void* kernel);
+
+  // Where the blocks of a kernel leave their sums for the last of them to add up. Between kernels the count is 0.
+  struct Tally {
+    static constexpr int most_blocks = 2048;
+    float sums[most_blocks][2];
+    unsigned count;
+  };
+  Tally* tally();
+
+  // Waits for all that has been launched.
+  void drain();
+
+ private:
+  const Gpu& gpu_;
+  LaunchLog* log_;
+  Stream stream_;
+  Event drained_ = make_event();
+  Backlog backlog_{*this};
+  DeviceBytes tally_;
+  std::unordered_set<const void*> raised_;
+};
+
+}  // namespace nmt::cuda

@@ -1,0 +1,46 @@
+// The CUDA runtime, wrapped once: errors as exceptions, owning handles, and the one way in which the host waits.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace nmt::cuda {
+
+// `action` completes "cannot ...".
+void check(cudaError_t status, const char* action);
+
+template <class Pointer, auto destroy>
+struct Destroyer {
+  void operator()(Pointer handle) const { destroy(handle); }
+};
+template <class Pointer, auto destroy>
+using Handle = std::unique_ptr<std::remove_pointer_t<Pointer>, Destroyer<Pointer, destroy>>;
+
+using Stream = Handle<cudaStream_t, cudaStreamDestroy>;
+using Event = Handle<cudaEvent_t, cudaEventDestroy>;
+using DeviceBytes = Handle<void*, cudaFree>;
+
+// An urgent stream's blocks are started before those of other streams.
+Stream make_stream(bool urgent);
+Event make_event(bool timed = false);
+DeviceBytes allocate_bytes(int64_t bytes);
+
+void record(const Event& event, cudaStream_t stream);
+bool has_happened(const Event& event);
+double seconds_between(const Event& start, const Event& stop);
+
+struct Gpu {
+  int code_capability = 0;  // that the kernels in use were compiled for: 75 for sm_75
+  int multiprocessors = 0;
+  int shared_limit = 0;  // bytes a block
+
+  // Set while there is a link. The first throws if it has failed, which would otherwise leave wait() waiting for ever.
+  std::function<void()> watch_link, drain_link;
+
+  void wait(const Event& event) const;
+};
+
+}  // namespace nmt::cuda

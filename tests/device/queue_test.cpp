@@ -1,0 +1,76 @@
+// The order of a device's work, which a back end that runs late, or puts work off, must still keep.
+#include <cstring>
+#include <numeric>
+
+#include "support/devices.h"
+
+using namespace nmt;
+using namespace nmt::test;
+
+namespace {
+
+// One rank, whose sends are its own receives.
+struct Alone : Peers {
+  int rank() const override { return 0; }
+  int size() const override { return 1; }
+  void exchange(std::span<const Transfer> transfers) override {
+    if (!transfers.empty()) std::memcpy(transfers[1].data, transfers[0].data, transfers[0].bytes);
+  }
+  void set_urgent(bool /*urgent*/) override {}
+};
+
+}  // namespace
+
+TEST_CASE("op: uploads and downloads keep their order and their bytes, however many are under way") {
+  constexpr int32_t words = 1'300'001, rounds = 5;
+  const Buffer buffer = device().buffer(DType::i32, 1, words);
+  std::vector<int32_t> sent(words);
+  std::vector<std::vector<int32_t>> received(rounds, sent);
+  Ticket last = 0;
+  for (int32_t round = 0; round < rounds; ++round) {
+    std::iota(sent.begin(), sent.end(), round);
+    device().upload(buffer, sent.data());
+    last = device().download(received[round].data(), buffer);
+  }
+  device().finish(last);
+  for (int32_t round = 0; round < rounds; ++round) {
+    std::iota(sent.begin(), sent.end(), round);
+    CHECK((received[round] == sent));
+  }
+}
+
+TEST_CASE("op: a cleared buffer gathers sums in some parts, and stays zero in the others") {
+  const Guarded flat(DType::f32, Matrix(1, 64 * 150, 9)), ones(DType::f32, Matrix(3, 8, 1));
+  Matrix expected(1, flat.cols);
+  device().run(BiasBackward{flat.view(0, 1, 8), ones});
+  device().run(Zero{flat});
+  for (int round = 0; round < 2; ++round) {
+    device().run(Gemm{.out = flat.view(64, 8, 8), .a = ones, .b = ones, .transpose_a = true, .accumulate = true});
+    for (int64_t i = 64; i < 128; ++i) expected(0, i) += 3;
+    for (int64_t first = 64; first < flat.cols; first += 64) {
+      device().run(BiasBackward{flat.view(first, 1, 8), ones});
+      for (int64_t i = first; i < first + 8; ++i) expected(0, i) += 3;
+    }
+  }
+  check_close(flat.read(), expected, 0, 0);
+}
+
+TEST_CASE("link: its work follows the device's, and the device waits for it") {
+  constexpr int64_t cols = 3001;
+  const Guarded ones(DType::f32, Matrix(2, cols, 1)), gradient(DType::f32, Matrix(1, cols));
+  const Guarded wire(DType::bf16, 1, cols), parts(DType::bf16, Matrix(2, cols, 5)), total(DType::f32, 1, cols);
+  Alone alone;
+  const auto link = device().connect(alone);
+  for (int round = 1; round <= 3; ++round) {
+    device().run(BiasBackward{gradient, ones});
+    link->follow_device();
+    link->run(Copy{wire, gradient});
+    const std::vector<Transfer> transfers{{Transfer::Way::send, 0, wire.data, wire.bytes()},
+                                          {Transfer::Way::receive, 0, parts.data, wire.bytes()}};
+    link->exchange(transfers);
+    link->run(SumRows{total, parts});
+    link->hold_device_until(link->mark());
+    check_close(total.read(), Matrix(1, cols, 2 * round + 5), 0, 0);
+  }
+  CHECK(link->held_seconds() >= 0);
+}

@@ -1,0 +1,69 @@
+// Comes before every .cu file that the host compiler builds, and supplies what nvcc has built in.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_runtime.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "gpu-sim/sim.h"
+#include "gpu-sim/threads.h"
+
+// Inlining everything would make the sanitizer's build ten times as slow.
+#undef __forceinline__
+#define __forceinline__ inline
+#undef __launch_bounds__
+#define __launch_bounds__(...)
+#define cudaLaunchKernelEx nmt::sim::launch_kernel
+#define __expf expf  // which the C library declares for itself
+
+namespace nmt::sim {
+
+// The arguments are copied now, and the kernel runs later.
+template <class... Parameters, class... Arguments>
+cudaError_t launch_kernel(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
+                          const Arguments&... arguments) {
+  static_assert((sizeof(Parameters) + ... + 0) <= 4096, "a kernel's arguments are limited to 4 KB");
+  return enqueue_kernel(*config, reinterpret_cast<const void*>(kernel), [=] { kernel(arguments...); });
+}
+
+}  // namespace nmt::sim
+
+using std::max;
+using std::min;
+
+inline float rsqrtf(float x) { return 1 / std::sqrt(x); }
+inline float __fdividef(float x, float y) { return x / y; }
+inline int __popc(unsigned bits) { return std::popcount(bits); }
+
+inline void __syncthreads(int site = __builtin_LINE()) { nmt::sim::meet_block(site); }
+
+template <class Word>
+Word __shfl_sync(unsigned mask, Word word, int lane, int site = __builtin_LINE()) {
+  const auto* offers = nmt::sim::meet_warp(mask, site, {std::bit_cast<uint32_t>(word)});
+  return std::bit_cast<Word>(static_cast<uint32_t>(offers[lane & (nmt::sim::warp_size - 1)].word));
+}
+
+template <class Word>
+Word __shfl_xor_sync(unsigned mask, Word word, int bits, int site = __builtin_LINE()) {
+  return __shfl_sync(mask, word, nmt::sim::lane() ^ bits, site);
+}
+
+inline unsigned __ballot_sync(unsigned mask, bool vote, int site = __builtin_LINE()) {
+  const auto* offers = nmt::sim::meet_warp(mask, site, {vote ? 1U : 0U});
+  unsigned votes = 0;
+  for (int lane = 0; lane < nmt::sim::warp_size; ++lane) votes |= offers[lane].word << lane;
+  return votes;
+}
+
+// One fiber runs at a time, so every write is seen at once, and every update is atomic.
+inline void __threadfence() {}
+
+inline unsigned atomicInc(unsigned* counter, unsigned limit) {
+  const unsigned before = *counter;
+  *counter = before >= limit ? 0 : before + 1;
+  return before;
+}

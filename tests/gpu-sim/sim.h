@@ -1,0 +1,55 @@
+// What the parts of the GPU simulator share. nmt-cuda(7) says what it checks, and lists its variables.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <string>
+
+namespace nmt::sim {
+
+struct Settings {
+  int devices, capability, multiprocessors, seed;
+  int code_capability;   // of the kernels; above `capability`, they cannot run
+  int status;            // a cudaError_t that the runtime starts with
+  int epilogues;         // 0: cuBLASLt has none for gradients; 1: only the one that writes a mask; 2: all
+  int network_groups;    // NCCL groups that succeed before the network fails
+  int patience_seconds;  // for a peer to match a transfer
+  bool count_only;       // launches are checked, and then dropped
+
+  int shared_limit() const {
+    return capability >= 90 ? 232448 : capability >= 80 ? 101376 : capability >= 70 ? 65536 : 49152;
+  }
+};
+const Settings& settings();
+
+// Ends the process, for what a real GPU would answer with a hang, a crash or a wrong result.
+[[noreturn]] void fault(const std::string& what);
+
+// Held by every call that touches streams or memory.
+std::unique_lock<std::recursive_mutex> lock();
+
+int current_device();
+
+// Faults unless the bytes lie within one live allocation on the device.
+void require_device_memory(const void* first, size_t bytes, const char* user);
+bool is_pinned(const void* first, size_t bytes);
+// Device memory is open only while a stream runs, so that the host cannot use it.
+void open_device_memory(bool open);
+
+// Work returns false if it cannot end yet, and is then called again later.
+void enqueue(cudaStream_t stream, std::function<bool()> work);
+uint64_t queued_so_far(cudaStream_t stream);
+// Runs the stream's first `count` pieces of work, and only what they depend on. False if one of them cannot end yet.
+bool advance(cudaStream_t stream, uint64_t count);
+void finish_all_streams();
+double seconds_since_host_called();
+// Pieces of work run so far, which stays the same for as long as the host does not wait.
+uint64_t work_done();
+
+cudaError_t enqueue_kernel(const cudaLaunchConfig_t& config, const void* kernel, std::function<void()> thread);
+void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
+
+}  // namespace nmt::sim
