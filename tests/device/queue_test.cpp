@@ -23,7 +23,7 @@ struct Alone : Peers {
 
 TEST_CASE("op: uploads and downloads keep their order and their bytes, however many are under way") {
   constexpr int32_t words = 1'300'001, rounds = 5;
-  const Buffer buffer = device().buffer(DType::i32, 1, words);
+  const DeviceBuffer buffer = device().buffer(DType::i32, 1, words);
   std::vector<int32_t> sent(words);
   std::vector<std::vector<int32_t>> received(rounds, sent);
   Ticket last = 0;

@@ -137,7 +137,8 @@ Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
                       .micro_tokens = 16384,
                       .logit_rows = 8192,
                       .row_alignment = 64,
-                      .lag = 1};
+                      .lag = 1,
+                      .devices_on_host = count};
   return new CudaDevice(std::move(gpu), std::move(traits), warn);
 }
 
