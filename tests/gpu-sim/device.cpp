@@ -111,6 +111,14 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   return cudaSuccess;
 }
 
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int /*device*/) {
+  if (attribute != cudaDevAttrMemoryClockRate && attribute != cudaDevAttrGlobalMemoryBusWidth) {
+    fault("this device attribute is not simulated");
+  }
+  *value = attribute == cudaDevAttrMemoryClockRate ? 2'500'000 : 4800;  // 3 TB/s
+  return cudaSuccess;
+}
+
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* /*kernel*/) {
   if (settings().code_capability > settings().capability) return cudaErrorNoKernelImageForDevice;
   *attributes = {};

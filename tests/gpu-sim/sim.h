@@ -46,8 +46,6 @@ uint64_t queued_so_far(cudaStream_t stream);
 bool advance(cudaStream_t stream, uint64_t count);
 void finish_all_streams();
 double seconds_since_host_called();
-// Pieces of work run so far, which stays the same for as long as the host does not wait.
-uint64_t work_done();
 
 cudaError_t enqueue_kernel(const cudaLaunchConfig_t& config, const void* kernel, std::function<void()> thread);
 void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);

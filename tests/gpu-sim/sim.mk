@@ -1,7 +1,9 @@
 # Builds the CUDA back end against the simulator, which needs the CUDA and NCCL headers, MPI and Boost.Context.
 #   gpu-sim             build/gpu-sim/libnmt-cuda.so
 #   test-gpu-sim-build  all that tests/cli/cuda*.bats need, or nothing where the simulator cannot be built
-.PHONY: gpu-sim test-gpu-sim-build
+#   gpu-count           the launches of one `big` update, and their bound on an H100's speed
+#   lint-cuda           clang-tidy on the back end and the simulator
+.PHONY: gpu-sim gpu-count lint-cuda test-gpu-sim-build
 
 ifeq ($(CUDA)$(MPI)$(if $(HAVE_NCCL),1),111)
 SIM := $(BUILD)/gpu-sim
@@ -45,11 +47,18 @@ $(SIM)/planted-faults: $(SIM)/sanitized/planted_faults.o $(SIM_CORE) $(BUILD)/li
 	@$(CXX) $(LDFLAGS) $(SANITIZE) $^ $(SIM_LIBS) -o $@
 
 gpu-sim: $(SIM)/libnmt-cuda.so
-test-gpu-sim-build: all gpu-sim $(SIM)/sanitized/libnmt-cuda.so $(SIM)/planted-faults $(BUILD)/unit-tests
+test-gpu-sim-build: all gpu-sim $(SIM)/sanitized/libnmt-cuda.so $(SIM)/planted-faults $(BUILD)/unit-tests \
+  $(BUILD)/time-updates
+
+gpu-count: gpu-sim $(BUILD)/time-updates
+	@pipelines/gpu/count.sh
+
+lint-cuda:
+	@tests/gpu-sim/tidy.sh '$(SIM_KERNEL_FLAGS)' $(SIM_FLAGS) $(ALL_CXXFLAGS) $(INTERFACE_FLAG) $(SIM_NCCL_FLAG)
 
 -include $(wildcard $(SIM)/*.d $(SIM)/*/*.d)
 else
-gpu-sim:
+gpu-sim gpu-count:
 	@echo "make: the simulator needs nvcc, nccl.h and MPI; install them, and leave CUDA and MPI at 1" >&2; exit 1
-test-gpu-sim-build:
+test-gpu-sim-build lint-cuda:
 endif

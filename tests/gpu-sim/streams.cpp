@@ -43,12 +43,11 @@ std::deque<CUstream_st>& streams() {
   return all;
 }
 
-uint64_t pieces_done = 0;
 double last_call = 0;
 cudaEvent_t last_queried = nullptr;
 
 bool run_until(cudaStream_t stream, uint64_t count) {
-  for (; stream->done < count; ++stream->done, ++pieces_done) {
+  for (; stream->done < count; ++stream->done) {
     if (!stream->work.front()()) return false;
     stream->work.pop_front();
   }
@@ -83,7 +82,6 @@ void finish_all_streams() {
 }
 
 double seconds_since_host_called() { return now() - last_call; }
-uint64_t work_done() { return pieces_done; }
 
 }  // namespace nmt::sim
 

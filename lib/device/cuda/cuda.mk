@@ -1,5 +1,6 @@
 # Builds bin/libnmt-cuda.so where nvcc is found.
 #   CUDA_ARCHS  compute capabilities to compile for; the last also goes in as PTX, for newer cards
+#   gpu-check, gpu-check-bundle  test and measure a real GPU; pack that for another machine
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 CUDA ?= $(if $(NVCC),1,0)
 CUDA_ARCHS ?= 75 80 90
@@ -8,6 +9,8 @@ CUDA_ARCHS ?= 75 80 90
 DEVICE_HEADERS := $(addprefix lib/device/,device.h link.h open_device.h ops.h plugin.h scalar_rules.h tensor.h)
 INTERFACE_FLAG := -DNMT_DEVICE_INTERFACE='"$(VERSION)-$(firstword $(shell cat $(DEVICE_HEADERS) | cksum))"'
 $(BUILD)/lib/device/open_device.o: ALL_CXXFLAGS += $(INTERFACE_FLAG)
+
+.PHONY: gpu-check gpu-check-bundle
 
 ifeq ($(CUDA),1)
 CUDA_ROOT := $(abspath $(dir $(realpath $(NVCC)))..)
@@ -48,5 +51,29 @@ $(BIN)/libnmt-cuda.so: $(CUDA_OBJECTS)
 	@$(CXX) -shared $(CXXFLAGS) $(LDFLAGS) $^ -Wl,--no-undefined,--exclude-libs,ALL,--enable-new-dtags \
 	  -L$(CUDA_LIBRARIES) -Wl,-rpath,$(CUDA_LIBRARIES) -lcublasLt -lcudart_static -lfmt -ldl -lrt -pthread -o $@
 
--include $(CUDA_OBJECTS:.o=.d)
+$(BUILD)/time-updates: $(BUILD)/pipelines/gpu/time-updates.o $(BUILD)/libnmt.a
+	@echo "link $@"
+	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+gpu-check: all $(BUILD)/unit-tests $(BUILD)/time-updates
+	@pipelines/gpu-check.sh
+
+# The bundle's programs are the usual objects, with the stand-in for MPI linked ahead of the library.
+BUNDLE := $(BUILD)/bundle/bin
+$(BUNDLE)/nmt-train $(BUNDLE)/nmt-shard: $(BUNDLE)/%: $(BUILD)/tools/%.o
+$(BUNDLE)/unit-tests: $(call objects,$(filter tests/device/% tests/support/%,$(TEST_SOURCES)))
+$(BUNDLE)/time-updates: $(BUILD)/pipelines/gpu/time-updates.o
+BUNDLED := $(addprefix $(BUNDLE)/,nmt-train nmt-shard unit-tests time-updates)
+$(BUNDLED): $(BUILD)/lib/comm/no_mpi.o $(BUILD)/libnmt.a
+	@mkdir -p $(@D)
+	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $(filter %.o,$^) $(BUILD)/libnmt.a $(filter-out $(MPI_LIBS),$(LIBS)) -o $@
+
+gpu-check-bundle: $(BUNDLED) $(BIN)/libnmt-cuda.so
+	@cp $(BIN)/libnmt-cuda.so $(BUNDLE)
+	@pipelines/gpu/bundle.sh $(BUILD)/bundle $(BUILD)/gpu-check.tar.gz
+
+-include $(CUDA_OBJECTS:.o=.d) $(BUILD)/pipelines/gpu/time-updates.d
+else
+gpu-check gpu-check-bundle:
+	@echo "make: $@ needs the CUDA toolkit; put nvcc on PATH, and leave CUDA at 1" >&2; exit 1
 endif

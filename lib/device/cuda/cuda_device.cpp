@@ -18,9 +18,16 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-std::unique_ptr<LaunchLog> open_launch_log() {
+// Its first line is the bytes a second that the memory's clock, in kHz and at double rate, and its bus allow.
+std::unique_ptr<LaunchLog> open_launch_log(const Gpu& gpu) {
   const std::string path = variable("NMT_CUDA_LAUNCH_LOG");
-  return path.empty() ? nullptr : std::make_unique<LaunchLog>(path);
+  if (path.empty()) return nullptr;
+  int clock = 0, bus_bits = 0;
+  check(cudaDeviceGetAttribute(&clock, cudaDevAttrMemoryClockRate, gpu.index), "read its properties");
+  check(cudaDeviceGetAttribute(&bus_bits, cudaDevAttrGlobalMemoryBusWidth, gpu.index), "read its properties");
+  auto log = std::make_unique<LaunchLog>(path);
+  log->heading(fmt::format("peak {}", int64_t{clock} * 2000 * bus_bits / 8).c_str());
+  return log;
 }
 
 class CudaDevice : public Device {
@@ -90,7 +97,7 @@ class CudaDevice : public Device {
 
   Gpu gpu_;
   DeviceTraits traits_;
-  std::unique_ptr<LaunchLog> log_ = open_launch_log();
+  std::unique_ptr<LaunchLog> log_ = open_launch_log(gpu_);
   Queue queue_{gpu_, /*urgent=*/false, log_.get()};
   Multiplier multiplier_;
   Staging staging_{queue_};
@@ -128,7 +135,8 @@ Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
   }
   check(loaded, "load the kernels");
 
-  Gpu gpu{.code_capability = code.ptxVersion,
+  Gpu gpu{.index = index,
+          .code_capability = code.ptxVersion,
           .multiprocessors = properties.multiProcessorCount,
           .shared_limit = static_cast<int>(std::max(properties.sharedMemPerBlock, properties.sharedMemPerBlockOptin))};
   DeviceTraits traits{.kind = "cuda",
@@ -137,8 +145,8 @@ Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
                       .micro_tokens = 16384,
                       .logit_rows = 8192,
                       .row_alignment = 64,
-                      .lag = 1,
-                      .devices_on_host = count};
+                      .lag = 1};
+  traits.devices_on_host = count;
   return new CudaDevice(std::move(gpu), std::move(traits), warn);
 }
 

@@ -8,10 +8,10 @@
 namespace nmt::cuda {
 namespace {
 
-constexpr int most_threads = 512;
+constexpr int most_logit_threads = 512;
 
-dim3 row_threads(int64_t cols) {
-  return extent(std::min<int64_t>(round_up(divide_up(cols, 4 * pack_size), warp_size), most_threads));
+dim3 logit_threads(int64_t cols) {
+  return extent(std::min<int64_t>(round_up(divide_up(cols, 4 * pack_size), warp_size), most_logit_threads));
 }
 
 // Of some logits: the largest, and the sum of e^(logit - most).
@@ -34,7 +34,7 @@ struct Powers {
 // The formula of CrossEntropy in ops.h. A logit's gradient is p - smoothing / V, less 1 - smoothing at the target.
 // A block takes a row at a time, and keeps its first `kept_cols` in shared memory, so that they are read only once.
 template <class T>
-__global__ void __launch_bounds__(most_threads)
+__global__ void __launch_bounds__(most_logit_threads)
     cross_entropy(const CrossEntropy op, const int kept_cols, Queue::Tally* tally) {
   T* const kept = reinterpret_cast<T*>(shared_memory + reduce_x_bytes);
   const int cols = static_cast<int>(op.logits.cols);
@@ -86,7 +86,7 @@ struct Candidate {
 
 // The formula of TopK in ops.h, a block for each row. Each thread offers the best of its own columns; the block picks
 // one, and only the thread that lost its offer looks for another. NaN ranks last, so the ids are always real ones.
-__global__ void __launch_bounds__(most_threads) top_k(const TopK op) {
+__global__ void __launch_bounds__(most_logit_threads) top_k(const TopK op) {
   const int64_t r = blockIdx.x;
   const int cols = static_cast<int>(op.logits.cols);
   const int own = static_cast<int>(threadIdx.x) * pack_size, step = static_cast<int>(blockDim.x) * pack_size;
@@ -125,13 +125,13 @@ void run(Queue& queue, const CrossEntropy& op) {
   const int64_t blocks =
       std::min<int64_t>(op.logits.rows, std::min(12 * queue.gpu().multiprocessors, Queue::Tally::most_blocks));
   launch(queue, {"cross_entropy", {op.targets, op.state}, {op.logits, op.totals}, 0, op.logits.rows * passes * element},
-         {extent(blocks), row_threads(cols), reduce_x_bytes + kept * element},
+         {extent(blocks), logit_threads(cols), reduce_x_bytes + kept * element},
          NMT_KERNEL_FOR(op.logits.type, cross_entropy), op, static_cast<int>(kept), queue.tally());
 }
 
 void run(Queue& queue, const TopK& op) {
   launch(queue, {"top_k", {op.logits}, {op.log_probs, op.ids}},
-         {extent(op.logits.rows), row_threads(op.logits.cols), reduce_x_bytes}, top_k, op);
+         {extent(op.logits.rows), logit_threads(op.logits.cols), reduce_x_bytes}, top_k, op);
 }
 
 }  // namespace nmt::cuda

@@ -33,6 +33,7 @@ bool has_happened(const Event& event);
 double seconds_between(const Event& start, const Event& stop);
 
 struct Gpu {
+  int index = 0;
   int code_capability = 0;  // that the kernels in use were compiled for: 75 for sm_75
   int multiprocessors = 0;
   int shared_limit = 0;  // bytes a block

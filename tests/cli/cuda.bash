@@ -1,0 +1,12 @@
+# Shared by the tests of the CUDA back end, which run it on the simulator.
+load training
+
+SIM=$ROOT/build/gpu-sim
+export NMT_CUDA_PLUGIN=$SIM/libnmt-cuda.so
+
+setup() {
+  [[ -f $NMT_CUDA_PLUGIN && ${CUDA-} != 0 && ${MPI-} != 0 ]] || skip "the simulator needs nvcc, nccl.h and MPI"
+  cd "$BATS_TEST_TMPDIR" || return
+}
+
+two_ranks() { mpirun --oversubscribe --bind-to none -n 2 "$@"; }

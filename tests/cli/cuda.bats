@@ -1,0 +1,81 @@
+load cuda
+
+setup_file() { make_number_shards; }
+
+# on DEVICE RANKS RUN FLAG...
+on() {
+  train_command "${@:2}" --dropout 0.1 --attention-dropout 0.1
+  "${command[@]/#cpu/$1}"
+}
+
+@test "two simulated GPUs follow the CPU's losses" {
+  on cpu 1 host --precision fp32 --max-updates 8
+  on cuda 2 gpus --precision fp32 --max-updates 8 2>said
+  grep 'rank 1 .*GPU 1' said
+  same_losses host gpus 8 0.0002
+}
+
+@test "16-bit training on simulated GPUs stays near the CPU's, with several passes an update and with local steps" {
+  on cpu 1 host --precision fp32 --max-updates 4
+  on cuda 2 bf16 --max-updates 4 --micro-tokens 64
+  NMT_SIM_CAPABILITY=75 on auto 3 fp16 --max-updates 4 --no-overlap 2>said
+  grep 'sm_75.*fp16' said
+  same_losses host bf16 4 0.02
+  same_losses host fp16 4 0.005
+  for device in cpu cuda; do on $device 2 local-$device --precision fp32 --max-updates 4 --local-steps 2; done
+  paste <(logged local-cpu train .loss) <(logged local-cuda train .loss) |
+    awk '!($2 > 0) || ($1 - $2) ^ 2 > 1e-7 { wrong = 1 } END { exit wrong || NR < 2 }'
+}
+
+@test "a checkpoint moves from the CPU to the GPU and back" {
+  local flags=(--precision fp32 --max-updates 6)
+  on cpu 1 host "${flags[@]}"
+  run -75 on cpu 1 moved "${flags[@]}" --stop-after 2
+  run -75 on cuda 1 moved "${flags[@]}" --stop-after 2
+  on cpu 1 moved "${flags[@]}"
+  same_losses host moved 6 0.0002
+}
+
+@test "nmt-translate gives the CPU's output on a simulated GPU" {
+  on cpu 1 model -m "$DATA/bpe" --max-updates 300
+  head -n 6 "$DATA/valid.tsv" | cut -f 1 >source
+  for device in cpu cuda; do nmt-translate model source --device $device --precision fp32 >$device; done
+  (($(sort -u cpu | wc -l) > 3))
+  diff cpu cuda
+}
+
+@test "a failed network ends all ranks with the cause" {
+  NMT_SIM_NETWORK_GROUPS=9 run ! on cuda 2 run --max-updates 8
+  [[ $output == *'NCCL: cannot reach another rank'* && $output != *gpu-sim:* ]]
+}
+
+@test "auto takes the CPU where CUDA finds no GPU, and cuda is then an error" {
+  NMT_SIM_DEVICES=0 on auto 1 run --max-updates 1 2>said
+  grep 'rank 0 .*CPU' said
+  NMT_SIM_DEVICES=0 run -1 on cuda 1 other --max-updates 1
+  [[ $output == *'finds no GPU'* ]]
+}
+
+@test "a GPU that cannot be used is an error, even with auto" {
+  NMT_SIM_STATUS=35 run -1 on auto 1 run --max-updates 1
+  [[ $output == *'install an NVIDIA driver'* ]]
+  NMT_SIM_CAPABILITY=70 NMT_SIM_CODE_CAPABILITY=75 run -1 on auto 1 run --max-updates 1
+  [[ $output == *'make CUDA_ARCHS=70'*'with CUDA 12'* ]]
+  NMT_SIM_DEVICES=1 run ! on auto 2 run --max-updates 1
+  [[ $output == *'2 ranks but 1 GPU'* ]]
+}
+
+@test "a plug-in that is missing, foreign or from another build is refused" {
+  NMT_CUDA_PLUGIN=$PWD/absent.so run -1 on auto 1 run --max-updates 1
+  [[ $output == *'cannot load the CUDA back end'* ]]
+  NMT_CUDA_PLUGIN=libm.so.6 run -1 on auto 1 run --max-updates 1
+  [[ $output == *'is not a CUDA back end'* ]]
+  LC_ALL=C sed -E 's/([0-9]\.[0-9]+\.[0-9]+)-([0-9]{5})/\1+\2/' "$NMT_CUDA_PLUGIN" >other.so
+  NMT_CUDA_PLUGIN=$PWD/other.so run -1 on auto 1 run --max-updates 1
+  [[ $output == *'build and install both together'* ]]
+}
+
+@test "the real plug-in loads, and says so when it has no GPU to use" {
+  CUDA_VISIBLE_DEVICES='' NMT_CUDA_PLUGIN=$ROOT/bin/libnmt-cuda.so run -1 on cuda 1 run --max-updates 1
+  [[ $output == *'cannot start CUDA'* || $output == *'finds no GPU'* ]]
+}
