@@ -4,6 +4,7 @@ setup_file() { make_number_shards; }
 
 # on DEVICE RANKS RUN FLAG...
 on() {
+  local command
   train_command "${@:2}" --dropout 0.1 --attention-dropout 0.1
   "${command[@]/#cpu/$1}"
 }
@@ -39,9 +40,9 @@ on() {
 @test "nmt-translate gives the CPU's output on a simulated GPU" {
   on cpu 1 model -m "$DATA/bpe" --max-updates 300
   head -n 6 "$DATA/valid.tsv" | cut -f 1 >source
-  for device in cpu cuda; do nmt-translate model source --device $device --precision fp32 >$device; done
-  (($(sort -u cpu | wc -l) > 3))
-  diff cpu cuda
+  for device in cpu cuda; do nmt-translate model source --device $device --precision fp32 >$device.txt; done
+  (($(sort -u cpu.txt | wc -l) > 3))
+  diff cpu.txt cuda.txt
 }
 
 @test "a failed network ends all ranks with the cause" {

@@ -16,7 +16,7 @@ constexpr int forward_tiles = 3, backward_tiles = 4;
 // A block's place in the op.
 template <class S>
 struct Place {
-  static constexpr int tile = Tiling<S>::rows;
+  enum : int { tile = Tiling<S>::rows };
   AttentionSpan span;
   int width, chunks, head, chunk, query_tiles, key_tiles;
   float scale;
@@ -34,7 +34,7 @@ struct Place {
   NMT_DEVICE int chunk_at(int turn) const { return (chunk + 1 + turn) % chunks; }
 
   NMT_DEVICE Window window(int first, int count, int index, int which_chunk) const {
-    return {first + index * tile, min(tile, count - index * tile), head * width + which_chunk * chunk_cols,
+    return {first + index * tile, min(int{tile}, count - index * tile), head * width + which_chunk * chunk_cols,
             min(chunk_cols, width - which_chunk * chunk_cols)};
   }
   NMT_DEVICE Window queries(int index, int which) const { return window(span.first_query, span.queries, index, which); }

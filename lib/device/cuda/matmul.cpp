@@ -13,7 +13,7 @@ namespace {
 constexpr uint64_t workspace_bytes = 32 << 20;  // what NVIDIA recommends for Hopper
 constexpr size_t most_plans = 16384;            // each batch has its own row counts
 
-void check(cublasStatus_t status) {
+void check_blas(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
   fail("GPU: cuBLASLt failed: {}; run again with CUBLASLT_LOG_LEVEL=1 for the reason", cublasLtGetStatusString(status));
 }
@@ -30,12 +30,12 @@ uint32_t alignment_of(const Tensor& tensor) {
 
 template <class Value>
 void set(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t attribute, Value value) {
-  check(cublasLtMatmulDescSetAttribute(operation, attribute, &value, sizeof value));
+  check_blas(cublasLtMatmulDescSetAttribute(operation, attribute, &value, sizeof value));
 }
 
 template <class Value>
 void set(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t attribute, Value value) {
-  check(cublasLtMatmulPreferenceSetAttribute(preference, attribute, &value, sizeof value));
+  check_blas(cublasLtMatmulPreferenceSetAttribute(preference, attribute, &value, sizeof value));
 }
 
 void set_pointers(cublasLtMatmulDesc_t operation, const Tensor& vector, const Tensor& mask) {
@@ -46,11 +46,11 @@ void set_pointers(cublasLtMatmulDesc_t operation, const Tensor& vector, const Te
 cublasLtMatrixLayout_t make_layout(const Tensor& tensor) {
   const DType type = tensor.type;
   cublasLtMatrixLayout_t layout = nullptr;
-  check(cublasLtMatrixLayoutCreate(&layout,
-                                   type == DType::f32   ? CUDA_R_32F
-                                   : type == DType::f16 ? CUDA_R_16F
-                                                        : CUDA_R_16BF,
-                                   tensor.cols, tensor.rows, tensor.stride));
+  check_blas(cublasLtMatrixLayoutCreate(&layout,
+                                        type == DType::f32   ? CUDA_R_32F
+                                        : type == DType::f16 ? CUDA_R_16F
+                                                             : CUDA_R_16BF,
+                                        tensor.cols, tensor.rows, tensor.stride));
   return layout;
 }
 
@@ -63,7 +63,7 @@ double flops_of(const Gemm& op) {
 Multiplier::Multiplier(Queue& queue, bool fuse_gradients, WarningSink warn)
     : queue_(queue), fuse_gradients_(fuse_gradients), warn_(warn), workspace_(allocate_bytes(workspace_bytes)) {
   cublasLtHandle_t library = nullptr;
-  check(cublasLtCreate(&library));
+  check_blas(cublasLtCreate(&library));
   library_.reset(library);
 }
 
@@ -136,7 +136,7 @@ bool Multiplier::try_run(const Gemm& op, const Epilogue& epilogue) {
     plan.algorithm.reset();
     return false;
   }
-  check(status);
+  check_blas(status);
   queue_.end(work);
   return true;
 }
@@ -167,7 +167,7 @@ Multiplier::Plan& Multiplier::plan_for(const Gemm& op, const Epilogue& epilogue)
 Multiplier::Plan Multiplier::make_plan(const Gemm& op, const Epilogue& epilogue) const {
   Plan plan{.a = Layout(make_layout(op.a)), .b = Layout(make_layout(op.b)), .out = Layout(make_layout(op.out))};
   cublasLtMatmulDesc_t operation = nullptr;
-  check(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
+  check_blas(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
   plan.operation.reset(operation);
   set<int32_t>(operation, CUBLASLT_MATMUL_DESC_TRANSA, op.transpose_b ? CUBLAS_OP_T : CUBLAS_OP_N);
   set<int32_t>(operation, CUBLASLT_MATMUL_DESC_TRANSB, op.transpose_a ? CUBLAS_OP_T : CUBLAS_OP_N);
@@ -176,7 +176,7 @@ Multiplier::Plan Multiplier::make_plan(const Gemm& op, const Epilogue& epilogue)
   set_pointers(operation, epilogue.vector, epilogue.mask);  // the heuristic looks at their alignment
 
   cublasLtMatmulPreference_t preference = nullptr;
-  check(cublasLtMatmulPreferenceCreate(&preference));
+  check_blas(cublasLtMatmulPreferenceCreate(&preference));
   const Handle<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> owner(preference);
   set(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_bytes);
   // The other ways to split a sum round its parts to the output's type.
@@ -194,7 +194,7 @@ Multiplier::Plan Multiplier::make_plan(const Gemm& op, const Epilogue& epilogue)
   // An epilogue that does not go with the types may also be called an invalid value.
   if (declined(status) || (status == CUBLAS_STATUS_INVALID_VALUE && epilogue.kind != CUBLASLT_EPILOGUE_DEFAULT))
     return plan;
-  check(status);
+  check_blas(status);
   if (found > 0 && best.state == CUBLAS_STATUS_SUCCESS) plan.algorithm = best.algo;
   return plan;
 }

@@ -17,7 +17,7 @@ class Multiplier {
   // With `fuse_gradients`, the gradients of ReLU and biases are left to cuBLASLt's epilogues, where it has them.
   Multiplier(Queue& queue, bool fuse_gradients, WarningSink warn);
 
-  void run(const Gemm& op);
+  void run(const Gemm& asked);
   void run(const ProjectionBackward& op);
 
  private:
