@@ -45,6 +45,14 @@ on() {
   diff cpu.txt cuda.txt
 }
 
+@test "the host never waits for a GPU to fall idle in an update" {
+  export NMT_SIM_SHOW_STALLS=1
+  for updates in 2 6; do on cuda 1 run$updates --max-updates $updates --micro-tokens 128 2>said$updates; done
+  # Starting and saving do wait, and take the same waits in both runs.
+  (($(grep -c 'run dry' said2) > 0))
+  (($(grep -c 'run dry' said6) == $(grep -c 'run dry' said2)))
+}
+
 @test "a failed network ends all ranks with the cause" {
   NMT_SIM_NETWORK_GROUPS=9 run ! on cuda 2 run --max-updates 8
   [[ $output == *'NCCL: cannot reach another rank'* && $output != *gpu-sim:* ]]

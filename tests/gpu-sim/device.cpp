@@ -36,7 +36,8 @@ const Settings& settings() {
                              .epilogues = variable("NMT_SIM_EPILOGUES", 2),
                              .network_groups = variable("NMT_SIM_NETWORK_GROUPS", INT32_MAX),
                              .patience_seconds = variable("NMT_SIM_PATIENCE", 120),
-                             .count_only = variable("NMT_SIM_COUNT_ONLY", 0) != 0};
+                             .count_only = variable("NMT_SIM_COUNT_ONLY", 0) != 0,
+                             .show_stalls = variable("NMT_SIM_SHOW_STALLS", 0) != 0};
   return read;
 }
 

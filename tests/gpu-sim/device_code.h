@@ -26,6 +26,7 @@ namespace nmt::sim {
 template <class... Parameters, class... Arguments>
 cudaError_t launch_kernel(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                           const Arguments&... arguments) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer argument counts with its own size.
   static_assert((sizeof(Parameters) + ... + 0) <= 4096, "a kernel's arguments are limited to 4 KB");
   return enqueue_kernel(*config, reinterpret_cast<const void*>(kernel), [=] { kernel(arguments...); });
 }

@@ -18,6 +18,7 @@ struct Settings {
   int network_groups;    // NCCL groups that succeed before the network fails
   int patience_seconds;  // for a peer to match a transfer
   bool count_only;       // launches are checked, and then dropped
+  bool show_stalls;
 
   int shared_limit() const {
     return capability >= 90 ? 232448 : capability >= 80 ? 101376 : capability >= 70 ? 65536 : 49152;

@@ -1,5 +1,6 @@
 // Simulated streams and events. Work runs as late as is legal: when the host waits for it, or for work that needs it.
 #include <chrono>
+#include <cstdio>
 #include <deque>
 #include <memory>
 #include <thread>
@@ -46,6 +47,11 @@ std::deque<CUstream_st>& streams() {
 double last_call = 0;
 cudaEvent_t last_queried = nullptr;
 
+// The host has waited until a stream had nothing left to do, which leaves a real GPU idle.
+void note_stall() {
+  if (settings().show_stalls) std::fputs("gpu-sim: the host let a stream run dry\n", stderr);
+}
+
 bool run_until(cudaStream_t stream, uint64_t count) {
   for (; stream->done < count; ++stream->done) {
     if (!stream->work.front()()) return false;
@@ -76,6 +82,7 @@ bool advance(cudaStream_t stream, uint64_t count) {
 
 void finish_all_streams() {
   const auto held = lock();
+  note_stall();
   for (CUstream_st& stream : streams()) {
     while (!advance(&stream, queued_so_far(&stream))) std::this_thread::sleep_for(std::chrono::microseconds(50));
   }
@@ -142,6 +149,7 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
   if (event == nullptr) return cudaErrorInvalidResourceHandle;
   if (!event->latest || event->latest->happened) return cudaSuccess;
   const bool reached = last_queried == event && advance(event->latest->stream, event->latest->count);
+  if (reached && event->latest->stream->work.empty()) note_stall();
   last_queried = event;
   last_call = now();
   return reached ? cudaSuccess : cudaErrorNotReady;
