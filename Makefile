@@ -32,7 +32,11 @@ MPI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c 2>/dev
 MPI_LIBS = $(shell pkg-config --libs ompi-c 2>/dev/null)
 endif
 
-.PHONY: all clean FORCE
+export MPI INSTALL
+
+export NMT_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nmt-peers
+
+.PHONY: all demo test test-build test-peers lint bench clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -43,6 +47,8 @@ $(BUILD)/lib/device/cpu/%.o: ALL_CXXFLAGS += -fno-math-errno
 $(BUILD)/lib/base/version.o: ALL_CXXFLAGS += -DNMT_VERSION='"$(VERSION)"'
 # CLI11 takes three times as long to compile when optimised, and runs for a millisecond.
 $(BUILD)/lib/base/command_line.o: ALL_CXXFLAGS += -O0
+# These too run only once, on a few lines.
+$(BUILD)/lib/corpus/manifest.o $(BUILD)/lib/text/column_names.o $(BUILD)/lib/text/table_layout.o: ALL_CXXFLAGS += -O0
 $(BUILD)/tests/%.o: ALL_CXXFLAGS += -Itests -O0
 
 $(BUILD)/%.o: %.cpp
@@ -68,8 +74,39 @@ $(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/libnmt.a
 	@echo "link $@"
 	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
+# These install what they need before anything is compiled, hence the second make.
+demo:
+	@pipelines/setup.sh build demo
+	@$(MAKE) all $(CUDA_ONLY_WITH_GPU)
+	@pipelines/demo.sh
+
+test-build: all $(BUILD)/unit-tests test-gpu-sim-build
+
+test:
+	@pipelines/setup.sh build test
+	@$(MAKE) test-build
+	@tests/run.sh $(BUILD)/unit-tests $(wildcard tests/cli/*.bats)
+
+test-peers:
+	@pipelines/setup.sh build test bench
+	@$(MAKE) all
+	@pipelines/bench/python.sh >/dev/null
+	@tests/run.sh $(wildcard tests/peers/*.bats)
+
+bench:
+	@pipelines/setup.sh build bench
+	@$(MAKE) all
+	@pipelines/bench/train.sh
+	@pipelines/bench/network.sh
+	@pipelines/bench/text.sh
+
+lint:
+	@pipelines/setup.sh build lint
+	@pipelines/lint.sh $(ALL_CXXFLAGS) -Itests $(MPI_CFLAGS) -DNMT_VERSION='"$(VERSION)"' $(INTERFACE_FLAG)
+
 include lib/device/cuda/cuda.mk
 include tests/gpu-sim/sim.mk
+include tests/fuzz/fuzz.mk
 
 clean:
 	rm -rf $(BUILD) $(BIN)

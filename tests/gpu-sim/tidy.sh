@@ -18,8 +18,8 @@ tidy() {
 }
 
 mapfile -t host < <(find lib/device/cuda -name '*.cpp' -not -name no_nccl.cpp | sort)
-tidy host "${host[@]}"
-tidy simulator tests/gpu-sim/*.cpp lib/device/cuda/no_nccl.cpp
+{ tidy host "${host[@]}" && tidy simulator tests/gpu-sim/*.cpp lib/device/cuda/no_nccl.cpp; } &
 flags+=("${kernel_flags[@]}")
-tidy kernels lib/device/cuda/*.cu
-tidy faults tests/gpu-sim/*.cu
+status=0
+{ tidy kernels lib/device/cuda/*.cu && tidy faults tests/gpu-sim/*.cu; } || status=1
+wait $! && exit $status

@@ -4,6 +4,8 @@
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 CUDA ?= $(if $(NVCC),1,0)
 CUDA_ARCHS ?= 75 80 90
+# For the demo, which should not spend minutes on kernels that it cannot run.
+CUDA_ONLY_WITH_GPU := $(if $(wildcard /dev/nvidia[0-9]* /usr/lib/wsl/lib/libcuda.so.1),,CUDA=0)
 
 # The tools load only a plug-in that was built from the same interface.
 DEVICE_HEADERS := $(addprefix lib/device/,device.h link.h open_device.h ops.h plugin.h scalar_rules.h tensor.h)
