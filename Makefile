@@ -1,5 +1,6 @@
 # `make` builds bin/. The README lists the other targets.
 #   MPI=0      build without Open MPI
+#   CUDA=0     build without the GPU back end, even if nvcc is found
 #   INSTALL=0  list missing packages, but do not install them
 VERSION := 0.1.0
 MPI ?= 1
@@ -88,10 +89,10 @@ $(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/libnmt.a
 # These install what they need before anything is compiled, hence the second make.
 demo:
 	@pipelines/setup.sh build demo
-	@$(MAKE) all
+	@$(MAKE) all $(CUDA_ONLY_WITH_GPU)
 	@pipelines/demo.sh
 
-test-build: all $(BUILD)/unit-tests
+test-build: all $(BUILD)/unit-tests test-gpu-sim-build
 
 test:
 	@pipelines/setup.sh build test
@@ -113,8 +114,10 @@ bench:
 
 lint:
 	@pipelines/setup.sh build lint
-	@pipelines/lint.sh $(ALL_CXXFLAGS) -Itests $(MPI_CFLAGS) -DNMT_VERSION='"$(VERSION)"'
+	@pipelines/lint.sh $(ALL_CXXFLAGS) -Itests $(MPI_CFLAGS) -DNMT_VERSION='"$(VERSION)"' $(INTERFACE_FLAG)
 
+include lib/device/cuda/cuda.mk
+include tests/gpu-sim/sim.mk
 include tests/fuzz/fuzz.mk
 
 clean:

@@ -37,11 +37,14 @@ changed_folders() {
   fi | { grep -E '\.(h|cpp|cu|cuh)$' || true; } | xargs -r dirname | sort -u
 }
 
+# These need the CUDA headers, and have a script of their own.
+cuda_folders='^(lib/device/cuda|tests/gpu-sim)'
+
 # clang-tidy spends most of its time in the standard headers, so a folder's files are checked as one unit.
 # A file with a `main`, or one that Highway includes again for each instruction set, stands alone.
 list_units() {
   local folder file unit
-  for folder in $(changed_folders); do
+  for folder in $(changed_folders | { grep -vE "$cuda_folders" || true; }); do
     unit=$work/${folder//\//-}.cpp
     for file in "$folder"/*.cpp; do
       [[ -f $file ]] || continue
@@ -58,4 +61,5 @@ list_units() {
 step clang-tidy
 list_units | xargs -r -P "$(nproc)" -I {} clang-tidy --quiet {} -- "$@" -Wno-error -DHWY_COMPILE_ONLY_STATIC 2>&1 |
   { grep -v ' warnings\? generated\.$' || true; }
+if grep -qE "$cuda_folders" <<<"$(changed_folders)"; then make lint-cuda; fi
 say "no findings"

@@ -14,9 +14,9 @@ packages_for() {
         libsentencepiece-dev libtomlplusplus-dev libutf8proc-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
       [[ ${MPI-} == 0 ]] || echo libopenmpi-dev openmpi-bin
       ;;
-    test) echo bats curl doctest-dev gettext iproute2 jq lowdown nftables procps sentencepiece zstd ;;
+    test) echo bats curl doctest-dev gettext iproute2 jq libboost-context-dev lowdown nftables procps sentencepiece zstd ;;
     demo) echo gettext ;;
-    lint) echo clang-format clang-tidy doctest-dev git python3-venv shellcheck ;;
+    lint) echo clang-format clang-tidy doctest-dev git libboost-context-dev python3-venv shellcheck ;;
     bench) echo gettext iproute2 jq python3-venv sentencepiece time zstd ;;
     fuzz) echo clang libclang-rt-dev ;;
     *) wrong_usage "there is no job named $1" ;;
