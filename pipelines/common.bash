@@ -82,16 +82,19 @@ train_on_folder() {
   "$PIPELINES/train.sh" "${arguments[@]}" "${options[@]}" "$@" "${train_flags[@]}"
 }
 
-# run_forwarding_signals COMMAND...: runs it, and sets `status`. On TERM, INT or USR1 it sets `signalled` and sends the
-# command USR1, which mpirun passes on to the ranks; after TERM, mpirun would kill them before they had saved.
+# run_forwarding_signals COMMAND...: runs it, and sets `status`. On TERM, INT or USR1 it sets `signal` to that name, and
+# sends the command USR1, which mpirun passes on to the ranks; after TERM, mpirun would kill them before they had saved.
 # shellcheck disable=SC2034 # The callers use both.
 run_forwarding_signals() {
-  local child
-  signalled=0
-  # In a session of its own, so that Ctrl-C reaches it only through here.
-  setsid "$@" &
+  local child name
+  signal=''
+  # In a session of its own, so that Ctrl-C reaches it only through here; but it does not outlive this script.
+  setsid setpriv --pdeathsig TERM "$@" &
   child=$!
-  trap 'signalled=1; kill -USR1 "$child" 2>/dev/null || true' TERM INT USR1
+  for name in TERM INT USR1; do
+    # shellcheck disable=SC2064 # The values are meant to be fixed now.
+    trap "signal=$name; kill -USR1 $child 2>/dev/null || true" $name
+  done
   while kill -0 "$child" 2>/dev/null; do wait "$child" || true; done
   status=0
   wait "$child" || status=$?

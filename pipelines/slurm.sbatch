@@ -17,7 +17,8 @@ source "$recipes/common.bash" || exit 1
 
 need_tools
 run_forwarding_signals mpirun --bind-to none "$(command -v nmt-train)" "$@"
-if ((status == 75)); then
+# TERM comes from scancel, or from a pre-emption, after which Slurm requeues the job itself.
+if [[ $status == 75 && ${signal:-USR1} == USR1 ]]; then
   say "paused; requeueing job $SLURM_JOB_ID"
   scontrol requeue "$SLURM_JOB_ID"
 fi

@@ -36,7 +36,7 @@ fruitless=0
 while true; do
   before=$(newest_checkpoint)
   run_forwarding_signals "$@"
-  ((status != 0 && status != 2 && !signalled)) || exit "$status"
+  [[ $status != [02] && -z $signal ]] || exit "$status"
   if [[ $(newest_checkpoint) == "$before" ]]; then fruitless=$((fruitless + 1)); else fruitless=0; fi
   ((fruitless < attempts)) || die "giving up, as $attempts attempts in a row made no progress; see the errors above"
   say "the job ended with status $status; starting it again"

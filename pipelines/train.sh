@@ -186,7 +186,9 @@ stage "Shard the validation pairs" "$dir/shards/valid" "" make_shards valid
 
 step "Train"
 local_launcher "$ranks"
-"${mpirun[@]}" nmt-train --data "$dir/shards/train" --valid "$dir/shards/valid" -o "$dir/run" "${train_flags[@]}"
+run_forwarding_signals "${mpirun[@]}" nmt-train --data "$dir/shards/train" --valid "$dir/shards/valid" -o "$dir/run" \
+  "${train_flags[@]}"
+((status == 0)) || exit "$status"
 
 decoding="$average ${translate_flags[*]} ${score_flags[*]}"
 [[ -f $dir/decoding.txt && $decoding == "$(<"$dir/decoding.txt")" ]] || rm -f "$dir/model.safetensors"

@@ -1,6 +1,5 @@
 // nmt-train: trains a translation model on shards, alone or under mpirun.
 #include "base/command_line.h"
-#include "base/machine.h"
 #include "train/settings.h"
 #include "train/signals.h"
 #include "train/trainer.h"
@@ -10,12 +9,21 @@ namespace {
 
 int run(CommandLine& command) {
   catch_pause_signals();
-  Cluster cluster(open_transport(), host_name());
   Fields given;
   declare_settings(command, given);
-  cluster.together([&] { command.parse(); });
-  const int status = train(cluster, given);
-  cluster.close();
+  // Joining needs --timeout, but only once the ranks have joined can one of them speak for all about wrong flags.
+  std::exception_ptr wrong_flags;
+  try {
+    command.parse();
+  } catch (const UsageError&) {
+    wrong_flags = std::current_exception();
+  }
+  const std::unique_ptr<Cluster> cluster = Cluster::join(parse_settings(given).timeout);
+  cluster->together([&] {
+    if (wrong_flags) std::rethrow_exception(wrong_flags);
+  });
+  const int status = train(*cluster, given);
+  cluster->close();
   return status;
 }
 

@@ -1,6 +1,7 @@
 #include "bpe/sentencepiece_file.h"
 
 #include <cmath>
+#include <cstring>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
@@ -54,7 +55,10 @@ ModelPiece read_piece(pbf_reader message) {
       default: message.skip();
     }
   }
-  if (type < 1 || type > 6 || piece.text.empty() || !is_valid_utf8(piece.text) || std::isnan(piece.score)) {
+  // The library's tables end a piece at a NUL.
+  const bool is_text =
+      !piece.text.empty() && is_valid_utf8(piece.text) && piece.text.find('\0') == std::string_view::npos;
+  if (type < 1 || type > 6 || !is_text || std::isnan(piece.score)) {
     throw protozero::exception();
   }
   piece.type = static_cast<PieceType>(type);
@@ -72,10 +76,35 @@ void read_trainer(pbf_reader message, SentencePieceFile& file) {
   }
 }
 
+// A character map is a byte count, a double-array trie of that size, and the texts that its leaves point to.
+// The library follows the trie's offsets unchecked. Returns whether there is a map.
+bool check_character_map(protozero::data_view map) {
+  if (map.empty()) return false;
+  const auto word_at = [&](size_t index) {
+    uint32_t word = 0;
+    std::memcpy(&word, map.data() + 4 * index, 4);
+    return word;
+  };
+  constexpr uint32_t is_value = 1U << 31, has_value = 1U << 8, is_far = 1U << 9;
+  const size_t trie_bytes = map.size() > 4 ? word_at(0) : 0, units = trie_bytes / 4;
+  bool sound = units > 0 && trie_bytes % 1024 == 0 && 4 + trie_bytes < map.size() && map.data()[map.size() - 1] == '\0';
+  for (size_t i = 0; sound && i < units; ++i) {
+    const uint32_t unit = word_at(1 + i);
+    if (i > 0 && (unit & is_value) != 0) continue;
+    const size_t children = i ^ ((unit >> 10) << ((unit & is_far) != 0 ? 8 : 0));
+    sound = children < units &&
+            ((unit & has_value) == 0 || (word_at(1 + children) & ~is_value) < map.size() - 4 - trie_bytes);
+  }
+  if (!sound) throw protozero::exception();
+  return true;
+}
+
 void read_normalizer(pbf_reader message, SentencePieceFile& file) {
   while (message.next()) {
     switch (message.tag_and_type()) {
-      case nested(normalizer_field::character_map): file.maps_characters |= !message.get_view().empty(); break;
+      case nested(normalizer_field::character_map):
+        file.maps_characters |= check_character_map(message.get_view());
+        break;
       case number(normalizer_field::adds_first_space): file.adds_first_space = message.get_uint64() != 0; break;
       case number(normalizer_field::removes_extra_spaces): file.removes_extra_spaces = message.get_uint64() != 0; break;
       case number(normalizer_field::escapes_spaces): file.escapes_spaces = message.get_uint64() != 0; break;
@@ -111,7 +140,12 @@ SentencePieceFile parse_sentencepiece_file(std::string_view bytes, const std::st
           read_normalizer(model.get_message(), file);
           whole = true;
           break;
-        case nested(model_field::denormalizer): file.maps_characters |= !model.get_view().empty(); break;
+        case nested(model_field::denormalizer): {
+          SentencePieceFile reverse;
+          read_normalizer(model.get_message(), reverse);
+          file.maps_characters |= reverse.maps_characters;
+          break;
+        }
         case number(model_field::version):
           check_format_version(name, "tokenizer", model.get_int64(), format_version);
           break;

@@ -246,7 +246,13 @@ class LibraryTokenizer : public PieceTokenizer {
         name_(name),
         byte_fallback_(file.byte_fallback),
         supports_dropout_(file.is_bpe && can_merge()) {
-    check(processor_.LoadFromSerializedProto(bytes));
+    sentencepiece::util::Status status;
+    try {
+      status = processor_.LoadFromSerializedProto(bytes);
+    } catch (const std::exception& error) {  // from the builder of its tables
+      status = {sentencepiece::util::StatusCode::kInvalidArgument, error.what()};
+    }
+    check(status);
   }
 
   // With no byte fallback, a run of characters that the model lacks comes out as it is.

@@ -5,9 +5,11 @@
 #include <cstring>
 #include <utility>
 
+#include "base/activity.h"
 #include "base/error.h"
 #include "base/fields.h"
 #include "base/file.h"
+#include "base/machine.h"
 #include "base/message.h"
 #include "comm/watchdog.h"
 
@@ -59,6 +61,15 @@ Cluster::Cluster(std::unique_ptr<Transport> transport, const std::string& host)
 }
 
 Cluster::~Cluster() = default;
+
+std::unique_ptr<Cluster> Cluster::join(double timeout) {
+  constexpr double slowest_start = 20;
+  begin_step("joining the other ranks");
+  const Watchdog while_joining(nullptr, Topology({}), std::max(timeout, slowest_start));
+  auto cluster = std::make_unique<Cluster>(open_transport(), host_name());
+  cluster->watch(timeout);
+  return cluster;
+}
 
 Peers& Cluster::peers(Channel channel) { return *lanes_[static_cast<size_t>(channel)]; }
 
@@ -149,7 +160,7 @@ void Cluster::guard(const std::function<void()>& action) {
 
 void Cluster::watch(double timeout) {
   watchdog_.reset();
-  if (size() > 1) watchdog_ = std::make_unique<Watchdog>(*transport_, topology_, timeout);
+  watchdog_ = std::make_unique<Watchdog>(transport_.get(), topology_, timeout);
 }
 
 void Cluster::close() {

@@ -24,6 +24,9 @@ struct Traffic {
 // Methods that involve other ranks are called by all ranks, in the same order, from the main thread.
 class Cluster {
  public:
+  // The job that the launcher started, if any, with its watchdog running.
+  static std::unique_ptr<Cluster> join(double timeout);
+
   // `transport` may be null.
   Cluster(std::unique_ptr<Transport> transport, const std::string& host);
   Cluster(const Cluster&) = delete;

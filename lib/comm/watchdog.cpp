@@ -14,14 +14,15 @@ void abandon_job(std::string_view reason) {
   std::_Exit(1);
 }
 
-Watchdog::Watchdog(Transport& transport, const Topology& topology, double timeout)
+Watchdog::Watchdog(Transport* transport, const Topology& topology, double timeout)
     : transport_(transport),
+      rank_(transport != nullptr ? transport->rank() : 0),
       topology_(topology),
       timeout_(timeout),
       interval_(std::min(timeout / 20, 2.0)),
       last_progress_(steady_seconds()) {
-  for (int rank = 0; rank < transport.size(); ++rank) {
-    if ((rank == 0) != (transport.rank() == 0)) contacts_.push_back({rank, last_progress_, "starting"});
+  for (int rank = 0; transport != nullptr && rank < transport->size(); ++rank) {
+    if ((rank == 0) != (rank_ == 0)) contacts_.push_back({rank, last_progress_, "starting"});
   }
   thread_ = std::thread([this] { watch(); });
 }
@@ -57,16 +58,17 @@ void Watchdog::watch() {
 
 void Watchdog::trade_beats(double now) {
   last_progress_ = std::max(last_progress_, activity().time.load());
-  while (const std::optional<Beat> beat = transport_.receive_beat()) {
+  if (contacts_.empty()) return;
+  while (const std::optional<Beat> beat = transport_->receive_beat()) {
     Contact& contact = contacts_[std::max(beat->rank - 1, 0)];
     contact.heard = now;
     contact.step = beat->step.data();
     // Rank 0 alone judges progress, so the others report only their own, and no report can echo.
-    if (transport_.rank() == 0) last_progress_ = std::max(last_progress_, now - beat->idle_seconds);
+    if (rank_ == 0) last_progress_ = std::max(last_progress_, now - beat->idle_seconds);
   }
-  Beat beat{transport_.rank(), static_cast<float>(now - last_progress_), {}};
+  Beat beat{rank_, static_cast<float>(now - last_progress_), {}};
   std::strncpy(beat.step.data(), activity().step, beat.step.size() - 1);
-  for (const Contact& contact : contacts_) transport_.send_beat(contact.rank, beat);
+  for (const Contact& contact : contacts_) transport_->send_beat(contact.rank, beat);
 }
 
 // The limits lie a little inside the timeout, so that the job has ended by then, and silence is noticed first.
@@ -78,7 +80,7 @@ void Watchdog::judge(double now) const {
          activity().step.load(), contact.rank, topology_.host_name(contact.rank), format_duration(now - contact.heard),
          contact.step, cure);
   }
-  if (transport_.rank() != 0 || now - last_progress_ < 0.9 * timeout_) return;
+  if (rank_ != 0 || now - last_progress_ < 0.9 * timeout_) return;
   std::string others;
   for (const Contact& contact : contacts_) {
     if (contact.step != activity().step.load() && others.size() < 200) {

@@ -15,7 +15,8 @@ namespace nmt {
 // Long work on any one rank notes activity, so it trips neither rule.
 class Watchdog {
  public:
-  Watchdog(Transport& transport, const Topology& topology, double timeout);
+  // With no transport, it watches this process alone.
+  Watchdog(Transport* transport, const Topology& topology, double timeout);
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
@@ -31,8 +32,9 @@ class Watchdog {
   void trade_beats(double now);
   void judge(double now) const;
 
-  Transport& transport_;
-  const Topology& topology_;
+  Transport* transport_;
+  int rank_;
+  Topology topology_;
   double timeout_, interval_;
   std::vector<Contact> contacts_;
   double last_progress_;

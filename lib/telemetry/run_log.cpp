@@ -48,6 +48,9 @@ RunLog::RunLog(const std::string& path, uint64_t keep_bytes)
     file_.read_at(size_ - 1, {&last, 1});
     if (last == '\n') break;
   }
+  std::string next(std::min<uint64_t>(file_.size() - size_, 1 << 20), '\0');
+  file_.read_at(size_, next);
+  if (next.starts_with(R"({"event":"end")") && next.find('\n') != std::string::npos) size_ += next.find('\n') + 1;
   if (size_ < file_.size()) file_.truncate(size_);
 }
 

@@ -31,6 +31,7 @@ class Record {
 class RunLog {
  public:
   // Keeps the whole lines within the first `keep_bytes`, which is how a resumed run forgets the updates that it lost.
+  // An `end` record right after them lost nothing, and stays too.
   RunLog(const std::string& path, uint64_t keep_bytes);
 
   void write(std::string_view event, const Record& record);

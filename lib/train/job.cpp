@@ -116,9 +116,20 @@ void check_settings(const Job& job) {
   }
 }
 
+// For changed settings that the state depends on.
+void adapt_state(Job& job, const Settings& before) {
+  const Settings& now = job.settings;
+  if (now.label_smoothing != before.label_smoothing && now.valid_metric == "loss" && !job.state.best_merits.empty()) {
+    fail_usage(
+        "--label-smoothing cannot change, as this run's validation losses include it; restore {}, or use --init-from",
+        before.label_smoothing);
+  }
+  if (now.loss_scale != before.loss_scale && job.state.loss_scaled) job.state.step.loss_scale = now.loss_scale;
+}
+
 // Rank 0 alone reads the config file, the run folder and --init-from, and settles everything.
 // Returns the fingerprints of all the shards.
-std::string decide(Job& job, Fields given) {
+std::string decide(Job& job, Fields given, int ranks) {
   if (given.contains("config")) given.merge(read_config_file(given["config"]));
   find_origin(job, parse_settings(given));
   const CheckpointHeader header = job.checkpoint ? job.checkpoint->header() : CheckpointHeader{};
@@ -138,9 +149,11 @@ std::string decide(Job& job, Fields given) {
   job.fields = resumed          ? given
                : job.checkpoint ? settings_for_fine_tuning(given, job.corpus, header)
                                 : settings_for_new_run(given, job.corpus);
+  if (!given.contains("lr")) fit_rate_to_local_steps(job.fields, ranks);
   job.settings = parse_settings(job.fields);
   job.settings.model.vocabulary = first.lexicon().vocabulary().size();
   check_settings(job);
+  if (resumed) adapt_state(job, parse_settings(header.settings));
   job.lexicon = choose_lexicon(job);
 
   const std::vector<std::string> valid_prints = open_validation(job);
@@ -171,13 +184,12 @@ void follow(Job& job, const Fields& message, const Fields& given) {
 
 Job prepare_job(Cluster& cluster, const Fields& given) {
   begin_step("reading the settings and shards");
-  cluster.watch(parse_settings(given).timeout);
   const Fields roots = unpack_fields(cluster.broadcast(pack_fields(given)));
   Job job;
   Fields message;
   cluster.together([&] {
     if (!cluster.is_root()) return check_same_flags(given, roots);
-    message["shards"] = decide(job, given);
+    message["shards"] = decide(job, given, cluster.size());
     message["origin"] = std::to_string(static_cast<int>(job.origin));
     message["origin_path"] = job.origin_path;
     message["tokenizer"] = job.lexicon ? job.lexicon->tokenizer_bytes() : "";

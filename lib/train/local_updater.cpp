@@ -37,8 +37,8 @@ class LocalUpdater : public Updater {
     int64_t tokens = 0;
     for (const PairView& pair : plan.work.pairs) tokens += std::ssize(pair.target) + 1;
     compute_gradient(plan.work, tokens, nullptr);
-    device_.run(SumSquares{reports_.squares(), replica_.gradients()});
-    device_.run(JudgeUpdate{reports_.state(), reports_.own_totals(), rules_});
+    device_.run(SumSquares{totals_.view(0, 1, 1), replica_.gradients()});
+    device_.run(JudgeUpdate{reports_.state(), totals_, rules_});
     device_.run(adam({.weights = replica_.weights(),
                       .master = master_,
                       .m = m_,
@@ -93,6 +93,8 @@ class LocalUpdater : public Updater {
 
   DeviceBuffer outer_master_, velocity_;  // shares
   DeviceBuffer master_, m_, v_, origin_;  // whole
+  // A step is judged by its gradient alone, as the loss is summed over the round.
+  DeviceBuffer totals_ = device_.zeros(DType::f32, 1, 2);
 };
 
 }  // namespace

@@ -127,6 +127,13 @@ Fields settings_for_resuming(const Fields& given, const Fields& stored) {
   return fields;
 }
 
+// Adam divides by the noise of a rank's own gradient, which the mean over ranks then takes away, and with it some step.
+void fit_rate_to_local_steps(Fields& fields, int ranks) {
+  if (ranks == 1 || parse_integer(fields.at("local-steps")) == 0) return;
+  fields["lr"] = fmt::format("{:.3g}", 1.5 * parse_number(fields.at("lr")));
+  note_later("chose --lr {} for --local-steps", fields["lr"]);
+}
+
 Fields settings_of_run(const Fields& fields) {
   Fields kept = fields;
   std::erase_if(kept, [](const auto& field) {

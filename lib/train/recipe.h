@@ -18,6 +18,9 @@ Fields settings_for_new_run(const Fields& given, const CorpusSize& corpus);
 Fields settings_for_fine_tuning(Fields given, const CorpusSize& corpus, const CheckpointHeader& origin);
 Fields settings_for_resuming(const Fields& given, const Fields& stored);
 
+// For a new run whose rate the user has left to the preset.
+void fit_rate_to_local_steps(Fields& fields, int ranks);
+
 // Those that a checkpoint keeps.
 Fields settings_of_run(const Fields& fields);
 

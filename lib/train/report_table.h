@@ -49,7 +49,6 @@ class ReportTable {
   Tensor losses() const { return own_.view(1, 1, 2); }
   Tensor state() const { return own_.view(offsetof(RankReport, state) / 4, 1, sizeof(StepState) / 4); }
   // As JudgeUpdate takes them.
-  Tensor own_totals() const { return own_.view(0, 1, 2); }
   Tensor all_totals() const { return table_.col_range(0, 2); }
 
   void write(const StepState& step_state) { device_.upload(state(), &step_state); }

@@ -42,7 +42,8 @@ RunState RunState::from_fields(const Fields& fields) {
   RunState state{.data_fingerprint = text_field(fields, "data"), .valid_fingerprint = text_field(fields, "valid")};
   for_each_number(state, [&]<class T>(const char* name, T& value) {
     const double stored = number_field(fields, name);
-    const double most = std::min<double>(std::numeric_limits<T>::max(), std::is_same_v<T, float> ? 1e38 : 0x1p53);
+    const double most =
+        std::min(static_cast<double>(std::numeric_limits<T>::max()), std::is_same_v<T, float> ? 1e38 : 0x1p53);
     if (!(stored >= 0 && stored <= most)) fail("its field {} is out of range", name);
     value = static_cast<T>(stored);
   });

@@ -197,8 +197,8 @@ void add_machines(TableMaker& t) {
   t.add("balance", job, flag(&S::balance), "false", "Give faster ranks more of each update");
   t.add("local-steps", fixed, number(&S::local_steps, 0, 1e6), "0",
         "For very slow links: updates on each rank alone between outer steps");
-  t.add("outer-lr", run, number(&S::outer_lr, 0, 100), "1", "With --local-steps: the rate of the outer Nesterov step");
-  t.add("outer-momentum", run, number(&S::outer_momentum, 0, 0.999), "0.5", "With --local-steps: its momentum");
+  t.add("outer-lr", run, number(&S::outer_lr, 0, 100), "0.8", "With --local-steps: the rate of the outer Nesterov step");
+  t.add("outer-momentum", run, number(&S::outer_momentum, 0, 0.999), "0.2", "With --local-steps: its momentum");
   t.add("timeout", job, {"TIME", [](S& s, Text text) { s.timeout = std::max(positive_duration(text), 1.0); }}, "10m",
         "End the job if a rank is silent, or none makes progress, for this long");
 }

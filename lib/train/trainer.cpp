@@ -18,6 +18,13 @@ namespace {
 
 enum class Stop : uint8_t { no, limit, patience, stop_after, signal };
 
+// What interrupts the updates.
+struct Due {
+  bool validation, save;
+  Stop stop;
+  bool any() const { return validation || save || stop != Stop::no; }
+};
+
 Stop end_of_run(const Settings& settings, const RunState& state, const Moment& now) {
   if (settings.patience > 0 && state.stale_validations >= settings.patience) return Stop::patience;
   return reached_limit(settings.limits, now) ? Stop::limit : Stop::no;
@@ -93,27 +100,29 @@ class Trainer {
     while (std::ssize(pending_) > updater_.lag()) absorb_outcome();
     work_.transfer->check_save();
 
-    const Moment reached = now();
-    Stop stop = end_of_run(settings_, state_, reached);
-    const bool validating =
-        !job_.valid.empty() && (stop == Stop::limit || settings_.valid_every.ends_between(before, reached));
-    bool saving = settings_.save_every.ends_between(before, reached);
-    if (stop == Stop::no)
-      stop = signal_ != 0                                           ? Stop::signal
-             : settings_.stop_after.has_passed(job_start_, reached) ? Stop::stop_after
-                                                                    : stop;
-    if (!validating && !saving && stop == Stop::no) return stop;
+    if (!due_since(before).any()) return Stop::no;
 
+    // Settling brings a later time, and so perhaps more that is due.
     settle();
+    Due due = due_since(before);
     std::optional<ValidationScore> score;
-    if (validating) {
+    if (due.validation) {
       score = validate();
-      saving = enter_ranking(score->merit()) || saving;
+      due.save = enter_ranking(score->merit()) || due.save;
+      if (const Stop end = end_of_run(settings_, state_, now()); end != Stop::no) due.stop = end;
     }
-    // Settling and validating may have ended the run, which a pause must not hide.
-    if (const Stop end = end_of_run(settings_, state_, now()); end != Stop::no) stop = end;
-    if (saving || stop != Stop::no) save(score);
-    return stop;
+    if (due.save || due.stop != Stop::no) save(score);
+    return due.stop;
+  }
+
+  Due due_since(const Moment& before) const {
+    Stop stop = end_of_run(settings_, state_, now());
+    if (stop == Stop::no && signal_ != 0) stop = Stop::signal;
+    if (stop == Stop::no && settings_.stop_after.has_passed(job_start_, now())) stop = Stop::stop_after;
+    return {
+        .validation = !job_.valid.empty() && (stop == Stop::limit || settings_.valid_every.ends_between(before, now())),
+        .save = settings_.save_every.ends_between(before, now()),
+        .stop = stop};
   }
 
   // Returns whether the update ends its round.
@@ -294,10 +303,11 @@ class Trainer {
 
 int train(Cluster& cluster, const Fields& given) {
   Job job = prepare_job(cluster, given);
-  if (end_of_run(job.settings, job.state, job.state.moment) != Stop::no) {
-    if (cluster.is_root())
-      note("{} has already finished, at update {}; raise its limit to go on", job.settings.run,
-           format_count(job.state.update()));
+  if (const Stop end = end_of_run(job.settings, job.state, job.state.moment); end != Stop::no) {
+    if (cluster.is_root()) {
+      note("{} has already finished, at update {}; raise {} to go on", job.settings.run,
+           format_count(job.state.update()), end == Stop::patience ? "--patience" : "its limit");
+    }
     return 0;
   }
   return Trainer(cluster, job).run();

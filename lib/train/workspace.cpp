@@ -9,10 +9,14 @@ namespace {
 int64_t spare_bytes(const Cluster& cluster, const Job& job, const Placement& placement, const Model& model) {
   const Device& device = *placement.device;
   const Topology& topology = cluster.topology();
-  const int64_t sharers =
-      device.traits().kind == "cpu" ? std::ssize(topology.ranks_on(topology.host_of(cluster.rank()))) : 1;
-  return device.free_bytes() / sharers -
-         state_bytes(model.layout(), placement.precision, cluster.size(), job.settings.local_steps > 0);
+  const bool local_steps = job.settings.local_steps > 0;
+  const int64_t state = state_bytes(model.layout(), placement.precision, cluster.size(), local_steps);
+  if (device.traits().kind != "cpu") return device.free_bytes() - state;
+  // The host's memory is shared with its other ranks, and must also hold the copy that a save makes.
+  const int64_t sharers = std::ssize(topology.ranks_on(topology.host_of(cluster.rank())));
+  const int64_t size = model.layout().size(),
+                copy = local_steps ? 8 * size + 8 * size / cluster.size() : 12 * size / cluster.size();
+  return device.free_bytes() / sharers - state - copy;
 }
 
 void settle_micro_tokens(Cluster& cluster, Job& job, const Placement& placement, Model& model) {

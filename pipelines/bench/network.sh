@@ -62,9 +62,9 @@ report_validation() {
 local-steps() {
   train "$cluster" 2 50mbit -- --arch tiny --valid "$work/valid" --valid-every 0 --max-updates 491
   report_validation "tiny, 2 hosts, 50 Mbit/s, synchronous"
-  train "$cluster" 2 50mbit -- --arch tiny --valid "$work/valid" --valid-every 0 --local-steps 25 \
+  train "$cluster" 2 50mbit -- --arch tiny --valid "$work/valid" --valid-every 0 --local-steps 20 \
     --max-time "$(from_log 'records("end")[0].run_seconds * 0.47')s"
-  report_validation "with --local-steps 25"
+  report_validation "with --local-steps 20"
 }
 
 precision() {

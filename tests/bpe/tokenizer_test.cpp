@@ -217,3 +217,15 @@ TEST_CASE("a truncated model is refused, and a damaged one is refused or still w
     REQUIRE(is_valid_utf8(pieces));
   }
 }
+
+TEST_CASE("a piece with a NUL, and a character map that points outside itself, never reach the library") {
+  using namespace std::string_literals;
+  const std::string unknown = "\n\x09\n\x05<unk>\x18\x02", piece = "\n\x03\n\x01x";
+  CHECK_NOTHROW(Tokenizer::parse(unknown + piece + "\x1A\x00"s, "bpe"));
+  CHECK_FAILS_WITH(Tokenizer::parse(unknown + "\n\x04\n\x02\0x\x1A\x00"s, "bpe"), "damaged");
+  // A normaliser of 1,032 bytes, whose map of 1,029 has 256 units and one text.
+  std::string mapped = unknown + piece + "\x1A\x88\x08\x12\x85\x08\0\x04\0\0"s + std::string(1025, '\0');
+  CHECK_NOTHROW(Tokenizer::parse(mapped, "bpe"));
+  mapped[mapped.size() - 1022] = '\x7F';  // the root's offset
+  CHECK_FAILS_WITH(Tokenizer::parse(mapped, "bpe"), "damaged");
+}

@@ -82,6 +82,21 @@ saved_at_its_last_update() { nmt-ckpt verify "$(printf 'run/ckpt-%08d.safetensor
   grep "stalled while .* has not answered" messages
 }
 
+@test "no hangs: one process that is stuck ends too" {
+  mkfifo never.toml
+  fails_with 1 "stalled while reading the settings" train 1 run --config never.toml --timeout 1s
+}
+
+@test "signals: one to the pipeline pauses its training" {
+  mkdir out
+  ln -s out/run run
+  start "$ROOT/pipelines/train.sh" "$DATA/train.tsv" -o out -- "${MODEL[@]}" "${ENDLESS[@]}"
+  kill -TERM $job
+  finish
+  ((status == 75))
+  saved_at_its_last_update
+}
+
 @test "no hangs: validation that outlasts the timeout does not trip it" {
   needs_mpi
   train 2 run --max-updates 1 --timeout 2s --valid "$DATA/train" --valid-metric bleu --layers 4 --width 128 --precision fp32

@@ -38,6 +38,8 @@ setup_file() { make_number_shards; }
   train 1 run --max-updates 20 --precision fp16 --loss-scale 1e8 --loss-scale-window 4
   [[ $(logged run train '[.skipped_updates, .loss_scale, .grad_norm] | @csv' | head -n 1) == 1,50000000, ]]
   jq --exit-status --slurp 'map(select(.event == "train")) | any(.skipped_updates == 0)' run/log.jsonl
+  train 1 run --max-updates 21 --loss-scale 2 --loss-scale-window 99
+  [[ $(logged run train .loss_scale | tail -n 1) == 2 ]]
 }
 
 @test "train: a flag beats the config file, which beats the preset, and config.toml reruns the job" {
@@ -98,7 +100,10 @@ setup_file() { make_number_shards; }
   flags=(--max-updates 99 --lr 0 --valid "$DATA/valid" --valid-every 2 --patience 4 --keep-last 1 --keep-best 1)
   run -75 train 1 run "${flags[@]}" --stop-after 5
   train 1 run "${flags[@]}"
-  [[ $(logged run valid .update | xargs) == "2 4 6 8 10" && $(logged run end .reason) == patience ]]
+  [[ $(logged run valid .update | xargs) == "2 4 6 8 10" && $(logged run end .reason | xargs) == "stop-after patience" ]]
+  run -0 train 1 run "${flags[@]}"
+  [[ $output == *"raise --patience"* ]]
+  fails_with 2 "--label-smoothing cannot change" train 1 run "${flags[@]}" --label-smoothing 0.3
 }
 
 @test "train: --init-from takes the weights and the model, but not the step count or the rate" {
