@@ -12,7 +12,7 @@ namespace nmt {
 namespace {
 
 constexpr std::string_view magic = "nmt-vocabulary ";
-constexpr int format_version = 1;
+constexpr int vocabulary_format_version = 1;
 
 // Whether the token is good and new.
 bool add_token(StringTable& table, std::string_view token) {
@@ -51,7 +51,7 @@ Vocabulary Vocabulary::parse(std::string_view bytes, const std::string& name) {
   const std::string_view number = take_until(bytes, '\n').substr(magic.size());
   int64_t version = 0;
   std::from_chars(number.data(), number.data() + number.size(), version);
-  check_format_version(name, "vocabulary", version, format_version);
+  check_format_version(name, "vocabulary", version, vocabulary_format_version);
   StringTable table;
   while (!bytes.empty()) {
     const int32_t id = table.size() + control_count;
@@ -68,7 +68,9 @@ std::string Vocabulary::token_lines() const {
   return lines;
 }
 
-std::string Vocabulary::serialize() const { return fmt::format("{}{}\n{}", magic, format_version, token_lines()); }
+std::string Vocabulary::serialize() const {
+  return fmt::format("{}{}\n{}", magic, vocabulary_format_version, token_lines());
+}
 
 int32_t Vocabulary::size() const { return table_->size() + control_count; }
 

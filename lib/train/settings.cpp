@@ -197,7 +197,8 @@ void add_machines(TableMaker& t) {
   t.add("balance", job, flag(&S::balance), "false", "Give faster ranks more of each update");
   t.add("local-steps", fixed, number(&S::local_steps, 0, 1e6), "0",
         "For very slow links: updates on each rank alone between outer steps");
-  t.add("outer-lr", run, number(&S::outer_lr, 0, 100), "0.8", "With --local-steps: the rate of the outer Nesterov step");
+  t.add("outer-lr", run, number(&S::outer_lr, 0, 100), "0.8",
+        "With --local-steps: the rate of the outer Nesterov step");
   t.add("outer-momentum", run, number(&S::outer_momentum, 0, 0.999), "0.2", "With --local-steps: its momentum");
   t.add("timeout", job, {"TIME", [](S& s, Text text) { s.timeout = std::max(positive_duration(text), 1.0); }}, "10m",
         "End the job if a rank is silent, or none makes progress, for this long");
@@ -238,7 +239,7 @@ void declare_settings(Command& command, Fields& given) {
       Settings scratch;
       info.set(scratch, text);
       std::string& field = given[info.name];
-      field = info.form == Form::list && !field.empty() ? field + "\n" + text : text;
+      field = info.form == Form::list && !field.empty() ? join_list({field, text}) : text;
     });
     info.form == Form::list ? option.repeatable() : option.shows_default(info.default_text);
   }

@@ -26,6 +26,7 @@ switch=$CLUSTER-switch
 net=10.77.0
 made=()
 
+# shellcheck disable=SC2317,SC2329 # The trap calls it.
 remove_hosts() { for name in "${made[@]}"; do ip netns del "$name"; done; }
 trap remove_hosts EXIT
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A run survives kills, pauses, damage and a full disk. NMT_KILLS sets how often a run is killed.
+command=() # train_command sets it.
 load training
 
 setup_file() { make_number_shards; }

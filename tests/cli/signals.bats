@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Signals pause a job, a lost rank ends it, and the two wrappers carry on from there.
+command=() # train_command sets it.
 load training
 
 setup_file() { make_number_shards; }

@@ -25,7 +25,7 @@ TEST_CASE("the shares of base are level, cover every parameter once, and cut onl
     }
     CHECK(end == layout.size());
     for (int rank = 0; rank < ranks; ++rank) {
-      INFO(ranks, " ranks, ", per_host, " a host");
+      INFO(hosts.size(), " ranks, the last on host ", hosts.back());
       CHECK(static_cast<double>(ownership.share_size(rank)) <= (ranks <= 8 ? 1.001 : 1.15) * layout.size() / ranks);
     }
   }

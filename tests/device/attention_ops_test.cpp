@@ -1,5 +1,6 @@
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "device/reference_dropout.h"
 
@@ -79,8 +80,8 @@ void check_attention(DType type, const AttentionCase& form) {
   Results expected = zero_results(queries, keys, cols, form.heads);
   for (size_t s = 0; s < spans.size(); s += 4) {
     for (int32_t i = 0; i < spans[s + 1]; ++i) {
-      std::vector<int32_t> visible;
-      for (int32_t j = 0; j < (form.causal ? i + 1 : spans[s + 3]); ++j) visible.push_back(spans[s + 2] + j);
+      std::vector<int32_t> visible(form.causal ? i + 1 : spans[s + 3]);
+      std::iota(visible.begin(), visible.end(), spans[s + 2]);
       for (int32_t head = 0; head < form.heads; ++head) {
         attend(expected, in, spans[s] + i, head, visible,
                [&](int64_t j) { return dropout.factor(spans[s] + i, attention_element(head, j)); });
