@@ -34,17 +34,22 @@ HWY_INLINE RowSummary summarize(const T* logits, int64_t count) {
   return {max_of(hn::Max(most, other_most)), sum_of(total + other_total)};
 }
 
-// Leaves e^(logit - most) in `powers`, and returns their sum.
+// Leaves e^(logit - most) in `powers`, and returns their sum. It adds in blocks, or a lane's sum would lose digits.
 template <class T>
 HWY_INLINE float exponentiate(float* powers, const T* logits, int64_t count, float most) {
+  constexpr int64_t block = 128 * lanes;
   const Vec offset = splat(most);
-  Vec total = zeros();
-  for_vectors(0, count, [&](auto part) NMT_INLINE {
-    const Vec power = part.inside(exponential(part.get(logits) - offset), zeros());
-    store(powers + part.at, power);
-    total += power;
-  });
-  return sum_of(total);
+  double sum = 0;
+  for (int64_t first = 0; first < count; first += block) {
+    Vec total = zeros();
+    for_vectors(first, std::min(first + block, count), [&](auto part) NMT_INLINE {
+      const Vec power = part.inside(exponential(part.get(logits) - offset), zeros());
+      store(powers + part.at, power);
+      total += power;
+    });
+    sum += sum_of(total);
+  }
+  return static_cast<float>(sum);
 }
 
 // The gradient of a logit is p - smoothing / V, less a further 1 - smoothing at the target.
