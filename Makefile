@@ -114,7 +114,7 @@ bench:
 
 lint:
 	@pipelines/setup.sh build lint
-	@pipelines/lint.sh $(ALL_CXXFLAGS) -Itests $(MPI_CFLAGS) -DNMT_VERSION='"$(VERSION)"' $(INTERFACE_FLAG)
+	+@pipelines/lint.sh $(ALL_CXXFLAGS) -Itests $(MPI_CFLAGS) -DNMT_VERSION='"$(VERSION)"' $(INTERFACE_FLAG)
 
 include lib/device/cuda/cuda.mk
 include tests/gpu-sim/sim.mk

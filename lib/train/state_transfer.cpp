@@ -1,7 +1,8 @@
 #include "train/state_transfer.h"
 
+#include <cstring>
+
 #include "base/activity.h"
-#include "base/pages.h"
 
 namespace nmt {
 namespace {
@@ -17,7 +18,16 @@ void transfer(Peers& peers, Way way, int peer, const float* values, int64_t coun
 
 StateTransfer::StateTransfer(Cluster& cluster, Device& device, const ParameterLayout& layout,
                              const Ownership& ownership, std::vector<StoredBuffer> buffers)
-    : cluster_(cluster), device_(device), layout_(layout), ownership_(ownership), buffers_(std::move(buffers)) {}
+    : cluster_(cluster), device_(device), layout_(layout), ownership_(ownership), buffers_(std::move(buffers)) {
+  for (const StoredBuffer& buffer : buffers_)
+    copies_.push_back(holds(buffer) ? allocate_pages(buffer.values.bytes()) : Pages());
+  // Getting fresh pages takes longer than filling them, so that is done now, and off the main thread.
+  saving_ = std::async(std::launch::async, [this] {
+    for (size_t i = 0; i < copies_.size(); ++i) {
+      if (copies_[i]) std::memset(copies_[i].get(), 0, buffers_[i].values.bytes());
+    }
+  });
+}
 
 int64_t StateTransfer::checkpoint_bytes() const {
   return std::ssize(buffers_) * layout_.parameter_count() * size_of(DType::f32);
@@ -76,23 +86,15 @@ void StateTransfer::load(const Checkpoint* checkpoint, bool weights_only) {
 
 void StateTransfer::save(Save save) {
   finish_save();
-  std::vector<Pages> memory;
-  std::vector<const float*> copies;
   Ticket copied = 0;
-  for (const StoredBuffer& buffer : buffers_) {
-    void* const copy = holds(buffer) ? memory.emplace_back(allocate_pages(buffer.values.bytes())).get() : nullptr;
-    if (copy != nullptr) copied = device_.download(copy, buffer.values);
-    copies.push_back(static_cast<const float*>(copy));
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    if (copies_[i]) copied = device_.download(copies_[i].get(), buffers_[i].values);
   }
   device_.finish(copied);
-  saving_ =
-      std::async(std::launch::async, [this, save = std::move(save), memory = std::move(memory), copies]() mutable {
-        const std::vector<Pages> freed_when_done = std::move(memory);
-        gather_and_write(save, copies);
-      });
+  saving_ = std::async(std::launch::async, [this, save = std::move(save)] { gather_and_write(save); });
 }
 
-void StateTransfer::gather_and_write(const Save& save, const std::vector<const float*>& copies) const {
+void StateTransfer::gather_and_write(const Save& save) const {
   Peers& peers = cluster_.peers(Channel::checkpoints);
   std::optional<CheckpointWriter> writer;
   if (cluster_.is_root()) {
@@ -106,7 +108,8 @@ void StateTransfer::gather_and_write(const Save& save, const std::vector<const f
     for (const NamedParam& param : layout_.tensors()) {
       for (const Fragment& fragment : fragments(buffers_[i], param)) {
         if (fragment.holder == cluster_.rank()) {
-          const std::span<const float> own(copies[i] + fragment.offset, fragment.size);
+          const std::span<const float> own(static_cast<const float*>(copies_[i].get()) + fragment.offset,
+                                           fragment.size);
           writer ? writer->append(own) : transfer(peers, Way::send, 0, own.data(), fragment.size);
         } else if (writer) {
           received.resize(fragment.size);

@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "base/pages.h"
 #include "checkpoint/checkpoint.h"
 #include "train/updater.h"
 
@@ -43,13 +44,14 @@ class StateTransfer {
 
   bool holds(const StoredBuffer& buffer) const { return buffer.holder < 0 || buffer.holder == cluster_.rank(); }
   std::vector<Fragment> fragments(const StoredBuffer& buffer, const NamedParam& param) const;
-  void gather_and_write(const Save& save, const std::vector<const float*>& copies) const;
+  void gather_and_write(const Save& save) const;
 
   Cluster& cluster_;
   Device& device_;
   const ParameterLayout& layout_;
   const Ownership& ownership_;
   std::vector<StoredBuffer> buffers_;
+  std::vector<Pages> copies_;  // on the host, of each buffer that this rank holds
   std::future<void> saving_;
 };
 

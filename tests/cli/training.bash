@@ -1,5 +1,5 @@
 # Shared by the tests of training: shards of a made-up language, a very small model, and ways to read a run.
-load helpers
+load ../cli/helpers
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 # Shared memory and loopback only, which also starts much faster than a search for fabrics.
