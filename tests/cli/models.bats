@@ -118,5 +118,5 @@ setup_file() {
       grep -q -- "$flag" "$ROOT/man/${tool##*/}.1.md" || { echo "${tool##*/} $flag" && false; }
     done
   done
-  for page in "$ROOT"/man/*.md; do lowdown -s -Tman "$page" | grep -q '^\.SH NAME'; done
+  for page in "$ROOT"/man/*.md; do lowdown -s -Tman "$page" | grep -A 1 '^\.SH' | grep NAME; done
 }
