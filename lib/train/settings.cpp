@@ -200,6 +200,7 @@ void add_machines(TableMaker& t) {
   t.add("outer-lr", run, number(&S::outer_lr, 0, 100), "0.8",
         "With --local-steps: the rate of the outer Nesterov step");
   t.add("outer-momentum", run, number(&S::outer_momentum, 0, 0.999), "0.2", "With --local-steps: its momentum");
+  t.add("trace", job, path(&S::trace, "FIRST:LAST"), "", "Write a timeline of these updates, for Chrome or Perfetto");
   t.add("timeout", job, {"TIME", [](S& s, Text text) { s.timeout = std::max(positive_duration(text), 1.0); }}, "10m",
         "End the job if a rank is silent, or none makes progress, for this long");
 }

@@ -42,6 +42,7 @@ struct Settings {
   std::string valid_metric;
   int64_t keep_last = 0, keep_best = 0;
   double timeout = 0;
+  std::string trace;  // FIRST:LAST, or empty
 
   std::string wire;
   bool no_overlap = false, balance = false;
