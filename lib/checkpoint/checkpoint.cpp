@@ -67,11 +67,11 @@ bool all_finite(std::span<const T> values) {
 }  // namespace
 
 Fields config_fields(const ModelConfig& config) {
-  Fields fields{{"architecture", "transformer"},
+  Fields fields{{"architecture", config.lstm ? "lstm" : "transformer"},
                 {"norm", config.pre_norm ? "pre" : "post"},
                 {"norm_epsilon", "1e-5"},
                 {"activation", "relu"},
-                {"positions", "sines-then-cosines"},
+                {"positions", config.lstm ? "none" : "sines-then-cosines"},
                 {"first_position", "2"},
                 {"embedding_scale", "sqrt-width"},
                 {"tied", "source,target,output"}};
@@ -80,7 +80,8 @@ Fields config_fields(const ModelConfig& config) {
 }
 
 ModelConfig parse_config(const Fields& fields) {
-  ModelConfig config{.pre_norm = text_field(fields, "norm") == "pre"};
+  ModelConfig config{.pre_norm = text_field(fields, "norm") == "pre",
+                     .lstm = text_field(fields, "architecture") == "lstm"};
   for (const auto& [name, member] : sizes)
     config.*member = static_cast<int32_t>(integer_field(fields, name, 0, INT32_MAX));
   for (const auto& [name, value] : config_fields(config)) {

@@ -1,6 +1,7 @@
 // The interface between the models and the hardware: memory, and one in-order queue of ops.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <span>
@@ -22,12 +23,14 @@ struct DeviceBuffer : Tensor {
 struct DeviceTraits {
   std::string kind;  // as --device spells it
   std::string description;
-  DType precision = DType::f32;  // what --precision auto means
-  int64_t micro_tokens = 0;      // tokens a pass that keep the device busy, memory allowing
-  int64_t logit_rows = 0;        // rows of logits to compute at a time
-  int64_t row_alignment = 1;     // a stride should be a multiple of this, for speed
-  int devices_on_host = 1;       // of this kind, that this process can see
-  int lag = 0;                   // how many updates the host should run ahead of the results that it reads
+  DType precision = DType::f32;   // what --precision auto means
+  int64_t micro_tokens = 0;       // tokens a pass that keep the device busy, memory allowing
+  int64_t logit_rows = 0;         // rows of logits to compute at a time
+  int64_t row_alignment = 1;      // a stride should be a multiple of this, for speed
+  int devices_on_host = 1;        // of this kind, that this process can see
+  int lag = 0;                    // how many updates the host should run ahead of the results that it reads
+  int lanes = 1;                  // how many jobs run_apart() does at once
+  bool integer_products = false;  // whether an fp32 Gemm rounds its operands to 16-bit integers: --precision int16
 };
 
 // Calls may return before their work is done. Only finish() waits for it.
@@ -41,6 +44,12 @@ class Device {
   virtual Memory allocate(int64_t bytes) = 0;
 
   virtual void run(const Op& op) = 0;
+  // Does `count` jobs that write to no common memory. Each gives its ops to the device that it is passed, and jobs
+  // that run at the same time have different lanes. That suits many small ops, which are not worth dividing.
+  using Job = std::function<void(Device& device, int job, int lane)>;
+  virtual void run_apart(int count, const Job& job) {
+    for (int index = 0; index < count; ++index) job(*this, index, 0);
+  }
   // Fills the dense tensor `to`. The host's bytes may be reused as soon as this returns.
   virtual void upload(const Tensor& to, const void* from) = 0;
   // Reads the dense tensor `from`. The host's bytes must stay in place, and are valid after finish(ticket).
@@ -68,6 +77,17 @@ class Device {
 
   void download_now(void* to, const Tensor& from) { finish(download(to, from)); }
 };
+
+// A value for Gemm::b_stamp that has not been used.
+inline uint64_t new_stamp() {
+  static std::atomic<uint64_t> last{0};
+  return ++last;
+}
+
+// As the --precision flag spells it.
+inline std::string_view precision_name(const DeviceTraits& traits, DType type) {
+  return traits.integer_products && type == DType::f32 ? "int16" : name_of(type);
+}
 
 class ProfileRange {
  public:

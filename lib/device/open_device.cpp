@@ -79,7 +79,9 @@ std::unique_ptr<Device> open_gpu(const DeviceRequest& request) {
 
 std::unique_ptr<Device> open_device(const DeviceRequest& request) {
   std::unique_ptr<Device> gpu = request.kind == "cpu" ? nullptr : open_gpu(request);
-  return gpu ? std::move(gpu) : make_cpu_device(request.threads);
+  if (gpu && request.precision == "int16")
+    fail_usage("--precision int16 is for the CPU; on a GPU use --precision auto");
+  return gpu ? std::move(gpu) : make_cpu_device(request.threads, request.precision);
 }
 
 }  // namespace nmt

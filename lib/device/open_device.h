@@ -13,7 +13,8 @@ struct DeviceRequest {
   int threads = 1;
   int local_rank = 0;  // among the ranks of this host
   int local_ranks = 1;
-  std::string root = "/";  // of the file system whose device nodes tell whether there is a GPU
+  std::string root = "/";          // of the file system whose device nodes tell whether there is a GPU
+  std::string precision = "fp32";  // as the flag spells it; only auto and int16 can give integer products
 };
 
 // "auto" takes a GPU if the host has one. A GPU that cannot be used is an Error, never a reason to take the CPU.

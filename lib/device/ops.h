@@ -46,6 +46,8 @@ struct Gemm {
   bool relu = false;
   // With `relu`, optional room for the device's own notes on which outputs are positive, for ProjectionBackward.
   Tensor relu_mask;  // dense i32 [rows, relu_mask_words(cols)]
+  // Unless it is 0, `b` is unchanged since any earlier Gemm with this stamp, so the device may keep its own form of it.
+  uint64_t b_stamp = 0;
 };
 
 constexpr int64_t relu_mask_words(int64_t cols) { return 4 * divide_up(cols, 128); }
@@ -138,6 +140,26 @@ struct AttentionStep {
   int32_t heads = 1;
 };
 
+// One time step of an LSTM, for the sentences that are still running. Sentence s has row s of `h`, `c` and
+// `recurrent`, and row rows[s] of the other tensors; an absent list stands for 0, 1, 2, ...
+// With (i, f, g, o) = gates + recurrent, four blocks of columns, g through tanh and the others through the sigmoid:
+//   gates = (i, f, g, o);  old_h = h;  old_c = c;  c = f c + i g;  h = o tanh(c);  out = h, or out += h
+// `c` and `old_c` are fp32. `old_h` and `old_c` may both be absent.
+struct LstmCell {
+  Tensor h, c, recurrent;
+  Tensor rows;
+  Tensor gates, old_h, old_c, out;
+  bool accumulate = false;
+};
+
+// Takes the gradients of the h, c and out that an LstmCell made, laid out as those were, and its `gates` and `old_c`.
+// Sets `d_c` to the gradient of the old c, and both `gates` and `d_recurrent` to that of gates + recurrent.
+struct LstmCellBackward {
+  Tensor d_h, d_c, d_recurrent;
+  Tensor rows;
+  Tensor gates, old_c, d_out;
+};
+
 // With p = softmax(logits[i]): nll = -log p[targets[i]], and loss = (1 - smoothing) nll - smoothing mean(log p).
 // Adds the sums of loss and nll to `totals`, fp32 [1, 2]. If `state` (a StepState) is present, replaces the logits by
 // their gradient, times `weight` and the loss scale.
@@ -175,6 +197,27 @@ struct AdamW {
   float rate = 0, beta1 = 0, beta2 = 0, epsilon = 0, decay = 0;
 };
 
+// With g = state.gradient_factor gradient: m = beta m + g;  out = g + beta m. With state.skip, only out = 0.
+// All are one row, and fp32 but for `out`.
+struct Momentum {
+  Tensor out, m, gradient, state;
+  float beta = 0;
+};
+
+// out = (of_a a + of_b b + diagonal I) (squares[0] + 1e-30)^power, for square matrices. `a` and `squares` are fp32.
+// `b` and `squares` may be absent, and then drop out. `out` may be `b` itself.
+struct Blend {
+  Tensor out, a, b, squares;
+  float of_a = 1, of_b = 0, diagonal = 0, power = 0;
+};
+
+// Unless state.skip: master = kept master - rate direction;  weights = master. All are one row; `master` is fp32, and
+// `direction` is fp32 or of the type of `weights`.
+struct Descend {
+  Tensor weights, master, direction, state;
+  float rate = 0, kept = 1;
+};
+
 // out = scale (a - b). All are one row, and fp32 but for `a`.
 struct Difference {
   Tensor out, a, b;
@@ -188,8 +231,9 @@ struct Nesterov {
   float scale = 1, rate = 0, momentum = 0;
 };
 
-using Op = std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout,
-                        BiasBackward, ProjectionBackward, Attention, AttentionBackward, AttentionStep, CrossEntropy,
-                        TopK, SumSquares, JudgeUpdate, AdamW, Difference, Nesterov>;
+using Op =
+    std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout, BiasBackward,
+                 ProjectionBackward, Attention, AttentionBackward, AttentionStep, LstmCell, LstmCellBackward,
+                 CrossEntropy, TopK, SumSquares, JudgeUpdate, AdamW, Momentum, Blend, Descend, Difference, Nesterov>;
 
 }  // namespace nmt

@@ -16,9 +16,12 @@ constexpr std::string_view name_of(DType type) {
   return type == DType::f32 ? "fp32" : type == DType::bf16 ? "bf16" : type == DType::f16 ? "fp16" : "int32";
 }
 
-// The reverse, with `otherwise` for "auto".
+// The reverse, with `otherwise` for "auto". "int16" is a way to multiply, and its tensors are fp32.
 constexpr DType dtype_named(std::string_view name, DType otherwise) {
-  return name == "fp32" ? DType::f32 : name == "bf16" ? DType::bf16 : name == "fp16" ? DType::f16 : otherwise;
+  return name == "fp32" || name == "int16" ? DType::f32
+         : name == "bf16"                  ? DType::bf16
+         : name == "fp16"                  ? DType::f16
+                                           : otherwise;
 }
 
 constexpr int64_t divide_up(int64_t value, int64_t step) { return (value + step - 1) / step; }

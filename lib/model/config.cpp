@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/units.h"
 
 namespace nmt {
@@ -11,21 +13,23 @@ std::string config_problem(const ModelConfig& config) {
   if (!within(config.vocabulary, 5, most_vocabulary)) {
     return fmt::format("a vocabulary must have 5 to {} tokens, not {}", most_vocabulary, config.vocabulary);
   }
+  if (!config.lstm && (config.ffn == 0 || config.heads == 0)) return "--ffn and --heads can be 0 only with --arch lstm";
   if (!within(config.encoder_layers, 1, most_layers) || !within(config.decoder_layers, 1, most_layers) ||
-      !within(config.width, 4, most_width) || !within(config.ffn, 1, most_ffn) ||
-      !within(config.heads, 1, config.width) || !within(config.max_length, 1, most_length)) {
+      !within(config.width, 4, most_width) || !within(config.ffn, 0, most_ffn) ||
+      !within(config.heads, 0, config.width) || !within(config.max_length, 1, most_length)) {
     return "a size of the model is out of range; nmt-train(1) lists the limits";
   }
-  if (config.width % 2 != 0 || config.width % config.heads != 0) {
+  if (config.width % 2 != 0 || config.width % std::max(config.heads, 1) != 0) {
     return fmt::format("--width {} must be even and a multiple of --heads {}", config.width, config.heads);
   }
   return "";
 }
 
 std::string describe(const ModelConfig& config) {
-  return fmt::format("{}-norm Transformer, {}+{} layers, width {}, FFN {}, {}, {}", config.pre_norm ? "pre" : "post",
-                     config.encoder_layers, config.decoder_layers, config.width, config.ffn,
-                     format_count(config.heads, "head"), format_count(config.vocabulary, "token"));
+  return fmt::format("{}-norm {}, {}+{} layers, width {}, FFN {}, {}, {}", config.pre_norm ? "pre" : "post",
+                     config.lstm ? "LSTM" : "Transformer", config.encoder_layers, config.decoder_layers, config.width,
+                     config.ffn, config.heads > 0 ? format_count(config.heads, "head") : "no attention",
+                     format_count(config.vocabulary, "token"));
 }
 
 }  // namespace nmt

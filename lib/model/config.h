@@ -12,7 +12,7 @@ struct ModelConfig {
   int32_t width = 0, ffn = 0, heads = 0;
   bool pre_norm = true;
   int32_t max_length = 256;  // the longest sentence that it was trained on, in pieces
-  bool lstm = false;         // if so, `ffn` and `pre_norm` mean nothing, and with 0 heads it has no attention
+  bool lstm = false;         // if so, 0 heads leave out attention, and an `ffn` of 0 the readout layer
 
   bool operator==(const ModelConfig&) const = default;
 };

@@ -60,10 +60,11 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, 
   const Arena::Scope scope(pass.arena);
   const int64_t chunk = std::min(x.rows, pass.device.traits().logit_rows);
   const Tensor room = take_logits(pass, x.type, chunk);
+  const uint64_t stamp = chunk < x.rows ? new_stamp() : 0;
   for (int64_t first = 0; first < x.rows; first += chunk) {
     const int64_t count = std::min(chunk, x.rows - first);
     const Tensor logits = room.row_range(0, count), inputs = x.row_range(first, count);
-    pass.run(Gemm{.out = logits, .a = inputs, .b = table, .transpose_b = true});
+    pass.run(Gemm{.out = logits, .a = inputs, .b = table, .transpose_b = true, .b_stamp = stamp});
     pass.run(CrossEntropy{.logits = logits,
                           .targets = labels.row_range(first, count),
                           .totals = objective.totals,
@@ -71,7 +72,7 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, 
                           .smoothing = objective.smoothing,
                           .weight = objective.weight});
     if (!pass.gradients) continue;
-    pass.run(Gemm{.out = d_x.row_range(first, count), .a = logits, .b = table});
+    pass.run(Gemm{.out = d_x.row_range(first, count), .a = logits, .b = table, .b_stamp = stamp});
     pass.run(Gemm{.out = pass.gradient(table_), .a = logits, .b = inputs, .transpose_a = true, .accumulate = true});
   }
   return d_x;
@@ -79,7 +80,7 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, 
 
 Tensor Embedding::logits(const Pass& pass, const Tensor& x) const {
   const Tensor out = take_logits(pass, DType::f32, x.rows);
-  pass.run(Gemm{.out = out, .a = x, .b = pass.weight(table_), .transpose_b = true});
+  pass.run(Gemm{.out = out, .a = x, .b = pass.weight(table_), .transpose_b = true, .b_stamp = pass.weights_stamp});
   return out;
 }
 

@@ -10,7 +10,7 @@ class Embedding {
   // It must be the first thing in the layout.
   Embedding(ParameterLayout& layout, int64_t vocabulary, int64_t width);
 
-  // Makes the table of sinusoidal positions.
+  // Makes the table of sinusoidal positions. Without this call, none are added.
   void place(Device& device, int64_t positions);
 
   // Returns dropout(sqrt(width) table[id] + position).

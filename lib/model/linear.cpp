@@ -29,7 +29,8 @@ void Linear::forward_into(const Pass& pass, const Tensor& out, const Tensor& x, 
          .b = pass.weight(weight_),
          .transpose_b = true,
          .bias = finish == Finish::none ? Tensor{} : pass.weight(bias_),
-         .relu = finish == Finish::bias_relu};
+         .relu = finish == Finish::bias_relu,
+         .b_stamp = pass.weights_stamp};
   // Dropout would outdate the mask.
   if (op_.relu && pass.gradients && pass.dropout.ffn == 0) {
     op_.relu_mask = pass.arena.take(DType::i32, out.rows, relu_mask_words(out.cols));

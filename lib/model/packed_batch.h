@@ -25,6 +25,7 @@ struct Tokens {
   Tensor self_spans;   // each sentence attending to itself
   Tensor cross_spans;  // target only: each sentence attending to its source
   int32_t longest = 0;
+  std::vector<int32_t> lengths;  // of the sentences, on the host
 
   int64_t count() const { return ids.rows; }
 };

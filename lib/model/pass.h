@@ -29,6 +29,7 @@ struct Pass {
   Tensor gradients;  // one fp32 row, which the pass adds to; absent for a forward pass alone
   DropoutRates dropout;
   StageListener* listener = nullptr;
+  uint64_t weights_stamp = 0;  // a Gemm::b_stamp, where many passes have the same weights
 
   // An absent Param gives an absent Tensor.
   Tensor weight(const Param& param) const {

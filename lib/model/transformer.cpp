@@ -1,70 +1,15 @@
 #include "model/transformer.h"
 
-#include "base/error.h"
+#include <fmt/core.h>
 
 namespace nmt {
-namespace {
-
-// Names the norm of each junction of a stack in turn, as Hugging Face's M2M100 (pre-norm) and FSMT (post-norm) do.
-class NormNames {
- public:
-  NormNames(const std::string& stack, int layers, const std::vector<const char*>& kinds, bool pre_norm)
-      : next_(pre_norm ? 1 : 0) {
-    for (int layer = 0; layer < layers; ++layer) {
-      for (const char* kind : kinds) names_.push_back(fmt::format("{}.layers.{}.{}_layer_norm", stack, layer, kind));
-    }
-    names_.push_back(stack + ".layer_norm");
-  }
-  const std::string& next() { return names_[next_++]; }
-
- private:
-  std::vector<std::string> names_;
-  size_t next_;
-};
-
-// Nothing but its norm reads the top of a stack, so the carried gradient starts as 0.
-Stream gradient_at_top(const Pass& pass, const Tensor& d_output) {
-  const Stream d{pass.take_like(d_output), d_output};
-  pass.run(Zero{d.residual});
-  return d;
-}
-
-}  // namespace
-
-std::unique_ptr<Model> make_model(const ModelConfig& config) {
-  if (const std::string problem = config_problem(config); !problem.empty()) fail("{}", problem);
-  return std::make_unique<Transformer>(config);
-}
-
-StackEntry::StackEntry(ParameterLayout& layout, const ModelConfig& config, const std::string& stack) {
-  if (!config.pre_norm) return;
-  stage_ = layout.begin_stage();
-  norm_.emplace(layout, stack + ".layers.0.self_attn_layer_norm", config.width, true, Param{});
-}
-
-Stream StackEntry::forward(const Pass& pass, const Embedding& embedding, const Tokens& tokens) {
-  const Tensor embedded = embedding.forward(pass, tokens);
-  if (!norm_) return {embedded, embedded};
-  pass.need(stage_);
-  return norm_->forward(pass, tokens, {}, embedded);
-}
-
-void StackEntry::backward(const Pass& pass, const Embedding& embedding, const Tokens& tokens, const Stream& d) const {
-  if (norm_) {
-    norm_->backward(pass, d);
-    pass.done(stage_);
-  } else {
-    embedding.backward(pass, tokens, d.residual);
-  }
-  embedding.backward(pass, tokens, d.input);
-}
 
 Transformer::Transformer(const ModelConfig& config)
     : Model(config),
       embedding_(layout_, config.vocabulary, config.width),
-      encoder_entry_(layout_, config, "model.encoder"),
+      encoder_entry_(layout_, config, "model.encoder.layers.0.self_attn_layer_norm"),
       encoder_(make_encoder()),
-      decoder_entry_(layout_, config, "model.decoder"),
+      decoder_entry_(layout_, config, "model.decoder.layers.0.self_attn_layer_norm"),
       decoder_(make_decoder()) {}
 
 std::vector<Transformer::EncoderLayer> Transformer::make_encoder() {

@@ -1,25 +1,10 @@
 // The Transformer of Vaswani et al. 2017, pre- or post-norm, with one embedding for source, target and output.
 #pragma once
 
-#include <optional>
-
-#include "model/embedding.h"
+#include "model/stack.h"
 #include "model/sublayers.h"
 
 namespace nmt {
-
-// The start of the encoder or decoder: the embedding and, in a pre-norm model, the first norm.
-class StackEntry {
- public:
-  StackEntry(ParameterLayout& layout, const ModelConfig& config, const std::string& stack);
-
-  Stream forward(const Pass& pass, const Embedding& embedding, const Tokens& tokens);
-  void backward(const Pass& pass, const Embedding& embedding, const Tokens& tokens, const Stream& d) const;
-
- private:
-  int stage_ = 0;
-  std::optional<Junction> norm_;
-};
 
 class Transformer : public Model {
  public:

@@ -39,12 +39,13 @@ class LocalUpdater : public Updater {
     compute_gradient(plan.work, tokens, nullptr);
     device_.run(SumSquares{totals_.view(0, 1, 1), replica_.gradients()});
     device_.run(JudgeUpdate{reports_.state(), totals_, rules_});
-    device_.run(adam({.weights = replica_.weights(),
-                      .master = master_,
-                      .m = m_,
-                      .v = v_,
-                      .gradient = replica_.gradients(),
-                      .rate = plan.rate}));
+    optimizer_.step({.offset = 0,
+                     .weights = replica_.weights(),
+                     .master = master_,
+                     .m = m_,
+                     .v = v_,
+                     .gradient = replica_.gradients()},
+                    plan.rate);
     if (plan.ends_round) take_outer_step();
   }
 

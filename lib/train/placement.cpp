@@ -96,7 +96,11 @@ Placement place_ranks(Cluster& cluster, const Settings& settings) {
 
   Placement placement;
   cluster.together([&] {
-    placement.device = open_device({settings.device, threads, local_rank, static_cast<int>(masks.size())});
+    placement.device = open_device({.kind = settings.device,
+                                    .threads = threads,
+                                    .local_rank = local_rank,
+                                    .local_ranks = static_cast<int>(masks.size()),
+                                    .precision = settings.precision});
   });
   const DeviceTraits& traits = placement.device->traits();
   const std::vector<std::string> all =

@@ -19,19 +19,20 @@ struct Preset {
 
 // `base` is OpenSeq2Seq's recipe, and `big` that of Ott et al. 2018 for 8 GPUs. The other two are tuned on Multi30k.
 Preset preset_named(const std::string& arch) {
-  constexpr std::array<const char*, 15> names{
-      "layers",  "width",        "ffn",  "heads",   "batch-tokens",      "lr",         "schedule", "warmup", "beta2",
-      "epsilon", "weight-decay", "clip", "dropout", "attention-dropout", "ffn-dropout"};
-  const auto make = [&](const std::array<const char*, 15>& values, double enough_tokens) {
+  constexpr std::array<const char*, 16> names{
+      "layers",  "width",        "ffn",  "heads",   "batch-tokens",      "lr",          "schedule", "warmup", "beta2",
+      "epsilon", "weight-decay", "clip", "dropout", "attention-dropout", "ffn-dropout", "optimizer"};
+  const auto make = [&](const std::array<const char*, 16>& values, double enough_tokens) {
     Preset preset{{}, enough_tokens};
     for (size_t i = 0; i < names.size(); ++i) preset.fields[names[i]] = values[i];
     return preset;
   };
   // clang-format off
-  if (arch == "tiny")  return make({"4", "128",  "256",  "4",  "1536",  "0.004",    "linear",       "auto", "0.98",  "1e-8", "0.05", "1", "auto", "0",   "0"},   15e6);
-  if (arch == "small") return make({"3", "256",  "1024", "4",  "3072",  "0.002",    "linear",       "auto", "0.98",  "1e-8", "0.05", "1", "auto", "0",   "0"},   300e6);
-  if (arch == "base")  return make({"6", "512",  "2048", "8",  "25000", "0.000988", "inverse-sqrt", "8000", "0.997", "1e-9", "0",    "0", "0.1",  "0.1", "0.1"}, 2.5e9);
-  return                      make({"6", "1024", "4096", "16", "28672", "0.0005",   "inverse-sqrt", "4000", "0.98",  "1e-8", "0",    "0", "0.3",  "0.1", "0"},   5e9);
+  if (arch == "tiny")  return make({"4", "128",  "256",  "4",  "1536",  "0.004",    "linear",       "auto", "0.98",  "1e-8", "0.05", "1", "auto", "0",   "0",   "muon"},  15e6);
+  if (arch == "lstm")  return make({"2", "192",  "384",  "3",  "1536",  "0.004",    "linear",       "auto", "0.98",  "1e-8", "0.05", "1", "auto", "0",   "0",   "muon"},  15e6);
+  if (arch == "small") return make({"3", "256",  "1024", "4",  "3072",  "0.002",    "linear",       "auto", "0.98",  "1e-8", "0.05", "1", "auto", "0",   "0",   "muon"},  300e6);
+  if (arch == "base")  return make({"6", "512",  "2048", "8",  "25000", "0.000988", "inverse-sqrt", "8000", "0.997", "1e-9", "0",    "0", "0.1",  "0.1", "0.1", "adamw"}, 2.5e9);
+  return                      make({"6", "1024", "4096", "16", "28672", "0.0005",   "inverse-sqrt", "4000", "0.98",  "1e-8", "0",    "0", "0.3",  "0.1", "0",   "adamw"}, 5e9);
   // clang-format on
 }
 
@@ -94,6 +95,7 @@ Fields settings_for_fine_tuning(Fields given, const CorpusSize& corpus, const Ch
     }
   };
   for (const auto& [name, value] : inherited) inherit(name, value);
+  if (model.lstm) inherit("arch", "lstm");
   if (origin.settings.contains("arch")) inherit("arch", origin.settings.at("arch"));
   given.emplace("max-length", std::to_string(model.max_length));
   given.emplace("schedule", "linear");
@@ -152,7 +154,8 @@ double rate_factor(const Settings& settings) {
 
 // Dropout only slows the learning of pairs that are new. It pays as they come round again.
 DropoutRates dropout_at(const Settings& settings, double epochs) {
-  const auto grown = static_cast<float>(0.3 * (1 - std::exp(-epochs / 12)));
+  const auto grown = static_cast<float>((getenv("X_DP") ? atof(getenv("X_DP")) : 0.3) *
+                                        (1 - std::exp(-epochs / (getenv("X_DT") ? atof(getenv("X_DT")) : 12))));
   return {settings.dropout < 0 ? grown : settings.dropout, settings.attention_dropout, settings.ffn_dropout};
 }
 

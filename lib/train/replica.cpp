@@ -24,6 +24,12 @@ PairCost pair_cost(const ModelConfig& config) {
   const double encoder = config.encoder_layers, decoder = config.decoder_layers;
   // Attention runs well below the speed of the large products.
   const double attention = 2 * width * 3;
+  if (config.lstm) {
+    const double attending = config.heads > 0 ? decoder : 0;
+    return {.source = encoder * 16 * square + attending * 2 * square,
+            .target = decoder * 8 * square + attending * 2 * square + ffn + width * config.vocabulary,
+            .cross = attending * attention};
+  }
   return {.source = encoder * (4 * square + ffn) + decoder * 2 * square,
           .target = decoder * (6 * square + ffn) + width * config.vocabulary,
           .source_squared = encoder * attention,

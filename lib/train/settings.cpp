@@ -111,15 +111,17 @@ void add_files_and_model(TableMaker& t) {
         "Fine-tune: start from these weights, with their model and tokenizer");
 
   t.heading("Model (the preset gives the defaults)");
-  t.add("arch", fixed, choice(&S::arch, {"tiny", "small", "base", "big"}), "",
+  t.add("arch", fixed, choice(&S::arch, {"tiny", "small", "base", "big", "lstm"}), "",
         "The preset; by default chosen from the size of the corpus");
   t.add("layers", fixed, size(&ModelConfig::encoder_layers, 1, most_layers), "",
         "Layers of the encoder, and of the decoder");
   t.add("decoder-layers", fixed, size(&ModelConfig::decoder_layers, 1, most_layers), "",
         "Layers of the decoder, if not as many");
   t.add("width", fixed, size(&ModelConfig::width, 4, most_width), "", "Size of the embeddings");
-  t.add("ffn", fixed, size(&ModelConfig::ffn, 1, most_ffn), "", "Size of the feed-forward layers");
-  t.add("heads", fixed, size(&ModelConfig::heads, 1, most_width), "", "Attention heads");
+  t.add("ffn", fixed, size(&ModelConfig::ffn, 0, most_ffn), "",
+        "Size of the feed-forward layers; an LSTM has one, or with 0 none");
+  t.add("heads", fixed, size(&ModelConfig::heads, 0, most_width), "",
+        "Attention heads; 0 gives an LSTM with no attention");
   t.add("norm", fixed, one_of({"pre", "post"}, [](S& s, Text text) { s.model.pre_norm = text == "pre"; }), "pre",
         "Where the layer norms stand");
   t.add("max-length", fixed, size(&ModelConfig::max_length, 1, most_length), "256",
@@ -131,8 +133,8 @@ void add_recipe(TableMaker& t) {
   t.add("seed", fixed, number(&S::seed, 0, 9e18), "1", "For the first weights, the order of the data, and dropout");
   t.add("batch-tokens", run, number(&S::batch_tokens, 1, 1 << 28), "", "Target tokens an update, over all ranks");
   t.add("no-shuffle", fixed, flag(&S::no_shuffle), "false", "Read the pairs in their stored order");
-  t.add("optimizer", fixed, choice(&S::optimizer, {"adamw", "adam"}), "adamw",
-        "Two names for Adam with decoupled weight decay");
+  t.add("optimizer", fixed, choice(&S::optimizer, {"muon", "adamw", "adam"}), "",
+        "Muon for the inner matrices, or Adam with decoupled weight decay for all");
   t.add("lr", run, {"PEAK", [](S& s, Text text) { s.schedule.peak = number_within(text, 0, 1e30); }}, "",
         "The highest learning rate");
   t.add("scale-lr", run, flag(&S::scale_lr), "false",
@@ -184,8 +186,8 @@ void add_machines(TableMaker& t) {
   t.add("device", job, choice(&S::device, {"auto", "cpu", "cuda"}), "auto", "Auto takes a GPU if there is one");
   t.add("threads", rank, number(&S::threads, 1, 4096), "",
         "By default the cores in the affinity mask, shared among the host's ranks");
-  t.add("precision", run, choice(&S::precision, {"auto", "fp32", "bf16", "fp16"}), "auto",
-        "Of activations and working weights");
+  t.add("precision", run, choice(&S::precision, {"auto", "fp32", "bf16", "fp16", "int16"}), "auto",
+        "Of activations and working weights; int16 keeps fp32, and multiplies as integers");
   t.add("micro-tokens", run, number(&S::micro_tokens, 1, 1 << 20), "",
         "The most tokens on each side of one pass; by default what suits the device");
   t.add("loss-scale", run, number(&S::loss_scale, 1, 1e30), "16384", "With fp16: the first loss scale");
@@ -258,6 +260,7 @@ Settings parse_settings(const Fields& fields) {
     }
   }
   if (settings.model.decoder_layers == 0) settings.model.decoder_layers = settings.model.encoder_layers;
+  settings.model.lstm = settings.arch == "lstm";
   return settings;
 }
 

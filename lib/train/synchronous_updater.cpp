@@ -38,12 +38,13 @@ class SynchronousUpdater : public Updater, private StageListener {
     begin_step("updating the weights");
     exchange_.set_input_ids(plan.next_ids);
     exchange_.update_weights([&](const Piece& piece) {
-      device_.run(adam({.weights = working_weights(piece),
-                        .master = part_of(master_, piece),
-                        .m = part_of(m_, piece),
-                        .v = part_of(v_, piece),
-                        .gradient = part_of(gradient, piece),
-                        .rate = plan.rate}));
+      optimizer_.step({.offset = piece.offset,
+                       .weights = working_weights(piece),
+                       .master = part_of(master_, piece),
+                       .m = part_of(m_, piece),
+                       .v = part_of(v_, piece),
+                       .gradient = part_of(gradient, piece)},
+                      plan.rate);
     });
   }
 

@@ -22,7 +22,8 @@ Updater::Updater(const Parts& parts)
       rules_{.clip = settings_.clip},
       reports_(device_, cluster_.size(), cluster_.rank()),
       exchange_(cluster_, device_, replica_.model().layout(), replica_.weights(), replica_.gradients(),
-                {.wire = parts.wire, .overlap = !settings_.no_overlap}) {
+                {.wire = parts.wire, .overlap = !settings_.no_overlap}),
+      optimizer_(settings_, device_, replica_.model().layout(), replica_.weights().type, reports_.state()) {
   const bool narrow_wire = parts.wire == DType::f16 && cluster_.size() > 1 && settings_.local_steps == 0;
   if (replica_.weights().type == DType::f16 || narrow_wire) rules_.scale_window = settings_.loss_scale_window;
 }
@@ -44,15 +45,6 @@ void Updater::compute_gradient(Replica::Work work, int64_t tokens, StageListener
                     .state = reports_.state(),
                     .weight = 1 / static_cast<float>(std::max<int64_t>(tokens, 1))};
   replica_.compute_gradient(work, listener);
-}
-
-AdamW Updater::adam(AdamW op) const {
-  op.state = reports_.state();
-  op.beta1 = settings_.beta1;
-  op.beta2 = settings_.beta2;
-  op.epsilon = settings_.epsilon;
-  op.decay = settings_.weight_decay;
-  return op;
 }
 
 }  // namespace nmt

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "comm/exchange.h"
+#include "train/optimizer.h"
 #include "train/replica.h"
 #include "train/report_table.h"
 #include "train/settings.h"
@@ -81,8 +82,6 @@ class Updater {
   // Sets every rank's working weights from the shares of the master weights.
   void publish(const Tensor& master);
   void compute_gradient(Replica::Work work, int64_t tokens, StageListener* listener);
-  // With the recipe and the step state filled in.
-  AdamW adam(AdamW op) const;
 
   const Settings& settings_;
   Cluster& cluster_;
@@ -92,6 +91,7 @@ class Updater {
   StepRules rules_;
   ReportTable reports_;
   Exchange exchange_;
+  Optimizer optimizer_;
 };
 
 std::unique_ptr<Updater> make_synchronous_updater(const Updater::Parts& parts);

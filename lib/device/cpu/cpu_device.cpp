@@ -13,9 +13,16 @@ namespace {
 
 class CpuDevice : public Device {
  public:
-  explicit CpuDevice(int threads) : context_(threads), multiplier_(context_) {
+  CpuDevice(int threads, std::string_view precision) : context_(threads), multiplier_(context_) {
+    const std::string_view instructions = cpu::choose_instruction_set();
+    if (precision == "int16" && !cpu::has_integer_products())
+      fail_usage("--precision int16 needs AVX2; use --precision auto");
+    // With AVX-512, floats are at least as fast.
+    traits_.integer_products = precision == "int16" || (precision == "auto" && instructions == "AVX2");
+    if (traits_.integer_products) multiplier_.use_integers();
     traits_.kind = "cpu";
-    traits_.description = fmt::format("CPU ({})", cpu::choose_instruction_set());
+    traits_.description = fmt::format("CPU ({})", instructions);
+    traits_.lanes = threads;
     traits_.precision = multiplier_.has_bf16() ? DType::bf16 : DType::f32;
     traits_.micro_tokens = std::max(2560, 256 * threads);
     traits_.logit_rows = std::max(512, 64 * threads);
@@ -49,6 +56,13 @@ class CpuDevice : public Device {
         op);
   }
 
+  void run_apart(int count, const Job& job) override {
+    if (count == 1 || traits_.lanes == 1) return Device::run_apart(count, job);
+    while (std::ssize(lanes_) < traits_.lanes)
+      lanes_.push_back(make_cpu_device(1, precision_name(traits_, DType::f32)));
+    context_.team().run(count, [&](int index, int thread) { job(*lanes_[thread], index, thread); });
+  }
+
   void upload(const Tensor& to, const void* from) override { cpu::copy_bytes(context_, to.data, from, to.bytes()); }
 
   Ticket download(void* to, const Tensor& from) override {
@@ -64,10 +78,13 @@ class CpuDevice : public Device {
   DeviceTraits traits_;
   cpu::Context context_;
   cpu::Multiplier multiplier_;
+  std::vector<std::unique_ptr<Device>> lanes_;  // one for each thread
 };
 
 }  // namespace
 
-std::unique_ptr<Device> make_cpu_device(int threads) { return std::make_unique<CpuDevice>(threads); }
+std::unique_ptr<Device> make_cpu_device(int threads, std::string_view precision) {
+  return std::make_unique<CpuDevice>(threads, precision);
+}
 
 }  // namespace nmt

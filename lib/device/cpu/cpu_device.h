@@ -7,6 +7,7 @@
 
 namespace nmt {
 
-std::unique_ptr<Device> make_cpu_device(int threads);
+// `precision` is as in DeviceRequest.
+std::unique_ptr<Device> make_cpu_device(int threads, std::string_view precision = "fp32");
 
 }  // namespace nmt

@@ -57,6 +57,9 @@ void Multiplier::run(const Gemm& op) {
   const int64_t rows = op.out.rows, cols = op.out.cols;
   // A tile should be worth the waking of a thread. Each tile packs its part of `b`, so it should have many rows.
   const int64_t tiles = std::clamp<int64_t>(rows * cols * depth_of(op) >> 19, 1, team_.size());
+  if (op.transpose_a && tiles > 1 && depth_of(op) >= 128 * tiles && rows * cols * tiles <= 1 << 18) {
+    return run_by_terms(op, static_cast<int>(tiles));
+  }
   int64_t down = std::clamp<int64_t>(rows / 48, 1, tiles);
   while (tiles % down != 0) --down;
   const int64_t across = std::clamp<int64_t>(cols / col_step, 1, tiles / down);
@@ -68,7 +71,27 @@ void Multiplier::run(const Gemm& op) {
   });
 }
 
+// A small weight gradient is a long sum over tokens. Each thread takes the tokens that are in its own cache, and packs
+// none twice. The first adds to the result itself.
+void Multiplier::run_by_terms(const Gemm& op, int parts) {
+  const Tensor others = Tensor::dense(context_.partial_results().floats((parts - 1) * op.out.size()), DType::f32,
+                                      (parts - 1) * op.out.rows, op.out.cols);
+  team_.run(parts, [&](int part, int thread) {
+    const int64_t first = boundary(depth_of(op), depth_step, part, parts);
+    Gemm own = terms_of(op, first, boundary(depth_of(op), depth_step, part + 1, parts) - first);
+    if (part > 0) own.out = others.row_range((part - 1) * op.out.rows, op.out.rows), own.accumulate = false;
+    run_tile(own, thread);
+  });
+  context_.for_shares(op.out.rows, op.out.cols, [&](const Share& share) {
+    for (int part = 1; part < parts; ++part) {
+      add_to(op.out.row_range(share.begin, share.size()),
+             others.row_range((part - 1) * op.out.rows + share.begin, share.size()));
+    }
+  });
+}
+
 void Multiplier::run_tile(const Gemm& tile, int thread) {
+  if (!integers_.empty() && tile.a.type == DType::f32) return integers_[thread].multiply(tile);
   if (tile.transpose_a) {
     for_pieces(depth_of(tile), depth_step, most_depth,
                [&](int64_t first, int64_t count) { run_piece(terms_of(tile, first, count), thread); });

@@ -11,6 +11,8 @@ const char* choose_instruction_set();
 
 // out = in, between any two number types, on the calling thread alone.
 void convert(const Tensor& out, const Tensor& in);
+// out += in, in fp32, likewise.
+void add_to(const Tensor& out, const Tensor& in);
 
 void run(Context& context, const Zero& op);
 void run(Context& context, const Copy& op);
@@ -24,11 +26,16 @@ void run(Context& context, const BiasBackward& op);
 void run(Context& context, const Attention& op);
 void run(Context& context, const AttentionBackward& op);
 void run(Context& context, const AttentionStep& op);
+void run(Context& context, const LstmCell& op);
+void run(Context& context, const LstmCellBackward& op);
 void run(Context& context, const CrossEntropy& op);
 void run(Context& context, const TopK& op);
 void run(Context& context, const SumSquares& op);
 void run(Context& context, const JudgeUpdate& op);
 void run(Context& context, const AdamW& op);
+void run(Context& context, const Momentum& op);
+void run(Context& context, const Blend& op);
+void run(Context& context, const Descend& op);
 void run(Context& context, const Difference& op);
 void run(Context& context, const Nesterov& op);
 

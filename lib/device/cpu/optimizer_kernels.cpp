@@ -49,6 +49,65 @@ void adam_of(const AdamW& op, const Share& share) {
 }
 
 template <class T>
+void momentum_of(const Momentum& op, const Share& share) {
+  const StepState& state = *op.state.row<StepState>(0);
+  T* out = op.out.row<T>(0);
+  if (state.skip != 0) return static_cast<void>(std::fill(out + share.begin, out + share.end, T{}));
+  const Vec factor = splat(state.gradient_factor), beta = splat(op.beta);
+  float* m = op.m.row<float>(0);
+  const float* gradient = op.gradient.row<float>(0);
+  for_vectors(share.begin, share.end, [&](auto part) NMT_INLINE {
+    const Vec g = part.get(gradient) * factor, new_m = hn::MulAdd(beta, part.get(m), g);
+    part.put(m, new_m);
+    part.put(out, hn::MulAdd(beta, new_m, g));
+  });
+}
+
+template <class T>
+void blend_of(const Blend& op, const Share& share) {
+  const float scale = op.squares ? std::pow(*op.squares.row<float>(0) + 1e-30F, op.power) : 1;
+  const Vec of_a = splat(scale * op.of_a), of_b = splat(scale * op.of_b), diagonal = splat(scale * op.diagonal);
+  for (int64_t r = share.begin; r < share.end; ++r) {
+    T* out = op.out.row<T>(r);
+    const T* b = op.b.row<T>(r);
+    const float* a = op.a.row<float>(r);
+    for_vectors(0, op.out.cols, [&](auto part) NMT_INLINE {
+      Vec sum = of_a * part.get(a);
+      if (r >= part.at && r < part.at + lanes) {
+        sum += hn::IfThenElseZero(hn::Iota(Floats(), 0) == splat(static_cast<float>(r - part.at)), diagonal);
+      }
+      part.put(out, b ? hn::MulAdd(of_b, part.get(b), sum) : sum);
+    });
+  }
+}
+
+template <class T, class Direction>
+void descend_along(const Descend& op, const Share& share, const Direction* direction) {
+  const Vec rate = splat(op.rate), kept = splat(op.kept);
+  T* weights = op.weights.row<T>(0);
+  float* master = op.master.row<float>(0);
+  for_vectors(share.begin, share.end, [&](auto part) NMT_INLINE {
+    const Vec weight = hn::NegMulAdd(rate, part.get(direction), part.get(master) * kept);
+    part.put(master, weight);
+    part.put(weights, weight);
+  });
+}
+
+template <class T>
+void descend_of(const Descend& op, const Share& share) {
+  op.direction.type == DType::f32 ? descend_along<T>(op, share, op.direction.row<float>(0))
+                                  : descend_along<T>(op, share, op.direction.row<T>(0));
+}
+
+void add_rows_to(const Tensor& out, const Tensor& in) {
+  for (int64_t r = 0; r < out.rows; ++r) {
+    float* sums = out.row<float>(r);
+    const float* values = in.row<float>(r);
+    for_vectors(0, out.cols, [&](auto part) NMT_INLINE { part.put(sums, part.get(sums) + part.get(values)); });
+  }
+}
+
+template <class T>
 void difference_of(const Difference& op, const Share& share) {
   const Vec scale = splat(op.scale);
   for_vectors(share.begin, share.end, [&](auto part) NMT_INLINE {
@@ -71,6 +130,9 @@ void nesterov_of(const Nesterov& op, const Share& share) {
 }
 
 void adam(const AdamW& op, const Share& share) { NMT_FOR_TYPE(op.weights, adam_of, op, share); }
+void momentum(const Momentum& op, const Share& share) { NMT_FOR_TYPE(op.out, momentum_of, op, share); }
+void blend(const Blend& op, const Share& share) { NMT_FOR_TYPE(op.out, blend_of, op, share); }
+void descend(const Descend& op, const Share& share) { NMT_FOR_TYPE(op.weights, descend_of, op, share); }
 void difference(const Difference& op, const Share& share) { NMT_FOR_TYPE(op.a, difference_of, op, share); }
 void nesterov(const Nesterov& op, const Share& share) { NMT_FOR_TYPE(op.weights, nesterov_of, op, share); }
 
@@ -82,6 +144,10 @@ namespace nmt::cpu {
 
 HWY_EXPORT(sum_squares);
 HWY_EXPORT(adam);
+HWY_EXPORT(momentum);
+HWY_EXPORT(blend);
+HWY_EXPORT(descend);
+HWY_EXPORT(add_rows_to);
 HWY_EXPORT(difference);
 HWY_EXPORT(nesterov);
 
@@ -108,6 +174,21 @@ void run(Context& context, const AdamW& op) {
   if (op.state.row<StepState>(0)->skip != 0) return;
   context.for_flat(op.master.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(adam)(op, share); });
 }
+
+void run(Context& context, const Momentum& op) {
+  context.for_flat(op.out.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(momentum)(op, share); });
+}
+
+void run(Context& context, const Blend& op) {
+  context.for_shares(op.out.rows, op.out.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(blend)(op, share); });
+}
+
+void run(Context& context, const Descend& op) {
+  if (op.state.row<StepState>(0)->skip != 0) return;
+  context.for_flat(op.master.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(descend)(op, share); });
+}
+
+void add_to(const Tensor& out, const Tensor& in) { HWY_DYNAMIC_DISPATCH(add_rows_to)(out, in); }
 
 void run(Context& context, const Difference& op) {
   context.for_flat(op.out.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(difference)(op, share); });

@@ -1,0 +1,100 @@
+#include "train/optimizer.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace nmt {
+static float E(const char* n, float d) {
+  const char* v = getenv(n);
+  return v ? atof(v) : d;
+}
+
+OptimizerSlice OptimizerSlice::part(int64_t from, int64_t size) const {
+  const auto cut = [&](const Tensor& row) { return row.col_range(from - offset, size); };
+  return {from, cut(weights), cut(master), cut(m), cut(v), cut(gradient)};
+}
+
+MuonRoom::MuonRoom(Device& device, DType type, int64_t elements, int64_t side)
+    : matrices(device.buffer(type, 2, round_up(elements, ParameterLayout::alignment))),
+      wide_square(device.buffer(DType::f32, side, side)),
+      narrow_square(device.buffer(type, side, side)),
+      squares(device.buffer(DType::f32, 1, 1)) {}
+
+// Newton-Schulz: with G = x x', each step sets x = (a + b G + c G^2) x, which takes each singular value s to
+// a s + b s^3 + c s^5. Each triple is the minimax fit to 1 on the range that the step before leaves, with a margin for
+// rounding; together they take 0.02 to 1 into 0.89 to 1.11. The first step also divides x by the fourth root of the
+// sum of the squares of G, which bounds its largest singular value.
+Tensor orthogonalise(Device& device, const MuonRoom& room, Tensor x) {
+  using Steps = std::vector<std::array<float, 3>>;
+  static const Steps steps =
+      E("X_NS", 3) == 3
+          ? Steps{{7.4341F, -20.5257F, 14.6035F}, {3.2556F, -2.4656F, 0.5159F}, {2.2202F, -1.5648F, 0.3906F}}
+          : Steps{{7.4341F, -20.5257F, 14.6035F},
+                  {4.0971F, -3.436F, 0.7425F},
+                  {3.2327F, -2.4394F, 0.5098F},
+                  {2.2076F, -1.5536F, 0.3895F}};
+  const bool tall = x.rows > x.cols;
+  const int64_t side = std::min(x.rows, x.cols);
+  const Tensor wide = room.wide_square.view(0, side, side), narrow = room.narrow_square.view(0, side, side);
+  Tensor next = room.matrices.view(room.matrices.cols, x.rows, x.cols), squares = room.squares;
+  for (const auto& [a, b, c] : steps) {
+    device.run(Gemm{.out = wide, .a = x, .b = x, .transpose_a = tall, .transpose_b = !tall});
+    if (squares) device.run(SumSquares{squares, wide.view(0, 1, wide.size())});
+    device.run(Blend{.out = narrow, .a = wide, .squares = squares, .power = -0.5F});
+    device.run(Gemm{.out = wide, .a = narrow, .b = narrow});
+    device.run(Blend{narrow, wide, narrow, squares, c, b, a, -0.25F});
+    device.run(Gemm{.out = next, .a = tall ? x : narrow, .b = tall ? narrow : x});
+    std::swap(x, next);
+    squares = {};
+  }
+  return x;
+}
+
+Optimizer::Optimizer(const Settings& settings, Device& device, const ParameterLayout& layout, DType precision,
+                     const Tensor& state)
+    : settings_(settings), device_(device), state_(state) {
+  if (settings.optimizer != "muon") return;
+  int64_t elements = 0, side = 0;
+  for (const NamedParam& tensor : std::span(layout.tensors()).subspan(1)) {
+    if (tensor.is_vector) continue;
+    matrices_.push_back({tensor.offset, tensor.rows, tensor.cols});
+    elements = std::max(elements, tensor.size());
+    side = std::max(side, std::min(tensor.rows, tensor.cols));
+  }
+  // A raw gradient is too small for fp16.
+  const DType type = precision == DType::f16 ? DType::f32 : precision;
+  for (int lane = 0; lane < device.traits().lanes; ++lane) rooms_.emplace_back(device, type, elements, side);
+}
+
+void Optimizer::step(const OptimizerSlice& slice, float rate) {
+  if (matrices_.empty()) return adam(device_, slice, rate, settings_.weight_decay);
+  const int64_t end = slice.offset + slice.master.cols;
+  const auto from = [this](int64_t offset) { return std::ranges::lower_bound(matrices_, offset, {}, &Param::offset); };
+  const std::span<const Param> own(from(slice.offset), from(end));
+  const int64_t lead = (own.empty() ? end : own.front().offset) - slice.offset;
+  if (lead > 0) adam(device_, slice.part(slice.offset, lead), rate * E("X_ELR", 1), E("X_EWD", 0));
+  device_.run_apart(static_cast<int>(own.size()), [&](Device& device, int job, int lane) {
+    const Param& matrix = own[job];
+    const int64_t after = matrix.offset + matrix.size(), next = job + 1 < std::ssize(own) ? own[job + 1].offset : end;
+    muon(device, rooms_[lane], slice.part(matrix.offset, matrix.size()), matrix, rate);
+    if (after < next) adam(device, slice.part(after, next - after), rate * E("X_VLR", 1), 0);
+  });
+}
+
+void Optimizer::adam(Device& device, const OptimizerSlice& slice, float rate, float decay) const {
+  device.run(AdamW{slice.weights, slice.master, slice.m, slice.v, slice.gradient, state_, rate, settings_.beta1,
+                   settings_.beta2, settings_.epsilon, decay});
+}
+
+// The step is scaled to a mean square like Adam's (Liu et al. 2025), so that one rate serves both.
+void Optimizer::muon(Device& device, const MuonRoom& room, const OptimizerSlice& slice, const Param& shape,
+                     float rate) const {
+  const float scale = 0.2F * std::sqrt(static_cast<float>(std::max(shape.rows, shape.cols)));
+  device.run(Momentum{room.matrices.view(0, 1, shape.size()), slice.m, slice.gradient, state_, E("X_MOM", 0.95F)});
+  const Tensor direction = orthogonalise(device, room, room.matrices.view(0, shape.rows, shape.cols));
+  device.run(Descend{slice.weights, slice.master, direction.view(0, 1, shape.size()), state_, rate * scale,
+                     1 - rate * settings_.weight_decay});
+}
+
+}  // namespace nmt
