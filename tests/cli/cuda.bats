@@ -45,6 +45,18 @@ on() {
   diff cpu.txt cuda.txt
 }
 
+@test "an LSTM on two simulated GPUs follows the CPU's losses, and translates as there" {
+  MODEL[1]=lstm
+  on cpu 1 host --precision fp32 --max-updates 4
+  on cuda 2 gpus --precision fp32 --max-updates 4
+  same_losses host gpus 4 0.0002
+  on cpu 1 model --max-updates 300
+  head -n 4 "$DATA/valid.tsv" | cut -f 1 >source
+  for device in cpu cuda; do nmt-translate model source --device $device --precision fp32 >$device.txt; done
+  (($(sort -u cpu.txt | wc -l) > 2))
+  diff cpu.txt cuda.txt
+}
+
 @test "the host never waits for a GPU to fall idle in an update" {
   export NMT_SIM_SHOW_STALLS=1
   for updates in 2 6; do on cuda 1 run$updates --max-updates $updates --micro-tokens 128 2>said$updates; done

@@ -1,4 +1,4 @@
-"""Checks one update's loss and every gradient against PyTorch's own Transformer layers.
+"""Checks one update's loss and every gradient against PyTorch's own Transformer and LSTM layers.
 
 The run must have had a single update, over all the pairs, with no dropout or clipping, and with --lr 0 and --beta1 0:
 its checkpoint then holds the weights that were used, and as Adam's first moment their gradient.
@@ -7,6 +7,7 @@ its checkpoint then holds the weights that were used, and as Adam's first moment
 import json
 import math
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import sentencepiece
@@ -46,6 +47,56 @@ def run_stack(weights: dict[str, Tensor], config: dict[str, str], ids: list[int]
     return F.layer_norm(x, (width,), weights[f"{norm}.weight"], weights[f"{norm}.bias"]) if pre_norm else x
 
 
+def run_recurrent(weights: dict[str, Tensor], config: dict[str, str], source: list[int], target: list[int]) -> Tensor:
+    width, pre_norm = int(config["width"]), config["norm"] == "pre"
+    lstm, attention = nn.LSTM(width, width), nn.MultiheadAttention(width, int(config["heads"]))
+    states = []
+
+    def pair(name: str) -> tuple[Tensor, Tensor]:
+        return weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+    def norm(x: Tensor, name: str, wanted: bool) -> Tensor:
+        return F.layer_norm(x, (width,), *pair(name)) if wanted else x
+
+    def residual(x: Tensor, name: str, branch: Callable[..., Tensor], *others: object) -> Tensor:
+        return norm(x + branch(norm(x, name, pre_norm), *others), name, not pre_norm)
+
+    def cell(x: Tensor, name: str, state: object = None) -> Tensor:
+        own = dict(zip(("weight_ih_l0", "bias_ih_l0"), pair(f"{name}.input")))
+        own |= {"weight_hh_l0": weights[f"{name}.hidden.weight"], "bias_hh_l0": torch.zeros(4 * width)}
+        out, last = torch.func.functional_call(lstm, own, (x, state), strict=True)
+        states.append(last)
+        return out
+
+    def both_ways(x: Tensor, layer: str) -> Tensor:
+        return cell(x, f"{layer}.forward") + cell(x.flip(0), f"{layer}.backward").flip(0)
+
+    def attend(x: Tensor, name: str) -> Tensor:
+        own = dict(zip(("out_proj.weight", "out_proj.bias"), pair(f"{name}.out_proj")))
+        for kind in ("weight", "bias"):
+            own[f"in_proj_{kind}"] = torch.cat([weights[f"{name}.{part}_proj.{kind}"] for part in "qkv"])
+        return torch.func.functional_call(attention, own, (x, memory, memory), strict=True)[0]
+
+    def read_out(x: Tensor, name: str) -> Tensor:
+        return F.linear(F.linear(x, *pair(f"{name}.fc1")).relu(), *pair(f"{name}.fc2"))
+
+    memory, x = (weights["model.shared.weight"][ids] * math.sqrt(width) for ids in (source, target))
+    for index in range(int(config["encoder_layers"])):
+        layer = f"model.encoder.layers.{index}"
+        memory = residual(memory, f"{layer}.lstm_layer_norm", both_ways, layer)
+    memory = norm(memory, "model.encoder.layer_norm", pre_norm)
+    for index in range(int(config["decoder_layers"])):
+        layer = f"model.decoder.layers.{index}"
+        x = residual(x, f"{layer}.lstm_layer_norm", cell, f"{layer}.forward", states[index])
+        x = residual(x, f"{layer}.encoder_attn_layer_norm", attend, f"{layer}.encoder_attn")
+    x = residual(x, "model.decoder.readout_layer_norm", read_out, "model.decoder.readout")
+    return norm(x, "model.decoder.layer_norm", pre_norm)
+
+
+def run_transformer(weights: dict[str, Tensor], config: dict[str, str], source: list[int], target: list[int]) -> Tensor:
+    return run_stack(weights, config, target, run_stack(weights, config, source, None))
+
+
 def main(run: Path, pairs: Path) -> None:
     with safe_open(run / "ckpt-00000001.safetensors", "pt") as file:
         tensors = {name: file.get_tensor(name) for name in file.keys()}
@@ -53,11 +104,11 @@ def main(run: Path, pairs: Path) -> None:
     weights = {name: tensor.requires_grad_() for name, tensor in tensors.items() if name.startswith("model.")}
     pieces = sentencepiece.SentencePieceProcessor(model_proto=tensors["tokenizer.model"].numpy().tobytes())
 
+    model = run_recurrent if config["architecture"] == "lstm" else run_transformer
     logits, labels = [], []
     for line in pairs.read_text(encoding="utf-8").rstrip("\n").split("\n"):
         source, target = pieces.encode(line.split("\t"))
-        memory = run_stack(weights, config, source + [EOS], None)
-        logits.append(run_stack(weights, config, [EOS] + target, memory) @ weights["model.shared.weight"].T)
+        logits.append(model(weights, config, source + [EOS], [EOS] + target) @ weights["model.shared.weight"].T)
         labels += target + [EOS]
     loss = F.cross_entropy(torch.cat(logits), torch.tensor(labels), label_smoothing=0.1)
     loss.backward()
@@ -70,7 +121,7 @@ def main(run: Path, pairs: Path) -> None:
         for name, weight in weights.items()
     }
     worst = max(errors, key=lambda name: errors[name])
-    print(f"{config['norm']}-norm: loss off by {loss_error:.1e}; worst of {len(errors)} gradients {errors[worst]:.1e}")
+    print(f"{run}: loss off by {loss_error:.1e}; worst of {len(errors)} gradients {errors[worst]:.1e}")
     assert loss_error < TOLERANCE and all(error < TOLERANCE for error in errors.values()), worst
 
 

@@ -1,6 +1,7 @@
-"""Prints the target tokens a second of the same Transformer, written as a PyTorch expert would write it.
+"""Prints the target tokens a second of the same model, written as a PyTorch expert would write it.
 
-It has bf16 autocast, fused attention, fused Adam and batches sorted by length. Padding is not counted.
+It has bf16 autocast where the processor multiplies bf16, fused attention, fused Adam and batches sorted by length.
+Padding is not counted. Its LSTMs run over the padding too, which oneDNN does faster than packed sequences.
 """
 
 import argparse
@@ -8,6 +9,7 @@ import math
 import random
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import sentencepiece
 import torch
@@ -15,8 +17,18 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 SIZES = {"tiny": (4, 128, 256, 4), "small": (3, 256, 1024, 4), "base": (6, 512, 2048, 8)}
+LSTM_SIZE = (2, 2, 192, 384, 3)
 PAD, EOS, DROPOUT, BATCH_TOKENS = 1, 2, 0.1, 4096
 Pair = tuple[list[int], list[int]]
+
+
+def feed_forward(width: int, ffn: int) -> nn.Module:
+    layers = nn.LayerNorm(width), nn.Linear(width, ffn), nn.ReLU(), nn.Linear(ffn, width), nn.Dropout(DROPOUT)
+    return nn.Sequential(*layers)
+
+
+def smoothed_loss(x: Tensor, table: Tensor, target: Tensor) -> Tensor:
+    return F.cross_entropy(x.flatten(0, 1) @ table.T, target[:, 1:].flatten(), ignore_index=PAD, label_smoothing=0.1)
 
 
 class Attention(nn.Module):
@@ -39,16 +51,14 @@ class Layer(nn.Module):
     def __init__(self, width: int, ffn: int, heads: int, decoder: bool) -> None:
         super().__init__()
         self.own, self.cross = Attention(width, heads), Attention(width, heads) if decoder else None
-        self.ffn = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, ffn), nn.ReLU(), nn.Linear(ffn, width), nn.Dropout(DROPOUT)
-        )
+        self.ffn = feed_forward(width, ffn)
 
     def forward(self, x: Tensor, mask: Tensor, memory: Tensor | None = None) -> Tensor:
         x = self.cross(self.own(x), memory, mask) if self.cross else self.own(x, None, mask)
         return x + self.ffn(x)
 
 
-class Model(nn.Module):
+class Transformer(nn.Module):
     def __init__(self, vocabulary: int, layers: int, width: int, ffn: int, heads: int) -> None:
         super().__init__()
         self.table = nn.Parameter(torch.randn(vocabulary, width) * width**-0.5)
@@ -69,8 +79,31 @@ class Model(nn.Module):
         memory, x = self.encoder_norm(memory), self.embed(target[:, :-1])
         for layer in self.decoder:
             x = layer(x, mask, memory)
-        logits = self.decoder_norm(x).flatten(0, 1) @ self.table.T
-        return F.cross_entropy(logits, target[:, 1:].flatten(), ignore_index=PAD, label_smoothing=0.1)
+        return smoothed_loss(self.decoder_norm(x), self.table, target)
+
+
+class Recurrent(nn.Module):
+    def __init__(self, vocabulary: int, encoder: int, decoder: int, width: int, ffn: int, heads: int) -> None:
+        super().__init__()
+        self.table = nn.Parameter(torch.randn(vocabulary, width) * width**-0.5)
+        self.encoder = nn.ModuleList(nn.LSTM(width, width, batch_first=True, bidirectional=True) for _ in range(encoder))
+        self.decoder = nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(decoder))
+        self.attentions = nn.ModuleList(Attention(width, heads) for _ in range(decoder))
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(encoder + decoder + 2))
+        self.readout = feed_forward(width, ffn)
+
+    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+        scale, norms, states = math.sqrt(self.table.shape[1]), iter(self.norms), []
+        memory, x = (F.dropout(F.embedding(ids, self.table) * scale, DROPOUT) for ids in (source, target[:, :-1]))
+        for lstm in self.encoder:
+            out, (h, c) = lstm(next(norms)(memory))
+            forward, backward = out.chunk(2, -1)
+            memory = memory + F.dropout(forward + backward, DROPOUT)
+            states += [(h[:1], c[:1]), (h[1:], c[1:])]
+        memory, mask = next(norms)(memory), (source != PAD)[:, None, None]
+        for lstm, attention, state in zip(self.decoder, self.attentions, states):
+            x = attention(x + F.dropout(lstm(next(norms)(x), state)[0], DROPOUT), memory, mask)
+        return smoothed_loss(next(norms)(x + self.readout(x)), self.table, target)
 
 
 def padded(rows: list[list[int]]) -> Tensor:
@@ -98,7 +131,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tokenizer")
     parser.add_argument("pairs")
-    parser.add_argument("--arch", default="tiny", choices=SIZES)
+    parser.add_argument("--arch", default="tiny", choices=[*SIZES, "lstm"])
     parser.add_argument("--warm-up", type=int, default=10)
     parser.add_argument("--updates", type=int, default=20)
     arguments = parser.parse_args()
@@ -109,13 +142,15 @@ def main() -> None:
     with open(arguments.pairs, encoding="utf-8", newline="\n") as lines:
         sides = pieces.encode([side for line in lines for side in line.rstrip("\n").split("\t")])
     pairs = [(source + [EOS], [EOS] + target + [EOS]) for source, target in zip(sides[::2], sides[1::2])]
-    model = Model(len(pieces), *SIZES[arguments.arch])
+    size = SIZES.get(arguments.arch)
+    model = Transformer(len(pieces), *size) if size else Recurrent(len(pieces), *LSTM_SIZE)
+    has_bf16 = "bf16" in Path("/proc/cpuinfo").read_text(encoding="utf-8")
     optimizer = torch.optim.AdamW(model.parameters(), 1e-3, (0.9, 0.98), weight_decay=0.0, fused=True)
 
     seconds, tokens = 0.0, 0
     for update, (source, target) in zip(range(-arguments.warm_up, arguments.updates), batches(pairs)):
         start = time.perf_counter()
-        with torch.autocast("cpu", torch.bfloat16):
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16):
             loss = model(source, target)
         loss.backward()
         optimizer.step()

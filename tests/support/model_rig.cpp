@@ -15,6 +15,13 @@ ModelConfig small_config(bool pre_norm) {
           .max_length = 24};
 }
 
+std::vector<ModelConfig> small_configs() {
+  return {small_config(true),
+          small_config(false),
+          {23, 2, 2, 12, 20, 2, true, 24, true},
+          {23, 1, 3, 12, 0, 0, false, 24, true}};
+}
+
 RandomExamples::RandomExamples(int32_t vocabulary, const std::vector<std::pair<int, int>>& lengths) {
   Random random(lengths.size());
   for (const auto& [source, target] : lengths) {

@@ -7,6 +7,9 @@
 namespace nmt::test {
 
 ModelConfig small_config(bool pre_norm);
+// Transformers and LSTMs with either norm; the last LSTM has neither attention nor readout, and a decoder layer more
+// than it has encoder cells.
+std::vector<ModelConfig> small_configs();
 
 // Random sentences of these (source, target) lengths. The examples point into the object.
 struct RandomExamples {

@@ -71,6 +71,45 @@ __global__ void adam(const AdamW op, const float log_beta1, const float log_beta
   });
 }
 
+// The formula of Momentum in ops.h.
+__global__ void momentum(const Momentum op) {
+  const StepState state = *at<StepState>(op.state, 0);
+  for_packs(1, op.out.cols, [&](int64_t, int64_t col, int count) {
+    if (state.skip != 0) return write_any(op.out, 0, col, count, {});
+    Floats g = read<float>(op.gradient, 0, col, count), m = read<float>(op.m, 0, col, count);
+    for (int i = 0; i < pack_size; ++i) {
+      m[i] = op.beta * m[i] + g[i] * state.gradient_factor;
+      g[i] = g[i] * state.gradient_factor + op.beta * m[i];
+    }
+    write<float>(op.m, 0, col, count, m);
+    write_any(op.out, 0, col, count, g);
+  });
+}
+
+// The formula of Blend in ops.h.
+__global__ void blend(const Blend op) {
+  const float scale = present(op.squares) ? __expf(op.power * logf(*at<float>(op.squares, 0) + 1e-30F)) : 1;
+  for_packs(op.out.rows, op.out.cols, [&](int64_t r, int64_t col, int count) {
+    const Floats b = read_any(op.b, r, col, count);
+    Floats a = read<float>(op.a, r, col, count);
+    for (int i = 0; i < pack_size; ++i)
+      a[i] = scale * (op.of_a * a[i] + op.of_b * b[i] + (col + i == r ? op.diagonal : 0));
+    write_any(op.out, r, col, count, a);
+  });
+}
+
+// The formula of Descend in ops.h.
+__global__ void descend(const Descend op) {
+  if (at<StepState>(op.state, 0)->skip != 0) return;
+  for_packs(1, op.master.cols, [&](int64_t, int64_t col, int count) {
+    const Floats direction = read_any(op.direction, 0, col, count);
+    Floats master = read<float>(op.master, 0, col, count);
+    for (int i = 0; i < pack_size; ++i) master[i] = op.kept * master[i] - op.rate * direction[i];
+    write<float>(op.master, 0, col, count, master);
+    write_any(op.weights, 0, col, count, master);
+  });
+}
+
 // out = scale (a - b).
 __global__ void difference(const Difference op) {
   for_packs(1, op.out.cols, [&](int64_t, int64_t col, int count) {
@@ -127,6 +166,20 @@ void run(Queue& queue, const JudgeUpdate& op) {
 void run(Queue& queue, const AdamW& op) {
   launch(queue, {"adam", {op.gradient, op.m, op.v, op.master, op.state}, {op.m, op.v, op.master, op.weights}},
          pack_grid(queue, 1, op.master.cols), adam, op, std::log(op.beta1), std::log(op.beta2));
+}
+
+void run(Queue& queue, const Momentum& op) {
+  launch(queue, {"momentum", {op.gradient, op.m, op.state}, {op.m, op.out}}, pack_grid(queue, 1, op.out.cols), momentum,
+         op);
+}
+
+void run(Queue& queue, const Blend& op) {
+  launch(queue, {"blend", {op.a, op.b, op.squares}, {op.out}}, pack_grid(queue, op.out.rows, op.out.cols), blend, op);
+}
+
+void run(Queue& queue, const Descend& op) {
+  launch(queue, {"descend", {op.direction, op.master, op.state}, {op.master, op.weights}},
+         pack_grid(queue, 1, op.master.cols), descend, op);
 }
 
 void run(Queue& queue, const Difference& op) {

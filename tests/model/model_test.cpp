@@ -27,8 +27,8 @@ TEST_CASE("base and big have the published numbers of parameters") {
 }
 
 TEST_CASE("every tensor's gradient matches finite differences, with dropout on") {
-  for (const bool pre_norm : {true, false}) {
-    ModelRig rig(small_config(pre_norm));
+  for (const ModelConfig& config : small_configs()) {
+    ModelRig rig(config);
     const RandomExamples batch(23, {{3, 4}, {1, 2}, {5, 0}});
     std::vector<float> gradient;
     rig.loss(batch.examples, all_dropout, &gradient);
@@ -59,25 +59,32 @@ TEST_CASE("every tensor's gradient matches finite differences, with dropout on")
 }
 
 TEST_CASE("a batch's loss and gradient are the sums of its parts', with dropout on") {
-  ModelRig rig(small_config(true));
-  const RandomExamples batch(23, {{3, 4}, {20, 18}, {1, 1}, {7, 9}});
-  const std::span<const Example> all = batch.examples;
-  std::vector<float> whole, head, tail;
-  const double loss = rig.loss(all, all_dropout, &whole);
-  CHECK(rig.loss(all.first(1), all_dropout, &head) + rig.loss(all.subspan(1), all_dropout, &tail) ==
-        doctest::Approx(loss).epsilon(1e-6));
-  for (size_t i = 0; i < head.size(); ++i) head[i] += tail[i];
-  CHECK(distance(head, whole) < 1e-5);
+  // Enough sentences for an LSTM to run them in groups.
+  std::vector<std::pair<int, int>> lengths{{3, 4}, {20, 18}, {1, 1}, {7, 9}};
+  for (int i = 0; i < 13; ++i) lengths.emplace_back(i % 3, i % 2);
+  const RandomExamples batch(23, lengths);
+  for (const size_t kind : {0, 2}) {
+    ModelRig rig(small_configs()[kind]);
+    const std::span<const Example> all = batch.examples;
+    std::vector<float> whole, head, tail;
+    const double loss = rig.loss(all, all_dropout, &whole);
+    CHECK(rig.loss(all.first(3), all_dropout, &head) + rig.loss(all.subspan(3), all_dropout, &tail) ==
+          doctest::Approx(loss).epsilon(1e-6));
+    for (size_t i = 0; i < head.size(); ++i) head[i] += tail[i];
+    CHECK(distance(head, whole) < 1e-5);
+  }
 }
 
 TEST_CASE("16-bit passes stay close to fp32") {
   const RandomExamples batch(23, {{3, 4}, {20, 18}, {7, 9}});
   std::vector<float> exact, rough;
-  const double loss = ModelRig(small_config(true)).loss(batch.examples, all_dropout, &exact);
-  for (const DType type : {DType::bf16, DType::f16}) {
-    CHECK(ModelRig(small_config(true), type).loss(batch.examples, all_dropout, &rough) ==
-          doctest::Approx(loss).epsilon(2 * rounding_of(type)));
-    CHECK(distance(rough, exact) < 40 * rounding_of(type));
+  for (const size_t kind : {0, 2}) {
+    const double loss = ModelRig(small_configs()[kind]).loss(batch.examples, all_dropout, &exact);
+    for (const DType type : {DType::bf16, DType::f16}) {
+      CHECK(ModelRig(small_configs()[kind], type).loss(batch.examples, all_dropout, &rough) ==
+            doctest::Approx(loss).epsilon(2 * rounding_of(type)));
+      CHECK(distance(rough, exact) < 40 * rounding_of(type));
+    }
   }
 }
 
@@ -87,8 +94,8 @@ TEST_CASE("a pass names every stage, rising for weights and falling for gradient
     void weights_needed(int stage) override { needed.push_back(stage); }
     void gradient_done(int stage) override { done.insert(done.begin(), stage); }
   };
-  for (const bool pre_norm : {true, false}) {
-    ModelRig rig(small_config(pre_norm));
+  for (const ModelConfig& config : small_configs()) {
+    ModelRig rig(config);
     Recorder recorder;
     rig.listener = &recorder;
     std::vector<float> gradient;
