@@ -109,7 +109,10 @@ bench:
 	@pipelines/setup.sh build bench
 	@$(MAKE) all
 	@pipelines/bench/train.sh
+	@pipelines/bench/lstm.sh
+	@pipelines/bench/decode.sh
 	@pipelines/bench/network.sh
+	@pipelines/bench/report.sh
 	@pipelines/bench/text.sh
 
 lint:
@@ -119,6 +122,7 @@ lint:
 include lib/device/cuda/cuda.mk
 include tests/gpu-sim/sim.mk
 include tests/fuzz/fuzz.mk
+include pipelines/package/package.mk
 
 clean:
 	rm -rf $(BUILD) $(BIN)

@@ -3,16 +3,26 @@ set -euo pipefail
 shopt -s inherit_errexit
 
 PIPELINES=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
-[[ ! -x $PIPELINES/../bin/nmt-train ]] || PATH=$(realpath "$PIPELINES/../bin"):$PATH
+# The tools that came with these recipes go first. Installed, the recipes are in PREFIX/share/nmt-tools/pipelines.
+TOOLS=${PIPELINES%/*}
+TOOLS=${TOOLS%/share/nmt-tools}/bin
+[[ ! -x $TOOLS/nmt-train || $(command -v nmt-train) == "$TOOLS/nmt-train" ]] || PATH=$TOOLS:$PATH
 
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 step() { printf '\n== %s\n' "$*" >&2; }
 die() { say "$*" && exit 1; }
 wrong_usage() { say "$*; see --help" && exit 2; }
 
-# Prints the comment at the top of the running script, and exits.
+# Prints the comment at the top of the running script, and exits. Installed, a script is not at pipelines/NAME.
 show_help() {
-  sed -n '2,/^[^#]/s/^# \?//p' "$0" | grep -v '^shellcheck'
+  local help
+  help=$(sed -n '2,/^[^#]/s/^# \?//p' "$0" | grep -v '^shellcheck')
+  if [[ ${0##*/} == nmt-pipeline ]]; then
+    help=${help//pipelines\/train.sh/nmt-pipeline}
+  elif [[ $PIPELINES == */share/nmt-tools/pipelines ]]; then
+    help=${help// pipelines\// "$PIPELINES"/}
+  fi
+  printf '%s\n' "$help"
   exit 0
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Lists the Debian or Ubuntu packages that a job lacks, and installs them through apt.
 #
-#   pipelines/setup.sh build|test|demo|lint|bench|fuzz...
+#   pipelines/setup.sh build|test|demo|install|deb|lint|bench|fuzz...
 #
 # INSTALL=0 only lists them. MPI=0 leaves out Open MPI.
 # shellcheck source=pipelines/common.bash
@@ -14,8 +14,14 @@ packages_for() {
         libsentencepiece-dev libtomlplusplus-dev libutf8proc-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
       [[ ${MPI-} == 0 ]] || echo libopenmpi-dev openmpi-bin
       ;;
-    test) echo bats curl doctest-dev gettext iproute2 jq libboost-context-dev lowdown nftables procps sentencepiece zstd ;;
+    test)
+      echo bats curl doctest-dev dpkg-dev gettext iproute2 jq libboost-context-dev lowdown nftables procps sentencepiece zstd
+      # Ubuntu has it only as a snap.
+      ! grep -qsx ID=debian /etc/os-release || echo chromium
+      ;;
     demo) echo gettext ;;
+    install) echo jq lowdown ;;
+    deb) echo dpkg-dev ;;
     lint) echo clang-format clang-tidy doctest-dev git libboost-context-dev python3-venv shellcheck ;;
     bench) echo gettext iproute2 jq python3-venv sentencepiece time zstd ;;
     fuzz) echo clang libclang-rt-dev ;;

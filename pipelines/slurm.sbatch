@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Trains under Slurm, across as many jobs as it takes. Submit it from the checkout, or set NMT_PIPELINES to this folder:
+# Trains under Slurm, across as many jobs as it takes.
+# Submit it from the checkout, or with the installed nmt-pipeline on PATH, or set NMT_PIPELINES to this folder:
 #
 #   sbatch --nodes 2 --ntasks-per-node 8 --gpus-per-node 8 --time 4:00:00 pipelines/slurm.sbatch --data shards -o run
 #
@@ -12,6 +13,7 @@
 # Slurm runs a copy of this script, so its own folder may not be the one with the recipes.
 recipes=${NMT_PIPELINES:-$(dirname "$0")}
 [[ -f $recipes/common.bash ]] || recipes=${SLURM_SUBMIT_DIR:-.}/pipelines
+[[ -f $recipes/common.bash ]] || recipes=$(dirname "$(realpath "$(command -v nmt-pipeline)")")
 # shellcheck source=pipelines/common.bash
 source "$recipes/common.bash" || exit 1
 

@@ -3,6 +3,7 @@
 #
 #   pipelines/train.sh (FILE | SRC TGT) -o DIR [OPTION]... [-- NMT-TRAIN FLAGS]
 #
+#   -o, --output DIR         the folder to work in
 #   --valid FILE | SRC TGT   validation pairs; by default held out from the corpus
 #   --test FILE | SRC TGT    test pairs; likewise
 #   --vocab-size N           by default chosen from the size of the corpus
@@ -18,7 +19,7 @@
 # Example:
 #   pipelines/train.sh corpus.en corpus.de -o en-de -- --max-time 10m
 # shellcheck source=pipelines/common.bash
-source "$(dirname "$0")/common.bash"
+source "$(dirname "$(realpath "$0")")/common.bash"
 
 corpus=() valid=() test=() reading=() rules=() train_flags=() translate_flags=() score_flags=()
 dir='' vocab_size='' dedup=(--dedup) ranks=1 average=0
@@ -28,6 +29,7 @@ parse_arguments() {
   while (($# > 0)); do
     case $1 in
       -h | --help) show_help ;;
+      --version) need_tools && nmt-train --version | sed 's/^nmt-train/nmt-pipeline/' && exit ;;
       --) shift && train_flags=("$@") && break ;;
       --valid | --test) need_value "$@" && list=${1#--} ;;
       --keep-duplicates) dedup=() list=corpus ;;

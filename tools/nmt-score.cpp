@@ -11,7 +11,7 @@ namespace {
 
 struct Comparison {
   ScoreStats other;
-  Significance significance;
+  Differences differences;
 };
 
 struct Result {
@@ -31,12 +31,20 @@ std::string as_json(const Result& result) {
       precisions[1], precisions[2], precisions[3], brevity_penalty(bleu), bleu.hypothesis_length(),
       bleu.reference_length(), result.lines);
   if (result.comparison) {
-    const auto& [other, significance] = *result.comparison;
-    json += fmt::format(R"(, "compare": {{"bleu": {}, "chrf": {}, "bleu_p": {}, "chrf_p": {}, "samples": {}}})",
-                        bleu_score(other.bleu), chrf_score(other.chrf), significance.bleu_p, significance.chrf_p,
-                        bootstrap_samples);
+    const auto& [other, differences] = *result.comparison;
+    json += fmt::format(R"(, "compare": {{"bleu": {}, "chrf": {}, "bleu_p": {}, "chrf_p": {}, "samples": {}, )"
+                        R"("bleu_interval": [{}, {}], "chrf_interval": [{}, {}]}})",
+                        bleu_score(other.bleu), chrf_score(other.chrf), differences.bleu.p, differences.chrf.p,
+                        bootstrap_samples, differences.bleu.low, differences.bleu.high, differences.chrf.low,
+                        differences.chrf.high);
   }
   return json + "}\n";
+}
+
+std::string comparison_line(std::string_view metric, double own, double other, const Difference& difference) {
+  return fmt::format(
+      "compared system: {} {:.1f}; the input differs by {:+.2f} (95% interval {:+.2f} to {:+.2f}, p = {:.3f})\n",
+      metric, other, own - other, difference.low, difference.high, difference.p);
 }
 
 std::string as_text(const Result& result) {
@@ -47,9 +55,9 @@ std::string as_text(const Result& result) {
       precisions[0], precisions[1], precisions[2], precisions[3], brevity_penalty(bleu), bleu.hypothesis_length(),
       bleu.reference_length(), result.bleu_signature, chrf_score(result.stats.chrf), result.chrf_signature);
   if (result.comparison) {
-    const auto& [other, significance] = *result.comparison;
-    text += fmt::format("compared system: BLEU {:.1f} (p = {:.3f}), chrF2 {:.1f} (p = {:.3f}); paired bootstrap\n",
-                        bleu_score(other.bleu), significance.bleu_p, chrf_score(other.chrf), significance.chrf_p);
+    const auto& [other, differences] = *result.comparison;
+    text += comparison_line("BLEU", bleu_score(bleu), bleu_score(other.bleu), differences.bleu);
+    text += comparison_line("chrF2", chrf_score(result.stats.chrf), chrf_score(other.chrf), differences.chrf);
   }
   return text;
 }

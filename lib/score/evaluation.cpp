@@ -1,5 +1,6 @@
 #include "score/evaluation.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
@@ -28,12 +29,16 @@ bool is_mostly_unspaced(const Document& document) {
 }
 
 // Resampled differences vary about the one seen. Moved to zero, they show what chance alone gives.
-double p_value(const std::vector<double>& differences, double seen) {
+Difference judge_difference(std::vector<double> differences, double seen) {
   double mean = 0;
   for (const double difference : differences) mean += difference / static_cast<double>(differences.size());
   const auto as_great = std::count_if(differences.begin(), differences.end(),
                                       [&](double difference) { return std::abs(difference - mean) >= std::abs(seen); });
-  return static_cast<double>(as_great + 1) / static_cast<double>(differences.size() + 1);
+  std::sort(differences.begin(), differences.end());
+  const size_t tail = differences.size() / 40;
+  return {.p = static_cast<double>(as_great + 1) / static_cast<double>(differences.size() + 1),
+          .low = differences[tail],
+          .high = differences[differences.size() - 1 - tail]};
 }
 
 }  // namespace
@@ -121,7 +126,7 @@ ScoreStats sum_of(const std::vector<ScoreStats>& lines) {
   return sum;
 }
 
-Significance compare_systems(const std::vector<ScoreStats>& first, const std::vector<ScoreStats>& second) {
+Differences compare_systems(const std::vector<ScoreStats>& first, const std::vector<ScoreStats>& second) {
   Random random(1);
   std::vector<double> bleu, chrf;
   for (int sample = 0; sample < bootstrap_samples; ++sample) {
@@ -135,8 +140,8 @@ Significance compare_systems(const std::vector<ScoreStats>& first, const std::ve
     chrf.push_back(chrf_score(a.chrf) - chrf_score(b.chrf));
   }
   const ScoreStats a = sum_of(first), b = sum_of(second);
-  return {p_value(bleu, bleu_score(a.bleu) - bleu_score(b.bleu)),
-          p_value(chrf, chrf_score(a.chrf) - chrf_score(b.chrf))};
+  return {judge_difference(bleu, bleu_score(a.bleu) - bleu_score(b.bleu)),
+          judge_difference(chrf, chrf_score(a.chrf) - chrf_score(b.chrf))};
 }
 
 std::string bleu_signature(size_t references, const std::string& tokenizer, const TokenOptions& options) {

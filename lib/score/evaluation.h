@@ -34,13 +34,17 @@ std::vector<ScoreStats> score_lines(const Document& hypotheses, const std::vecto
                                     const TokenOptions& options, int threads);
 ScoreStats sum_of(const std::vector<ScoreStats>& lines);
 
-// The chance of a difference at least as great as the one seen, if the systems were equally good.
-struct Significance {
-  double bleu_p = 1, chrf_p = 1;
+// How far the first system's score is above the second's.
+struct Difference {
+  double p = 1;              // the chance of one at least as great either way, if the systems were equally good
+  double low = 0, high = 0;  // the 95% confidence interval
+};
+struct Differences {
+  Difference bleu, chrf;
 };
 constexpr int bootstrap_samples = 1000;
 // Paired bootstrap resampling (Koehn 2004), with a fixed seed.
-Significance compare_systems(const std::vector<ScoreStats>& first, const std::vector<ScoreStats>& second);
+Differences compare_systems(const std::vector<ScoreStats>& first, const std::vector<ScoreStats>& second);
 
 // In sacreBLEU's notation.
 std::string bleu_signature(size_t references, const std::string& tokenizer, const TokenOptions& options);

@@ -103,12 +103,13 @@ Text mteval_13a(Text text) {
   return split_punctuation(U' ' + text + U' ');
 }
 
+// The hyphen becomes the token that those papers' scripts use, which a dash between spaces does not match.
 Text split_compounds(const Text& text) {
   Text spaced;
   for (size_t at = 0; at < text.size(); ++at) {
     spaced += text[at];
     if (at + 2 < text.size() && text[at + 1] == '-' && !splits_words(text[at]) && !splits_words(text[at + 2])) {
-      spaced.append({' ', '-', ' ', text[at + 2]});
+      spaced.append(U" ##AT##-##AT## ") += text[at + 2];
       at += 2;
     }
   }

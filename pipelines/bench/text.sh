@@ -1,27 +1,29 @@
 #!/usr/bin/env bash
 # Times the text tools, with their peers in the same run. See nmt-text-speed(7).
-#   NMT_DATA=DIR NMT_PEERS=DIR pipelines/bench/text.sh [peers] [scale] [limits]
-# A part whose data or peer is missing is skipped, with the reason. The scale part needs 6 GB in TMPDIR.
-set -euo pipefail
-shopt -s inherit_errexit
+#
+#   NMT_DATA=DIR [NMT_PEERS=DIR] pipelines/bench/text.sh [peers] [scale] [limits]
+#
+# It installs tokenizers and tiktoken from PyPI. fairseq and YouTokenToMe come from conda-forge: if one is missing, it
+# prints the command, and skips that peer. Without data it skips all but limits. The scale part needs 6 GB in TMPDIR.
+# shellcheck source=pipelines/bench/setting.bash
+source "$(dirname "$0")/setting.bash"
 export LC_ALL=C.UTF-8
 
-here=$(cd "$(dirname "$0")" && pwd)
-root=$(cd "$here/../.." && pwd)
+here=$PIPELINES/bench
 data=$(realpath -m "${NMT_DATA:-/nonexistent}")
-peers=$(realpath -m "${NMT_PEERS:-/nonexistent}")
-PATH=$root/bin:$peers/fairseq/bin:$peers/yttm/bin:$PATH # The peers' SentencePiece is newer and quicker than Debian's.
+peers=$(realpath -m "${NMT_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/nmt-peers}")
+PATH=$peers/fairseq/bin:$peers/yttm/bin:$PATH # The peers' SentencePiece is newer and quicker than Debian's.
 threads=$(nproc)
 pieces=32000
 export RAYON_NUM_THREADS=$threads
-
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
 cd "$work"
 
 calculate() { awk "BEGIN { printf \"%.${2:-2}f\\n\", $1 }"; }
 row() { printf '  %-50s %s\n' "$1" "$2"; }
-has() { command -v "$1" >/dev/null || { row "$1" 'skipped: not on PATH or under NMT_PEERS' && false; }; }
+
+# has PROGRAM CURE
+has() { command -v "$1" >/dev/null || { row "$1" "skipped, as it is missing; $2" && false; }; }
+from_conda() { echo "micromamba create -p $peers/$1 -c conda-forge $2"; }
 
 # bar TEXT VALUE CONDITION, as in: bar 'times as fast' 7.5 '>= 6'
 bar() { row "$1" "$2  (wanted $3: $(awk "BEGIN { print ($2 $3) ? \"met\" : \"MISSED\" }"))"; }
@@ -33,8 +35,12 @@ seconds() {
   calculate "$EPOCHREALTIME - $start" 3
 }
 
-# median RUNS COMMAND
-median() { for _ in $(seq "$1"); do seconds "$2"; done | sort -n | sed -n "$((($1 + 1) / 2))p"; }
+# median_seconds RUNS COMMAND
+median_seconds() {
+  local times=()
+  for _ in $(seq "$1"); do times+=("$(seconds "$2")"); done
+  median "${times[@]}"
+}
 
 # A prefix for a command, which writes its peak memory to NAME.kb; and that peak in MB.
 watched() { echo "/usr/bin/time -f %M -o $1.kb"; }
@@ -49,37 +55,41 @@ real_text() {
   paste real.en real.de >real.tsv
 }
 
-# library_peer JOB OUR_SECONDS
+# install_library FOLDER REQUIREMENT...: makes a Python environment under NMT_PEERS, once.
+install_library() {
+  [[ ! -f $peers/$1/installed ]] || return 0
+  say "installing ${*:2} in $peers/$1"
+  python3 -m venv "$peers/$1" >&2 && "$peers/$1/bin/pip" install --quiet "${@:2}" >&2 && touch "$peers/$1/installed"
+}
+
+# library_peer JOB OUR_SECONDS FOLDER REQUIREMENT...
 library_peer() {
-  local python=$peers/text/bin/python theirs status=3
-  if [[ -x $python ]]; then
-    theirs=$("$python" "$here/text_peers.py" "$1" real.txt pieces.txt "$threads") && status=0 || status=$?
+  local theirs
+  if install_library "${@:3}"; then
+    theirs=$("$peers/$3/bin/python" "$here/text_peers.py" "$1" real.txt pieces.txt "$threads")
+    row "${1/-/ }, its own work only" "$theirs s, $(calculate "$theirs / $2" 1) times ours"
+  else
+    row "${1/-/ }" "skipped, as pip could not install ${*:4}"
   fi
-  case $status in
-    0) row "${1/-/ }, its own work only" "$theirs s, $(calculate "$theirs / $2" 1) times ours" ;;
-    3) row "${1/-/ }" 'skipped: NMT_PEERS/text has no release that does it' ;;
-    *) return "$status" ;;
-  esac
 }
 
 against_tokenizers() {
-  local learn apply theirs
-  learn=$(median 5 "nmt-bpe learn real.txt --vocab-size $pieces -o bpe")
-  apply=$(median 5 'nmt-bpe -m bpe real.txt')
+  local learn apply theirs job
+  learn=$(median_seconds 5 "nmt-bpe learn real.txt --vocab-size $pieces -o bpe")
+  apply=$(median_seconds 5 'nmt-bpe -m bpe real.txt')
   row 'nmt-bpe learn' "$learn s"
   row 'nmt-bpe apply' "$apply s"
-  if has yttm; then
-    theirs=$(median 3 "yttm bpe --data real.txt --model yttm --vocab_size $pieces --n_threads $threads")
+  if has yttm "$(from_conda yttm youtokentome)"; then
+    theirs=$(median_seconds 3 "yttm bpe --data real.txt --model yttm --vocab_size $pieces --n_threads $threads")
     row 'YouTokenToMe learn' "$theirs s"
     bar '  times ours' "$(calculate "$theirs / $learn" 1)" '>= 2'
-    theirs=$(median 3 "yttm encode --model yttm --output_type id --n_threads $threads <real.txt")
+    theirs=$(median_seconds 3 "yttm encode --model yttm --output_type id --n_threads $threads <real.txt")
     row 'YouTokenToMe apply' "$theirs s"
     bar '  times ours' "$(calculate "$theirs / $apply" 1)" '>= 6'
   fi
   spm_export_vocab --model bpe >pieces.txt
-  library_peer tokenizers-learn "$learn"
-  library_peer tokenizers-apply "$apply"
-  library_peer tiktoken-apply "$apply"
+  library_peer tokenizers-learn "$learn" text-learn 'tokenizers<1'
+  for job in tokenizers-apply tiktoken-apply; do library_peer $job "$apply" text 'tokenizers>=1' tiktoken; done
 }
 
 against_sentencepiece() {
@@ -94,9 +104,9 @@ against_sentencepiece() {
   row "tokens: ours, SentencePiece's" "$ours, $theirs"
   bar '  difference in percent' "$(calculate "100 * sqrt(($ours / $theirs - 1) ^ 2)")" '<= 1'
 
-  ours=$(median 5 'nmt-bpe -m bpe real.tsv | nmt-shard --vocab bpe -o shards')
+  ours=$(median_seconds 5 'nmt-bpe -m bpe real.tsv | nmt-shard --vocab bpe -o shards')
   row 'nmt-bpe | nmt-shard' "$ours s"
-  has fairseq-preprocess || return 0
+  has fairseq-preprocess "$(from_conda fairseq 'fairseq sentencepiece')" || return 0
   tail -n +4 spm.vocab | sed 's/\t.*/ 1/' >dict.txt # With a dictionary, fairseq skips its counting pass.
   binarise=$(seconds "fairseq-preprocess -s en -t de --trainpref spm --srcdict dict.txt --joined-dictionary \
     --workers $threads --destdir fairseq")
@@ -105,12 +115,12 @@ against_sentencepiece() {
   ours=$(cat shards/*.bin | wc -c)
   theirs=$(cat fairseq/*.bin fairseq/*.idx | wc -c)
   row "bytes of ids: ours, fairseq's" "$ours, $theirs"
-  bar '  ratio' "$(calculate "$ours / $theirs")" '< 1'
+  bar '  ratio' "$(ratio "$ours" "$theirs")" '< 1'
 }
 
 part_peers() {
   real_text || return 0
-  echo "$(wc -c <real.txt) bytes of real text, $pieces pieces, $threads threads"
+  echo "$(wc -c <real.txt) bytes of it and of WMT, $pieces pieces, $threads threads"
   against_tokenizers
   against_sentencepiece
 }
@@ -131,8 +141,8 @@ whole_path() {
 }
 
 part_scale() {
-  real_text && has /usr/bin/time || return 0
-  "${CXX:-g++}" -std=c++20 -O2 -I"$root/lib" "$here/grow-corpus.cpp" -o grow-corpus
+  real_text && has /usr/bin/time 'install GNU time' || return 0
+  "${CXX:-g++}" -std=c++20 -O2 -I"$PIPELINES/../lib" "$here/grow-corpus.cpp" -o grow-corpus
   whole_path tenth 135000000
   whole_path whole 1350000000
   local first second time
@@ -172,7 +182,7 @@ processor_ticks() { awk '$1 == "cpu" { printf "%.0f %.0f\n", $2 + $3 + $4, $9 }'
 
 (($# > 0)) || set -- peers scale limits
 for part; do
-  declare -F "part_$part" >/dev/null || { echo "text.sh: $part is not one of peers, scale, limits" >&2 && exit 2; }
+  declare -F "part_$part" >/dev/null || wrong_usage "there is no benchmark named $part"
   read -r used stolen < <(processor_ticks)
   "part_$part"
   read -r used_now stolen_now < <(processor_ticks)

@@ -1,33 +1,34 @@
 """Times the tokenizers that are Python libraries, and prints the seconds that their own work took.
 
 Start-up, reading the text and writing the result are left out, which favours them. They apply our pieces, as listed by
-spm_export_vocab. The exit status is 3 if a library is missing, or is of a release that cannot do the job.
+spm_export_vocab.
 Usage: text_peers.py tokenizers-learn|tokenizers-apply|tiktoken-apply TEXT PIECES THREADS
 """
 
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 FIXED_PIECES = 260
 MARK = "\u2581"
 
 
-def lines_of(path):
+def lines_of(path: str) -> list[str]:
     return Path(path).read_text(encoding="utf-8").split("\n")[:-1]
 
 
-def joined(lines, separator):
+def joined(lines: list[str], separator: str) -> list[str]:
     return [separator.join(lines[at : at + 2000]) for at in range(0, len(lines), 2000)]
 
 
-def timed(action):
+def timed(action: Callable[[], object]) -> float:
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
 
 
-def tokenizers_learn(text, pieces, _threads):
+def tokenizers_learn(text: str, pieces: list[str], _threads: int) -> float:
     """Only releases before 1.0 learn."""
     from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
@@ -37,7 +38,7 @@ def tokenizers_learn(text, pieces, _threads):
     return timed(lambda: tokenizer.train([text], trainer))
 
 
-def tokenizers_apply(text, pieces, _threads):
+def tokenizers_apply(text: str, pieces: list[str], _threads: int) -> float:
     """With release 1.0 or later, on single lines or on long runs of them, whichever is quicker."""
     from tokenizers import Tokenizer, models, piece_normalizers, pre_tokenizers
 
@@ -49,14 +50,14 @@ def tokenizers_apply(text, pieces, _threads):
     tokenizer.piece_normalizer = piece_normalizers.Metaspace()
     lines = lines_of(text)
 
-    def seconds_for(batch):
+    def seconds_for(batch: list[str]) -> float:
         compiled = tokenizer.compile()  # a new one, whose cache is empty
         return timed(lambda: compiled.encode_batch(batch))
 
     return min(seconds_for(lines), seconds_for(joined(lines, " ")))
 
 
-def tiktoken_apply(text, pieces, threads):
+def tiktoken_apply(text: str, pieces: list[str], threads: int) -> float:
     """It merges bytes, so those of each character get the first ranks."""
     import tiktoken
 
@@ -73,14 +74,11 @@ def tiktoken_apply(text, pieces, threads):
     return timed(lambda: encoding.encode_ordinary_batch(chunks, num_threads=threads))
 
 
-def main():
+def main() -> None:
     jobs = {job.__name__.replace("_", "-"): job for job in (tokenizers_learn, tokenizers_apply, tiktoken_apply)}
     name, text, listing, threads = sys.argv[1:]
     pieces = [line.split("\t")[0] for line in lines_of(listing)]
-    try:
-        print(f"{jobs[name](text, pieces, int(threads)):.3f}")
-    except ImportError:
-        sys.exit(3)
+    print(f"{jobs[name](text, pieces, int(threads)):.3f}")
 
 
 if __name__ == "__main__":

@@ -45,5 +45,7 @@ texts() {
 @test "score: --compare scores another system and tests the difference" {
   texts
   cp hyp same
-  [[ $(nmt-score ref --compare same --json <hyp) == *'"compare": {"bleu": 43.1941'*'"bleu_p": 1, '* ]]
+  [[ $(nmt-score ref --compare same --json <hyp) == *'"compare": {"bleu": 43.1941'*'"bleu_p": 1, '*'"bleu_interval": [0, 0]'* ]]
+  # A sample of two lines is often one line twice, so the interval runs between sacreBLEU's 27.05 and 54.11, less 100.
+  [[ $(nmt-score ref --compare ref <hyp) == *'compared system: BLEU 100.0; the input differs by -56.81 (95% interval -72.95 to -45.89, '* ]]
 }

@@ -1,22 +1,6 @@
 #!/usr/bin/env bats
 # The text tools against outside programs and real data. NMT_DATA names the data, and NMT_PEERS the peers' folder.
-load ../cli/helpers
-
-needs_data() { [[ -d ${NMT_DATA:-}/$1 ]] || skip "NMT_DATA has no $1 folder"; }
-
-needs_peer() {
-  PATH=$PATH:${NMT_PEERS:-}/fairseq/bin:${NMT_PEERS:-}/text/bin
-  command -v "$1" >/dev/null || skip "$1 is not on PATH or under NMT_PEERS"
-}
-
-# same_as_sacrebleu HYPOTHESES 'OUR FLAGS' 'THEIR FLAGS' REFERENCES...
-same_as_sacrebleu() {
-  local ours theirs
-  read -ra ours <<<"$2"
-  read -ra theirs <<<"$3"
-  nmt-score "${@:4}" "${ours[@]}" --json <"$1" | awk -F'[ ,]+' '{ printf "%.6f %.6f\n", $2, $4 }' >ours
-  sacrebleu "${@:4}" -i "$1" "${theirs[@]}" -m bleu chrf -b -w 6 -f text | xargs | diff - ours
-}
+load needs
 
 @test "bpe: in four scripts spm_encode agrees, and decode undoes apply" {
   needs_data scripts
@@ -52,25 +36,6 @@ same_as_sacrebleu() {
   nmt-bpe -m codes train | subword-nmt get-vocab >counts
   subword-nmt apply-bpe -c codes --vocabulary counts --vocabulary-threshold 8 <held >theirs
   nmt-bpe -m codes held --vocabulary counts --vocabulary-threshold 8 | cmp - theirs
-}
-
-@test "score: the published WMT17 figures come out" {
-  needs_data scores
-  for row in LIUM-NMT:26.6:55.9 online-A:20.8:52.0 online-B:26.7:56.3; do
-    IFS=: read -r system bleu chrf <<<"$row"
-    [[ $(nmt-score "$NMT_DATA/scores/ref.de" <"$NMT_DATA/scores/hyp.$system.de") == "BLEU $bleu "*"chrF2 $chrf "* ]]
-  done
-}
-
-@test "score: sacreBLEU agrees to six decimals, with each tokenizer and with two references" {
-  needs_data scores
-  needs_peer sacrebleu
-  for name in ref hyp.LIUM-NMT hyp.online-B; do head -400 "$NMT_DATA/scores/$name.de" >$name; done
-  same_as_sacrebleu hyp.LIUM-NMT '' '' ref hyp.online-B
-  same_as_sacrebleu hyp.LIUM-NMT '--tokenize none --lowercase' '-tok none -lc' ref
-  head -qn 150 "$NMT_DATA"/scripts/* >mixed
-  sed -E 's/[^ ]+ //3; s/的/了/; s/,/.,/' mixed >changed
-  for tokens in 13a zh char; do same_as_sacrebleu changed "--tokenize $tokens --lowercase" "-tok $tokens -lc" mixed; done
 }
 
 @test "clean: a real Tatoeba export and a real TMX file are read whole" {

@@ -19,7 +19,7 @@ bool has_tokens(std::string_view text, const TokenOptions& options, std::u32stri
 TEST_CASE("13a splits punctuation, but not inside numbers or words") {
   CHECK(has_tokens("It's $1,000.50 (e.g. 3-4), well-known&amp;good.", {},
                    U"It's $ 1,000.50 ( e . g . 3 - 4 ) , well-known & good ."));
-  CHECK(has_tokens("Ä\u00A0b-c", {.lowercase = true, .compound_split = true}, U"ä b - c"));
+  CHECK(has_tokens("Ä\u00A0b-c - d", {.lowercase = true, .compound_split = true}, U"ä b ##AT##-##AT## c - d"));
   CHECK(has_tokens("我爱Go。", {.tokens = ScoreTokens::chinese}, U"我 爱 Go 。"));
   CHECK(has_tokens("a, bc", {.tokens = ScoreTokens::characters}, U"a , b c"));
 }
@@ -55,7 +55,10 @@ TEST_CASE("the bootstrap finds a steady difference, and none between equal syste
     worse.lines.push_back(i % 2 == 0 ? reference.lines.back() : "one two six");
   }
   const auto good = score_lines(reference, {reference}, {}, 1), bad = score_lines(worse, {reference}, {}, 3);
-  CHECK(compare_systems(good, bad).bleu_p < 0.01);
-  CHECK(compare_systems(bad, good).chrf_p < 0.01);
-  CHECK(compare_systems(bad, bad).bleu_p == 1);
+  CHECK(compare_systems(good, bad).bleu.p < 0.01);
+  CHECK(compare_systems(bad, good).chrf.p < 0.01);
+  CHECK(compare_systems(bad, bad).bleu.p == 1);
+  const double seen = 100 - bleu_score(sum_of(bad).bleu);
+  const Difference difference = compare_systems(good, bad).bleu;
+  CHECK((0 < difference.low && difference.low < seen && seen < difference.high));
 }
