@@ -1,7 +1,7 @@
 # Bash completion for the tool that this file is named after. It asks the tool's --help, so it has no list to keep.
 
-# These read a help text. An option's line starts with its names, and its value comes before the next wide gap.
-_nmt_options() { sed -nE 's/^ +(-[a-z], *)?(--?[a-z].*)/\2/p' | sed -E 's/  +[^- ].*//'; }
+# These read a help text. An option's line starts with its names, then its value. A further option may follow a wide gap.
+_nmt_options() { sed -nE 's/^ {1,12}(-[a-z], *)?(--?[a-z].*)/\2/p'; }
 _nmt_subcommands() { sed -nE '/^subcommands:/I,/^$/s/^  ([a-z])/\1/p'; }
 
 _nmt_complete() {
@@ -15,7 +15,7 @@ _nmt_complete() {
     [[ -z $chosen ]] || help=$("$tool" "$chosen" --help 2>/dev/null </dev/null)
   fi
   if [[ $word == -* ]]; then
-    words=$(_nmt_options <<<"$help" | grep -oE -- '--[a-z][a-z0-9-]*')
+    words=$(_nmt_options <<<"$help" | grep -oE '(^|  )--[a-z][a-z0-9-]*')
   elif ((COMP_CWORD == 1)); then
     words=$(cut -d ' ' -f 1 <<<"$subcommands")
   elif [[ $before == --* ]]; then
