@@ -114,6 +114,7 @@ std::unique_ptr<RecordReader> open_records(const std::vector<std::string>& paths
   if (!options.columns.empty() || options.format != "auto") {
     fail_usage("--columns and --format apply to one file of pairs; leave them out");
   }
+  if (options.header == "yes") fail_usage("--header applies to one file of pairs; drop a first line with tail -n +2");
   if (options.mono) return std::make_unique<MonoReader>(first);
   return std::make_unique<TwoFileReader>(first, paths[1]);
 }

@@ -23,7 +23,7 @@ row() { printf '  %-50s %s\n' "$1" "$2"; }
 
 # has PROGRAM CURE
 has() { command -v "$1" >/dev/null || { row "$1" "skipped, as it is missing; $2" && false; }; }
-from_conda() { echo "micromamba create -p $peers/$1 -c conda-forge $2"; }
+from_conda() { echo "to install it: micromamba create -p $peers/$1 -c conda-forge $2"; }
 
 # bar TEXT VALUE CONDITION, as in: bar 'times as fast' 7.5 '>= 6'
 bar() { row "$1" "$2  (wanted $3: $(awk "BEGIN { print ($2 $3) ? \"met\" : \"MISSED\" }"))"; }

@@ -115,3 +115,9 @@ load helpers
     fails_with 2 "see $tool --help" "$tool" --no-such-flag
   done
 }
+
+@test "clean: --header yes is refused for aligned files, whose first line would be kept" {
+  echo English >en
+  echo German >de
+  fails_with 2 'tail -n +2' nmt-clean en de --header yes
+}

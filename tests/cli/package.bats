@@ -40,9 +40,11 @@ offers() {
   [[ $(offers nmt-train -- | wc -w) == "$(nmt-train --help | grep -cE '^ +(-[a-z], *)?--')" ]]
 }
 
-@test "uninstall: removes what was installed, and nothing else" {
+@test "uninstall: removes what was installed, as a new version does, and nothing else" {
   cp -a "$TOP" moved
   touch moved/bin/nmt-mine
+  PREFIX=moved "$ROOT/pipelines/package/install.sh" "$ROOT/bin/nmt-score"
+  [[ $(cd moved/bin && echo *) == 'nmt-mine nmt-pipeline nmt-score' ]]
   make_ uninstall PREFIX="$PWD/moved"
   [[ $(find moved -not -type d) == moved/bin/nmt-mine && -z $(find moved -name nmt-tools) ]]
   run -2 make_ uninstall PREFIX="$PWD/moved"

@@ -70,6 +70,13 @@ study_words() { jq --compact-output -L "$PIPELINES" "include \"study\"; $1"; }
   fails_with 2 '--precision is set for each row' "$PIPELINES/ablation.sh" --data a --valid b -- --precision fp32
 }
 
+@test "ablation: a row that diverges or misses the target says so" {
+  "$PIPELINES/ablation.sh" --data "$DATA/train" --valid "$DATA/valid" --ranks 1 --updates 10 --checks 1 --legs 1 --perplexity 1.5 \
+    --rate-factor 1000000 -- "${SMALL[@]}" --batch-tokens 50 --lr 0.005 >table
+  cat table
+  [[ $(cell 1 6) == 'over 10' && $(cell 1 7) == 'over '*', at '* && $(cell 4 7) == diverged && -z $(cell 4 8) ]]
+}
+
 @test "ablation: the time to a perplexity leaves validation out, and lies between two validations" {
   log='[{"event": "train", "seconds": 2}, {"event": "valid", "set": "a", "update": 10, "nll": 3},
     {"event": "train", "seconds": 1}, {"event": "train", "seconds": 3}, {"event": "valid", "set": "a", "update": 30, "nll": 1},
