@@ -30,3 +30,7 @@ echo "On all $(wc -l <"$dir/en-de/test.translation") of them:"
 cat "$dir/en-de/test.score"
 
 printf '\nTry your own:\n  echo %s | %q %q\n' "'The file could not be opened.'" "$(command -v nmt-translate)" "$model"
+
+step "The run"
+nmt-report "$dir/en-de/run" --brief --html "$dir/report.html"
+printf 'The full report, with plots: %s\n' "$dir/report.html"

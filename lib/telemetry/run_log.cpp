@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -11,7 +12,11 @@
 namespace nmt {
 namespace {
 
+std::string json_number(double value) { return std::isfinite(value) ? fmt::format("{:.9g}", value) : "null"; }
+
 std::string json_text(std::string_view text) {
+  const auto plain = [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; };
+  if (std::all_of(text.begin(), text.end(), plain)) return fmt::format("\"{}\"", text);
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
@@ -24,8 +29,23 @@ Record& Record::add_json(std::string_view name, std::string_view json) {
 
 Record& Record::add(std::string_view name, int64_t value) { return add_json(name, std::to_string(value)); }
 
-Record& Record::add(std::string_view name, double value) {
-  return add_json(name, std::isfinite(value) ? fmt::format("{:.9g}", value) : "null");
+Record& Record::add(std::string_view name, double value) { return add_json(name, json_number(value)); }
+
+Record& Record::add(std::string_view name, const std::vector<double>& values) {
+  std::string items;
+  for (const double value : values) items += (items.empty() ? "" : ",") + json_number(value);
+  return add_json(name, "[" + items + "]");
+}
+
+Record& Record::add(std::string_view name, const std::vector<std::string>& texts) {
+  std::string items;
+  for (const std::string& text : texts) items += (items.empty() ? "" : ",") + json_text(text);
+  return add_json(name, "[" + items + "]");
+}
+
+Record& Record::merge(const Record& other) {
+  members_ += (members_.empty() || other.members_.empty() ? "" : ",") + other.members_;
+  return *this;
 }
 
 Record& Record::add(std::string_view name, std::string_view text) { return add_json(name, json_text(text)); }
@@ -33,7 +53,7 @@ Record& Record::add(std::string_view name, std::string_view text) { return add_j
 Record& Record::add(std::string_view name, const Fields& fields) {
   Record object;
   for (const auto& [key, value] : fields) object.add(key, value);
-  return add_json(name, "{" + object.members_ + "}");
+  return add(name, object);
 }
 
 Record& Record::add(std::string_view name, const std::vector<Record>& records) {

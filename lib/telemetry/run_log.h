@@ -19,7 +19,13 @@ class Record {
   Record& add(std::string_view name, std::string_view text);
   Record& add(std::string_view name, const Fields& fields);
   Record& add(std::string_view name, const std::vector<Record>& records);
+  Record& add(std::string_view name, const Record& object) { return add_json(name, object.json()); }
+  Record& add(std::string_view name, const std::vector<double>& values);
+  Record& add(std::string_view name, const std::vector<std::string>& texts);
+  // Adds all the members of another.
+  Record& merge(const Record& other);
 
+  std::string json() const { return "{" + members_ + "}"; }
   const std::string& members() const { return members_; }
 
  private:

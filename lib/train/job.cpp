@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "checkpoint/run_folder.h"
 #include "train/config_file.h"
+#include "train/tracer.h"
 
 namespace nmt {
 namespace {
@@ -111,6 +112,7 @@ void check_settings(const Job& job) {
   if (job.checkpoint && job.origin == Job::Origin::resumed && job.checkpoint->header().config != settings.model) {
     fail_damaged(job.origin_path, "its settings do not fit its model");
   }
+  TraceRange::parse(settings.trace);
   if (settings.valid.empty() && (settings.patience > 0 || settings.valid_metric == "bleu")) {
     fail_usage("--patience and --valid-metric need validation shards; give --valid DIR");
   }

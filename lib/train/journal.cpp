@@ -1,7 +1,10 @@
 #include "train/journal.h"
 
+#include <set>
+
 #include "base/message.h"
 #include "base/version.h"
+#include "train/gradient_noise.h"
 
 namespace nmt {
 namespace {
@@ -65,11 +68,23 @@ Record describe_folder(const WeightedFolder& data) {
 
 double busy_seconds(const Effort& effort) { return effort.compute + effort.data + effort.saving; }
 
+// All the values, or the middles of so many equal parts of them, in rising order.
+std::vector<double> quantiles(std::vector<double> values) {
+  constexpr size_t most = 50;
+  std::sort(values.begin(), values.end());
+  std::vector<double> chosen(std::min(values.size(), most));
+  for (size_t i = 0; i < chosen.size(); ++i)
+    chosen[i] = std::round(values[(2 * i + 1) * values.size() / (2 * chosen.size())] * 1e6) / 1e6;
+  return chosen;
+}
+
 }  // namespace
 
 Journal::Journal(const Job& job, const Placement& placement, const ParameterLayout& layout,
-                 const std::vector<int64_t>& optimizer_bytes)
-    : log_(join_path(job.settings.run, "log.jsonl"), job.state.log_bytes), ranks_(placement.ranks.size()) {
+                 const std::vector<RankFacts>& facts, const Batch& first_batch)
+    : log_(join_path(job.settings.run, "log.jsonl"), job.state.log_bytes),
+      events_(job.settings.run, job.state.update()),
+      ranks_(placement.ranks.size()) {
   print_banner(job, placement, layout);
   std::vector<Record> ranks, data;
   for (size_t rank = 0; rank < placement.ranks.size(); ++rank) {
@@ -78,7 +93,8 @@ Journal::Journal(const Job& job, const Placement& placement, const ParameterLayo
                         .add("host", place.host)
                         .add("device", place.device)
                         .add("threads", int64_t{place.threads})
-                        .add("optimizer_bytes", optimizer_bytes[rank]));
+                        .add("optimizer_bytes", facts[rank].optimizer_bytes)
+                        .add("peak_flops", facts[rank].peak_flops));
   }
   data.reserve(job.data.size());
   for (const WeightedFolder& folder : job.data) data.push_back(describe_folder(folder));
@@ -87,6 +103,9 @@ Journal::Journal(const Job& job, const Placement& placement, const ParameterLayo
                           .add("version", version())
                           .add("from_update", job.state.update())
                           .add("parameters", layout.parameter_count())
+                          .add("vocabulary", layout.embedding().rows)
+                          .add("embedding_parameters", layout.embedding().size())
+                          .add("batch_vocabulary", std::ssize(std::set(first_batch.ids.begin(), first_batch.ids.end())))
                           .add("precision", name_of(placement.precision))
                           .add("wire", name_of(placement.wire))
                           .add("ranks", ranks)
@@ -94,7 +113,13 @@ Journal::Journal(const Job& job, const Placement& placement, const ParameterLayo
                           .add("settings", job.fields));
 }
 
+void Journal::sync() {
+  log_.sync();
+  events_.sync();
+}
+
 void Journal::add(const Round& round, const Outcome& outcome, double seconds) {
+  const ScopedTimer timer(logging_seconds_);
   Round& sum = totals_.rounds;
   sum.updates += round.updates;
   sum.skipped_updates += round.skipped_updates;
@@ -106,6 +131,7 @@ void Journal::add(const Round& round, const Outcome& outcome, double seconds) {
   sum.dropout = round.dropout;
   sum.end = round.end;
   totals_.seconds += seconds;
+  totals_.step_seconds.push_back(seconds / static_cast<double>(round.updates));
   totals_.loss_scale = outcome.state.loss_scale;
   if (std::isfinite(outcome.loss)) {
     totals_.loss += outcome.loss;
@@ -115,6 +141,12 @@ void Journal::add(const Round& round, const Outcome& outcome, double seconds) {
   if (outcome.state.skip == 0) {
     totals_.norm += outcome.state.gradient_norm;
     ++totals_.norms;
+  }
+  if (const std::optional<NoiseSample> noise = noise_sample(outcome, round.target_tokens)) {
+    ++totals_.noise_samples;
+    totals_.variance += noise->variance;
+    totals_.signal += noise->signal;
+    totals_.signal_squares += noise->signal * noise->signal;
   }
 
   // A rank is held both by the network and by ranks that are not ready. The second lasts until the busiest is.
@@ -132,6 +164,7 @@ void Journal::add(const Round& round, const Outcome& outcome, double seconds) {
 void Journal::flush(double seconds_left) {
   const Round& sum = totals_.rounds;
   if (sum.updates == 0) return;
+  const ScopedTimer timer(logging_seconds_);
   std::vector<Record> ranks;
   double exposed = 0, waiting = 0;
   for (RankTotals& rank : ranks_) {
@@ -143,20 +176,32 @@ void Journal::flush(double seconds_left) {
                         .add("data_seconds", effort.data)
                         .add("saving_seconds", effort.saving)
                         .add("bytes_sent", static_cast<int64_t>(effort.bytes))
-                        .add("network_bytes_sent", static_cast<int64_t>(effort.network_bytes)));
+                        .add("network_bytes_sent", static_cast<int64_t>(effort.network_bytes))
+                        .add("flops", effort.flops));
     exposed += effort.held - rank.waiting;
     waiting += rank.waiting;
     rank = {};
   }
   const double loss = totals_.loss / totals_.loss_tokens;
   const auto update = static_cast<int64_t>(sum.end.updates);
+  const double nll = totals_.nll / totals_.loss_tokens, norm = totals_.norm / totals_.norms;
+  const double speed = static_cast<double>(sum.target_tokens) / totals_.seconds;
+  Record occasional;
+  if (sum.updates > 1) occasional.add("step_seconds", quantiles(totals_.step_seconds));
+  if (const double samples = totals_.noise_samples; samples > 0) {
+    const double signal = totals_.signal / samples;
+    occasional.add("noise_samples", samples)
+        .add("noise_variance", totals_.variance / samples)
+        .add("noise_signal", signal)
+        .add("noise_signal_deviation", std::sqrt(std::max(totals_.signal_squares / samples - signal * signal, 0.0)));
+  }
   log_.write("train", Record()
                           .add("update", update)
                           .add("epoch", sum.end.epochs)
                           .add("loss", loss)
-                          .add("nll", totals_.nll / totals_.loss_tokens)
+                          .add("nll", nll)
                           .add("lr", sum.rate)
-                          .add("grad_norm", totals_.norm / totals_.norms)
+                          .add("grad_norm", norm)
                           .add("loss_scale", totals_.loss_scale)
                           .add("tokens", sum.target_tokens)
                           .add("seconds", totals_.seconds)
@@ -166,12 +211,21 @@ void Journal::flush(double seconds_left) {
                           .add("pairs", sum.pairs)
                           .add("skipped_pairs", sum.skipped_pairs)
                           .add("dropout", sum.dropout)
+                          .add("run_seconds", sum.end.seconds)
+                          .merge(occasional)
                           .add("ranks", ranks));
+  events_.write(update, {{"train/loss", loss},
+                         {"train/nll", nll},
+                         {"train/lr", sum.rate},
+                         {"train/grad_norm", norm},
+                         {"train/loss_scale", totals_.loss_scale},
+                         {"train/dropout", sum.dropout},
+                         {"train/epoch", sum.end.epochs},
+                         {"train/tokens_per_second", speed}});
 
   std::string line =
       fmt::format("update {} | epoch {:.2f} | loss {:.3f} | lr {:.2e} | {} tokens/s | {} left", update, sum.end.epochs,
-                  loss, sum.rate, format_count(std::llround(static_cast<double>(sum.target_tokens) / totals_.seconds)),
-                  format_duration(seconds_left));
+                  loss, sum.rate, format_count(std::llround(speed)), format_duration(seconds_left));
   const double percent = 100 / (totals_.seconds * static_cast<double>(ranks_.size()));
   if (ranks_.size() > 1)
     line += fmt::format(" | network {:.0f}%, slower ranks {:.0f}%", exposed * percent, waiting * percent);
@@ -181,18 +235,45 @@ void Journal::flush(double seconds_left) {
   totals_ = {};
 }
 
-void Journal::validated(int64_t update, const std::string& set, const Losses& losses, std::optional<double> bleu,
-                        bool best) {
+void Journal::validated(int64_t update, const Validation& result) {
+  const ScopedTimer timer(logging_seconds_);
+  const Losses& losses = result.losses;
+  Scalars scalars{{"loss", losses.loss}, {"nll", losses.nll}, {"perplexity", std::exp(losses.nll)}};
+  if (result.bleu) scalars.emplace_back("bleu", *result.bleu);
+  if (result.on_training_sample) {
+    scalars.emplace_back("train_loss", result.on_training_sample->loss);
+    scalars.emplace_back("train_nll", result.on_training_sample->nll);
+  }
   Record record;
-  record.add("update", update)
-      .add("set", set)
-      .add("loss", losses.loss)
-      .add("nll", losses.nll)
-      .add("perplexity", std::exp(losses.nll));
-  if (bleu) record.add("bleu", *bleu);
+  record.add("update", update).add("set", result.set);
+  for (auto& [name, value] : scalars) {
+    record.add(name, value);
+    name = fmt::format("{}/{}", result.number == 0 ? "valid" : fmt::format("valid{}", result.number + 1), name);
+  }
   log_.write("valid", record);
-  note("valid {} at update {}: loss {:.3f}, perplexity {:.4g}{}{}", set, update, losses.loss, std::exp(losses.nll),
-       bleu ? fmt::format(", BLEU {:.2f}", *bleu) : "", best ? " (best)" : "");
+  events_.write(update, scalars);
+  note("valid {} at update {}: loss {:.3f}, perplexity {:.4g}{}{}", result.set, update, losses.loss,
+       std::exp(losses.nll), result.bleu ? fmt::format(", BLEU {:.2f}", *result.bleu) : "",
+       result.best ? " (best)" : "");
+}
+
+void Journal::traced(const TraceSummary& summary) {
+  const auto updates = static_cast<double>(summary.range.last - summary.range.first + 1);
+  double total = 0;
+  for (const OpTime& op : summary.ops) total += op.seconds;
+  note("traced updates {} to {}{}; an update on a mean rank took:", summary.range.first, summary.range.last,
+       summary.path.empty() ? "" : " into " + summary.path);
+  print_status(fmt::format("  {:<24} {:>8} {:>10} {:>6} {:>9}", "op", "calls", "ms", "share", "GFLOP/s"));
+  std::vector<Record> ops;
+  for (const OpTime& op : summary.ops) {
+    ops.push_back(
+        Record().add("name", op.name).add("calls", op.calls).add("seconds", op.seconds).add("flops", op.flops));
+    print_status(fmt::format("  {:<24} {:>8.1f} {:>10.3f} {:>5.1f}%{}", op.name, op.calls / updates,
+                             1e3 * op.seconds / updates, 100 * op.seconds / total,
+                             op.flops > 0 ? fmt::format(" {:>9.1f}", op.flops / op.seconds / 1e9) : ""));
+  }
+  log_.write("trace",
+             Record().add("first_update", summary.range.first).add("last_update", summary.range.last).add("ops", ops));
 }
 
 void Journal::ended(const RunState& state, std::string_view reason, const std::vector<JobTraffic>& traffic) {
@@ -211,8 +292,9 @@ void Journal::ended(const RunState& state, std::string_view reason, const std::v
                         .add("reason", reason)
                         .add("run_seconds", state.moment.seconds)
                         .add("run_tokens", state.tokens)
+                        .add("logging_seconds", logging_seconds_)
                         .add("ranks", ranks));
-  log_.sync();
+  sync();
   if (state.skipped_pairs > 0)
     warn("skipped {} over --max-length, counting each epoch", format_count(state.skipped_pairs, "pair"));
 }

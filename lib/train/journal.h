@@ -1,9 +1,11 @@
-// What rank 0 tells of a run: the banner and log lines on standard error, and the records of log.jsonl.
+// What rank 0 tells of a run: the banner and log lines on standard error, log.jsonl, and TensorBoard's events.
 #pragma once
 
+#include "telemetry/event_file.h"
 #include "telemetry/run_log.h"
 #include "train/job.h"
 #include "train/placement.h"
+#include "train/tracer.h"
 #include "train/updater.h"
 
 namespace nmt {
@@ -31,20 +33,38 @@ struct JobTraffic {
   Traffic updates, checkpoints, other;
 };
 
+// What one rank knows of itself at the start.
+struct RankFacts {
+  int64_t optimizer_bytes = 0;
+  double peak_flops = 0;
+};
+
+struct Validation {
+  std::string set;
+  size_t number = 0;  // among the sets
+  Losses losses;
+  std::optional<double> bleu;
+  std::optional<Losses> on_training_sample;
+  bool best = false;
+};
+
 class Journal {
  public:
   // Prints the banner, and writes the start record.
   Journal(const Job& job, const Placement& placement, const ParameterLayout& layout,
-          const std::vector<int64_t>& optimizer_bytes);
+          const std::vector<RankFacts>& facts, const Batch& first_batch);
 
-  RunLog& log() { return log_; }
+  uint64_t log_bytes() const { return log_.size(); }
+  // Any thread may call it.
+  void sync();
 
   // `seconds` is the round's wall time, less validation.
   void add(const Round& round, const Outcome& outcome, double seconds);
   // Reports all that was added since the last time, if anything was.
   void flush(double seconds_left);
 
-  void validated(int64_t update, const std::string& set, const Losses& losses, std::optional<double> bleu, bool best);
+  void validated(int64_t update, const Validation& result);
+  void traced(const TraceSummary& summary);
   void ended(const RunState& state, std::string_view reason, const std::vector<JobTraffic>& traffic);
 
  private:
@@ -55,9 +75,13 @@ class Journal {
   struct Totals {
     Round rounds;
     double seconds = 0, loss = 0, nll = 0, loss_tokens = 0, norm = 0, norms = 0, loss_scale = 1;
+    std::vector<double> step_seconds;  // of each round, by its updates
+    double noise_samples = 0, variance = 0, signal = 0, signal_squares = 0;
   };
 
   RunLog log_;
+  EventFile events_;
+  double logging_seconds_ = 0;
   Totals totals_;
   std::vector<RankTotals> ranks_;
 };

@@ -53,12 +53,14 @@ Replica::Replica(Device& device, Model& model, DType precision, int64_t micro_to
       micro_tokens_(micro_tokens),
       weights_(device.zeros(precision, 1, model.layout().size())),
       gradients_(device.zeros(DType::f32, 1, model.layout().size())),
+      probed_squares_(device.zeros(DType::f32, 1, 1)),
       arena_(device, activation_bytes(model, device.traits(), precision, micro_tokens)) {
   model.place(device);
 }
 
 void Replica::compute_gradient(const Work& work, StageListener* listener) {
   device_.run(Zero{gradients_});
+  probed_tokens_ = 0;
   run_passes(work, gradients_, listener);
 }
 
@@ -70,6 +72,8 @@ void Replica::run_passes(const Work& work, const Tensor& gradients, StageListene
   WeightsOnly weights_only(listener);
   for (size_t first = 0, end = 0; first < work.pairs.size(); first = end) {
     end = first + next_pass_size(work.pairs.subspan(first), micro_tokens_);
+    const bool probes_first = work.probe == Probe::first_pass && first == 0;
+    if (probes_first && end == work.pairs.size()) end = (end + 1) / 2;
     examples_.clear();
     for (size_t i = first; i < end; ++i) {
       examples_.push_back({work.pairs[i].source, work.pairs[i].target, mix(work.update_key, work.first_index + i)});
@@ -79,6 +83,10 @@ void Replica::run_passes(const Work& work, const Tensor& gradients, StageListene
                     gradients, work.dropout, last || listener == nullptr ? listener : &weights_only};
     const Arena::Scope scope(arena_);
     model_.compute_loss(pass, packer_.pack(device_, arena_, examples_), work.objective);
+    if (probes_first || (work.probe == Probe::all_passes && last)) {
+      device_.run(SumSquares{probed_squares_, gradients});
+      for (const PairView& pair : work.pairs.first(end)) probed_tokens_ += std::ssize(pair.target) + 1;
+    }
     note_activity();
   }
 }

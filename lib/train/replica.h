@@ -23,17 +23,26 @@ class Replica {
   const Tensor& weights() const { return weights_; }
   const Tensor& gradients() const { return gradients_; }
 
+  // Of which part of the gradient to take the squared norm as well. For `first_pass` there are at least two, if the
+  // pairs allow.
+  enum class Probe : uint8_t { none, first_pass, all_passes };
+
   struct Work {
     std::span<const PairView> pairs;
     size_t first_index = 0;  // of `pairs` within the whole update
     uint64_t update_key = 0;
     DropoutRates dropout;
+    Probe probe = Probe::none;
     Objective objective;
   };
 
   // Sets the gradient to that of the pairs, in as many passes as it takes.
   // `listener` hears of weights in every pass, and of gradients in the last.
   void compute_gradient(const Work& work, StageListener* listener);
+
+  // The result of the latest gradient's probe, and the target tokens of that part: 0 if it had none.
+  const Tensor& probed_squares() const { return probed_squares_; }
+  int64_t probed_tokens() const { return probed_tokens_; }
 
   // Adds up the loss, with no dropout.
   void compute_loss(std::span<const PairView> pairs, const Objective& objective);
@@ -44,7 +53,8 @@ class Replica {
   Device& device_;
   Model& model_;
   int64_t micro_tokens_;
-  DeviceBuffer weights_, gradients_;
+  DeviceBuffer weights_, gradients_, probed_squares_;
+  int64_t probed_tokens_ = 0;
   Arena arena_;
   BatchPacker packer_;
   std::vector<Example> examples_;

@@ -14,10 +14,11 @@ struct Effort {
   double compute = 0, held = 0, data = 0, saving = 0;  // seconds; `held` is waiting for the link
   double cost = 0;                                     // of its pairs, as predicted
   double bytes = 0, network_bytes = 0;
+  double flops = 0;  // of matrix products
 
   static constexpr auto parts() {
-    return std::array{&Effort::compute, &Effort::held,  &Effort::data,         &Effort::saving,
-                      &Effort::cost,    &Effort::bytes, &Effort::network_bytes};
+    return std::array{&Effort::compute, &Effort::held,  &Effort::data,          &Effort::saving,
+                      &Effort::cost,    &Effort::bytes, &Effort::network_bytes, &Effort::flops};
   }
 };
 
@@ -26,10 +27,11 @@ struct HostReport {
   Effort effort;
   double clock = 0;  // the run's seconds
   int64_t pause_signal = 0;
+  int64_t probed_tokens = 0;  // behind `probed_squares`; 0 if this update had no probe
 };
 
 struct RankReport {
-  float squares, loss, nll, unused;
+  float squares, loss, nll, probed_squares;
   StepState state;
   HostReport host;
 };
@@ -47,6 +49,7 @@ class ReportTable {
   const Tensor& whole() const { return table_; }
   Tensor squares() const { return own_.view(0, 1, 1); }
   Tensor losses() const { return own_.view(1, 1, 2); }
+  Tensor probed_squares() const { return own_.view(3, 1, 1); }
   Tensor state() const { return own_.view(offsetof(RankReport, state) / 4, 1, sizeof(StepState) / 4); }
   // As JudgeUpdate takes them.
   Tensor all_totals() const { return table_.col_range(0, 2); }

@@ -23,6 +23,8 @@ class SynchronousUpdater : public Updater, private StageListener {
   void update(const UpdatePlan& plan) override {
     begin_step("computing a gradient");
     compute_gradient(plan.work, plan.target_tokens, this);
+    if (plan.work.probe != Replica::Probe::none)
+      device_.run(Copy{reports_.probed_squares(), replica_.probed_squares()});
     begin_step("exchanging gradients");
     exchange_.finish_gradients();
 

@@ -12,7 +12,7 @@ class TimeSheet {
  public:
   // Totals for this job, for a ScopedTimer to add to.
   double data = 0, saving = 0, validation = 0;
-  double cost = 0;
+  double cost = 0, flops = 0;
 
   // Starts the clock, with the seconds of the run's earlier jobs on it.
   void start(double run_seconds, Exchange& exchange) {
@@ -37,7 +37,7 @@ class TimeSheet {
     const double held = exchange.held_seconds();
     const Traffic sent = exchange.traffic();
     return {training_seconds() - held - data - saving, held, data, saving, cost, static_cast<double>(sent.bytes),
-            static_cast<double>(sent.network_bytes)};
+            static_cast<double>(sent.network_bytes),   flops};
   }
 
   double origin_ = 0;

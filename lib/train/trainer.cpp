@@ -8,7 +8,9 @@
 #include "checkpoint/run_folder.h"
 #include "train/balancer.h"
 #include "train/divergence.h"
+#include "train/gradient_noise.h"
 #include "train/journal.h"
+#include "train/metered_device.h"
 #include "train/signals.h"
 #include "train/time_sheet.h"
 #include "train/workspace.h"
@@ -30,6 +32,22 @@ Stop end_of_run(const Settings& settings, const RunState& state, const Moment& n
   return reached_limit(settings.limits, now) ? Stop::limit : Stop::no;
 }
 
+// Puts a meter between the rank and its device.
+MeteredDevice& install_meter(Placement& placement, Timeline& timeline) {
+  auto meter = std::make_unique<MeteredDevice>(std::move(placement.device), timeline);
+  MeteredDevice& installed = *meter;
+  placement.device = std::move(meter);
+  return installed;
+}
+
+// All ranks measure at once, as they will train.
+std::vector<double> measure_peaks(Cluster& cluster, const Placement& placement) {
+  begin_step("measuring the device");
+  double peak = 0;
+  cluster.together([&] { peak = measure_gemm_peak(*placement.device, placement.precision); });
+  return cluster.all_gather_values(peak);
+}
+
 // Every rank runs this loop, and takes each decision from the same facts: the plan of the data, and the reports of
 // all ranks, in which rank 0's clock is the time. So they never need to ask each other what to do.
 class Trainer {
@@ -39,7 +57,10 @@ class Trainer {
         job_(job),
         settings_(job.settings),
         state_(job.state),
+        tracer_(cluster, job.settings.trace),
         placement_(place_ranks(cluster, job.settings)),
+        peaks_(measure_peaks(cluster, placement_)),
+        meter_(install_meter(placement_, tracer_.timeline())),
         work_(cluster, job, placement_, [this] { return report(); }),
         updater_(*work_.updater),
         cost_(pair_cost(settings_.model)),
@@ -72,19 +93,19 @@ class Trainer {
  private:
   void start() {
     cluster_.together([&] {
-      stream_.emplace(job_.data,
-                      BatchStream::Options{settings_.batch_tokens, settings_.model.max_length, !settings_.no_shuffle,
-                                           settings_.seed},
-                      state_.position);
+      const BatchStream::Options options{settings_.batch_tokens, settings_.model.max_length, !settings_.no_shuffle,
+                                         settings_.seed};
+      if (!job_.valid.empty()) training_sample_ = load_training_sample(job_.data, options, job_.valid.front());
+      stream_.emplace(job_.data, options, state_.position);
       stream_->next(next_);
     });
     cluster_.together([&] {
       if (!job_.store) return;
       const int64_t kept = settings_.keep_last + (job_.valid.empty() ? 0 : settings_.keep_best);
       job_.store->open(job_.fields, work_.transfer->checkpoint_bytes(), kept);
-      std::vector<int64_t> optimizer_bytes(cluster_.size());
-      for (int rank = 0; rank < cluster_.size(); ++rank) optimizer_bytes[rank] = work_.optimizer_bytes(rank);
-      journal_.emplace(job_, placement_, work_.model->layout(), optimizer_bytes);
+      std::vector<RankFacts> facts(cluster_.size());
+      for (int rank = 0; rank < cluster_.size(); ++rank) facts[rank] = {work_.optimizer_bytes(rank), peaks_[rank]};
+      journal_.emplace(job_, placement_, work_.model->layout(), facts, next_);
     });
     cluster_.guard([&] { work_.load(job_, next_.ids); });
     first_weights_ = updater_.exchange().traffic();
@@ -93,6 +114,7 @@ class Trainer {
   }
 
   Stop train_round() {
+    if (tracer_.is_complete()) write_trace();
     const Moment before = now();
     Round& round = pending_.emplace_back();
     while (!queue_update(round)) {
@@ -127,13 +149,16 @@ class Trainer {
 
   // Returns whether the update ends its round.
   bool queue_update(Round& round) {
+    const auto update = static_cast<int64_t>(queued_.updates) + 1;
+    tracer_.begin_update(update);
+    const ScopedSlice whole(tracer_.timeline(), {Lane::compute, "update", "update", static_cast<double>(update)});
     std::swap(batch_, next_);
     {
       const ScopedTimer timer(sheet_.data);
+      const ScopedSlice slice(tracer_.timeline(), {.lane = Lane::data, .name = "reading shards", .is_op = true});
       begin_step("reading the shards");
       stream_->next(next_);
     }
-    const auto update = static_cast<int64_t>(queued_.updates) + 1;
     const PairRange own = rank_share(batch_.pairs, cost_, balancer_.speeds(), cluster_.rank());
     const DropoutRates dropout = dropout_at(settings_, queued_.epochs);
     round.rate = rate_factor_ * settings_.schedule.rate(update, total_updates());
@@ -145,16 +170,34 @@ class Trainer {
     round.dropout = dropout.residual;
     round.end = queued_;
     sheet_.cost += own.cost;
-    updater_.update({.work = {std::span(batch_.pairs).subspan(own.begin, own.end - own.begin), own.begin,
-                              mix(settings_.seed, update), dropout},
-                     .target_tokens = batch_.target_tokens,
-                     .rate = static_cast<float>(round.rate),
-                     .next_ids = next_.ids,
-                     .ends_round = ends_round});
+    booked_flops_ = meter_.flops();
+    updater_.update(
+        {.work = {std::span(batch_.pairs).subspan(own.begin, own.end - own.begin), own.begin,
+                  mix(settings_.seed, update), dropout, probe_for(update, settings_, cluster_.size(), meter_.traits())},
+         .target_tokens = batch_.target_tokens,
+         .rate = static_cast<float>(round.rate),
+         .next_ids = next_.ids,
+         .ends_round = ends_round});
+    book_flops();
     return ends_round;
   }
 
-  HostReport report() { return {sheet_.take_effort(updater_.exchange()), sheet_.run_seconds(), pause_signal()}; }
+  // Only those of updates count, as only their time does.
+  void book_flops() { sheet_.flops += meter_.flops() - std::exchange(booked_flops_, meter_.flops()); }
+
+  HostReport report() {
+    book_flops();
+    return {sheet_.take_effort(updater_.exchange()), sheet_.run_seconds(), pause_signal(),
+            work_.replica->probed_tokens()};
+  }
+
+  // Like validation, it is no part of any update's time.
+  void write_trace() {
+    updater_.exchange().await_all_weights();
+    const ScopedTimer timer(sheet_.validation);
+    const TraceSummary summary = tracer_.write(settings_.run);
+    if (journal_) journal_->traced(summary);
+  }
 
   void absorb_outcome() {
     const Outcome outcome = updater_.collect();
@@ -211,14 +254,18 @@ class Trainer {
   // Returns the score on the first set.
   ValidationScore validate() {
     const ScopedTimer timer(sheet_.validation);
+    const ProfileRange range(meter_, "validation");
     begin_step("validating");
     ValidationScore score{settings_.valid_metric};
     for (const ValidationSet& set : job_.valid) {
-      const Losses losses = checked_losses(set.batch.pairs);
-      const auto bleu = score.metric == "bleu" ? std::optional(work_.validator->bleu(set.batch.pairs)) : std::nullopt;
-      const bool decides = &set == &job_.valid.front();
-      if (decides) score.value = bleu.value_or(losses.loss);
-      if (journal_) journal_->validated(state_.update(), set.name, losses, bleu, decides && is_new_best(score.merit()));
+      Validation result{set.name, static_cast<size_t>(&set - job_.valid.data()), checked_losses(set.batch.pairs)};
+      if (score.metric == "bleu") result.bleu = work_.validator->bleu(set.batch.pairs);
+      if (result.number == 0) {
+        score.value = result.bleu.value_or(result.losses.loss);
+        result.best = is_new_best(score.merit());
+        result.on_training_sample = work_.validator->losses(training_sample_.pairs);
+      }
+      if (journal_) journal_->validated(state_.update(), result);
     }
     return score;
   }
@@ -237,16 +284,17 @@ class Trainer {
 
   void save(const std::optional<ValidationScore>& score) {
     const ScopedTimer timer(sheet_.saving);
+    const ProfileRange range(meter_, "saving");
     begin_step("saving a checkpoint");
     // No loss has yet shown what the last update did to the weights.
     if (!score) checked_losses(std::span(next_.pairs).first(std::min<size_t>(next_.pairs.size(), 2)));
-    if (journal_) state_.log_bytes = static_cast<int64_t>(journal_->log().size());
+    if (journal_) state_.log_bytes = static_cast<int64_t>(journal_->log_bytes());
     last_checkpoint_ = checkpoint_path(settings_.run, state_.update());
     work_.transfer->save(
         {.path = last_checkpoint_,
          .header = {settings_.model, state_.update(), score, settings_of_run(job_.fields), state_.to_fields()},
          .lexicon = job_.lexicon.value(),
-         .before = [this] { journal_.value().log().sync(); },
+         .before = [this] { journal_.value().sync(); },
          .after = [this] { prune_checkpoints(settings_.run, settings_.keep_last, settings_.keep_best); }});
   }
 
@@ -257,6 +305,8 @@ class Trainer {
     flush_journal();
     updater_.exchange().await_all_weights();
     work_.transfer->finish_save();
+    if (tracer_.has_recorded()) write_trace();
+    tracer_.warn_if_missed();
 
     const Traffic updates = updater_.exchange().traffic(), control = cluster_.traffic(Channel::control);
     const JobTraffic own{updates - first_weights_, cluster_.traffic(Channel::checkpoints), control + first_weights_};
@@ -280,7 +330,10 @@ class Trainer {
   Job& job_;
   const Settings& settings_;
   RunState& state_;  // as of the last outcome
+  Tracer tracer_;
   Placement placement_;
+  std::vector<double> peaks_;  // of each rank, in FLOP/s
+  MeteredDevice& meter_;
   std::optional<Journal> journal_;  // on rank 0
   Workspace work_;
   Updater& updater_;
@@ -290,10 +343,10 @@ class Trainer {
   TimeSheet sheet_;
 
   std::optional<BatchStream> stream_;
-  Batch batch_, next_;
+  Batch batch_, next_, training_sample_;
   std::deque<Round> pending_;  // queued, with their outcomes still to come
   Moment job_start_, queued_;
-  double absorbed_seconds_ = 0;
+  double absorbed_seconds_ = 0, booked_flops_ = 0;
   int64_t signal_ = 0;
   Traffic first_weights_;
   std::string last_checkpoint_;

@@ -14,6 +14,15 @@ ValidationSet load_validation_set(const ShardFolder& folder, int64_t max_length)
   return set;
 }
 
+Batch load_training_sample(const std::vector<WeightedFolder>& data, BatchStream::Options options,
+                           const ValidationSet& like) {
+  constexpr int64_t most_tokens = 4096;
+  options.batch_tokens = std::min(like.batch.target_tokens, most_tokens);
+  Batch sample;
+  BatchStream(data, options).next(sample);
+  return sample;
+}
+
 Validator::Validator(Cluster& cluster, Replica& replica, Lexicon lexicon, float smoothing)
     : cluster_(cluster),
       replica_(replica),

@@ -15,6 +15,10 @@ struct ValidationSet {
 // Leaves out pairs over `max_length`.
 ValidationSet load_validation_set(const ShardFolder& folder, int64_t max_length);
 
+// The first pairs that a run trains on. Measured as a validation set is, they show what the model has memorised.
+Batch load_training_sample(const std::vector<WeightedFolder>& data, BatchStream::Options options,
+                           const ValidationSet& like);
+
 struct Losses {
   double loss = 0, nll = 0;  // nats a target token
 };

@@ -1,0 +1,116 @@
+// A run as its folder tells it: the log, whether a job is at work, and the newest checkpoint's header.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/fields.h"
+
+namespace nmt {
+
+// Stands for a number that the log lacks. Every comparison with it is false.
+constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+
+// A `train` record.
+struct TrainPoint {
+  double update, epoch, nll, loss, rate;
+  double updates, tokens, seconds;
+};
+
+// A `valid` record of the set that decides.
+struct ValidPoint {
+  double update, nll, bleu, train_nll;
+};
+
+struct RankTime {
+  double compute = 0, network = 0, waiting = 0, data = 0, saving = 0;
+  double bytes = 0, network_bytes = 0, flops = 0;
+
+  double seconds() const { return compute + network + waiting + data + saving; }
+};
+
+struct RankInfo {
+  std::string host, device;
+  double threads = unknown, peak_flops = unknown;
+};
+
+struct DataFolder {
+  std::string path;
+  double repeats, pairs, source_tokens, target_tokens, text_bytes;
+};
+
+struct StepSample {
+  double seconds, updates;
+};
+
+// Sums over a job's updates. A first record of one update is left out, as the libraries warm up in it.
+struct Timing {
+  double updates = 0, tokens = 0, seconds = 0;
+  std::vector<RankTime> ranks;
+  std::vector<StepSample> steps;
+  bool steps_are_means = false;  // of whole records
+};
+
+// One start of nmt-train.
+struct JobHistory {
+  Fields settings;
+  std::string precision, wire;
+  double from_update = 0, parameters = unknown;
+  double vocabulary = unknown, embedding_parameters = unknown, batch_vocabulary = unknown;
+  std::vector<RankInfo> ranks;
+  std::vector<DataFolder> data;
+  Timing timing;
+  std::string end_reason;  // empty if it has not ended
+  double logging_seconds = unknown;
+  double first_time = unknown, last_time = unknown;
+
+  // "" or `unknown` if the job has no such setting.
+  std::string setting(const std::string& name) const;
+  double number(const std::string& name) const;
+  int hosts() const;
+};
+
+struct NoisePoint {
+  double update, samples, variance, signal, deviation;
+};
+
+struct TracedOp {
+  std::string name;
+  double calls, seconds, flops;  // an update
+};
+
+struct StoredTensor {
+  std::string name;
+  double elements, bytes;
+};
+
+struct StoredCheckpoint {
+  std::string path;
+  double bytes = 0;
+  std::vector<StoredTensor> tensors;
+  double folder_count = 0, folder_bytes = 0;  // of all the run's checkpoints
+};
+
+struct History {
+  std::string name;
+  bool running = false;
+  double run_seconds = 0, skipped_pairs = 0;
+  std::vector<JobHistory> jobs;  // at least one
+  std::vector<TrainPoint> train;
+  std::vector<ValidPoint> valid;
+  std::vector<NoisePoint> noise;
+  std::vector<TracedOp> ops;  // of the latest trace
+  std::optional<StoredCheckpoint> checkpoint;
+
+  double update() const { return train.empty() ? 0 : train.back().update; }
+  // The job that speaks for the run's speed: the latest that was long enough to time.
+  const JobHistory& timed_job() const;
+};
+
+// `path` is a run folder, or a log. A last line without its end is left out. Throws Error.
+History read_history(const std::string& path);
+
+}  // namespace nmt

@@ -1,0 +1,58 @@
+#include "report/questions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace nmt {
+
+std::string Report::verdict() const {
+  return fmt::format("{} {}",
+                     convergence().verdict == "unknown"     ? "It is not known whether the model is fully trained."
+                     : convergence().verdict == "diverged"  ? "The run diverged."
+                     : convergence().verdict == "stalled"   ? "The model has hardly learnt."
+                     : convergence().verdict == "converged" ? "The model has converged."
+                                                            : "The model is " + convergence().verdict + ".",
+                     bottleneck.text);
+}
+
+std::vector<std::string> Report::advice() const {
+  std::vector<std::string> all;
+  const auto take = [&](const Answer& answer) {
+    if (!answer.advice.empty()) all.push_back(answer.advice);
+  };
+  take(convergence());
+  take(bottleneck);
+  for (const Answer& answer : answers) {
+    if (&answer != &convergence()) take(answer);
+  }
+  return all;
+}
+
+Report make_report(History run, const PredictionRequest& request) {
+  Report report{.bottleneck = find_bottleneck(run),
+                .answers = {answer_time(run), answer_convergence(run), answer_overfitting(run), answer_utilization(run),
+                            answer_network(run), answer_learning_rate(run), answer_data(run),
+                            answer_checkpoint_contents(run), answer_checkpoint_size(run), answer_step_time(run),
+                            answer_prediction(run, request), answer_batch_size(run)}};
+  report.run = std::move(run);
+  return report;
+}
+
+Table comparison(std::span<const Report> reports) {
+  Table table{.rows = {{""}, {"bottleneck"}}};
+  for (const Answer& answer : reports.front().answers) {
+    std::string label = answer.key;
+    std::replace(label.begin(), label.end(), '_', ' ');
+    table.rows.push_back({label});
+  }
+  for (const Report& report : reports) {
+    table.rows[0].push_back(report.run.name);
+    table.rows[1].push_back(report.bottleneck.verdict);
+    for (size_t i = 0; i < report.answers.size(); ++i) table.rows[i + 2].push_back(report.answers[i].brief);
+  }
+  return table;
+}
+
+}  // namespace nmt

@@ -1,0 +1,32 @@
+// The scalars of a run as TensorBoard event files: one file for each job. See nmt-run(5).
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/file.h"
+
+namespace nmt {
+
+using Scalars = std::vector<std::pair<std::string, double>>;
+
+// The Castagnoli CRC, which guards each record.
+uint32_t crc32c(std::string_view bytes);
+
+class EventFile {
+ public:
+  // Takes the steps after `from_update` out of the folder's earlier files, and tells a running TensorBoard to forget
+  // them.
+  EventFile(const std::string& folder, int64_t from_update);
+
+  // Leaves out values that are not finite.
+  void write(int64_t step, const Scalars& scalars);
+  // Any thread may call it.
+  void sync() { file_.sync(); }
+
+ private:
+  File file_;
+};
+
+}  // namespace nmt

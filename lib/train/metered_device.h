@@ -1,0 +1,51 @@
+// A device that passes everything on to another, counts its arithmetic, and on request times each op and transfer.
+#pragma once
+
+#include "device/device.h"
+#include "telemetry/timeline.h"
+
+namespace nmt {
+
+// The name of the op's type.
+const char* op_name(const Op& op);
+// Of the op's matrix products.
+double gemm_flops(const Op& op);
+
+// The most floating-point operations a second that a few large products reach. It takes some tens of milliseconds.
+double measure_gemm_peak(Device& device, DType precision);
+
+class MeteredDevice : public Device {
+ public:
+  // `timeline` outlives the device.
+  MeteredDevice(std::unique_ptr<Device> inner, Timeline& timeline);
+
+  // Of all the matrix products so far.
+  double flops() const { return flops_; }
+
+  const DeviceTraits& traits() const override { return inner_->traits(); }
+  int64_t free_bytes() const override { return inner_->free_bytes(); }
+  Memory allocate(int64_t bytes) override { return inner_->allocate(bytes); }
+  void run(const Op& op) override;
+  void upload(const Tensor& to, const void* from) override;
+  Ticket download(void* to, const Tensor& from) override { return inner_->download(to, from); }
+  void finish(Ticket ticket) override { inner_->finish(ticket); }
+  std::unique_ptr<Link> connect(Peers& peers) override;
+  void begin_range(const char* name) override;
+  void end_range() override;
+
+ private:
+  class TimedLink;
+
+  // A device that runs behind the host can be timed only by waiting for it.
+  bool must_wait() const { return runs_behind_ && timeline_.recording(); }
+  void catch_up();
+
+  std::unique_ptr<Device> inner_;
+  Timeline& timeline_;
+  bool runs_behind_;
+  DeviceBuffer word_;
+  double flops_ = 0;
+  std::vector<Slice> open_ranges_;
+};
+
+}  // namespace nmt

@@ -1,0 +1,53 @@
+// --trace: records some updates on every rank, and joins them into one trace.json with one clock.
+#pragma once
+
+#include "comm/cluster.h"
+#include "telemetry/timeline.h"
+
+namespace nmt {
+
+// Both ends count. The default holds no update.
+struct TraceRange {
+  int64_t first = 0, last = 0;
+
+  // FIRST:LAST, or empty. Throws UsageError.
+  static TraceRange parse(std::string_view text);
+};
+
+struct OpTime {
+  std::string name;
+  double calls = 0, seconds = 0, flops = 0;
+};
+
+struct TraceSummary {
+  std::string path;
+  TraceRange range;
+  std::vector<OpTime> ops;  // as means over the ranks, longest first
+};
+
+class Tracer {
+ public:
+  Tracer(Cluster& cluster, std::string_view range) : cluster_(cluster), wanted_(TraceRange::parse(range)) {}
+
+  Timeline& timeline() { return timeline_; }
+
+  void begin_update(int64_t update);
+  bool has_recorded() const { return recorded_.first > 0; }
+  bool is_complete() const { return has_recorded() && recorded_.last == wanted_.last; }
+  // Says so if this job has reached none of the updates.
+  void warn_if_missed() const;
+
+  // Every rank calls it, once has_recorded(). The summary is rank 0's. A file that cannot be written is only a
+  // warning, and leaves the summary's path empty: it is not worth the run.
+  TraceSummary write(const std::string& run);
+
+ private:
+  double origin_on_own_clock(double roots_origin);
+
+  Cluster& cluster_;
+  TraceRange wanted_, recorded_;
+  Timeline timeline_;
+  double began_ = 0;
+};
+
+}  // namespace nmt

@@ -1,0 +1,17 @@
+#!/usr/bin/env bats
+# The event files against TensorBoard's own reader.
+load ../cli/training
+
+setup_file() { make_number_shards; }
+
+@test "tensorboard: reads the log's scalars, after a resume that lost updates, and while it happens" {
+  python=$("$ROOT/pipelines/bench/python.sh")
+  "$python" -c 'import tensorboard' 2>/dev/null || "$python" -m pip install --quiet tensorboard
+  train_command 1 run --valid "$DATA/valid" --valid "$DATA/train" --valid-every 10 --save-every 10 --max-updates 40
+  run -75 "${command[@]}" --stop-after 10
+  run -75 "${command[@]}" --stop-after 20
+  # As if the second job had been killed before it saved update 30. The new rate makes the lost values differ.
+  rm run/ckpt-00000030.safetensors
+  "$python" "$ROOT/tests/peers/tensorboard_scalars.py" run "${command[@]}" --lr 0.001 >result
+  echo "# $(<result)" >&3
+}
