@@ -68,7 +68,7 @@ TEST_CASE("integer products keep zeros, pass on NaN and infinity, and heed a new
     return r == 0 ? 0 : c != 7 || r == 1 ? 1 : r == 2 ? NAN : INFINITY;
   });
   const Floats b(20, 2, [](int64_t, int64_t) { return 1; }), out(4, 2, [](int64_t, int64_t) { return 9; });
-  Gemm op{.out = out, .a = a, .b = b, .relu = true, .b_stamp = new_stamp()};
+  Gemm op{.out = out, .a = a, .b = b, .b_stamp = new_stamp()};
   for (int round = 0; round < 2; ++round) {
     integers->run(op);
     CHECK(out(0, 0) == 0);
