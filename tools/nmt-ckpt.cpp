@@ -1,7 +1,8 @@
-// nmt-ckpt: shows, checks, compares and shrinks checkpoints.
+// nmt-ckpt: shows, checks, compares, shrinks and exports checkpoints.
 #include "base/command_line.h"
 #include "base/message.h"
 #include "checkpoint/combine.h"
+#include "checkpoint/export.h"
 #include "checkpoint/inspect.h"
 #include "checkpoint/run_folder.h"
 
@@ -28,8 +29,8 @@ int verify(const std::string& path) {
 }
 
 int run(CommandLine& command) {
-  std::string path, other, output, dtype = "fp32";
-  bool json = false, no_statistics = false;
+  std::string path, other, output, dtype = "fp32", format = "hf";
+  bool json = false, no_statistics = false, segmented = false;
   int threads = 1;
   const auto subcommand = [&](const char* name, const char* description, const char* example) {
     Command made = command.subcommand(name, description, example);
@@ -50,9 +51,14 @@ int run(CommandLine& command) {
       subcommand("strip", "Keep only what translation needs", "nmt-ckpt strip run --dtype bf16 -o model.safetensors");
   strip.choice("--dtype", dtype, {"fp32", "bf16", "fp16"}, "The type of the weights");
   strip.text("-o,--output", "FILE", output, "The file to write").required();
+  Command exporting =
+      subcommand("export", "Write a folder for transformers and CTranslate2", "nmt-ckpt export run -o hf");
+  exporting.choice("--format", format, {"hf"}, "Hugging Face");
+  exporting.flag("--segmented", segmented, "Leave the tokenizer out, so that the model takes tokens between spaces");
+  exporting.text("-o,--output", "DIR", output, "The folder to write").required();
   command.parse();
 
-  if (path.empty()) fail_usage("name a subcommand: inspect, verify, diff or strip; see nmt-ckpt --help");
+  if (path.empty()) fail_usage("name a subcommand: inspect, verify, diff, strip or export; see nmt-ckpt --help");
   if (verifying.chosen()) return verify(path);
   const Checkpoint checkpoint(resolve_checkpoint(path));
   if (diff.chosen()) {
@@ -63,6 +69,8 @@ int run(CommandLine& command) {
   if (strip.chosen()) {
     average_checkpoints({checkpoint.path()}, output, dtype_named(dtype, DType::f32));
     note("wrote the {} weights and the tokenizer to {}", dtype, output);
+  } else if (exporting.chosen()) {
+    note("wrote {} to {}; its README.md shows how to use it", export_model(checkpoint, output, segmented), output);
   } else {
     print_result(json ? inspect_as_json(checkpoint, !no_statistics) : inspect_as_text(checkpoint, !no_statistics));
   }
@@ -73,6 +81,7 @@ int run(CommandLine& command) {
 }  // namespace nmt
 
 int main(int argc, char** argv) {
-  return nmt::run_tool({"nmt-ckpt", "Shows, checks, compares and shrinks checkpoints.", "nmt-ckpt inspect run"}, argc,
-                       argv, nmt::run);
+  return nmt::run_tool(
+      {"nmt-ckpt", "Shows, checks, compares, shrinks and exports checkpoints.", "nmt-ckpt inspect run"}, argc, argv,
+      nmt::run);
 }

@@ -1,4 +1,4 @@
-// nmt-translate: translates lines of raw text.
+// nmt-translate: translates lines of raw text, or scores pairs.
 #include "base/clock.h"
 #include "base/command_line.h"
 #include "base/message.h"
@@ -25,46 +25,86 @@ Lexicon choose_lexicon(const Checkpoint& checkpoint, const std::string& tokenize
   return {own.vocabulary(), std::move(tokenizer), tokenizer_path};
 }
 
+void check_ensemble(std::span<const Checkpoint> checkpoints, const Lexicon& lexicon) {
+  for (const Checkpoint& other : checkpoints.subspan(1)) {
+    if (other.read_lexicon().vocabulary().hash() == lexicon.vocabulary().hash()) continue;
+    fail("{} and {} have different vocabularies; an ensemble needs models whose shards had the same --vocab",
+         checkpoints.front().path(), other.path());
+  }
+}
+
+void print_summary(const TranslationCounts& counts, Method method, double seconds, const Device& device) {
+  note("{} {} {} {} in {} on {}", method == Method::score ? "scored" : "translated", format_count(counts.lines, "line"),
+       method == Method::score ? "with" : "into", format_count(counts.output_tokens, "token"), format_duration(seconds),
+       device.traits().description);
+  if (counts.unknown_tokens * 10 > counts.source_tokens) {
+    warn("{} of {} were unknown to the model; check the language, and the segmentation",
+         format_count(counts.unknown_tokens), format_count(counts.source_tokens, "input token"));
+  }
+  if (counts.overlong_pairs > 0) {
+    warn(
+        "{} scored -inf for being too long for the model, the first on line {}; nmt-clean --max-words drops such pairs",
+        format_count(counts.overlong_pairs, "pair"), counts.first_overlong_line);
+  }
+}
+
 int run(CommandLine& command) {
   std::string model, input_path, output_path, tokenizer, precision = "auto", length_norm = "power";
+  std::vector<std::string> others;
   DeviceRequest request;
   SearchOptions options;
-  int n_best = 0;
+  AnswerOptions answers;
+  bool sample = false, score_pairs = false;
   command.text("CKPT", "CKPT", model, "A checkpoint, or a run folder").required();
   command.text("FILE", "FILE", input_path, "One sentence a line; standard input by default");
   command.text("-o,--output", "FILE", output_path, "Write here, whole or not at all, in place of standard output");
   command.text("-m,--model", "BPE", tokenizer, "The tokenizer, for a checkpoint that has none");
+  command.texts("--ensemble", "CKPT", others, "A further model with the same vocabulary; may be repeated");
   const Option beam = command.number("--beam", options.beam, 1, 256, "Hypotheses to follow; 1 is greedy");
   command.choice("--length-norm", length_norm, {"power", "gnmt"},
                  "Divide a score by length^X, or by ((5 + length) / 6)^X");
   command.number("--length-penalty", options.length_penalty, 0, 10, "That X; higher favours longer output");
-  command.number("--n-best", n_best, 1, 256, "Print this many of `line number<TAB>score<TAB>text` for each line");
+  command.number("--n-best", answers.n_best, 1, 256,
+                 "Print this many of `line number<TAB>score<TAB>text` for each line");
+  command.flag("--sample", sample, "Draw each token at random, in place of beam search");
+  const Option top_k = command.number("--top-k", options.top_k, 0, most_vocabulary,
+                                      "Sample among this many of the likeliest tokens; 0 is all");
+  const Option temperature =
+      command.number("--temperature", options.temperature, 0.01, 100, "Sample from probabilities to the power 1 / X");
+  command.number("--seed", answers.seed, 0, 9e18, "Of the samples");
+  command.flag("--score-pairs", score_pairs, "Read source<TAB>target, and print the score of each target");
   command.number("--batch-tokens", options.batch_tokens, 1, 1 << 20,
                  "Source tokens a batch; by default what suits the device");
   command.choice("--device", request.kind, {"auto", "cpu", "cuda"}, "Auto takes a GPU if there is one");
   command.choice("--precision", precision, {"auto", "fp32", "bf16", "fp16"}, "Of weights and activations");
   command.threads(request.threads);
   command.parse();
-  if (n_best > options.beam && beam.given()) fail_usage("--n-best {} needs a --beam at least as wide", n_best);
-  options.beam = std::max(options.beam, n_best);
+  const bool has_beam = beam.given() && options.beam > 1;
+  if (score_pairs && (sample || has_beam || answers.n_best > 0))
+    fail_usage("--score-pairs does not search; leave out --sample, --beam and --n-best");
+  if (sample && has_beam)
+    fail_usage("--sample follows one hypothesis; leave out --beam, and use --n-best for more samples");
+  if (!sample && (top_k.given() || temperature.given())) fail_usage("--top-k and --temperature need --sample");
+  if (!sample && answers.n_best > options.beam && beam.given())
+    fail_usage("--n-best {} needs a --beam at least as wide", answers.n_best);
+  options.method = answers.method = score_pairs ? Method::score : sample ? Method::sample : Method::beam;
+  options.beam = std::max(options.beam, answers.n_best);
   options.gnmt_norm = length_norm == "gnmt";
 
   LineReader input(input_path);
   Output output(output_path);
-  const Checkpoint checkpoint(resolve_checkpoint(model));
+  std::vector<Checkpoint> checkpoints;
+  checkpoints.emplace_back(resolve_checkpoint(model));
+  for (const std::string& other : others) checkpoints.emplace_back(resolve_checkpoint(other));
+  const Lexicon lexicon = choose_lexicon(checkpoints.front(), tokenizer);
+  check_ensemble(checkpoints, lexicon);
   const std::unique_ptr<Device> device = open_device(request);
-  Translator translator(*device, checkpoint, choose_lexicon(checkpoint, tokenizer),
-                        dtype_named(precision, device->traits().precision), options);
+  SearchTeam team(*device, request.threads, checkpoints, lexicon, dtype_named(precision, device->traits().precision),
+                  options);
   const double start = steady_seconds();
-  const TranslationCounts counts = translator.translate(input, output, n_best);
+  const TranslationCounts counts = Translator(team, lexicon, answers).translate(input, output);
   output.commit();
-  note("translated {} into {} in {} on {}", format_count(counts.lines, "line"),
-       format_count(counts.output_tokens, "token"), format_duration(steady_seconds() - start),
-       device->traits().description);
-  if (counts.unknown_tokens * 10 > counts.source_tokens) {
-    warn("{} of {} were unknown to the model; check the language, and the segmentation",
-         format_count(counts.unknown_tokens), format_count(counts.source_tokens, "input token"));
-  }
+  print_summary(counts, options.method, steady_seconds() - start, *device);
   return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "base/message.h"
 #include "base/output.h"
 #include "base/units.h"
@@ -10,23 +11,6 @@
 
 namespace nmt {
 namespace {
-
-DeviceBuffer load_weights(Device& device, const Checkpoint& checkpoint, DType precision) {
-  const ParameterLayout& layout = checkpoint.layout();
-  int64_t largest = 0;
-  for (const NamedParam& param : layout.tensors()) largest = std::max(largest, param.size());
-  DeviceBuffer weights = device.zeros(precision, 1, layout.size());
-  const DeviceBuffer wide = device.buffer(DType::f32, 1, largest);
-  std::vector<float> values;
-  for (const NamedParam& param : layout.tensors()) {
-    checkpoint.read_parameter(param, values);
-    device.upload(wide.col_range(0, param.size()), values.data());
-    device.run(Copy{weights.col_range(param.offset, param.size()), wide.col_range(0, param.size())});
-  }
-  float last = 0;
-  device.download_now(&last, wide.col_range(0, 1));  // `wide` may be freed only once the copies are done
-  return weights;
-}
 
 bool ends_sentence(std::string_view token) {
   const auto stops = {".", "!", "?", "。", "！", "？", "।", "؟"};
@@ -56,68 +40,104 @@ std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const Lex
   return parts;
 }
 
-Translator::Translator(Device& device, const Checkpoint& checkpoint, Lexicon lexicon, DType precision,
-                       const SearchOptions& options)
-    : lexicon_(std::move(lexicon)),
-      model_(make_model(checkpoint.header().config)),
-      weights_(load_weights(device, checkpoint, precision)),
-      search_(device, *model_, weights_, lexicon_, options) {
-  model_->place(device);
-}
-
-TranslationCounts Translator::translate(LineReader& input, Output& output, int n_best) {
-  constexpr size_t most_lines = 8192, most_bytes = 1 << 20;
+TranslationCounts Translator::translate(LineReader& input, Output& output) {
+  // Long lists of answers take the room of further lines.
+  const size_t share = divide_up(std::max(options_.n_best, 1), 8);
+  const size_t most_lines = 8192 / share, most_bytes = (1 << 20) / share;
   counts_ = {};
-  for (std::string_view line; input.next(line);) {
-    add_line(line, input);
+  size_t bytes = 0;
+  for (std::string_view text; input.next(text);) {
+    Line& line = lines_.emplace_back(Line{input.line_number()});
+    ++counts_.lines;
+    bytes += text.size();
+    if (!is_blank(text))
+      options_.method == Method::score ? read_pair(line, text, input) : read_source(line, text, input);
     const bool waiting = input.would_block();
-    if (waiting || lines_.size() >= most_lines || pending_bytes_ >= most_bytes) answer_lines(output, n_best);
+    if (waiting || lines_.size() >= most_lines || bytes >= most_bytes) {
+      answer_lines(output);
+      bytes = 0;
+    }
     if (waiting) output.flush();
   }
-  answer_lines(output, n_best);
+  answer_lines(output);
   return counts_;
 }
 
-void Translator::add_line(std::string_view text, const LineReader& input) {
-  Line& line = lines_.emplace_back(Line{input.line_number(), sources_.size(), 0});
-  ++counts_.lines;
-  pending_bytes_ += text.size();
-  if (is_blank(text)) return;
-  const Sentence ids = lexicon_.encode(text);
-  if (ids.empty()) return;
+Sentence Translator::encode(std::string_view text) {
+  Sentence ids = lexicon_.encode(text);
   counts_.source_tokens += ids.size();
   counts_.unknown_tokens += std::count(ids.begin(), ids.end(), Vocabulary::unk);
-  for (Sentence& part : split_sentence(ids, model_->config().max_length, lexicon_)) sources_.push_back(std::move(part));
-  line.parts = sources_.size() - line.first_part;
-  if (line.parts > 1) {
+  return ids;
+}
+
+void Translator::read_source(Line& line, std::string_view text, const LineReader& input) {
+  const Sentence ids = encode(text);
+  if (ids.empty()) return;
+  line.parts = split_sentence(ids, team_.longest_source(), lexicon_);
+  if (line.parts.size() > 1) {
     warn("{} line {} has {} pieces, over the model's {}, and was split into {} parts; give one sentence a line",
-         input.name(), line.number, format_count(ids.size()), model_->config().max_length, line.parts);
+         input.name(), line.number, format_count(ids.size()), team_.longest_source(), line.parts.size());
   }
 }
 
-void Translator::answer_lines(Output& output, int n_best) {
+void Translator::read_pair(Line& line, std::string_view text, const LineReader& input) {
+  if (const auto tabs = std::count(text.begin(), text.end(), '\t'); tabs != 1) {
+    fail("{} line {} has {}; --score-pairs needs source<TAB>target, as nmt-clean writes it", input.name(), line.number,
+         tabs == 0 ? "no tab" : format_count(tabs, "tab"));
+  }
+  Sentence source = encode(text.substr(0, text.find('\t')));
+  line.target = encode(text.substr(text.find('\t') + 1));
+  line.overlong = source.size() > team_.longest_source() || line.target.size() > team_.longest_target();
+  if (!line.overlong) {
+    line.parts.push_back(std::move(source));
+  } else if (counts_.overlong_pairs++ == 0) {
+    counts_.first_overlong_line = line.number;
+  }
+}
+
+void Translator::answer_lines(Output& output) {
   print_held_messages();
-  const std::vector<std::vector<Hypothesis>> results = search_.search(sources_);
+  std::vector<Example> examples;
   for (const Line& line : lines_) {
-    const auto parts = std::span(results).subspan(line.first_part, line.parts);
-    size_t count = 1;
-    for (const auto& hypotheses : parts) count = std::max(count, std::min<size_t>(hypotheses.size(), n_best));
-    for (size_t place = 0; place < count; ++place) {
-      Hypothesis whole;
-      for (const auto& hypotheses : parts) {
-        const Hypothesis& part = hypotheses[std::min(place, hypotheses.size() - 1)];
-        whole.ids.insert(whole.ids.end(), part.ids.begin(), part.ids.end());
-        whole.score += part.score / static_cast<double>(parts.size());
+    uint64_t place = 0;
+    for (int draw = 0; draw < draws(); ++draw) {
+      for (const Sentence& part : line.parts)
+        examples.push_back({part, line.target, mix(mix(options_.seed, line.number), place++)});
+    }
+  }
+  const std::vector<Hypotheses> results = team_.run(examples);
+  std::span<const Hypotheses> rest = results;
+  for (const Line& line : lines_) {
+    for (int draw = 0; draw < (line.parts.empty() ? 1 : draws()); ++draw, rest = rest.subspan(line.parts.size())) {
+      if (options_.method != Method::score) {
+        write_translations(line, rest.first(line.parts.size()), output);
+      } else if (line.parts.empty()) {
+        output.write(line.overlong ? "-inf\n" : "\n");
+      } else {
+        counts_.output_tokens += line.target.size();
+        output.write(fmt::format("{:.4f}\n", rest.front().front().score));
       }
-      if (place == 0) counts_.output_tokens += whole.ids.size();
-      std::string text = lexicon_.decode(whole.ids);
-      if (is_blank(text)) text = parts.empty() ? "" : "?";  // Only a useless model says nothing up to the limit.
-      output.write(n_best > 0 ? fmt::format("{}\t{:.4f}\t{}\n", line.number, whole.score, text) : text + "\n");
     }
   }
   lines_.clear();
-  sources_.clear();
-  pending_bytes_ = 0;
+}
+
+void Translator::write_translations(const Line& line, std::span<const Hypotheses> parts, Output& output) {
+  size_t count = 1;
+  for (const Hypotheses& hypotheses : parts)
+    count = std::max(count, std::min<size_t>(hypotheses.size(), options_.n_best));
+  for (size_t place = 0; place < count; ++place) {
+    Hypothesis whole;
+    for (const Hypotheses& hypotheses : parts) {
+      const Hypothesis& part = hypotheses[std::min(place, hypotheses.size() - 1)];
+      whole.ids.insert(whole.ids.end(), part.ids.begin(), part.ids.end());
+      whole.score += part.score / static_cast<double>(parts.size());
+    }
+    if (place == 0) counts_.output_tokens += whole.ids.size();
+    std::string text = lexicon_.decode(whole.ids);
+    if (is_blank(text)) text = parts.empty() ? "" : "?";  // Only a useless model says nothing up to the limit.
+    output.write(options_.n_best > 0 ? fmt::format("{}\t{:.4f}\t{}\n", line.number, whole.score, text) : text + "\n");
+  }
 }
 
 }  // namespace nmt

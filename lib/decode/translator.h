@@ -1,8 +1,7 @@
-// Lines of raw text in, lines of raw text out.
+// Lines of raw text in; their translations, or the scores of pairs, out.
 #pragma once
 
-#include "checkpoint/checkpoint.h"
-#include "decode/beam_search.h"
+#include "decode/search_team.h"
 
 namespace nmt {
 
@@ -14,34 +13,43 @@ std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const Lex
 
 struct TranslationCounts {
   uint64_t lines = 0, source_tokens = 0, unknown_tokens = 0, output_tokens = 0;
+  uint64_t overlong_pairs = 0, first_overlong_line = 0;
 };
 
+struct AnswerOptions {
+  Method method = Method::beam;  // that of the team
+  int n_best = 0;                // above 0, a line is answered by this many lines of `number<TAB>score<TAB>text`
+  uint64_t seed = 1;             // a sample follows from this, the line's number and its text
+};
+
+// Line N answers line N. It holds a bounded number of lines, and answers all that it has whenever it must wait for
+// more.
 class Translator {
  public:
-  // `lexicon` has the checkpoint's vocabulary.
-  Translator(Device& device, const Checkpoint& checkpoint, Lexicon lexicon, DType precision,
-             const SearchOptions& options);
+  Translator(SearchTeam& team, Lexicon lexicon, const AnswerOptions& options)
+      : team_(team), lexicon_(std::move(lexicon)), options_(options) {}
 
-  // Line N answers line N; or with `n_best` above 0, that many lines of `number<TAB>score<TAB>text` do.
-  // It holds a bounded number of lines, and answers all that it has whenever the input makes it wait.
-  TranslationCounts translate(LineReader& input, Output& output, int n_best);
+  TranslationCounts translate(LineReader& input, Output& output);
 
  private:
   struct Line {
     uint64_t number;
-    size_t first_part, parts;  // among the pending sources; a blank line has none
+    std::vector<Sentence> parts;  // of the source; none if the line is blank
+    Sentence target;              // of a pair
+    bool overlong = false;        // a pair that cannot be scored; it has no parts
   };
 
-  void add_line(std::string_view text, const LineReader& input);
-  void answer_lines(Output& output, int n_best);
+  Sentence encode(std::string_view text);
+  void read_source(Line& line, std::string_view text, const LineReader& input);
+  void read_pair(Line& line, std::string_view text, const LineReader& input);
+  int draws() const { return options_.method == Method::sample ? std::max(options_.n_best, 1) : 1; }
+  void answer_lines(Output& output);
+  void write_translations(const Line& line, std::span<const Hypotheses> parts, Output& output);
 
+  SearchTeam& team_;
   Lexicon lexicon_;
-  std::unique_ptr<Model> model_;
-  DeviceBuffer weights_;
-  BeamSearch search_;
+  AnswerOptions options_;
   std::vector<Line> lines_;
-  std::vector<Sentence> sources_;
-  size_t pending_bytes_ = 0;
   TranslationCounts counts_;
 };
 

@@ -1,0 +1,97 @@
+#include "decode/search_team.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "decode/beam_search.h"
+#include "decode/single_path.h"
+#include "device/cpu/cpu_device.h"
+
+namespace nmt {
+namespace {
+
+// With fewer source tokens than this for each, threads would spend their time reading weights.
+constexpr int64_t least_tokens_a_thread = 64;
+
+DeviceBuffer load_weights(Device& device, const Checkpoint& checkpoint, DType precision) {
+  const ParameterLayout& layout = checkpoint.layout();
+  int64_t largest = 0;
+  for (const NamedParam& param : layout.tensors()) largest = std::max(largest, param.size());
+  DeviceBuffer weights = device.zeros(precision, 1, layout.size());
+  const DeviceBuffer wide = device.buffer(DType::f32, 1, largest);
+  std::vector<float> values;
+  for (const NamedParam& param : layout.tensors()) {
+    checkpoint.read_parameter(param, values);
+    device.upload(wide.col_range(0, param.size()), values.data());
+    device.run(Copy{weights.col_range(param.offset, param.size()), wide.col_range(0, param.size())});
+  }
+  float last = 0;
+  device.download_now(&last, wide.col_range(0, 1));  // `wide` may be freed only once the copies are done
+  return weights;
+}
+
+}  // namespace
+
+SearchTeam::SearchTeam(Device& device, int threads, std::span<const Checkpoint> checkpoints, Lexicon lexicon,
+                       DType precision, const SearchOptions& options)
+    : lexicon_(std::move(lexicon)), options_(options), team_(device.traits().kind == "cpu" ? threads : 1) {
+  for (const Checkpoint& checkpoint : checkpoints) {
+    configs_.push_back(checkpoint.header().config);
+    weights_.push_back(load_weights(device, checkpoint, precision));
+  }
+  equip(whole_device_, device, options_);
+}
+
+size_t SearchTeam::longest_source() const {
+  return std::ranges::min(configs_, {}, &ModelConfig::max_length).max_length;
+}
+
+size_t SearchTeam::longest_target() const {
+  int32_t least = INT32_MAX;
+  for (const auto& model : whole_device_.models) least = std::min(least, model->longest_output());
+  return least - 1;
+}
+
+void SearchTeam::equip(Worker& worker, Device& device, const SearchOptions& options) const {
+  std::vector<Member> members;
+  for (size_t i = 0; i < configs_.size(); ++i) {
+    Model& model = *worker.models.emplace_back(make_model(configs_[i]));
+    model.place(device);
+    members.push_back({&model, weights_[i]});
+  }
+  switch (options.method) {
+    case Method::beam: worker.search = std::make_unique<BeamSearch>(device, members, lexicon_, options); break;
+    case Method::sample: worker.search = std::make_unique<Sampler>(device, members, lexicon_, options); break;
+    case Method::score: worker.search = std::make_unique<PairScorer>(device, members, lexicon_, options); break;
+  }
+}
+
+void SearchTeam::hire_workers(size_t count) {
+  SearchOptions options = options_;
+  options.memory_share /= team_.size();
+  while (workers_.size() < count) {
+    Worker& worker = workers_.emplace_back(Worker{make_cpu_device(1)});
+    equip(worker, *worker.own_device, options);
+  }
+}
+
+std::vector<Hypotheses> SearchTeam::run(std::span<const Example> examples) {
+  int64_t tokens = 0;
+  for (const Example& example : examples) tokens += std::ssize(example.source) + 1;
+  const int threads = team_.size();
+  if (threads == 1 || tokens < threads * least_tokens_a_thread || std::ssize(examples) < threads)
+    return whole_device_.search->run(examples);
+  hire_workers(threads);
+  // As many batches for each thread, so that they finish together.
+  const int64_t rounds = divide_up(tokens, threads * workers_.front().search->batch_tokens());
+  const std::vector<ExampleIndices> batches = plan_batches(examples, divide_up(tokens, threads * rounds));
+  std::vector<Hypotheses> results(examples.size());
+  std::atomic<size_t> next = 0;
+  team_.run(threads, [&](int /*task*/, int thread) {
+    for (size_t batch = next++; batch < batches.size(); batch = next++)
+      workers_[thread].search->run_batch(examples, batches[batch], results);
+  });
+  return results;
+}
+
+}  // namespace nmt
