@@ -106,6 +106,8 @@ void add_piece_steps(Node& file, const Lexicon& lexicon) {
   std::string bytes = fence;
   for (const char byte : word_start) bytes.append(byte_piece(byte).data(), 6) += fence;
   Node& normalizers = file["normalizer"]["normalizers"];
+  // Text that spells a control or byte token is cut where no learnt piece spans, so that it is never such a part.
+  normalizers.push_back(replace_match("(?<=<s|</s|<pad|<unk)(?=>)|(?<=<0)(?=x[0-9A-F]{2}>)", fence));
   normalizers.push_back(replace_text(word_start, bytes));
   normalizers.push_back(replace_text(" ", word_start));
   normalizers.push_back({{"type", "Prepend"}, {"prepend", word_start}});

@@ -6,6 +6,10 @@
 
 namespace nmt {
 
+int64_t usual_batch_tokens(const DeviceTraits& traits, const SearchOptions& options) {
+  return divide_up(traits.micro_tokens, std::max(options.method == Method::beam ? options.beam : 1, 2));
+}
+
 std::vector<ExampleIndices> plan_batches(std::span<const Example> examples, int64_t batch_tokens) {
   const auto length = [&](size_t i) { return std::ssize(examples[i].source) + 1; };
   const auto longer_side = [&](size_t i) { return std::max(length(i), std::ssize(examples[i].target) + 1); };
@@ -36,8 +40,7 @@ Search::Search(Device& device, std::vector<Member> members, const Lexicon& lexic
       is_blank_(lexicon.vocabulary().size()) {
   for (int32_t id = Vocabulary::control_count; id < std::ssize(is_blank_); ++id)
     is_blank_[id] = lexicon.is_blank(id) ? 1 : 0;
-  if (options_.batch_tokens == 0)
-    options_.batch_tokens = device.traits().micro_tokens / std::max<int64_t>(rows_each_, 2);
+  if (options_.batch_tokens == 0) options_.batch_tokens = usual_batch_tokens(device.traits(), options);
 }
 
 std::vector<Hypotheses> Search::run(std::span<const Example> examples) {

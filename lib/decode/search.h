@@ -30,6 +30,9 @@ using Sentence = std::vector<int32_t>;
 using Hypotheses = std::vector<Hypothesis>;
 using ExampleIndices = std::vector<size_t>;
 
+// What takes about the memory of a training pass.
+int64_t usual_batch_tokens(const DeviceTraits& traits, const SearchOptions& options);
+
 // Puts sentences of like length together, as they end at like times, which keeps the steps wide. The longest come
 // first.
 std::vector<ExampleIndices> plan_batches(std::span<const Example> examples, int64_t batch_tokens);

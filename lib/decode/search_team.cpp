@@ -43,7 +43,9 @@ SearchTeam::SearchTeam(Device& device, int threads, std::span<const Checkpoint> 
 }
 
 size_t SearchTeam::longest_source() const {
-  return std::ranges::min(configs_, {}, &ModelConfig::max_length).max_length;
+  int32_t least = INT32_MAX;
+  for (const ModelConfig& config : configs_) least = std::min(least, config.max_length);
+  return least;
 }
 
 size_t SearchTeam::longest_target() const {
@@ -52,7 +54,10 @@ size_t SearchTeam::longest_target() const {
   return least - 1;
 }
 
-void SearchTeam::equip(Worker& worker, Device& device, const SearchOptions& options) const {
+void SearchTeam::equip(Worker& worker, Device& device, SearchOptions options) const {
+  // Each step reads all the weights, which on a CPU costs more than a wider step's misses in the cache.
+  if (options.batch_tokens == 0 && device.traits().kind == "cpu")
+    options.batch_tokens = 2 * usual_batch_tokens(device.traits(), options);
   std::vector<Member> members;
   for (size_t i = 0; i < configs_.size(); ++i) {
     Model& model = *worker.models.emplace_back(make_model(configs_[i]));

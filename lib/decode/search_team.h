@@ -28,7 +28,7 @@ class SearchTeam {
     std::unique_ptr<Search> search;
   };
 
-  void equip(Worker& worker, Device& device, const SearchOptions& options) const;
+  void equip(Worker& worker, Device& device, SearchOptions options) const;
   void hire_workers(size_t count);
 
   Lexicon lexicon_;

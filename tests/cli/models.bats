@@ -42,11 +42,66 @@ setup_file() {
 }
 
 @test "translate: a program that sends one line gets its answer at once" {
-  coproc nmt-translate "$RUN" 3>&-
-  echo "six two." >&"${COPROC[1]}"
-  read -r -t 60 answer <&"${COPROC[0]}"
-  kill "$COPROC_PID"
-  [[ $answer == "sechs zwei." ]]
+  # ask LINE FLAG...: prints the answer to a second line, while the input stays open.
+  ask() {
+    coproc nmt-translate "$RUN" "${@:2}" 3>&-
+    for line in "" "$1"; do
+      echo "$line" >&"${COPROC[1]}"
+      read -r -t 60 answer <&"${COPROC[0]}" || break
+    done
+    kill "$COPROC_PID"
+    echo "$answer"
+  }
+  [[ $(ask "six two.") == "sechs zwei." ]]
+  [[ $(ask "six two." --sample --top-k 1 --ensemble "$LAST") == "sechs zwei." ]]
+  [[ $(ask $'six two.\tsechs zwei.' --score-pairs) == -0.* ]]
+}
+
+@test "translate: many lines keep their order, on any number of threads" {
+  for _ in $(seq 150); do cat "$DATA/source"; done >many
+  nmt-translate "$RUN" "$DATA/source" --beam 1 --precision fp32 --threads 1 >few
+  nmt-translate "$RUN" many --beam 1 --precision fp32 --threads 3 | cmp - <(for _ in $(seq 150); do cat few; done)
+}
+
+@test "translate: a sample follows from the seed and its line alone" {
+  sample() { nmt-translate "$RUN" --sample --temperature 1.5 --precision fp32 "$@"; }
+  sample --threads 1 <"$DATA/source" >first
+  sample --threads 3 --batch-tokens 30 <"$DATA/source" | cmp - first
+  head -n 7 "$DATA/source" | sample | cmp - <(head -n 7 first)
+  [[ $(sample --seed 2 <"$DATA/source") != "$(<first)" && $(grep -c . first) == 60 ]]
+  diff <(sample --top-k 1 <"$DATA/source") <(nmt-translate "$RUN" "$DATA/source" --beam 1 --precision fp32)
+  printf 'one two.\n\nsix.\n' | sample --n-best 5 >several
+  [[ $(cut -f 1 several | xargs) == "1 1 1 1 1 2 3 3 3 3 3" ]] && (($(sort -u several | wc -l) > 3))
+}
+
+@test "translate: pair scores are those of the n-best list, and tell true pairs from false ones" {
+  flags=(--length-norm gnmt --length-penalty 0.6 --precision fp32)
+  nmt-translate "$RUN" "$DATA/source" --n-best 1 "${flags[@]}" >best
+  cut -f 3 best | paste "$DATA/source" - | nmt-translate "$RUN" --score-pairs "${flags[@]}" >true.scores
+  cut -f 3 best | tac | paste "$DATA/source" - | nmt-translate "$RUN" --score-pairs "${flags[@]}" >false.scores
+  cut -f 2 best | paste - true.scores false.scores | awk '($1 - $2) ^ 2 > 1e-7 || $3 >= $2 { exit 1 } END { if (NR != 60) exit 1 }'
+
+  printf 'one\t\n\n%s\teins\n' "$(printf 'one %.0s' $(seq 300))" >odd
+  run -0 --separate-stderr nmt-translate "$RUN" odd --score-pairs
+  [[ $output == -[0-9]*$'\n\n-inf' && $stderr == *"1 pair scored -inf"*"line 3"* ]]
+  fails_with 1 "source line 1 has no tab" nmt-translate "$RUN" "$DATA/source" --score-pairs
+}
+
+@test "translate: an ensemble takes models of any shape, but of one vocabulary" {
+  train 1 untrained --max-updates 1 --width 16 --norm post
+  nmt-translate "$LAST" "$DATA/source" --ensemble untrained --ensemble "$LAST" | nmt-score "$DATA/reference" --json |
+    jq --exit-status '.bleu > 90'
+  # Half of the mean is a guess, which costs each token nearly log 2.
+  score() { nmt-translate "$@" --score-pairs <<<$'six two.\tsechs zwei.'; }
+  jq --null-input --exit-status "$(score untrained --ensemble "$LAST") - ($(score "$LAST")) | . < -0.6 and . > -0.7"
+  fails_with 1 "have different vocabularies" nmt-translate "$LAST" "$DATA/source" --ensemble "$ROOT/tests/formats/run-v1"
+}
+
+@test "translate: flags that contradict each other are refused" {
+  fails_with 2 "need --sample" nmt-translate "$RUN" /dev/null --top-k 5
+  fails_with 2 "leave out --beam" nmt-translate "$RUN" /dev/null --sample --beam 2
+  fails_with 2 "does not search" nmt-translate "$RUN" /dev/null --score-pairs --n-best 2
+  fails_with 2 "at least as wide" nmt-translate "$RUN" /dev/null --n-best 3 --beam 2
 }
 
 @test "translate: bad input gets one line, and leaves no output" {
@@ -87,6 +142,33 @@ setup_file() {
   [[ $output == *"model.shared.weight"*"largest difference"* ]]
   diff <(nmt-translate half "$DATA/source" --precision bf16) <(nmt-translate "$LAST" "$DATA/source" --precision bf16)
   [[ $(nmt-ckpt inspect half --json | jq '.roles | keys | join(",")') == '"tokenizer,weights"' ]]
+}
+
+@test "ckpt: export writes a whole folder, and replaces only an earlier export" {
+  nmt-ckpt export "$RUN" -o hf --segmented
+  nmt-ckpt export "$LAST" --format hf -o hf
+  jq --exit-status '.model_type == "m2m_100" and .d_model == 32 and .encoder_ffn_dim == 64' hf/config.json
+  jq --exit-status --slurpfile config hf/config.json \
+    '.model | .type == "BPE" and (.vocab | length == $config[0].vocab_size and .["</s>"] == 2)' hf/tokenizer.json
+  # The weights come first in a checkpoint, in the same order.
+  data_of() { tail -c +$((9 + $(od -An -tu8 -N 8 "$1"))) "$1"; }
+  cmp <(data_of hf/model.safetensors) <(data_of "$LAST" | head -c "$(nmt-ckpt inspect "$LAST" --json | jq .roles.weights.bytes)")
+  touch hf/notes
+  fails_with 1 "hf holds *notes*new or empty folder" nmt-ckpt export "$LAST" -o hf
+  cp "$LAST" flipped
+  flip_bit flipped 60000
+  fails_with 1 "flipped is damaged" nmt-ckpt export flipped -o out
+  [[ -e hf/notes && $(find . -mindepth 1 -type d) == ./hf ]]
+}
+
+@test "ckpt: export refuses a tokenizer that transformers cannot match, and gives the way round" {
+  nmt-bpe learn "$DATA/valid.tsv" --format subword-nmt --merges 20 -o codes
+  nmt-bpe -m codes "$DATA/valid.tsv" | nmt-shard -o shards
+  nmt-train --data shards -m codes "${MODEL[@]}" --norm post --max-updates 1 -o run
+  fails_with 1 "cannot be exported: *codes*--segmented" nmt-ckpt export run -o hf
+  [[ ! -e hf ]]
+  nmt-ckpt export run --segmented -o hf
+  [[ $(jq --raw-output '.model_type // .model.type' hf/{config,tokenizer}.json | xargs) == "fsmt WordLevel" ]]
 }
 
 @test "avg: --last and --best choose from a run, and fail when there are too few" {

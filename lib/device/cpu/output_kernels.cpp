@@ -7,6 +7,8 @@
 
 #include "device/cpu/simd-inl.h"
 
+#include <utility>
+
 HWY_BEFORE_NAMESPACE();
 namespace nmt::cpu::HWY_NAMESPACE {
 
@@ -82,12 +84,36 @@ void cross_entropy(const CrossEntropy& op, const Share& share, float* totals) {
   NMT_FOR_TYPE(op.logits, cross_entropy_of, op, share, totals);
 }
 
-// Keeps the best so far in order, and looks at single values only in vectors that beat the worst of them.
+constexpr int64_t group_vectors = 4, group = group_vectors * lanes;
+
+// Of the columns [first, end), a whole number of groups: the largest value, and one that at least k values reach.
+// Each lane of each accumulator holds a different column, so the k-th largest of them is such a value.
+HWY_INLINE std::pair<float, float> most_and_bound(const float* logits, int64_t first, int64_t end, int64_t k) {
+  Vec most[group_vectors];
+  for (Vec& vector : most) vector = splat(minus_infinity);
+  for (int64_t at = first; at < end; at += group) {
+#pragma GCC unroll 4
+    for (int i = 0; i < group_vectors; ++i) most[i] = hn::Max(most[i], load(logits + at + i * lanes));
+  }
+  const float largest = max_of(hn::Max(hn::Max(most[0], most[1]), hn::Max(most[2], most[3])));
+  float bound = k > group ? minus_infinity : largest;
+  for (int64_t place = 1; place < k && k <= group; ++place) {
+    Vec below = splat(minus_infinity);
+    for (const Vec& vector : most) below = hn::Max(below, hn::IfThenElse(vector < splat(bound), vector, below));
+    bound = max_of(below);
+  }
+  return {largest, bound};
+}
+
+// One pass finds a bound for the best k. The second sums the softmax, and looks at single values only in the few
+// groups that reach the bound. The columns before and after the groups are taken one at a time.
 void top_k(const TopK& op, const Share& share) {
   const int64_t count = op.logits.cols, k = op.ids.cols - 1;
-  float* const powers = share.scratch.floats(count + lanes);
+  const int64_t first = std::min(round_up(op.first_id + k, lanes), count),
+                end = first + (count - first) / group * group;
   for (int64_t r = share.begin; r < share.end; ++r) {
     const float* logits = op.logits.row<float>(r);
+    const float* next = op.logits.row<float>(std::min(r + 1, share.end - 1));
     float* best = op.log_probs.row<float>(r);
     int32_t* ids = op.ids.row<int32_t>(r);
     best[0] = logits[op.pinned_id];
@@ -100,15 +126,34 @@ void top_k(const TopK& op, const Share& share) {
       best[place] = logits[id];
       ids[place] = static_cast<int32_t>(id);
     };
-    for (int64_t i = 0; i < k; ++i) insert(op.first_id + i, i + 1);
-    for_vectors(op.first_id + k, count, [&](auto part) NMT_INLINE {
-      if (hn::AllFalse(Floats(), part.get(logits) > splat(best[k]))) return;
-      for (int64_t id = part.at; id < std::min(part.at + lanes, count); ++id) {
-        if (logits[id] > best[k]) insert(id, k);
+    const auto offer = [&](int64_t from, int64_t to, float least) {
+      for (int64_t id = from; id < to; ++id) {
+        if (logits[id] >= least && logits[id] > best[k]) insert(id, k);
       }
-    });
-    const float most = std::max(best[1], summarize(logits, op.first_id).most);
-    const float log_sum = most + std::log(exponentiate(powers, logits, count, most));
+    };
+    for (int64_t i = 0; i < k; ++i) insert(op.first_id + i, i + 1);
+    offer(op.first_id + k, first, minus_infinity);
+    const std::pair<float, float> found = most_and_bound(logits, first, end, k);
+    const float most =
+        std::max({found.first, summarize(logits, first).most, summarize(logits + end, count - end).most});
+    float* const powers = share.scratch.floats(first + group + lanes);
+    double sum = exponentiate(powers, logits, first, most) + exponentiate(powers, logits + end, count - end, most);
+    const Vec offset = splat(most);
+    for (int64_t block = first; block < end; block += 32 * group) {  // or a lane's sum would lose digits
+      Vec total = zeros();
+      for (int64_t at = block; at < std::min(block + 32 * group, end); at += group) {
+        for (int64_t line = 0; line < group; line += 16) __builtin_prefetch(next + at + line, 0, 2);
+        const Vec a = load(logits + at), b = load(logits + at + lanes);
+        const Vec c = load(logits + at + 2 * lanes), d = load(logits + at + 3 * lanes);
+        total +=
+            (exponential(a - offset) + exponential(b - offset)) + (exponential(c - offset) + exponential(d - offset));
+        const auto under = hn::Max(hn::Max(a, b), hn::Max(c, d)) < splat(std::max(found.second, best[k]));
+        if (HWY_UNLIKELY(!hn::AllTrue(Floats(), under))) offer(at, at + group, found.second);
+      }
+      sum += sum_of(total);
+    }
+    offer(end, count, minus_infinity);
+    const float log_sum = most + static_cast<float>(std::log(sum));
     for (int64_t i = 0; i <= k; ++i) best[i] -= log_sum;
   }
 }

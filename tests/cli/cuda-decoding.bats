@@ -1,0 +1,20 @@
+#!/usr/bin/env bats
+# The other ways of nmt-translate on the simulated GPU.
+load cuda
+
+@test "ensembles, samples and pair scores are the CPU's on a simulated GPU" {
+  make_number_shards
+  train 1 one --max-updates 300 --lr 0.01
+  train 1 other --max-updates 1 --width 16 --norm post
+  head -n 3 valid.tsv >pairs
+  cut -f 1 pairs >source
+  for flags in "source --ensemble other --n-best 2" "source --sample --n-best 2" "source --sample --top-k 3 --n-best 1" \
+    "pairs --score-pairs --ensemble other"; do
+    read -ra words <<<"$flags"
+    for device in cpu cuda; do nmt-translate one "${words[@]}" --device $device --precision fp32 >$device.txt; done
+    paste cpu.txt cuda.txt | awk -F '\t' '
+      { print; half = NF / 2; score = half == 1 ? 1 : 2 }
+      ($score - $(half + score)) ^ 2 > 1e-6 || $score >= 0 || (half == 3 && $3 != $6) { wrong = 1 }
+      END { exit wrong || NR < 3 }'
+  done
+}

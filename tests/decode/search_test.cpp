@@ -1,0 +1,196 @@
+#include <array>
+#include <cmath>
+
+#include "decode/beam_search.h"
+#include "decode/single_path.h"
+#include "support/model_rig.h"
+#include "support/word_lexicon.h"
+
+using namespace nmt;
+using namespace nmt::test;
+
+namespace {
+
+constexpr int32_t words = 23;
+
+// A model whose next token depends on the last alone, by a table that the tests can read too.
+class Bigram : public Model {
+ public:
+  // The logits have a stride, as on a GPU.
+  explicit Bigram(uint64_t seed) : Model({.vocabulary = words, .max_length = 24}), logits_(words * stride) {
+    Random random(seed);
+    for (float& logit : logits_) logit = static_cast<float>(random.uniform(-3, 3));
+    for (int32_t last = 0; last < words; ++last) logits_[last * stride + end_of_sentence] = 2.5F;
+  }
+
+  double probability(int32_t last, int32_t next) const {
+    double total = 0;
+    for (int32_t id = 0; id < words; ++id) total += std::exp(logits_[last * stride + id]);
+    return std::exp(logits_[last * stride + next]) / total;
+  }
+
+  void place(Device& /*device*/) override {}
+  void compute_loss(const Pass& /*pass*/, const PackedBatch& /*batch*/, const Objective& /*objective*/) override {}
+  std::unique_ptr<Decoding> start_decoding(const Pass& /*pass*/, std::span<const Example> /*examples*/,
+                                           const Tokens& /*source*/, int64_t /*total_rows*/) override {
+    return std::make_unique<Steps>(logits_);
+  }
+
+ private:
+  static constexpr int64_t stride = 24;
+
+  struct Steps : Decoding {
+    explicit Steps(std::span<const float> all) : table(all) {}
+    Tensor step(const Pass& pass, const Frontier& frontier) override {
+      std::vector<float> rows;
+      for (const int32_t last : frontier.tokens)
+        rows.insert(rows.end(), &table[last * stride], &table[last * stride] + stride);
+      const Tensor logits = pass.arena.take(DType::f32, std::ssize(frontier.tokens), stride);
+      pass.device.upload(logits, rows.data());
+      return logits.col_range(0, words);
+    }
+    std::span<const float> table;
+  };
+
+  std::vector<float> logits_;
+};
+
+template <class Kind>
+std::vector<Hypotheses> run_with(const std::vector<Member>& members, std::span<const Example> examples,
+                                 const SearchOptions& options) {
+  return Kind(device(), members, word_lexicon(words), options).run(examples);
+}
+
+std::vector<Example> keyed_copies(const Sentence& source, size_t count) {
+  std::vector<Example> examples;
+  for (uint64_t key = 0; key < count; ++key) examples.push_back({source, {}, key});
+  return examples;
+}
+
+// That each count is within five standard deviations of its share of the weights.
+void check_shares(const std::vector<double>& counts, const std::vector<double>& weights) {
+  double draws = 0, total = 0;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    draws += counts[i];
+    total += weights[i];
+  }
+  for (size_t i = 0; i < counts.size(); ++i) {
+    const double expected = draws * weights[i] / total;
+    CHECK(std::abs(counts[i] - expected) <= 5 * std::sqrt(expected) + (expected > 0 ? 1 : 0));
+  }
+}
+
+}  // namespace
+
+TEST_CASE("search: a pair's score is its loss in the training pass") {
+  ModelRig rig(small_config(false));
+  const RandomExamples random(words, {{3, 5}, {6, 1}, {2, 0}, {0, 9}});
+  const Pass pass = rig.pass();
+  const auto results = run_with<PairScorer>({{rig.model.get(), pass.weights}}, random.examples,
+                                            {.method = Method::score, .length_penalty = 0});
+  for (size_t i = 0; i < results.size(); ++i) {
+    const DeviceBuffer totals = device().zeros(DType::f32, 1, 2);
+    rig.model->compute_loss(pass, BatchPacker().pack(device(), pass.arena, {&random.examples[i], 1}),
+                            {.totals = totals});
+    std::array<float, 2> sums{};
+    device().download_now(sums.data(), totals);
+    CHECK(results[i][0].score == doctest::Approx(-sums[1]).epsilon(1e-4));
+  }
+}
+
+TEST_CASE("search: every method scores an ensemble by the mean of its probabilities") {
+  Bigram one(1), other(2);
+  const std::vector<Member> members{{&one, {}}, {&other, {}}};
+  const auto check_score = [&](const Hypothesis& hypothesis) {
+    double sum = 0;
+    for (size_t i = 0; i <= hypothesis.ids.size(); ++i) {
+      const int32_t last = i == 0 ? end_of_sentence : hypothesis.ids[i - 1];
+      const int32_t next = i == hypothesis.ids.size() ? end_of_sentence : hypothesis.ids[i];
+      sum += std::log((one.probability(last, next) + other.probability(last, next)) / 2);
+    }
+    CHECK(hypothesis.score == doctest::Approx(sum / static_cast<double>(hypothesis.ids.size() + 1)).epsilon(1e-4));
+  };
+  const RandomExamples random(words, {{3, 5}, {6, 1}, {2, 3}});
+  for (const auto& results : {run_with<BeamSearch>(members, random.examples, {.beam = 3}),
+                              run_with<Sampler>(members, random.examples, {.method = Method::sample, .temperature = 2}),
+                              run_with<Sampler>(members, random.examples, {.method = Method::sample, .top_k = 5}),
+                              run_with<PairScorer>(members, random.examples, {.method = Method::score})}) {
+    for (const Hypotheses& hypotheses : results) {
+      REQUIRE(!hypotheses.empty());
+      for (const Hypothesis& hypothesis : hypotheses) check_score(hypothesis);
+    }
+  }
+}
+
+TEST_CASE("search: an ensemble of unlike models finds what its scorer confirms, and one of copies changes nothing") {
+  ModelRig rig(small_config(true)), copy(small_config(true));
+  Bigram bigram(3);
+  const Member first{rig.model.get(), rig.pass().weights}, second{copy.model.get(), copy.pass().weights};
+  const RandomExamples random(words, {{2, 0}, {1, 0}});
+  const auto alone = run_with<BeamSearch>({first}, random.examples, {.beam = 2});
+  const auto doubled = run_with<BeamSearch>({first, second}, random.examples, {.beam = 2});
+  const auto mixed = run_with<BeamSearch>({{&bigram, {}}, first}, random.examples, {.beam = 2});
+  for (size_t i = 0; i < alone.size(); ++i) {
+    CHECK(doubled[i][0].ids == alone[i][0].ids);
+    const Example pair{random.examples[i].source, mixed[i][0].ids};
+    const auto scored = run_with<PairScorer>({first, {&bigram, {}}}, {&pair, 1}, {.method = Method::score});
+    CHECK(scored[0][0].score == doctest::Approx(mixed[i][0].score).epsilon(1e-4));
+  }
+}
+
+TEST_CASE("sampling: first tokens follow the probabilities, as top-k and the temperature shape them") {
+  Bigram model(4);
+  const Sentence source{4};
+  for (const auto& [top_k, temperature] : std::vector<std::pair<int, double>>{{0, 1}, {0, 2.5}, {3, 0.5}, {99, 1}}) {
+    std::vector<double> counts(words), weights(words);
+    for (int32_t id = Vocabulary::control_count; id < words; ++id) {
+      int better = 0;
+      for (int32_t rival = Vocabulary::control_count; rival < words; ++rival)
+        better += model.probability(end_of_sentence, rival) > model.probability(end_of_sentence, id) ? 1 : 0;
+      if (top_k == 0 || better < top_k) weights[id] = std::pow(model.probability(end_of_sentence, id), 1 / temperature);
+    }
+    for (const Hypotheses& sample :
+         run_with<Sampler>({{&model, {}}}, keyed_copies(source, 1000),
+                           {.method = Method::sample, .top_k = top_k, .temperature = temperature})) {
+      ++counts[sample[0].ids.at(0)];
+    }
+    check_shares(counts, weights);
+  }
+}
+
+TEST_CASE("sampling: the key alone decides a sample, and top-k 1 is greedy") {
+  ModelRig rig(small_config(true));
+  const std::vector<Member> members{{rig.model.get(), rig.pass().weights}};
+  const Sentence source{7, 9};
+  const std::vector<Example> examples = keyed_copies(source, 3);
+  const auto together = run_with<Sampler>(members, examples, {.method = Method::sample});
+  const auto apart = run_with<Sampler>(members, examples, {.method = Method::sample, .batch_tokens = 1});
+  for (size_t i = 0; i < examples.size(); ++i) CHECK(together[i][0].ids == apart[i][0].ids);
+  CHECK(together[0][0].ids != together[1][0].ids);
+
+  for (uint64_t seed = 0; seed < 5; ++seed) {
+    Bigram model(seed);
+    CHECK(run_with<Sampler>({{&model, {}}}, examples, {.method = Method::sample, .top_k = 1})[0][0].ids ==
+          run_with<BeamSearch>({{&model, {}}}, examples, {.beam = 1})[0][0].ids);
+  }
+}
+
+TEST_CASE("sampling: an index is drawn in proportion to its weight, at any size") {
+  Random random(1);
+  for (const size_t size : {1, 2, 16, 17, 300}) {
+    std::vector<float> weights(size);
+    for (size_t i = 0; i < size; ++i) weights[i] = i % 3 == 1 ? 0 : static_cast<float>(random.uniform(0.1, 1));
+    std::vector<double> counts(size);
+    for (int draw = 0; draw < 20000; ++draw) ++counts.at(draw_index(weights, random));
+    check_shares(counts, {weights.begin(), weights.end()});
+  }
+}
+
+TEST_CASE("search: a batch that would take too much memory is halved, with the same results") {
+  ModelRig rig(small_config(true));
+  const std::vector<Member> members{{rig.model.get(), rig.pass().weights}};
+  const RandomExamples random(words, {{1, 0}, {3, 0}, {2, 0}});
+  const auto whole = run_with<BeamSearch>(members, random.examples, {.beam = 1});
+  const auto halved = run_with<BeamSearch>(members, random.examples, {.beam = 1, .memory_share = 0});
+  for (size_t i = 0; i < whole.size(); ++i) CHECK(halved[i][0].ids == whole[i][0].ids);
+}

@@ -1,0 +1,44 @@
+"""Times CTranslate2's beam-4 search, with the model loaded and the text segmented beforehand.
+
+ct2_speed.py MODEL PIECES TYPE [BATCH INTER INTRA]
+
+Given a setting, it prints the seconds and writes the pieces found to MODEL.txt. Else it prints the fastest setting.
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from ctranslate2 import Translator
+
+Setting = tuple[int, int, int]  # source tokens a batch, batches at a time, and threads for each
+
+
+def main(model: str, pieces: str, kind: str, *given: str) -> None:
+    sources = [[*line.split(" "), "</s>"] for line in Path(pieces).read_text().split("\n")[:-1]]
+
+    def seconds(setting: Setting) -> float:
+        batch, inter, intra = setting
+        translator = Translator(model, compute_type=kind, inter_threads=inter, intra_threads=intra)
+        options = {"beam_size": 4, "max_batch_size": batch, "batch_type": "tokens"}
+        translator.translate_batch(sources[:64], **options)
+        start = time.perf_counter()
+        results = translator.translate_batch(sources, **options)
+        taken = time.perf_counter() - start
+        Path(f"{model}.txt").write_text("".join(" ".join(result.hypotheses[0]) + "\n" for result in results))
+        return taken
+
+    if given:
+        print(f"{seconds((int(given[0]), int(given[1]), int(given[2]))):.3f}")
+        return
+    cores = len(os.sched_getaffinity(0))
+    times = {(1024, cores // intra, intra): 0.0 for intra in (1, 2, 4, cores) if cores % intra == 0}
+    times = {setting: seconds(setting) for setting in times}
+    _, inter, intra = min(times, key=times.__getitem__)
+    times |= {(batch, inter, intra): seconds((batch, inter, intra)) for batch in (256, 512, 2048, 4096)}
+    print(*min(times, key=times.__getitem__))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
