@@ -76,7 +76,7 @@ int run(CommandLine& command) {
   command.number("--batch-tokens", options.batch_tokens, 1, 1 << 20,
                  "Source tokens a batch; by default what suits the device");
   command.choice("--device", request.kind, {"auto", "cpu", "cuda"}, "Auto takes a GPU if there is one");
-  command.choice("--precision", precision, {"auto", "fp32", "bf16", "fp16"}, "Of weights and activations");
+  command.choice("--precision", precision, {"auto", "fp32", "bf16", "fp16", "int16"}, "Of weights and activations");
   command.threads(request.threads);
   command.parse();
   const bool has_beam = beam.given() && options.beam > 1;
@@ -98,6 +98,7 @@ int run(CommandLine& command) {
   for (const std::string& other : others) checkpoints.emplace_back(resolve_checkpoint(other));
   const Lexicon lexicon = choose_lexicon(checkpoints.front(), tokenizer);
   check_ensemble(checkpoints, lexicon);
+  request.precision = precision;
   const std::unique_ptr<Device> device = open_device(request);
   SearchTeam team(*device, request.threads, checkpoints, lexicon, dtype_named(precision, device->traits().precision),
                   options);

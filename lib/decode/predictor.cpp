@@ -52,7 +52,7 @@ int64_t Predictor::memory_for(std::span<const Example> batch, const Demand& dema
     const Tokens source = packer_.pack(dry, arena, batch).source;
     std::vector<std::unique_ptr<Decoding>> decodings;
     for (const Member& member : members_)
-      decodings.push_back(member.model->start_decoding({dry, arena, member.weights}, batch, source, demand.total_rows));
+      decodings.push_back(member.model->start_decoding({dry, arena, member.weights}, source, demand.total_rows));
     for (size_t member = 0; member < members_.size(); ++member) {
       const Arena::Scope scope(arena);
       const Tensor logits = decodings[member]->step({dry, arena, members_[member].weights}, widest);
@@ -74,9 +74,10 @@ bool Predictor::start(std::span<const Example> batch, const Demand& demand, doub
     arena_.emplace(device_, needed + needed / 4);
   }
   batch_scope_.emplace(*arena_);
+  stamp_ = new_stamp();
   const Tokens source = packer_.pack(device_, *arena_, batch).source;
   for (size_t member = 0; member < members_.size(); ++member)
-    decodings_.push_back(members_[member].model->start_decoding(pass_of(member), batch, source, demand.total_rows));
+    decodings_.push_back(members_[member].model->start_decoding(pass_of(member), source, demand.total_rows));
   return true;
 }
 

@@ -46,12 +46,15 @@ class Predictor {
   std::span<const float> log_probs_of(const Frontier& frontier, std::span<const int32_t> ids);  // one for each row
 
  private:
-  Pass pass_of(size_t member) { return {device_, *arena_, members_[member].weights}; }
+  Pass pass_of(size_t member) {
+    return {.device = device_, .arena = *arena_, .weights = members_[member].weights, .weights_stamp = stamp_};
+  }
   int64_t memory_for(std::span<const Example> batch, const Demand& demand);
   void download_logits(size_t member, const Frontier& frontier);
   void rank_on_host(std::span<const float> probabilities);
 
   Device& device_;
+  uint64_t stamp_ = 0;  // the weights may change between batches
   std::vector<Member> members_;
   BatchPacker packer_;
   std::optional<Arena> arena_;

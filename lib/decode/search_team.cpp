@@ -34,7 +34,10 @@ DeviceBuffer load_weights(Device& device, const Checkpoint& checkpoint, DType pr
 
 SearchTeam::SearchTeam(Device& device, int threads, std::span<const Checkpoint> checkpoints, Lexicon lexicon,
                        DType precision, const SearchOptions& options)
-    : lexicon_(std::move(lexicon)), options_(options), team_(device.traits().kind == "cpu" ? threads : 1) {
+    : lexicon_(std::move(lexicon)),
+      options_(options),
+      precision_(precision_name(device.traits(), precision)),
+      team_(device.traits().kind == "cpu" ? threads : 1) {
   for (const Checkpoint& checkpoint : checkpoints) {
     configs_.push_back(checkpoint.header().config);
     weights_.push_back(load_weights(device, checkpoint, precision));
@@ -75,7 +78,7 @@ void SearchTeam::hire_workers(size_t count) {
   SearchOptions options = options_;
   options.memory_share /= team_.size();
   while (workers_.size() < count) {
-    Worker& worker = workers_.emplace_back(Worker{make_cpu_device(1)});
+    Worker& worker = workers_.emplace_back(Worker{make_cpu_device(1, precision_)});
     equip(worker, *worker.own_device, options);
   }
 }

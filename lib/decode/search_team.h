@@ -33,6 +33,7 @@ class SearchTeam {
 
   Lexicon lexicon_;
   SearchOptions options_;
+  std::string_view precision_;  // as the flag spells it
   std::vector<ModelConfig> configs_;
   std::vector<DeviceBuffer> weights_;
   Worker whole_device_;

@@ -33,20 +33,23 @@ struct DeviceTraits {
   bool integer_products = false;  // whether an fp32 Gemm rounds its operands to 16-bit integers: --precision int16
 };
 
-// Calls may return before their work is done. Only finish() waits for it.
-class Device {
+class OpQueue {
  public:
-  virtual ~Device() = default;
+  virtual ~OpQueue() = default;
+  virtual void run(const Op& op) = 0;
+};
 
+// Calls may return before their work is done. Only finish() waits for it.
+class Device : public OpQueue {
+ public:
   virtual const DeviceTraits& traits() const = 0;
   virtual int64_t free_bytes() const = 0;
   // The content is undefined. Throws Error when memory runs out.
   virtual Memory allocate(int64_t bytes) = 0;
 
-  virtual void run(const Op& op) = 0;
-  // Does `count` jobs that write to no common memory. Each gives its ops to the device that it is passed, and jobs
+  // Does `count` jobs that write to no common memory. Each gives its ops to the queue that it is passed, and jobs
   // that run at the same time have different lanes. That suits many small ops, which are not worth dividing.
-  using Job = std::function<void(Device& device, int job, int lane)>;
+  using Job = std::function<void(OpQueue& queue, int job, int lane)>;
   virtual void run_apart(int count, const Job& job) {
     for (int index = 0; index < count; ++index) job(*this, index, 0);
   }

@@ -55,15 +55,15 @@ Stream LstmLayer::forward(const Pass& pass, const Tokens& tokens, const Timetabl
   old_c_ = pass.arena.take(DType::f32, tokens.count(), directions() * width);
   const Tensor out = pass.take_like(x.input), recurrent = pass.take(times.slots().rows, 4 * width);
   const uint64_t stamp = new_stamp();
-  pass.device.run_apart(times.groups(), [&](Device& device, int group, int /*lane*/) {
+  pass.device.run_apart(times.groups(), [&](OpQueue& queue, int group, int /*lane*/) {
     for (int64_t way = 0; way < directions(); ++way) {
       for (int64_t index = 0; index < times.steps(group); ++index) {
         const auto [first, rows] = times.step(group, index, static_cast<Timetable::Direction>(way));
         const auto [h, c] = states[way].row_range(first, rows.rows);
         const Tensor sums = recurrent.row_range(first, rows.rows);
-        device.run(Gemm{
+        queue.run(Gemm{
             .out = sums, .a = h, .b = hidden_of(pass.weight(hidden_), way), .transpose_b = true, .b_stamp = stamp});
-        device.run(LstmCell{h, c, sums, rows, side(gates_, way), side(old_h_, way), side(old_c_, way), out, way > 0});
+        queue.run(LstmCell{h, c, sums, rows, side(gates_, way), side(old_h_, way), side(old_c_, way), out, way > 0});
       }
     }
   });
@@ -77,14 +77,14 @@ void LstmLayer::backward(const Pass& pass, const Timetable& times, const Stream&
   const Tensor d_recurrent = pass.take(times.slots().rows, 4 * hidden_.cols);
   junction_.backward(pass, d);
   const uint64_t stamp = new_stamp();
-  pass.device.run_apart(times.groups(), [&](Device& device, int group, int /*lane*/) {
+  pass.device.run_apart(times.groups(), [&](OpQueue& queue, int group, int /*lane*/) {
     for (int64_t way = 0; way < directions(); ++way) {
       for (int64_t index = times.steps(group) - 1; index >= 0; --index) {
         const auto [first, rows] = times.step(group, index, static_cast<Timetable::Direction>(way));
         const auto [d_h, d_c] = d_states[way].row_range(first, rows.rows);
         const Tensor d_sums = d_recurrent.row_range(first, rows.rows);
-        device.run(LstmCellBackward{d_h, d_c, d_sums, rows, side(gates_, way), side(old_c_, way), d.input});
-        device.run(Gemm{.out = d_h, .a = d_sums, .b = hidden_of(pass.weight(hidden_), way), .b_stamp = stamp});
+        queue.run(LstmCellBackward{d_h, d_c, d_sums, rows, side(gates_, way), side(old_c_, way), d.input});
+        queue.run(Gemm{.out = d_h, .a = d_sums, .b = hidden_of(pass.weight(hidden_), way), .b_stamp = stamp});
       }
     }
   });

@@ -50,10 +50,9 @@ class Model {
   // Adds up the loss and, if the pass has gradients, adds to them.
   virtual void compute_loss(const Pass& pass, const PackedBatch& batch, const Objective& objective) = 0;
 
-  // Encodes the sources of `examples`, packed as `source`. `total_rows` bounds the sum of the rows of all steps.
+  // Encodes `source`. `total_rows` bounds the sum of the rows of all steps.
   // The result lives in the pass's arena.
-  virtual std::unique_ptr<Decoding> start_decoding(const Pass& pass, std::span<const Example> examples,
-                                                   const Tokens& source, int64_t total_rows) = 0;
+  virtual std::unique_ptr<Decoding> start_decoding(const Pass& pass, const Tokens& source, int64_t total_rows) = 0;
 
  protected:
   explicit Model(const ModelConfig& config) : config_(config) {}

@@ -45,8 +45,7 @@ class Recurrent::StateDecoding : public Decoding {
   int64_t last_step_ = 0, used_rows_ = 0;
 };
 
-std::unique_ptr<Decoding> Recurrent::start_decoding(const Pass& pass, std::span<const Example> /*examples*/,
-                                                    const Tokens& source, int64_t total_rows) {
+std::unique_ptr<Decoding> Recurrent::start_decoding(const Pass& pass, const Tokens& source, int64_t total_rows) {
   return std::make_unique<StateDecoding>(*this, pass, source, total_rows);
 }
 

@@ -12,8 +12,7 @@ class Transformer : public Model {
 
   void place(Device& device) override { embedding_.place(device, longest_output() + 1); }
   void compute_loss(const Pass& pass, const PackedBatch& batch, const Objective& objective) override;
-  std::unique_ptr<Decoding> start_decoding(const Pass& pass, std::span<const Example> examples, const Tokens& source,
-                                           int64_t total_rows) override;
+  std::unique_ptr<Decoding> start_decoding(const Pass& pass, const Tokens& source, int64_t total_rows) override;
 
  private:
   struct EncoderLayer {

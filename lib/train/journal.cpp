@@ -24,7 +24,7 @@ void print_banner(const Job& job, const Placement& placement, const ParameterLay
   for (size_t rank = 0; rank < placement.ranks.size(); ++rank) {
     const RankPlace& place = placement.ranks[rank];
     note("rank {} on {}: {}, {} on cores {}, {}", rank, place.host, place.device, format_count(place.threads, "thread"),
-         place.cores, name_of(placement.precision));
+         place.cores, precision_name(placement.device->traits(), placement.precision));
   }
   note("model: {}: {}", describe(settings.model), format_count(layout.parameter_count(), "parameter"));
   note("data: {} and {} an epoch", format_count(std::llround(job.corpus.pairs), "pair"),
@@ -106,7 +106,7 @@ Journal::Journal(const Job& job, const Placement& placement, const ParameterLayo
                           .add("vocabulary", layout.embedding().rows)
                           .add("embedding_parameters", layout.embedding().size())
                           .add("batch_vocabulary", std::ssize(std::set(first_batch.ids.begin(), first_batch.ids.end())))
-                          .add("precision", name_of(placement.precision))
+                          .add("precision", precision_name(placement.device->traits(), placement.precision))
                           .add("wire", name_of(placement.wire))
                           .add("ranks", ranks)
                           .add("data", data)

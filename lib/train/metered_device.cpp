@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 #include <limits>
+#include <numeric>
 #include <typeinfo>
 #include <utility>
 
@@ -54,6 +55,16 @@ class TimedPeers : public Peers {
  private:
   Peers& inner_;
   Timeline& timeline_;
+};
+
+struct CountingQueue : OpQueue {
+  explicit CountingQueue(OpQueue& queue) : inner(queue) {}
+  void run(const Op& op) override {
+    flops += gemm_flops(op);
+    inner.run(op);
+  }
+  OpQueue& inner;
+  double flops = 0;
 };
 
 // Zeros would flatter a GPU, which draws less power on them.
@@ -171,6 +182,22 @@ void MeteredDevice::run(const Op& op) {
   const ScopedSlice slice(timeline_, {Lane::compute, op_name(op), flops > 0 ? "flops" : nullptr, flops, true});
   inner_->run(op);
   catch_up();
+}
+
+// Jobs that run side by side are timed as one op.
+void MeteredDevice::run_apart(int count, const Job& job) {
+  if (count <= 1 || traits().lanes == 1) return Device::run_apart(count, job);
+  std::vector<double> flops(count);
+  const double begin = steady_seconds();
+  inner_->run_apart(count, [&](OpQueue& queue, int index, int lane) {
+    CountingQueue counting(queue);
+    job(counting, index, lane);
+    flops[index] = counting.flops;
+  });
+  const double total = std::accumulate(flops.begin(), flops.end(), 0.0);
+  flops_ += total;
+  if (timeline_.recording())
+    timeline_.add({Lane::compute, "small ops side by side", "flops", total, true, begin, steady_seconds()});
 }
 
 void MeteredDevice::upload(const Tensor& to, const void* from) {

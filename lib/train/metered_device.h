@@ -26,6 +26,7 @@ class MeteredDevice : public Device {
   int64_t free_bytes() const override { return inner_->free_bytes(); }
   Memory allocate(int64_t bytes) override { return inner_->allocate(bytes); }
   void run(const Op& op) override;
+  void run_apart(int count, const Job& job) override;
   void upload(const Tensor& to, const void* from) override;
   Ticket download(void* to, const Tensor& from) override { return inner_->download(to, from); }
   void finish(Ticket ticket) override { inner_->finish(ticket); }

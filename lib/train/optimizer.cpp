@@ -25,7 +25,7 @@ MuonRoom::MuonRoom(Device& device, DType type, int64_t elements, int64_t side)
 // a s + b s^3 + c s^5. Each triple is the minimax fit to 1 on the range that the step before leaves, with a margin for
 // rounding; together they take 0.02 to 1 into 0.89 to 1.11. The first step also divides x by the fourth root of the
 // sum of the squares of G, which bounds its largest singular value.
-Tensor orthogonalise(Device& device, const MuonRoom& room, Tensor x) {
+Tensor orthogonalise(OpQueue& queue, const MuonRoom& room, Tensor x) {
   using Steps = std::vector<std::array<float, 3>>;
   static const Steps steps =
       E("X_NS", 3) == 3
@@ -39,12 +39,12 @@ Tensor orthogonalise(Device& device, const MuonRoom& room, Tensor x) {
   const Tensor wide = room.wide_square.view(0, side, side), narrow = room.narrow_square.view(0, side, side);
   Tensor next = room.matrices.view(room.matrices.cols, x.rows, x.cols), squares = room.squares;
   for (const auto& [a, b, c] : steps) {
-    device.run(Gemm{.out = wide, .a = x, .b = x, .transpose_a = tall, .transpose_b = !tall});
-    if (squares) device.run(SumSquares{squares, wide.view(0, 1, wide.size())});
-    device.run(Blend{.out = narrow, .a = wide, .squares = squares, .power = -0.5F});
-    device.run(Gemm{.out = wide, .a = narrow, .b = narrow});
-    device.run(Blend{narrow, wide, narrow, squares, c, b, a, -0.25F});
-    device.run(Gemm{.out = next, .a = tall ? x : narrow, .b = tall ? narrow : x});
+    queue.run(Gemm{.out = wide, .a = x, .b = x, .transpose_a = tall, .transpose_b = !tall});
+    if (squares) queue.run(SumSquares{squares, wide.view(0, 1, wide.size())});
+    queue.run(Blend{.out = narrow, .a = wide, .squares = squares, .power = -0.5F});
+    queue.run(Gemm{.out = wide, .a = narrow, .b = narrow});
+    queue.run(Blend{narrow, wide, narrow, squares, c, b, a, -0.25F});
+    queue.run(Gemm{.out = next, .a = tall ? x : narrow, .b = tall ? narrow : x});
     std::swap(x, next);
     squares = {};
   }
@@ -74,27 +74,27 @@ void Optimizer::step(const OptimizerSlice& slice, float rate) {
   const std::span<const Param> own(from(slice.offset), from(end));
   const int64_t lead = (own.empty() ? end : own.front().offset) - slice.offset;
   if (lead > 0) adam(device_, slice.part(slice.offset, lead), rate * E("X_ELR", 1), E("X_EWD", 0));
-  device_.run_apart(static_cast<int>(own.size()), [&](Device& device, int job, int lane) {
+  device_.run_apart(static_cast<int>(own.size()), [&](OpQueue& queue, int job, int lane) {
     const Param& matrix = own[job];
     const int64_t after = matrix.offset + matrix.size(), next = job + 1 < std::ssize(own) ? own[job + 1].offset : end;
-    muon(device, rooms_[lane], slice.part(matrix.offset, matrix.size()), matrix, rate);
-    if (after < next) adam(device, slice.part(after, next - after), rate * E("X_VLR", 1), 0);
+    muon(queue, rooms_[lane], slice.part(matrix.offset, matrix.size()), matrix, rate);
+    if (after < next) adam(queue, slice.part(after, next - after), rate * E("X_VLR", 1), 0);
   });
 }
 
-void Optimizer::adam(Device& device, const OptimizerSlice& slice, float rate, float decay) const {
-  device.run(AdamW{slice.weights, slice.master, slice.m, slice.v, slice.gradient, state_, rate, settings_.beta1,
-                   settings_.beta2, settings_.epsilon, decay});
+void Optimizer::adam(OpQueue& queue, const OptimizerSlice& slice, float rate, float decay) const {
+  queue.run(AdamW{slice.weights, slice.master, slice.m, slice.v, slice.gradient, state_, rate, settings_.beta1,
+                  settings_.beta2, settings_.epsilon, decay});
 }
 
 // The step is scaled to a mean square like Adam's (Liu et al. 2025), so that one rate serves both.
-void Optimizer::muon(Device& device, const MuonRoom& room, const OptimizerSlice& slice, const Param& shape,
+void Optimizer::muon(OpQueue& queue, const MuonRoom& room, const OptimizerSlice& slice, const Param& shape,
                      float rate) const {
   const float scale = 0.2F * std::sqrt(static_cast<float>(std::max(shape.rows, shape.cols)));
-  device.run(Momentum{room.matrices.view(0, 1, shape.size()), slice.m, slice.gradient, state_, E("X_MOM", 0.95F)});
-  const Tensor direction = orthogonalise(device, room, room.matrices.view(0, shape.rows, shape.cols));
-  device.run(Descend{slice.weights, slice.master, direction.view(0, 1, shape.size()), state_, rate * scale,
-                     1 - rate * settings_.weight_decay});
+  queue.run(Momentum{room.matrices.view(0, 1, shape.size()), slice.m, slice.gradient, state_, E("X_MOM", 0.95F)});
+  const Tensor direction = orthogonalise(queue, room, room.matrices.view(0, shape.rows, shape.cols));
+  queue.run(Descend{slice.weights, slice.master, direction.view(0, 1, shape.size()), state_, rate * scale,
+                    1 - rate * settings_.weight_decay});
 }
 
 }  // namespace nmt

@@ -24,7 +24,7 @@ struct MuonRoom {
 
 // Returns `x`, which is in row 0 of room.matrices, with its singular vectors kept and its singular values near 1.
 // Those under a fiftieth of the largest stay smaller.
-Tensor orthogonalise(Device& device, const MuonRoom& room, Tensor x);
+Tensor orthogonalise(OpQueue& queue, const MuonRoom& room, Tensor x);
 
 class Optimizer {
  public:
@@ -35,8 +35,8 @@ class Optimizer {
   void step(const OptimizerSlice& slice, float rate);
 
  private:
-  void adam(Device& device, const OptimizerSlice& slice, float rate, float decay) const;
-  void muon(Device& device, const MuonRoom& room, const OptimizerSlice& slice, const Param& shape, float rate) const;
+  void adam(OpQueue& queue, const OptimizerSlice& slice, float rate, float decay) const;
+  void muon(OpQueue& queue, const MuonRoom& room, const OptimizerSlice& slice, const Param& shape, float rate) const;
 
   const Settings& settings_;
   Device& device_;

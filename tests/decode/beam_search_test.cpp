@@ -33,8 +33,9 @@ std::vector<std::vector<Hypothesis>> run_search(ModelRig& rig, std::span<const S
 
 TEST_CASE("each hypothesis has the score that the training pass gives it, under both length norms") {
   const std::vector<Sentence> sources = RandomExamples(23, {{3, 1}, {6, 2}}).sentences;
-  for (const bool variant : {true, false}) {
-    ModelRig rig(small_config(variant));
+  for (const ModelConfig& config : small_configs()) {
+    const bool variant = config.pre_norm;
+    ModelRig rig(config);
     const auto results = run_search(rig, sources, {.beam = 3, .gnmt_norm = variant, .length_penalty = 0.6});
     for (size_t i = 0; i < sources.size(); ++i) {
       REQUIRE(results[i].size() == 3);
