@@ -109,7 +109,7 @@ bench:
 	@pipelines/setup.sh build bench
 	@$(MAKE) all
 	@pipelines/bench/train.sh
-	@pipelines/bench/lstm.sh
+	@pipelines/bench/toolkits.sh
 	@pipelines/bench/decode.sh
 	@pipelines/bench/network.sh
 	@pipelines/bench/report.sh

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Times `tiny` against PyTorch in alternating runs, and measures the memory of `base`.
+# Times training against PyTorch in alternating runs, both with Adam.
 #
-#   [NMT_DATA=DIR] [ROUNDS=3] pipelines/bench/train.sh
+#   [NMT_DATA=DIR] [ROUNDS=3] [UPDATES=N] pipelines/bench/train.sh [tiny] [lstm] [base] [wmt] [ops] [memory]
+#
+# `wmt` is `base` on the long sentences of $NMT_DATA/wmt, with 32,000 pieces. `ops` gives the time of each op of `tiny`
+# and `lstm`, with their own recipes, and `memory` the most that `base` takes. With no argument it runs them all.
 # shellcheck source=pipelines/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
-
-python=$("$PIPELINES/bench/python.sh")
 
 # Keeping freed memory makes PyTorch up to 40% faster; a fair comparison grants it.
 peer() {
@@ -13,14 +14,58 @@ peer() {
     hushed "$python" "$PIPELINES/../tests/peers/torch_speed.py" "$work/bpe" "$work/train.tsv" "$@"
 }
 
-ours=() theirs=()
-for _ in $(seq "${ROUNDS:-3}"); do
-  train -- --arch tiny --max-updates 30
-  ours+=("$(tokens_a_second 10)")
-  theirs+=("$(peer --arch tiny --warm-up 10 --updates 20)")
-done
-echo "tiny, target tokens/s: nmt-train ${ours[*]}; PyTorch ${theirs[*]}"
-echo "tiny: $(ratio "$(median "${ours[@]}")" "$(median "${theirs[@]}")") times PyTorch, by the medians"
+# compare TITLE ARCH WARM_UP UPDATES
+compare() {
+  local ours=() theirs=() shares=() python
+  python=$("$PIPELINES/bench/python.sh")
+  for _ in $(seq "${ROUNDS:-3}"); do
+    train -- --arch "$2" --optimizer adamw --max-updates $(($3 + $4))
+    ours+=("$(tokens_a_second "$3")")
+    shares+=("$(from_log "records(\"start\")[0].ranks[0].peak_flops as \$peak | records(\"train\")[$3:] |
+      (map(.ranks[0].flops) | add) / (map(.seconds) | add) / \$peak * 100 | round")")
+    theirs+=("$(peer --arch "$2" --warm-up "$3" --updates "$4")")
+  done
+  echo "$1, target tokens/s: nmt-train in $(from_log 'records("start")[0].precision') ${ours[*]}; PyTorch ${theirs[*]}"
+  echo "$1: $(ratio "$(median "${ours[@]}")" "$(median "${theirs[@]}")") times PyTorch, and $(median "${shares[@]}")% of the" \
+    "measured peak, by the medians"
+}
 
-train env time --format %M --output "$work/memory" -- --arch base --max-updates 4 --save-every 2
-echo "base: $(tokens_a_second 1) target tokens/s; $(ratio "$(<"$work/memory")" 976562.5) GB at the most, with saving"
+# The pieces are learnt from all the text; a sample of it is enough to train on.
+prepare_wmt() {
+  nmt-clean "$(plain_or_compressed "$1/train.en")" "$(plain_or_compressed "$1/train.de")" | nmt-shuffle -o "$work/all.tsv"
+  nmt-bpe learn "$work/all.tsv" --vocab-size 32000 -o "$work/bpe"
+  head -n 30000 "$work/all.tsv" >"$work/train.tsv"
+  nmt-bpe -m "$work/bpe" "$work/train.tsv" | nmt-shard --vocab "$work/bpe" -o "$work/train"
+}
+
+wmt() {
+  local work=$work/wmt
+  [[ -d ${NMT_DATA:-}/wmt ]] || { say "skipping wmt, as NMT_DATA has no wmt folder" && return; }
+  mkdir -p "$work"
+  hushed prepare_wmt "$NMT_DATA/wmt"
+  compare "base on WMT" base 1 "${UPDATES:-4}"
+}
+
+ops() {
+  local arch
+  for arch in tiny lstm; do
+    train -- --arch $arch --max-updates 15 --trace 6:15
+    echo "$arch:"
+    sed -n '/^  /p' "$work/messages"
+  done
+}
+
+memory() {
+  train env time --format %M --output "$work/memory" -- --arch base --max-updates 2 --save-every 1
+  echo "base: $(ratio "$(<"$work/memory")" 976562.5) GB at the most, with saving"
+}
+
+(($# > 0)) || set -- tiny lstm base wmt ops memory
+for part in "$@"; do
+  case $part in
+    tiny | lstm) compare "$part" "$part" 3 "${UPDATES:-15}" ;;
+    base) compare base base 1 "${UPDATES:-4}" ;;
+    wmt | ops | memory) "$part" ;;
+    *) wrong_usage "there is no benchmark named $part" ;;
+  esac
+done
