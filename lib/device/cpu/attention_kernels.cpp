@@ -151,28 +151,9 @@ class Head {
   float *log_sums_, *dropout_rows_;
 };
 
-// In decoding, keys and values have left the cache since the last step, and lie too far apart for the processor to
-// foresee. So each head asks for those that it will need a little later.
-template <class Op>
-HWY_INLINE void prefetch_head(const Op& op, int64_t row, int64_t first, int64_t width) {
-  const int64_t size = size_of(op.k.type);
-  for (int64_t at = first * size; at < (first + width) * size; at += 64) {
-    __builtin_prefetch(static_cast<const char*>(op.k.data) + row * op.k.stride * size + at, 0, 2);
-    __builtin_prefetch(static_cast<const char*>(op.v.data) + row * op.v.stride * size + at, 0, 2);
-  }
-}
-
 template <class T>
 void attention_of(const Attention& op, const Share& share) {
-  const int64_t width = op.q.cols / op.heads;
-  for (int64_t item = share.begin; item < share.end; ++item) {
-    if (op.most_queries < op.most_keys / 2 && item + op.heads < share.end) {
-      const AttentionSpan next = static_cast<const AttentionSpan*>(op.spans.data)[item / op.heads + 1];
-      for (int64_t key = 0; key < next.keys; ++key)
-        prefetch_head(op, next.first_key + key, item % op.heads * width, width);
-    }
-    Head<T>(op, item, share.scratch).forward();
-  }
+  for (int64_t item = share.begin; item < share.end; ++item) Head<T>(op, item, share.scratch).forward();
 }
 
 template <class T>
@@ -180,6 +161,8 @@ void attention_backward_of(const AttentionBackward& op, const Share& share) {
   for (int64_t item = share.begin; item < share.end; ++item) Head<T>(op.forward, item, share.scratch).backward(op);
 }
 
+// Keys and values have left the cache since the last step, and the processor cannot foresee which rows a history
+// names. So each head asks for those of a later row.
 template <class T>
 void attention_step_of(const AttentionStep& op, const Share& share) {
   const int64_t width = op.q.cols / op.heads, steps = op.history.cols;
@@ -192,7 +175,10 @@ void attention_step_of(const AttentionStep& op, const Share& share) {
     const T* q = op.q.row<T>(r) + first;
     float most = minus_infinity;
     for (int64_t t = 0; t < steps; ++t) {
-      prefetch_head(op, ahead[t], first, width);
+      for (int64_t at = first; at < first + width; at += 64 / sizeof(T)) {
+        __builtin_prefetch(op.k.row<T>(ahead[t]) + at);
+        __builtin_prefetch(op.v.row<T>(ahead[t]) + at);
+      }
       const T* k = op.k.row<T>(history[t]) + first;
       Vec products = zeros();
       for_vectors(0, width, [&](auto part) NMT_INLINE { products = hn::MulAdd(part.get(q), part.get(k), products); });
