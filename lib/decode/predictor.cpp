@@ -16,20 +16,10 @@ static_assert(end_of_sentence == Vocabulary::eos);
 
 // A device's TopK slows with each further choice.
 constexpr int64_t most_device_choices = 257;
+constexpr int64_t state_words = sizeof(StepState) / 4;
 
 void check_number(double value) {
   if (std::isnan(value)) fail("the model's output is not a number; try --precision fp32, or an earlier checkpoint");
-}
-
-// Adds `weight` times the softmax of `logits` to `sums`, and spoils `logits`.
-void add_softmax(float* sums, std::span<float> logits, double weight) {
-  const float most =
-      std::reduce(logits.begin(), logits.end(), logits[0], [](float a, float b) { return std::max(a, b); });
-  for (float& value : logits) value = std::exp(value - most);
-  const double total = std::accumulate(logits.begin(), logits.end(), 0.0);
-  check_number(total);
-  const auto factor = static_cast<float>(weight / total);
-  for (const float power : logits) *sums++ += factor * power;
 }
 
 }  // namespace
@@ -59,6 +49,7 @@ int64_t Predictor::memory_for(std::span<const Example> batch, const Demand& dema
       arena.take(DType::i32, 1, demand.total_rows);
       if (logits.stride != logits.cols) arena.take(DType::f32, logits.rows, logits.cols);
       for (int result = 0; result < 2; ++result) arena.take(DType::f32, logits.rows, 1 + demand.choices);
+      arena.take(DType::i32, 1, state_words);
     }
   });
 }
@@ -120,27 +111,36 @@ void Predictor::rank_on_host(std::span<const float> probabilities) {
   }
 }
 
-void Predictor::download_logits(size_t member, const Frontier& frontier) {
+// The gradient of the training loss is the softmax, but at the target: here the padding id, which nobody asks for.
+void Predictor::download_share(size_t member, const Frontier& frontier, std::vector<float>& shares) {
   const Arena::Scope scope(*arena_);
-  Tensor logits = decodings_[member]->step(pass_of(member), frontier);
-  if (logits.stride != logits.cols) {
-    const Tensor dense = arena_->take(DType::f32, logits.rows, logits.cols);
-    device_.run(Copy{dense, logits});
-    logits = dense;
+  Tensor values = decodings_[member]->step(pass_of(member), frontier);
+  const CrossEntropy op{.logits = values,
+                        .targets = arena_->take(DType::i32, values.rows, 1),
+                        .totals = arena_->take(DType::f32, 1, 2),
+                        .state = arena_->take(DType::i32, 1, state_words),
+                        .weight = 1 / static_cast<float>(members_.size())};
+  const StepState unscaled{.loss_scale = 1};
+  device_.upload(op.targets, std::vector<int32_t>(values.rows, Vocabulary::pad).data());
+  device_.upload(op.state, &unscaled);
+  device_.run(Zero{op.totals});
+  device_.run(op);
+  if (values.stride != values.cols) {
+    values = arena_->take(DType::f32, values.rows, values.cols);
+    device_.run(Copy{values, op.logits});
   }
-  downloaded_.resize(logits.size());
-  device_.download_now(downloaded_.data(), logits);
+  shares.resize(values.size());
+  device_.download_now(shares.data(), values);
 }
 
 std::span<float> Predictor::probabilities(const Frontier& frontier) {
-  results_.assign(frontier.tokens.size() * vocabulary(), 0);
-  for (size_t member = 0; member < members_.size(); ++member) {
-    download_logits(member, frontier);
-    for (size_t first = 0; first < results_.size(); first += vocabulary()) {
-      add_softmax(&results_[first], std::span(downloaded_).subspan(first, vocabulary()),
-                  1 / static_cast<double>(members_.size()));
-    }
+  download_share(0, frontier, results_);
+  for (size_t member = 1; member < members_.size(); ++member) {
+    download_share(member, frontier, downloaded_);
+    for (size_t i = 0; i < results_.size(); ++i) results_[i] += downloaded_[i];
   }
+  for (size_t first = 0; first < results_.size(); first += vocabulary())
+    check_number(results_[first + end_of_sentence]);
   note_activity();
   return results_;
 }

@@ -42,13 +42,13 @@ class Predictor {
 
   // Each of these is one step. Its result is good until the next.
   const Ranking& rank(const Frontier& frontier, int64_t choices);
-  std::span<float> probabilities(const Frontier& frontier);                                     // [rows, vocabulary]
+  std::span<float> probabilities(const Frontier& frontier);  // [rows, vocabulary], but not of <pad>
   std::span<const float> log_probs_of(const Frontier& frontier, std::span<const int32_t> ids);  // one for each row
 
  private:
   Pass pass_of(size_t member) { return {device_, *arena_, members_[member].weights}; }
   int64_t memory_for(std::span<const Example> batch, const Demand& demand);
-  void download_logits(size_t member, const Frontier& frontier);
+  void download_share(size_t member, const Frontier& frontier, std::vector<float>& shares);
   void rank_on_host(std::span<const float> probabilities);
 
   Device& device_;
