@@ -66,18 +66,18 @@ our_pieces() {
 }
 
 @test "export: transformers and CTranslate2 give our greedy output on 99% of Multi30k test2016" {
-  data=${NMT_DATA:-}/multi30k model=${NMT_MODEL:-run}
-  [[ -d $data ]] || skip "NMT_DATA has no multi30k folder"
-  if [[ ! -e $model ]]; then
-    nmt-clean "$data"/train.{en,de} | nmt-shuffle -o train.tsv
+  corpus=${NMT_DATA:-}/multi30k trained=${NMT_MODEL:-run}
+  [[ -d $corpus ]] || skip "NMT_DATA has no multi30k folder"
+  if [[ ! -e $trained ]]; then
+    nmt-clean "$corpus"/train.{en,de} | nmt-shuffle -o train.tsv
     nmt-bpe learn train.tsv --vocab-size 8000 -o bpe
     nmt-bpe -m bpe train.tsv | nmt-shard --vocab bpe -o shards
     nmt-train --data shards -o run --arch tiny --max-epochs 4
   fi
-  nmt-translate "$model" "$data/test2016.en" --beam 1 --precision fp32 >ours
-  nmt-score "$data/test2016.de" --json <ours | jq --exit-status '.bleu > 15'
-  nmt-ckpt export "$model" -o hf
-  exported greedy hf "$data/test2016.en"
+  nmt-translate "$trained" "$corpus/test2016.en" --beam 1 --precision fp32 >ours
+  nmt-score "$corpus/test2016.de" --json <ours | jq --exit-status '.bleu > 15'
+  nmt-ckpt export "$trained" -o hf
+  exported greedy hf "$corpus/test2016.en"
   for peer in transformers ctranslate2; do
     same=$(paste ours $peer.txt | awk -F '\t' '$1 == $2' | wc -l)
     echo "# $peer: $same of 1000 lines are the same" >&3
