@@ -58,7 +58,7 @@ our_pieces() {
     for block in "$norm"/block*; do
       case $block in
         *.sh) (cd $norm && bash -e "../$block") ;;
-        *) (cd $norm && "$PYTHON" "../$block") <source >found && diff expected found ;;
+        *) (cd $norm && "$PYTHON" "../$block") <source | diff expected - ;;
       esac
     done
   done
