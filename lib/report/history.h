@@ -27,7 +27,7 @@ struct ValidPoint {
 
 struct RankTime {
   double compute = 0, network = 0, waiting = 0, data = 0, saving = 0;
-  double bytes = 0, network_bytes = 0, flops = 0;
+  double bytes = 0, network_bytes = 0, flops = 0, cpu = 0;
 
   double seconds() const { return compute + network + waiting + data + saving; }
 };

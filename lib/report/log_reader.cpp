@@ -146,6 +146,7 @@ class RecordReader {
       sum.saving += number_in(spent, "saving_seconds", 0);
       sum.bytes += number_in(spent, "bytes_sent", 0);
       sum.network_bytes += number_in(spent, "network_bytes_sent", 0);
+      sum.cpu += number_in(spent, "cpu_seconds");
       sum.flops += number_in(spent, "flops");
     });
   }

@@ -13,38 +13,41 @@ namespace {
 
 constexpr double plot_width = 400, plot_height = 230, plot_left = 52, plot_right = 384, plot_top = 8, plot_bottom = 192;
 
-// From 0 to a round number at or above the largest value.
+// Between round numbers that take in both values.
 struct Axis {
-  double step = 1;
+  double start = 0, step = 1;
   int steps = 1;
 
-  explicit Axis(double largest) {
+  Axis(double least, double largest) {
     if (!(largest > 1e-30)) return;
-    const double power = std::pow(10.0, std::floor(std::log10(largest / 5)));
+    const double reach = std::max(largest - least, largest / 20),
+                 power = std::pow(10.0, std::floor(std::log10(reach / 5)));
     for (const double factor : {10, 5, 2, 1}) {
-      if (largest <= 5 * factor * power) step = factor * power;
+      if (reach <= 5 * factor * power) step = factor * power;
     }
-    steps = std::clamp(static_cast<int>(std::ceil(largest / step - 1e-9)), 1, 6);
+    start = std::floor(least / step) * step;
+    steps = std::clamp(static_cast<int>(std::ceil((largest - start) / step - 1e-9)), 1, 7);
   }
 
-  double place(double value, double from, double to) const {
-    return from + (to - from) * std::max(value, 0.0) / (step * steps);
+  double value(int tick) const { return start + tick * step; }
+  double place(double at, double from, double to) const {
+    return from + (to - from) * std::max(at - start, 0.0) / (step * steps);
   }
   std::string label(int tick) const {
-    return step >= 1000 ? show_scaled(tick * step, "") : fmt::format("{:.4g}", tick * step);
+    return step >= 1000 ? show_scaled(value(tick), "") : fmt::format("{:.4g}", value(tick));
   }
 };
 
 std::string grid_svg(const Axis& x, const Axis& y) {
   std::string svg;
   for (int tick = 0; tick <= y.steps; ++tick) {
-    const double at = y.place(tick * y.step, plot_bottom, plot_top);
+    const double at = y.place(y.value(tick), plot_bottom, plot_top);
     svg += fmt::format(R"(<path class="grid" d="M{} {:.1f}H{}"/><text x="{}" y="{:.1f}" text-anchor="end">{}</text>)",
                        plot_left, at, plot_right, plot_left - 6, at + 4, y.label(tick));
   }
   for (int tick = 0; tick <= x.steps; ++tick) {
     svg += fmt::format(R"(<text x="{:.1f}" y="{}" text-anchor="middle">{}</text>)",
-                       x.place(tick * x.step, plot_left, plot_right), plot_bottom + 17, x.label(tick));
+                       x.place(x.value(tick), plot_left, plot_right), plot_bottom + 17, x.label(tick));
   }
   return svg + fmt::format(R"(<text x="{}" y="{}" text-anchor="middle">update</text>)", (plot_left + plot_right) / 2,
                            plot_height - 4);
@@ -100,17 +103,21 @@ std::vector<PlotPoint> thin_out(std::vector<PlotPoint> points, size_t most) {
   return means;
 }
 
-std::string line_plot(const std::string& title, std::vector<Series> all, const std::string& if_empty) {
+std::string line_plot(const std::string& title, std::vector<Series> all, const std::string& if_empty, bool from_zero) {
   constexpr size_t most_points = 300;
   PlotPoint largest{5, 0};
+  double least = from_zero ? 0 : INFINITY;
   for (Series& series : all) {
     series.points = thin_out(std::move(series.points), most_points);
-    for (const PlotPoint& point : series.points) largest = {std::max(largest.x, point.x), std::max(largest.y, point.y)};
+    for (const PlotPoint& point : series.points) {
+      largest = {std::max(largest.x, point.x), std::max(largest.y, point.y)};
+      least = std::clamp(point.y, 0.0, least);
+    }
   }
   std::erase_if(all, [](const Series& series) { return series.points.empty(); });
   const std::string caption = fmt::format("<figure><figcaption>{}</figcaption>", escape_html(title));
   if (all.empty()) return fmt::format("{}<p class=\"none\">{}</p></figure>\n", caption, escape_html(if_empty));
-  const Axis x(largest.x), y(largest.y);
+  const Axis x(0, largest.x), y(least, largest.y);
   std::string svg = grid_svg(x, y), legend;
   for (const Series& series : all) {
     svg += series_svg(series, x, y);

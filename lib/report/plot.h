@@ -27,6 +27,7 @@ struct Series {
 std::vector<PlotPoint> thin_out(std::vector<PlotPoint> points, size_t most);
 
 // A <figure> of values against updates. `if_empty` stands in for a plot that has no points.
-std::string line_plot(const std::string& title, std::vector<Series> all, const std::string& if_empty);
+std::string line_plot(const std::string& title, std::vector<Series> all, const std::string& if_empty,
+                      bool from_zero = true);
 
 }  // namespace nmt

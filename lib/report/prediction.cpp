@@ -19,11 +19,11 @@ std::vector<double> in_order(std::vector<double> values) {
 // A row for each shape, and a column for each link.
 Table predicted_steps(const std::string& title, const StepModel& model, const std::vector<ClusterShape>& shapes,
                       const std::vector<double>& links) {
-  Table table{title, {{"ranks", "batch"}}};
+  Table table{title, {{"ranks", "hosts", "batch"}}};
   for (const double link : links) table.rows[0].push_back(show_scaled(link, "bit/s"));
   for (ClusterShape shape : shapes) {
     std::vector<std::string>& row = table.rows.emplace_back();
-    row = {show_count(shape.ranks), show_count(shape.batch_tokens)};
+    row = {show_count(shape.ranks), show_count(model.hosts(shape.ranks)), show_count(shape.batch_tokens)};
     for (const double link : links) {
       shape.link_bits = link;
       row.push_back(show_step(model.step_seconds(shape)));
@@ -90,7 +90,7 @@ Answer answer_prediction(const History& run, const PredictionRequest& request) {
 
   const double implied =
       job.hosts() > 1 && shares.network > 0.15 ? model.link_bits_for(job.timing.seconds / job.timing.updates) : unknown;
-  answer.brief = fmt::format("{} at 1 Gbit/s x {}", show_step(model.step_seconds({networked, own_batch, 1e9})),
+  answer.brief = fmt::format("{} at 1 Gbit/s, {} ranks", show_step(model.step_seconds({networked, own_batch, 1e9})),
                              show_count(networked));
   answer.text = fmt::format(
       "This is a prediction, not a measurement. It takes hosts like this run's, with {} each, and "

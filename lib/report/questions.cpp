@@ -1,20 +1,18 @@
 #include "report/questions.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
 namespace nmt {
 
 std::string Report::verdict() const {
-  return fmt::format("{} {}",
-                     convergence().verdict == "unknown"     ? "It is not known whether the model is fully trained."
-                     : convergence().verdict == "diverged"  ? "The run diverged."
-                     : convergence().verdict == "stalled"   ? "The model has hardly learnt."
-                     : convergence().verdict == "converged" ? "The model has converged."
-                                                            : "The model is " + convergence().verdict + ".",
-                     bottleneck.text);
+  const Fields sentences{{"undertrained", run.running ? "The model is still improving." : "The model is undertrained."},
+                         {"converged", "The model has converged."},
+                         {"overfitted", "The model is overfitted."},
+                         {"stalled", "The model has hardly learnt."},
+                         {"diverged", "The run diverged."},
+                         {"unknown", "It is not known whether the model is fully trained."}};
+  return sentences.at(convergence().verdict) + " " + bottleneck.text;
 }
 
 std::vector<std::string> Report::advice() const {
@@ -23,9 +21,11 @@ std::vector<std::string> Report::advice() const {
     if (!answer.advice.empty()) all.push_back(answer.advice);
   };
   take(convergence());
+  // Cores that are shared distort all the other timings.
+  take(utilization());
   take(bottleneck);
   for (const Answer& answer : answers) {
-    if (&answer != &convergence()) take(answer);
+    if (&answer != &convergence() && &answer != &utilization()) take(answer);
   }
   return all;
 }

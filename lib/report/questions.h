@@ -41,7 +41,8 @@ struct Report {
   std::array<Answer, 12> answers;
 
   const Answer& convergence() const { return answers[1]; }
-  // One sentence on the model and the speed.
+  const Answer& utilization() const { return answers[3]; }
+  // A sentence each on the model and the speed.
   std::string verdict() const;
   // What to change, most important first.
   std::vector<std::string> advice() const;

@@ -165,7 +165,7 @@ std::string plots_html(std::span<const Report> reports) {
   }
   const std::string nothing = "No update has been logged.";
   return line_plot(alone ? "Loss without smoothing, in nats" : "Validation and (dashed) training loss", std::move(loss),
-                   nothing) +
+                   nothing, /*from_zero=*/false) +
          line_plot("Validation BLEU", std::move(bleu), "Not measured; --valid-metric bleu measures it.") +
          line_plot("Learning rate", std::move(rate), nothing) +
          line_plot("Target tokens a second", std::move(speed), nothing) + bars;

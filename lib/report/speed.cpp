@@ -62,6 +62,19 @@ double seconds_left(const History& run) {
   return left < 0 ? 0 : left;
 }
 
+// A rank that is said to compute may in fact be waiting for a core. Empty if they mostly had theirs.
+std::string crowding_advice(const JobHistory& job) {
+  double wanted = 0;
+  for (size_t rank = 0; rank < job.timing.ranks.size(); ++rank)
+    wanted += job.timing.ranks[rank].compute * info_of(job, rank).threads;
+  const double had = sum_over_ranks(job.timing, &RankTime::cpu) / wanted;
+  if (!info_of(job, 0).device.starts_with("CPU") || !(had < 0.75)) return "";
+  return fmt::format(
+      "While computing, the threads were on a core for only {} of the time: stop other work on the machine, or lower "
+      "--threads or the ranks.",
+      show_percent(had));
+}
+
 std::string network_advice(const JobHistory& job) {
   std::vector<std::string> cures;
   if (job.setting("no-overlap") == "true") cures.emplace_back("leave out --no-overlap");
@@ -73,7 +86,7 @@ std::string network_advice(const JobHistory& job) {
         fmt::format("exchange less often with --batch-tokens {:.0f}", 2 * std::fmax(job.number("batch-tokens"), 512)));
     cures.emplace_back("or start anew with --local-steps 20");
   }
-  return fmt::format("Wait less for the network: {}.", join_list(cures, ", "));
+  return fmt::format("Wait less for the exchange: {}.", join_list(cures, ", "));
 }
 
 std::string compute_advice(const JobHistory& job) {
@@ -127,8 +140,8 @@ Answer find_bottleneck(const History& run) {
     answer.advice = compute_advice(job);
   } else if (worst == shares.network) {
     answer.verdict = "network";
-    answer.text =
-        fmt::format("Speed is limited by the network: ranks wait for it {} of the time.", show_percent(worst));
+    answer.text = fmt::format("Speed is limited by the network{}: ranks wait for it {} of the time.",
+                              job.hosts() == 1 ? " within its one host" : "", show_percent(worst));
     answer.advice = network_advice(job);
   } else if (worst == shares.stragglers) {
     answer.verdict = "stragglers";
@@ -252,6 +265,7 @@ Answer answer_utilization(const History& run) {
     answer.caveat += (answer.caveat.empty() ? "" : " ") +
                      std::string("This log has no count of the arithmetic, and no measured peak.");
   }
+  answer.advice = crowding_advice(job);
   if (ranks.size() > 1) answer.tables.push_back(table);
   answer.figures.add("compute_share", computing)
       .add("flops", achieved)

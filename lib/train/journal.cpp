@@ -177,7 +177,8 @@ void Journal::flush(double seconds_left) {
                         .add("saving_seconds", effort.saving)
                         .add("bytes_sent", static_cast<int64_t>(effort.bytes))
                         .add("network_bytes_sent", static_cast<int64_t>(effort.network_bytes))
-                        .add("flops", effort.flops));
+                        .add("flops", effort.flops)
+                        .add("cpu_seconds", effort.cpu));
     exposed += effort.held - rank.waiting;
     waiting += rank.waiting;
     rank = {};

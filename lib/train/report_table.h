@@ -15,10 +15,11 @@ struct Effort {
   double cost = 0;                                     // of its pairs, as predicted
   double bytes = 0, network_bytes = 0;
   double flops = 0;  // of matrix products
+  double cpu = 0;    // seconds that all its threads were on a core
 
   static constexpr auto parts() {
-    return std::array{&Effort::compute, &Effort::held,  &Effort::data,          &Effort::saving,
-                      &Effort::cost,    &Effort::bytes, &Effort::network_bytes, &Effort::flops};
+    return std::array{&Effort::compute, &Effort::held,          &Effort::data,  &Effort::saving, &Effort::cost,
+                      &Effort::bytes,   &Effort::network_bytes, &Effort::flops, &Effort::cpu};
   }
 };
 

@@ -1,6 +1,8 @@
 // Where one rank's time goes.
 #pragma once
 
+#include <ctime>
+
 #include "base/clock.h"
 #include "comm/exchange.h"
 #include "train/report_table.h"
@@ -36,8 +38,15 @@ class TimeSheet {
   Effort totals(Exchange& exchange) const {
     const double held = exchange.held_seconds();
     const Traffic sent = exchange.traffic();
-    return {training_seconds() - held - data - saving, held, data, saving, cost, static_cast<double>(sent.bytes),
-            static_cast<double>(sent.network_bytes),   flops};
+    return {training_seconds() - held - data - saving,
+            held,
+            data,
+            saving,
+            cost,
+            static_cast<double>(sent.bytes),
+            static_cast<double>(sent.network_bytes),
+            flops,
+            static_cast<double>(std::clock()) / CLOCKS_PER_SEC};
   }
 
   double origin_ = 0;

@@ -13,6 +13,9 @@ misses=0
 
 reported() { nmt-report "$work/run" --json "${@:2}" | jq --raw-output "def percent: . * 1000 | round / 10; $1"; }
 
+# anew FLAG...: as `train`, but on other data.
+anew() { rm -rf "$work/run" && hushed nmt-train --device cpu -o "$work/run" "$@"; }
+
 # judge TEXT CONDITION: the condition is for awk.
 judge() {
   if awk "BEGIN { exit !($2) }"; then echo "ok    $1"; else echo "MISS  $1" && ((++misses)); fi
@@ -40,8 +43,8 @@ bottlenecks() {
     fi
     exec taskset -c "$OMPI_COMM_WORLD_RANK" "$@"' rank -- "${few[@]}" --batch-tokens 2048
   expect_bottleneck stragglers "rank 1 shares its core with a busy loop"
-  train -- "${few[@]}" --max-length 6 --batch-tokens 256
-  expect_bottleneck data "nearly all pairs are over --max-length"
+  anew --data "$work/train:0.0001" "${few[@]}" --width 16
+  expect_bottleneck data "the shards are read for one pair in 10,000"
   train -- "${few[@]}" --batch-tokens 32 --save-every 1 --keep-last 1
   expect_bottleneck checkpoints "a checkpoint at each update"
 }
@@ -53,7 +56,7 @@ expect_verdict() {
 
 # On the first pairs of the text, with few pieces, so that a model soon gets as far as it can.
 verdicts() {
-  local name flags=(--valid "$work/few-valid" --batch-tokens 512 --log-every 10 "${little[@]}" --device cpu -o "$work/run")
+  local name flags=(--valid "$work/few-valid" --batch-tokens 512 --log-every 10 "${little[@]}")
   head -n 2000 "$work/train.tsv" >"$work/some.tsv"
   head -n 100 "$work/train.tsv" >"$work/few.tsv"
   head -n 200 "$work/valid.tsv" >"$work/few-valid.tsv"
@@ -61,20 +64,20 @@ verdicts() {
   for name in some few few-valid; do
     nmt-bpe -m "$work/few-bpe" "$work/$name.tsv" 2>/dev/null | hushed nmt-shard --vocab "$work/few-bpe" -o "$work/$name"
   done
-  anew() { rm -rf "$work/run" && hushed nmt-train "${flags[@]}" "$@"; }
-  anew --data "$work/some" --max-updates 200 --valid-every 25 --schedule constant
+  anew "${flags[@]}" --data "$work/some" --max-updates 200 --valid-every 25 --schedule constant
   expect_verdict undertrained "2,000 pairs, 200 updates"
-  anew --data "$work/some" --max-updates 3000 --valid-every 250 --width 16 --ffn 32 --heads 2 --lr 0.02 --batch-tokens 256 --dropout 0
+  anew "${flags[@]}" --data "$work/some" --max-updates 3000 --valid-every 250 --width 16 --ffn 32 --heads 2 --lr 0.02 --batch-tokens 256 --dropout 0
   expect_verdict converged "2,000 pairs, width 16, 3,000 updates"
-  anew --data "$work/few" --max-updates 300 --valid-every 25 --dropout 0
+  anew "${flags[@]}" --data "$work/few" --max-updates 300 --valid-every 25 --dropout 0
   expect_verdict overfitted "100 pairs, 300 updates"
 }
 
+# The network takes most of a step at the first speed, about as long as the passes at the second, and little at the third.
 prediction() {
-  local from to predicted rates=(300 600 10000)
+  local from to predicted rates=(150 400 10000)
   local -A measured
   for from in "${rates[@]}"; do
-    train "$cluster" 2 "${from}mbit" -- --arch tiny --batch-tokens 3072 --max-updates 21
+    train "$cluster" 2 "${from}mbit" -- --arch tiny --batch-tokens 1024 --max-updates 21
     measured[$from]=$(reported .step_time.mean)
     mv "$work/run" "$work/run-$from"
   done

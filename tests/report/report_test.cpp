@@ -25,7 +25,8 @@ std::string limit_of(const std::vector<RankTime>& ranks) { return find_bottlenec
 // Of validation and training loss, every 100 updates.
 std::string state_of(const std::vector<std::pair<double, double>>& losses) {
   History run{.jobs = {{}}};
-  for (const auto& [valid, train] : losses) run.valid.push_back({100.0 * (1 + std::ssize(run.valid)), valid, unknown, train});
+  for (const auto& [valid, train] : losses)
+    run.valid.push_back({100.0 * (1 + std::ssize(run.valid)), valid, unknown, train});
   return answer_convergence(run).verdict;
 }
 
@@ -40,6 +41,15 @@ TEST_CASE("the bottleneck is the largest loss of time, and one rank's pause is n
   CHECK(limit_of({{.compute = 60, .saving = 40}, waits, waits}) == "checkpoints");
   CHECK(limit_of({waits, {.compute = 60, .data = 40}, waits}) == "data");
   CHECK(limit_of({{}}) == "unknown");
+}
+
+TEST_CASE("threads that seldom had a core are pointed out") {
+  for (const double cpu : {190, 90}) {
+    History run = timed_run({{.compute = 100, .cpu = cpu}});
+    run.jobs[0].ranks[0].threads = 2;
+    CHECK((answer_utilization(run).advice.find("only 45%") != std::string::npos) == (cpu == 90));
+    CHECK(answer_utilization(run).advice.empty() == (cpu == 190));
+  }
 }
 
 TEST_CASE("the verdict follows the curves, and is withheld where they are short or unsteady") {
@@ -88,23 +98,29 @@ TEST_CASE("thinning a curve keeps its course") {
 }
 
 TEST_CASE("a log with any values in its fields gives valid JSON and a small page without its markup") {
-  const std::string rank = R"({"compute_seconds":@,"communication_seconds":@,"waiting_seconds":@,"data_seconds":@,"flops":@})";
+  const std::string rank =
+      R"({"compute_seconds":@,"communication_seconds":@,"waiting_seconds":@,"data_seconds":@,"flops":@})";
   const std::vector<std::string> records{
       R"({"event":"start","parameters":@,"vocabulary":@,"wire":@,"ranks":[{"host":@,"device":@,"peak_flops":@},@],)"
       R"("data":[{"path":@,"pairs":@,"repeats":@}],"settings":{"lr":@,"schedule":@,"max-time":@,"max-updates":@,"micro-tokens":@}})",
       R"({"event":"train","update":#,"updates":@,"epoch":@,"nll":@,"lr":@,"tokens":@,"seconds":@,"step_seconds":[@,@],)"
-      R"("noise_samples":@,"noise_variance":@,"noise_signal":@,"ranks":[)" + rank + "," + rank + "]}",
+      R"("noise_samples":@,"noise_variance":@,"noise_signal":@,"ranks":[)" +
+          rank + "," + rank + "]}",
       R"({"event":"valid","update":#,"set":"a","nll":@,"bleu":@,"train_nll":@})",
       R"({"event":"trace","first_update":@,"last_update":@,"ops":[{"name":@,"calls":@,"seconds":@,"flops":@}]})",
       R"({"event":"end","reason":"limit","run_seconds":@})"};
-  const std::vector<std::string> values{"0", "1", "7", "0.25", "900", "-3", "1e99", "1e-300", "null", "[]", "\"0\"", "\"<img>\""};
+  const std::vector<std::string> values{"0",    "1",      "7",    "0.25", "900",   "-3",
+                                        "1e99", "1e-300", "null", "[]",   "\"0\"", "\"<img>\""};
   const test::TempFolder folder;
   Random random(1);
   for (int round = 0; round < 300; ++round) {
     std::string log;
     for (uint64_t line = 0, count = 1 + random.below(14); line < count; ++line) {
-      for (const char byte : records[line == 0 ? round % 2 : random.below(round % 3 == 0 ? 5 : 2) + (round % 3 != 0)] + "\n")
-        log += byte == '@' ? values[random.below(round % 5 == 0 ? 5 : values.size())] : byte == '#' ? std::to_string(line) : std::string(1, byte);
+      for (const char byte :
+           records[line == 0 ? round % 2 : random.below(round % 3 == 0 ? 5 : 2) + (round % 3 != 0)] + "\n")
+        log += byte == '@'   ? values[random.below(round % 5 == 0 ? 5 : values.size())]
+               : byte == '#' ? std::to_string(line)
+                             : std::string(1, byte);
     }
     CAPTURE(log);
     const Report report = make_report(read_history(folder.write("log.jsonl", log)), {});
