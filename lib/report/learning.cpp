@@ -29,6 +29,21 @@ double best_nll_by(const History& run, double update) {
   return best;
 }
 
+// A rate that falls along a line lowers the loss by about as much in each quarter of a run, however long the run is.
+// Learning gives about as much in each doubling, so the second quarter's excess over the last tells the two apart.
+// Early learning can look as even, so this is granted only after some epochs, and only so far.
+double gain_from_decay(const History& run, double last_quarter_gain) {
+  constexpr double most = 0.1, least_epochs = 5;
+  const double end = run.valid.back().update;
+  if (run.jobs.back().setting("schedule") != "linear" || run.valid.front().update > end / 4 || run.train.empty() ||
+      !(run.train.back().epoch >= least_epochs)) {
+    return 0;
+  }
+  const double second_quarter_gain = best_nll_by(run, end / 4) - best_nll_by(run, end / 2);
+  const double learnt = std::max(second_quarter_gain - last_quarter_gain, 0.0) * std::log(4.0 / 3) / std::log(1.5);
+  return std::min(std::max(last_quarter_gain - learnt, 0.0), most);
+}
+
 // Over the records that end in (from, to], with dropout on.
 double mean_training_nll(const History& run, double from, double to) {
   double sum = 0, weight = 0;
@@ -100,9 +115,13 @@ void judge_by_validation(const History& run, Answer& answer) {
   const JobHistory& job = run.jobs.back();
   const ValidPoint &best = best_validation(run), &last = run.valid.back();
   const double gain = best_nll_by(run, 0.75 * last.update) - best.nll;
+  const double from_decay = gain_from_decay(run, gain);
+  const std::string of_decay = from_decay > gain / 10 ? fmt::format(" The falling rate explains about {} of that fall.",
+                                                                    show_percent(from_decay / gain))
+                                                      : "";
   const Drift drift(run);
   const std::string perplexity = show_fixed(std::exp(best.nll), 2), change = show_percent(1 - std::exp(-gain));
-  answer.figures.add("last_quarter_gain", gain);
+  answer.figures.add("last_quarter_gain", gain).add("gain_from_decay", from_decay);
   if (run.valid.size() < enough_validations)
     answer.caveat = fmt::format("There are only {} validations; lower --valid-every.", run.valid.size());
   if (drift.is_overfitting()) {
@@ -113,11 +132,10 @@ void judge_by_validation(const History& run, Answer& answer) {
         "Use the best checkpoint, of update {}. Next time raise --dropout (it was {}), add data, or stop with "
         "--patience 3.",
         show_count(best.update), job.settings.contains("dropout") ? job.setting("dropout") : "not logged");
-  } else if (gain > clear_change) {
+  } else if (gain - from_decay > clear_change) {
     answer.verdict = "undertrained";
     answer.text = fmt::format("No. Validation perplexity still fell by {} in the last quarter of the run, to {}.{}",
-                              change, perplexity,
-                              job.setting("schedule") == "linear" ? " The falling rate explains a part of that." : "");
+                              change, perplexity, of_decay);
     answer.advice = longer_limits(run);
   } else if (drift.has_worsened()) {
     answer.text = fmt::format(
@@ -135,9 +153,9 @@ void judge_by_validation(const History& run, Answer& answer) {
   } else {
     answer.verdict = "converged";
     answer.text = fmt::format(
-        "Yes, for this recipe. Validation perplexity fell by only {} in the last quarter of the run; "
-        "the best is {}, at update {}.",
-        change, perplexity, show_count(best.update));
+        "Yes, for this recipe. Validation perplexity fell by {} in the last quarter of the run.{} The best is {}, at "
+        "update {}.",
+        change, of_decay, perplexity, show_count(best.update));
   }
 }
 
@@ -226,7 +244,7 @@ Answer answer_learning_rate(const History& run) {
   const JobHistory& job = run.jobs.back();
   const auto peak = std::max_element(run.train.begin(), run.train.end(),
                                      [](const TrainPoint& a, const TrainPoint& b) { return a.rate < b.rate; });
-  if (peak == run.train.end() || std::isnan(peak->rate)) {
+  if (peak == run.train.end() || std::isnan(peak->rate + run.train.back().rate)) {
     answer.text = "No rate has been logged." + explain_schedule(job);
     return answer;
   }

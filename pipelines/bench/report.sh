@@ -66,8 +66,9 @@ verdicts() {
   done
   anew "${flags[@]}" --data "$work/some" --max-updates 200 --valid-every 25 --schedule constant
   expect_verdict undertrained "2,000 pairs, 200 updates"
-  anew "${flags[@]}" --data "$work/some" --max-updates 3000 --valid-every 250 --width 16 --ffn 32 --heads 2 --lr 0.02 --batch-tokens 256 --dropout 0
-  expect_verdict converged "2,000 pairs, width 16, 3,000 updates"
+  anew "${flags[@]}" --data "$work/some" --max-updates 16000 --valid-every 1000 --width 16 --ffn 32 --heads 2 --lr 0.02 \
+    --batch-tokens 256 --dropout 0
+  expect_verdict converged "2,000 pairs, width 16, 16,000 updates"
   anew "${flags[@]}" --data "$work/few" --max-updates 300 --valid-every 25 --dropout 0
   expect_verdict overfitted "100 pairs, 300 updates"
 }

@@ -61,6 +61,18 @@ TEST_CASE("the verdict follows the curves, and is withheld where they are short 
   CHECK(state_of({}) == "unknown");
 }
 
+TEST_CASE("a gain that only the falling rate brings does not call for more training") {
+  const auto verdict = [](const char* schedule, double each_doubling) {
+    History run{.jobs = {{.settings = {{"schedule", schedule}}}}, .train = {{.update = 800, .epoch = 30}}};
+    for (double update = 100; update <= 800; update += 100)
+      run.valid.push_back({update, 4 - 0.25 * update / 800 - each_doubling * std::log2(update), unknown, 1});
+    return answer_convergence(run).verdict;
+  };
+  CHECK(verdict("linear", 0.02) == "converged");
+  CHECK(verdict("linear", 0.1) == "undertrained");
+  CHECK(verdict("constant", 0.02) == "undertrained");
+}
+
 TEST_CASE("a predicted step adds the bytes over the link's speed, less what the passes hide") {
   History run = timed_run({{.compute = 100}, {.compute = 100}});
   const StepModel hiding(run.jobs[0]);
