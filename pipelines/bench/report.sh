@@ -49,28 +49,32 @@ bottlenecks() {
   expect_bottleneck checkpoints "a checkpoint at each update"
 }
 
+# expect_verdict VERDICT TEXT UPDATES FLAG...: a run of twice the length shows whether more training would have paid.
 expect_verdict() {
-  judge "$2: $(reported '.convergence | "\(.verdict), best perplexity \(.best_perplexity | round) at update \(.best_update)"')" \
-    "\"$(reported .convergence.verdict)\" == \"$1\""
+  local verdict best longer
+  anew "${@:4}" --max-updates "$3" --valid-every $(($3 / 12))
+  verdict=$(reported .convergence.verdict) best=$(reported .convergence.best_perplexity)
+  anew "${@:4}" --max-updates $((2 * $3)) --valid-every $(($3 / 12))
+  longer=$(reported .convergence.best_perplexity)
+  judge "$(printf '%s, %d updates: %s; best perplexity %.2f, and %.2f with twice the updates' "$2" "$3" "$verdict" "$best" "$longer")" \
+    "\"$verdict\" == \"$1\" && ($longer < 0.98 * $best) == (\"$1\" == \"undertrained\")"
 }
 
-# On the first pairs of the text, with few pieces, so that a model soon gets as far as it can.
+# On parts of the text, with few pieces, so that a model soon gets as far as it can.
 verdicts() {
-  local name flags=(--valid "$work/few-valid" --batch-tokens 512 --log-every 10 "${little[@]}")
+  local name flags=(--batch-tokens 256 --dropout 0 --log-every 10 "${little[@]}")
   head -n 2000 "$work/train.tsv" >"$work/some.tsv"
   head -n 100 "$work/train.tsv" >"$work/few.tsv"
   head -n 200 "$work/valid.tsv" >"$work/few-valid.tsv"
+  for name in train valid; do sed -E 's/ [^\t]*//g' "$work/$name.tsv" >"$work/words-$name.tsv"; done
   hushed nmt-bpe learn "$work/some.tsv" --vocab-size 500 -o "$work/few-bpe"
-  for name in some few few-valid; do
+  for name in some few few-valid words-train words-valid; do
     nmt-bpe -m "$work/few-bpe" "$work/$name.tsv" 2>/dev/null | hushed nmt-shard --vocab "$work/few-bpe" -o "$work/$name"
   done
-  anew "${flags[@]}" --data "$work/some" --max-updates 200 --valid-every 25 --schedule constant
-  expect_verdict undertrained "2,000 pairs, 200 updates"
-  anew "${flags[@]}" --data "$work/some" --max-updates 16000 --valid-every 1000 --width 16 --ffn 32 --heads 2 --lr 0.02 \
-    --batch-tokens 256 --dropout 0
-  expect_verdict converged "2,000 pairs, width 16, 16,000 updates"
-  anew "${flags[@]}" --data "$work/few" --max-updates 300 --valid-every 25 --dropout 0
-  expect_verdict overfitted "100 pairs, 300 updates"
+  expect_verdict undertrained "2,000 pairs" 180 "${flags[@]}" --data "$work/some" --valid "$work/few-valid"
+  expect_verdict converged "the first word of each pair" 2400 "${flags[@]}" --data "$work/words-train" --valid "$work/words-valid" \
+    --width 32 --ffn 64
+  expect_verdict overfitted "100 pairs" 300 "${flags[@]}" --data "$work/few" --valid "$work/few-valid"
 }
 
 # The network takes most of a step at the first speed, about as long as the passes at the second, and little at the third.
