@@ -64,6 +64,7 @@ holds() {
 }
 
 @test "report: follows a running job, and a paused one" {
+  local command
   train_command 1 run --max-time 1h
   "${command[@]}" 2>said &
   local job=$! status=0

@@ -112,12 +112,14 @@ TEST_CASE("thinning a curve keeps its course") {
 TEST_CASE("a log with any values in its fields gives valid JSON and a small page without its markup") {
   const std::string rank =
       R"({"compute_seconds":@,"communication_seconds":@,"waiting_seconds":@,"data_seconds":@,"flops":@})";
-  const std::vector<std::string> records{
+  const std::string start =
       R"({"event":"start","parameters":@,"vocabulary":@,"wire":@,"ranks":[{"host":@,"device":@,"peak_flops":@},@],)"
-      R"("data":[{"path":@,"pairs":@,"repeats":@}],"settings":{"lr":@,"schedule":@,"max-time":@,"max-updates":@,"micro-tokens":@}})",
+      R"("data":[{"path":@,"pairs":@,"repeats":@}],)"
+      R"("settings":{"lr":@,"schedule":@,"max-time":@,"max-updates":@,"micro-tokens":@}})";
+  const std::string train =
       R"({"event":"train","update":#,"updates":@,"epoch":@,"nll":@,"lr":@,"tokens":@,"seconds":@,"step_seconds":[@,@],)"
-      R"("noise_samples":@,"noise_variance":@,"noise_signal":@,"ranks":[)" +
-          rank + "," + rank + "]}",
+      R"("noise_samples":@,"noise_variance":@,"noise_signal":@,"ranks":[)";
+  const std::vector<std::string> records{start, train + rank + "," + rank + "]}",
       R"({"event":"valid","update":#,"set":"a","nll":@,"bleu":@,"train_nll":@})",
       R"({"event":"trace","first_update":@,"last_update":@,"ops":[{"name":@,"calls":@,"seconds":@,"flops":@}]})",
       R"({"event":"end","reason":"limit","run_seconds":@})"};
