@@ -152,6 +152,10 @@ void judge_by_validation(const History& run, Answer& answer) {
     answer.advice = "The model does not learn: check --lr and --warmup, and that the pairs are aligned.";
   } else {
     answer.verdict = "converged";
+    if (gain > clear_change)
+      answer.caveat =
+          "The loss was still falling, but evenly, as the falling rate alone makes it; only a longer run can confirm "
+          "this.";
     answer.text = fmt::format(
         "Yes, for this recipe. Validation perplexity fell by {} in the last quarter of the run.{} The best is {}, at "
         "update {}.",

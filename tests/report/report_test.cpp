@@ -119,7 +119,8 @@ TEST_CASE("a log with any values in its fields gives valid JSON and a small page
   const std::string train =
       R"({"event":"train","update":#,"updates":@,"epoch":@,"nll":@,"lr":@,"tokens":@,"seconds":@,"step_seconds":[@,@],)"
       R"("noise_samples":@,"noise_variance":@,"noise_signal":@,"ranks":[)";
-  const std::vector<std::string> records{start, train + rank + "," + rank + "]}",
+  const std::vector<std::string> records{
+      start, train + rank + "," + rank + "]}",
       R"({"event":"valid","update":#,"set":"a","nll":@,"bleu":@,"train_nll":@})",
       R"({"event":"trace","first_update":@,"last_update":@,"ops":[{"name":@,"calls":@,"seconds":@,"flops":@}]})",
       R"({"event":"end","reason":"limit","run_seconds":@})"};

@@ -32,7 +32,8 @@ class LaggingDevice : public DryDevice {
 };
 
 // One update of these pairs at rate 0, with a scaled loss. Returns rank 0's norm and sample.
-std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<PairView>& pairs, int ranks, Replica::Probe probe) {
+std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<PairView>& pairs, int ranks,
+                                                           Replica::Probe probe) {
   const Settings settings = parse_settings(settings_for_new_run({{"arch", "tiny"}, {"max-updates", "1"}}, {1, 1}));
   std::vector<int32_t> ids;
   int64_t tokens = 0;
@@ -45,11 +46,15 @@ std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<Pai
     const auto device = make_cpu_device(1);
     const auto model = make_model(test::small_config(true));
     Replica replica(*device, *model, DType::f32, 64);
-    const auto updater = Updater::make({settings, cluster, replica, DType::f32, [&] { return HostReport{.probed_tokens = replica.probed_tokens()}; }});
-    StateTransfer(cluster, *device, model->layout(), updater->exchange().ownership(), updater->stored_buffers()).initialize(1);
+    const auto updater = Updater::make(
+        {settings, cluster, replica, DType::f32, [&] { return HostReport{.probed_tokens = replica.probed_tokens()}; }});
+    StateTransfer(cluster, *device, model->layout(), updater->exchange().ownership(), updater->stored_buffers())
+        .initialize(1);
     updater->start({.loss_scale = 8}, ids);
     const size_t each = pairs.size() / ranks;
-    updater->update({.work = {.pairs = std::span(pairs).subspan(cluster.rank() * each, each), .probe = probe}, .target_tokens = tokens, .next_ids = ids});
+    updater->update({.work = {.pairs = std::span(pairs).subspan(cluster.rank() * each, each), .probe = probe},
+                     .target_tokens = tokens,
+                     .next_ids = ids});
     const Outcome outcome = updater->collect();
     updater->exchange().await_all_weights();
     if (cluster.is_root()) result = {outcome.state.gradient_norm, noise_sample(outcome, tokens)};
@@ -61,7 +66,8 @@ std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<Pai
 
 TEST_CASE("a noise sample is what separate updates on the parts of the batch give, with one rank and with two") {
   const test::RandomExamples batch(23, {{3, 4}, {5, 4}});
-  const PairView a{batch.examples[0].source, batch.examples[0].target}, b{batch.examples[1].source, batch.examples[1].target};
+  const PairView a{batch.examples[0].source, batch.examples[0].target},
+      b{batch.examples[1].source, batch.examples[1].target};
   const auto squares = [](const std::vector<PairView>& pairs) {
     const auto [norm, sample] = probe_update(pairs, 1, Replica::Probe::none);
     CHECK(!sample);
@@ -71,7 +77,9 @@ TEST_CASE("a noise sample is what separate updates on the parts of the batch giv
   const double whole = squares({a, b});
   for (const int ranks : {1, 2}) {
     const double part = ranks == 1 ? squares({a}) : (squares({a}) + squares({b})) / 2;
-    const NoiseSample sample = probe_update({a, b}, ranks, ranks == 1 ? Replica::Probe::first_pass : Replica::Probe::all_passes).second.value();
+    const NoiseSample sample =
+        probe_update({a, b}, ranks, ranks == 1 ? Replica::Probe::first_pass : Replica::Probe::all_passes)
+            .second.value();
     CHECK(sample.signal == doctest::Approx((10 * whole - 5 * part) / 5).epsilon(1e-3));
     CHECK(sample.variance == doctest::Approx((part - whole) / (1.0 / 5 - 1.0 / 10)).epsilon(1e-3));
   }
@@ -82,7 +90,8 @@ TEST_CASE("a meter waits for a device that runs behind only while it records, an
   int waits = 0;
   Timeline timeline;
   MeteredDevice meter(std::make_unique<LaggingDevice>(waits), timeline);
-  const DeviceBuffer out = meter.buffer(DType::f32, 2, 3), a = meter.buffer(DType::f32, 7, 2), b = meter.buffer(DType::f32, 7, 3);
+  const DeviceBuffer out = meter.buffer(DType::f32, 2, 3), a = meter.buffer(DType::f32, 7, 2),
+                     b = meter.buffer(DType::f32, 7, 3);
   const Gemm product{.out = out, .a = a, .b = b, .transpose_a = true};
   meter.run(product);
   CHECK(waits == 0);
