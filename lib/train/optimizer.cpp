@@ -5,10 +5,13 @@
 #include <cmath>
 
 namespace nmt {
-static float E(const char* n, float d) {
-  const char* v = getenv(n);
-  return v ? atof(v) : d;
-}
+namespace {
+
+constexpr float muon_momentum = 0.95F;
+// Beside Muon, what Adam trains does better at a higher rate.
+constexpr float adam_boost = 2;
+
+}  // namespace
 
 OptimizerSlice OptimizerSlice::part(int64_t from, int64_t size) const {
   const auto cut = [&](const Tensor& row) { return row.col_range(from - offset, size); };
@@ -26,14 +29,7 @@ MuonRoom::MuonRoom(Device& device, DType type, int64_t elements, int64_t side)
 // rounding; together they take 0.02 to 1 into 0.89 to 1.11. The first step also divides x by the fourth root of the
 // sum of the squares of G, which bounds its largest singular value.
 Tensor orthogonalise(OpQueue& queue, const MuonRoom& room, Tensor x) {
-  using Steps = std::vector<std::array<float, 3>>;
-  static const Steps steps =
-      E("X_NS", 3) == 3
-          ? Steps{{7.4341F, -20.5257F, 14.6035F}, {3.2556F, -2.4656F, 0.5159F}, {2.2202F, -1.5648F, 0.3906F}}
-          : Steps{{7.4341F, -20.5257F, 14.6035F},
-                  {4.0971F, -3.436F, 0.7425F},
-                  {3.2327F, -2.4394F, 0.5098F},
-                  {2.2076F, -1.5536F, 0.3895F}};
+  constexpr std::array<std::array<float, 3>, 3> steps{{{7.4341F, -20.5257F, 14.6035F}, {3.2556F, -2.4656F, 0.5159F}, {2.2202F, -1.5648F, 0.3906F}}};
   const bool tall = x.rows > x.cols;
   const int64_t side = std::min(x.rows, x.cols);
   const Tensor wide = room.wide_square.view(0, side, side), narrow = room.narrow_square.view(0, side, side);
@@ -72,13 +68,14 @@ void Optimizer::step(const OptimizerSlice& slice, float rate) {
   const int64_t end = slice.offset + slice.master.cols;
   const auto from = [this](int64_t offset) { return std::ranges::lower_bound(matrices_, offset, {}, &Param::offset); };
   const std::span<const Param> own(from(slice.offset), from(end));
+  // A slice that does not begin with one of Muon's matrices begins with the embedding, or with the first norm.
   const int64_t lead = (own.empty() ? end : own.front().offset) - slice.offset;
-  if (lead > 0) adam(device_, slice.part(slice.offset, lead), rate * E("X_ELR", 1), E("X_EWD", 0));
+  if (lead > 0) adam(device_, slice.part(slice.offset, lead), rate * adam_boost, settings_.weight_decay / adam_boost);
   device_.run_apart(static_cast<int>(own.size()), [&](OpQueue& queue, int job, int lane) {
     const Param& matrix = own[job];
     const int64_t after = matrix.offset + matrix.size(), next = job + 1 < std::ssize(own) ? own[job + 1].offset : end;
     muon(queue, rooms_[lane], slice.part(matrix.offset, matrix.size()), matrix, rate);
-    if (after < next) adam(queue, slice.part(after, next - after), rate * E("X_VLR", 1), 0);
+    if (after < next) adam(queue, slice.part(after, next - after), rate * adam_boost, 0);
   });
 }
 
@@ -91,7 +88,7 @@ void Optimizer::adam(OpQueue& queue, const OptimizerSlice& slice, float rate, fl
 void Optimizer::muon(OpQueue& queue, const MuonRoom& room, const OptimizerSlice& slice, const Param& shape,
                      float rate) const {
   const float scale = 0.2F * std::sqrt(static_cast<float>(std::max(shape.rows, shape.cols)));
-  queue.run(Momentum{room.matrices.view(0, 1, shape.size()), slice.m, slice.gradient, state_, E("X_MOM", 0.95F)});
+  queue.run(Momentum{room.matrices.view(0, 1, shape.size()), slice.m, slice.gradient, state_, muon_momentum});
   const Tensor direction = orthogonalise(queue, room, room.matrices.view(0, shape.rows, shape.cols));
   queue.run(Descend{slice.weights, slice.master, direction.view(0, 1, shape.size()), state_, rate * scale,
                     1 - rate * settings_.weight_decay});
