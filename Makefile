@@ -18,7 +18,7 @@ COMMON_CXXFLAGS = -std=c++20 -Wall -Wextra -Werror -Wno-missing-field-initialize
   $(CPPFLAGS) $(CXXFLAGS)
 ALL_CXXFLAGS = $(COMMON_CXXFLAGS)
 # --as-needed keeps MPI and oneDNN out of the text tools, so that they start in milliseconds.
-LIBS = -pthread -Wl,--as-needed -lfmt -lzstd -lz -lxxhash -lutf8proc -lsentencepiece -lexpat -ltomlplusplus -ldnnl -lhwy -fopenmp -ldl $(MPI_LIBS)
+LIBS = -pthread -Wl,--as-needed -lfmt -lzstd -lz -lxxhash -lutf8proc -lsentencepiece -lexpat -ltomlplusplus -lsimdjson -ldnnl -lhwy -fopenmp -ldl $(MPI_LIBS)
 
 LIB_SOURCES := $(sort $(shell find lib -name '*.cpp' -not -path 'lib/device/cuda/*'))
 TEST_SOURCES := $(sort $(shell find tests -name '*_test.cpp' -not -path 'tests/gpu-sim/*') $(wildcard tests/support/*.cpp))
@@ -49,7 +49,8 @@ $(BUILD)/lib/base/version.o: ALL_CXXFLAGS += -DNMT_VERSION='"$(VERSION)"'
 
 # Code that spends no time of its own compiles in a third of the time unoptimised.
 COLD := tools/% tests/% lib/train/% lib/telemetry/% lib/base/command_line lib/comm/cluster lib/comm/ownership \
-  lib/comm/watchdog lib/checkpoint/run_folder lib/corpus/manifest lib/text/column_names lib/text/table_layout
+  lib/comm/watchdog lib/checkpoint/run_folder lib/checkpoint/export lib/checkpoint/export_note \
+  lib/corpus/manifest lib/text/column_names lib/text/table_layout
 $(COLD:%=$(BUILD)/%.o): OPTIMISE = -O0
 $(BUILD)/tests/%.o: ALL_CXXFLAGS += -Itests
 

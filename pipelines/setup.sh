@@ -11,13 +11,14 @@ packages_for() {
   case $1 in
     build)
       echo g++ make pkg-config libcli11-dev libdnnl-dev libexpat1-dev libfmt-dev libhwy-dev libprotozero-dev \
-        libsentencepiece-dev libtomlplusplus-dev libutf8proc-dev libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
+        libsentencepiece-dev libsimdjson-dev libtomlplusplus-dev libutf8proc-dev libxxhash-dev libzstd-dev \
+        nlohmann-json3-dev zlib1g-dev
       [[ ${MPI-} == 0 ]] || echo libopenmpi-dev openmpi-bin
       ;;
     test)
       echo bats curl doctest-dev dpkg-dev gettext iproute2 jq libboost-context-dev lowdown nftables procps sentencepiece zstd
-      # Ubuntu has it only as a snap.
-      ! grep -qsx ID=debian /etc/os-release || echo chromium
+      # Ubuntu has it only as a snap; the test of the report's page is skipped there.
+      ! grep -qsx ID=debian /etc/os-release || echo chromium fonts-dejavu-core
       ;;
     demo) echo gettext ;;
     install) echo jq lowdown ;;

@@ -4,6 +4,7 @@
 
 #include "base/message.h"
 #include "base/version.h"
+#include "checkpoint/export.h"
 #include "train/gradient_noise.h"
 
 namespace nmt {
@@ -45,6 +46,8 @@ void print_banner(const Job& job, const Placement& placement, const ParameterLay
   }
   if (job.lexicon && !job.lexicon->has_tokenizer())
     note("the shards have no tokenizer, so the model will translate tokens; -m BPE attaches one");
+  if (const std::string obstacle = job.lexicon ? export_obstacle(settings.model, *job.lexicon) : ""; !obstacle.empty())
+    note("this model cannot be exported: {}", obstacle);
   for (const ValidationSet& set : job.valid) {
     if (set.batch.skipped > 0)
       warn("{}: {} over --max-length will not be validated", set.name, format_count(set.batch.skipped, "pair"));
@@ -120,16 +123,7 @@ void Journal::sync() {
 
 void Journal::add(const Round& round, const Outcome& outcome, double seconds) {
   const ScopedTimer timer(logging_seconds_);
-  Round& sum = totals_.rounds;
-  sum.updates += round.updates;
-  sum.skipped_updates += round.skipped_updates;
-  sum.source_tokens += round.source_tokens;
-  sum.target_tokens += round.target_tokens;
-  sum.pairs += round.pairs;
-  sum.skipped_pairs += round.skipped_pairs;
-  sum.rate = round.rate;
-  sum.dropout = round.dropout;
-  sum.end = round.end;
+  totals_.rounds.add(round);
   totals_.seconds += seconds;
   totals_.step_seconds.push_back(seconds / static_cast<double>(round.updates));
   totals_.loss_scale = outcome.state.loss_scale;

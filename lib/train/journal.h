@@ -26,6 +26,19 @@ struct Round {
     skipped_pairs += batch.skipped;
     position = batch.end;
   }
+
+  void add(const Round& later) {
+    updates += later.updates;
+    skipped_updates += later.skipped_updates;
+    source_tokens += later.source_tokens;
+    target_tokens += later.target_tokens;
+    pairs += later.pairs;
+    skipped_pairs += later.skipped_pairs;
+    rate = later.rate;
+    dropout = later.dropout;
+    end = later.end;
+    position = later.position;
+  }
 };
 
 // What one rank has sent in a whole job, by purpose.

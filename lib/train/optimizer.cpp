@@ -29,7 +29,8 @@ MuonRoom::MuonRoom(Device& device, DType type, int64_t elements, int64_t side)
 // rounding; together they take 0.02 to 1 into 0.89 to 1.11. The first step also divides x by the fourth root of the
 // sum of the squares of G, which bounds its largest singular value.
 Tensor orthogonalise(OpQueue& queue, const MuonRoom& room, Tensor x) {
-  constexpr std::array<std::array<float, 3>, 3> steps{{{7.4341F, -20.5257F, 14.6035F}, {3.2556F, -2.4656F, 0.5159F}, {2.2202F, -1.5648F, 0.3906F}}};
+  constexpr std::array<std::array<float, 3>, 3> steps{
+      {{7.4341F, -20.5257F, 14.6035F}, {3.2556F, -2.4656F, 0.5159F}, {2.2202F, -1.5648F, 0.3906F}}};
   const bool tall = x.rows > x.cols;
   const int64_t side = std::min(x.rows, x.cols);
   const Tensor wide = room.wide_square.view(0, side, side), narrow = room.narrow_square.view(0, side, side);
@@ -49,7 +50,7 @@ Tensor orthogonalise(OpQueue& queue, const MuonRoom& room, Tensor x) {
 
 Optimizer::Optimizer(const Settings& settings, Device& device, const ParameterLayout& layout, DType precision,
                      const Tensor& state)
-    : settings_(settings), device_(device), state_(state) {
+    : settings_(settings), device_(device), embedding_end_(layout.embedding().size()), state_(state) {
   if (settings.optimizer != "muon") return;
   int64_t elements = 0, side = 0;
   for (const NamedParam& tensor : std::span(layout.tensors()).subspan(1)) {
@@ -68,18 +69,22 @@ void Optimizer::step(const OptimizerSlice& slice, float rate) {
   const int64_t end = slice.offset + slice.master.cols;
   const auto from = [this](int64_t offset) { return std::ranges::lower_bound(matrices_, offset, {}, &Param::offset); };
   const std::span<const Param> own(from(slice.offset), from(end));
-  // A slice that does not begin with one of Muon's matrices begins with the embedding, or with the first norm.
-  const int64_t lead = (own.empty() ? end : own.front().offset) - slice.offset;
-  if (lead > 0) adam(device_, slice.part(slice.offset, lead), rate * adam_boost, settings_.weight_decay / adam_boost);
+  const int64_t vectors = std::clamp(embedding_end_, slice.offset, end),
+                first_matrix = own.empty() ? end : own.front().offset;
+  // The embedding shrinks as fast as the other matrices do. The vectors do not shrink.
+  adam(device_, slice.part(slice.offset, vectors - slice.offset), rate * adam_boost,
+       settings_.weight_decay / adam_boost);
+  adam(device_, slice.part(vectors, first_matrix - vectors), rate * adam_boost, 0);
   device_.run_apart(static_cast<int>(own.size()), [&](OpQueue& queue, int job, int lane) {
     const Param& matrix = own[job];
     const int64_t after = matrix.offset + matrix.size(), next = job + 1 < std::ssize(own) ? own[job + 1].offset : end;
     muon(queue, rooms_[lane], slice.part(matrix.offset, matrix.size()), matrix, rate);
-    if (after < next) adam(queue, slice.part(after, next - after), rate * adam_boost, 0);
+    adam(queue, slice.part(after, next - after), rate * adam_boost, 0);
   });
 }
 
 void Optimizer::adam(OpQueue& queue, const OptimizerSlice& slice, float rate, float decay) const {
+  if (slice.master.cols == 0) return;
   queue.run(AdamW{slice.weights, slice.master, slice.m, slice.v, slice.gradient, state_, rate, settings_.beta1,
                   settings_.beta2, settings_.epsilon, decay});
 }

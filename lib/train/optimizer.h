@@ -40,6 +40,7 @@ class Optimizer {
 
   const Settings& settings_;
   Device& device_;
+  int64_t embedding_end_;
   std::vector<Param> matrices_;  // those for Muon, in order
   std::vector<MuonRoom> rooms_;  // one for each lane
   Tensor state_;

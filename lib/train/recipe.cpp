@@ -17,23 +17,46 @@ struct Preset {
   double enough_tokens;  // about where more training stops paying
 };
 
-// `base` is OpenSeq2Seq's recipe, and `big` that of Ott et al. 2018 for 8 GPUs. The other two are tuned on Multi30k.
+// `base` is OpenSeq2Seq's recipe, and `big` that of Ott et al. 2018 for 8 GPUs. The others are tuned on Multi30k.
 Preset preset_named(const std::string& arch) {
-  constexpr std::array<const char*, 16> names{
-      "layers",  "width",        "ffn",  "heads",   "batch-tokens",      "lr",          "schedule", "warmup", "beta2",
-      "epsilon", "weight-decay", "clip", "dropout", "attention-dropout", "ffn-dropout", "optimizer"};
-  const auto make = [&](const std::array<const char*, 16>& values, double enough_tokens) {
-    Preset preset{{}, enough_tokens};
-    for (size_t i = 0; i < names.size(); ++i) preset.fields[names[i]] = values[i];
-    return preset;
-  };
+  constexpr std::array<const char*, 5> presets{"tiny", "lstm", "small", "base", "big"};
+  constexpr std::array<double, 5> enough_tokens{15e6, 15e6, 300e6, 2.5e9, 5e9};
   // clang-format off
-  if (arch == "tiny")  return make({"4", "128",  "256",  "4",  "1536",  "0.004",    "linear",       "auto", "0.98",  "1e-8", "0.05", "1", "auto", "0",   "0",   "muon"},  15e6);
-  if (arch == "lstm")  return make({"2", "192",  "384",  "3",  "1536",  "0.004",    "linear",       "auto", "0.98",  "1e-8", "0.05", "1", "auto", "0",   "0",   "muon"},  15e6);
-  if (arch == "small") return make({"3", "256",  "1024", "4",  "3072",  "0.002",    "linear",       "auto", "0.98",  "1e-8", "0.05", "1", "auto", "0",   "0",   "muon"},  300e6);
-  if (arch == "base")  return make({"6", "512",  "2048", "8",  "25000", "0.000988", "inverse-sqrt", "8000", "0.997", "1e-9", "0",    "0", "0.1",  "0.1", "0.1", "adamw"}, 2.5e9);
-  return                      make({"6", "1024", "4096", "16", "28672", "0.0005",   "inverse-sqrt", "4000", "0.98",  "1e-8", "0",    "0", "0.3",  "0.1", "0",   "adamw"}, 5e9);
+  constexpr std::array<std::array<const char*, 6>, 16> table{{
+      {"layers",            "4",      "2",      "3",      "6",            "6"},
+      {"width",             "128",    "128",    "256",    "512",          "1024"},
+      {"ffn",               "256",    "256",    "1024",   "2048",         "4096"},
+      {"heads",             "4",      "2",      "4",      "8",            "16"},
+      {"batch-tokens",      "2048",   "2048",   "3072",   "25000",        "28672"},
+      {"optimizer",         "muon",   "muon",   "adamw",  "adamw",        "adamw"},
+      {"lr",                "0.006",  "0.006",  "0.002",  "0.000988",     "0.0005"},
+      {"schedule",          "linear", "linear", "linear", "inverse-sqrt", "inverse-sqrt"},
+      {"warmup",            "auto",   "auto",   "auto",   "8000",         "4000"},
+      {"beta2",             "0.98",   "0.98",   "0.98",   "0.997",        "0.98"},
+      {"epsilon",           "1e-8",   "1e-8",   "1e-8",   "1e-9",         "1e-8"},
+      {"weight-decay",      "0.15",   "0.15",   "0.05",   "0",            "0"},
+      {"clip",              "1",      "1",      "1",      "0",            "0"},
+      {"dropout",           "auto",   "auto",   "auto",   "0.1",          "0.3"},
+      {"attention-dropout", "0",      "0",      "0",      "0.1",          "0.1"},
+      {"ffn-dropout",       "0",      "0",      "0",      "0.1",          "0"}}};
   // clang-format on
+  const auto column = std::ranges::find(presets, std::string_view(arch)) - presets.begin();
+  Preset preset{{}, enough_tokens.at(column)};
+  for (const auto& row : table) preset.fields[row[0]] = row[column + 1];
+  return preset;
+}
+
+// What the user's choices imply for the settings that are left to the preset.
+void adapt_preset(Fields& preset, const Fields& given) {
+  if (preset["optimizer"] == "muon" && given.contains("optimizer") && given.at("optimizer") != "muon") {
+    preset["lr"] = "0.004";
+    preset["weight-decay"] = "0.05";
+  }
+  if (!given.contains("dropout") || given.at("dropout") == "auto") return;
+  // So that --dropout 0 means no dropout at all.
+  for (const char* name : {"attention-dropout", "ffn-dropout"}) {
+    if (parse_number(given.at("dropout")) < parse_number(preset[name])) preset[name] = given.at("dropout");
+  }
 }
 
 bool has_limit(const Fields& fields) {
@@ -61,13 +84,7 @@ Fields settings_for_new_run(const Fields& given, const CorpusSize& corpus) {
     note_later("chose --arch {} for {}", fields["arch"], format_count(std::llround(corpus.pairs), "pair"));
   }
   Preset preset = preset_named(fields["arch"]);
-  if (given.contains("dropout") && given.at("dropout") != "auto") {
-    // So that --dropout 0 means no dropout at all.
-    for (const char* name : {"attention-dropout", "ffn-dropout"}) {
-      if (parse_number(given.at("dropout")) < parse_number(preset.fields[name]))
-        preset.fields[name] = given.at("dropout");
-    }
-  }
+  adapt_preset(preset.fields, given);
   fields.merge(preset.fields);
   fields.emplace("decoder-layers", fields["layers"]);
   if (!has_limit(fields)) {
@@ -154,8 +171,7 @@ double rate_factor(const Settings& settings) {
 
 // Dropout only slows the learning of pairs that are new. It pays as they come round again.
 DropoutRates dropout_at(const Settings& settings, double epochs) {
-  const auto grown = static_cast<float>((getenv("X_DP") ? atof(getenv("X_DP")) : 0.3) *
-                                        (1 - std::exp(-epochs / (getenv("X_DT") ? atof(getenv("X_DT")) : 12))));
+  const auto grown = static_cast<float>(0.22 * (1 - std::exp(-epochs / 4)));
   return {settings.dropout < 0 ? grown : settings.dropout, settings.attention_dropout, settings.ffn_dropout};
 }
 

@@ -26,6 +26,14 @@ setup_file() {
   [[ $output == *LSTM* && ! -e exported ]]
 }
 
+@test "lstm: it joins a Transformer in an ensemble" {
+  train 1 recurrent --max-updates 300 --dropout 0
+  MODEL[1]=tiny
+  train 1 transformer --max-updates 2
+  # A model that knows next to nothing leaves the other's choices standing.
+  [[ $(nmt-translate transformer --ensemble recurrent --length-penalty 0 --beam 1 <<<'two nine four.') == 'zwei neun vier.' ]]
+}
+
 @test "lstm: ranks, passes and threads give the losses of one rank" {
   needs_mpi
   train 3 three "${SAME[@]}" --micro-tokens 24 --balance

@@ -59,7 +59,7 @@ corpus_folder() {
   grep BLEU out/test.score
 }
 
-@test "demo: goes from gettext catalogues to samples, a score and a command that works" {
+@test "demo: goes from gettext catalogues to samples, a score, a command that works and a report" {
   mkdir -p locale/de/LC_MESSAGES
   {
     printf 'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n'
@@ -67,7 +67,8 @@ corpus_folder() {
   } | msgfmt -o locale/de/LC_MESSAGES/numbers.mo -
   LOCALE_DIRS=$PWD/locale run -0 "$PIPELINES/demo.sh" "demo dir" "${QUICK[@]}"
   [[ $output == *"English: "*"model: "*"BLEU "* ]]
-  [[ -n $(bash -c "${lines[-1]}") ]]
+  [[ -n $(bash -c "$(grep '^  echo ' <<<"$output")") ]]
+  [[ $output == *"Verdict: "* && -s ${lines[-1]#*: } ]]
 }
 
 @test "setup: INSTALL=0 lists what is missing, and installs nothing" {

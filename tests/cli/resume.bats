@@ -108,7 +108,7 @@ survives_kills() {
   limited() { (ulimit -f 100 && "$@"); }
   run -1 limited train 1 run --max-updates 12
   [[ ${lines[-1]} == *"cannot write run/ckpt-00000012.safetensors: File too large" ]]
-  [[ $(find run -type f -printf '%f\n' | LC_ALL=C sort | xargs) == ".lock ckpt-00000002.safetensors config.toml log.jsonl" ]]
+  [[ $(find run -type f -not -name 'events.*' -printf '%f\n' | LC_ALL=C sort | xargs) == ".lock ckpt-00000002.safetensors config.toml log.jsonl" ]]
   train 1 run --max-updates 12
 }
 

@@ -17,7 +17,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 SIZES = {"tiny": (4, 128, 256, 4), "small": (3, 256, 1024, 4), "base": (6, 512, 2048, 8)}
-LSTM_SIZE = (2, 2, 192, 384, 3)
+LSTM_SIZE = (2, 2, 128, 256, 2)
 PAD, EOS, DROPOUT, BATCH_TOKENS = 1, 2, 0.1, 4096
 Pair = tuple[list[int], list[int]]
 

@@ -11,6 +11,8 @@ namespace {
 // these steps and a remainder, which keeps the set of shapes small without ever reading a row past the end.
 constexpr int64_t row_step = 16, depth_step = 32, col_step = 64;
 constexpr int64_t most_rows = 512, most_depth = 1024;
+// Each piece packs `b` again, which a step of decoding or of an LSTM is too thin to pay for.
+constexpr int64_t few_rows = 64;
 // Operands that must be widened are cut finer, so that the fp32 copies stay in the cache.
 constexpr int64_t most_widened_cols = 512;
 
@@ -95,6 +97,8 @@ void Multiplier::run_tile(const Gemm& tile, int thread) {
   if (tile.transpose_a) {
     for_pieces(depth_of(tile), depth_step, most_depth,
                [&](int64_t first, int64_t count) { run_piece(terms_of(tile, first, count), thread); });
+  } else if (tile.out.rows <= few_rows) {
+    run_piece(tile, thread);
   } else {
     for_pieces(tile.out.rows, row_step, most_rows,
                [&](int64_t first, int64_t count) { run_piece(rows_of(tile, first, count), thread); });
