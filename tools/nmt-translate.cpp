@@ -76,7 +76,8 @@ int run(CommandLine& command) {
   command.number("--batch-tokens", options.batch_tokens, 1, 1 << 20,
                  "Source tokens a batch; by default what suits the device");
   command.choice("--device", request.kind, {"auto", "cpu", "cuda"}, "Auto takes a GPU if there is one");
-  command.choice("--precision", precision, {"auto", "fp32", "bf16", "fp16", "int16"}, "Of weights and activations");
+  command.choice("--precision", precision, {"auto", "fp32", "bf16", "fp16", "int16"},
+                 "Of weights and activations; int16 keeps fp32, and multiplies as integers");
   command.threads(request.threads);
   command.parse();
   const bool has_beam = beam.given() && options.beam > 1;

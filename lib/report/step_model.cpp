@@ -11,7 +11,7 @@ namespace {
 // Of a link's bits, what TCP over Ethernet leaves after headers and acknowledgements.
 constexpr double payload_share = 0.95;
 
-double bytes_of_type(const std::string& name) { return name == "fp32" ? 4 : 2; }
+double bytes_of_type(const std::string& name) { return name == "bf16" || name == "fp16" ? 2 : 4; }
 double known_or(double value, double otherwise) { return std::isfinite(value) ? value : otherwise; }
 
 }  // namespace

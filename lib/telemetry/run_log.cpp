@@ -70,7 +70,12 @@ RunLog::RunLog(const std::string& path, uint64_t keep_bytes)
   }
   std::string next(std::min<uint64_t>(file_.size() - size_, 1 << 20), '\0');
   file_.read_at(size_, next);
-  if (next.starts_with(R"({"event":"end")") && next.find('\n') != std::string::npos) size_ += next.find('\n') + 1;
+  for (const char* closing : {R"({"event":"trace")", R"({"event":"end")"}) {
+    const size_t end = next.find('\n');
+    if (!next.starts_with(closing) || end == std::string::npos) continue;
+    size_ += end + 1;
+    next.erase(0, end + 1);
+  }
   if (size_ < file_.size()) file_.truncate(size_);
 }
 

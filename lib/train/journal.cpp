@@ -25,7 +25,7 @@ void print_banner(const Job& job, const Placement& placement, const ParameterLay
   for (size_t rank = 0; rank < placement.ranks.size(); ++rank) {
     const RankPlace& place = placement.ranks[rank];
     note("rank {} on {}: {}, {} on cores {}, {}", rank, place.host, place.device, format_count(place.threads, "thread"),
-         place.cores, precision_name(placement.device->traits(), placement.precision));
+         place.cores, place.precision);
   }
   note("model: {}: {}", describe(settings.model), format_count(layout.parameter_count(), "parameter"));
   note("data: {} and {} an epoch", format_count(std::llround(job.corpus.pairs), "pair"),
@@ -34,8 +34,8 @@ void print_banner(const Job& job, const Placement& placement, const ParameterLay
   if (settings.scale_lr)
     note("--scale-lr chose a peak rate of {:.3g}, {:.2f} times {:g}", settings.schedule.peak * factor, factor,
          settings.schedule.peak);
-  note("recipe: {} an update, in passes of up to {}; rate {:.3g}, {}, warm-up {}; dropout {}; until {}",
-       format_count(settings.batch_tokens, "token"), format_count(settings.micro_tokens),
+  note("recipe: {} an update, in passes of up to {}; {}, rate {:.3g}, {}, warm-up {}; dropout {}; until {}",
+       format_count(settings.batch_tokens, "token"), format_count(settings.micro_tokens), settings.optimizer,
        settings.schedule.peak * factor, settings.schedule.kind, job.fields.at("warmup"), job.fields.at("dropout"),
        describe_limits(settings));
   if (placement.ranks.size() > 1) {

@@ -11,7 +11,28 @@ constexpr float muon_momentum = 0.95F;
 // Beside Muon, what Adam trains does better at a higher rate.
 constexpr float adam_boost = 2;
 
+struct MuonShapes {
+  std::vector<Param> matrices;
+  int64_t elements = 0, side = 0;  // the most of any matrix, and the longest of their shorter sides
+};
+
+MuonShapes muon_shapes(const Settings& settings, const ParameterLayout& layout) {
+  MuonShapes shapes;
+  for (const NamedParam& tensor : std::span(layout.tensors()).subspan(1)) {
+    if (tensor.is_vector || settings.optimizer != "muon") continue;
+    shapes.matrices.push_back({tensor.offset, tensor.rows, tensor.cols});
+    shapes.elements = std::max(shapes.elements, tensor.size());
+    shapes.side = std::max(shapes.side, std::min(tensor.rows, tensor.cols));
+  }
+  return shapes;
+}
+
 }  // namespace
+
+int64_t optimizer_room_bytes(const Settings& settings, const DeviceTraits& traits, const ParameterLayout& layout) {
+  const MuonShapes shapes = muon_shapes(settings, layout);
+  return 2 * (shapes.elements + shapes.side * shapes.side) * size_of(DType::f32) * traits.lanes;
+}
 
 OptimizerSlice OptimizerSlice::part(int64_t from, int64_t size) const {
   const auto cut = [&](const Tensor& row) { return row.col_range(from - offset, size); };
@@ -51,17 +72,13 @@ Tensor orthogonalise(OpQueue& queue, const MuonRoom& room, Tensor x) {
 Optimizer::Optimizer(const Settings& settings, Device& device, const ParameterLayout& layout, DType precision,
                      const Tensor& state)
     : settings_(settings), device_(device), embedding_end_(layout.embedding().size()), state_(state) {
-  if (settings.optimizer != "muon") return;
-  int64_t elements = 0, side = 0;
-  for (const NamedParam& tensor : std::span(layout.tensors()).subspan(1)) {
-    if (tensor.is_vector) continue;
-    matrices_.push_back({tensor.offset, tensor.rows, tensor.cols});
-    elements = std::max(elements, tensor.size());
-    side = std::max(side, std::min(tensor.rows, tensor.cols));
-  }
+  const MuonShapes shapes = muon_shapes(settings, layout);
+  matrices_ = shapes.matrices;
+  if (matrices_.empty()) return;
   // A raw gradient is too small for fp16.
   const DType type = precision == DType::f16 ? DType::f32 : precision;
-  for (int lane = 0; lane < device.traits().lanes; ++lane) rooms_.emplace_back(device, type, elements, side);
+  for (int lane = 0; lane < device.traits().lanes; ++lane)
+    rooms_.emplace_back(device, type, shapes.elements, shapes.side);
 }
 
 void Optimizer::step(const OptimizerSlice& slice, float rate) {

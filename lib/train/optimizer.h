@@ -26,6 +26,9 @@ struct MuonRoom {
 // Those under a fiftieth of the largest stay smaller.
 Tensor orthogonalise(OpQueue& queue, const MuonRoom& room, Tensor x);
 
+// Bytes of device memory that an Optimizer takes.
+int64_t optimizer_room_bytes(const Settings& settings, const DeviceTraits& traits, const ParameterLayout& layout);
+
 class Optimizer {
  public:
   // `state` is the StepState.

@@ -119,6 +119,8 @@ Placement place_ranks(Cluster& cluster, const Settings& settings) {
     }
   });
   placement.precision = dtype_named(settings.precision, common);
+  const std::vector<std::string> names = cluster.all_gather(std::string(precision_name(traits, placement.precision)));
+  for (int rank = 0; rank < cluster.size(); ++rank) placement.ranks[rank].precision = names[rank];
   placement.wire = dtype_named(settings.wire, placement.precision);
   warn_of_waste(cluster, placement, masks, chosen > 0);
   return placement;

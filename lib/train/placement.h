@@ -10,7 +10,8 @@ namespace nmt {
 struct RankPlace {
   std::string host, device;
   int threads = 1;
-  std::string cores;  // the affinity mask, as in 0-3,8
+  std::string cores;      // the affinity mask, as in 0-3,8
+  std::string precision;  // as the flag spells it; only int16 and fp32 can differ between ranks
 };
 
 struct Placement {

@@ -32,8 +32,10 @@ std::string fetch_from(Cluster& cluster, int peer, std::string text) {
 
 std::vector<OpTime> mean_op_times(Cluster& cluster, const std::vector<Slice>& slices) {
   std::map<std::string, std::array<double, 3>> sums;
+  double update_end = 0;  // validations and saves lie between the updates
   for (const Slice& slice : slices) {
-    if (!slice.is_op) continue;
+    if (slice.name == std::string_view("update")) update_end = slice.end;
+    if (!slice.is_op || slice.begin > update_end) continue;
     std::array<double, 3>& sum = sums[slice.name];
     sum[0] += 1;
     sum[1] += slice.end - slice.begin;

@@ -10,7 +10,8 @@ int64_t spare_bytes(const Cluster& cluster, const Job& job, const Placement& pla
   const Device& device = *placement.device;
   const Topology& topology = cluster.topology();
   const bool local_steps = job.settings.local_steps > 0;
-  const int64_t state = state_bytes(model.layout(), placement.precision, cluster.size(), local_steps);
+  const int64_t state = state_bytes(model.layout(), placement.precision, cluster.size(), local_steps) +
+                        optimizer_room_bytes(job.settings, device.traits(), model.layout());
   if (device.traits().kind != "cpu") return device.free_bytes() - state;
   // The host's memory is shared with its other ranks, and must also hold the copy that a save makes.
   const int64_t sharers = std::ssize(topology.ranks_on(topology.host_of(cluster.rank())));

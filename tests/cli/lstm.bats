@@ -23,7 +23,7 @@ setup_file() {
   run -0 nmt-train --data "$DATA/valid" --init-from small -o tuned --max-updates 2 --device cpu
   [[ $output == *"LSTM, 1+2 layers"* ]]
   run -1 nmt-ckpt export small -o exported
-  [[ $output == *LSTM* && ! -e exported ]]
+  [[ $output == *"no recurrent"* && ! -e exported ]]
 }
 
 @test "lstm: it joins a Transformer in an ensemble" {

@@ -4,7 +4,8 @@ load training
 
 setup_file() {
   make_number_shards
-  train 1 "$DATA/short" --valid "$DATA/valid" --max-updates 80 --valid-every 10 --schedule constant --warmup 10 --dropout 0.2
+  train 1 "$DATA/short" --valid "$DATA/valid" --max-updates 80 --valid-every 10 --schedule constant --warmup 10 --dropout 0.2 \
+    --optimizer adamw
 }
 
 # holds RUN FILTER [FLAG]...: the filter is true of the JSON report.
@@ -139,6 +140,21 @@ holds() {
   }
   holds run '.step_time.ops | map(.name) | contains(["Gemm", "Attention", "reading shards"])'
   holds run ".network.bytes == $(logged run train 'select(.update > 1) | .ranks[].bytes_sent' | jq --slurp add)"
+}
+
+@test "trace: leaves validation out of the time by op, and outlives a resume" {
+  train 1 plain --max-updates 3 --trace 2:2
+  run -75 train 1 run --max-updates 3 --trace 2:2 --stop-after 2 --valid "$DATA/valid" --valid-every 2 --valid-metric bleu
+  train 1 run --valid "$DATA/valid"
+  calls='.ops | map([.name, .calls]) | sort | tojson'
+  [[ $(logged run trace "$calls") == *Gemm* && $(logged run trace "$calls") == "$(logged plain trace "$calls")" ]]
+  [[ $(logged run end .reason | xargs) == "stop-after limit" ]]
+}
+
+@test "report: predicts the same traffic for int16 as for fp32" {
+  train 1 run --max-updates 20 --precision fp32
+  mkdir integers && sed 's/"precision":"fp32"/"precision":"int16"/' run/log.jsonl >integers/log.jsonl
+  holds integers ".prediction == $(nmt-report run --json | jq .prediction)"
 }
 
 @test "trace: refuses a wrong range before it writes anything, and stops with the job" {

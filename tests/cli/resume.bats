@@ -75,7 +75,7 @@ survives_kills() {
   fails_with 2 "--seed is 2" train 1 run --seed 2
   fails_with 1 "--data is not what" train 1 run --data "$DATA/valid"
   run -0 nmt-train -o run --lr 0.001 --device cpu
-  [[ $output == *"--lr changes from 0.004 to 0.001"* && $(logged run train .lr | uniq | xargs) == "0.004 0.001" ]]
+  [[ $output == *"--lr changes from 0.006 to 0.001"* && $(logged run train .lr | uniq | xargs) == "0.006 0.001" ]]
 }
 
 @test "resume: time adds up over jobs" {

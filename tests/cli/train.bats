@@ -109,7 +109,7 @@ setup_file() { make_number_shards; }
 @test "train: --init-from takes the weights and the model, but not the step count or the rate" {
   train 1 first --max-updates 60
   nmt-train --data "$DATA/valid" -o tuned --init-from first --max-updates 5 --log-every 1 --device cpu
-  [[ $(logged tuned train .update | xargs) == "1 2 3 4 5" && $(logged tuned train .lr | head -n 1) == 0.0005 ]]
+  [[ $(logged tuned train .update | xargs) == "1 2 3 4 5" && $(logged tuned train .lr | head -n 1) == 0.00075 ]]
   (($(logged tuned train '.loss * 100 | round' | head -n 1) < $(logged first train '.loss * 60 | round' | head -n 1)))
   fails_with 2 "--width is 64, but first* has 32" nmt-train --data "$DATA/valid" -o wide --init-from first --width 64
 }
@@ -119,10 +119,21 @@ setup_file() { make_number_shards; }
   [[ $output == *"srun started 4 tasks"*"--mpi=pmix"* ]]
 }
 
+@test "train: int16 products follow fp32, with either optimizer" {
+  grep -q avx2 /proc/cpuinfo || skip "this processor has no AVX2"
+  for optimizer in muon adamw; do
+    for type in fp32 int16; do train 1 $optimizer-$type --optimizer $optimizer --precision $type --max-updates 30; done
+    same_losses $optimizer-fp32 $optimizer-int16 30 0.01
+    run ! same_losses $optimizer-fp32 $optimizer-int16 30 0
+  done
+}
+
 @test "ops: the suite also passes with the libraries held to AVX2" {
   [[ $(uname -m) == x86_64 ]] || skip "not an x86 processor"
   DNNL_MAX_CPU_ISA=AVX2 NMT_MAX_ISA=avx2 "$ROOT/build/unit-tests" --test-case='op:*'
   DNNL_MAX_CPU_ISA=SSE41 NMT_MAX_ISA=portable "$ROOT/build/unit-tests" --test-case='op:*'
   DNNL_MAX_CPU_ISA=AVX2 NMT_MAX_ISA=avx2 run -0 train 1 run --max-updates 1
-  [[ $output != *AVX-512* && $output == *", fp32"* ]]
+  [[ $output != *AVX-512* && $output == *", int16"* ]]
+  DNNL_MAX_CPU_ISA=SSE41 NMT_MAX_ISA=portable run -0 train 1 portable --max-updates 1
+  [[ $output == *", fp32"* ]]
 }

@@ -31,8 +31,8 @@ class Bigram : public Model {
 
   void place(Device& /*device*/) override {}
   void compute_loss(const Pass& /*pass*/, const PackedBatch& /*batch*/, const Objective& /*objective*/) override {}
-  std::unique_ptr<Decoding> start_decoding(const Pass& /*pass*/, std::span<const Example> /*examples*/,
-                                           const Tokens& /*source*/, int64_t /*total_rows*/) override {
+  std::unique_ptr<Decoding> start_decoding(const Pass& /*pass*/, const Tokens& /*source*/,
+                                           int64_t /*total_rows*/) override {
     return std::make_unique<Steps>(logits_);
   }
 
