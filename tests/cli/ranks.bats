@@ -41,7 +41,7 @@ setup_file() {
 
 @test "ranks: a corpus of one pair trains on three ranks" {
   printf 'a b\tc d\n' | nmt-shard -o one
-  mpirun --oversubscribe -n 3 nmt-train --data one --valid one -o run --max-updates 30 --lr 0.001 --device cpu --log-every 1
+  mpirun --oversubscribe -n 3 nmt-train --data one --valid one -o run --max-updates 60 --dropout 0 --device cpu --log-every 1
   [[ $(nmt-translate run <<<"a b") == "c d" ]]
 }
 
