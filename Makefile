@@ -115,6 +115,7 @@ bench:
 	@pipelines/bench/network.sh
 	@pipelines/bench/report.sh
 	@pipelines/bench/text.sh
+	@pipelines/bench/quality.sh
 
 lint:
 	@pipelines/setup.sh build lint

@@ -29,13 +29,13 @@ prepare() {
 hushed prepare
 echo "machine: $(nproc) cores of$(grep -m 1 'model name' /proc/cpuinfo | cut -d : -f 2)"
 
-# train [LAUNCHER...] -- FLAG...: a new run, in $work/run, with 4,096 tokens an update and dropout 0.1.
+# train [LAUNCHER...] -- FLAG...: a new run, in $work/run, with Adam, 4,096 tokens an update and dropout 0.1.
 train() {
   local launcher=()
   while [[ $1 != -- ]]; do launcher+=("$1") && shift; done
   rm -rf "$work/run"
   hushed "${launcher[@]}" "$(command -v nmt-train)" --data "$work/train" -o "$work/run" --device cpu --batch-tokens 4096 \
-    --dropout 0.1 --attention-dropout 0 --ffn-dropout 0 --log-every 1 "${@:2}"
+    --optimizer adamw --dropout 0.1 --attention-dropout 0 --ffn-dropout 0 --log-every 1 "${@:2}"
 }
 
 # from_log FILTER: jq on the last run's records, with `records(EVENT)` to pick a kind.

@@ -19,7 +19,7 @@ compare() {
   local ours=() theirs=() shares=() python
   python=$("$PIPELINES/bench/python.sh")
   for _ in $(seq "${ROUNDS:-3}"); do
-    train -- --arch "$2" --optimizer adamw --max-updates $(($3 + $4))
+    train -- --arch "$2" --max-updates $(($3 + $4))
     ours+=("$(tokens_a_second "$3")")
     shares+=("$(from_log "records(\"start\")[0].ranks[0].peak_flops as \$peak | records(\"train\")[$3:] |
       (map(.ranks[0].flops) | add) / (map(.seconds) | add) / \$peak * 100 | round")")
@@ -49,7 +49,7 @@ wmt() {
 ops() {
   local arch
   for arch in tiny lstm; do
-    train -- --arch $arch --max-updates 15 --trace 6:15
+    train -- --arch $arch --optimizer muon --batch-tokens 2048 --max-updates 15 --trace 6:15
     echo "$arch:"
     sed -n '/^  /p' "$work/messages"
   done

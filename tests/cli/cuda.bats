@@ -46,11 +46,10 @@ on() {
 }
 
 @test "an LSTM on two simulated GPUs follows the CPU's losses, and translates as there" {
-  MODEL[1]=lstm
-  on cpu 1 host --precision fp32 --max-updates 4
-  on cuda 2 gpus --precision fp32 --max-updates 4
+  on cpu 1 host --arch lstm --precision fp32 --max-updates 4
+  on cuda 2 gpus --arch lstm --precision fp32 --max-updates 4
   same_losses host gpus 4 0.0002
-  on cpu 1 model --max-updates 300
+  on cpu 1 model --arch lstm --max-updates 300
   head -n 4 "$DATA/valid.tsv" | cut -f 1 >source
   for device in cpu cuda; do nmt-translate model source --device $device --precision fp32 >$device.txt; done
   (($(sort -u cpu.txt | wc -l) > 2))

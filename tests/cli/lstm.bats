@@ -2,7 +2,7 @@
 # --arch lstm, through every tool and every way of training.
 load training
 
-MODEL=(--arch lstm --layers 1 --decoder-layers 2 --width 32 --ffn 32 --heads 2 --batch-tokens 200 --device cpu --threads 1)
+MODEL+=(--arch lstm --decoder-layers 2)
 SAME=(--precision fp32 --max-updates 12 --dropout 0.2 --attention-dropout 0.1 --ffn-dropout 0.1)
 
 setup_file() {
@@ -12,8 +12,7 @@ setup_file() {
 
 @test "lstm: it learns to translate, with attention and without, and its checkpoints serve every tool" {
   for heads in 2 0; do
-    MODEL[11]=$heads
-    train 1 run$heads --max-updates 500 --save-every 490 --lr 0.01 --dropout 0
+    train 1 run$heads --heads $heads --max-updates 500 --save-every 490 --lr 0.01 --dropout 0
     nmt-avg --last 2 run$heads -o mean
     nmt-ckpt strip mean -o small
     nmt-ckpt verify small
@@ -28,8 +27,7 @@ setup_file() {
 
 @test "lstm: it joins a Transformer in an ensemble" {
   train 1 recurrent --max-updates 300 --dropout 0
-  MODEL[1]=tiny
-  train 1 transformer --max-updates 2
+  train 1 transformer --arch tiny --max-updates 2
   # A model that knows next to nothing leaves the other's choices standing.
   [[ $(nmt-translate transformer --ensemble recurrent --length-penalty 0 --beam 1 <<<'two nine four.') == 'zwei neun vier.' ]]
 }
@@ -38,8 +36,7 @@ setup_file() {
   needs_mpi
   train 3 three "${SAME[@]}" --micro-tokens 24 --balance
   train 2 two "${SAME[@]}" --no-overlap
-  MODEL[-1]=3
-  train 1 threads "${SAME[@]}"
+  train 1 threads "${SAME[@]}" --threads 3
   for name in three two threads; do same_losses "$DATA/alone" $name 12 0.002; done
 }
 

@@ -7,9 +7,9 @@ setup_file() { make_number_shards; }
 @test "model: the loss and every gradient are within 1e-4 of PyTorch, for both models and norms" {
   python=$("$ROOT/pipelines/bench/python.sh")
   for name in {tiny,lstm}-{pre,post}; do
-    MODEL=(--arch "${name%-*}" --norm "${name#*-}" --layers 2 --decoder-layers 3 --width 48 --ffn 64 --heads 4 --batch-tokens 200)
+    model=(--arch "${name%-*}" --norm "${name#*-}" --layers 2 --decoder-layers 3 --width 48 --heads 4)
     # A few updates first, so that biases and gains are no longer 0 and 1.
-    train 1 "start-$name" --device cpu --max-updates 20
+    train 1 "start-$name" "${model[@]}" --max-updates 20
     nmt-train --data "$DATA/valid" -o "$name" --init-from "start-$name" --precision fp32 --batch-tokens 9999 --micro-tokens 100 \
       --max-updates 1 --lr 0 --optimizer adam --beta1 0 --clip 0 --dropout 0
     "$python" "$ROOT/tests/peers/torch_gradients.py" "$name" "$DATA/valid.tsv" >result

@@ -86,7 +86,9 @@ class Recurrent(nn.Module):
     def __init__(self, vocabulary: int, encoder: int, decoder: int, width: int, ffn: int, heads: int) -> None:
         super().__init__()
         self.table = nn.Parameter(torch.randn(vocabulary, width) * width**-0.5)
-        self.encoder = nn.ModuleList(nn.LSTM(width, width, batch_first=True, bidirectional=True) for _ in range(encoder))
+        self.encoder = nn.ModuleList(
+            nn.LSTM(width, width, batch_first=True, bidirectional=True) for _ in range(encoder)
+        )
         self.decoder = nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(decoder))
         self.attentions = nn.ModuleList(Attention(width, heads) for _ in range(decoder))
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(encoder + decoder + 2))
