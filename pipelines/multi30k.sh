@@ -5,10 +5,11 @@
 #
 # FOLDER has train, val and test2016, each as .en and .de, perhaps compressed. Without it the raw text is downloaded
 # into DIR/download, from MULTI30K_URL if that is set. DIR is build/multi30k by default.
-# The training takes 3 minutes, unless its flags give a limit. For tokenised text add --score '--tokenize none'.
+# The training takes up to 15 minutes, unless its flags give a limit. For tokenised text add --score '--tokenize none'.
+# The recipe was chosen on the validation set. Its model is post-norm; for CTranslate2 add -- --norm pre.
 #
 # Example:
-#   pipelines/multi30k.sh -o multi30k -- --max-time 10m
+#   pipelines/multi30k.sh -o multi30k -- --max-time 3m
 # shellcheck source=pipelines/common.bash
 source "$(dirname "$0")/common.bash"
 
@@ -38,5 +39,6 @@ fetch() {
 
 parse_corpus_arguments build/multi30k "$@"
 [[ -n $folder ]] || { folder=$dir/download && fetch; }
-[[ " ${train_flags[*]}" =~ \ --(max-(time|updates|epochs)|config) ]] || train_flags+=(--max-time 3m)
-train_on_folder train val test2016 -- --arch tiny
+[[ " ${train_flags[*]}" =~ \ --(max-(time|updates|epochs)|config) ]] ||
+  train_flags=(--max-time 895s --max-epochs 60 --batch-tokens 2560 --warmup 300 --valid-every 1000 "${train_flags[@]}")
+train_on_folder train val test2016 --vocab-size 4000 --translate '--beam 10 --length-penalty 1.2' -- --arch tiny --norm post

@@ -3,7 +3,7 @@
 #
 #   NMT_DATA=DIR [SEEDS='1 2 3'] [KEEP=DIR] pipelines/bench/quality.sh [transformer] [lstm]
 #
-# `transformer` is pipelines/multi30k.sh as it is, 15 minutes for each seed. `lstm` is that preset for 2 minutes, and for 10.
+# `transformer` is pipelines/multi30k.sh as it is, 15 minutes for each seed. `lstm` is that preset for 2 minutes, and for 8.
 # With no argument it runs both. KEEP names a folder to leave the runs in.
 # shellcheck source=pipelines/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
@@ -28,7 +28,7 @@ for part in "$@"; do
       for seed in ${SEEDS:-1 2 3}; do measure "seed-$seed" --seed "$seed"; done
       printf '%s\n' "${scores[@]}" | awk '{ sum += $1 } END { printf "mean: BLEU %.2f\n", sum / NR }'
       ;;
-    lstm) for time in 2m 10m; do measure "lstm-$time" --arch lstm --max-time $time; done ;;
+    lstm) for time in 2m 8m; do measure "lstm-$time" --arch lstm --max-time $time; done ;;
     *) wrong_usage "there is no benchmark named $part" ;;
   esac
 done

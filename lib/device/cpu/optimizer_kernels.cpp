@@ -95,8 +95,8 @@ void descend_along(const Descend& op, const Share& share, const Direction* direc
 
 template <class T>
 void descend_of(const Descend& op, const Share& share) {
-  op.direction.type == DType::f32 ? descend_along<T>(op, share, op.direction.row<float>(0))
-                                  : descend_along<T>(op, share, op.direction.row<T>(0));
+  if (op.direction.type == DType::f32) return descend_along<T>(op, share, op.direction.row<float>(0));
+  descend_along<T>(op, share, op.direction.row<T>(0));
 }
 
 void add_rows_to(const Tensor& out, const Tensor& in) {
