@@ -14,20 +14,23 @@ peer() {
     hushed "$python" "$PIPELINES/../tests/peers/torch_speed.py" "$work/bpe" "$work/train.tsv" "$@"
 }
 
+peak=0 # the most GFLOP/s that any run has measured at its start
+
 # compare TITLE ARCH WARM_UP UPDATES
 compare() {
-  local ours=() theirs=() shares=() python
+  local ours=() theirs=() rates=() python own
   python=$("$PIPELINES/bench/python.sh")
   for _ in $(seq "${ROUNDS:-3}"); do
     train -- --arch "$2" --max-updates $(($3 + $4))
     ours+=("$(tokens_a_second "$3")")
-    shares+=("$(from_log "records(\"start\")[0].ranks[0].peak_flops as \$peak | records(\"train\")[$3:] |
-      (map(.ranks[0].flops) | add) / (map(.seconds) | add) / \$peak * 100 | round")")
+    rates+=("$(from_log "records(\"train\")[$3:] | (map(.ranks[0].flops) | add) / (map(.seconds) | add) / 1e9 | round")")
+    own=$(from_log 'records("start")[0].ranks[0].peak_flops / 1e9 | round')
+    peak=$((own > peak ? own : peak))
     theirs+=("$(peer --arch "$2" --warm-up "$3" --updates "$4")")
   done
   echo "$1, target tokens/s: nmt-train in $(from_log 'records("start")[0].precision') ${ours[*]}; PyTorch ${theirs[*]}"
-  echo "$1: $(ratio "$(median "${ours[@]}")" "$(median "${theirs[@]}")") times PyTorch, and $(median "${shares[@]}")% of the" \
-    "measured peak, by the medians"
+  echo "$1: $(ratio "$(median "${ours[@]}")" "$(median "${theirs[@]}")") times PyTorch, by the medians;" \
+    "$(median "${rates[@]}") GFLOP/s, $(ratio "$(median "${rates[@]}")" "$peak") of the peak of $peak"
 }
 
 # The pieces are learnt from all the text; a sample of it is enough to train on.

@@ -23,7 +23,7 @@ struct Floats : Tensor {
 
 }  // namespace
 
-TEST_CASE("integer products are within 1e-4 of the product of the lengths, at any scale, shape and form" *
+TEST_CASE("integer products are within 2e-4 of the product of the lengths, at any scale, shape and form" *
           doctest::skip(!cpu::has_integer_products())) {
   const auto integers = make_cpu_device(2, "int16");
   Random random(1);
@@ -53,7 +53,8 @@ TEST_CASE("integer products are within 1e-4 of the product of the lengths, at an
         sum += x * y, a_squares += x * x, b_squares += y * y;
       }
       // Equal values all round the same way.
-      const double allowed = (trial % 7 == 0 ? 7e-4 : 1e-4) * std::sqrt(a_squares * b_squares) + 1e-6 * std::abs(start);
+      const double allowed =
+          (trial % 7 == 0 ? 1.4e-3 : 2e-4) * std::sqrt(a_squares * b_squares) + 1e-6 * std::abs(start);
       wrong += std::abs(out(r, c) - (finish ? std::max(sum, 0.0) : sum)) <= allowed && std::isnan(out(r, n)) ? 0 : 1;
     }
     INFO("trial ", trial, ": ", m, " x ", n, " x ", k);

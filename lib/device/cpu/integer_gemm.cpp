@@ -14,15 +14,19 @@
 namespace nmt::cpu {
 namespace {
 
-// A panel holds 16 rows of a or columns of b: first their 16 scales, then words that each hold two successive terms.
-// The words lie "across", with the same two terms of all 16 side by side, or for rows of a "along", with 8
-// words of each row in turn.
-constexpr int64_t panel = 16;
+// A panel holds 16 rows of a or columns of b: their 16 scales, their 16 offsets, and then words that each hold two
+// successive terms. The words lie "across", with the same two terms of all 16 side by side, or for rows of a "along",
+// with 8 words of each row in turn.
+//
+// Multiplications are scarcer than additions, so words are taken in twos, as in Winograd's inner product of 1968:
+// a0 b0 + a1 b1 = (a0 + b1) (a1 + b0) - a0 a1 - b0 b1. An offset is minus the sum of a0 a1, or of b0 b1. Integers make
+// this exact, even where a partial sum wraps round.
+constexpr int64_t panel = 16, header = 2 * panel;
 // A block of b stays in the second-level cache, and a panel of each operand in the first.
 constexpr int64_t most_terms = 384, block_words = 56 << 10, block_rows = 128;
 
 constexpr int64_t pairs_of(int64_t terms) { return round_up(terms, 16) / 2; }
-constexpr int64_t panel_words(int64_t terms) { return panel * (1 + pairs_of(terms)); }
+constexpr int64_t panel_words(int64_t terms) { return header + panel * pairs_of(terms); }
 
 // Of 8 values, those past `count` read as 0.
 NMT_AVX2_INLINE __m256 load_some(const float* from, int64_t count) {
@@ -35,12 +39,15 @@ NMT_AVX2_INLINE __m256 load_some(const float* from, int64_t count) {
 // Stores the scales that undo the returned factors. The small addend stands for squares that underflowed.
 // A value that is not finite makes its scale, and so its products, not finite.
 NMT_AVX2_INLINE __m256 factors_for(__m256 squares, float* scales) {
-  const __m256 scale = _mm256_sqrt_ps(squares + 1e-33F) * (1.0F / 32000);
+  const __m256 scale = _mm256_sqrt_ps(squares + 1e-33F) * (1.0F / 16000);
   _mm256_store_ps(scales, scale);
   return 1.0F / scale;
 }
 
 NMT_AVX2_INLINE void store_words(float* to, __m256i words) { _mm256_store_ps(to, _mm256_castsi256_ps(words)); }
+
+NMT_AVX2_INLINE __m256i load_words(const float* from) { return _mm256_castps_si256(_mm256_load_ps(from)); }
+NMT_AVX2_INLINE __m256i repeat_word(const float* from) { return _mm256_castps_si256(_mm256_broadcast_ss(from)); }
 
 // Makes one panel, along, of at most 16 rows. The last row stands in for any that are missing.
 NMT_AVX2 void round_rows(float* to, const Tensor& rows) {
@@ -60,15 +67,25 @@ NMT_AVX2 void round_rows(float* to, const Tensor& rows) {
     const __m256 high = _mm256_hadd_ps(_mm256_hadd_ps(squares[4], squares[5]), _mm256_hadd_ps(squares[6], squares[7]));
     const __m256 factors =
         factors_for(_mm256_permute2f128_ps(low, high, 0x20) + _mm256_permute2f128_ps(low, high, 0x31), to + top);
+    __m256i offsets[8];
     for (int i = 0; i < 8; ++i) {
-      float* const words = to + panel + (top + i) * 8;
+      float* const row = to + header + (top + i) * 8;
       const __m256 factor = _mm256_set1_ps(factors[i]);
+      __m256i offset = {};
       for (int64_t k = 0; k < terms; k += 16) {
         const __m256i first = _mm256_cvtps_epi32(load_some(from[i] + k, terms - k) * factor);
         const __m256i second = _mm256_cvtps_epi32(load_some(from[i] + k + 8, terms - k - 8) * factor);
-        store_words(words + k / 2 * panel, _mm256_permute4x64_epi64(_mm256_packs_epi32(first, second), 0xD8));
+        const __m256i words = _mm256_permute4x64_epi64(_mm256_packs_epi32(first, second), 0xD8);
+        store_words(row + k / 2 * panel, words);
+        offset = _mm256_sub_epi32(offset, _mm256_madd_epi16(words, _mm256_srli_epi64(words, 32)));
       }
+      offsets[i] = offset;
     }
+    // Rows by twos into 0 to 3, and those by twos into 4 and 5.
+#pragma GCC unroll 6
+    for (int64_t i = 0; i < 6; ++i) offsets[i] = _mm256_hadd_epi32(offsets[2 * i % 8], offsets[2 * i % 8 + 1]);
+    store_words(to + panel + top, _mm256_add_epi32(_mm256_permute2x128_si256(offsets[4], offsets[5], 0x20),
+                                                   _mm256_permute2x128_si256(offsets[4], offsets[5], 0x31)));
   }
 }
 
@@ -96,17 +113,26 @@ NMT_AVX2 void round_rows_across(float* to, const Tensor& rows) {
   for (int64_t top = 0; top < rows.rows; top += panel, to += panel_words(rows.cols)) {
     if (rows.rows - top < panel) std::memset(along, 0, sizeof along);
     round_rows(along, rows.row_range(top, std::min(panel, rows.rows - top)));
-    std::memcpy(to, along, panel * sizeof(float));
+    std::memcpy(to, along, header * sizeof(float));
     for (int64_t half = 0; half < panel; half += 8) {
       for (int64_t p = 0; p < pairs; p += 8) {
-        transpose_eight(to + panel * (1 + p) + half, along + panel * (1 + p) + half * 8);
+        transpose_eight(to + header + panel * p + half, along + header + panel * p + half * 8);
       }
     }
   }
 }
 
+// Words of 8 columns, from row k and the next.
+NMT_AVX2_INLINE __m256i round_two_rows(const Tensor& matrix, int64_t k, int64_t col, __m256 factors) {
+  const float* from = matrix.row<float>(k) + col;
+  const int64_t width = matrix.cols - col;
+  const __m256i low = _mm256_cvtps_epi32(load_some(from, k < matrix.rows ? width : 0) * factors);
+  const __m256i high = _mm256_cvtps_epi32(load_some(from + matrix.stride, k + 1 < matrix.rows ? width : 0) * factors);
+  return _mm256_blend_epi16(low, _mm256_slli_epi32(high, 16), 0xAA);
+}
+
 // Makes panels, across, of the columns. It reads 64 of them at a time, to take whole runs of cache lines.
-NMT_AVX2 void round_columns(float* to, const Tensor& matrix) {
+NMT_AVX2 void round_columns(float* to, const Tensor matrix) {
   const int64_t terms = matrix.rows, words = panel_words(terms);
   for (int64_t left = 0; left < matrix.cols; left += 64, to += 4 * words) {
     const int64_t width = matrix.cols - left, vectors = std::min<int64_t>(divide_up(width, panel) * 2, 8);
@@ -124,18 +150,20 @@ NMT_AVX2 void round_columns(float* to, const Tensor& matrix) {
     for (int64_t i = 0; i < 8; ++i) {
       if (i < vectors) factors[i] = factors_for(squares[i], to + i / 2 * words + i % 2 * 8);
     }
-    for (int64_t k = 0; k < 2 * pairs_of(terms); k += 2) {
-      const float *even = matrix.row<float>(k) + left, *odd = even + matrix.stride;
-      const int64_t even_width = k < terms ? width : 0, odd_width = k + 1 < terms ? width : 0;
+    __m256i offsets[8] = {};
+    for (int64_t k = 0; k < 2 * pairs_of(terms); k += 4) {
 #pragma GCC unroll 8
       for (int64_t i = 0; i < 8; ++i) {
         if (i >= vectors) break;
-        const __m256i low = _mm256_cvtps_epi32(load_some(even + 8 * i, even_width - 8 * i) * factors[i]);
-        const __m256i high = _mm256_cvtps_epi32(load_some(odd + 8 * i, odd_width - 8 * i) * factors[i]);
-        store_words(to + i / 2 * words + panel * (1 + k / 2) + i % 2 * 8,
-                    _mm256_blend_epi16(low, _mm256_slli_epi32(high, 16), 0xAA));
+        float* const place = to + i / 2 * words + header + panel * k / 2 + i % 2 * 8;
+        const __m256i first = round_two_rows(matrix, k, left + 8 * i, factors[i]);
+        const __m256i second = round_two_rows(matrix, k + 2, left + 8 * i, factors[i]);
+        store_words(place, first);
+        store_words(place + panel, second);
+        offsets[i] = _mm256_sub_epi32(offsets[i], _mm256_madd_epi16(first, second));
       }
     }
+    for (int64_t i = 0; i < vectors; ++i) store_words(to + i / 2 * words + panel + i % 2 * 8, offsets[i]);
   }
 }
 
@@ -152,14 +180,20 @@ struct Patch {
 
 // The sums of one row of a patch.
 struct RowSums {
-  __m256i left = {}, right = {};
+  __m256i left, right;
+
+  NMT_AVX2_INLINE RowSums(const Patch& patch, int64_t row)
+      : left(_mm256_add_epi32(repeat_word(patch.a_scales + panel + row), load_words(patch.b + panel))),
+        right(_mm256_add_epi32(repeat_word(patch.a_scales + panel + row), load_words(patch.b + panel + 8))) {}
 
   // In assembly, or the compiler reorders the additions into trees, which need more registers than there are.
-  NMT_AVX2_INLINE void add(const float* two_terms, __m256 b_left, __m256 b_right) {
-    __m256 a = _mm256_broadcast_ss(two_terms), product;
-    asm("vpmaddwd %[bl], %[a], %[p]; vpmaddwd %[br], %[a], %[a]; vpaddd %[p], %[l], %[l]; vpaddd %[a], %[r], %[r]"
-        : [l] "+x"(left), [r] "+x"(right), [a] "+&x"(a), [p] "=&x"(product)
-        : [bl] "x"(b_left), [br] "x"(b_right));
+  NMT_AVX2_INLINE void add(__m256i a0, __m256i a1, __m256i left0, __m256i right0, __m256i left1, __m256i right1) {
+    __m256i x, y;
+    asm("vpaddw %[l1], %[a0], %[x]; vpaddw %[l0], %[a1], %[y]; vpmaddwd %[x], %[y], %[x];"
+        "vpaddw %[r1], %[a0], %[a0]; vpaddw %[r0], %[a1], %[a1]; vpmaddwd %[a0], %[a1], %[a0];"
+        "vpaddd %[x], %[l], %[l]; vpaddd %[a0], %[r], %[r]"
+        : [l] "+x"(left), [r] "+x"(right), [a0] "+&x"(a0), [a1] "+&x"(a1), [x] "=&x"(x), [y] "=&x"(y)
+        : [l0] "x"(left0), [r0] "x"(right0), [l1] "x"(left1), [r1] "x"(right1));
   }
 
   NMT_AVX2_INLINE void finish(const Patch& patch, int64_t row) const {
@@ -178,16 +212,18 @@ struct RowSums {
 template <bool across>
 NMT_AVX2_INLINE void multiply_patch(const Patch& patch) {
   constexpr int64_t row_step = across ? 1 : 8, pair_step = across ? panel : 1;
-  const float *a = patch.a_words, *b = patch.b + panel;
-  RowSums first, second, third, fourth;
+  const float *a = patch.a_words, *b = patch.b + header;
+  RowSums first(patch, 0), second(patch, 1), third(patch, 2), fourth(patch, 3);
   for (const float* end = b + panel * patch.pairs; b < end; a += 8 * panel, b += 8 * panel) {
-#pragma GCC unroll 8
-    for (int64_t q = 0; q < 8; ++q) {
-      const __m256 left = _mm256_load_ps(b + q * panel), right = _mm256_load_ps(b + q * panel + 8);
-      first.add(a + q * pair_step, left, right);
-      second.add(a + q * pair_step + row_step, left, right);
-      third.add(a + q * pair_step + 2 * row_step, left, right);
-      fourth.add(a + q * pair_step + 3 * row_step, left, right);
+#pragma GCC unroll 4
+    for (int64_t q = 0; q < 8; q += 2) {
+      const __m256i l0 = load_words(b + q * panel), r0 = load_words(b + q * panel + 8);
+      const __m256i l1 = load_words(b + (q + 1) * panel), r1 = load_words(b + (q + 1) * panel + 8);
+      const float *a0 = a + q * pair_step, *a1 = a0 + pair_step;
+      first.add(repeat_word(a0), repeat_word(a1), l0, r0, l1, r1);
+      second.add(repeat_word(a0 + row_step), repeat_word(a1 + row_step), l0, r0, l1, r1);
+      third.add(repeat_word(a0 + 2 * row_step), repeat_word(a1 + 2 * row_step), l0, r0, l1, r1);
+      fourth.add(repeat_word(a0 + 3 * row_step), repeat_word(a1 + 3 * row_step), l0, r0, l1, r1);
     }
   }
   first.finish(patch, 0);
@@ -215,7 +251,7 @@ NMT_AVX2 void multiply_panel(const Tensor& out, const float* a, const float* b, 
   for (int64_t left = 0; left < out.cols; left += panel, b += panel_words(terms)) {
     for (int64_t top = 0; top < out.rows; top += 4) {
       const Patch patch{a + top,
-                        a + panel + top * (across ? 1 : 8),
+                        a + header + top * (across ? 1 : 8),
                         b,
                         pairs,
                         out.row<float>(top) + left,

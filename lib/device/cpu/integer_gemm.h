@@ -1,7 +1,8 @@
-// fp32 matrix products computed with 16-bit integers, which AVX2 multiplies twice as fast as floats.
+// fp32 matrix products computed with 16-bit integers, which AVX2 multiplies faster than floats.
 //
 // The sum is cut into runs of at most 384 terms. In a run, each row of a and each column of b is scaled to the length
-// 32,000 and rounded. So no sum can overflow 32 bits, and a typical element keeps 11 bits, against the 8 of bf16.
+// 16,000 and rounded. So no sum can overflow 32 bits, nor a sum of two elements 16, and a typical element keeps 10 or
+// 11 bits, against the 8 of bf16.
 #pragma once
 
 #include <map>
