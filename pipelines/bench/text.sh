@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Times the text tools, with their peers in the same run. See nmt-text-speed(7).
+# Times the text tools, with their peers in the same run. See nmt-figures(7).
 #
 #   NMT_DATA=DIR [NMT_PEERS=DIR] pipelines/bench/text.sh [peers] [scale] [limits]
 #

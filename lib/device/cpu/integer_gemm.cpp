@@ -28,10 +28,10 @@ constexpr int64_t most_terms = 384, block_words = 56 << 10, block_rows = 128;
 constexpr int64_t pairs_of(int64_t terms) { return round_up(terms, 16) / 2; }
 constexpr int64_t panel_words(int64_t terms) { return header + panel * pairs_of(terms); }
 
-// Of 8 values, those past `count` read as 0.
+// Of 8 values, those past `count` read as 0. Here and below, `whole` promises that nothing is cut short.
+template <bool whole>
 NMT_AVX2_INLINE __m256 load_some(const float* from, int64_t count) {
-  if (count >= 8) [[likely]]
-    return _mm256_loadu_ps(from);
+  if (whole || count >= 8) return _mm256_loadu_ps(from);
   const __m256i index = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
   return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32(static_cast<int>(count)), index));
 }
@@ -50,7 +50,8 @@ NMT_AVX2_INLINE __m256i load_words(const float* from) { return _mm256_castps_si2
 NMT_AVX2_INLINE __m256i repeat_word(const float* from) { return _mm256_castps_si256(_mm256_broadcast_ss(from)); }
 
 // Makes one panel, along, of at most 16 rows. The last row stands in for any that are missing.
-NMT_AVX2 void round_rows(float* to, const Tensor& rows) {
+template <bool whole>
+NMT_AVX2 void round_rows_as(float* to, const Tensor& rows) {
   const int64_t terms = rows.cols;
   for (int64_t top = 0; top < rows.rows; top += 8) {
     const float* from[8];
@@ -59,7 +60,7 @@ NMT_AVX2 void round_rows(float* to, const Tensor& rows) {
     for (int64_t k = 0; k < terms; k += 8) {
 #pragma GCC unroll 8
       for (int i = 0; i < 8; ++i) {
-        const __m256 x = load_some(from[i] + k, terms - k);
+        const __m256 x = load_some<whole>(from[i] + k, terms - k);
         squares[i] = _mm256_fmadd_ps(x, x, squares[i]);
       }
     }
@@ -73,8 +74,8 @@ NMT_AVX2 void round_rows(float* to, const Tensor& rows) {
       const __m256 factor = _mm256_set1_ps(factors[i]);
       __m256i offset = {};
       for (int64_t k = 0; k < terms; k += 16) {
-        const __m256i first = _mm256_cvtps_epi32(load_some(from[i] + k, terms - k) * factor);
-        const __m256i second = _mm256_cvtps_epi32(load_some(from[i] + k + 8, terms - k - 8) * factor);
+        const __m256i first = _mm256_cvtps_epi32(load_some<whole>(from[i] + k, terms - k) * factor);
+        const __m256i second = _mm256_cvtps_epi32(load_some<whole>(from[i] + k + 8, terms - k - 8) * factor);
         const __m256i words = _mm256_permute4x64_epi64(_mm256_packs_epi32(first, second), 0xD8);
         store_words(row + k / 2 * panel, words);
         offset = _mm256_sub_epi32(offset, _mm256_madd_epi16(words, _mm256_srli_epi64(words, 32)));
@@ -87,6 +88,10 @@ NMT_AVX2 void round_rows(float* to, const Tensor& rows) {
     store_words(to + panel + top, _mm256_add_epi32(_mm256_permute2x128_si256(offsets[4], offsets[5], 0x20),
                                                    _mm256_permute2x128_si256(offsets[4], offsets[5], 0x31)));
   }
+}
+
+void round_rows(float* to, const Tensor& rows) {
+  rows.cols % 16 == 0 ? round_rows_as<true>(to, rows) : round_rows_as<false>(to, rows);
 }
 
 NMT_AVX2_INLINE void transpose_eight(float* to, const float* from) {
@@ -122,48 +127,57 @@ NMT_AVX2 void round_rows_across(float* to, const Tensor& rows) {
   }
 }
 
-// Words of 8 columns, from row k and the next.
-NMT_AVX2_INLINE __m256i round_two_rows(const Tensor& matrix, int64_t k, int64_t col, __m256 factors) {
-  const float* from = matrix.row<float>(k) + col;
-  const int64_t width = matrix.cols - col;
-  const __m256i low = _mm256_cvtps_epi32(load_some(from, k < matrix.rows ? width : 0) * factors);
-  const __m256i high = _mm256_cvtps_epi32(load_some(from + matrix.stride, k + 1 < matrix.rows ? width : 0) * factors);
+// Words of 8 columns, from the first two rows of `from`, of which `rows` and `cols` are left.
+template <bool whole>
+NMT_AVX2_INLINE __m256i round_two_rows(const float* from, int64_t stride, int64_t rows, int64_t cols, __m256 factors) {
+  const __m256i low = _mm256_cvtps_epi32(load_some<whole>(from, rows > 0 ? cols : 0) * factors);
+  const __m256i high = _mm256_cvtps_epi32(load_some<whole>(from + stride, rows > 1 ? cols : 0) * factors);
   return _mm256_blend_epi16(low, _mm256_slli_epi32(high, 16), 0xAA);
 }
 
-// Makes panels, across, of the columns. It reads 64 of them at a time, to take whole runs of cache lines.
-NMT_AVX2 void round_columns(float* to, const Tensor matrix) {
-  const int64_t terms = matrix.rows, words = panel_words(terms);
-  for (int64_t left = 0; left < matrix.cols; left += 64, to += 4 * words) {
-    const int64_t width = matrix.cols - left, vectors = std::min<int64_t>(divide_up(width, panel) * 2, 8);
-    __m256 squares[8] = {}, factors[8] = {};
-    for (int64_t k = 0; k < terms; ++k) {
-      const float* from = matrix.row<float>(k) + left;
-#pragma GCC unroll 8
-      for (int64_t i = 0; i < 8; ++i) {
-        if (i % 2 == 0) __builtin_prefetch(from + 8 * matrix.stride + 8 * i);
-        const __m256 x = load_some(from + 8 * i, width - 8 * i);
-        squares[i] = _mm256_fmadd_ps(x, x, squares[i]);
-      }
-    }
+// Makes four panels, across, or as many as `strip` has columns for. A strip so wide is read in runs of cache lines.
+template <bool whole>
+NMT_AVX2 void round_strip(float* to, const Tensor& strip) {
+  const int64_t terms = strip.rows, width = strip.cols, stride = strip.stride, words = panel_words(terms);
+  const int64_t vectors = whole ? 8 : divide_up(width, panel) * 2;
+  const float* const start = strip.row<float>(0);
+  __m256 squares[8] = {}, factors[8] = {};
+  for (int64_t k = 0; k < terms; ++k) {
 #pragma GCC unroll 8
     for (int64_t i = 0; i < 8; ++i) {
-      if (i < vectors) factors[i] = factors_for(squares[i], to + i / 2 * words + i % 2 * 8);
+      if (i % 2 == 0) __builtin_prefetch(start + (k + 8) * stride + 8 * i);
+      const __m256 x = load_some<whole>(start + k * stride + 8 * i, width - 8 * i);
+      squares[i] = _mm256_fmadd_ps(x, x, squares[i]);
     }
-    __m256i offsets[8] = {};
-    for (int64_t k = 0; k < 2 * pairs_of(terms); k += 4) {
+  }
 #pragma GCC unroll 8
-      for (int64_t i = 0; i < 8; ++i) {
-        if (i >= vectors) break;
-        float* const place = to + i / 2 * words + header + panel * k / 2 + i % 2 * 8;
-        const __m256i first = round_two_rows(matrix, k, left + 8 * i, factors[i]);
-        const __m256i second = round_two_rows(matrix, k + 2, left + 8 * i, factors[i]);
-        store_words(place, first);
-        store_words(place + panel, second);
-        offsets[i] = _mm256_sub_epi32(offsets[i], _mm256_madd_epi16(first, second));
-      }
+  for (int64_t i = 0; i < 8; ++i) {
+    if (i < vectors) factors[i] = factors_for(squares[i], to + i / 2 * words + i % 2 * 8);
+  }
+  __m256i offsets[8] = {};
+  for (int64_t k = 0; k < 2 * pairs_of(terms); k += 4) {
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < 8; ++i) {
+      if (i >= vectors) break;
+      float* const place = to + i / 2 * words + header + panel * k / 2 + i % 2 * 8;
+      const float* const from = start + k * stride + 8 * i;
+      const __m256i first = round_two_rows<whole>(from, stride, terms - k, width - 8 * i, factors[i]);
+      const __m256i second = round_two_rows<whole>(from + 2 * stride, stride, terms - k - 2, width - 8 * i, factors[i]);
+      store_words(place, first);
+      store_words(place + panel, second);
+      offsets[i] = _mm256_sub_epi32(offsets[i], _mm256_madd_epi16(first, second));
     }
-    for (int64_t i = 0; i < vectors; ++i) store_words(to + i / 2 * words + panel + i % 2 * 8, offsets[i]);
+  }
+#pragma GCC unroll 8
+  for (int64_t i = 0; i < 8; ++i) {
+    if (i < vectors) store_words(to + i / 2 * words + panel + i % 2 * 8, offsets[i]);
+  }
+}
+
+void round_columns(float* to, const Tensor& matrix) {
+  for (int64_t left = 0; left < matrix.cols; left += 4 * panel, to += 4 * panel_words(matrix.rows)) {
+    const Tensor strip = matrix.col_range(left, std::min(4 * panel, matrix.cols - left));
+    strip.cols == 4 * panel&& strip.rows % 16 == 0 ? round_strip<true>(to, strip) : round_strip<false>(to, strip);
   }
 }
 
