@@ -52,7 +52,7 @@ void Exchange::add_segments(Parcel& parcel, const Piece& piece, const Tensor& ro
 void Exchange::set_input_ids(std::span<const int32_t> ids) {
   if (!router_) return;
   is_input_.assign(table_.rows, 0);
-  is_input_[end_of_sentence] = 1;
+  is_input_[end_of_sentence] = is_input_[hidden_word] = 1;
   for (const int32_t id : ids) is_input_[id] = 1;
   rows_.clear();
   for (Parcel* parcel : {&parcels_.front(), &parcels_.back()}) {

@@ -30,7 +30,7 @@ class Exchange {
   // The gradient of this rank's share, summed over all ranks, after finish_gradients().
   const Tensor& share_gradient() const { return share_gradient_; }
 
-  // Names every id that the next update looks up, on any rank, apart from the end of sentence.
+  // Names every id that the next update looks up, on any rank, apart from the end of sentence and the hidden word.
   // Call it while nothing is on its way.
   void set_input_ids(std::span<const int32_t> ids);
 

@@ -31,7 +31,7 @@ void write_span(int32_t*& to, const AttentionSpan& span) {
 
 int32_t length_of(std::span<const int32_t> sentence) { return static_cast<int32_t>(sentence.size()) + 1; }
 
-Tokens pack_side(Carver& carver, std::span<const Example> examples, int64_t count, bool is_target) {
+Tokens pack_side(Carver& carver, std::span<const Example> examples, int64_t count, bool is_target, float word_dropout) {
   Tokens tokens;
   int32_t* spans = carver.take(tokens.self_spans, std::ssize(examples), 4);
   int32_t* const ids = carver.take(tokens.ids, count);
@@ -46,7 +46,10 @@ Tokens pack_side(Carver& carver, std::span<const Example> examples, int64_t coun
     ids[is_target ? first : first + length - 1] = end_of_sentence;
     for (int32_t position = 0; position < length; ++position) {
       positions[first + position] = position;
-      keys[first + position] = static_cast<int32_t>(mix(example.key, 2 * position + (is_target ? 1 : 0)));
+      const uint64_t bits = mix(example.key, 2 * position + (is_target ? 1 : 0));
+      keys[first + position] = static_cast<int32_t>(bits);
+      int32_t& id = ids[first + position];
+      if (bits >> 40 < dropout_threshold(word_dropout) && id != end_of_sentence) id = hidden_word;
     }
     write_span(spans, {first, length, first, length});
     tokens.longest = std::max(tokens.longest, length);
@@ -60,7 +63,7 @@ Tokens pack_side(Carver& carver, std::span<const Example> examples, int64_t coun
 
 }  // namespace
 
-PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Example> examples) {
+PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Example> examples, float word_dropout) {
   int64_t sources = 0, targets = 0;
   for (const Example& example : examples) {
     sources += length_of(example.source);
@@ -70,7 +73,8 @@ PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Exam
   const Tensor words = arena.take(DType::i32, 1, std::ssize(words_));
   Carver carver(words_.data(), words);
 
-  PackedBatch batch{pack_side(carver, examples, sources, false), pack_side(carver, examples, targets, true)};
+  PackedBatch batch{pack_side(carver, examples, sources, false, word_dropout),
+                    pack_side(carver, examples, targets, true, word_dropout)};
   int32_t* spans = carver.take(batch.target.cross_spans, std::ssize(examples), 4);
   int32_t* labels = carver.take(batch.labels, targets);
   AttentionSpan span{};

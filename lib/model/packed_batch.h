@@ -10,6 +10,8 @@ namespace nmt {
 
 // The id that ends a sentence, and that the decoder starts from.
 constexpr int32_t end_of_sentence = 2;
+// The id that stands in for an input that word dropout hides. It is <pad>, which has no other use.
+constexpr int32_t hidden_word = 1;
 
 // The ids of one pair, without end_of_sentence.
 struct Example {
@@ -39,8 +41,8 @@ struct PackedBatch {
 // Keeps its host memory from one batch to the next.
 class BatchPacker {
  public:
-  // Sends the batch to the device in one upload.
-  PackedBatch pack(Device& device, Arena& arena, std::span<const Example> examples);
+  // Sends the batch to the device in one upload. `word_dropout` hides that share of the inputs, but no label or end.
+  PackedBatch pack(Device& device, Arena& arena, std::span<const Example> examples, float word_dropout = 0);
 
  private:
   std::vector<int32_t> words_;

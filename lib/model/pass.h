@@ -10,6 +10,7 @@ struct DropoutRates {
   float residual = 0;  // also of the embeddings
   float attention = 0;
   float ffn = 0;
+  float word = 0;  // applied as the batch is packed
 };
 
 // Told of the stages of ParameterLayout as a pass reaches them.

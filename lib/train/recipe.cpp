@@ -171,8 +171,9 @@ double rate_factor(const Settings& settings) {
 
 // Dropout only slows the learning of pairs that are new. It pays as they come round again.
 DropoutRates dropout_at(const Settings& settings, double epochs) {
-  const auto grown = static_cast<float>(0.3 * epochs / (epochs + 4));
-  return {settings.dropout < 0 ? grown : settings.dropout, settings.attention_dropout, settings.ffn_dropout};
+  const auto grown = static_cast<float>(0.25 * epochs / (epochs + 4));
+  return {settings.dropout < 0 ? grown : settings.dropout, settings.attention_dropout, settings.ffn_dropout,
+          settings.word_dropout};
 }
 
 }  // namespace nmt

@@ -88,7 +88,7 @@ void Replica::run_passes(const Work& work, const Tensor& gradients, StageListene
     const Pass pass{device_,   arena_,       weights_,
                     gradients, work.dropout, last || listener == nullptr ? listener : &weights_only};
     const Arena::Scope scope(arena_);
-    model_.compute_loss(pass, packer_.pack(device_, arena_, examples_), work.objective);
+    model_.compute_loss(pass, packer_.pack(device_, arena_, examples_, work.dropout.word), work.objective);
     if (probes_first || (work.probe == Probe::all_passes && last)) {
       device_.run(SumSquares{probed_squares_, gradients});
       for (const PairView& pair : work.pairs.first(end)) probed_tokens_ += std::ssize(pair.target) + 1;

@@ -156,6 +156,8 @@ void add_recipe(TableMaker& t) {
         "", "On embeddings and residual branches; auto grows with the epochs");
   t.add("attention-dropout", run, number(&S::attention_dropout, 0, 0.99), "", "On attention weights");
   t.add("ffn-dropout", run, number(&S::ffn_dropout, 0, 0.99), "", "Inside the feed-forward layers");
+  t.add("word-dropout", run, number(&S::word_dropout, 0, 0.99), "0",
+        "The share of input pieces to hide, on both sides");
   t.add("label-smoothing", run, number(&S::label_smoothing, 0, 0.99), "0.1",
         "The share of each target that is spread over the vocabulary");
 }

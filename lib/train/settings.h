@@ -32,7 +32,7 @@ struct Settings {
   bool scale_lr = false;
   float beta1 = 0, beta2 = 0, epsilon = 0, weight_decay = 0, clip = 0;
   float dropout = 0;  // below 0: it grows with the epochs
-  float attention_dropout = 0, ffn_dropout = 0, label_smoothing = 0;
+  float attention_dropout = 0, ffn_dropout = 0, word_dropout = 0, label_smoothing = 0;
   float loss_scale = 0;
   int32_t loss_scale_window = 0;
 

@@ -2,7 +2,7 @@
 # nmt-train under mpirun: the update does not depend on the cluster.
 load training
 
-SAME=(--precision fp32 --max-updates 12 --dropout 0.2 --attention-dropout 0.1 --ffn-dropout 0.1 --layers 2 --width 64 --ffn 256)
+SAME=(--precision fp32 --max-updates 12 --dropout 0.2 --attention-dropout 0.1 --ffn-dropout 0.1 --word-dropout 0.1 --layers 2 --width 64 --ffn 256)
 
 setup_file() {
   needs_mpi

@@ -75,6 +75,22 @@ TEST_CASE("a batch's loss and gradient are the sums of its parts', with dropout 
   }
 }
 
+TEST_CASE("word dropout hides its share of the inputs on both sides, and no label or end of sentence") {
+  const RandomExamples batch(23, std::vector<std::pair<int, int>>(200, {10, 10}));
+  Arena arena(device(), 1 << 20);
+  const PackedBatch packed = BatchPacker().pack(device(), arena, batch.examples, 0.25F);
+  const auto count = [](const Tensor& list, int32_t id) {
+    std::vector<int32_t> ids(list.rows);
+    device().download_now(ids.data(), list);
+    return std::ranges::count(ids, id);
+  };
+  for (const Tensor& ids : {packed.source.ids, packed.target.ids}) {
+    CHECK(std::abs(count(ids, hidden_word) - 500) < 80);  // four deviations
+    CHECK(count(ids, end_of_sentence) == 200);
+  }
+  CHECK(count(packed.labels, hidden_word) == 0);
+}
+
 TEST_CASE("16-bit passes stay close to fp32") {
   const RandomExamples batch(23, {{3, 4}, {20, 18}, {7, 9}});
   std::vector<float> exact, rough;
