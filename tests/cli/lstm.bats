@@ -56,6 +56,14 @@ setup_file() {
   [[ $(nmt-ckpt diff run "$DATA/alone") == *"weights are identical"* ]]
 }
 
+@test "lstm: a checkpoint of format 1, with Muon's state, translates and resumes" {
+  mkdir run && cp "$ROOT/tests/formats/lstm-v1.safetensors" run/ckpt-00000120.safetensors
+  [[ $(nmt-translate run <<<"a b") == "c d" ]]
+  printf 'a b\tc d\n' | nmt-shard -o one
+  nmt-train --data one -o run --max-updates 121 --device cpu
+  [[ $(logged run train '"\(.update) \(.nll < 0.5)"') == "121 true" ]]
+}
+
 @test "lstm: the 512-unit recipe has its eight cells, and a Transformer cannot go without attention" {
   nmt-train --config "$ROOT/pipelines/recipes/lstm-512.toml" --data "$DATA/valid" -o run --batch-tokens 20 --max-updates 1 \
     --micro-tokens 256 --device cpu
