@@ -41,4 +41,4 @@ parse_corpus_arguments build/multi30k "$@"
 [[ -n $folder ]] || { folder=$dir/download && fetch; }
 [[ " ${train_flags[*]}" =~ \ --(max-(time|updates|epochs)|config) ]] ||
   train_flags=(--max-time 895s --max-epochs 60 --batch-tokens 2560 --warmup 300 --word-dropout 0.08 --valid-every 1000 "${train_flags[@]}")
-train_on_folder train val test2016 --vocab-size 4000 --translate '--beam 10 --length-penalty 1.2' -- --arch tiny --norm post
+train_on_folder train val test2016 --vocab-size 4000 --translate '--beam 5' -- --arch tiny --norm post
