@@ -73,7 +73,7 @@ verdicts() {
   done
   expect_verdict undertrained "2,000 pairs" 180 "${flags[@]}" --data "$work/some" --valid "$work/few-valid"
   expect_verdict converged "the first word of each pair" 2400 "${flags[@]}" --data "$work/words-train" --valid "$work/words-valid" \
-    --width 32 --ffn 64
+    --width 32 --ffn 64 --optimizer adamw
   expect_verdict overfitted "100 pairs" 300 "${flags[@]}" --data "$work/few" --valid "$work/few-valid"
 }
 
