@@ -113,9 +113,9 @@ bench:
 	@pipelines/bench/toolkits.sh
 	@pipelines/bench/decode.sh
 	@pipelines/bench/network.sh
-	@pipelines/bench/report.sh
 	@pipelines/bench/text.sh
 	@pipelines/bench/quality.sh
+	@pipelines/bench/report.sh
 
 lint:
 	@pipelines/setup.sh build lint
