@@ -6,6 +6,7 @@
 # FOLDER has train, val and test2016, each as .en and .de, perhaps compressed. Without it the raw text is downloaded
 # into DIR/download, from MULTI30K_URL if that is set. DIR is build/multi30k by default.
 # The training takes up to 15 minutes, unless its flags give a limit. For tokenised text add --score '--tokenize none'.
+# A limit or --config of your own also leaves the batch, warm-up and word dropout to the preset.
 # The recipe was chosen on the validation set. Its model is post-norm; for CTranslate2 add -- --norm pre.
 #
 # Example:

@@ -8,6 +8,10 @@ need_tools
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
+# Keeping freed memory makes PyTorch up to 40% faster; a fair comparison grants it.
+# shellcheck disable=SC2034 # The benchmarks use it.
+TORCH_ALLOCATOR=GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1
+
 # Runs a command, and shows its messages only if it fails.
 hushed() { "$@" 2>"$work/messages" || { cat "$work/messages" >&2 && exit 1; }; }
 

@@ -28,8 +28,7 @@ install_marian() {
 install_sockeye() {
   local shared
   shared=$("$PIPELINES/bench/python.sh") || return
-  python=(env "PYTHONPATH=$peers/sockeye"
-    GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1 "$shared")
+  python=(env "PYTHONPATH=$peers/sockeye" "$TORCH_ALLOCATOR" "$shared")
   [[ -d $peers/sockeye/sockeye && -d $peers/sockeye/yaml ]] ||
     "$shared" -m pip install "${pip_flags[@]}" --no-deps --upgrade --target "$peers/sockeye" sockeye pyyaml
 }

@@ -8,10 +8,8 @@
 # shellcheck source=pipelines/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
 
-# Keeping freed memory makes PyTorch up to 40% faster; a fair comparison grants it.
 peer() {
-  GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184:glibc.malloc.hugetlb=1 \
-    hushed "$python" "$PIPELINES/../tests/peers/torch_speed.py" "$work/bpe" "$work/train.tsv" "$@"
+  hushed env "$TORCH_ALLOCATOR" "$python" "$PIPELINES/../tests/peers/torch_speed.py" "$work/bpe" "$work/train.tsv" "$@"
 }
 
 peak=0 # the most GFLOP/s that any run has measured at its start
