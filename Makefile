@@ -47,11 +47,8 @@ all: $(TOOLS)
 $(BUILD)/lib/comm/mpi_%.o: ALL_CXXFLAGS += $(MPI_CFLAGS)
 $(BUILD)/lib/base/version.o: ALL_CXXFLAGS += -DNMT_VERSION='"$(VERSION)"'
 
-# Code that spends no time of its own compiles in a third of the time unoptimised.
-COLD := tools/% tests/% lib/train/% lib/telemetry/% lib/base/command_line lib/comm/cluster lib/comm/ownership \
-  lib/comm/watchdog lib/checkpoint/run_folder lib/checkpoint/export lib/checkpoint/export_note \
-  lib/corpus/manifest lib/text/column_names lib/text/table_layout
-$(COLD:%=$(BUILD)/%.o): OPTIMISE = -O0
+# Tests compile in a third of the time unoptimised, and spend little of their own.
+$(BUILD)/tests/%.o: OPTIMISE = -O0
 $(BUILD)/tests/%.o: ALL_CXXFLAGS += -Itests
 
 # GCC takes whichever of the two forms fits a file's flags, and falls back on the header itself.
@@ -89,42 +86,42 @@ $(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/libnmt.a
 
 # These install what they need before anything is compiled, hence the second make.
 demo:
-	@pipelines/setup.sh build demo
+	@tools/dev/setup.sh build demo
 	@$(MAKE) all $(CUDA_ONLY_WITH_GPU)
 	@pipelines/demo.sh
 
 test-build: all $(BUILD)/unit-tests test-gpu-sim-build
 
 test:
-	@pipelines/setup.sh build test
+	@tools/dev/setup.sh build test
 	@$(MAKE) test-build
 	@tests/run.sh $(BUILD)/unit-tests $(wildcard tests/cli/*.bats)
 
 test-peers:
-	@pipelines/setup.sh build test bench
+	@tools/dev/setup.sh build test bench
 	@$(MAKE) all
-	@pipelines/bench/python.sh >/dev/null
+	@tests/peers/python.sh >/dev/null
 	@tests/run.sh $(wildcard tests/peers/*.bats)
 
 bench:
-	@pipelines/setup.sh build bench
+	@tools/dev/setup.sh build bench
 	@$(MAKE) all
-	@pipelines/bench/train.sh
-	@pipelines/bench/toolkits.sh
-	@pipelines/bench/decode.sh
-	@pipelines/bench/network.sh
-	@pipelines/bench/text.sh
-	@pipelines/bench/quality.sh
-	@pipelines/bench/report.sh
+	@tests/bench/train.sh
+	@tests/bench/toolkits.sh
+	@tests/bench/decode.sh
+	@tests/bench/network.sh
+	@tests/bench/text.sh
+	@tests/bench/quality.sh
+	@tests/bench/report.sh
 
 lint:
-	@pipelines/setup.sh build lint
-	+@pipelines/lint.sh $(ALL_CXXFLAGS) -Itests $(MPI_CFLAGS) -DNMT_VERSION='"$(VERSION)"' $(INTERFACE_FLAG)
+	@tools/dev/setup.sh build lint
+	+@tools/dev/lint.sh $(ALL_CXXFLAGS) -Itests $(MPI_CFLAGS) -DNMT_VERSION='"$(VERSION)"' $(INTERFACE_FLAG)
 
 include lib/device/cuda/cuda.mk
 include tests/gpu-sim/sim.mk
 include tests/fuzz/fuzz.mk
-include pipelines/package/package.mk
+include tools/dev/package/package.mk
 
 clean:
 	rm -rf $(BUILD) $(BIN)

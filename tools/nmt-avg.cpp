@@ -8,7 +8,7 @@ namespace nmt {
 namespace {
 
 std::vector<std::string> choose_from_run(const std::string& run, int64_t count, bool best) {
-  std::vector<std::string> paths = best ? rank_checkpoints(run) : list_checkpoints(run);
+  std::vector<std::string> paths = best ? checkpoint::rank_checkpoints(run) : checkpoint::list_checkpoints(run);
   if (std::ssize(paths) < count) {
     fail("{} has only {}, not {}; ask for fewer, or train with {}", run,
          format_count(paths.size(), best ? "validated checkpoint" : "checkpoint"), count,
@@ -35,9 +35,9 @@ int run(CommandLine& command) {
     if (inputs.size() != 1) fail_usage("--last and --best take one run folder");
     inputs = choose_from_run(inputs.front(), last + best, best > 0);
   } else {
-    for (std::string& input : inputs) input = resolve_checkpoint(input);
+    for (std::string& input : inputs) input = checkpoint::resolve_checkpoint(input);
   }
-  average_checkpoints(inputs, output, DType::f32);
+  checkpoint::average_checkpoints(inputs, output, DType::f32);
   note("wrote the mean of {} to {}", join_list(inputs, ", "), output);
   return 0;
 }

@@ -5,10 +5,10 @@
 #include "base/error.h"
 #include "base/input.h"
 #include "base/message.h"
-#include "bpe/dictionary.h"
-#include "bpe/learn.h"
-#include "bpe/streams.h"
-#include "checkpoint/run_folder.h"
+#include "convert/lexicon_source.h"
+#include "tokenizer/dictionary.h"
+#include "tokenizer/learn.h"
+#include "tokenizer/streams.h"
 
 namespace nmt {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 struct Learn {
   std::vector<std::string> inputs;
   std::string output_path, format = "sentencepiece";
-  PieceOptions pieces;
+  tokenizer::PieceOptions pieces;
   size_t merges = 0;
   uint64_t memory = uint64_t{2} << 30;
   int threads = 1;
@@ -29,8 +29,9 @@ struct Learn {
     command.texts("FILE", "FILE", inputs, "Text or pairs; standard input by default");
     command.text("-o,--output", "BPE", output_path, "The tokenizer file to write").required();
     command.choice("--format", format, {"sentencepiece", "subword-nmt"}, "The kind of file");
-    command.number("--vocab-size", pieces.vocabulary_size, 1, Vocabulary::max_size, "Tokens in all (sentencepiece)");
-    command.number("--merges", merges, 1, Vocabulary::max_size, "Merges to learn (subword-nmt)");
+    command.number("--vocab-size", pieces.vocabulary_size, 1, tokenizer::Vocabulary::max_size,
+                   "Tokens in all (sentencepiece)");
+    command.number("--merges", merges, 1, tokenizer::Vocabulary::max_size, "Merges to learn (subword-nmt)");
     command.texts("--reserve", "TOKEN", pieces.reserved, "A token that always stays whole, such as '<2de>'");
     command.number("--character-coverage", pieces.character_coverage, 0.5, 1, "Rarer characters are written as bytes");
     command.option("--memory", "SIZE", "Forget the rarest words beyond this", set_memory).shows_default("2G");
@@ -45,15 +46,15 @@ struct Learn {
     if (!codes && (merges > 0 || pieces.vocabulary_size == 0)) {
       fail_usage("give --vocab-size N, or --merges N with --format subword-nmt");
     }
-    if (!codes) check_piece_options(pieces);
+    if (!codes) tokenizer::check_piece_options(pieces);
     if (inputs.empty()) inputs = {"-"};
     Output output(output_path);
-    CorpusWords corpus = count_words(inputs, memory, threads);
+    tokenizer::CorpusWords corpus = tokenizer::count_words(inputs, memory, threads);
     if (corpus.counted.counts.empty()) {
       fail("{} has no words; check the step that made it", is_standard_input(inputs[0]) ? "standard input" : inputs[0]);
     }
-    const LearntTokenizer learnt =
-        codes ? learn_codes(std::move(corpus.counted), merges) : learn_sentencepiece(std::move(corpus.counted), pieces);
+    const tokenizer::LearntTokenizer learnt = codes ? tokenizer::learn_codes(std::move(corpus.counted), merges)
+                                                    : tokenizer::learn_sentencepiece(std::move(corpus.counted), pieces);
     output.write(learnt.bytes);
     output.commit();
     if (corpus.pruned) warn("the rarest words were left out to stay within --memory");
@@ -70,7 +71,7 @@ struct Apply {
   std::string model, input, output_path, allowed_path;
   std::vector<std::string> reserved;
   uint64_t threshold = 1;
-  SegmentOptions options;
+  tokenizer::SegmentOptions options;
   int threads = 1;
 
   void declare_files(Command& command) {
@@ -91,26 +92,28 @@ struct Apply {
   }
 
   void run(bool decoding) {
-    const std::unique_ptr<const Tokenizer> tokenizer = Tokenizer::parse(load_any_tokenizer(model), model);
+    const std::unique_ptr<const tokenizer::Tokenizer> tokenizer =
+        tokenizer::Tokenizer::parse(convert::load_tokenizer(model), model);
     if (options.dropout > 0 && !tokenizer->supports_dropout())
       fail("{} is not a BPE model; leave out --dropout", model);
-    if (tokenizer->marking() != Marking::continuations && !(allowed_path.empty() && reserved.empty())) {
+    if (tokenizer->marking() != tokenizer::Marking::continuations && !(allowed_path.empty() && reserved.empty())) {
       fail_usage("--vocabulary and --reserve apply to codes, but {} is a SentencePiece model and lists its own", model);
     }
     if (threshold > 1 && allowed_path.empty()) fail_usage("--vocabulary-threshold needs --vocabulary FILE");
-    const Vocabulary kept_whole(reserved);
-    std::optional<Vocabulary> allowed;
+    const tokenizer::Vocabulary kept_whole(reserved);
+    std::optional<tokenizer::Vocabulary> allowed;
     if (!reserved.empty()) options.kept_whole = &kept_whole;
     if (!allowed_path.empty()) {
-      allowed = parse_dictionary(read_file(allowed_path, max_tokenizer_bytes), allowed_path, threshold);
-      if (allowed->size() == Vocabulary::control_count) {
+      allowed =
+          tokenizer::parse_dictionary(read_file(allowed_path, tokenizer::max_tokenizer_bytes), allowed_path, threshold);
+      if (allowed->size() == tokenizer::Vocabulary::control_count) {
         fail("{} has no token with a count of {}; lower --vocabulary-threshold", allowed_path, threshold);
       }
       options.allowed = &*allowed;
     }
     Output output(output_path);
-    const uint64_t lines = decoding ? join_file(*tokenizer, input, output, threads)
-                                    : segment_file(*tokenizer, options, input, output, threads);
+    const uint64_t lines = decoding ? tokenizer::join_file(*tokenizer, input, output, threads)
+                                    : tokenizer::segment_file(*tokenizer, options, input, output, threads);
     output.commit();
     note("{} {}", decoding ? "decoded" : "segmented", format_count(lines, "line"));
   }

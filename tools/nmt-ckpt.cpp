@@ -2,21 +2,21 @@
 #include "base/command_line.h"
 #include "base/message.h"
 #include "checkpoint/combine.h"
-#include "checkpoint/export.h"
 #include "checkpoint/inspect.h"
 #include "checkpoint/run_folder.h"
+#include "convert/export.h"
 
 namespace nmt {
 namespace {
 
 // A run folder means all its checkpoints here: falling back to an intact one would hide the damage.
 int verify(const std::string& path) {
-  const std::vector<std::string> paths = is_folder(path) ? list_checkpoints(path) : std::vector{path};
+  const std::vector<std::string> paths = is_folder(path) ? checkpoint::list_checkpoints(path) : std::vector{path};
   if (paths.empty()) fail("{} holds no checkpoint; give a run folder that nmt-train has saved to", path);
   int status = 0;
   for (const std::string& file : paths) {
     try {
-      const Checkpoint checkpoint(file);
+      const checkpoint::Checkpoint checkpoint(file);
       checkpoint.verify();
       checkpoint.read_lexicon();
       print_result(file + ": OK\n");
@@ -60,19 +60,22 @@ int run(CommandLine& command) {
 
   if (path.empty()) fail_usage("name a subcommand: inspect, verify, diff, strip or export; see nmt-ckpt --help");
   if (verifying.chosen()) return verify(path);
-  const Checkpoint checkpoint(resolve_checkpoint(path));
+  const checkpoint::Checkpoint checkpoint(checkpoint::resolve_checkpoint(path));
   if (diff.chosen()) {
-    const Comparison comparison = compare_checkpoints(checkpoint, Checkpoint(resolve_checkpoint(other)));
+    const checkpoint::Comparison comparison =
+        checkpoint::compare_checkpoints(checkpoint, checkpoint::Checkpoint(checkpoint::resolve_checkpoint(other)));
     print_result(comparison.report);
     return comparison.same_weights ? 0 : 1;
   }
   if (strip.chosen()) {
-    average_checkpoints({checkpoint.path()}, output, dtype_named(dtype, DType::f32));
+    checkpoint::average_checkpoints({checkpoint.path()}, output, value_named<DType>(dtype).value_or(DType::f32));
     note("wrote the {} weights and the tokenizer to {}", dtype, output);
   } else if (exporting.chosen()) {
-    note("wrote {} to {}; its README.md shows how to use it", export_model(checkpoint, output, segmented), output);
+    note("wrote {} to {}; its README.md shows how to use it", convert::export_model(checkpoint, output, segmented),
+         output);
   } else {
-    print_result(json ? inspect_as_json(checkpoint, !no_statistics) : inspect_as_text(checkpoint, !no_statistics));
+    print_result(json ? checkpoint::inspect_as_json(checkpoint, !no_statistics)
+                      : checkpoint::inspect_as_text(checkpoint, !no_statistics));
   }
   return 0;
 }

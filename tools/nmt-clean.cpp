@@ -21,7 +21,7 @@ Command::Setter two_of(std::vector<std::string>& values) {
   };
 }
 
-void declare_input(Command& command, RecordOptions& input) {
+void declare_input(Command& command, text::RecordOptions& input) {
   const auto set_delimiter = [&input](const std::string& text) {
     if (text != "tab" && (text.size() != 1 || text == "\"" || text == "\n" || (text[0] & 0x80) != 0)) {
       fail_usage("give one ASCII character, or tab");
@@ -44,7 +44,7 @@ void declare_input(Command& command, RecordOptions& input) {
   command.option("--tags", "strip|keep", "The formatting codes inside TMX text", set_tags).shows_default("strip");
 }
 
-void declare_rules(Command& command, CleanOptions& options) {
+void declare_rules(Command& command, text::CleanOptions& options) {
   command.heading("Rules");
   command.number("--min-words", options.min_words, 0, 1e9, "Drop a pair with a shorter side");
   command.number("--max-words", options.max_words, 1, 1e9, "Drop a pair with a longer side");
@@ -54,26 +54,26 @@ void declare_rules(Command& command, CleanOptions& options) {
   command.texts("--exclude", "FILE", options.exclude, "Drop a pair if either side is in this text, or these pairs");
 }
 
-void report(const CleanSummary& summary, const CleanOptions& options, const RecordReader& reader) {
+void report(const text::CleanSummary& summary, const text::CleanOptions& options, const text::RecordReader& reader) {
   for (const std::string& assumption : reader.assumptions()) print_message(assumption);
-  if (summary.count(Drop::encoding) > 0) {
+  if (summary.count(text::Drop::encoding) > 0) {
     warn("{} line {} is the first that is not valid UTF-8; to keep such lines, {}", summary.invalid_file,
-         summary.first_line(Drop::encoding), iconv_advice());
+         summary.first_line(text::Drop::encoding), text::iconv_advice());
   }
-  if (summary.count(Drop::columns) > 0) {
+  if (summary.count(text::Drop::columns) > 0) {
     warn("{} line {} is the first with a stray or missing delimiter; --dropped FILE lists them all", reader.name(0),
-         summary.first_line(Drop::columns));
+         summary.first_line(text::Drop::columns));
   }
-  const std::string drops = describe_drops(summary, options);
-  note("kept {} of {}{}{}", format_count(summary.count(Drop::none)),
+  const std::string drops = text::describe_drops(summary, options);
+  note("kept {} of {}{}{}", format_count(summary.count(text::Drop::none)),
        format_count(summary.total(), options.mono ? "line" : "pair"), drops.empty() ? "" : "; dropped ", drops);
 }
 
 int run(CommandLine& command) {
   std::vector<std::string> paths;
   std::string output_path, dropped_path;
-  RecordOptions input;
-  CleanOptions options;
+  text::RecordOptions input;
+  text::CleanOptions options;
   command.texts("FILE", "FILE", paths,
                 "A source and a target file, or one TSV, CSV, TMX or PO file; standard input by default");
   command.text("-o,--output", "FILE", output_path, "Write here, whole or not at all, in place of standard output");
@@ -85,16 +85,16 @@ int run(CommandLine& command) {
   if (options.min_words > options.max_words) fail_usage("--min-words is over --max-words; lower it");
   options.mono = input.mono;
 
-  const std::unique_ptr<RecordReader> reader = open_records(paths, input);
+  const std::unique_ptr<text::RecordReader> reader = text::open_records(paths, input);
   Output output(output_path);
   std::optional<Output> dropped;
   if (!dropped_path.empty()) dropped.emplace(dropped_path);
-  const CleanSummary summary = clean(*reader, options, output, dropped ? &*dropped : nullptr);
+  const text::CleanSummary summary = text::clean(*reader, options, output, dropped ? &*dropped : nullptr);
   if (summary.total() == 0) fail("{} has no text; check the step that made it", reader->name(0));
   if (dropped) dropped->commit();  // It is most wanted when nothing is kept.
-  if (summary.count(Drop::none) == 0) {
+  if (summary.count(text::Drop::none) == 0) {
     fail("nothing of {} was kept: {}; check the input, or relax the rule", reader->name(0),
-         describe_drops(summary, options));
+         text::describe_drops(summary, options));
   }
   output.commit();
   report(summary, options, *reader);

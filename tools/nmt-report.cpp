@@ -22,7 +22,7 @@ double parse_link(std::string text) {
   fail_usage("'{}' is not a link speed such as 100mbit or 25gbit", text);
 }
 
-void declare_prediction(CommandLine& command, PredictionRequest& request) {
+void declare_prediction(CommandLine& command, report::PredictionRequest& request) {
   const auto list = [&](const char* name, const char* value_name, const char* help, std::vector<double>& values,
                         const std::function<double(const std::string&)>& parse) {
     command
@@ -53,7 +53,7 @@ int run(CommandLine& command) {
   std::string page;
   bool json = false, brief = false;
   int threads = 1;
-  PredictionRequest request;
+  report::PredictionRequest request;
   command.texts("RUN", "RUN", runs, "A run folder, or its log; several are compared").required();
   command.flag("--json", json, "Print JSON");
   command.flag("--brief", brief, "Print only the verdict and what to change");
@@ -66,11 +66,11 @@ int run(CommandLine& command) {
   if (page.ends_with(".jsonl") || page.ends_with(".safetensors") || is_folder(page))
     fail_usage("--html would write to {}; give it a file such as report.html", page);
 
-  std::vector<Report> reports;
+  std::vector<report::Report> reports;
   reports.reserve(runs.size());
-  for (const std::string& path : runs) reports.push_back(make_report(read_history(path), request));
-  if (!page.empty()) write_file_atomically(page, render_page(reports));
-  print_result(json ? render_json(reports) : render_text(reports, brief));
+  for (const std::string& path : runs) reports.push_back(report::make_report(report::read_history(path), request));
+  if (!page.empty()) write_file_atomically(page, report::render_page(reports));
+  print_result(json ? report::render_json(reports) : report::render_text(reports, brief));
   return 0;
 }
 

@@ -10,54 +10,56 @@ namespace nmt {
 namespace {
 
 struct Comparison {
-  ScoreStats other;
-  Differences differences;
+  score::ScoreStats other;
+  score::Differences differences;
 };
 
 struct Result {
-  ScoreStats stats;
+  score::ScoreStats stats;
   size_t lines;
   std::string bleu_signature, chrf_signature;
   std::optional<Comparison> comparison;
 };
 
 std::string as_json(const Result& result) {
-  const BleuStats& bleu = result.stats.bleu;
-  const auto precisions = bleu_precisions(bleu);
+  const score::BleuStats& bleu = result.stats.bleu;
+  const auto precisions = score::bleu_precisions(bleu);
   std::string json = fmt::format(
       R"({{"bleu": {}, "chrf": {}, "signature": "{}", "chrf_signature": "{}", "precisions": [{}, {}, {}, {}], )"
       R"("brevity_penalty": {}, "hypothesis_length": {}, "reference_length": {}, "lines": {})",
-      bleu_score(bleu), chrf_score(result.stats.chrf), result.bleu_signature, result.chrf_signature, precisions[0],
-      precisions[1], precisions[2], precisions[3], brevity_penalty(bleu), bleu.hypothesis_length(),
-      bleu.reference_length(), result.lines);
+      score::bleu_score(bleu), score::chrf_score(result.stats.chrf), result.bleu_signature, result.chrf_signature,
+      precisions[0], precisions[1], precisions[2], precisions[3], score::brevity_penalty(bleu),
+      bleu.hypothesis_length(), bleu.reference_length(), result.lines);
   if (result.comparison) {
     const auto& [other, differences] = *result.comparison;
     json += fmt::format(R"(, "compare": {{"bleu": {}, "chrf": {}, "bleu_p": {}, "chrf_p": {}, "samples": {}, )"
                         R"("bleu_interval": [{}, {}], "chrf_interval": [{}, {}]}})",
-                        bleu_score(other.bleu), chrf_score(other.chrf), differences.bleu.p, differences.chrf.p,
-                        bootstrap_samples, differences.bleu.low, differences.bleu.high, differences.chrf.low,
-                        differences.chrf.high);
+                        score::bleu_score(other.bleu), score::chrf_score(other.chrf), differences.bleu.p,
+                        differences.chrf.p, score::bootstrap_samples, differences.bleu.low, differences.bleu.high,
+                        differences.chrf.low, differences.chrf.high);
   }
   return json + "}\n";
 }
 
-std::string comparison_line(std::string_view metric, double own, double other, const Difference& difference) {
+std::string comparison_line(std::string_view metric, double own, double other, const score::Difference& difference) {
   return fmt::format(
       "compared system: {} {:.1f}; the input differs by {:+.2f} (95% interval {:+.2f} to {:+.2f}, p = {:.3f})\n",
       metric, other, own - other, difference.low, difference.high, difference.p);
 }
 
 std::string as_text(const Result& result) {
-  const BleuStats& bleu = result.stats.bleu;
-  const auto precisions = bleu_precisions(bleu);
-  std::string text = fmt::format(
-      "BLEU {:.1f}  {:.1f}/{:.1f}/{:.1f}/{:.1f}  BP {:.3f}  length {}/{}  {}\nchrF2 {:.1f}  {}\n", bleu_score(bleu),
-      precisions[0], precisions[1], precisions[2], precisions[3], brevity_penalty(bleu), bleu.hypothesis_length(),
-      bleu.reference_length(), result.bleu_signature, chrf_score(result.stats.chrf), result.chrf_signature);
+  const score::BleuStats& bleu = result.stats.bleu;
+  const auto precisions = score::bleu_precisions(bleu);
+  std::string text =
+      fmt::format("BLEU {:.1f}  {:.1f}/{:.1f}/{:.1f}/{:.1f}  BP {:.3f}  length {}/{}  {}\nchrF2 {:.1f}  {}\n",
+                  score::bleu_score(bleu), precisions[0], precisions[1], precisions[2], precisions[3],
+                  score::brevity_penalty(bleu), bleu.hypothesis_length(), bleu.reference_length(),
+                  result.bleu_signature, score::chrf_score(result.stats.chrf), result.chrf_signature);
   if (result.comparison) {
     const auto& [other, differences] = *result.comparison;
-    text += comparison_line("BLEU", bleu_score(bleu), bleu_score(other.bleu), differences.bleu);
-    text += comparison_line("chrF2", chrf_score(result.stats.chrf), chrf_score(other.chrf), differences.chrf);
+    text += comparison_line("BLEU", score::bleu_score(bleu), score::bleu_score(other.bleu), differences.bleu);
+    text +=
+        comparison_line("chrF2", score::chrf_score(result.stats.chrf), score::chrf_score(other.chrf), differences.chrf);
   }
   return text;
 }
@@ -65,7 +67,7 @@ std::string as_text(const Result& result) {
 int run(CommandLine& command) {
   std::vector<std::string> reference_paths;
   std::string tokenizer = "13a", other_path;
-  TokenOptions options;
+  score::TokenOptions options;
   bool json = false;
   int threads = 1;
   command.texts("REF", "FILE", reference_paths, "Reference translations, one file for each set").required();
@@ -76,28 +78,28 @@ int run(CommandLine& command) {
   command.flag("--json", json, "Print one JSON object, with unrounded scores");
   command.threads(threads);
   command.parse();
-  options.tokens = tokenizer == "13a"    ? ScoreTokens::mteval_13a
-                   : tokenizer == "none" ? ScoreTokens::none
-                   : tokenizer == "char" ? ScoreTokens::characters
-                                         : ScoreTokens::chinese;
+  options.tokens = tokenizer == "13a"    ? score::ScoreTokens::mteval_13a
+                   : tokenizer == "none" ? score::ScoreTokens::none
+                   : tokenizer == "char" ? score::ScoreTokens::characters
+                                         : score::ScoreTokens::chinese;
 
-  std::vector<Document> references;
+  std::vector<score::Document> references;
   references.reserve(reference_paths.size());
-  for (const std::string& path : reference_paths) references.push_back(read_document(path));
-  Document other = other_path.empty() ? Document{} : read_document(other_path);
-  Document hypotheses = read_document("-");
-  std::vector<Document*> all{&hypotheses};
-  for (Document& reference : references) all.push_back(&reference);
+  for (const std::string& path : reference_paths) references.push_back(score::read_document(path));
+  score::Document other = other_path.empty() ? score::Document{} : score::read_document(other_path);
+  score::Document hypotheses = score::read_document("-");
+  std::vector<score::Document*> all{&hypotheses};
+  for (score::Document& reference : references) all.push_back(&reference);
   if (!other_path.empty()) all.push_back(&other);
-  align_documents(all);
-  for (const Document* document : all) warn_if_processed(*document, options);
+  score::align_documents(all);
+  for (const score::Document* document : all) score::warn_if_processed(*document, options);
 
-  const std::vector<ScoreStats> lines = score_lines(hypotheses, references, options, threads);
-  Result result{sum_of(lines), lines.size(), bleu_signature(references.size(), tokenizer, options),
-                chrf_signature(references.size())};
+  const std::vector<score::ScoreStats> lines = score::score_lines(hypotheses, references, options, threads);
+  Result result{score::sum_of(lines), lines.size(), bleu_signature(references.size(), tokenizer, options),
+                score::chrf_signature(references.size())};
   if (!other_path.empty()) {
-    const std::vector<ScoreStats> other_lines = score_lines(other, references, options, threads);
-    result.comparison = {sum_of(other_lines), compare_systems(lines, other_lines)};
+    const std::vector<score::ScoreStats> other_lines = score::score_lines(other, references, options, threads);
+    result.comparison = {score::sum_of(other_lines), score::compare_systems(lines, other_lines)};
   }
   print_result(json ? as_json(result) : as_text(result));
   return 0;

@@ -2,7 +2,7 @@
 #include "base/command_line.h"
 #include "base/error.h"
 #include "base/message.h"
-#include "checkpoint/run_folder.h"
+#include "convert/lexicon_source.h"
 #include "corpus/make_shards.h"
 #include "corpus/show_shards.h"
 
@@ -11,19 +11,19 @@ namespace {
 
 constexpr const char* example = "nmt-bpe -m bpe train.tsv | nmt-shard --vocab bpe -o shards";
 
-void write(ShardJob& job) {
+void write(corpus::ShardJob& job) {
   if (job.inputs.size() > 2) fail_usage("give one file of pairs, or a source and a target file; join more with cat");
-  if (!job.lexicon_name.empty()) job.lexicon = load_any_lexicon(job.lexicon_name);
-  const Manifest manifest = make_shards(job);
+  if (!job.lexicon_name.empty()) job.lexicon = convert::load_lexicon(job.lexicon_name);
+  const corpus::Manifest manifest = corpus::make_shards(job);
   note("wrote {} to {}: {} + {} tokens, {:.3f}% unknown, a vocabulary of {}, {}", format_count(manifest.pairs, "pair"),
        job.output, format_count(manifest.source.tokens), format_count(manifest.target.tokens),
-       unknown_percent(manifest), format_count(manifest.vocabulary_size), format_bytes(manifest.shard_bytes()));
-  if (unknown_percent(manifest) > 5)
+       corpus::unknown_percent(manifest), format_count(manifest.vocabulary_size), format_bytes(manifest.shard_bytes()));
+  if (corpus::unknown_percent(manifest) > 5)
     warn("many tokens are unknown; check that {} belongs to this text", job.lexicon_name);
 }
 
 int run(CommandLine& command) {
-  ShardJob job;
+  corpus::ShardJob job;
   std::string path;
   bool json = false;
   Command writing = command.subcommand("write", "Write a shard folder (the default)", example);
@@ -46,12 +46,12 @@ int run(CommandLine& command) {
   command.parse();
 
   if (inspect.chosen()) {
-    const ShardFolder folder(path);
-    verify_shards(folder, job.threads);
-    print_result(json ? manifest_json(folder.manifest()) : describe_shards(folder));
+    const corpus::ShardFolder folder(path);
+    corpus::verify_shards(folder, job.threads);
+    print_result(json ? corpus::manifest_json(folder.manifest()) : corpus::describe_shards(folder));
   } else if (dump.chosen()) {
     Output output("-");
-    dump_shards(ShardFolder(path), output, job.threads);
+    corpus::dump_shards(corpus::ShardFolder(path), output, job.threads);
     output.commit();
   } else {
     write(job);

@@ -11,7 +11,7 @@ namespace {
 
 int run(CommandLine& command) {
   std::string input, output_path;
-  ShuffleOptions options;
+  text::ShuffleOptions options;
   if (const char* folder = std::getenv("TMPDIR"); folder != nullptr && *folder != '\0') options.temp_folder = folder;
   const auto set_memory = [&](const std::string& text) {
     options.memory = parse_bytes(text);
@@ -30,7 +30,7 @@ int run(CommandLine& command) {
   }
 
   Output output(output_path);
-  const ShuffleSummary summary = shuffle_file(input, options, output);
+  const text::ShuffleSummary summary = text::shuffle_file(input, options, output);
   output.commit();
   note("shuffled {}{}", format_count(summary.lines, "line"),
        summary.used_disk ? " through " + options.temp_folder : "");

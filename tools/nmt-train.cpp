@@ -8,9 +8,9 @@ namespace nmt {
 namespace {
 
 int run(CommandLine& command) {
-  catch_pause_signals();
+  train::catch_pause_signals();
   Fields given;
-  declare_settings(command, given);
+  train::declare_settings(command, given);
   // Joining needs --timeout, but only once the ranks have joined can one of them speak for all about wrong flags.
   std::exception_ptr wrong_flags;
   try {
@@ -18,11 +18,11 @@ int run(CommandLine& command) {
   } catch (const UsageError&) {
     wrong_flags = std::current_exception();
   }
-  const std::unique_ptr<Cluster> cluster = Cluster::join(parse_settings(given).timeout);
+  const std::unique_ptr<comm::Cluster> cluster = comm::Cluster::join(train::parse_settings(given).timeout);
   cluster->together([&] {
     if (wrong_flags) std::rethrow_exception(wrong_flags);
   });
-  const int status = train(*cluster, given);
+  const int status = train::train(*cluster, given);
   cluster->close();
   return status;
 }

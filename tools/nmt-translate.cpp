@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "base/output.h"
 #include "checkpoint/run_folder.h"
+#include "convert/lexicon_source.h"
 #include "decode/translator.h"
 #include "device/open_device.h"
 #include "text/line_reader.h"
@@ -11,32 +12,33 @@
 namespace nmt {
 namespace {
 
-Lexicon choose_lexicon(const Checkpoint& checkpoint, const std::string& tokenizer_path) {
-  Lexicon own = checkpoint.read_lexicon();
+tokenizer::Lexicon choose_lexicon(const checkpoint::Checkpoint& checkpoint, const std::string& tokenizer_path) {
+  tokenizer::Lexicon own = checkpoint.read_lexicon();
   if (tokenizer_path.empty()) {
     if (!own.has_tokenizer())
       note_later("this model has no tokenizer, so it translates tokens; give -m BPE for raw text");
     return own;
   }
-  std::string tokenizer = load_any_tokenizer(tokenizer_path);
+  std::string tokenizer = convert::load_tokenizer(tokenizer_path);
   if (own.has_tokenizer() && tokenizer != own.tokenizer_bytes()) {
     fail("{} is not the tokenizer that {} was trained with; leave out -m", tokenizer_path, checkpoint.path());
   }
   return {own.vocabulary(), std::move(tokenizer), tokenizer_path};
 }
 
-void check_ensemble(std::span<const Checkpoint> checkpoints, const Lexicon& lexicon) {
-  for (const Checkpoint& other : checkpoints.subspan(1)) {
+void check_ensemble(std::span<const checkpoint::Checkpoint> checkpoints, const tokenizer::Lexicon& lexicon) {
+  for (const checkpoint::Checkpoint& other : checkpoints.subspan(1)) {
     if (other.read_lexicon().vocabulary().hash() == lexicon.vocabulary().hash()) continue;
     fail("{} and {} have different vocabularies; an ensemble needs models whose shards had the same --vocab",
          checkpoints.front().path(), other.path());
   }
 }
 
-void print_summary(const TranslationCounts& counts, Method method, double seconds, const Device& device) {
-  note("{} {} {} {} in {} on {}", method == Method::score ? "scored" : "translated", format_count(counts.lines, "line"),
-       method == Method::score ? "with" : "into", format_count(counts.output_tokens, "token"), format_duration(seconds),
-       device.traits().description);
+void print_summary(const decode::TranslationCounts& counts, decode::Method method, double seconds,
+                   const device::Device& device) {
+  note("{} {} {} {} in {} on {}", method == decode::Method::score ? "scored" : "translated",
+       format_count(counts.lines, "line"), method == decode::Method::score ? "with" : "into",
+       format_count(counts.output_tokens, "token"), format_duration(seconds), device.traits().description);
   if (counts.unknown_tokens * 10 > counts.source_tokens) {
     warn("{} of {} were unknown to the model; check the language, and the segmentation",
          format_count(counts.unknown_tokens), format_count(counts.source_tokens, "input token"));
@@ -49,11 +51,11 @@ void print_summary(const TranslationCounts& counts, Method method, double second
 }
 
 int run(CommandLine& command) {
-  std::string model, input_path, output_path, tokenizer, precision = "auto", length_norm = "power";
+  std::string model, input_path, output_path, tokenizer, length_norm = "power";
   std::vector<std::string> others;
-  DeviceRequest request;
-  SearchOptions options;
-  AnswerOptions answers;
+  device::DeviceRequest request{.precision = std::nullopt};
+  decode::SearchOptions options;
+  decode::AnswerOptions answers;
   bool sample = false, score_pairs = false;
   command.text("CKPT", "CKPT", model, "A checkpoint, or a run folder").required();
   command.text("FILE", "FILE", input_path, "One sentence a line; standard input by default");
@@ -67,7 +69,7 @@ int run(CommandLine& command) {
   command.number("--n-best", answers.n_best, 1, 256,
                  "Print this many of `line number<TAB>score<TAB>text` for each line");
   command.flag("--sample", sample, "Draw each token at random, in place of beam search");
-  const Option top_k = command.number("--top-k", options.top_k, 0, most_vocabulary,
+  const Option top_k = command.number("--top-k", options.top_k, 0, model::most_vocabulary,
                                       "Sample among this many of the likeliest tokens; 0 is all");
   const Option temperature =
       command.number("--temperature", options.temperature, 0.01, 100, "Sample from probabilities to the power 1 / X");
@@ -75,8 +77,8 @@ int run(CommandLine& command) {
   command.flag("--score-pairs", score_pairs, "Read source<TAB>target, and print the score of each target");
   command.number("--batch-tokens", options.batch_tokens, 1, 1 << 20,
                  "Source tokens a batch; by default what suits the device");
-  command.choice("--device", request.kind, {"auto", "cpu", "cuda"}, "Auto takes a GPU if there is one");
-  command.choice("--precision", precision, {"auto", "fp32", "bf16", "fp16", "int16"},
+  command.choice("--device", request.kind, "Auto takes a GPU if there is one");
+  command.choice("--precision", request.precision,
                  "Of weights and activations; int16 keeps fp32, and multiplies as integers");
   command.threads(request.threads);
   command.parse();
@@ -88,23 +90,24 @@ int run(CommandLine& command) {
   if (!sample && (top_k.given() || temperature.given())) fail_usage("--top-k and --temperature need --sample");
   if (!sample && answers.n_best > options.beam && beam.given())
     fail_usage("--n-best {} needs a --beam at least as wide", answers.n_best);
-  options.method = answers.method = score_pairs ? Method::score : sample ? Method::sample : Method::beam;
+  options.method = answers.method = score_pairs ? decode::Method::score
+                                    : sample    ? decode::Method::sample
+                                                : decode::Method::beam;
   options.beam = std::max(options.beam, answers.n_best);
   options.gnmt_norm = length_norm == "gnmt";
 
-  LineReader input(input_path);
+  text::LineReader input(input_path);
   Output output(output_path);
-  std::vector<Checkpoint> checkpoints;
-  checkpoints.emplace_back(resolve_checkpoint(model));
-  for (const std::string& other : others) checkpoints.emplace_back(resolve_checkpoint(other));
-  const Lexicon lexicon = choose_lexicon(checkpoints.front(), tokenizer);
+  std::vector<checkpoint::Checkpoint> checkpoints;
+  checkpoints.emplace_back(checkpoint::resolve_checkpoint(model));
+  for (const std::string& other : others) checkpoints.emplace_back(checkpoint::resolve_checkpoint(other));
+  const tokenizer::Lexicon lexicon = choose_lexicon(checkpoints.front(), tokenizer);
   check_ensemble(checkpoints, lexicon);
-  request.precision = precision;
-  const std::unique_ptr<Device> device = open_device(request);
-  SearchTeam team(*device, request.threads, checkpoints, lexicon, dtype_named(precision, device->traits().precision),
-                  options);
+  const std::unique_ptr<device::Device> device = device::open_device(request);
+  const DType type = request.precision ? stored_type(*request.precision) : device->traits().precision;
+  decode::SearchTeam team(*device, request.threads, checkpoints, lexicon, type, options);
   const double start = steady_seconds();
-  const TranslationCounts counts = Translator(team, lexicon, answers).translate(input, output);
+  const decode::TranslationCounts counts = decode::Translator(team, lexicon, answers).translate(input, output);
   output.commit();
   print_summary(counts, options.method, steady_seconds() - start, *device);
   return 0;

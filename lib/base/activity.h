@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 
-namespace nmt {
+namespace nmt::inline base {
 
 struct Activity {
   std::atomic<const char*> step{"starting"};  // a literal that completes "it was ..."
@@ -25,4 +25,4 @@ inline void begin_step(const char* step) {
   note_activity();
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-namespace nmt {
+namespace nmt::inline base {
 namespace {
 
 constexpr std::string_view temporary_mark = ".nmt-partial-";
@@ -73,4 +73,4 @@ std::string temporary_path(const std::string& path) {
 
 bool is_temporary_name(std::string_view name) { return name.starts_with(temporary_mark); }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

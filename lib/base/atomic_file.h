@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 
-namespace nmt {
+namespace nmt::inline base {
 
 // Until commit() the file has no name, where the file system allows, so even SIGKILL leaves nothing behind.
 // A device or pipe, such as /dev/stdout, is written in place.
@@ -36,4 +36,4 @@ void sync_folder(const std::string& path);
 std::string temporary_path(const std::string& path);
 bool is_temporary_name(std::string_view name);
 
-}  // namespace nmt
+}  // namespace nmt::inline base

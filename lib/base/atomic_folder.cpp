@@ -14,7 +14,7 @@
 #include "base/atomic_file.h"
 #include "base/error.h"
 
-namespace nmt {
+namespace nmt::inline base {
 namespace {
 
 std::vector<std::string> entries_or_none(const std::string& path) {
@@ -112,4 +112,4 @@ void AtomicFolder::commit() {
   sync_folder(parent_folder(path_));
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

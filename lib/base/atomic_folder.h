@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 
-namespace nmt {
+namespace nmt::inline base {
 
 // The names in a folder, sorted.
 std::vector<std::string> folder_entries(const std::string& path);
@@ -32,4 +32,4 @@ class AtomicFolder {
   File lock_;  // held on `temporary_` while this process lives
 };
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-namespace nmt {
+namespace nmt::inline base {
 
 // A view into a Buffer is called "padded".
 class Buffer {
@@ -74,4 +74,4 @@ class Buffer {
   size_t size_ = 0, capacity_ = 0;
 };
 
-}  // namespace nmt
+}  // namespace nmt::inline base

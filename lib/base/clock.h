@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-namespace nmt {
+namespace nmt::inline base {
 
 // From an arbitrary start; never goes back.
 inline double steady_seconds() {
@@ -27,4 +27,4 @@ class ScopedTimer {
   double start_ = steady_seconds();
 };
 
-}  // namespace nmt
+}  // namespace nmt::inline base

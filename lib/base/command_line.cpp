@@ -11,7 +11,7 @@
 #include "base/message.h"
 #include "base/version.h"
 
-namespace nmt {
+namespace nmt::inline base {
 namespace {
 
 std::string footer(const std::string& example) { return "Example:\n  " + example; }
@@ -77,11 +77,15 @@ Option Command::texts(const std::string& names, const std::string& value_name, s
 
 Option Command::choice(const std::string& names, std::string& value, const std::vector<std::string>& choices,
                        const std::string& help) {
-  const Setter set = [&value, choices](const std::string& text) {
+  return choice(names, choices, help, [&value](const std::string& text) { value = text; }).shows_default(value);
+}
+
+Option Command::choice(const std::string& names, const std::vector<std::string>& choices, const std::string& help,
+                       const Setter& set) {
+  return option(names, join_list(choices, "|"), help, [choices, set](const std::string& text) {
     check_choice(text, choices);
-    value = text;
-  };
-  return option(names, join_list(choices, "|"), help, set).shows_default(value);
+    set(text);
+  });
 }
 
 Option Command::threads(int& value) {
@@ -159,4 +163,4 @@ int run_tool(const ToolInfo& info, int argc, char** argv, const std::function<in
   return 1;
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

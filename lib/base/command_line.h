@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/names.h"
 #include "base/units.h"
 
 namespace CLI {
@@ -16,7 +17,7 @@ class App;
 class Option;
 }  // namespace CLI
 
-namespace nmt {
+namespace nmt::inline base {
 
 // Each of these throws UsageError.
 void check_range(double value, double low, double high);
@@ -51,6 +52,15 @@ class Command {
                const std::string& help);
   Option choice(const std::string& names, std::string& value, const std::vector<std::string>& choices,
                 const std::string& help);
+
+  // One of an enum's names, or "auto" for none.
+  template <Named Enum>
+  Option choice(const std::string& names, std::optional<Enum>& value, const std::string& help) {
+    const auto set = [&value](const std::string& text) { value = value_named<Enum>(text); };
+    return choice(names, all_names<Enum>("auto"), help, set).shows_default("auto");
+  }
+  Option choice(const std::string& names, const std::vector<std::string>& choices, const std::string& help,
+                const Setter& set);
 
   // An integer or real number in [low, high].
   template <class T>
@@ -104,4 +114,4 @@ class CommandLine : public Command {
 // Runs `body`, and turns an exception into a one-line message and an exit status.
 int run_tool(const ToolInfo& info, int argc, char** argv, const std::function<int(CommandLine&)>& body);
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-namespace nmt {
+namespace nmt::inline base {
 
 // Bad input or a failure: exit status 1.
 struct Error : std::runtime_error {
@@ -45,4 +45,4 @@ template <class... Args>
   fail("cannot {} {}: {}{}", action, path, std::strerror(code), cure);
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

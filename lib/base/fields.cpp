@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-namespace nmt {
+namespace nmt::inline base {
 namespace {
 
 template <class T>
@@ -86,4 +86,4 @@ std::string join_list(const std::vector<std::string>& items, std::string_view se
   return text;
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -7,7 +7,10 @@
 #include <string_view>
 #include <vector>
 
-namespace nmt {
+#include "base/error.h"
+#include "base/names.h"
+
+namespace nmt::inline base {
 
 using Fields = std::map<std::string, std::string>;
 
@@ -27,9 +30,15 @@ std::string field_text(double value);
 const std::string& text_field(const Fields& fields, const std::string& name);
 int64_t integer_field(const Fields& fields, const std::string& name, int64_t low, int64_t high);
 double number_field(const Fields& fields, const std::string& name);
+template <Named Enum>
+Enum named_field(const Fields& fields, const std::string& name) {
+  const std::optional<Enum> value = value_named<Enum>(text_field(fields, name));
+  if (!value) fail("its field {} has a value that this release does not know", name);
+  return *value;
+}
 
 // A list is kept in one field, with a line for each item.
 std::vector<std::string> split_list(std::string_view text);
 std::string join_list(const std::vector<std::string>& items, std::string_view separator = "\n");
 
-}  // namespace nmt
+}  // namespace nmt::inline base

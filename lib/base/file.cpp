@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/units.h"
 
-namespace nmt {
+namespace nmt::inline base {
 
 static_assert(std::endian::native == std::endian::little, "the file formats are little-endian");
 
@@ -150,4 +150,4 @@ std::string join_path(std::string_view folder, std::string_view name) {
   return fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name);
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace nmt {
+namespace nmt::inline base {
 
 class File {
  public:
@@ -65,4 +65,4 @@ std::span<char> writable_bytes_of(std::span<T> values) {
   return {reinterpret_cast<char*>(values.data()), values.size_bytes()};
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

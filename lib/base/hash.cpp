@@ -5,7 +5,7 @@
 
 #include <new>
 
-namespace nmt {
+namespace nmt::inline base {
 namespace {
 
 XXH3_state_t* typed(void* state) { return static_cast<XXH3_state_t*>(state); }
@@ -25,4 +25,4 @@ uint64_t StreamHash::value() const { return XXH3_64bits_digest(typed(state_.get(
 
 std::string format_hash(uint64_t hash) { return fmt::format("{:016x}", hash); }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

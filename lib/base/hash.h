@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace nmt {
+namespace nmt::inline base {
 
 uint64_t hash_bytes(std::string_view bytes);
 
@@ -34,4 +34,4 @@ constexpr uint64_t mix(uint64_t x) {
 // Derives an independent key from a key and a counter.
 constexpr uint64_t mix(uint64_t key, uint64_t counter) { return mix(mix(key) + 0x9E3779B97F4A7C15 * (counter + 1)); }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

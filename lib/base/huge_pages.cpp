@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <new>
 
-namespace nmt {
+namespace nmt::inline base {
 namespace {
 
 constexpr size_t huge_page = 2 << 20;
@@ -35,4 +35,4 @@ void free_table(void* memory, size_t bytes) {
   munmap(memory, whole_pages(bytes));
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-namespace nmt {
+namespace nmt::inline base {
 
 // Aligned to a cache line at least.
 void* allocate_table(size_t bytes);
@@ -32,4 +32,4 @@ struct HugePageAllocator {
 template <class T>
 using HugeVector = std::vector<T, HugePageAllocator<T>>;
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 
-namespace nmt {
+namespace nmt::inline base {
 
 class Decompressor {
  public:
@@ -183,4 +183,4 @@ bool Input::would_block() const {
   return poll(&request, 1, 0) == 0;
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

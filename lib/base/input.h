@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/progress.h"
 
-namespace nmt {
+namespace nmt::inline base {
 
 class Decompressor;
 
@@ -45,4 +45,4 @@ class Input {
   std::unique_ptr<Progress> progress_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::inline base

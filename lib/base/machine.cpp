@@ -5,7 +5,7 @@
 
 #include <array>
 
-namespace nmt {
+namespace nmt::inline base {
 
 std::vector<int> allowed_cores() {
   cpu_set_t mask;
@@ -29,4 +29,4 @@ std::string host_name() {
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "unknown";
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

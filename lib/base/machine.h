@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace nmt {
+namespace nmt::inline base {
 
 // The numbers of the cores in the affinity mask.
 std::vector<int> allowed_cores();
@@ -17,4 +17,4 @@ uint64_t physical_memory_bytes();
 
 std::string host_name();
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <mutex>
 
-namespace nmt {
+namespace nmt::inline base {
 namespace {
 
 struct Speaker {
@@ -53,4 +53,4 @@ void print_held_messages() { write_lines("", true); }
 
 void print_error(std::string_view text) { write_lines(message_line(text), false); }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

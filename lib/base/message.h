@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-namespace nmt {
+namespace nmt::inline base {
 
 void set_tool_name(std::string_view name);
 const std::string& tool_name();
@@ -39,4 +39,4 @@ void warn(fmt::format_string<Args...> format, Args&&... args) {
   print_message("warning: " + fmt::format(format, std::forward<Args>(args)...));
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -1,6 +1,6 @@
 #include "base/output.h"
 
-namespace nmt {
+namespace nmt::inline base {
 
 Output::Output(const std::string& path) {
   if (path.empty() || path == "-") {
@@ -31,4 +31,4 @@ void Output::commit() {
   }
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -8,7 +8,7 @@
 #include "base/atomic_file.h"
 #include "base/buffer.h"
 
-namespace nmt {
+namespace nmt::inline base {
 
 // The first megabyte is held back, so that a small input that fails leaves nothing on standard output either.
 class Output {
@@ -30,4 +30,4 @@ class Output {
   bool holding_ = true;
 };
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/units.h"
 
-namespace nmt {
+namespace nmt::inline base {
 
 Pages allocate_pages(int64_t bytes) {
   constexpr int64_t huge_page = 2 << 20;
@@ -24,4 +24,4 @@ Pages allocate_pages(int64_t bytes) {
   return {aligned, [start, length](void*) { munmap(start, length); }};
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -5,11 +5,11 @@
 #include <functional>
 #include <memory>
 
-namespace nmt {
+namespace nmt::inline base {
 
 using Pages = std::unique_ptr<void, std::function<void(void*)>>;
 
 // A page takes memory only once it is touched.
 Pages allocate_pages(int64_t bytes);
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -10,7 +10,7 @@
 #include "base/message.h"
 #include "base/units.h"
 
-namespace nmt {
+namespace nmt::inline base {
 namespace {
 
 // Leaves the cursor at the left, where the next bar or message covers this one.
@@ -41,4 +41,4 @@ void Progress::update(uint64_t done_bytes) {
                    format_duration(elapsed / share - elapsed)));
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

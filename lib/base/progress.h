@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace nmt {
+namespace nmt::inline base {
 
 class Progress {
  public:
@@ -22,4 +22,4 @@ class Progress {
   double start_, next_draw_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::inline base

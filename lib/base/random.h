@@ -7,7 +7,7 @@
 
 #include "base/hash.h"
 
-namespace nmt {
+namespace nmt::inline base {
 
 class Random {
  public:
@@ -31,4 +31,4 @@ class Random {
   uint64_t state_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::inline base

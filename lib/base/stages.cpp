@@ -7,7 +7,7 @@
 #include <system_error>
 #include <thread>
 
-namespace nmt {
+namespace nmt::inline base {
 namespace {
 
 class Chain {
@@ -101,4 +101,4 @@ void run_stages(int threads, const std::function<bool(int)>& read, const std::ve
   Chain(threads, read, stages).run();
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

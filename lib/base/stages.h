@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-namespace nmt {
+namespace nmt::inline base {
 
 // `worker` is in [0, threads). A worker takes its block through every stage before it reads another, so the caller
 // keeps one block, and any scratch memory, for each worker.
@@ -22,4 +22,4 @@ inline Stage in_order(std::function<void(int)> run) { return {true, std::move(ru
 // exception is passed on.
 void run_stages(int threads, const std::function<bool(int worker)>& read, const std::vector<Stage>& stages);
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-namespace nmt {
+namespace nmt::inline base {
 namespace {
 
 // Reads a finite number from the front of `text`, and removes it.
@@ -99,4 +99,4 @@ double parse_duration(std::string_view text) {
   return seconds;
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

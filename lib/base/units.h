@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace nmt {
+namespace nmt::inline base {
 
 std::string format_count(uint64_t count);                         // 29,000
 std::string format_count(uint64_t count, std::string_view noun);  // 1 pair, 29,000 pairs
@@ -17,4 +17,4 @@ double parse_number(std::string_view text);    // finite
 uint64_t parse_bytes(std::string_view text);   // 128M, 1G, in powers of 1,024 as sort(1) has it
 double parse_duration(std::string_view text);  // 40s, 3m, 1h30m, 2d; in seconds
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 
-namespace nmt {
+namespace nmt::inline base {
 
 std::string_view version() { return NMT_VERSION; }
 
@@ -14,4 +14,4 @@ void check_format_version(std::string_view path, std::string_view kind, int64_t 
   }
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <string_view>
 
-namespace nmt {
+namespace nmt::inline base {
 
 std::string_view version();
 
 // Refuses a file whose format is newer than this release reads. `kind` is, for example, "checkpoint".
 void check_format_version(std::string_view path, std::string_view kind, int64_t found, int64_t newest);
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-namespace nmt {
+namespace nmt::inline base {
 namespace {
 
 // Waits until `value` differs from `old`: awake for about the gap between two ops, then asleep.
@@ -78,4 +78,4 @@ void WorkerTeam::serve(int thread) {
   }
 }
 
-}  // namespace nmt
+}  // namespace nmt::inline base

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-namespace nmt {
+namespace nmt::inline base {
 
 // Each thread starts on its own run of tasks, which keeps rows in the cache of the core that made them, and then
 // takes what others have left. The caller never waits for a thread that has not started, and an idle thread soon
@@ -51,4 +51,4 @@ class WorkerTeam {
   std::vector<std::thread> threads_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::inline base

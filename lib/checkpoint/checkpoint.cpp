@@ -7,20 +7,20 @@
 #include "device/half.h"
 #include "model/model.h"
 
-namespace nmt {
+namespace nmt::checkpoint {
 namespace {
 
 constexpr const char* vocabulary_tensor = "tokenizer.vocabulary";
 constexpr const char* tokenizer_tensor = "tokenizer.model";
 
-constexpr std::array<std::pair<const char*, int32_t ModelConfig::*>, 7> sizes{
-    {{"vocabulary", &ModelConfig::vocabulary},
-     {"encoder_layers", &ModelConfig::encoder_layers},
-     {"decoder_layers", &ModelConfig::decoder_layers},
-     {"width", &ModelConfig::width},
-     {"ffn", &ModelConfig::ffn},
-     {"heads", &ModelConfig::heads},
-     {"max_length", &ModelConfig::max_length}}};
+constexpr std::array<std::pair<const char*, int32_t model::ModelConfig::*>, 7> sizes{
+    {{"vocabulary", &model::ModelConfig::vocabulary},
+     {"encoder_layers", &model::ModelConfig::encoder_layers},
+     {"decoder_layers", &model::ModelConfig::decoder_layers},
+     {"width", &model::ModelConfig::width},
+     {"ffn", &model::ModelConfig::ffn},
+     {"heads", &model::ModelConfig::heads},
+     {"max_length", &model::ModelConfig::max_length}}};
 
 CheckpointHeader parse_checkpoint_header(const Fields& metadata) {
   CheckpointHeader header{.config = parse_config(fields_under(metadata, "nmt.model.")),
@@ -28,7 +28,7 @@ CheckpointHeader parse_checkpoint_header(const Fields& metadata) {
                           .settings = fields_under(metadata, "nmt.settings."),
                           .state = fields_under(metadata, "nmt.state.")};
   if (metadata.contains("nmt.valid.metric")) {
-    header.score = {text_field(metadata, "nmt.valid.metric"), number_field(metadata, "nmt.valid.value")};
+    header.score = {named_field<Metric>(metadata, "nmt.valid.metric"), number_field(metadata, "nmt.valid.value")};
     if (!std::isfinite(header.score->value)) fail("its validation score is not finite");
   }
   return header;
@@ -40,17 +40,20 @@ Fields metadata_of(const CheckpointHeader& header) {
   add_fields(metadata, "nmt.settings.", header.settings);
   add_fields(metadata, "nmt.state.", header.state);
   if (header.score)
-    add_fields(metadata, "nmt.valid.", {{"metric", header.score->metric}, {"value", field_text(header.score->value)}});
+    add_fields(metadata, "nmt.valid.",
+               {{"metric", std::string(name_of(header.score->metric))}, {"value", field_text(header.score->value)}});
   return metadata;
 }
 
-std::vector<TensorInfo> list_tensors(const ParameterLayout& layout, DType type, std::vector<std::string> prefixes,
-                                     const std::string& vocabulary, const std::string& tokenizer) {
+std::vector<TensorInfo> list_tensors(const model::ParameterLayout& layout, DType type,
+                                     std::vector<std::string> prefixes, const std::string& vocabulary,
+                                     const std::string& tokenizer) {
   const char* dtype = type == DType::f32 ? "F32" : type == DType::bf16 ? "BF16" : "F16";
   prefixes.emplace(prefixes.begin());
   std::vector<TensorInfo> tensors;
   for (const std::string& prefix : prefixes) {
-    for (const NamedParam& param : layout.tensors()) tensors.push_back({prefix + param.name, dtype, param.shape()});
+    for (const model::NamedParam& param : layout.tensors())
+      tensors.push_back({prefix + param.name, dtype, param.shape()});
   }
   tensors.push_back({vocabulary_tensor, "U8", {std::ssize(vocabulary)}});
   if (!tokenizer.empty()) tensors.push_back({tokenizer_tensor, "U8", {std::ssize(tokenizer)}});
@@ -60,18 +63,18 @@ std::vector<TensorInfo> list_tensors(const ParameterLayout& layout, DType type, 
 template <class T>
 bool all_finite(std::span<const T> values) {
   bool finite = true;
-  for (const T value : values) finite &= std::isfinite(widen(value));
+  for (const T value : values) finite &= std::isfinite(device::widen(value));
   return finite;
 }
 
 }  // namespace
 
-Fields config_fields(const ModelConfig& config) {
-  Fields fields{{"architecture", config.lstm ? "lstm" : "transformer"},
-                {"norm", config.pre_norm ? "pre" : "post"},
+Fields config_fields(const model::ModelConfig& config) {
+  Fields fields{{"architecture", std::string(name_of(config.architecture))},
+                {"norm", std::string(name_of(config.norm))},
                 {"norm_epsilon", "1e-5"},
                 {"activation", "relu"},
-                {"positions", config.lstm ? "none" : "sines-then-cosines"},
+                {"positions", config.architecture == model::Architecture::lstm ? "none" : "sines-then-cosines"},
                 {"first_position", "2"},
                 {"embedding_scale", "sqrt-width"},
                 {"tied", "source,target,output"}};
@@ -79,15 +82,15 @@ Fields config_fields(const ModelConfig& config) {
   return fields;
 }
 
-ModelConfig parse_config(const Fields& fields) {
-  ModelConfig config{.pre_norm = text_field(fields, "norm") == "pre",
-                     .lstm = text_field(fields, "architecture") == "lstm"};
+model::ModelConfig parse_config(const Fields& fields) {
+  model::ModelConfig config{.norm = named_field<model::NormPlace>(fields, "norm"),
+                            .architecture = named_field<model::Architecture>(fields, "architecture")};
   for (const auto& [name, member] : sizes)
     config.*member = static_cast<int32_t>(integer_field(fields, name, 0, INT32_MAX));
   for (const auto& [name, value] : config_fields(config)) {
     if (text_field(fields, name) != value) fail("its model has a kind of {} that this release does not know", name);
   }
-  if (const std::string problem = config_problem(config); !problem.empty()) fail("{}", problem);
+  if (const std::string problem = model::config_problem(config); !problem.empty()) fail("{}", problem);
   return config;
 }
 
@@ -97,11 +100,11 @@ Checkpoint::Checkpoint(const std::string& path) : SafetensorsReader(path) {
   } catch (const Error& error) {
     fail_damaged(path, error.what());
   }
-  layout_ = make_model(header_.config)->layout();
-  for (const NamedParam& param : layout_.tensors()) tensor_for(param, "");
+  layout_ = model::make_model(header_.config)->layout();
+  for (const model::NamedParam& param : layout_.tensors()) tensor_for(param, "");
 }
 
-const TensorInfo& Checkpoint::tensor_for(const NamedParam& param, const std::string& prefix) const {
+const TensorInfo& Checkpoint::tensor_for(const model::NamedParam& param, const std::string& prefix) const {
   const TensorInfo* tensor = find(prefix + param.name);
   if (tensor == nullptr || tensor->shape != param.shape()) {
     fail_damaged(path(), fmt::format("{}{} is missing or has the wrong shape", prefix, param.name));
@@ -109,22 +112,23 @@ const TensorInfo& Checkpoint::tensor_for(const NamedParam& param, const std::str
   return *tensor;
 }
 
-void Checkpoint::read_parameter(const NamedParam& param, std::vector<float>& values, const std::string& prefix) const {
+void Checkpoint::read_parameter(const model::NamedParam& param, std::vector<float>& values,
+                                const std::string& prefix) const {
   read_floats(tensor_for(param, prefix), values);
 }
 
-Lexicon Checkpoint::read_lexicon() const {
+tokenizer::Lexicon Checkpoint::read_lexicon() const {
   const TensorInfo *vocabulary = find(vocabulary_tensor), *tokenizer = find(tokenizer_tensor);
   if (vocabulary == nullptr) fail_damaged(path(), "it has no vocabulary");
-  Lexicon lexicon(Vocabulary::parse(read_bytes(*vocabulary), path()),
-                  tokenizer != nullptr ? read_bytes(*tokenizer) : "", path());
+  tokenizer::Lexicon lexicon(tokenizer::Vocabulary::parse(read_bytes(*vocabulary), path()),
+                             tokenizer != nullptr ? read_bytes(*tokenizer) : "", path());
   if (lexicon.vocabulary().size() != header_.config.vocabulary)
     fail_damaged(path(), "its vocabulary does not fit its model");
   return lexicon;
 }
 
 CheckpointWriter::CheckpointWriter(const std::string& path, const CheckpointHeader& header,
-                                   const ParameterLayout& layout, const Lexicon& lexicon, DType type,
+                                   const model::ParameterLayout& layout, const tokenizer::Lexicon& lexicon, DType type,
                                    const std::vector<std::string>& prefixes)
     : path_(path),
       type_(type),
@@ -145,7 +149,7 @@ void CheckpointWriter::append(std::span<const float> values) {
     std::transform(values.begin(), values.end(), narrowed.begin(), convert);
     write(std::span<const T>(narrowed));
   };
-  type_ == DType::f32 ? write(values) : type_ == DType::bf16 ? narrow(to_bf16) : narrow(to_f16);
+  type_ == DType::f32 ? write(values) : type_ == DType::bf16 ? narrow(device::to_bf16) : narrow(device::to_f16);
 }
 
 void CheckpointWriter::commit() {
@@ -154,4 +158,4 @@ void CheckpointWriter::commit() {
   writer_.commit();
 }
 
-}  // namespace nmt
+}  // namespace nmt::checkpoint

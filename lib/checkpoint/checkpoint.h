@@ -3,25 +3,28 @@
 
 #include <optional>
 
-#include "bpe/lexicon.h"
 #include "checkpoint/safetensors.h"
 #include "device/tensor.h"
 #include "model/config.h"
 #include "model/parameters.h"
+#include "tokenizer/lexicon.h"
 
-namespace nmt {
+namespace nmt::checkpoint {
+
+enum class Metric : uint8_t { loss, bleu };
+constexpr std::array<std::string_view, 2> names_of(Metric /*any*/) { return {"loss", "bleu"}; }
 
 struct ValidationScore {
-  std::string metric;  // loss or bleu
+  Metric metric = Metric::loss;
   double value = 0;
 
   // Higher is better.
-  double merit() const { return metric == "bleu" ? value : -value; }
+  double merit() const { return metric == Metric::bleu ? value : -value; }
 };
 
 // What every checkpoint says about itself.
 struct CheckpointHeader {
-  ModelConfig config;
+  model::ModelConfig config;
   int64_t update = 0;
   std::optional<ValidationScore> score;  // if exactly these weights were validated
   Fields settings;                       // of the run that made it
@@ -29,9 +32,9 @@ struct CheckpointHeader {
 };
 
 // The configuration, with all the conventions that it implies spelled out.
-Fields config_fields(const ModelConfig& config);
+Fields config_fields(const model::ModelConfig& config);
 // Throws Error.
-ModelConfig parse_config(const Fields& fields);
+model::ModelConfig parse_config(const Fields& fields);
 
 // Throws DamagedFile.
 class Checkpoint : public SafetensorsReader {
@@ -40,23 +43,24 @@ class Checkpoint : public SafetensorsReader {
   explicit Checkpoint(const std::string& path);
 
   const CheckpointHeader& header() const { return header_; }
-  const ParameterLayout& layout() const { return layout_; }
-  Lexicon read_lexicon() const;
+  const model::ParameterLayout& layout() const { return layout_; }
+  tokenizer::Lexicon read_lexicon() const;
   // Reads the tensor named `prefix` + the parameter's name.
-  void read_parameter(const NamedParam& param, std::vector<float>& values, const std::string& prefix = "") const;
+  void read_parameter(const model::NamedParam& param, std::vector<float>& values, const std::string& prefix = "") const;
 
  private:
-  const TensorInfo& tensor_for(const NamedParam& param, const std::string& prefix) const;
+  const TensorInfo& tensor_for(const model::NamedParam& param, const std::string& prefix) const;
 
   CheckpointHeader header_;
-  ParameterLayout layout_;
+  model::ParameterLayout layout_;
 };
 
 // The weights come first, then for each of `prefixes` another tensor for each parameter, all in the layout's order.
 class CheckpointWriter {
  public:
-  CheckpointWriter(const std::string& path, const CheckpointHeader& header, const ParameterLayout& layout,
-                   const Lexicon& lexicon, DType type = DType::f32, const std::vector<std::string>& prefixes = {});
+  CheckpointWriter(const std::string& path, const CheckpointHeader& header, const model::ParameterLayout& layout,
+                   const tokenizer::Lexicon& lexicon, DType type = DType::f32,
+                   const std::vector<std::string>& prefixes = {});
 
   // The next values, in pieces of any size. Refuses any that is not finite, or would not be in the file's type.
   void append(std::span<const float> values);
@@ -69,4 +73,4 @@ class CheckpointWriter {
   SafetensorsWriter writer_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::checkpoint

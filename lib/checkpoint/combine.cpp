@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 
-namespace nmt {
+namespace nmt::checkpoint {
 namespace {
 
 // How two models differ in a way that makes their weights incomparable; empty if they do not.
@@ -54,7 +54,7 @@ void average_checkpoints(const std::vector<std::string>& inputs, const std::stri
   CheckpointWriter writer(output, header, newest->layout(), newest->read_lexicon(), type);
   std::vector<float> values;
   std::vector<double> sums;
-  for (const NamedParam& param : newest->layout().tensors()) {
+  for (const model::NamedParam& param : newest->layout().tensors()) {
     sums.assign(param.size(), -0.0);  // which, unlike 0, keeps the sign of a zero
     for (const Checkpoint& checkpoint : checkpoints) {
       checkpoint.read_parameter(param, values);
@@ -97,4 +97,4 @@ Comparison compare_checkpoints(const Checkpoint& a, const Checkpoint& b) {
   return {report + "\n", differing_weights == 0};
 }
 
-}  // namespace nmt
+}  // namespace nmt::checkpoint

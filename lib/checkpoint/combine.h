@@ -3,7 +3,7 @@
 
 #include "checkpoint/checkpoint.h"
 
-namespace nmt {
+namespace nmt::checkpoint {
 
 // Writes the mean of the weights, summed in double, without the state of training. Refuses models that do not match.
 // With one input, this strips it.
@@ -17,4 +17,4 @@ struct Comparison {
 // Compares configuration, vocabulary and every tensor.
 Comparison compare_checkpoints(const Checkpoint& a, const Checkpoint& b);
 
-}  // namespace nmt
+}  // namespace nmt::checkpoint

@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 
-namespace nmt {
+namespace nmt::checkpoint {
 namespace {
 
 struct Statistics {
@@ -113,9 +113,9 @@ std::string inspect_as_text(const Checkpoint& checkpoint, bool statistics) {
   text += "\ntraining settings\n";
   for (const auto& [name, value] : header.settings)
     text += fmt::format("  {} = {}\n", name, join_list(split_list(value), ", "));
-  text += fmt::format("\nfile        {}\nmodel       {}\n", checkpoint.path(), describe(header.config));
+  text += fmt::format("\nfile        {}\nmodel       {}\n", checkpoint.path(), model::describe(header.config));
   text += fmt::format("update      {}{}\n", format_count(header.update), header.state.empty() ? " (weights only)" : "");
-  if (header.score) text += fmt::format("validation  {} {:.4f}\n", header.score->metric, header.score->value);
+  if (header.score) text += fmt::format("validation  {} {:.4f}\n", name_of(header.score->metric), header.score->value);
   text += fmt::format("parameters  {}\n", format_count(checkpoint.layout().parameter_count()));
   return text + fmt::format("size        {}, {:.2f} bytes a parameter\n", format_bytes(checkpoint.file_bytes()),
                             bytes_a_parameter(checkpoint));
@@ -136,7 +136,7 @@ std::string inspect_as_json(const Checkpoint& checkpoint, bool statistics) {
     const Json number = Json::parse(value, nullptr, false);
     json["config"][name] = number.is_number() ? number : Json(value);
   }
-  if (header.score) json["validation"] = {{"metric", header.score->metric}, {"value", header.score->value}};
+  if (header.score) json["validation"] = {{"metric", name_of(header.score->metric)}, {"value", header.score->value}};
   for (const auto& [key, group_of] : {std::pair("roles", &role_of), std::pair("layers", &layer_of)}) {
     for (const Total& total : totals_by(checkpoint, group_of)) {
       json[key][total.name] = {{"tensors", total.tensors}, {"parameters", total.parameters}, {"bytes", total.bytes}};
@@ -156,4 +156,4 @@ std::string inspect_as_json(const Checkpoint& checkpoint, bool statistics) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-}  // namespace nmt
+}  // namespace nmt::checkpoint

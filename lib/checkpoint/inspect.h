@@ -3,10 +3,10 @@
 
 #include "checkpoint/checkpoint.h"
 
-namespace nmt {
+namespace nmt::checkpoint {
 
 // Without statistics, only the header is read.
 std::string inspect_as_text(const Checkpoint& checkpoint, bool statistics);
 std::string inspect_as_json(const Checkpoint& checkpoint, bool statistics);
 
-}  // namespace nmt
+}  // namespace nmt::checkpoint

@@ -8,9 +8,8 @@
 #include <filesystem>
 
 #include "base/message.h"
-#include "corpus/lexicon_source.h"
 
-namespace nmt {
+namespace nmt::checkpoint {
 namespace {
 
 constexpr std::string_view name_start = "ckpt-", name_end = ".safetensors";
@@ -21,6 +20,8 @@ bool is_checkpoint_name(std::string_view name) {
   return digits.size() >= 8 && digits.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
+}  // namespace
+
 // A safetensors file starts with a small 64-bit length and a brace, as no tokenizer or dictionary does.
 bool holds_model(const std::string& path) {
   if (is_folder(path)) return !list_checkpoints(path).empty() || path_exists(join_path(path, "config.toml"));
@@ -30,8 +31,6 @@ bool holds_model(const std::string& path) {
   File::open_for_reading(path).read_at(0, start);
   return std::string_view(start.data() + 4, 5) == std::string_view("\0\0\0\0{", 5);
 }
-
-}  // namespace
 
 std::string checkpoint_path(const std::string& run, int64_t update) {
   return join_path(run, fmt::format("{}{:08}{}", name_start, update, name_end));
@@ -52,11 +51,11 @@ std::vector<std::string> list_checkpoints(const std::string& run) {
 
 std::vector<std::string> rank_checkpoints(const std::string& run) {
   std::multimap<double, std::string, std::greater<>> by_merit;
-  std::string metric;
+  std::optional<Metric> metric;
   for (const std::string& path : list_checkpoints(run)) {
     try {
       const std::optional<ValidationScore> score = Checkpoint(path).header().score;
-      if (score && metric.empty()) metric = score->metric;
+      if (score && !metric) metric = score->metric;
       if (score && score->metric == metric) by_merit.emplace(score->merit(), path);
     } catch (const DamagedFile& damage) {
       warn("skipping a checkpoint: {}", damage.what());
@@ -83,9 +82,10 @@ std::string resolve_checkpoint(const std::string& path) {
       // A damaged one is passed over here, if there is another to fall back on.
       if (i + 1 < candidates.size()) checkpoint.verify();
       const auto& score = checkpoint.header().score;
-      note_later(
-          "using {}, the {}", candidates[i],
-          i < ranked && score ? fmt::format("best by validation {} ({:.4g})", score->metric, score->value) : "newest");
+      note_later("using {}, the {}", candidates[i],
+                 i < ranked && score
+                     ? fmt::format("best by validation {} ({:.4g})", name_of(score->metric), score->value)
+                     : "newest");
       return candidates[i];
     } catch (const DamagedFile& damage) {
       if (i + 1 == candidates.size()) throw;
@@ -104,15 +104,4 @@ void prune_checkpoints(const std::string& run, int64_t keep_last, int64_t keep_b
   }
 }
 
-Lexicon load_any_lexicon(const std::string& path) {
-  return holds_model(path) ? Checkpoint(resolve_checkpoint(path)).read_lexicon() : load_lexicon(path);
-}
-
-std::string load_any_tokenizer(const std::string& path) {
-  if (!holds_model(path)) return load_tokenizer(path);
-  const Lexicon lexicon = load_any_lexicon(path);
-  if (!lexicon.has_tokenizer()) fail("{} holds no tokenizer; give the file that nmt-bpe learn wrote", path);
-  return lexicon.tokenizer_bytes();
-}
-
-}  // namespace nmt
+}  // namespace nmt::checkpoint

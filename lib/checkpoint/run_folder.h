@@ -3,7 +3,7 @@
 
 #include "checkpoint/checkpoint.h"
 
-namespace nmt {
+namespace nmt::checkpoint {
 
 std::string checkpoint_path(const std::string& run, int64_t update);
 
@@ -20,8 +20,7 @@ std::string resolve_checkpoint(const std::string& path);
 // Removes all but the newest `keep_last` and the best `keep_best`.
 void prune_checkpoints(const std::string& run, int64_t keep_last, int64_t keep_best);
 
-// load_lexicon() and load_tokenizer(), which here also take a checkpoint or a run.
-Lexicon load_any_lexicon(const std::string& path);
-std::string load_any_tokenizer(const std::string& path);
+// Whether the path is a checkpoint or a run folder, as against a tokenizer or shards.
+bool holds_model(const std::string& path);
 
-}  // namespace nmt
+}  // namespace nmt::checkpoint

@@ -10,7 +10,7 @@
 #include "base/version.h"
 #include "device/half.h"
 
-namespace nmt {
+namespace nmt::checkpoint {
 namespace {
 
 using Json = nlohmann::json;
@@ -60,7 +60,7 @@ void append_widened(std::string_view bytes, std::vector<float>& values) {
   for (size_t i = 0; i < count; ++i) {
     T value;
     std::memcpy(&value, bytes.data() + i * sizeof(T), sizeof(T));
-    values[start + i] = widen(value);
+    values[start + i] = device::widen(value);
   }
 }
 
@@ -223,8 +223,8 @@ std::string SafetensorsReader::read_bytes(const TensorInfo& tensor) const {
 void SafetensorsReader::read_floats(const TensorInfo& tensor, std::vector<float>& values) const {
   if (tensor.dtype == "U8") fail_damaged(path(), fmt::format("{} does not hold numbers", tensor.name));
   const auto append = tensor.dtype == "F32"    ? append_widened<float>
-                      : tensor.dtype == "BF16" ? append_widened<Bf16>
-                                               : append_widened<F16>;
+                      : tensor.dtype == "BF16" ? append_widened<device::Bf16>
+                                               : append_widened<device::F16>;
   values.clear();
   values.reserve(tensor.elements());
   read(tensor, [&](std::string_view block) { append(block, values); });
@@ -234,4 +234,4 @@ void SafetensorsReader::verify() const {
   for (const TensorInfo& tensor : tensors_) read(tensor, [](std::string_view) {});
 }
 
-}  // namespace nmt
+}  // namespace nmt::checkpoint

@@ -10,7 +10,7 @@
 #include "base/fields.h"
 #include "base/hash.h"
 
-namespace nmt {
+namespace nmt::checkpoint {
 
 constexpr int checkpoint_format_version = 1;
 
@@ -83,4 +83,4 @@ class SafetensorsReader {
   std::map<std::string, size_t> index_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::checkpoint

@@ -13,12 +13,12 @@
 #include "base/message.h"
 #include "comm/watchdog.h"
 
-namespace nmt {
+namespace nmt::comm {
 
-using Way = Transfer::Way;
+using Way = device::Transfer::Way;
 
 // One channel of the transport, with its byte counts.
-class Cluster::Lane : public Peers {
+class Cluster::Lane : public device::Peers {
  public:
   Lane(Cluster& cluster, Channel channel)
       : cluster_(cluster), channel_(channel), urgent_(channel == Channel::control) {}
@@ -27,7 +27,7 @@ class Cluster::Lane : public Peers {
   int size() const override { return cluster_.size(); }
   void set_urgent(bool urgent) override { urgent_ = urgent; }
 
-  void exchange(std::span<const Transfer> transfers) override {
+  void exchange(std::span<const device::Transfer> transfers) override {
     if (transfers.empty()) return;
     count(transfers);
     cluster_.transport_->exchange(channel_, transfers, urgent_);
@@ -36,10 +36,10 @@ class Cluster::Lane : public Peers {
   Traffic traffic() const { return {bytes_, network_bytes_}; }
 
  private:
-  void count(std::span<const Transfer> transfers) {
+  void count(std::span<const device::Transfer> transfers) {
     const Topology& topology = cluster_.topology_;
     const bool hosts_known = topology.ranks() == size();
-    for (const Transfer& transfer : transfers) {
+    for (const device::Transfer& transfer : transfers) {
       if (transfer.way != Way::send) continue;
       bytes_ += transfer.bytes;
       if (hosts_known && topology.host_of(transfer.peer) != topology.host_of(rank())) network_bytes_ += transfer.bytes;
@@ -71,7 +71,7 @@ std::unique_ptr<Cluster> Cluster::join(double timeout) {
   return cluster;
 }
 
-Peers& Cluster::peers(Channel channel) { return *lanes_[static_cast<size_t>(channel)]; }
+device::Peers& Cluster::peers(Channel channel) { return *lanes_[static_cast<size_t>(channel)]; }
 
 Traffic Cluster::traffic(Channel channel) const { return lanes_[static_cast<size_t>(channel)]->traffic(); }
 
@@ -80,9 +80,9 @@ void Cluster::broadcast(std::span<char> bytes) {
   for (int reach = 1; reach < size() && !bytes.empty(); reach *= 2) {
     const bool sends = rank() < reach;
     if (sends ? rank() + reach >= size() : rank() >= 2 * reach) continue;
-    const Transfer transfer{sends ? Way::send : Way::receive, sends ? rank() + reach : rank() - reach, bytes.data(),
-                            std::ssize(bytes)};
-    exchange({&transfer, 1});
+    peers(Channel::control)
+        .transfer(sends ? Way::send : Way::receive, sends ? rank() + reach : rank() - reach, bytes.data(),
+                  std::ssize(bytes));
   }
 }
 
@@ -94,18 +94,20 @@ std::string Cluster::broadcast(std::string text) {
   return text;
 }
 
+std::string Cluster::send_to_root(int sender, std::string text) {
+  const Way way = is_root() ? Way::receive : Way::send;
+  const int peer = is_root() ? sender : 0;
+  auto length = std::ssize(text);
+  peers(Channel::control).transfer(way, peer, &length, sizeof length);
+  text.resize(length);
+  peers(Channel::control).transfer(way, peer, text.data(), length);
+  return text;
+}
+
 std::vector<std::string> Cluster::all_gather(const std::string& text) {
   Fields all{{"0", text}};
   for (int peer = 1; peer < size(); ++peer) {
-    if (!is_root() && peer != rank()) continue;
-    std::string& part = all[std::to_string(peer)] = text;
-    auto length = std::ssize(part);
-    Transfer transfer{is_root() ? Way::receive : Way::send, is_root() ? peer : 0, &length, sizeof length};
-    exchange({&transfer, 1});
-    part.resize(length);
-    transfer.data = part.data();
-    transfer.bytes = length;
-    if (length > 0) exchange({&transfer, 1});
+    if (is_root() || peer == rank()) all[std::to_string(peer)] = send_to_root(peer, text);
   }
   all = unpack_fields(broadcast(pack_fields(all)));
   std::vector<std::string> texts(size());
@@ -172,4 +174,4 @@ void Cluster::close() {
   alarm(0);
 }
 
-}  // namespace nmt
+}  // namespace nmt::comm

@@ -8,7 +8,7 @@
 #include "comm/topology.h"
 #include "comm/transport.h"
 
-namespace nmt {
+namespace nmt::comm {
 
 class Watchdog;
 
@@ -38,11 +38,13 @@ class Cluster {
   bool is_root() const { return rank() == 0; }
   const Topology& topology() const { return topology_; }
 
-  Peers& peers(Channel channel);
+  device::Peers& peers(Channel channel);
   Traffic traffic(Channel channel) const;
 
   // From rank 0.
   std::string broadcast(std::string text);
+  // Called only by `sender` and by rank 0, where it returns the sender's text.
+  std::string send_to_root(int sender, std::string text);
   // Every rank's text, in rank order.
   std::vector<std::string> all_gather(const std::string& text);
   // Likewise for plain data.
@@ -70,7 +72,6 @@ class Cluster {
  private:
   class Lane;
   void broadcast(std::span<char> bytes);
-  void exchange(std::span<const Transfer> transfers) { peers(Channel::control).exchange(transfers); }
 
   std::unique_ptr<Transport> transport_;
   Topology topology_;
@@ -79,4 +80,4 @@ class Cluster {
   bool closed_ = false;
 };
 
-}  // namespace nmt
+}  // namespace nmt::comm

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "comm/transport.h"
 
-namespace nmt {
+namespace nmt::comm {
 namespace {
 
 void check(int code) {
@@ -38,15 +38,16 @@ class MpiTransport : public Transport {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  void exchange(Channel channel, std::span<const Transfer> transfers, const std::atomic<bool>& urgent) override {
+  void exchange(Channel channel, std::span<const device::Transfer> transfers,
+                const std::atomic<bool>& urgent) override {
     Lane& lane = lanes_[static_cast<size_t>(channel)];
     lane.requests.clear();
-    for (const Transfer& transfer : transfers) {
+    for (const device::Transfer& transfer : transfers) {
       for (int64_t done = 0; done < transfer.bytes; done += message_bytes) {
         void* const data = static_cast<char*>(transfer.data) + done;
         const auto count = static_cast<int>(std::min(message_bytes, transfer.bytes - done));
         MPI_Request* const request = &lane.requests.emplace_back();
-        check(transfer.way == Transfer::Way::send
+        check(transfer.way == device::Transfer::Way::send
                   ? MPI_Isend(data, count, MPI_BYTE, transfer.peer, 0, lane.communicator, request)
                   : MPI_Irecv(data, count, MPI_BYTE, transfer.peer, 0, lane.communicator, request));
       }
@@ -127,4 +128,4 @@ std::unique_ptr<Transport> open_transport() {
   return std::make_unique<MpiTransport>();
 }
 
-}  // namespace nmt
+}  // namespace nmt::comm

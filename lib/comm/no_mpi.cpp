@@ -2,11 +2,11 @@
 #include "base/error.h"
 #include "comm/transport.h"
 
-namespace nmt {
+namespace nmt::comm {
 
 std::unique_ptr<Transport> open_transport() {
   if (started_by_launcher()) fail("this build has no MPI; run it without a launcher, or build again without MPI=0");
   return nullptr;
 }
 
-}  // namespace nmt
+}  // namespace nmt::comm

@@ -1,22 +1,22 @@
 #include "comm/router.h"
 
-namespace nmt {
+namespace nmt::comm {
 namespace {
 
-using Way = Transfer::Way;
+using Way = device::Transfer::Way;
 
-// A row of packed values, seen in the shape that the segment's Copy needs.
-Tensor shaped_for(const Segment& segment, const Tensor& packed) {
-  return packed.view(0, segment.size() / segment.values.cols, segment.values.cols);
+// A row of packed values, seen in the shape that the slice's Copy needs.
+Tensor shaped_for(const Slice& slice, const Tensor& packed) {
+  return packed.view(0, slice.size() / slice.values.cols, slice.values.cols);
 }
 
-Copy packing(const Segment& segment, const Tensor& packed) {
-  return {.out = shaped_for(segment, packed), .in = segment.values, .in_rows = segment.rows};
+device::Copy packing(const Slice& slice, const Tensor& packed) {
+  return {.out = shaped_for(slice, packed), .in = slice.values, .in_rows = slice.rows};
 }
 
 }  // namespace
 
-Router::Router(Cluster& cluster, Device& device, DType wire)
+Router::Router(Cluster& cluster, device::Device& device, DType wire)
     : device_(device),
       topology_(cluster.topology()),
       rank_(cluster.rank()),
@@ -30,20 +30,21 @@ int64_t Router::versions_held(int owner) const {
 }
 
 int64_t Router::scratch_bytes(int owner, int64_t size, bool has_rows) const {
-  return ((versions_held(owner) + 1) * size_of(wire_) + (has_rows ? size_of(DType::f32) : 0)) * size + 1024;
+  return ((versions_held(owner) + 1) * device::size_of(wire_) + (has_rows ? device::size_of(DType::f32) : 0)) * size +
+         1024;
 }
 
-void Router::reduce(std::span<const Segment> segments) {
-  const Arena::Scope scope(*scratch_);
+void Router::reduce(std::span<const Slice> slices) {
+  const device::Arena::Scope scope(*scratch_);
   const int64_t local = std::ssize(neighbours());
   staged_.clear();
 
   // Within the host, everything goes to the owner's deputy, which keeps a row for each neighbour.
-  for (const Segment& segment : segments) {
-    const Tensor versions = staged_.emplace_back(scratch_->take(wire_, versions_held(segment.owner), segment.size()));
-    const bool collects = deputy(segment.owner) == rank_;
-    link_->run(packing(segment, versions.row_range(collects ? topology_.local_rank(rank_) : 0, 1)));
-    if (!collects) add(Way::send, deputy(segment.owner), versions);
+  for (const Slice& slice : slices) {
+    const Tensor versions = staged_.emplace_back(scratch_->take(wire_, versions_held(slice.owner), slice.size()));
+    const bool collects = deputy(slice.owner) == rank_;
+    link_->run(packing(slice, versions.row_range(collects ? topology_.local_rank(rank_) : 0, 1)));
+    if (!collects) add(Way::send, deputy(slice.owner), versions);
     for (int64_t i = 0; collects && i < local; ++i) {
       if (neighbours()[i] != rank_) add(Way::receive, neighbours()[i], versions.row_range(i, 1));
     }
@@ -51,8 +52,8 @@ void Router::reduce(std::span<const Segment> segments) {
   flush();
 
   // Each other host's sum goes to the owner, which keeps a row for each of those too.
-  for (size_t i = 0; i < segments.size(); ++i) {
-    const int owner = segments[i].owner;
+  for (size_t i = 0; i < slices.size(); ++i) {
+    const int owner = slices[i].owner;
     if (owner == rank_) {
       for (int host = 0; host < topology_.hosts(); ++host) {
         if (host == host_) continue;
@@ -60,33 +61,33 @@ void Router::reduce(std::span<const Segment> segments) {
             staged_[i].row_range(local + host - (host > host_ ? 1 : 0), 1));
       }
     } else if (deputy(owner) == rank_) {
-      const Tensor sum = local == 1 ? staged_[i] : scratch_->take(wire_, 1, segments[i].size());
-      if (local > 1) link_->run(SumRows{sum, staged_[i]});
+      const Tensor sum = local == 1 ? staged_[i] : scratch_->take(wire_, 1, slices[i].size());
+      if (local > 1) link_->run(device::SumRows{sum, staged_[i]});
       add(Way::send, owner, sum);
     }
   }
   flush();
 
-  for (size_t i = 0; i < segments.size(); ++i) {
-    const Segment& segment = segments[i];
-    if (segment.owner != rank_) continue;
-    const Tensor sum = segment.rows ? scratch_->take(DType::f32, 1, segment.size()) : segment.total;
-    link_->run(SumRows{sum, staged_[i]});
-    if (segment.rows) link_->run(Copy{.out = segment.total, .in = shaped_for(segment, sum), .out_rows = segment.rows});
+  for (size_t i = 0; i < slices.size(); ++i) {
+    const Slice& slice = slices[i];
+    if (slice.owner != rank_) continue;
+    const Tensor sum = slice.rows ? scratch_->take(DType::f32, 1, slice.size()) : slice.total;
+    link_->run(device::SumRows{sum, staged_[i]});
+    if (slice.rows) link_->run(device::Copy{.out = slice.total, .in = shaped_for(slice, sum), .out_rows = slice.rows});
   }
 }
 
-void Router::spread(std::span<const Segment> segments) {
-  const Arena::Scope scope(*scratch_);
+void Router::spread(std::span<const Slice> slices) {
+  const device::Arena::Scope scope(*scratch_);
   staged_.clear();
 
   // The owner sends to its neighbours, and to its deputy on each other host.
-  for (const Segment& segment : segments) {
-    const int owner = segment.owner;
+  for (const Slice& slice : slices) {
+    const int owner = slice.owner;
     const Tensor packed =
-        staged_.emplace_back(segment.rows ? scratch_->take(segment.values.type, 1, segment.size()) : segment.values);
+        staged_.emplace_back(slice.rows ? scratch_->take(slice.values.type, 1, slice.size()) : slice.values);
     if (owner == rank_) {
-      if (segment.rows) link_->run(packing(segment, packed));
+      if (slice.rows) link_->run(packing(slice, packed));
       for (int host = 0; host < topology_.hosts(); ++host) {
         if (host != host_) add(Way::send, topology_.deputy(host, owner), packed);
       }
@@ -98,17 +99,17 @@ void Router::spread(std::span<const Segment> segments) {
   flush();
 
   // The deputies pass it on.
-  for (size_t i = 0; i < segments.size(); ++i) {
-    const int from = deputy(segments[i].owner);
-    if (from == segments[i].owner) continue;
+  for (size_t i = 0; i < slices.size(); ++i) {
+    const int from = deputy(slices[i].owner);
+    if (from == slices[i].owner) continue;
     from == rank_ ? send_to_neighbours(staged_[i]) : add(Way::receive, from, staged_[i]);
   }
   flush();
 
-  for (size_t i = 0; i < segments.size(); ++i) {
-    const Segment& segment = segments[i];
-    if (!segment.rows || segment.owner == rank_) continue;
-    link_->run(Copy{.out = segment.values, .in = shaped_for(segment, staged_[i]), .out_rows = segment.rows});
+  for (size_t i = 0; i < slices.size(); ++i) {
+    const Slice& slice = slices[i];
+    if (!slice.rows || slice.owner == rank_) continue;
+    link_->run(device::Copy{.out = slice.values, .in = shaped_for(slice, staged_[i]), .out_rows = slice.rows});
   }
 }
 
@@ -139,4 +140,4 @@ void Router::flush() {
   transfers_.clear();
 }
 
-}  // namespace nmt
+}  // namespace nmt::comm

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace nmt {
+namespace nmt::comm {
 
 class Topology {
  public:
@@ -41,4 +41,4 @@ class Topology {
   std::vector<Place> places_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::comm

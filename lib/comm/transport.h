@@ -9,7 +9,7 @@
 
 #include "device/link.h"
 
-namespace nmt {
+namespace nmt::comm {
 
 // Each channel serves one thread, and has an order of its own.
 enum class Channel : uint8_t { control, updates, checkpoints };
@@ -29,7 +29,8 @@ class Transport {
   virtual int size() const = 0;
 
   // Returns when all the transfers are done. It leaves the core to others meanwhile, less so while `urgent`.
-  virtual void exchange(Channel channel, std::span<const Transfer> transfers, const std::atomic<bool>& urgent) = 0;
+  virtual void exchange(Channel channel, std::span<const device::Transfer> transfers,
+                        const std::atomic<bool>& urgent) = 0;
 
   // Neither waits. A beat is dropped if the last one to that peer is still on its way.
   virtual void send_beat(int peer, const Beat& beat) = 0;
@@ -47,4 +48,4 @@ inline bool started_by_launcher() {
 // Null for a process on its own, which never starts MPI.
 std::unique_ptr<Transport> open_transport();
 
-}  // namespace nmt
+}  // namespace nmt::comm

@@ -7,7 +7,7 @@
 #include "base/message.h"
 #include "base/units.h"
 
-namespace nmt {
+namespace nmt::comm {
 
 void abandon_job(std::string_view reason) {
   print_error(reason);
@@ -91,4 +91,4 @@ void Watchdog::judge(double now) const {
        activity().step.load(), others, format_duration(now - last_progress_));
 }
 
-}  // namespace nmt
+}  // namespace nmt::comm

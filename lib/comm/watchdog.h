@@ -8,7 +8,7 @@
 #include "comm/topology.h"
 #include "comm/transport.h"
 
-namespace nmt {
+namespace nmt::comm {
 
 // Rank 0 trades beats with every other rank, on a thread of its own. A dead, stopped or cut-off rank misses its
 // beats. A hung device or disk leaves the beats alone, but then all ranks come to wait, and none notes activity.
@@ -48,4 +48,4 @@ class Watchdog {
 // Says why, and exits with status 1 at once: other threads may be waiting for ranks that will never answer.
 [[noreturn]] void abandon_job(std::string_view reason);
 
-}  // namespace nmt
+}  // namespace nmt::comm

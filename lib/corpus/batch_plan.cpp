@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace nmt {
+namespace nmt::corpus {
 
 double PairCost::operator()(const PairView& pair) const {
   const auto s = static_cast<double>(pair.source.size() + 1), t = static_cast<double>(pair.target.size() + 1);
@@ -56,4 +56,4 @@ size_t next_pass_size(std::span<const PairView> pairs, int64_t micro_tokens) {
   return count;
 }
 
-}  // namespace nmt
+}  // namespace nmt::corpus

@@ -5,7 +5,7 @@
 
 #include "corpus/shard_folder.h"
 
-namespace nmt {
+namespace nmt::corpus {
 
 // The predicted work of a pair, in any unit. Lengths include the end of the sentence.
 struct PairCost {
@@ -27,4 +27,4 @@ PairRange rank_share(std::span<const PairView> pairs, const PairCost& cost, std:
 // The passes come out nearly equal, as communication hides only behind the first and the last.
 size_t next_pass_size(std::span<const PairView> pairs, int64_t micro_tokens);
 
-}  // namespace nmt
+}  // namespace nmt::corpus

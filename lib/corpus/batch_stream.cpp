@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/random.h"
 
-namespace nmt {
+namespace nmt::corpus {
 
 BatchStream::BatchStream(std::vector<WeightedFolder> folders, const Options& options, const DataPosition& start)
     : folders_(std::move(folders)), options_(options), position_(start), blocks_(options.window_blocks) {
@@ -105,4 +105,4 @@ void BatchStream::next(Batch& batch) {
   batch.epochs = epochs_read();
 }
 
-}  // namespace nmt
+}  // namespace nmt::corpus

@@ -5,7 +5,7 @@
 
 #include "corpus/shard_folder.h"
 
-namespace nmt {
+namespace nmt::corpus {
 
 struct WeightedFolder {
   ShardFolder folder;
@@ -70,4 +70,4 @@ class BatchStream {
   std::vector<size_t> lengths_;  // of the sentences of the batch in the making
 };
 
-}  // namespace nmt
+}  // namespace nmt::corpus

@@ -3,26 +3,26 @@
 #include "base/message.h"
 #include "base/stages.h"
 #include "base/units.h"
-#include "bpe/segmentation.h"
-#include "bpe/tokenizer.h"
 #include "corpus/shard_writer.h"
 #include "text/aligned_reader.h"
 #include "text/string_table.h"
 #include "text/unicode.h"
+#include "tokenizer/segmentation.h"
+#include "tokenizer/tokenizer.h"
 
-namespace nmt {
+namespace nmt::corpus {
 namespace {
 
 // A block has at most 2 + 4 MiB from each file, and a token takes two bytes, so it is within `max_block_tokens`.
-constexpr BlockLimits block_limits{.lines = max_block_pairs, .bytes = 2 << 20};
+constexpr text::BlockLimits block_limits{.lines = max_block_pairs, .bytes = 2 << 20};
 
 struct Worker {
-  TextBlock first, second;
+  text::TextBlock first, second;
   Buffer joined;
   BlockBuilder builder;
   uint64_t empty_sides = 0;
   // While the vocabulary grows: the tokens that this worker has met, and the id of each.
-  StringTable tokens;
+  text::StringTable tokens;
   std::vector<int32_t> ids;
 };
 
@@ -31,7 +31,7 @@ class ShardMaker {
   explicit ShardMaker(const ShardJob& job)
       : job_(job),
         tokenizer_(job.lexicon ? job.lexicon->tokenizer() : nullptr),
-        growing_(!job.lexicon || job.lexicon->vocabulary().size() == Vocabulary::control_count),
+        growing_(!job.lexicon || job.lexicon->vocabulary().size() == tokenizer::Vocabulary::control_count),
         workers_(job.threads) {
     if (job.inputs.size() == 2) {
       aligned_.emplace(job.inputs[0], job.inputs[1], block_limits);
@@ -61,11 +61,12 @@ class ShardMaker {
     if (empty_sides > 0) warn("{} kept; nmt-clean drops such pairs", format_count(empty_sides, "empty sentence"));
     if (!growing_) return writer.commit(*job_.lexicon, builders);
     const std::string tokenizer = job_.lexicon ? job_.lexicon->tokenizer_bytes() : "";
-    return writer.commit(Lexicon(Vocabulary(std::move(grown_)), tokenizer, job_.lexicon_name), builders);
+    return writer.commit(tokenizer::Lexicon(tokenizer::Vocabulary(std::move(grown_)), tokenizer, job_.lexicon_name),
+                         builders);
   }
 
  private:
-  BlockReader& reader() { return aligned_ ? aligned_->source() : *single_; }
+  text::BlockReader& reader() { return aligned_ ? aligned_->source() : *single_; }
   bool read(Worker& worker) {
     return aligned_ ? aligned_->next(worker.first, worker.second) : single_->next(worker.first);
   }
@@ -81,7 +82,7 @@ class ShardMaker {
     worker.joined.clear();
     for (std::string_view sources = worker.first.text.view(), targets = worker.second.text.view(); !sources.empty();) {
       for (const char separator : {'\t', '\n'}) {
-        const std::string_view line = take_until(separator == '\t' ? sources : targets, '\n');
+        const std::string_view line = text::take_until(separator == '\t' ? sources : targets, '\n');
         worker.joined.append(line);
         char* const end = worker.joined.data() + worker.joined.size();
         if (line.find('\t') != std::string_view::npos) std::replace(end - line.size(), end, '\t', ' ');
@@ -94,23 +95,24 @@ class ShardMaker {
   void tokenize(Worker& worker) const {
     const std::string_view lines = pair_lines(worker);
     const bool is_first = worker.first.first_line == 1;
-    SegmentationSigns signs;
+    tokenizer::SegmentationSigns signs;
     if (is_first) check_marks(lines, signs);
     if (growing_) {
       split(lines, worker.tokens, worker, [&](std::string_view token, uint64_t line) {
         const int32_t next = worker.tokens.size(), number = worker.tokens.add_padded(token);
-        if (number == next && !is_valid_utf8(token)) fail_invalid_utf8(name_, line);
+        if (number == next && !text::is_valid_utf8(token)) text::fail_invalid_utf8(name_, line);
         return number;
       });
     } else {
-      const StringTable& table = job_.lexicon->vocabulary().table();
+      const text::StringTable& table = job_.lexicon->vocabulary().table();
       split(lines, table, worker, [&](std::string_view token, uint64_t line) {
         const int32_t number = table.find_padded(token);
-        return number != StringTable::absent ? number + Vocabulary::control_count : unknown_id(token, line);
+        return number != text::StringTable::absent ? number + tokenizer::Vocabulary::control_count
+                                                   : unknown_id(token, line);
       });
     }
-    if (is_first && job_.lexicon && job_.lexicon->marking() == Marking::continuations &&
-        signs.marking() == Marking::none) {
+    if (is_first && job_.lexicon && job_.lexicon->marking() == tokenizer::Marking::continuations &&
+        signs.marking() == tokenizer::Marking::none) {
       check_words_are_pieces(worker);
     }
   }
@@ -119,19 +121,19 @@ class ShardMaker {
   void check_words_are_pieces(const Worker& worker) const {
     const std::vector<int32_t>& ids = worker.builder.ids;
     const auto is_no_piece = [&](int32_t id) {
-      return growing_ ? !tokenizer_->can_make(worker.tokens[id]) && !is_added_token(worker.tokens[id])
-                      : id == Vocabulary::unk;
+      return growing_ ? !tokenizer_->can_make(worker.tokens[id]) && !tokenizer::is_added_token(worker.tokens[id])
+                      : id == tokenizer::Vocabulary::unk;
     };
     if (20 * static_cast<size_t>(std::count_if(ids.begin(), ids.end(), is_no_piece)) > ids.size()) fail_unsegmented();
   }
 
   template <class Number>
-  void split(std::string_view lines, const StringTable& table, Worker& worker, Number number_of) const {
+  void split(std::string_view lines, const text::StringTable& table, Worker& worker, Number number_of) const {
     std::vector<int32_t>&ids = worker.builder.ids, &lengths = worker.builder.lengths;
     uint64_t line = worker.first.first_line;
     size_t pair_start = 0, sentence_start = 0, tabs = 0;
     const auto foresee = [&](std::string_view token) { table.prefetch_padded(token); };
-    for_each_word(lines, foresee, [&](std::string_view token, char separator) {
+    text::for_each_word(lines, foresee, [&](std::string_view token, char separator) {
       if (!token.empty()) ids.push_back(number_of(token, line));
       if (separator == ' ') return;
       lengths.push_back(static_cast<int32_t>(ids.size() - std::exchange(sentence_start, ids.size())));
@@ -158,45 +160,47 @@ class ShardMaker {
          job_.lexicon_name);
   }
 
-  void check_marks(std::string_view lines, SegmentationSigns& signs) const {
+  void check_marks(std::string_view lines, tokenizer::SegmentationSigns& signs) const {
     signs.add(lines);
     if (signs.segmented_twice()) fail("{} was segmented twice; run nmt-bpe only once, on the raw text", name_);
     if (!job_.lexicon) {
       if (signs.unmarked()) warn("{} has no subword marks, so each whole word is a token; see nmt-bpe", name_);
-    } else if ((job_.lexicon->marking() == Marking::word_starts) != (signs.marking() == Marking::word_starts) &&
-               (signs.marking() != Marking::none || marks_first_word())) {
+    } else if ((job_.lexicon->marking() == tokenizer::Marking::word_starts) !=
+                   (signs.marking() == tokenizer::Marking::word_starts) &&
+               (signs.marking() != tokenizer::Marking::none || marks_first_word())) {
       fail_unsegmented();
     }
   }
 
   bool marks_first_word() const {
     if (tokenizer_ == nullptr) return true;
-    Workspace workspace({}, 0);
+    tokenizer::Workspace workspace({}, 0);
     Buffer pieces;
     tokenizer_->segment(Buffer("a\n").view(), 1, workspace, pieces);
-    return pieces.view().find(word_start) != std::string_view::npos;
+    return pieces.view().find(tokenizer::word_start) != std::string_view::npos;
   }
 
   [[gnu::noinline]] int32_t unknown_id(std::string_view token, uint64_t line) const {
-    if (!is_valid_utf8(token)) fail_invalid_utf8(name_, line);
-    if (tokenizer_ != nullptr && tokenizer_->marking() == Marking::word_starts && !tokenizer_->can_make(token)) {
+    if (!text::is_valid_utf8(token)) text::fail_invalid_utf8(name_, line);
+    if (tokenizer_ != nullptr && tokenizer_->marking() == tokenizer::Marking::word_starts &&
+        !tokenizer_->can_make(token)) {
       fail(
           "{} line {} has the token {}, which the tokenizer of {} cannot make; segment the raw text with nmt-bpe -m {}",
-          name_, line, quote(token), job_.lexicon_name, job_.lexicon_name);
+          name_, line, text::quote(token), job_.lexicon_name, job_.lexicon_name);
     }
 
-    return Vocabulary::unk;
+    return tokenizer::Vocabulary::unk;
   }
 
   // A token that is new to all is new to this worker too, so ids follow the order of the text.
   void admit_new_tokens(Worker& worker) {
     for (auto number = static_cast<int32_t>(worker.ids.size()); number < worker.tokens.size(); ++number) {
-      worker.ids.push_back(grown_.add_padded(worker.tokens[number]) + Vocabulary::control_count);
+      worker.ids.push_back(grown_.add_padded(worker.tokens[number]) + tokenizer::Vocabulary::control_count);
     }
-    if (grown_.size() + Vocabulary::control_count > Vocabulary::max_size ||
+    if (grown_.size() + tokenizer::Vocabulary::control_count > tokenizer::Vocabulary::max_size ||
         grown_.text_bytes() > max_vocabulary_bytes / 2) {
       fail("{} is over the limit of {} different tokens, or 128 MiB of them; segment it with nmt-bpe first", name_,
-           format_count(Vocabulary::max_size));
+           format_count(tokenizer::Vocabulary::max_size));
     }
   }
 
@@ -208,17 +212,17 @@ class ShardMaker {
   }
 
   const ShardJob& job_;
-  const Tokenizer* tokenizer_;
+  const tokenizer::Tokenizer* tokenizer_;
   bool growing_;
-  std::optional<BlockReader> single_;
-  std::optional<AlignedReader> aligned_;
+  std::optional<text::BlockReader> single_;
+  std::optional<text::AlignedReader> aligned_;
   std::string name_;
   std::vector<Worker> workers_;
-  StringTable grown_;
+  text::StringTable grown_;
 };
 
 }  // namespace
 
 Manifest make_shards(const ShardJob& job) { return ShardMaker(job).run(); }
 
-}  // namespace nmt
+}  // namespace nmt::corpus

@@ -5,16 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "bpe/lexicon.h"
 #include "corpus/manifest.h"
+#include "tokenizer/lexicon.h"
 
-namespace nmt {
+namespace nmt::corpus {
 
 struct ShardJob {
   std::vector<std::string> inputs;  // a pair stream, or a source and a target file
   std::string output;
   // Without one, or with one that has no tokens, the vocabulary is the tokens in the order of their arrival.
-  std::optional<Lexicon> lexicon;
+  std::optional<tokenizer::Lexicon> lexicon;
   std::string lexicon_name;
   int threads = 1;
 };
@@ -22,4 +22,4 @@ struct ShardJob {
 // The bytes written depend on the text and the lexicon alone.
 Manifest make_shards(const ShardJob& job);
 
-}  // namespace nmt
+}  // namespace nmt::corpus

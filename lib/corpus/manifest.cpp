@@ -8,7 +8,7 @@
 #include "base/version.h"
 #include "corpus/shard_format.h"
 
-namespace nmt {
+namespace nmt::corpus {
 namespace {
 
 using Json = nlohmann::json;
@@ -104,4 +104,4 @@ Manifest parse_manifest(std::string_view json, const std::string& path) {
   }
 }
 
-}  // namespace nmt
+}  // namespace nmt::corpus

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace nmt {
+namespace nmt::corpus {
 
 struct SideCounts {
   uint64_t tokens = 0;      // without </s>
@@ -41,4 +41,4 @@ Manifest parse_manifest(std::string_view json, const std::string& path);
 // Whether the text is one of our manifests, of any version, even if damaged further on.
 bool is_manifest(std::string_view json);
 
-}  // namespace nmt
+}  // namespace nmt::corpus

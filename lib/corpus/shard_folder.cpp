@@ -4,10 +4,10 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "bpe/tokenizer.h"
 #include "corpus/shard_format.h"
+#include "tokenizer/tokenizer.h"
 
-namespace nmt {
+namespace nmt::corpus {
 namespace {
 
 struct BlockPlace {
@@ -23,17 +23,17 @@ Manifest read_manifest(const std::string& folder) {
   return parse_manifest(read_file(path, max_manifest_bytes), path);
 }
 
-Lexicon read_lexicon(const std::string& folder, const Manifest& manifest) {
+tokenizer::Lexicon read_lexicon(const std::string& folder, const Manifest& manifest) {
   const auto fail_mismatch = [](const std::string& path) {
     fail("{} is not the one that these shards were made with; copy the folder again, or remake it with nmt-shard",
          path);
   };
   const std::string path = join_path(folder, vocabulary_file_name);
-  Vocabulary vocabulary = Vocabulary::parse(read_file(path, max_vocabulary_bytes), path);
+  tokenizer::Vocabulary vocabulary = tokenizer::Vocabulary::parse(read_file(path, max_vocabulary_bytes), path);
   if (vocabulary.hash() != manifest.vocabulary_hash) fail_mismatch(path);
   std::string tokenizer;
   if (manifest.has_tokenizer) {
-    tokenizer = read_file(join_path(folder, tokenizer_file_name), max_tokenizer_bytes);
+    tokenizer = read_file(join_path(folder, tokenizer_file_name), tokenizer::max_tokenizer_bytes);
     if (hash_bytes(tokenizer) != manifest.tokenizer_hash) fail_mismatch(join_path(folder, tokenizer_file_name));
   }
   return {std::move(vocabulary), std::move(tokenizer), folder};
@@ -68,7 +68,7 @@ void read_index(const File& file, size_t number, const ShardFileInfo& info, std:
 struct ShardFolder::Contents {
   std::string path;
   Manifest manifest;
-  Lexicon lexicon;
+  tokenizer::Lexicon lexicon;
   std::vector<File> files;  // stay open, so that a reader outlives the folder's replacement
   std::vector<BlockPlace> blocks;
 
@@ -97,7 +97,7 @@ ShardFolder::ShardFolder(const std::string& path) : contents_(std::make_shared<C
 
 const std::string& ShardFolder::path() const { return contents_->path; }
 const Manifest& ShardFolder::manifest() const { return contents_->manifest; }
-const Lexicon& ShardFolder::lexicon() const { return contents_->lexicon; }
+const tokenizer::Lexicon& ShardFolder::lexicon() const { return contents_->lexicon; }
 size_t ShardFolder::block_count() const { return contents_->blocks.size(); }
 uint32_t ShardFolder::pairs_in_block(size_t block) const { return contents_->blocks[block].entry.pairs; }
 
@@ -133,8 +133,8 @@ void ShardFolder::read_block(size_t block, PairBlock& into) const {
   into.ids_.resize(token_count(entry));
   read_planes(payload + plane_count * sentences, into.ids_);
   const int32_t limit = lexicon().vocabulary().size();
-  require(
-      std::all_of(into.ids_.begin(), into.ids_.end(), [&](int32_t id) { return id >= Vocabulary::unk && id < limit; }));
+  require(std::all_of(into.ids_.begin(), into.ids_.end(),
+                      [&](int32_t id) { return id >= tokenizer::Vocabulary::unk && id < limit; }));
 }
 
-}  // namespace nmt
+}  // namespace nmt::corpus

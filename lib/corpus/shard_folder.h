@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "bpe/lexicon.h"
 #include "corpus/manifest.h"
+#include "tokenizer/lexicon.h"
 
-namespace nmt {
+namespace nmt::corpus {
 
 // The ids of one pair, without </s>.
 struct PairView {
@@ -42,7 +42,7 @@ class ShardFolder {
 
   const std::string& path() const;
   const Manifest& manifest() const;
-  const Lexicon& lexicon() const;
+  const tokenizer::Lexicon& lexicon() const;
 
   // Blocks are numbered through all the shard files, in the order of the input. None is empty.
   size_t block_count() const;
@@ -55,4 +55,4 @@ class ShardFolder {
   std::shared_ptr<const Contents> contents_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::corpus

@@ -9,7 +9,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-namespace nmt {
+namespace nmt::corpus {
 
 constexpr int shard_format_version = 1;
 
@@ -58,4 +58,4 @@ inline void read_planes(const char* planes, std::span<int32_t> values) {
   fail("{} is truncated or damaged; copy the folder again, or remake it with nmt-shard", path);
 }
 
-}  // namespace nmt
+}  // namespace nmt::corpus

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "text/unicode.h"
 
-namespace nmt {
+namespace nmt::corpus {
 namespace {
 
 constexpr int compression_level = 1;
@@ -23,19 +23,19 @@ const std::string& check_replaceable(const std::string& path) {
   const bool has_manifest = path_exists(manifest) && is_manifest(read_file(manifest, max_manifest_bytes));
   for (const std::string& name : folder_entries(path)) {
     if (!has_manifest || !is_ours(name)) {
-      fail("{} holds {}, which is no part of a shard folder; name a new or empty folder", path, quote(name));
+      fail("{} holds {}, which is no part of a shard folder; name a new or empty folder", path, text::quote(name));
     }
   }
   return path;
 }
 
-SideCounts count_side(const Lexicon& lexicon, const std::vector<uint64_t>& id_counts, SideCounts side) {
+SideCounts count_side(const tokenizer::Lexicon& lexicon, const std::vector<uint64_t>& id_counts, SideCounts side) {
   for (int32_t id = 0; id < static_cast<int32_t>(id_counts.size()); ++id) {
     if (id_counts[id] == 0) continue;
-    if (id < Vocabulary::unk || id >= lexicon.vocabulary().size()) fail("shards cannot hold the id {}", id);
+    if (id < tokenizer::Vocabulary::unk || id >= lexicon.vocabulary().size()) fail("shards cannot hold the id {}", id);
     side.tokens += id_counts[id];
     side.text_bytes += id_counts[id] * lexicon.text_bytes(id);
-    if (id == Vocabulary::unk) side.unknown += id_counts[id];
+    if (id == tokenizer::Vocabulary::unk) side.unknown += id_counts[id];
   }
   return side;
 }
@@ -106,7 +106,7 @@ void ShardWriter::finish_file() {
   index_.clear();
 }
 
-Manifest ShardWriter::commit(const Lexicon& lexicon, std::span<const BlockBuilder* const> builders) {
+Manifest ShardWriter::commit(const tokenizer::Lexicon& lexicon, std::span<const BlockBuilder* const> builders) {
   if (manifest_.pairs == 0) fail("there are no pairs to write to {}", path_);
   if (!index_.empty()) finish_file();
   for (size_t side = 0; side < 2; ++side) {
@@ -131,7 +131,7 @@ Manifest ShardWriter::commit(const Lexicon& lexicon, std::span<const BlockBuilde
   return manifest_;
 }
 
-Manifest write_shards(const std::string& path, const Lexicon& lexicon, const std::vector<IdPair>& pairs,
+Manifest write_shards(const std::string& path, const tokenizer::Lexicon& lexicon, const std::vector<IdPair>& pairs,
                       size_t block_pairs, uint64_t file_bytes) {
   ShardWriter writer(path, file_bytes);
   BlockBuilder block;
@@ -148,4 +148,4 @@ Manifest write_shards(const std::string& path, const Lexicon& lexicon, const std
   return writer.commit(lexicon, std::array<const BlockBuilder*, 1>{&block});
 }
 
-}  // namespace nmt
+}  // namespace nmt::corpus

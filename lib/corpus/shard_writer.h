@@ -10,13 +10,13 @@
 
 #include "base/atomic_folder.h"
 #include "base/buffer.h"
-#include "bpe/lexicon.h"
 #include "corpus/manifest.h"
 #include "corpus/shard_format.h"
+#include "tokenizer/lexicon.h"
 
 struct ZSTD_CCtx_s;
 
-namespace nmt {
+namespace nmt::corpus {
 
 // One block in the making. Threads can each fill and pack their own.
 class BlockBuilder {
@@ -51,7 +51,7 @@ class ShardWriter {
   void append(const BlockBuilder& block);
   uint64_t pairs() const { return manifest_.pairs; }
   // `builders` are all those that were appended. There must be a pair.
-  Manifest commit(const Lexicon& lexicon, std::span<const BlockBuilder* const> builders);
+  Manifest commit(const tokenizer::Lexicon& lexicon, std::span<const BlockBuilder* const> builders);
 
  private:
   void finish_file();
@@ -70,7 +70,7 @@ struct IdPair {
 };
 
 // The whole job, for pairs that are in memory.
-Manifest write_shards(const std::string& path, const Lexicon& lexicon, const std::vector<IdPair>& pairs,
+Manifest write_shards(const std::string& path, const tokenizer::Lexicon& lexicon, const std::vector<IdPair>& pairs,
                       size_t block_pairs = max_block_pairs, uint64_t file_bytes = 1 << 30);
 
-}  // namespace nmt
+}  // namespace nmt::corpus

@@ -5,7 +5,7 @@
 #include "base/stages.h"
 #include "base/units.h"
 
-namespace nmt {
+namespace nmt::corpus {
 namespace {
 
 // `pairs` has a block for each thread, which `stages` then see.
@@ -20,7 +20,7 @@ void read_blocks(const ShardFolder& folder, std::vector<PairBlock>& pairs, std::
   run_stages(static_cast<int>(pairs.size()), read, stages);
 }
 
-void append_tokens(std::span<const int32_t> ids, const Vocabulary& vocabulary, char end, Buffer& out) {
+void append_tokens(std::span<const int32_t> ids, const tokenizer::Vocabulary& vocabulary, char end, Buffer& out) {
   for (const int32_t& id : ids) {
     if (&id != ids.data()) out.push_back(' ');
     out.append(vocabulary.token(id));
@@ -61,10 +61,10 @@ double unknown_percent(const Manifest& manifest) {
 
 std::string describe_shards(const ShardFolder& folder) {
   const Manifest& manifest = folder.manifest();
-  const Lexicon& lexicon = folder.lexicon();
-  const char* tokenizer = !lexicon.has_tokenizer()                    ? "none"
-                          : lexicon.marking() == Marking::word_starts ? "SentencePiece model"
-                                                                      : "subword-nmt codes";
+  const tokenizer::Lexicon& lexicon = folder.lexicon();
+  const char* tokenizer = !lexicon.has_tokenizer()                               ? "none"
+                          : lexicon.marking() == tokenizer::Marking::word_starts ? "SentencePiece model"
+                                                                                 : "subword-nmt codes";
   const uint64_t tokens = std::max<uint64_t>(manifest.source.tokens + manifest.target.tokens, 1);
   return fmt::format("pairs       {}\nvocabulary  {}, hash {}\ntokenizer   {}\n", format_count(manifest.pairs),
                      format_count(manifest.vocabulary_size, "token"), format_hash(manifest.vocabulary_hash),
@@ -76,4 +76,4 @@ std::string describe_shards(const ShardFolder& folder) {
          side_row("source", manifest.source, manifest.pairs) + side_row("target", manifest.target, manifest.pairs);
 }
 
-}  // namespace nmt
+}  // namespace nmt::corpus

@@ -6,7 +6,7 @@
 #include "base/output.h"
 #include "corpus/shard_folder.h"
 
-namespace nmt {
+namespace nmt::corpus {
 
 // Writes a pair stream of tokens.
 void dump_shards(const ShardFolder& folder, Output& output, int threads);
@@ -19,4 +19,4 @@ double unknown_percent(const Manifest& manifest);
 
 std::string describe_shards(const ShardFolder& folder);
 
-}  // namespace nmt
+}  // namespace nmt::corpus

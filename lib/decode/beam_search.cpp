@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace nmt {
+namespace nmt::decode {
 
 // The search for one sentence.
 class BeamSearch::Beam {
@@ -12,14 +12,14 @@ class BeamSearch::Beam {
   int64_t rows() const { return std::ssize(live_); }
 
   // Takes the ranked tokens of this sentence's rows, which start at `first_row`, and adds its next rows to `next`.
-  void advance(const Ranking& ranking, int32_t sentence, int32_t first_row, Frontier& next) {
+  void advance(const Ranking& ranking, int32_t sentence, int32_t first_row, model::Frontier& next) {
     list_candidates(ranking, first_row);
     const auto width = static_cast<size_t>(search_->options_.beam);
     std::vector<Live> extended;
     for (size_t place = 0; place < candidates_.size() && extended.size() < width; ++place) {
       const Candidate& candidate = candidates_[place];
       const Live& parent = live_[candidate.parent];
-      if (candidate.token == end_of_sentence) {
+      if (candidate.token == model::end_of_sentence) {
         if (place < width)
           finished_.push_back({parent.ids, search_->normalised(candidate.log_prob, parent.ids.size() + 1)});
         continue;
@@ -79,12 +79,12 @@ class BeamSearch::Beam {
   Hypotheses finished_;
 };
 
-std::vector<Hypotheses> BeamSearch::decode(std::span<const Example> batch) {
+std::vector<Hypotheses> BeamSearch::decode(std::span<const model::Example> batch) {
   std::vector<Beam> beams;
-  for (const Example& example : batch) beams.emplace_back(*this, length_limit(example));
-  for (Frontier frontier = first_frontier(batch.size()); !frontier.tokens.empty();) {
+  for (const model::Example& example : batch) beams.emplace_back(*this, length_limit(example));
+  for (model::Frontier frontier = first_frontier(batch.size()); !frontier.tokens.empty();) {
     const Ranking& ranking = predictor_.rank(frontier, choices_);
-    Frontier next;
+    model::Frontier next;
     for (int32_t row = 0; row < std::ssize(frontier.tokens);) {
       Beam& beam = beams[frontier.sentences[row]];
       const auto rows = static_cast<int32_t>(beam.rows());
@@ -99,9 +99,9 @@ std::vector<Hypotheses> BeamSearch::decode(std::span<const Example> batch) {
 }
 
 std::vector<Hypotheses> BeamSearch::search(std::span<const Sentence> sources) {
-  std::vector<Example> examples(sources.size());
+  std::vector<model::Example> examples(sources.size());
   for (size_t i = 0; i < sources.size(); ++i) examples[i].source = sources[i];
   return run(examples);
 }
 
-}  // namespace nmt
+}  // namespace nmt::decode

@@ -3,13 +3,14 @@
 
 #include "decode/search.h"
 
-namespace nmt {
+namespace nmt::decode {
 
 // Gives from 1 to `beam` hypotheses for each source, best first.
 class BeamSearch : public Search {
  public:
   using Search::Search;
-  BeamSearch(Device& device, Model& model, const Tensor& weights, const Lexicon& lexicon, const SearchOptions& options)
+  BeamSearch(device::Device& device, model::Model& model, const Tensor& weights, const tokenizer::Lexicon& lexicon,
+             const SearchOptions& options)
       : Search(device, {{&model, weights}}, lexicon, options) {}
 
   std::vector<Hypotheses> search(std::span<const Sentence> sources);
@@ -17,7 +18,7 @@ class BeamSearch : public Search {
  private:
   class Beam;
 
-  std::vector<Hypotheses> decode(std::span<const Example> batch) override;
+  std::vector<Hypotheses> decode(std::span<const model::Example> batch) override;
 };
 
-}  // namespace nmt
+}  // namespace nmt::decode

@@ -7,16 +7,16 @@
 
 #include "base/activity.h"
 #include "base/error.h"
-#include "bpe/vocabulary.h"
+#include "tokenizer/vocabulary.h"
 
-namespace nmt {
+namespace nmt::decode {
 namespace {
 
-static_assert(end_of_sentence == Vocabulary::eos);
+static_assert(model::end_of_sentence == tokenizer::Vocabulary::eos);
 
 // A device's TopK slows with each further choice.
 constexpr int64_t most_device_choices = 257;
-constexpr int64_t state_words = sizeof(StepState) / 4;
+constexpr int64_t state_words = sizeof(device::StepState) / 4;
 
 void check_number(double value) {
   if (std::isnan(value)) fail("the model's output is not a number; try --precision fp32, or an earlier checkpoint");
@@ -24,7 +24,8 @@ void check_number(double value) {
 
 }  // namespace
 
-Predictor::Predictor(Device& device, std::vector<Member> members) : device_(device), members_(std::move(members)) {}
+Predictor::Predictor(device::Device& device, std::vector<Member> members)
+    : device_(device), members_(std::move(members)) {}
 
 int32_t Predictor::longest_output() const {
   int32_t least = INT32_MAX;
@@ -33,18 +34,18 @@ int32_t Predictor::longest_output() const {
 }
 
 // A dry run of the widest step, plus room for the longest histories and for what is made of the logits.
-int64_t Predictor::memory_for(std::span<const Example> batch, const Demand& demand) {
-  Frontier widest;
+int64_t Predictor::memory_for(std::span<const model::Example> batch, const Demand& demand) {
+  model::Frontier widest;
   for (int32_t sentence = 0; sentence < std::ssize(batch); ++sentence)
     widest.sentences.insert(widest.sentences.end(), demand.rows_each, sentence);
   widest.tokens.resize(widest.sentences.size());
-  return Arena::measure(device_.traits(), [&](Device& dry, Arena& arena) {
-    const Tokens source = packer_.pack(dry, arena, batch).source;
-    std::vector<std::unique_ptr<Decoding>> decodings;
+  return device::Arena::measure(device_.traits(), [&](device::Device& dry, device::Arena& arena) {
+    const model::Tokens source = packer_.pack(dry, arena, batch).source;
+    std::vector<std::unique_ptr<model::Decoding>> decodings;
     for (const Member& member : members_)
       decodings.push_back(member.model->start_decoding({dry, arena, member.weights}, source, demand.total_rows));
     for (size_t member = 0; member < members_.size(); ++member) {
-      const Arena::Scope scope(arena);
+      const device::Arena::Scope scope(arena);
       const Tensor logits = decodings[member]->step({dry, arena, members_[member].weights}, widest);
       arena.take(DType::i32, 1, demand.total_rows);
       if (logits.stride != logits.cols) arena.take(DType::f32, logits.rows, logits.cols);
@@ -54,7 +55,7 @@ int64_t Predictor::memory_for(std::span<const Example> batch, const Demand& dema
   });
 }
 
-bool Predictor::start(std::span<const Example> batch, const Demand& demand, double memory_share) {
+bool Predictor::start(std::span<const model::Example> batch, const Demand& demand, double memory_share) {
   decodings_.clear();
   batch_scope_.reset();
   const int64_t needed = memory_for(batch, demand);
@@ -65,14 +66,14 @@ bool Predictor::start(std::span<const Example> batch, const Demand& demand, doub
     arena_.emplace(device_, needed + needed / 4);
   }
   batch_scope_.emplace(*arena_);
-  stamp_ = new_stamp();
-  const Tokens source = packer_.pack(device_, *arena_, batch).source;
+  stamp_ = device::new_stamp();
+  const model::Tokens source = packer_.pack(device_, *arena_, batch).source;
   for (size_t member = 0; member < members_.size(); ++member)
     decodings_.push_back(members_[member].model->start_decoding(pass_of(member), source, demand.total_rows));
   return true;
 }
 
-const Ranking& Predictor::rank(const Frontier& frontier, int64_t choices) {
+const Ranking& Predictor::rank(const model::Frontier& frontier, int64_t choices) {
   const int64_t rows = std::ssize(frontier.tokens);
   ranking_.choices = choices;
   ranking_.log_probs.resize(rows * choices);
@@ -81,13 +82,13 @@ const Ranking& Predictor::rank(const Frontier& frontier, int64_t choices) {
     rank_on_host(probabilities(frontier));
     return ranking_;
   }
-  const Arena::Scope scope(*arena_);
+  const device::Arena::Scope scope(*arena_);
   const Tensor logits = decodings_.front()->step(pass_of(0), frontier);
-  const TopK op{.log_probs = arena_->take(DType::f32, rows, choices),
-                .ids = arena_->take(DType::i32, rows, choices),
-                .logits = logits,
-                .pinned_id = end_of_sentence,
-                .first_id = Vocabulary::control_count};
+  const device::TopK op{.log_probs = arena_->take(DType::f32, rows, choices),
+                        .ids = arena_->take(DType::i32, rows, choices),
+                        .logits = logits,
+                        .pinned_id = model::end_of_sentence,
+                        .first_id = tokenizer::Vocabulary::control_count};
   device_.run(op);
   device_.download(ranking_.log_probs.data(), op.log_probs);
   device_.download_now(ranking_.ids.data(), op.ids);
@@ -97,13 +98,13 @@ const Ranking& Predictor::rank(const Frontier& frontier, int64_t choices) {
 }
 
 void Predictor::rank_on_host(std::span<const float> probabilities) {
-  std::vector<int32_t> others(vocabulary() - Vocabulary::control_count);
-  std::iota(others.begin(), others.end(), Vocabulary::control_count);
+  std::vector<int32_t> others(vocabulary() - tokenizer::Vocabulary::control_count);
+  std::iota(others.begin(), others.end(), tokenizer::Vocabulary::control_count);
   const int64_t choices = ranking_.choices;
   for (int64_t row = 0; row * choices < std::ssize(ranking_.ids); ++row) {
     const float* const of_id = &probabilities[row * vocabulary()];
     int32_t* const ids = &ranking_.ids[row * choices];
-    ids[0] = end_of_sentence;
+    ids[0] = model::end_of_sentence;
     std::partial_sort_copy(others.begin(), others.end(), ids + 1, ids + choices, [of_id](int32_t a, int32_t b) {
       return of_id[a] > of_id[b] || (of_id[a] == of_id[b] && a < b);
     });
@@ -113,52 +114,52 @@ void Predictor::rank_on_host(std::span<const float> probabilities) {
 }
 
 // The gradient of the training loss is the softmax, but at the target: here the padding id, which nobody asks for.
-void Predictor::download_share(size_t member, const Frontier& frontier, std::vector<float>& shares) {
-  const Arena::Scope scope(*arena_);
+void Predictor::download_share(size_t member, const model::Frontier& frontier, std::vector<float>& shares) {
+  const device::Arena::Scope scope(*arena_);
   Tensor values = decodings_[member]->step(pass_of(member), frontier);
-  const CrossEntropy op{.logits = values,
-                        .targets = arena_->take(DType::i32, values.rows, 1),
-                        .totals = arena_->take(DType::f32, 1, 2),
-                        .state = arena_->take(DType::i32, 1, state_words),
-                        .weight = 1 / static_cast<float>(members_.size())};
-  const StepState unscaled{.loss_scale = 1};
-  device_.upload(op.targets, std::vector<int32_t>(values.rows, Vocabulary::pad).data());
+  const device::CrossEntropy op{.logits = values,
+                                .targets = arena_->take(DType::i32, values.rows, 1),
+                                .totals = arena_->take(DType::f32, 1, 2),
+                                .state = arena_->take(DType::i32, 1, state_words),
+                                .weight = 1 / static_cast<float>(members_.size())};
+  const device::StepState unscaled{.loss_scale = 1};
+  device_.upload(op.targets, std::vector<int32_t>(values.rows, tokenizer::Vocabulary::pad).data());
   device_.upload(op.state, &unscaled);
-  device_.run(Zero{op.totals});
+  device_.run(device::Zero{op.totals});
   device_.run(op);
   if (values.stride != values.cols) {
     values = arena_->take(DType::f32, values.rows, values.cols);
-    device_.run(Copy{values, op.logits});
+    device_.run(device::Copy{values, op.logits});
   }
   shares.resize(values.size());
   device_.download_now(shares.data(), values);
 }
 
-std::span<float> Predictor::probabilities(const Frontier& frontier) {
+std::span<float> Predictor::probabilities(const model::Frontier& frontier) {
   download_share(0, frontier, results_);
   for (size_t member = 1; member < members_.size(); ++member) {
     download_share(member, frontier, downloaded_);
     for (size_t i = 0; i < results_.size(); ++i) results_[i] += downloaded_[i];
   }
   for (size_t first = 0; first < results_.size(); first += vocabulary())
-    check_number(results_[first + end_of_sentence]);
+    check_number(results_[first + model::end_of_sentence]);
   note_activity();
   return results_;
 }
 
 // The training loss of each row alone, so that no logit leaves the device.
-std::span<const float> Predictor::log_probs_of(const Frontier& frontier, std::span<const int32_t> ids) {
+std::span<const float> Predictor::log_probs_of(const model::Frontier& frontier, std::span<const int32_t> ids) {
   const int64_t rows = std::ssize(ids);
   downloaded_.resize(2 * rows);
   results_.resize(rows);
   for (size_t member = 0; member < members_.size(); ++member) {
-    const Arena::Scope scope(*arena_);
+    const device::Arena::Scope scope(*arena_);
     const Tensor logits = decodings_[member]->step(pass_of(member), frontier);
     const Tensor targets = arena_->take(DType::i32, rows, 1), totals = arena_->take(DType::f32, rows, 2);
     device_.upload(targets, ids.data());
-    device_.run(Zero{totals});
+    device_.run(device::Zero{totals});
     for (int64_t row = 0; row < rows; ++row)
-      device_.run(CrossEntropy{logits.row_range(row, 1), targets.row_range(row, 1), totals.row_range(row, 1)});
+      device_.run(device::CrossEntropy{logits.row_range(row, 1), targets.row_range(row, 1), totals.row_range(row, 1)});
     device_.download_now(downloaded_.data(), totals);
     for (int64_t row = 0; row < rows; ++row) {
       const float own = -downloaded_[2 * row + 1] - std::log(static_cast<float>(members_.size())), sum = results_[row];
@@ -170,4 +171,4 @@ std::span<const float> Predictor::log_probs_of(const Frontier& frontier, std::sp
   return results_;
 }
 
-}  // namespace nmt
+}  // namespace nmt::decode

@@ -5,11 +5,11 @@
 
 #include "model/model.h"
 
-namespace nmt {
+namespace nmt::decode {
 
 // `weights` is the flat buffer. It is read anew for each batch.
 struct Member {
-  Model* model;
+  model::Model* model;
   Tensor weights;
 };
 
@@ -30,7 +30,7 @@ struct Demand {
 // An ensemble's probability is the mean of its members'.
 class Predictor {
  public:
-  Predictor(Device& device, std::vector<Member> members);
+  Predictor(device::Device& device, std::vector<Member> members);
 
   int32_t vocabulary() const { return members_.front().model->config().vocabulary; }
   // The least among the members.
@@ -38,30 +38,31 @@ class Predictor {
 
   // Encodes the sources, in place of the last batch. Does nothing and returns false if the batch has several sentences,
   // and would take more than `memory_share` of the device's free memory.
-  bool start(std::span<const Example> batch, const Demand& demand, double memory_share);
+  bool start(std::span<const model::Example> batch, const Demand& demand, double memory_share);
 
   // Each of these is one step. Its result is good until the next.
-  const Ranking& rank(const Frontier& frontier, int64_t choices);
-  std::span<float> probabilities(const Frontier& frontier);  // [rows, vocabulary], but not of <pad>
-  std::span<const float> log_probs_of(const Frontier& frontier, std::span<const int32_t> ids);  // one for each row
+  const Ranking& rank(const model::Frontier& frontier, int64_t choices);
+  std::span<float> probabilities(const model::Frontier& frontier);  // [rows, vocabulary], but not of <pad>
+  std::span<const float> log_probs_of(const model::Frontier& frontier,
+                                      std::span<const int32_t> ids);  // one for each row
 
  private:
-  Pass pass_of(size_t member) {
+  model::Pass pass_of(size_t member) {
     return {.device = device_, .arena = *arena_, .weights = members_[member].weights, .weights_stamp = stamp_};
   }
-  int64_t memory_for(std::span<const Example> batch, const Demand& demand);
-  void download_share(size_t member, const Frontier& frontier, std::vector<float>& shares);
+  int64_t memory_for(std::span<const model::Example> batch, const Demand& demand);
+  void download_share(size_t member, const model::Frontier& frontier, std::vector<float>& shares);
   void rank_on_host(std::span<const float> probabilities);
 
-  Device& device_;
+  device::Device& device_;
   uint64_t stamp_ = 0;  // the weights may change between batches
   std::vector<Member> members_;
-  BatchPacker packer_;
-  std::optional<Arena> arena_;
-  std::optional<Arena::Scope> batch_scope_;
-  std::vector<std::unique_ptr<Decoding>> decodings_;
+  model::BatchPacker packer_;
+  std::optional<device::Arena> arena_;
+  std::optional<device::Arena::Scope> batch_scope_;
+  std::vector<std::unique_ptr<model::Decoding>> decodings_;
   Ranking ranking_;
   std::vector<float> downloaded_, results_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::decode

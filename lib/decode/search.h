@@ -2,10 +2,10 @@
 // Limits and stopping are per sentence, so no result depends on its batch.
 #pragma once
 
-#include "bpe/lexicon.h"
 #include "decode/predictor.h"
+#include "tokenizer/lexicon.h"
 
-namespace nmt {
+namespace nmt::decode {
 
 enum class Method : uint8_t { beam, sample, score };
 
@@ -31,31 +31,33 @@ using Hypotheses = std::vector<Hypothesis>;
 using ExampleIndices = std::vector<size_t>;
 
 // What takes about the memory of a training pass.
-int64_t usual_batch_tokens(const DeviceTraits& traits, const SearchOptions& options);
+int64_t usual_batch_tokens(const device::DeviceTraits& traits, const SearchOptions& options);
 
 // Puts sentences of like length together, as they end at like times, which keeps the steps wide. The longest come
 // first.
-std::vector<ExampleIndices> plan_batches(std::span<const Example> examples, int64_t batch_tokens);
+std::vector<ExampleIndices> plan_batches(std::span<const model::Example> examples, int64_t batch_tokens);
 
 // No source is longer than a member's max_length.
 class Search {
  public:
-  Search(Device& device, std::vector<Member> members, const Lexicon& lexicon, const SearchOptions& options);
+  Search(device::Device& device, std::vector<Member> members, const tokenizer::Lexicon& lexicon,
+         const SearchOptions& options);
   virtual ~Search() = default;
 
   int64_t batch_tokens() const { return options_.batch_tokens; }
   // The hypotheses of each example.
-  std::vector<Hypotheses> run(std::span<const Example> examples);
+  std::vector<Hypotheses> run(std::span<const model::Example> examples);
   // Sets results[i] for each i of the batch.
-  void run_batch(std::span<const Example> examples, std::span<const size_t> batch, std::span<Hypotheses> results);
+  void run_batch(std::span<const model::Example> examples, std::span<const size_t> batch,
+                 std::span<Hypotheses> results);
 
  protected:
   // In steps, the last of which gives the end of sentence.
-  virtual int32_t length_limit(const Example& example) const;
+  virtual int32_t length_limit(const model::Example& example) const;
   // Takes the predictor, which has been started on the batch, through its steps.
-  virtual std::vector<Hypotheses> decode(std::span<const Example> batch) = 0;
+  virtual std::vector<Hypotheses> decode(std::span<const model::Example> batch) = 0;
 
-  static Frontier first_frontier(size_t sentences);
+  static model::Frontier first_frontier(size_t sentences);
   // `tokens` counts the end of sentence.
   double normalised(double log_prob, size_t tokens) const;
   // A hypothesis ends only after it has a token that shows something, or else at the limit of length.
@@ -70,4 +72,4 @@ class Search {
   std::vector<uint8_t> is_blank_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::decode

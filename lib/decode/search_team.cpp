@@ -5,25 +5,25 @@
 
 #include "decode/beam_search.h"
 #include "decode/single_path.h"
-#include "device/cpu/cpu_device.h"
+#include "device/open_device.h"
 
-namespace nmt {
+namespace nmt::decode {
 namespace {
 
 // With fewer source tokens than this for each, threads would spend their time reading weights.
 constexpr int64_t least_tokens_a_thread = 64;
 
-DeviceBuffer load_weights(Device& device, const Checkpoint& checkpoint, DType precision) {
-  const ParameterLayout& layout = checkpoint.layout();
+device::DeviceBuffer load_weights(device::Device& device, const checkpoint::Checkpoint& checkpoint, DType precision) {
+  const model::ParameterLayout& layout = checkpoint.layout();
   int64_t largest = 0;
-  for (const NamedParam& param : layout.tensors()) largest = std::max(largest, param.size());
-  DeviceBuffer weights = device.zeros(precision, 1, layout.size());
-  const DeviceBuffer wide = device.buffer(DType::f32, 1, largest);
+  for (const model::NamedParam& param : layout.tensors()) largest = std::max(largest, param.size());
+  device::DeviceBuffer weights = device.zeros(precision, 1, layout.size());
+  const device::DeviceBuffer wide = device.buffer(DType::f32, 1, largest);
   std::vector<float> values;
-  for (const NamedParam& param : layout.tensors()) {
+  for (const model::NamedParam& param : layout.tensors()) {
     checkpoint.read_parameter(param, values);
     device.upload(wide.col_range(0, param.size()), values.data());
-    device.run(Copy{weights.col_range(param.offset, param.size()), wide.col_range(0, param.size())});
+    device.run(device::Copy{weights.col_range(param.offset, param.size()), wide.col_range(0, param.size())});
   }
   float last = 0;
   device.download_now(&last, wide.col_range(0, 1));  // `wide` may be freed only once the copies are done
@@ -32,13 +32,13 @@ DeviceBuffer load_weights(Device& device, const Checkpoint& checkpoint, DType pr
 
 }  // namespace
 
-SearchTeam::SearchTeam(Device& device, int threads, std::span<const Checkpoint> checkpoints, Lexicon lexicon,
-                       DType precision, const SearchOptions& options)
+SearchTeam::SearchTeam(device::Device& device, int threads, std::span<const checkpoint::Checkpoint> checkpoints,
+                       tokenizer::Lexicon lexicon, DType precision, const SearchOptions& options)
     : lexicon_(std::move(lexicon)),
       options_(options),
-      precision_(precision_name(device.traits(), precision)),
-      team_(device.traits().kind == "cpu" ? threads : 1) {
-  for (const Checkpoint& checkpoint : checkpoints) {
+      precision_(device::precision_of(device.traits(), precision)),
+      team_(device.traits().kind == device::DeviceKind::cpu ? threads : 1) {
+  for (const checkpoint::Checkpoint& checkpoint : checkpoints) {
     configs_.push_back(checkpoint.header().config);
     weights_.push_back(load_weights(device, checkpoint, precision));
   }
@@ -47,7 +47,7 @@ SearchTeam::SearchTeam(Device& device, int threads, std::span<const Checkpoint> 
 
 size_t SearchTeam::longest_source() const {
   int32_t least = INT32_MAX;
-  for (const ModelConfig& config : configs_) least = std::min(least, config.max_length);
+  for (const model::ModelConfig& config : configs_) least = std::min(least, config.max_length);
   return least;
 }
 
@@ -57,13 +57,13 @@ size_t SearchTeam::longest_target() const {
   return least - 1;
 }
 
-void SearchTeam::equip(Worker& worker, Device& device, SearchOptions options) const {
+void SearchTeam::equip(Worker& worker, device::Device& device, SearchOptions options) const {
   // Each step reads all the weights, which on a CPU costs more than a wider step's misses in the cache.
-  if (options.batch_tokens == 0 && device.traits().kind == "cpu")
+  if (options.batch_tokens == 0 && device.traits().kind == device::DeviceKind::cpu)
     options.batch_tokens = 2 * usual_batch_tokens(device.traits(), options);
   std::vector<Member> members;
   for (size_t i = 0; i < configs_.size(); ++i) {
-    Model& model = *worker.models.emplace_back(make_model(configs_[i]));
+    model::Model& model = *worker.models.emplace_back(model::make_model(configs_[i]));
     model.place(device);
     members.push_back({&model, weights_[i]});
   }
@@ -78,14 +78,15 @@ void SearchTeam::hire_workers(size_t count) {
   SearchOptions options = options_;
   options.memory_share /= team_.size();
   while (workers_.size() < count) {
-    Worker& worker = workers_.emplace_back(Worker{make_cpu_device(1, precision_)});
+    Worker& worker =
+        workers_.emplace_back(Worker{device::open_device({.kind = device::DeviceKind::cpu, .precision = precision_})});
     equip(worker, *worker.own_device, options);
   }
 }
 
-std::vector<Hypotheses> SearchTeam::run(std::span<const Example> examples) {
+std::vector<Hypotheses> SearchTeam::run(std::span<const model::Example> examples) {
   int64_t tokens = 0;
-  for (const Example& example : examples) tokens += std::ssize(example.source) + 1;
+  for (const model::Example& example : examples) tokens += std::ssize(example.source) + 1;
   const int threads = team_.size();
   if (threads == 1 || tokens < threads * least_tokens_a_thread || std::ssize(examples) < threads)
     return whole_device_.search->run(examples);
@@ -102,4 +103,4 @@ std::vector<Hypotheses> SearchTeam::run(std::span<const Example> examples) {
   return results;
 }
 
-}  // namespace nmt
+}  // namespace nmt::decode

@@ -5,40 +5,40 @@
 #include "checkpoint/checkpoint.h"
 #include "decode/search.h"
 
-namespace nmt {
+namespace nmt::decode {
 
 // A decoding step is too small to share well among cores. So on a CPU each thread takes whole batches, with a device
 // of its own over the same weights. Only when there are too few sentences for that do all work on one batch.
 class SearchTeam {
  public:
   // The checkpoints have the vocabulary of `lexicon`. `threads` are those of `device`, if that is the CPU.
-  SearchTeam(Device& device, int threads, std::span<const Checkpoint> checkpoints, Lexicon lexicon, DType precision,
-             const SearchOptions& options);
+  SearchTeam(device::Device& device, int threads, std::span<const checkpoint::Checkpoint> checkpoints,
+             tokenizer::Lexicon lexicon, DType precision, const SearchOptions& options);
 
   // The least among the models, in pieces, without the end of sentence.
   size_t longest_source() const;
   size_t longest_target() const;
-  std::vector<Hypotheses> run(std::span<const Example> examples);
+  std::vector<Hypotheses> run(std::span<const model::Example> examples);
 
  private:
   // A model keeps notes of its current batch, so each worker has its own.
   struct Worker {
-    std::unique_ptr<Device> own_device;
-    std::vector<std::unique_ptr<Model>> models;
+    std::unique_ptr<device::Device> own_device;
+    std::vector<std::unique_ptr<model::Model>> models;
     std::unique_ptr<Search> search;
   };
 
-  void equip(Worker& worker, Device& device, SearchOptions options) const;
+  void equip(Worker& worker, device::Device& device, SearchOptions options) const;
   void hire_workers(size_t count);
 
-  Lexicon lexicon_;
+  tokenizer::Lexicon lexicon_;
   SearchOptions options_;
-  std::string_view precision_;  // as the flag spells it
-  std::vector<ModelConfig> configs_;
-  std::vector<DeviceBuffer> weights_;
+  device::Precision precision_;
+  std::vector<model::ModelConfig> configs_;
+  std::vector<device::DeviceBuffer> weights_;
   Worker whole_device_;
   std::vector<Worker> workers_;
   WorkerTeam team_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::decode

@@ -6,14 +6,14 @@
 #include <cmath>
 #include <numeric>
 
-namespace nmt {
+namespace nmt::decode {
 namespace {
 
 // The rows of `frontier` whose next token, in `ids`, does not end them.
-Frontier continue_with(const Frontier& frontier, std::span<const int32_t> ids) {
-  Frontier next;
+model::Frontier continue_with(const model::Frontier& frontier, std::span<const int32_t> ids) {
+  model::Frontier next;
   for (int32_t row = 0; row < std::ssize(ids); ++row) {
-    if (ids[row] == end_of_sentence) continue;
+    if (ids[row] == model::end_of_sentence) continue;
     next.sentences.push_back(frontier.sentences[row]);
     next.parents.push_back(row);
     next.tokens.push_back(ids[row]);
@@ -57,11 +57,11 @@ Sampler::Choice Sampler::choose_among_best(const Ranking& ranking, int64_t row, 
 }
 
 Sampler::Choice Sampler::choose_among_all(std::span<const float> probabilities, Turn turn) {
-  size_t id = end_of_sentence;
+  size_t id = model::end_of_sentence;
   if (!turn.must_end) {
     weights_.assign(probabilities.begin(), probabilities.end());
-    std::fill_n(weights_.begin(), Vocabulary::control_count, 0);
-    if (turn.may_end) weights_[end_of_sentence] = probabilities[end_of_sentence];
+    std::fill_n(weights_.begin(), tokenizer::Vocabulary::control_count, 0);
+    if (turn.may_end) weights_[model::end_of_sentence] = probabilities[model::end_of_sentence];
     weights_.back() = std::max(weights_.back(), FLT_MIN);  // for a model that is sure of what it may not say
     if (options_.temperature != 1) {
       const float most = *std::max_element(weights_.begin(), weights_.end());
@@ -73,11 +73,11 @@ Sampler::Choice Sampler::choose_among_all(std::span<const float> probabilities, 
   return {static_cast<int32_t>(id), std::log(std::max(probabilities[id], FLT_MIN))};
 }
 
-std::vector<Hypotheses> Sampler::decode(std::span<const Example> batch) {
+std::vector<Hypotheses> Sampler::decode(std::span<const model::Example> batch) {
   std::vector<Hypotheses> results(batch.size(), Hypotheses(1));
   std::vector<bool> has_shown(batch.size());
   const size_t vocabulary = predictor_.vocabulary();
-  Frontier frontier = first_frontier(batch.size());
+  model::Frontier frontier = first_frontier(batch.size());
   for (int32_t step = 0; !frontier.tokens.empty(); ++step) {
     const Ranking* const ranking = options_.top_k > 0 ? &predictor_.rank(frontier, choices_) : nullptr;
     const std::span<float> all = ranking != nullptr ? std::span<float>() : predictor_.probabilities(frontier);
@@ -91,7 +91,7 @@ std::vector<Hypotheses> Sampler::decode(std::span<const Example> batch) {
       Hypothesis& hypothesis = results[sentence].front();
       hypothesis.score += choice.log_prob;
       ids[row] = choice.id;
-      if (choice.id == end_of_sentence) {
+      if (choice.id == model::end_of_sentence) {
         hypothesis.score = normalised(hypothesis.score, step + 1);
       } else {
         hypothesis.ids.push_back(choice.id);
@@ -103,18 +103,18 @@ std::vector<Hypotheses> Sampler::decode(std::span<const Example> batch) {
   return results;
 }
 
-int32_t PairScorer::length_limit(const Example& example) const {
+int32_t PairScorer::length_limit(const model::Example& example) const {
   return static_cast<int32_t>(example.target.size()) + 1;
 }
 
-std::vector<Hypotheses> PairScorer::decode(std::span<const Example> batch) {
+std::vector<Hypotheses> PairScorer::decode(std::span<const model::Example> batch) {
   std::vector<double> sums(batch.size());
-  Frontier frontier = first_frontier(batch.size());
+  model::Frontier frontier = first_frontier(batch.size());
   for (size_t step = 0; !frontier.tokens.empty(); ++step) {
     std::vector<int32_t> ids;
     for (const int32_t sentence : frontier.sentences) {
       const std::span<const int32_t> target = batch[sentence].target;
-      ids.push_back(step < target.size() ? target[step] : end_of_sentence);
+      ids.push_back(step < target.size() ? target[step] : model::end_of_sentence);
     }
     const std::span<const float> log_probs = predictor_.log_probs_of(frontier, ids);
     for (size_t row = 0; row < ids.size(); ++row) sums[frontier.sentences[row]] += log_probs[row];
@@ -128,4 +128,4 @@ std::vector<Hypotheses> PairScorer::decode(std::span<const Example> batch) {
   return results;
 }
 
-}  // namespace nmt
+}  // namespace nmt::decode

@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "decode/search.h"
 
-namespace nmt {
+namespace nmt::decode {
 
 // An index, with a chance in proportion to its weight. Some weight is above 0.
 // It narrows the range in rounds: one draw along all the sums would change whenever any weight rounded differently.
@@ -25,7 +25,7 @@ class Sampler : public Search {
     bool may_end, must_end;
   };
 
-  std::vector<Hypotheses> decode(std::span<const Example> batch) override;
+  std::vector<Hypotheses> decode(std::span<const model::Example> batch) override;
   Choice choose_among_best(const Ranking& ranking, int64_t row, Turn turn);
   Choice choose_among_all(std::span<const float> probabilities, Turn turn);
 
@@ -38,8 +38,8 @@ class PairScorer : public Search {
   using Search::Search;
 
  private:
-  int32_t length_limit(const Example& example) const override;
-  std::vector<Hypotheses> decode(std::span<const Example> batch) override;
+  int32_t length_limit(const model::Example& example) const override;
+  std::vector<Hypotheses> decode(std::span<const model::Example> batch) override;
 };
 
-}  // namespace nmt
+}  // namespace nmt::decode

@@ -9,7 +9,7 @@
 #include "text/line_reader.h"
 #include "text/unicode.h"
 
-namespace nmt {
+namespace nmt::decode {
 namespace {
 
 bool ends_sentence(std::string_view token) {
@@ -19,7 +19,7 @@ bool ends_sentence(std::string_view token) {
 
 }  // namespace
 
-std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const Lexicon& lexicon) {
+std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const tokenizer::Lexicon& lexicon) {
   if (ids.size() <= most) return {ids};
   std::vector<Sentence> parts;
   for (size_t begin = 0, end = 0; begin < ids.size(); begin = end) {
@@ -40,7 +40,7 @@ std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const Lex
   return parts;
 }
 
-TranslationCounts Translator::translate(LineReader& input, Output& output) {
+TranslationCounts Translator::translate(text::LineReader& input, Output& output) {
   // Long lists of answers take the room of further lines.
   const size_t share = divide_up(std::max(options_.n_best, 1), 8);
   const size_t most_lines = 8192 / share, most_bytes = (1 << 20) / share;
@@ -50,7 +50,7 @@ TranslationCounts Translator::translate(LineReader& input, Output& output) {
     Line& line = lines_.emplace_back(Line{input.line_number()});
     ++counts_.lines;
     bytes += text.size();
-    if (!is_blank(text))
+    if (!text::is_blank(text))
       options_.method == Method::score ? read_pair(line, text, input) : read_source(line, text, input);
     const bool waiting = input.would_block();
     if (waiting || lines_.size() >= most_lines || bytes >= most_bytes) {
@@ -66,11 +66,11 @@ TranslationCounts Translator::translate(LineReader& input, Output& output) {
 Sentence Translator::encode(std::string_view text) {
   Sentence ids = lexicon_.encode(text);
   counts_.source_tokens += ids.size();
-  counts_.unknown_tokens += std::count(ids.begin(), ids.end(), Vocabulary::unk);
+  counts_.unknown_tokens += std::count(ids.begin(), ids.end(), tokenizer::Vocabulary::unk);
   return ids;
 }
 
-void Translator::read_source(Line& line, std::string_view text, const LineReader& input) {
+void Translator::read_source(Line& line, std::string_view text, const text::LineReader& input) {
   const Sentence ids = encode(text);
   if (ids.empty()) return;
   line.parts = split_sentence(ids, team_.longest_source(), lexicon_);
@@ -80,7 +80,7 @@ void Translator::read_source(Line& line, std::string_view text, const LineReader
   }
 }
 
-void Translator::read_pair(Line& line, std::string_view text, const LineReader& input) {
+void Translator::read_pair(Line& line, std::string_view text, const text::LineReader& input) {
   if (const auto tabs = std::count(text.begin(), text.end(), '\t'); tabs != 1) {
     fail("{} line {} has {}; --score-pairs needs source<TAB>target, as nmt-clean writes it", input.name(), line.number,
          tabs == 0 ? "no tab" : format_count(tabs, "tab"));
@@ -97,7 +97,7 @@ void Translator::read_pair(Line& line, std::string_view text, const LineReader& 
 
 void Translator::answer_lines(Output& output) {
   print_held_messages();
-  std::vector<Example> examples;
+  std::vector<model::Example> examples;
   for (const Line& line : lines_) {
     uint64_t place = 0;
     for (int draw = 0; draw < draws(); ++draw) {
@@ -135,9 +135,9 @@ void Translator::write_translations(const Line& line, std::span<const Hypotheses
     }
     if (place == 0) counts_.output_tokens += whole.ids.size();
     std::string text = lexicon_.decode(whole.ids);
-    if (is_blank(text)) text = parts.empty() ? "" : "?";  // Only a useless model says nothing up to the limit.
+    if (text::is_blank(text)) text = parts.empty() ? "" : "?";  // Only a useless model says nothing up to the limit.
     output.write(options_.n_best > 0 ? fmt::format("{}\t{:.4f}\t{}\n", line.number, whole.score, text) : text + "\n");
   }
 }
 
-}  // namespace nmt
+}  // namespace nmt::decode

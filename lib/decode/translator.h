@@ -1,15 +1,14 @@
 // Lines of raw text in; their translations, or the scores of pairs, out.
 #pragma once
 
+#include "base/output.h"
 #include "decode/search_team.h"
+#include "text/line_reader.h"
 
-namespace nmt {
-
-class LineReader;
-class Output;
+namespace nmt::decode {
 
 // Cuts a sentence into parts of at most `most` ids: after a full stop if it can, else between words.
-std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const Lexicon& lexicon);
+std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const tokenizer::Lexicon& lexicon);
 
 struct TranslationCounts {
   uint64_t lines = 0, source_tokens = 0, unknown_tokens = 0, output_tokens = 0;
@@ -26,10 +25,10 @@ struct AnswerOptions {
 // more.
 class Translator {
  public:
-  Translator(SearchTeam& team, Lexicon lexicon, const AnswerOptions& options)
+  Translator(SearchTeam& team, tokenizer::Lexicon lexicon, const AnswerOptions& options)
       : team_(team), lexicon_(std::move(lexicon)), options_(options) {}
 
-  TranslationCounts translate(LineReader& input, Output& output);
+  TranslationCounts translate(text::LineReader& input, Output& output);
 
  private:
   struct Line {
@@ -40,17 +39,17 @@ class Translator {
   };
 
   Sentence encode(std::string_view text);
-  void read_source(Line& line, std::string_view text, const LineReader& input);
-  void read_pair(Line& line, std::string_view text, const LineReader& input);
+  void read_source(Line& line, std::string_view text, const text::LineReader& input);
+  void read_pair(Line& line, std::string_view text, const text::LineReader& input);
   int draws() const { return options_.method == Method::sample ? std::max(options_.n_best, 1) : 1; }
   void answer_lines(Output& output);
   void write_translations(const Line& line, std::span<const Hypotheses> parts, Output& output);
 
   SearchTeam& team_;
-  Lexicon lexicon_;
+  tokenizer::Lexicon lexicon_;
   AnswerOptions options_;
   std::vector<Line> lines_;
   TranslationCounts counts_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::decode

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "device/dry_device.h"
 
-namespace nmt {
+namespace nmt::device {
 
 int64_t Arena::measure(const DeviceTraits& traits, const std::function<void(Device&, Arena&)>& work) {
   DryDevice device(traits);
@@ -23,4 +23,4 @@ Tensor Arena::take(DType type, int64_t rows, int64_t cols) {
   return taken;
 }
 
-}  // namespace nmt
+}  // namespace nmt::device

@@ -5,7 +5,7 @@
 
 #include "device/device.h"
 
-namespace nmt {
+namespace nmt::device {
 
 class Arena {
  public:
@@ -37,4 +37,4 @@ class Arena {
   int64_t peak_ = 0;
 };
 
-}  // namespace nmt
+}  // namespace nmt::device

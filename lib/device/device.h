@@ -10,7 +10,7 @@
 #include "device/link.h"
 #include "device/ops.h"
 
-namespace nmt {
+namespace nmt::device {
 
 // Device memory, aligned to 256 bytes. It must not outlive its device.
 using Memory = std::unique_ptr<void, std::function<void(void*)>>;
@@ -20,11 +20,22 @@ struct DeviceBuffer : Tensor {
   Memory memory;
 };
 
+enum class DeviceKind : uint8_t { cpu, cuda };
+constexpr std::array<std::string_view, 2> names_of(DeviceKind /*any*/) { return {"cpu", "cuda"}; }
+
+// How weights and activations are stored and multiplied. int16 stores fp32, and multiplies 16-bit integers.
+enum class Precision : uint8_t { fp32, bf16, fp16, int16 };
+constexpr std::array<std::string_view, 4> names_of(Precision /*any*/) { return {"fp32", "bf16", "fp16", "int16"}; }
+
+constexpr DType stored_type(Precision precision) {
+  return precision == Precision::bf16 ? DType::bf16 : precision == Precision::fp16 ? DType::f16 : DType::f32;
+}
+
 struct DeviceTraits {
-  std::string kind;  // as --device spells it
+  DeviceKind kind = DeviceKind::cpu;
   std::string description;
   DType precision = DType::f32;   // what --precision auto means
-  int64_t micro_tokens = 0;       // tokens a pass that keep the device busy, memory allowing
+  int64_t micro_tokens = 0;       // tokens a micro-batch that keep the device busy, memory allowing
   int64_t logit_rows = 0;         // rows of logits to compute at a time
   int64_t row_alignment = 1;      // a stride should be a multiple of this, for speed
   int devices_on_host = 1;        // of this kind, that this process can see
@@ -49,8 +60,8 @@ class Device : public OpQueue {
 
   // Does `count` jobs that write to no common memory. Each gives its ops to the queue that it is passed, and jobs
   // that run at the same time have different lanes. That suits many small ops, which are not worth dividing.
-  using Job = std::function<void(OpQueue& queue, int job, int lane)>;
-  virtual void run_apart(int count, const Job& job) {
+  using Task = std::function<void(OpQueue& queue, int job, int lane)>;
+  virtual void run_apart(int count, const Task& job) {
     for (int index = 0; index < count; ++index) job(*this, index, 0);
   }
   // Fills the dense tensor `to`. The host's bytes may be reused as soon as this returns.
@@ -87,9 +98,10 @@ inline uint64_t new_stamp() {
   return ++last;
 }
 
-// As the --precision flag spells it.
-inline std::string_view precision_name(const DeviceTraits& traits, DType type) {
-  return traits.integer_products && type == DType::f32 ? "int16" : name_of(type);
+// What it means for this device to compute on tensors of this type.
+inline Precision precision_of(const DeviceTraits& traits, DType type) {
+  if (type != DType::f32) return type == DType::bf16 ? Precision::bf16 : Precision::fp16;
+  return traits.integer_products ? Precision::int16 : Precision::fp32;
 }
 
 class ProfileRange {
@@ -103,4 +115,4 @@ class ProfileRange {
   Device& device_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::device

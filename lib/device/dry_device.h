@@ -5,7 +5,7 @@
 
 #include "device/device.h"
 
-namespace nmt {
+namespace nmt::device {
 
 class DryDevice : public Device {
  public:
@@ -27,4 +27,4 @@ class DryDevice : public Device {
   DeviceTraits traits_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::device

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdint>
 
-namespace nmt {
+namespace nmt::device {
 
 struct Bf16 {
   uint16_t bits;
@@ -46,4 +46,4 @@ inline F16 to_f16(float value) {
   return {static_cast<uint16_t>(sign | rest)};
 }
 
-}  // namespace nmt
+}  // namespace nmt::device

@@ -6,7 +6,7 @@
 
 #include "device/ops.h"
 
-namespace nmt {
+namespace nmt::device {
 
 // A point in a queue of work. 0 is the point before any work.
 using Ticket = uint64_t;
@@ -29,6 +29,11 @@ class Peers {
   virtual int size() const = 0;
   // Makes these transfers of host memory, and returns when all are done. One thread at a time may call it.
   virtual void exchange(std::span<const Transfer> transfers) = 0;
+  // The same for one transfer, which may be empty.
+  void transfer(Transfer::Way way, int peer, const void* data, int64_t bytes) {
+    const Transfer one{way, peer, const_cast<void*>(data), bytes};
+    if (bytes > 0) exchange({&one, 1});
+  }
   // Says whether computation is waiting for exchange(), which may then use the idle core to poll harder.
   virtual void set_urgent(bool urgent) = 0;
 };
@@ -50,4 +55,4 @@ class Link {
   virtual double held_seconds() = 0;
 };
 
-}  // namespace nmt
+}  // namespace nmt::device

@@ -12,7 +12,7 @@
 #include "device/cpu/cpu_device.h"
 #include "device/plugin.h"
 
-namespace nmt {
+namespace nmt::device {
 namespace {
 
 namespace fs = std::filesystem;
@@ -64,7 +64,7 @@ std::unique_ptr<Device> open_gpu(const DeviceRequest& request) {
   const char* chosen = std::getenv("NMT_CUDA_PLUGIN");
   if (chosen != nullptr && *chosen != '\0') return open_with_plugin(chosen, request);
   if (!gpu_is_present(request.root)) {
-    if (request.kind == "auto") return nullptr;
+    if (!request.kind) return nullptr;
     fail(
         "--device cuda: this host shows no NVIDIA GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu");
   }
@@ -72,16 +72,17 @@ std::unique_ptr<Device> open_gpu(const DeviceRequest& request) {
   if (path.empty()) {
     fail("this host has a GPU, but libnmt-cuda.so was not built; run make with nvcc on PATH, or use --device cpu");
   }
-  return open_with_plugin(path, {.kind = "cuda", .local_rank = request.local_rank, .local_ranks = request.local_ranks});
+  return open_with_plugin(
+      path, {.kind = DeviceKind::cuda, .local_rank = request.local_rank, .local_ranks = request.local_ranks});
 }
 
 }  // namespace
 
 std::unique_ptr<Device> open_device(const DeviceRequest& request) {
-  std::unique_ptr<Device> gpu = request.kind == "cpu" ? nullptr : open_gpu(request);
-  if (gpu && request.precision == "int16")
+  std::unique_ptr<Device> gpu = request.kind == DeviceKind::cpu ? nullptr : open_gpu(request);
+  if (gpu && request.precision == Precision::int16)
     fail_usage("--precision int16 is for the CPU; on a GPU use --precision auto");
   return gpu ? std::move(gpu) : make_cpu_device(request.threads, request.precision);
 }
 
-}  // namespace nmt
+}  // namespace nmt::device

@@ -11,7 +11,7 @@
 #include "device/scalar_rules.h"
 #include "device/tensor.h"
 
-namespace nmt {
+namespace nmt::device {
 
 // drop(x) = x / (1 - rate) where scalar_rules.h keeps the element, else 0. With rate 0, `row_keys` may be absent.
 struct Dropout {
@@ -236,4 +236,4 @@ using Op =
                  ProjectionBackward, Attention, AttentionBackward, AttentionStep, LstmCell, LstmCellBackward,
                  CrossEntropy, TopK, SumSquares, JudgeUpdate, AdamW, Momentum, Blend, Descend, Difference, Nesterov>;
 
-}  // namespace nmt
+}  // namespace nmt::device

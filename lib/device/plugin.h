@@ -5,15 +5,15 @@
 
 #include "device/open_device.h"
 
-namespace nmt {
+namespace nmt::device {
 
 using WarningSink = void (*)(std::string_view text);
 
 extern "C" {
 // The release and a checksum of the device headers. C++ objects may cross only between builds that agree on it.
 [[gnu::visibility("default")]] const char* nmt_cuda_interface();
-// The caller owns the device. Gives null if there is no GPU and `request.kind` is "auto"; otherwise throws Error.
+// The caller owns the device. Gives null if there is no GPU and `request.kind` is empty; otherwise throws Error.
 [[gnu::visibility("default")]] Device* nmt_cuda_open(const DeviceRequest& request, WarningSink warn);
 }
 
-}  // namespace nmt
+}  // namespace nmt::device

@@ -10,7 +10,7 @@
 #define NMT_ANY_DEVICE
 #endif
 
-namespace nmt {
+namespace nmt::device {
 
 // Dropout keeps element e of a row when dropout_bits(dropout_row(row key, site), e) >= dropout_threshold(rate).
 // A row's key stands for (seed, update, sentence, position), so a mask does not depend on how a batch was divided.
@@ -72,4 +72,4 @@ NMT_ANY_DEVICE inline void judge_update(StepState& state, const StepRules& rules
   }
 }
 
-}  // namespace nmt
+}  // namespace nmt::device

@@ -5,27 +5,16 @@
 #include <cstdint>
 #include <string_view>
 
-namespace nmt {
+#include "base/names.h"
+#include "base/rounding.h"
+
+namespace nmt::device {
 
 enum class DType : uint8_t { f32, bf16, f16, i32 };
 
 constexpr int64_t size_of(DType type) { return type == DType::bf16 || type == DType::f16 ? 2 : 4; }
 
-// As the --precision and --wire flags spell it.
-constexpr std::string_view name_of(DType type) {
-  return type == DType::f32 ? "fp32" : type == DType::bf16 ? "bf16" : type == DType::f16 ? "fp16" : "int32";
-}
-
-// The reverse, with `otherwise` for "auto". "int16" is a way to multiply, and its tensors are fp32.
-constexpr DType dtype_named(std::string_view name, DType otherwise) {
-  return name == "fp32" || name == "int16" ? DType::f32
-         : name == "bf16"                  ? DType::bf16
-         : name == "fp16"                  ? DType::f16
-                                           : otherwise;
-}
-
-constexpr int64_t divide_up(int64_t value, int64_t step) { return (value + step - 1) / step; }
-constexpr int64_t round_up(int64_t value, int64_t step) { return divide_up(value, step) * step; }
+constexpr std::array<std::string_view, 4> names_of(DType /*any*/) { return {"fp32", "bf16", "fp16", "int32"}; }
 
 // Row-major. A vector is one row. A default-made tensor is absent, which is how an op's optional operand is left out.
 struct Tensor {
@@ -57,4 +46,10 @@ struct Tensor {
   void* at(int64_t offset) const { return static_cast<std::byte*>(data) + offset * size_of(type); }
 };
 
+}  // namespace nmt::device
+
+// Every folder below this one speaks of these two.
+namespace nmt {
+using device::DType;
+using device::Tensor;
 }  // namespace nmt

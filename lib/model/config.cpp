@@ -6,14 +6,15 @@
 
 #include "base/units.h"
 
-namespace nmt {
+namespace nmt::model {
 
 std::string config_problem(const ModelConfig& config) {
   const auto within = [](int32_t value, int32_t low, int32_t high) { return value >= low && value <= high; };
   if (!within(config.vocabulary, 5, most_vocabulary)) {
     return fmt::format("a vocabulary must have 5 to {} tokens, not {}", most_vocabulary, config.vocabulary);
   }
-  if (!config.lstm && (config.ffn == 0 || config.heads == 0)) return "--ffn and --heads can be 0 only with --arch lstm";
+  if (config.architecture != Architecture::lstm && (config.ffn == 0 || config.heads == 0))
+    return "--ffn and --heads can be 0 only with --arch lstm";
   if (!within(config.encoder_layers, 1, most_layers) || !within(config.decoder_layers, 1, most_layers) ||
       !within(config.width, 4, most_width) || !within(config.ffn, 0, most_ffn) ||
       !within(config.heads, 0, config.width) || !within(config.max_length, 1, most_length)) {
@@ -26,10 +27,11 @@ std::string config_problem(const ModelConfig& config) {
 }
 
 std::string describe(const ModelConfig& config) {
-  return fmt::format("{}-norm {}, {}+{} layers, width {}, FFN {}, {}, {}", config.pre_norm ? "pre" : "post",
-                     config.lstm ? "LSTM" : "Transformer", config.encoder_layers, config.decoder_layers, config.width,
-                     config.ffn, config.heads > 0 ? format_count(config.heads, "head") : "no attention",
+  return fmt::format("{}-norm {}, {}+{} layers, width {}, FFN {}, {}, {}", name_of(config.norm),
+                     config.architecture == Architecture::lstm ? "LSTM" : "Transformer", config.encoder_layers,
+                     config.decoder_layers, config.width, config.ffn,
+                     config.heads > 0 ? format_count(config.heads, "head") : "no attention",
                      format_count(config.vocabulary, "token"));
 }
 
-}  // namespace nmt
+}  // namespace nmt::model

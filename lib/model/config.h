@@ -4,15 +4,24 @@
 #include <cstdint>
 #include <string>
 
-namespace nmt {
+#include "base/names.h"
+
+namespace nmt::model {
+
+enum class Architecture : uint8_t { transformer, lstm };
+constexpr std::array<std::string_view, 2> names_of(Architecture /*any*/) { return {"transformer", "lstm"}; }
+
+// Whether a norm stands before each sublayer, or after its residual sum.
+enum class NormPlace : uint8_t { pre, post };
+constexpr std::array<std::string_view, 2> names_of(NormPlace /*any*/) { return {"pre", "post"}; }
 
 struct ModelConfig {
   int32_t vocabulary = 0;
   int32_t encoder_layers = 0, decoder_layers = 0;
-  int32_t width = 0, ffn = 0, heads = 0;
-  bool pre_norm = true;
-  int32_t max_length = 256;  // the longest sentence that it was trained on, in pieces
-  bool lstm = false;         // if so, 0 heads leave out attention, and an `ffn` of 0 the readout layer
+  int32_t width = 0, ffn = 0, heads = 0;  // in an LSTM, 0 heads leave out attention, and an `ffn` of 0 the readout
+  NormPlace norm = NormPlace::pre;
+  int32_t max_length = 256;  // the longest sentence that it was trained on, in subwords
+  Architecture architecture = Architecture::transformer;
 
   bool operator==(const ModelConfig&) const = default;
 };
@@ -26,4 +35,4 @@ std::string config_problem(const ModelConfig& config);
 // "pre-norm Transformer, 4+4 layers, width 128, FFN 256, 4 heads, 8,000 tokens"
 std::string describe(const ModelConfig& config);
 
-}  // namespace nmt
+}  // namespace nmt::model

@@ -9,7 +9,7 @@
 #include "model/packed_batch.h"
 #include "model/pass.h"
 
-namespace nmt {
+namespace nmt::model {
 
 struct Objective {
   Tensor totals;  // fp32 [1, 2]: the summed loss and negative log-likelihood are added to it
@@ -64,4 +64,4 @@ class Model {
 // Allocates nothing, so it is also the way to count parameters.
 std::unique_ptr<Model> make_model(const ModelConfig& config);
 
-}  // namespace nmt
+}  // namespace nmt::model

@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 
-namespace nmt {
+namespace nmt::model {
 namespace {
 
 // Carves matching pieces out of a host array and the device tensor that it will be uploaded to.
@@ -89,4 +89,4 @@ PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Exam
   return batch;
 }
 
-}  // namespace nmt
+}  // namespace nmt::model

@@ -6,7 +6,9 @@
 
 #include "device/arena.h"
 
-namespace nmt {
+namespace nmt::model {
+
+using namespace device;  // Models are written in its ops.
 
 // The id that ends a sentence, and that the decoder starts from.
 constexpr int32_t end_of_sentence = 2;
@@ -48,4 +50,4 @@ class BatchPacker {
   std::vector<int32_t> words_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::model

@@ -1,28 +1,38 @@
 #include "model/parameters.h"
 
-#include "base/random.h"
-#include "device/tensor.h"
+#include <algorithm>
 
-namespace nmt {
+#include "base/random.h"
+#include "base/rounding.h"
+
+namespace nmt::model {
+
+Param ParameterLayout::add_embedding(const std::string& name, int64_t rows, int64_t cols, Init init) {
+  return add({name}, rows, cols, Role::embedding, init);
+}
 
 Param ParameterLayout::add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols, Init init) {
-  return add(names, rows, cols, false, init);
+  return add(names, rows, cols, Role::matrix, init);
 }
 
 Param ParameterLayout::add_vectors(const std::vector<std::string>& names, int64_t size, Init init) {
-  const Param stacked = add(names, 1, size, true, init);
+  const Param stacked = add(names, 1, size, Role::vector, init);
   return {stacked.offset, 1, stacked.size()};
 }
 
-Param ParameterLayout::add(const std::vector<std::string>& names, int64_t rows, int64_t cols, bool is_vector,
-                           Init init) {
+Param ParameterLayout::add(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role, Init init) {
   const Param stacked{size_, rows * std::ssize(names), cols};
   for (const std::string& name : names) {
-    tensors_.push_back({{size_, rows, cols}, name, is_vector, stage_, init});
+    tensors_.push_back({{size_, rows, cols}, name, role, stage_, init});
     size_ += rows * cols;
   }
   size_ = round_up(size_, alignment);
   return stacked;
+}
+
+const NamedParam& ParameterLayout::input_embedding() const {
+  return *std::ranges::find_if(
+      tensors_, [](const NamedParam& tensor) { return tensor.role == Role::embedding && tensor.stage == input_stage; });
 }
 
 int64_t ParameterLayout::parameter_count() const {
@@ -37,4 +47,4 @@ void initial_values(const NamedParam& tensor, uint64_t seed, std::span<float> va
     value = tensor.init.centre + tensor.init.spread * static_cast<float>(random.uniform(-1, 1));
 }
 
-}  // namespace nmt
+}  // namespace nmt::model

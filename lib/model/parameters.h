@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace nmt {
+namespace nmt::model {
 
 // A matrix in the flat buffers. A vector has one row.
 struct Param {
@@ -20,13 +20,20 @@ struct Init {
   float centre = 0, spread = 0;
 };
 
+// What an optimizer and the gradient exchange need to know of a parameter.
+enum class Role : uint8_t {
+  embedding,  // a table with a row for each token or position
+  matrix,     // a linear map
+  vector,     // a bias or a gain
+};
+
 struct NamedParam : Param {
   std::string name;
-  bool is_vector = false;
+  Role role = Role::matrix;
   int stage = 0;
   Init init;
 
-  std::vector<int64_t> shape() const { return is_vector ? std::vector{cols} : std::vector{rows, cols}; }
+  std::vector<int64_t> shape() const { return role == Role::vector ? std::vector{cols} : std::vector{rows, cols}; }
 };
 
 // Parameters are laid out in the order in which a forward pass needs them, in numbered stages. A pass says when it
@@ -40,18 +47,20 @@ class ParameterLayout {
   int begin_stage() { return ++stage_; }
   int output_stage() const { return stage_ + 1; }
 
+  Param add_embedding(const std::string& name, int64_t rows, int64_t cols, Init init);
   // Adds one [rows, cols] matrix for each name, and returns them stacked, so that one GEMM can use them all.
   Param add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols, Init init);
   Param add_vectors(const std::vector<std::string>& names, int64_t size, Init init);
 
   const std::vector<NamedParam>& tensors() const { return tensors_; }
-  const NamedParam& embedding() const { return tensors_.front(); }
+  // The table that the ids of the inputs are looked up in.
+  const NamedParam& input_embedding() const;
   // The length of a flat buffer. It has gaps, for alignment, which always hold zeros.
   int64_t size() const { return size_; }
   int64_t parameter_count() const;
 
  private:
-  Param add(const std::vector<std::string>& names, int64_t rows, int64_t cols, bool is_vector, Init init);
+  Param add(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role, Init init);
 
   std::vector<NamedParam> tensors_;
   int64_t size_ = 0;
@@ -61,4 +70,4 @@ class ParameterLayout {
 // The first values of a tensor. They depend on the seed and its name alone.
 void initial_values(const NamedParam& tensor, uint64_t seed, std::span<float> values);
 
-}  // namespace nmt
+}  // namespace nmt::model

@@ -4,7 +4,9 @@
 #include "device/arena.h"
 #include "model/parameters.h"
 
-namespace nmt {
+namespace nmt::model {
+
+using namespace device;  // Models are written in its ops.
 
 struct DropoutRates {
   float residual = 0;  // also of the embeddings
@@ -52,4 +54,4 @@ struct Pass {
   }
 };
 
-}  // namespace nmt
+}  // namespace nmt::model

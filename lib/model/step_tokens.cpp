@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace nmt {
+namespace nmt::model {
 
 Tensor send_list(const Pass& pass, const std::vector<int32_t>& words, int64_t cols) {
   const Tensor sent = pass.arena.take(DType::i32, std::ssize(words) / cols, cols);
@@ -30,4 +30,4 @@ Tokens StepTokens::next(const Pass& pass, const Frontier& frontier) {
   return tokens;
 }
 
-}  // namespace nmt
+}  // namespace nmt::model

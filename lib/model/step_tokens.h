@@ -3,7 +3,7 @@
 
 #include "model/model.h"
 
-namespace nmt {
+namespace nmt::model {
 
 // Uploads `words` to the pass's arena, as a tensor with `cols` columns.
 Tensor send_list(const Pass& pass, const std::vector<int32_t>& words, int64_t cols = 1);
@@ -20,4 +20,4 @@ class StepTokens {
   int32_t position_ = 0;
 };
 
-}  // namespace nmt
+}  // namespace nmt::model

@@ -7,7 +7,7 @@
 
 #include "base/units.h"
 
-namespace nmt {
+namespace nmt::report {
 namespace {
 
 bool is_showable(double value) { return value >= 0 && value < 1e18; }
@@ -60,4 +60,4 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
-}  // namespace nmt
+}  // namespace nmt::report

@@ -6,7 +6,7 @@
 
 #include "telemetry/run_log.h"
 
-namespace nmt {
+namespace nmt::report {
 
 // The first column names the rows, and the others hold figures.
 struct Table {
@@ -22,7 +22,7 @@ struct Answer {
   std::string caveat;  // why the evidence is thin, if it is
   std::string advice;  // what to change, if anything
   std::vector<Table> tables;
-  Record figures;
+  telemetry::Record figures;
 };
 
 // Each of these gives "?" for a number that is unknown or absurd.
@@ -38,4 +38,4 @@ std::string show_scaled(double value, std::string_view unit);  // 1.25 Gbit/s
 // With control characters and invalid UTF-8 replaced by U+FFFD.
 std::string printable(std::string_view text);
 
-}  // namespace nmt
+}  // namespace nmt::report

@@ -12,7 +12,7 @@
 #include "checkpoint/run_folder.h"
 #include "report/log_reader.h"
 
-namespace nmt {
+namespace nmt::report {
 namespace {
 
 // A job that starts in this instant tries again for its lock.
@@ -25,7 +25,7 @@ bool is_locked(const std::string& run) {
 // A running job may remove any of the files meanwhile.
 std::optional<StoredCheckpoint> read_newest_checkpoint(const std::string& run) {
   StoredCheckpoint stored;
-  for (const std::string& path : list_checkpoints(run)) {
+  for (const std::string& path : checkpoint::list_checkpoints(run)) {
     std::error_code gone;
     const auto bytes = static_cast<double>(std::filesystem::file_size(path, gone));
     if (gone) continue;
@@ -33,8 +33,8 @@ std::optional<StoredCheckpoint> read_newest_checkpoint(const std::string& run) {
     stored.folder_bytes += bytes;
     if (!stored.path.empty()) continue;
     try {
-      const SafetensorsReader file(path);
-      for (const TensorInfo& tensor : file.tensors())
+      const checkpoint::SafetensorsReader file(path);
+      for (const checkpoint::TensorInfo& tensor : file.tensors())
         stored.tensors.push_back(
             {tensor.name, static_cast<double>(tensor.elements()), static_cast<double>(tensor.bytes())});
       stored.path = path;
@@ -89,4 +89,4 @@ History read_history(const std::string& path) {
   return history;
 }
 
-}  // namespace nmt
+}  // namespace nmt::report

@@ -9,7 +9,7 @@
 
 #include "base/fields.h"
 
-namespace nmt {
+namespace nmt::report {
 
 // Stands for a number that the log lacks. Every comparison with it is false.
 constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
@@ -113,4 +113,4 @@ struct History {
 // `path` is a run folder, or a log. A last line without its end is left out. Throws Error.
 History read_history(const std::string& path);
 
-}  // namespace nmt
+}  // namespace nmt::report

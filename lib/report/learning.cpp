@@ -6,7 +6,7 @@
 
 #include "report/questions.h"
 
-namespace nmt {
+namespace nmt::report {
 namespace {
 
 // In nats a token, which is 2% of the perplexity.
@@ -340,4 +340,4 @@ Answer answer_batch_size(const History& run) {
   return answer;
 }
 
-}  // namespace nmt
+}  // namespace nmt::report

@@ -11,7 +11,7 @@
 #include "base/version.h"
 #include "telemetry/run_log.h"
 
-namespace nmt {
+namespace nmt::report {
 namespace {
 
 using simdjson::dom::element;
@@ -70,7 +70,7 @@ class RecordReader {
  private:
   void read_start(const object& record, JobHistory& job) {
     const double version = std::clamp(number_in(record, "format_version", 1), 0.0, 1e9);
-    check_format_version(path_, "run log", std::llround(version), run_log_format_version);
+    check_format_version(path_, "run log", std::llround(version), telemetry::run_log_format_version);
     job.precision = text_in(record, "precision");
     job.wire = text_in(record, "wire");
     job.from_update = number_in(record, "from_update", 0);
@@ -203,4 +203,4 @@ void read_log(const std::string& path, History& history) {
   }
 }
 
-}  // namespace nmt
+}  // namespace nmt::report

@@ -8,7 +8,7 @@
 
 #include "report/answer.h"
 
-namespace nmt {
+namespace nmt::report {
 namespace {
 
 constexpr double plot_width = 400, plot_height = 230, plot_left = 52, plot_right = 384, plot_top = 8, plot_bottom = 192;
@@ -131,4 +131,4 @@ std::string line_plot(const std::string& title, std::vector<Series> all, const s
       caption, plot_width, plot_height, escape_html(title), svg, legend);
 }
 
-}  // namespace nmt
+}  // namespace nmt::report

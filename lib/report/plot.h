@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace nmt {
+namespace nmt::report {
 
 // Safe as an element's text, and within a quoted attribute.
 std::string escape_html(std::string_view text);
@@ -30,4 +30,4 @@ std::vector<PlotPoint> thin_out(std::vector<PlotPoint> points, size_t most);
 std::string line_plot(const std::string& title, std::vector<Series> all, const std::string& if_empty,
                       bool from_zero = true);
 
-}  // namespace nmt
+}  // namespace nmt::report

@@ -7,7 +7,7 @@
 #include "report/questions.h"
 #include "report/step_model.h"
 
-namespace nmt {
+namespace nmt::report {
 namespace {
 
 std::vector<double> in_order(std::vector<double> values) {
@@ -69,7 +69,7 @@ Answer answer_prediction(const History& run, const PredictionRequest& request) {
     add_group("Predicted step time", ranks, [&](double) { return in_order(request.batch_tokens); });
   }
   std::vector<std::pair<double, double>> listed;
-  std::vector<Record> steps;
+  std::vector<telemetry::Record> steps;
   for (const auto& [title, shapes] : groups) {
     answer.tables.push_back(predicted_steps(title, model, shapes, links));
     for (const ClusterShape& shape : shapes) {
@@ -77,7 +77,7 @@ Answer answer_prediction(const History& run, const PredictionRequest& request) {
       listed.emplace_back(shape.ranks, shape.batch_tokens);
       for (const double link : links) {
         const double seconds = model.step_seconds({shape.ranks, shape.batch_tokens, link});
-        steps.push_back(Record()
+        steps.push_back(telemetry::Record()
                             .add("ranks", shape.ranks)
                             .add("hosts", model.hosts(shape.ranks))
                             .add("batch_tokens", shape.batch_tokens)
@@ -105,4 +105,4 @@ Answer answer_prediction(const History& run, const PredictionRequest& request) {
   return answer;
 }
 
-}  // namespace nmt
+}  // namespace nmt::report

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace nmt {
+namespace nmt::report {
 
 std::string Report::verdict() const {
   const Fields sentences{{"undertrained", run.running ? "The model is still improving." : "The model is undertrained."},
@@ -55,4 +55,4 @@ Table comparison(std::span<const Report> reports) {
   return table;
 }
 
-}  // namespace nmt
+}  // namespace nmt::report

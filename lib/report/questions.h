@@ -7,7 +7,7 @@
 #include "report/answer.h"
 #include "report/history.h"
 
-namespace nmt {
+namespace nmt::report {
 
 // What to predict step times for. An empty list stands for a range of usual values.
 struct PredictionRequest {
@@ -53,4 +53,4 @@ Report make_report(History run, const PredictionRequest& request);
 // A row for each question, and a column for each run.
 Table comparison(std::span<const Report> reports);
 
-}  // namespace nmt
+}  // namespace nmt::report

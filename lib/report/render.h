@@ -3,7 +3,7 @@
 
 #include "report/questions.h"
 
-namespace nmt {
+namespace nmt::report {
 
 // With `brief`, only the verdict and what to change.
 std::string render_text(std::span<const Report> reports, bool brief);
@@ -11,4 +11,4 @@ std::string render_text(std::span<const Report> reports, bool brief);
 std::string render_json(std::span<const Report> reports);
 std::string render_page(std::span<const Report> reports);
 
-}  // namespace nmt
+}  // namespace nmt::report

@@ -8,7 +8,7 @@
 #include "report/plot.h"
 #include "report/render.h"
 
-namespace nmt {
+namespace nmt::report {
 namespace {
 
 constexpr std::string_view page_head = R"css(<!DOCTYPE html>
@@ -191,4 +191,4 @@ std::string render_page(std::span<const Report> reports) {
       plots_html(reports), answers, version());
 }
 
-}  // namespace nmt
+}  // namespace nmt::report

@@ -4,7 +4,7 @@
 
 #include "report/render.h"
 
-namespace nmt {
+namespace nmt::report {
 namespace {
 
 constexpr size_t text_columns = 100;
@@ -72,15 +72,15 @@ std::string answers_text(const Report& report) {
   return text;
 }
 
-Record report_record(const Report& report) {
-  Record record;
+telemetry::Record report_record(const Report& report) {
+  telemetry::Record record;
   record.add("format_version", int64_t{report_format_version})
       .add("run", report.run.name)
       .add("verdict", report.verdict())
       .add("advice", report.advice())
       .add("bottleneck", report.bottleneck.verdict);
   for (const Answer& answer : report.answers) {
-    Record part;
+    telemetry::Record part;
     part.add("question", answer.question).add("answer", answer.text);
     if (!answer.verdict.empty()) part.add("verdict", answer.verdict);
     if (!answer.caveat.empty()) part.add("thin_evidence", answer.caveat);
@@ -107,4 +107,4 @@ std::string render_json(std::span<const Report> reports) {
   return objects.size() == 1 ? objects.front() + "\n" : "[" + join_list(objects, ",\n") + "]\n";
 }
 
-}  // namespace nmt
+}  // namespace nmt::report

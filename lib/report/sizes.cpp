@@ -5,7 +5,7 @@
 
 #include "report/questions.h"
 
-namespace nmt {
+namespace nmt::report {
 namespace {
 
 struct StoredPart {
@@ -102,7 +102,7 @@ Answer answer_checkpoint_contents(const History& run) {
   roles.push_back({"header", 0, header});
   Table by_role{.rows = {{"part of the file", "size", "share"}}},
       by_section{.rows = {{"part of the model", "parameters", "share"}}};
-  Record role_bytes, section_parameters;
+  telemetry::Record role_bytes, section_parameters;
   for (const StoredPart& role : roles) {
     by_role.rows.push_back({role.name, show_bytes(role.bytes), show_percent(role.bytes / checkpoint.bytes)});
     role_bytes.add(role.name, role.bytes);
@@ -147,4 +147,4 @@ Answer answer_checkpoint_size(const History& run) {
   return answer;
 }
 
-}  // namespace nmt
+}  // namespace nmt::report

@@ -6,7 +6,7 @@
 
 #include "report/questions.h"
 
-namespace nmt {
+namespace nmt::report {
 namespace {
 
 // A loss of this share of the time makes a bottleneck.
@@ -229,7 +229,7 @@ Answer answer_utilization(const History& run) {
     return answer;
   }
   double peak = 0, achieved = 0;
-  std::vector<Record> ranks;
+  std::vector<telemetry::Record> ranks;
   Table table{.rows = {{"rank", "compute", "network", "waiting", "data", "saving", "of peak"}}};
   for (size_t i = 0; i < timing.ranks.size(); ++i) {
     const RankTime& rank = timing.ranks[i];
@@ -241,7 +241,7 @@ Answer answer_utilization(const History& run) {
                           show_percent(rank.network / seconds), show_percent(rank.waiting / seconds),
                           show_percent(rank.data / seconds), show_percent(rank.saving / seconds),
                           show_percent(of_peak)});
-    ranks.push_back(Record()
+    ranks.push_back(telemetry::Record()
                         .add("host", info.host)
                         .add("device", info.device)
                         .add("compute", rank.compute / seconds)
@@ -343,7 +343,7 @@ Answer answer_step_time(const History& run) {
   const TimeShares shares = time_shares(timing);
   Table parts{.rows = {{"spent on", "a step", "share"}}},
       by_op{"By op, in the traced updates", {{"op", "calls", "a step", "speed"}}};
-  Record named_shares;
+  telemetry::Record named_shares;
   for (const auto& [name, share] : {std::pair("compute", shares.compute),
                                     {"network", shares.network},
                                     {"stragglers", shares.stragglers},
@@ -352,12 +352,15 @@ Answer answer_step_time(const History& run) {
     named_shares.add(name, share);
     if (share > 0) parts.rows.push_back({name, show_step(share * mean), show_percent(share)});
   }
-  std::vector<Record> ops;
+  std::vector<telemetry::Record> ops;
   for (const TracedOp& op : run.ops) {
     by_op.rows.push_back({op.name, show_count(op.calls), show_step(op.seconds),
                           op.flops > 0 ? show_scaled(op.flops / op.seconds, "FLOP/s") : ""});
-    ops.push_back(
-        Record().add("name", op.name).add("calls", op.calls).add("seconds", op.seconds).add("flops", op.flops));
+    ops.push_back(telemetry::Record()
+                      .add("name", op.name)
+                      .add("calls", op.calls)
+                      .add("seconds", op.seconds)
+                      .add("flops", op.flops));
   }
   for (const Table& table : {parts, by_op}) {
     if (table.rows.size() > 1) answer.tables.push_back(table);
@@ -371,4 +374,4 @@ Answer answer_step_time(const History& run) {
   return answer;
 }
 
-}  // namespace nmt
+}  // namespace nmt::report

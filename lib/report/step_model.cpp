@@ -5,7 +5,7 @@
 
 #include "report/questions.h"
 
-namespace nmt {
+namespace nmt::report {
 namespace {
 
 // Of a link's bits, what TCP over Ethernet leaves after headers and acknowledgements.
@@ -71,4 +71,4 @@ double StepModel::link_bits_for(double seconds) const {
   return high;
 }
 
-}  // namespace nmt
+}  // namespace nmt::report

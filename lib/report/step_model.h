@@ -3,7 +3,7 @@
 
 #include "report/history.h"
 
-namespace nmt {
+namespace nmt::report {
 
 struct ClusterShape {
   double ranks, batch_tokens;
@@ -36,4 +36,4 @@ class StepModel {
   bool overlap_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::report

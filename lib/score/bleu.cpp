@@ -5,7 +5,7 @@
 #include "score/ngrams.h"
 #include "text/string_table.h"
 
-namespace nmt {
+namespace nmt::score {
 
 BleuStats bleu_stats(std::string_view hypothesis, std::string_view reference) {
   return bleu_stats(hypothesis, {&reference, 1}, {});
@@ -13,7 +13,7 @@ BleuStats bleu_stats(std::string_view hypothesis, std::string_view reference) {
 
 BleuStats bleu_stats(std::string_view hypothesis, std::span<const std::string_view> references,
                      const TokenOptions& options) {
-  StringTable numbers(64);
+  text::StringTable numbers(64);
   const auto numbered = [&](std::string_view text) {
     std::u32string sentence;
     for (const std::u32string& token : score_tokens(text, options)) {
@@ -61,4 +61,4 @@ double bleu_score(const BleuStats& stats) {
   return brevity_penalty(stats) * std::pow(product, 1.0 / BleuStats::orders);
 }
 
-}  // namespace nmt
+}  // namespace nmt::score

@@ -8,7 +8,7 @@
 
 #include "score/tokenize.h"
 
-namespace nmt {
+namespace nmt::score {
 
 // Counts that add up over sentences.
 struct BleuStats {
@@ -38,4 +38,4 @@ double bleu_score(const BleuStats& stats);
 std::array<double, BleuStats::orders> bleu_precisions(const BleuStats& stats);
 double brevity_penalty(const BleuStats& stats);
 
-}  // namespace nmt
+}  // namespace nmt::score

@@ -3,7 +3,7 @@
 #include "score/ngrams.h"
 #include "score/tokenize.h"
 
-namespace nmt {
+namespace nmt::score {
 
 ChrfStats& ChrfStats::operator+=(const ChrfStats& other) {
   for (size_t i = 0; i < orders.size(); ++i) {
@@ -49,4 +49,4 @@ double chrf_score(const ChrfStats& stats) {
   return 100 * ((1 + beta_squared) * precision * recall / (beta_squared * precision + recall));
 }
 
-}  // namespace nmt
+}  // namespace nmt::score

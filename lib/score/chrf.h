@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-namespace nmt {
+namespace nmt::score {
 
 // Counts that add up over sentences.
 struct ChrfStats {
@@ -24,4 +24,4 @@ ChrfStats chrf_stats(std::string_view hypothesis, std::span<const std::string_vi
 // From 0 to 100.
 double chrf_score(const ChrfStats& stats);
 
-}  // namespace nmt
+}  // namespace nmt::score

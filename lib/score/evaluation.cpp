@@ -12,7 +12,7 @@
 #include "text/line_reader.h"
 #include "text/unicode.h"
 
-namespace nmt {
+namespace nmt::score {
 namespace {
 
 bool holds(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
@@ -21,8 +21,8 @@ bool is_mostly_unspaced(const Document& document) {
   size_t unspaced = 0, all = 0;
   for (const std::string& line : document.lines) {
     for (std::string_view rest = line; !rest.empty() && all < 100000; ++all) {
-      const Script script = script_of(take_character(rest));
-      unspaced += script == Script::ideographic || script == Script::unspaced;
+      const text::Script script = text::script_of(text::take_character(rest));
+      unspaced += script == text::Script::ideographic || script == text::Script::unspaced;
     }
   }
   return 2 * unspaced > all;
@@ -44,7 +44,7 @@ Difference judge_difference(std::vector<double> differences, double seen) {
 }  // namespace
 
 Document read_document(const std::string& path) {
-  LineReader reader(path);
+  text::LineReader reader(path);
   Document document{reader.name()};
   uint64_t bytes = 0;
   for (std::string_view line; reader.next(line);) {
@@ -64,8 +64,8 @@ void align_documents(const std::vector<Document*>& documents) {
   const size_t count = shortest->lines.size();
   for (Document* document : documents) {
     for (size_t line = count; line < document->lines.size(); ++line) {
-      if (!is_blank(document->lines[line]))
-        fail_unaligned(shortest->name, count, document->name, document->lines.size());
+      if (!text::is_blank(document->lines[line]))
+        text::fail_unaligned(shortest->name, count, document->name, document->lines.size());
     }
     document->lines.resize(count);
   }
@@ -76,7 +76,7 @@ void warn_if_processed(const Document& document, const TokenOptions& options) {
   for (const std::string& line : document.lines) {
     segmented += holds(line, "@@ ") || line.starts_with("\u2581");
     tokenised += line.ends_with(" .") || holds(line, " , ");
-    decomposed += compose_accents(line) != line;
+    decomposed += text::compose_accents(line) != line;
   }
   if (20 * segmented > document.lines.size()) {
     warn("{} looks segmented into subwords; join them with nmt-bpe decode before scoring", document.name);
@@ -154,4 +154,4 @@ std::string chrf_signature(size_t references) {
   return fmt::format("nrefs:{}|case:mixed|eff:yes|nc:6|nw:0|space:no|version:nmt-tools-{}", references, version());
 }
 
-}  // namespace nmt
+}  // namespace nmt::score

@@ -8,7 +8,7 @@
 #include "score/bleu.h"
 #include "score/chrf.h"
 
-namespace nmt {
+namespace nmt::score {
 
 struct Document {
   std::string name;
@@ -50,4 +50,4 @@ Differences compare_systems(const std::vector<ScoreStats>& first, const std::vec
 std::string bleu_signature(size_t references, const std::string& tokenizer, const TokenOptions& options);
 std::string chrf_signature(size_t references);
 
-}  // namespace nmt
+}  // namespace nmt::score

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace nmt {
+namespace nmt::score {
 namespace {
 
 using Ngrams = std::vector<std::u32string_view>;
@@ -33,4 +33,4 @@ int64_t count_matches(const std::u32string& hypothesis, std::span<const std::u32
   return static_cast<int64_t>(matched.size());
 }
 
-}  // namespace nmt
+}  // namespace nmt::score

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-namespace nmt {
+namespace nmt::score {
 
 inline int64_t count_ngrams(const std::u32string& text, size_t order) {
   return text.size() < order ? 0 : static_cast<int64_t>(text.size() - order + 1);
@@ -14,4 +14,4 @@ inline int64_t count_ngrams(const std::u32string& text, size_t order) {
 // Each n-gram matches at most as often as it occurs in any one reference.
 int64_t count_matches(const std::u32string& hypothesis, std::span<const std::u32string> references, size_t order);
 
-}  // namespace nmt
+}  // namespace nmt::score

@@ -6,13 +6,13 @@
 
 #include "text/unicode.h"
 
-namespace nmt {
+namespace nmt::score {
 namespace {
 
 using Text = std::u32string;
 
 // Python, in which the scores are defined, also splits at the four ASCII separators.
-bool splits_words(char32_t code) { return is_space(code) || (code >= 0x1C && code <= 0x1F); }
+bool splits_words(char32_t code) { return text::is_space(code) || (code >= 0x1C && code <= 0x1F); }
 bool is_digit(char32_t code) { return code >= '0' && code <= '9'; }
 bool is_stop(char32_t code) { return code == '.' || code == ','; }
 
@@ -40,10 +40,10 @@ bool is_chinese(char32_t code) {
 }
 
 Text widen(std::string_view text, bool lowercase) {
-  const std::string lower = lowercase ? to_lower(text) : "";
+  const std::string lower = lowercase ? text::to_lower(text) : "";
   if (lowercase) text = lower;
   Text wide;
-  while (!text.empty()) wide += take_character(text);
+  while (!text.empty()) wide += text::take_character(text);
   return wide;
 }
 
@@ -119,7 +119,7 @@ Text split_compounds(const Text& text) {
 }  // namespace
 
 std::vector<Text> score_tokens(std::string_view text, const TokenOptions& options) {
-  Text wide = widen(trim(text), options.lowercase);
+  Text wide = widen(text::trim(text), options.lowercase);
   switch (options.tokens) {
     case ScoreTokens::mteval_13a: wide = mteval_13a(wide); break;
     case ScoreTokens::chinese: wide = split_punctuation(set_apart(wide, is_chinese)); break;
@@ -143,4 +143,4 @@ Text score_characters(std::string_view text) {
   return wide;
 }
 
-}  // namespace nmt
+}  // namespace nmt::score

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace nmt {
+namespace nmt::score {
 
 enum class ScoreTokens : uint8_t { mteval_13a, none, characters, chinese };
 
@@ -22,4 +22,4 @@ std::vector<std::u32string> score_tokens(std::string_view text, const TokenOptio
 // The characters that chrF counts: all but white space.
 std::u32string score_characters(std::string_view text);
 
-}  // namespace nmt
+}  // namespace nmt::score

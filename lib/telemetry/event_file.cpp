@@ -17,7 +17,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-namespace nmt {
+namespace nmt::telemetry {
 namespace {
 
 // The field numbers of TensorBoard's messages.
@@ -136,4 +136,4 @@ void EventFile::write(int64_t step, const Scalars& scalars) {
   }));
 }
 
-}  // namespace nmt
+}  // namespace nmt::telemetry

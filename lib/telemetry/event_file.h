@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 
-namespace nmt {
+namespace nmt::telemetry {
 
 using Scalars = std::vector<std::pair<std::string, double>>;
 
@@ -29,4 +29,4 @@ class EventFile {
   File file_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::telemetry

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 
-namespace nmt {
+namespace nmt::telemetry {
 namespace {
 
 std::string json_number(double value) { return std::isfinite(value) ? fmt::format("{:.9g}", value) : "null"; }
@@ -86,4 +86,4 @@ void RunLog::write(std::string_view event, const Record& record) {
   size_ += line.size();
 }
 
-}  // namespace nmt
+}  // namespace nmt::telemetry

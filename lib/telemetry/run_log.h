@@ -7,7 +7,7 @@
 #include "base/fields.h"
 #include "base/file.h"
 
-namespace nmt {
+namespace nmt::telemetry {
 
 constexpr int run_log_format_version = 1;
 
@@ -50,4 +50,4 @@ class RunLog {
   uint64_t size_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::telemetry

@@ -9,7 +9,7 @@
 
 #include "telemetry/run_log.h"
 
-namespace nmt {
+namespace nmt::telemetry {
 
 void Timeline::add(const Slice& slice) {
   const std::lock_guard lock(mutex_);
@@ -51,4 +51,4 @@ std::string trace_events(const std::vector<Slice>& slices, int process, const st
   return text;
 }
 
-}  // namespace nmt
+}  // namespace nmt::telemetry

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 
-namespace nmt {
+namespace nmt::telemetry {
 
 // Slices of one lane nest.
 enum class Lane : uint8_t { compute, communication, data };
@@ -63,4 +63,4 @@ class ScopedSlice {
 // The members of `traceEvents` for one process, with commas between them. The trace's time 0 is at `origin`.
 std::string trace_events(const std::vector<Slice>& slices, int process, const std::string& process_name, double origin);
 
-}  // namespace nmt
+}  // namespace nmt::telemetry

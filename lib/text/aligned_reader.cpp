@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "text/unicode.h"
 
-namespace nmt {
+namespace nmt::text {
 namespace {
 
 // Reads to the end.
@@ -50,4 +50,4 @@ void check_alignment(const std::string& source_path, const std::string& target_p
   }
 }
 
-}  // namespace nmt
+}  // namespace nmt::text

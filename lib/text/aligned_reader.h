@@ -5,7 +5,7 @@
 
 #include "text/block_reader.h"
 
-namespace nmt {
+namespace nmt::text {
 
 [[noreturn]] void fail_unaligned(const std::string& name, uint64_t lines, const std::string& other_name,
                                  uint64_t other_lines);
@@ -27,4 +27,4 @@ class AlignedReader {
 // Refuses unequal line counts before any output has gone down a pipe, if both files can be read twice.
 void check_alignment(const std::string& source_path, const std::string& target_path);
 
-}  // namespace nmt
+}  // namespace nmt::text

@@ -5,7 +5,7 @@
 #include "text/scan.h"
 #include "text/unicode.h"
 
-namespace nmt {
+namespace nmt::text {
 namespace {
 
 bool ends_field(char byte) { return byte == '\n' || byte == '\t'; }
@@ -137,4 +137,4 @@ bool BlockReader::would_block() {
   return false;
 }
 
-}  // namespace nmt
+}  // namespace nmt::text

@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "text/text_input.h"
 
-namespace nmt {
+namespace nmt::text {
 
 constexpr size_t max_line_bytes = 4 << 20;
 
@@ -73,4 +73,4 @@ class BlockReader {
   bool ended_ = false;
 };
 
-}  // namespace nmt
+}  // namespace nmt::text

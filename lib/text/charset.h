@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace nmt {
+namespace nmt::text {
 
 class Charset {
  public:
@@ -40,4 +40,4 @@ class Charset {
   iconv_t converter_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::text

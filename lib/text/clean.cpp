@@ -11,7 +11,7 @@
 #include "text/sentence.h"
 #include "text/unicode.h"
 
-namespace nmt {
+namespace nmt::text {
 namespace {
 
 // As --dropped spells them, by Drop.
@@ -197,4 +197,4 @@ std::string describe_drops(const CleanSummary& summary, const CleanOptions& opti
   return text;
 }
 
-}  // namespace nmt
+}  // namespace nmt::text

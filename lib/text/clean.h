@@ -9,7 +9,7 @@
 #include "base/output.h"
 #include "text/records.h"
 
-namespace nmt {
+namespace nmt::text {
 
 struct CleanOptions {
   size_t min_words = 1, max_words = 80, max_word_characters = 1000;
@@ -37,4 +37,4 @@ CleanSummary clean(RecordReader& reader, const CleanOptions& options, Output& ou
 // "3 over --max-words 80, 1 duplicate"
 std::string describe_drops(const CleanSummary& summary, const CleanOptions& options);
 
-}  // namespace nmt
+}  // namespace nmt::text

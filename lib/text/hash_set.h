@@ -8,7 +8,7 @@
 
 #include "base/huge_pages.h"
 
-namespace nmt {
+namespace nmt::text {
 
 // Takes 11 to 21 bytes an item. It is made of parts that grow apart, so that growing never doubles the memory.
 class HashSet {
@@ -58,4 +58,4 @@ class HashSet {
   std::array<Part, 64> parts_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::text

@@ -3,7 +3,7 @@
 #include "text/scan.h"
 #include "text/unicode.h"
 
-namespace nmt {
+namespace nmt::text {
 
 bool LineReader::next(std::string_view& line) {
   if (rest_.empty()) {
@@ -17,4 +17,4 @@ bool LineReader::next(std::string_view& line) {
   return true;
 }
 
-}  // namespace nmt
+}  // namespace nmt::text

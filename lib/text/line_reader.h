@@ -7,7 +7,7 @@
 
 #include "text/block_reader.h"
 
-namespace nmt {
+namespace nmt::text {
 
 class LineReader {
  public:
@@ -29,4 +29,4 @@ class LineReader {
   uint64_t line_number_ = 0;
 };
 
-}  // namespace nmt
+}  // namespace nmt::text

@@ -4,13 +4,13 @@
 
 #include "base/error.h"
 #include "text/aligned_reader.h"
-#include "text/po_reader.h"
+#include "text/formats/po_reader.h"
+#include "text/formats/table_reader.h"
+#include "text/formats/tmx_reader.h"
 #include "text/scan.h"
-#include "text/table_reader.h"
-#include "text/tmx_reader.h"
 #include "text/unicode.h"
 
-namespace nmt {
+namespace nmt::text {
 namespace {
 
 void check_plain(BlockReader& reader) {
@@ -125,4 +125,4 @@ bool matches_language(std::string_view code, std::string_view wanted) {
   return std::equal(wanted.begin(), wanted.end(), code.begin(), [&](char a, char b) { return plain(a) == plain(b); });
 }
 
-}  // namespace nmt
+}  // namespace nmt::text

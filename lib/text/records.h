@@ -11,7 +11,7 @@
 #include "base/buffer.h"
 #include "text/block_reader.h"
 
-namespace nmt {
+namespace nmt::text {
 
 // Why a pair is dropped, in the order of the tests.
 enum class Drop : uint8_t {
@@ -93,4 +93,4 @@ std::unique_ptr<RecordReader> open_format(std::unique_ptr<BlockReader> reader, c
 // Whether a code such as en-US or EN_us is `wanted` or a variety of it.
 bool matches_language(std::string_view code, std::string_view wanted);
 
-}  // namespace nmt
+}  // namespace nmt::text

@@ -11,7 +11,7 @@
 #include <emmintrin.h>
 #endif
 
-namespace nmt {
+namespace nmt::text {
 
 // Signed, so the bytes of non-ASCII characters are negative. A comparison gives -1 or 0 in each lane.
 using Bytes16 = signed char __attribute__((vector_size(16)));
@@ -114,4 +114,4 @@ void for_each_field(std::string_view lines, Visit visit) {
   }
 }
 
-}  // namespace nmt
+}  // namespace nmt::text

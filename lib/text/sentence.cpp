@@ -3,7 +3,7 @@
 #include "text/scan.h"
 #include "text/unicode.h"
 
-namespace nmt {
+namespace nmt::text {
 namespace {
 
 constexpr signed char as_byte(int value) { return static_cast<signed char>(value); }
@@ -111,4 +111,4 @@ bool has_long_word(std::string_view text, size_t limit) {
   return false;
 }
 
-}  // namespace nmt
+}  // namespace nmt::text

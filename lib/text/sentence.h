@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 
-namespace nmt {
+namespace nmt::text {
 
 // Appends a padded text with a space for each control character and line separator, no byte-order mark or colour code,
 // no run of spaces, no white space at either end, and accents composed. A byte that is not UTF-8 becomes U+FFFD, and
@@ -20,4 +20,4 @@ size_t count_words(std::string_view padded);
 // Whether a tidied text has more than `limit` characters in a row that are neither spaces nor of such scripts.
 bool has_long_word(std::string_view text, size_t limit);
 
-}  // namespace nmt
+}  // namespace nmt::text

@@ -10,7 +10,7 @@
 #include "text/block_reader.h"
 #include "text/scan.h"
 
-namespace nmt {
+namespace nmt::text {
 namespace {
 
 // Lines that do not fit in memory are dealt into piles by the next bits of their keys, and each pile is sorted alone.
@@ -184,4 +184,4 @@ ShuffleSummary shuffle_file(const std::string& path, const ShuffleOptions& optio
   return {reader.lines_taken(), sorter.uses_disk()};
 }
 
-}  // namespace nmt
+}  // namespace nmt::text

@@ -6,7 +6,7 @@
 
 #include "base/output.h"
 
-namespace nmt {
+namespace nmt::text {
 
 struct ShuffleOptions {
   uint64_t seed = 1;
@@ -23,4 +23,4 @@ struct ShuffleSummary {
 // The order depends on the seed and the number of lines alone.
 ShuffleSummary shuffle_file(const std::string& path, const ShuffleOptions& options, Output& output);
 
-}  // namespace nmt
+}  // namespace nmt::text

@@ -1,6 +1,6 @@
 #include "text/string_table.h"
 
-namespace nmt {
+namespace nmt::text {
 
 StringTable::StringTable(size_t expected_size) { resize(std::bit_ceil(2 * expected_size + 16)); }
 
@@ -42,4 +42,4 @@ void StringTable::clear() {
   ends_.resize(1);
 }
 
-}  // namespace nmt
+}  // namespace nmt::text

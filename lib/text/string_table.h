@@ -10,7 +10,7 @@
 #include "base/huge_pages.h"
 #include "text/scan.h"
 
-namespace nmt {
+namespace nmt::text {
 
 class StringTable {
  public:
@@ -77,4 +77,4 @@ class StringTable {
   HugeVector<size_t> ends_{0};
 };
 
-}  // namespace nmt
+}  // namespace nmt::text

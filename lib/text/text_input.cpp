@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "text/unicode.h"
 
-namespace nmt {
+namespace nmt::text {
 namespace {
 
 using namespace std::string_view_literals;
@@ -107,4 +107,4 @@ bool TextInput::read(Buffer& into) {
   return true;
 }
 
-}  // namespace nmt
+}  // namespace nmt::text

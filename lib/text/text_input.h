@@ -5,7 +5,7 @@
 
 #include "base/input.h"
 
-namespace nmt {
+namespace nmt::text {
 
 // Nothing is validated here, and a byte-order mark stays. Half a UTF-16 pair becomes a byte that is invalid in UTF-8.
 class TextInput {
@@ -31,4 +31,4 @@ class TextInput {
   Buffer pending_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::text

@@ -4,7 +4,7 @@
 
 #include "text/scan.h"
 
-namespace nmt {
+namespace nmt::text {
 namespace {
 
 bool within(char32_t code, char32_t first, char32_t last) { return code >= first && code <= last; }
@@ -177,4 +177,4 @@ std::string quote(std::string_view text) {
   return shown;
 }
 
-}  // namespace nmt
+}  // namespace nmt::text

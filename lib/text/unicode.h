@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace nmt {
+namespace nmt::text {
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
@@ -66,4 +66,4 @@ std::string compose_accents(std::string_view text);
 // The start of a user's text in quotes, fit for a message.
 std::string quote(std::string_view text);
 
-}  // namespace nmt
+}  // namespace nmt::text

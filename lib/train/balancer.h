@@ -7,7 +7,7 @@
 
 #include "train/report_table.h"
 
-namespace nmt {
+namespace nmt::train {
 
 // Every rank feeds it the same reports, and so holds the same speeds.
 class Balancer {
@@ -33,4 +33,4 @@ class Balancer {
   std::vector<double> speeds_, costs_, seconds_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::train

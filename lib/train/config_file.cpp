@@ -10,7 +10,7 @@
 #include "text/unicode.h"
 #include "train/settings.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 constexpr const char* version_key = "format-version";
@@ -37,7 +37,7 @@ std::string field_of(const SettingInfo& info, const toml::node& node) {
 
 std::string quoted(const std::string& text) {
   std::string out = "\"";
-  for (const char c : repair_utf8(text)) {
+  for (const char c : text::repair_utf8(text)) {
     if (c == '"' || c == '\\') out += '\\';
     out += static_cast<unsigned char>(c) < 0x20 || c == 0x7F ? fmt::format("\\u{:04X}", int{c}) : std::string(1, c);
   }
@@ -100,4 +100,4 @@ std::string config_file_text(const Fields& fields) {
   return text;
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

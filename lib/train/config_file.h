@@ -5,7 +5,7 @@
 
 #include "base/fields.h"
 
-namespace nmt {
+namespace nmt::train {
 
 constexpr int config_format_version = 1;
 
@@ -15,4 +15,4 @@ Fields read_config_file(const std::string& path);
 // Leaves out what concerns only one job, so that the file can start the same run again.
 std::string config_file_text(const Fields& fields);
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -8,7 +8,7 @@
 #include "model/config.h"
 #include "train/run_state.h"
 
-namespace nmt {
+namespace nmt::train {
 
 // Every rank throws it at the same point.
 struct Diverged : Error {
@@ -17,7 +17,7 @@ struct Diverged : Error {
 
 // Whether a loss, in nats a token, is not finite or is far worse than any untrained model's.
 // A tied embedding starts out favouring the input token by up to sqrt(width).
-inline bool is_ruinous(double loss, const ModelConfig& config) {
+inline bool is_ruinous(double loss, const model::ModelConfig& config) {
   return !(loss < 4 * std::log(config.vocabulary) + 2 * std::sqrt(config.width));
 }
 
@@ -28,7 +28,7 @@ inline bool is_ruinous(double loss, const ModelConfig& config) {
 }
 
 // Takes in the latest round, whose step state is already in `state`.
-inline void watch_for_divergence(RunState& state, double loss, const ModelConfig& config) {
+inline void watch_for_divergence(RunState& state, double loss, const model::ModelConfig& config) {
   constexpr int64_t most_bad_updates = 8;
   constexpr float least_scale = 1e-4F;
   // Under loss scaling, a gradient that overflows now and then is how the scale is found.
@@ -43,4 +43,4 @@ inline void watch_for_divergence(RunState& state, double loss, const ModelConfig
   }
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

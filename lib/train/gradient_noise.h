@@ -6,12 +6,13 @@
 
 #include "train/updater.h"
 
-namespace nmt {
+namespace nmt::train {
 
 // What an update should measure. It follows from the settings alone, so that a resumed run rounds as it would have.
 // A probe costs one reading of the gradient. Where it must also split the only pass it may cost as much as an update,
 // if passes are too small for the device, and so is rarer.
-inline Replica::Probe probe_for(int64_t update, const Settings& settings, int ranks, const DeviceTraits& traits) {
+inline Replica::Probe probe_for(int64_t update, const Settings& settings, int ranks,
+                                const device::DeviceTraits& traits) {
   const int64_t tokens = settings.batch_tokens;
   const bool splits = ranks == 1 && tokens <= settings.micro_tokens;
   const int64_t period = !splits ? 16 : traits.lag > 0 || tokens < 256 ? 128 : tokens < 1024 ? 64 : 32;
@@ -44,4 +45,4 @@ inline std::optional<NoiseSample> noise_sample(const Outcome& outcome, int64_t t
   return NoiseSample{variance, whole - variance / tokens};
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

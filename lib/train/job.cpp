@@ -4,10 +4,11 @@
 #include "base/machine.h"
 #include "base/message.h"
 #include "checkpoint/run_folder.h"
+#include "convert/lexicon_source.h"
 #include "train/config_file.h"
 #include "train/tracer.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 // Hosts may keep the same shards under different paths.
@@ -27,18 +28,18 @@ void check_same_flags(const Fields& ours, const Fields& roots) {
   }
 }
 
-ShardFolder open_shards(const std::string& path) {
+corpus::ShardFolder open_shards(const std::string& path) {
   if (!path_exists(path))
     fail("{} does not exist on host {}; check the path, or copy the shards there", path, host_name());
-  return ShardFolder(path);
+  return corpus::ShardFolder(path);
 }
 
-void check_vocabulary(const ShardFolder& folder, const Lexicon& lexicon, const std::string& owner) {
+void check_vocabulary(const corpus::ShardFolder& folder, const tokenizer::Lexicon& lexicon, const std::string& owner) {
   if (folder.manifest().vocabulary_hash == lexicon.vocabulary().hash()) return;
   fail("{} has another vocabulary than {}; make it again with nmt-shard --vocab {}", folder.path(), owner, owner);
 }
 
-std::string fingerprint(const ShardFolder& folder, double repeats) {
+std::string fingerprint(const corpus::ShardFolder& folder, double repeats) {
   return fmt::format("{}/{}x{} ", format_hash(folder.manifest().content_hash),
                      format_hash(folder.manifest().vocabulary_hash), repeats);
 }
@@ -48,7 +49,8 @@ std::string open_data(Job& job, const std::vector<std::string>& arguments) {
   std::string print;
   for (const std::string& argument : arguments) {
     const auto [path, repeats] = parse_data_argument(argument);
-    const ShardFolder& folder = job.data.emplace_back(WeightedFolder{open_shards(path), repeats}).folder;
+    const corpus::ShardFolder& folder =
+        job.data.emplace_back(corpus::WeightedFolder{open_shards(path), repeats}).folder;
     check_vocabulary(folder, job.data.front().folder.lexicon(), job.data.front().folder.path());
     job.corpus.pairs += repeats * static_cast<double>(folder.manifest().pairs);
     job.corpus.target_tokens +=
@@ -62,7 +64,7 @@ std::string open_data(Job& job, const std::vector<std::string>& arguments) {
 std::vector<std::string> open_validation(Job& job) {
   std::vector<std::string> prints;
   for (const std::string& path : job.settings.valid) {
-    const ShardFolder folder = open_shards(path);
+    const corpus::ShardFolder folder = open_shards(path);
     check_vocabulary(folder, job.data.front().folder.lexicon(), job.data.front().folder.path());
     job.valid.push_back(load_validation_set(folder, job.settings.model.max_length));
     prints.push_back(fingerprint(folder, 1));
@@ -71,13 +73,13 @@ std::vector<std::string> open_validation(Job& job) {
 }
 
 // The tokenizer comes from -m, the checkpoint or the shards, and those that have one must agree.
-Lexicon choose_lexicon(const Job& job) {
-  const ShardFolder& first = job.data.front().folder;
+tokenizer::Lexicon choose_lexicon(const Job& job) {
+  const corpus::ShardFolder& first = job.data.front().folder;
   std::vector<std::pair<std::string, std::string>> tokenizers;  // with their names
   if (!job.settings.tokenizer.empty())
-    tokenizers.emplace_back(load_any_tokenizer(job.settings.tokenizer), job.settings.tokenizer);
+    tokenizers.emplace_back(convert::load_tokenizer(job.settings.tokenizer), job.settings.tokenizer);
   if (job.checkpoint) tokenizers.emplace_back(job.checkpoint->read_lexicon().tokenizer_bytes(), job.checkpoint->path());
-  for (const WeightedFolder& data : job.data)
+  for (const corpus::WeightedFolder& data : job.data)
     tokenizers.emplace_back(data.folder.lexicon().tokenizer_bytes(), data.folder.path());
   std::erase_if(tokenizers, [](const auto& tokenizer) { return tokenizer.first.empty(); });
   if (tokenizers.empty()) return first.lexicon();
@@ -97,20 +99,20 @@ void find_origin(Job& job, const Settings& given) {
     try {
       job.state = RunState::from_fields(job.checkpoint->header().state);
     } catch (const Error& error) {
-      fail_damaged(job.checkpoint->path(), error.what());
+      checkpoint::fail_damaged(job.checkpoint->path(), error.what());
     }
   } else if (!given.init_from.empty()) {
     job.origin = Job::Origin::fine_tuned;
-    job.checkpoint.emplace(resolve_checkpoint(given.init_from)).verify();
+    job.checkpoint.emplace(checkpoint::resolve_checkpoint(given.init_from)).verify();
   }
   if (job.checkpoint) job.origin_path = job.checkpoint->path();
 }
 
 void check_settings(const Job& job) {
   const Settings& settings = job.settings;
-  if (const std::string problem = config_problem(settings.model); !problem.empty()) fail_usage("{}", problem);
+  if (const std::string problem = model::config_problem(settings.model); !problem.empty()) fail_usage("{}", problem);
   if (job.checkpoint && job.origin == Job::Origin::resumed && job.checkpoint->header().config != settings.model) {
-    fail_damaged(job.origin_path, "its settings do not fit its model");
+    checkpoint::fail_damaged(job.origin_path, "its settings do not fit its model");
   }
   TraceRange::parse(settings.trace);
   if (settings.valid.empty() && (settings.patience > 0 || settings.valid_metric == "bleu")) {
@@ -134,13 +136,14 @@ void adapt_state(Job& job, const Settings& before) {
 std::string decide(Job& job, Fields given, int ranks) {
   if (given.contains("config")) given.merge(read_config_file(given["config"]));
   find_origin(job, parse_settings(given));
-  const CheckpointHeader header = job.checkpoint ? job.checkpoint->header() : CheckpointHeader{};
+  const checkpoint::CheckpointHeader header =
+      job.checkpoint ? job.checkpoint->header() : checkpoint::CheckpointHeader{};
   const bool resumed = job.origin == Job::Origin::resumed;
   if (resumed) given = settings_for_resuming(given, header.settings);
   if (!given.contains("data")) fail_usage("give the training shards with --data DIR; see nmt-train --help");
 
   const std::string data_print = open_data(job, split_list(given["data"]));
-  const ShardFolder& first = job.data.front().folder;
+  const corpus::ShardFolder& first = job.data.front().folder;
   if (job.checkpoint) check_vocabulary(first, job.checkpoint->read_lexicon(), job.origin_path);
   if (resumed && data_print != job.state.data_fingerprint) {
     fail("--data is not what {} was trained on; restore it, or fine-tune with --init-from and another -o",
@@ -184,7 +187,7 @@ void follow(Job& job, const Fields& message, const Fields& given) {
 
 }  // namespace
 
-Job prepare_job(Cluster& cluster, const Fields& given) {
+Job prepare_job(comm::Cluster& cluster, const Fields& given) {
   begin_step("reading the settings and shards");
   const Fields roots = unpack_fields(cluster.broadcast(pack_fields(given)));
   Job job;
@@ -207,4 +210,4 @@ Job prepare_job(Cluster& cluster, const Fields& given) {
   return job;
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

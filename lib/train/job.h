@@ -7,7 +7,7 @@
 #include "train/run_store.h"
 #include "train/validator.h"
 
-namespace nmt {
+namespace nmt::train {
 
 struct Job {
   enum class Origin : uint8_t { fresh, fine_tuned, resumed };
@@ -18,18 +18,18 @@ struct Job {
   std::string origin_path;
   RunState state;
 
-  std::vector<WeightedFolder> data;
+  std::vector<corpus::WeightedFolder> data;
   CorpusSize corpus;
   std::vector<ValidationSet> valid;
-  std::optional<Lexicon> lexicon;
+  std::optional<tokenizer::Lexicon> lexicon;
 
   // Only on rank 0.
   std::optional<RunStore> store;
-  std::optional<Checkpoint> checkpoint;  // to load
+  std::optional<checkpoint::Checkpoint> checkpoint;  // to load
 };
 
 // `given` is this rank's command line. Nothing is written yet. A failure on any rank ends all of them, with one
 // message.
-Job prepare_job(Cluster& cluster, const Fields& given);
+Job prepare_job(comm::Cluster& cluster, const Fields& given);
 
-}  // namespace nmt
+}  // namespace nmt::train

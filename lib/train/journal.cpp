@@ -4,10 +4,10 @@
 
 #include "base/message.h"
 #include "base/version.h"
-#include "checkpoint/export.h"
+#include "convert/export.h"
 #include "train/gradient_noise.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 std::string describe_limits(const Settings& settings) {
@@ -20,14 +20,14 @@ std::string describe_limits(const Settings& settings) {
   return join_list(limits, " or ");
 }
 
-void print_banner(const Job& job, const Placement& placement, const ParameterLayout& layout) {
+void print_banner(const Job& job, const Placement& placement, const model::ParameterLayout& layout) {
   const Settings& settings = job.settings;
   for (size_t rank = 0; rank < placement.ranks.size(); ++rank) {
     const RankPlace& place = placement.ranks[rank];
     note("rank {} on {}: {}, {} on cores {}, {}", rank, place.host, place.device, format_count(place.threads, "thread"),
          place.cores, place.precision);
   }
-  note("model: {}: {}", describe(settings.model), format_count(layout.parameter_count(), "parameter"));
+  note("model: {}: {}", model::describe(settings.model), format_count(layout.parameter_count(), "parameter"));
   note("data: {} and {} an epoch", format_count(std::llround(job.corpus.pairs), "pair"),
        format_count(std::llround(job.corpus.target_tokens), "target token"));
   const double factor = rate_factor(settings);
@@ -46,7 +46,8 @@ void print_banner(const Job& job, const Placement& placement, const ParameterLay
   }
   if (job.lexicon && !job.lexicon->has_tokenizer())
     note("the shards have no tokenizer, so the model will translate tokens; -m BPE attaches one");
-  if (const std::string obstacle = job.lexicon ? export_obstacle(settings.model, *job.lexicon) : ""; !obstacle.empty())
+  if (const std::string obstacle = job.lexicon ? convert::export_obstacle(settings.model, *job.lexicon) : "";
+      !obstacle.empty())
     note("this model cannot be exported: {}", obstacle);
   for (const ValidationSet& set : job.valid) {
     if (set.batch.skipped > 0)
@@ -57,10 +58,10 @@ void print_banner(const Job& job, const Placement& placement, const ParameterLay
   if (job.origin == Job::Origin::fine_tuned) note("starting from the weights of {}", job.origin_path);
 }
 
-Record describe_folder(const WeightedFolder& data) {
-  const Manifest& manifest = data.folder.manifest();
+telemetry::Record describe_folder(const corpus::WeightedFolder& data) {
+  const corpus::Manifest& manifest = data.folder.manifest();
   const auto count = [](uint64_t value) { return static_cast<int64_t>(value); };
-  return Record()
+  return telemetry::Record()
       .add("path", data.folder.path())
       .add("repeats", data.repeats)
       .add("pairs", count(manifest.pairs))
@@ -83,16 +84,16 @@ std::vector<double> quantiles(std::vector<double> values) {
 
 }  // namespace
 
-Journal::Journal(const Job& job, const Placement& placement, const ParameterLayout& layout,
-                 const std::vector<RankFacts>& facts, const Batch& first_batch)
+Journal::Journal(const Job& job, const Placement& placement, const model::ParameterLayout& layout,
+                 const std::vector<RankFacts>& facts, const corpus::Batch& first_batch)
     : log_(join_path(job.settings.run, "log.jsonl"), job.state.log_bytes),
       events_(job.settings.run, job.state.update()),
       ranks_(placement.ranks.size()) {
   print_banner(job, placement, layout);
-  std::vector<Record> ranks, data;
+  std::vector<telemetry::Record> ranks, data;
   for (size_t rank = 0; rank < placement.ranks.size(); ++rank) {
     const RankPlace& place = placement.ranks[rank];
-    ranks.push_back(Record()
+    ranks.push_back(telemetry::Record()
                         .add("host", place.host)
                         .add("device", place.device)
                         .add("threads", int64_t{place.threads})
@@ -100,16 +101,16 @@ Journal::Journal(const Job& job, const Placement& placement, const ParameterLayo
                         .add("peak_flops", facts[rank].peak_flops));
   }
   data.reserve(job.data.size());
-  for (const WeightedFolder& folder : job.data) data.push_back(describe_folder(folder));
-  log_.write("start", Record()
-                          .add("format_version", int64_t{run_log_format_version})
+  for (const corpus::WeightedFolder& folder : job.data) data.push_back(describe_folder(folder));
+  log_.write("start", telemetry::Record()
+                          .add("format_version", int64_t{telemetry::run_log_format_version})
                           .add("version", version())
                           .add("from_update", job.state.update())
                           .add("parameters", layout.parameter_count())
-                          .add("vocabulary", layout.embedding().rows)
-                          .add("embedding_parameters", layout.embedding().size())
+                          .add("vocabulary", layout.input_embedding().rows)
+                          .add("embedding_parameters", layout.input_embedding().size())
                           .add("batch_vocabulary", std::ssize(std::set(first_batch.ids.begin(), first_batch.ids.end())))
-                          .add("precision", precision_name(placement.device->traits(), placement.precision))
+                          .add("precision", name_of(precision_of(placement.device->traits(), placement.precision)))
                           .add("wire", name_of(placement.wire))
                           .add("ranks", ranks)
                           .add("data", data)
@@ -159,11 +160,11 @@ void Journal::flush(double seconds_left) {
   const Round& sum = totals_.rounds;
   if (sum.updates == 0) return;
   const ScopedTimer timer(logging_seconds_);
-  std::vector<Record> ranks;
+  std::vector<telemetry::Record> ranks;
   double exposed = 0, waiting = 0;
   for (RankTotals& rank : ranks_) {
     const Effort& effort = rank.effort;
-    ranks.push_back(Record()
+    ranks.push_back(telemetry::Record()
                         .add("compute_seconds", effort.compute)
                         .add("communication_seconds", effort.held - rank.waiting)
                         .add("waiting_seconds", rank.waiting)
@@ -181,7 +182,7 @@ void Journal::flush(double seconds_left) {
   const auto update = static_cast<int64_t>(sum.end.updates);
   const double nll = totals_.nll / totals_.loss_tokens, norm = totals_.norm / totals_.norms;
   const double speed = static_cast<double>(sum.target_tokens) / totals_.seconds;
-  Record occasional;
+  telemetry::Record occasional;
   if (sum.updates > 1) occasional.add("step_seconds", quantiles(totals_.step_seconds));
   if (const double samples = totals_.noise_samples; samples > 0) {
     const double signal = totals_.signal / samples;
@@ -190,7 +191,7 @@ void Journal::flush(double seconds_left) {
         .add("noise_signal", signal)
         .add("noise_signal_deviation", std::sqrt(std::max(totals_.signal_squares / samples - signal * signal, 0.0)));
   }
-  log_.write("train", Record()
+  log_.write("train", telemetry::Record()
                           .add("update", update)
                           .add("epoch", sum.end.epochs)
                           .add("loss", loss)
@@ -233,13 +234,13 @@ void Journal::flush(double seconds_left) {
 void Journal::validated(int64_t update, const Validation& result) {
   const ScopedTimer timer(logging_seconds_);
   const Losses& losses = result.losses;
-  Scalars scalars{{"loss", losses.loss}, {"nll", losses.nll}, {"perplexity", std::exp(losses.nll)}};
+  telemetry::Scalars scalars{{"loss", losses.loss}, {"nll", losses.nll}, {"perplexity", std::exp(losses.nll)}};
   if (result.bleu) scalars.emplace_back("bleu", *result.bleu);
   if (result.on_training_sample) {
     scalars.emplace_back("train_loss", result.on_training_sample->loss);
     scalars.emplace_back("train_nll", result.on_training_sample->nll);
   }
-  Record record;
+  telemetry::Record record;
   record.add("update", update).add("set", result.set);
   for (auto& [name, value] : scalars) {
     record.add(name, value);
@@ -259,30 +260,35 @@ void Journal::traced(const TraceSummary& summary) {
   note("traced updates {} to {}{}; an update on a mean rank took:", summary.range.first, summary.range.last,
        summary.path.empty() ? "" : " into " + summary.path);
   print_status(fmt::format("  {:<24} {:>8} {:>10} {:>6} {:>9}", "op", "calls", "ms", "share", "GFLOP/s"));
-  std::vector<Record> ops;
+  std::vector<telemetry::Record> ops;
   for (const OpTime& op : summary.ops) {
-    ops.push_back(
-        Record().add("name", op.name).add("calls", op.calls).add("seconds", op.seconds).add("flops", op.flops));
+    ops.push_back(telemetry::Record()
+                      .add("name", op.name)
+                      .add("calls", op.calls)
+                      .add("seconds", op.seconds)
+                      .add("flops", op.flops));
     print_status(fmt::format("  {:<24} {:>8.1f} {:>10.3f} {:>5.1f}%{}", op.name, op.calls / updates,
                              1e3 * op.seconds / updates, 100 * op.seconds / total,
                              op.flops > 0 ? fmt::format(" {:>9.1f}", op.flops / op.seconds / 1e9) : ""));
   }
-  log_.write("trace",
-             Record().add("first_update", summary.range.first).add("last_update", summary.range.last).add("ops", ops));
+  log_.write("trace", telemetry::Record()
+                          .add("first_update", summary.range.first)
+                          .add("last_update", summary.range.last)
+                          .add("ops", ops));
 }
 
 void Journal::ended(const RunState& state, std::string_view reason, const std::vector<JobTraffic>& traffic) {
-  std::vector<Record> ranks;
+  std::vector<telemetry::Record> ranks;
   ranks.reserve(traffic.size());
   for (const JobTraffic& sent : traffic) {
-    Record& record = ranks.emplace_back();
+    telemetry::Record& record = ranks.emplace_back();
     for (const auto& [name, part] :
          {std::pair("update", sent.updates), {"checkpoint", sent.checkpoints}, {"startup", sent.other}}) {
       record.add(fmt::format("{}_bytes", name), part.bytes)
           .add(fmt::format("{}_network_bytes", name), part.network_bytes);
     }
   }
-  log_.write("end", Record()
+  log_.write("end", telemetry::Record()
                         .add("last_update", state.update())
                         .add("reason", reason)
                         .add("run_seconds", state.moment.seconds)
@@ -294,4 +300,4 @@ void Journal::ended(const RunState& state, std::string_view reason, const std::v
     warn("skipped {} over --max-length, counting each epoch", format_count(state.skipped_pairs, "pair"));
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

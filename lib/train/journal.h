@@ -8,7 +8,7 @@
 #include "train/tracer.h"
 #include "train/updater.h"
 
-namespace nmt {
+namespace nmt::train {
 
 // The updates between two meetings of the ranks: one, but with --local-steps.
 struct Round {
@@ -16,9 +16,9 @@ struct Round {
   int64_t source_tokens = 0, target_tokens = 0, pairs = 0, skipped_pairs = 0;
   double rate = 0, dropout = 0;  // of the last
   Moment end;
-  DataPosition position;
+  corpus::DataPosition position;
 
-  void add(const Batch& batch) {
+  void add(const corpus::Batch& batch) {
     ++updates;
     source_tokens += batch.source_tokens;
     target_tokens += batch.target_tokens;
@@ -43,7 +43,7 @@ struct Round {
 
 // What one rank has sent in a whole job, by purpose.
 struct JobTraffic {
-  Traffic updates, checkpoints, other;
+  comm::Traffic updates, checkpoints, other;
 };
 
 // What one rank knows of itself at the start.
@@ -64,8 +64,8 @@ struct Validation {
 class Journal {
  public:
   // Prints the banner, and writes the start record.
-  Journal(const Job& job, const Placement& placement, const ParameterLayout& layout,
-          const std::vector<RankFacts>& facts, const Batch& first_batch);
+  Journal(const Job& job, const Placement& placement, const model::ParameterLayout& layout,
+          const std::vector<RankFacts>& facts, const corpus::Batch& first_batch);
 
   uint64_t log_bytes() const { return log_.size(); }
   // Any thread may call it.
@@ -92,11 +92,11 @@ class Journal {
     double noise_samples = 0, variance = 0, signal = 0, signal_squares = 0;
   };
 
-  RunLog log_;
-  EventFile events_;
+  telemetry::RunLog log_;
+  telemetry::EventFile events_;
   double logging_seconds_ = 0;
   Totals totals_;
   std::vector<RankTotals> ranks_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::train

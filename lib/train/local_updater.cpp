@@ -3,7 +3,7 @@
 #include "base/activity.h"
 #include "train/updater.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 class LocalUpdater : public Updater {
@@ -26,7 +26,7 @@ class LocalUpdater : public Updater {
     return buffers;
   }
 
-  void start(const StepState& state, std::span<const int32_t> /*first_ids*/) override {
+  void start(const device::StepState& state, std::span<const int32_t> /*first_ids*/) override {
     reports_.write(state);
     publish(outer_master_);
     begin_round();
@@ -35,10 +35,10 @@ class LocalUpdater : public Updater {
   void update(const UpdatePlan& plan) override {
     begin_step("computing a gradient");
     int64_t tokens = 0;
-    for (const PairView& pair : plan.work.pairs) tokens += std::ssize(pair.target) + 1;
+    for (const corpus::PairView& pair : plan.work.pairs) tokens += std::ssize(pair.target) + 1;
     compute_gradient(plan.work, tokens, nullptr);
-    device_.run(SumSquares{totals_.view(0, 1, 1), replica_.gradients()});
-    device_.run(JudgeUpdate{reports_.state(), totals_, rules_});
+    device_.run(device::SumSquares{totals_.view(0, 1, 1), replica_.gradients()});
+    device_.run(device::JudgeUpdate{reports_.state(), totals_, rules_});
     optimizer_.step({.offset = 0,
                      .weights = replica_.weights(),
                      .master = master_,
@@ -55,7 +55,7 @@ class LocalUpdater : public Updater {
     const auto worse = [](const RankReport& a, const RankReport& b) {
       return std::pair(a.state.adam_steps, a.state.loss_scale) < std::pair(b.state.adam_steps, b.state.loss_scale);
     };
-    const StepState state = std::min_element(reports.begin(), reports.end(), worse)->state;
+    const device::StepState state = std::min_element(reports.begin(), reports.end(), worse)->state;
     reports_.write(state);
     return {reports, state};
   }
@@ -63,27 +63,27 @@ class LocalUpdater : public Updater {
   int lag() const override { return 0; }
 
  private:
-  DeviceBuffer new_whole(DType type) const { return device_.zeros(type, 1, replica_.weights().cols); }
+  device::DeviceBuffer new_whole(DType type) const { return device_.zeros(type, 1, replica_.weights().cols); }
 
   // A round starts from the rounded weights, and measures its change from them, so the rounding never adds up.
   void begin_round() {
-    device_.run(Copy{origin_, replica_.weights()});
-    device_.run(Copy{master_, replica_.weights()});
+    device_.run(device::Copy{origin_, replica_.weights()});
+    device_.run(device::Copy{master_, replica_.weights()});
   }
 
   void take_outer_step() {
     constexpr float wire_scale = 64;  // lifts small changes out of fp16's subnormal range
     begin_step("taking an outer step");
-    device_.run(Difference{replica_.gradients(), origin_, master_, wire_scale});
+    device_.run(device::Difference{replica_.gradients(), origin_, master_, wire_scale});
     exchange_.finish_gradients();
     exchange_.update_weights([&](const Piece& piece) {
-      device_.run(Nesterov{.weights = working_weights(piece),
-                           .master = part_of(outer_master_, piece),
-                           .velocity = part_of(velocity_, piece),
-                           .gradient = part_of(exchange_.share_gradient(), piece),
-                           .scale = 1 / (wire_scale * static_cast<float>(cluster_.size())),
-                           .rate = settings_.outer_lr,
-                           .momentum = settings_.outer_momentum});
+      device_.run(device::Nesterov{.weights = working_weights(piece),
+                                   .master = part_of(outer_master_, piece),
+                                   .velocity = part_of(velocity_, piece),
+                                   .gradient = part_of(exchange_.share_gradient(), piece),
+                                   .scale = 1 / (wire_scale * static_cast<float>(cluster_.size())),
+                                   .rate = settings_.outer_lr,
+                                   .momentum = settings_.outer_momentum});
     });
     exchange_.await_all_weights();
     begin_round();
@@ -92,10 +92,10 @@ class LocalUpdater : public Updater {
     reports_.post();
   }
 
-  DeviceBuffer outer_master_, velocity_;  // shares
-  DeviceBuffer master_, m_, v_, origin_;  // whole
+  device::DeviceBuffer outer_master_, velocity_;  // shares
+  device::DeviceBuffer master_, m_, v_, origin_;  // whole
   // A step is judged by its gradient alone, as the loss is summed over the round.
-  DeviceBuffer totals_ = device_.zeros(DType::f32, 1, 2);
+  device::DeviceBuffer totals_ = device_.zeros(DType::f32, 1, 2);
 };
 
 }  // namespace
@@ -104,4 +104,4 @@ std::unique_ptr<Updater> make_local_updater(const Updater::Parts& parts) {
   return std::make_unique<LocalUpdater>(parts);
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

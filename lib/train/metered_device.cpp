@@ -12,7 +12,7 @@
 
 #include "base/random.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 std::string unqualified_name(const std::type_info& type) {
@@ -27,73 +27,76 @@ std::array<std::string, sizeof...(Kinds)> names_of_kinds(const std::variant<Kind
   return {unqualified_name(typeid(Kinds))...};
 }
 
-double product_flops(const Gemm& op) {
+double product_flops(const device::Gemm& op) {
   return op.out ? 2 * static_cast<double>(op.out.size()) * static_cast<double>(op.transpose_a ? op.a.rows : op.a.cols)
                 : 0;
 }
 
-double bytes_sent(std::span<const Transfer> transfers) {
+double bytes_sent(std::span<const device::Transfer> transfers) {
   int64_t bytes = 0;
-  for (const Transfer& transfer : transfers) bytes += transfer.way == Transfer::Way::send ? transfer.bytes : 0;
+  for (const device::Transfer& transfer : transfers)
+    bytes += transfer.way == device::Transfer::Way::send ? transfer.bytes : 0;
   return static_cast<double>(bytes);
 }
 
-class TimedPeers : public Peers {
+class TimedPeers : public device::Peers {
  public:
-  TimedPeers(Peers& inner, Timeline& timeline) : inner_(inner), timeline_(timeline) {}
+  TimedPeers(device::Peers& inner, telemetry::Timeline& timeline) : inner_(inner), timeline_(timeline) {}
 
   int rank() const override { return inner_.rank(); }
   int size() const override { return inner_.size(); }
   void set_urgent(bool urgent) override { inner_.set_urgent(urgent); }
 
-  void exchange(std::span<const Transfer> transfers) override {
+  void exchange(std::span<const device::Transfer> transfers) override {
     if (transfers.empty() || !timeline_.recording()) return inner_.exchange(transfers);
-    const ScopedSlice slice(timeline_, {Lane::communication, "exchange", "bytes_sent", bytes_sent(transfers)});
+    const telemetry::ScopedSlice slice(
+        timeline_, {telemetry::Lane::communication, "exchange", "bytes_sent", bytes_sent(transfers)});
     inner_.exchange(transfers);
   }
 
  private:
-  Peers& inner_;
-  Timeline& timeline_;
+  device::Peers& inner_;
+  telemetry::Timeline& timeline_;
 };
 
-struct CountingQueue : OpQueue {
-  explicit CountingQueue(OpQueue& queue) : inner(queue) {}
-  void run(const Op& op) override {
+struct CountingQueue : device::OpQueue {
+  explicit CountingQueue(device::OpQueue& queue) : inner(queue) {}
+  void run(const device::Op& op) override {
     flops += gemm_flops(op);
     inner.run(op);
   }
-  OpQueue& inner;
+  device::OpQueue& inner;
   double flops = 0;
 };
 
 // Zeros would flatter a GPU, which draws less power on them.
-void fill_at_random(Device& device, const Tensor& flat) {
+void fill_at_random(device::Device& device, const Tensor& flat) {
   constexpr int64_t count = 4093;
   std::vector<float> values(count);
   Random random(1);
   for (float& value : values) value = static_cast<float>(random.uniform(-1, 1));
-  const DeviceBuffer wide = device.buffer(DType::f32, 1, count);
+  const device::DeviceBuffer wide = device.buffer(DType::f32, 1, count);
   device.upload(wide, values.data());
-  device.run(Copy{flat.col_range(0, count), wide});
+  device.run(device::Copy{flat.col_range(0, count), wide});
   for (int64_t done = count; done < flat.cols; done *= 2) {
     const int64_t more = std::min(done, flat.cols - done);
-    device.run(Copy{flat.col_range(done, more), flat.col_range(0, more)});
+    device.run(device::Copy{flat.col_range(done, more), flat.col_range(0, more)});
   }
   device.download_now(values.data(), wide);
 }
 
 // The shortest of a few products of square matrices. The first also prepares the library.
-double time_product(Device& device, DType precision, int64_t side) {
+double time_product(device::Device& device, DType precision, int64_t side) {
   constexpr int attempts = 5;
-  const DeviceBuffer inputs = device.buffer(precision, 1, 2 * side * side), out = device.buffer(precision, side, side);
+  const device::DeviceBuffer inputs = device.buffer(precision, 1, 2 * side * side),
+                             out = device.buffer(precision, side, side);
   fill_at_random(device, inputs);
   double shortest = std::numeric_limits<double>::infinity();
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const double start = steady_seconds();
-    device.run(Gemm{.out = out, .a = inputs.view(0, side, side), .b = inputs.view(side * side, side, side)});
+    device.run(device::Gemm{.out = out, .a = inputs.view(0, side, side), .b = inputs.view(side * side, side, side)});
     float corner = 0;
-    device.download_now(&corner, out.view(0, 1, 4 / size_of(precision)));
+    device.download_now(&corner, out.view(0, 1, 4 / device::size_of(precision)));
     shortest = std::min(shortest, steady_seconds() - start);
   }
   return shortest;
@@ -101,23 +104,23 @@ double time_product(Device& device, DType precision, int64_t side) {
 
 }  // namespace
 
-const char* op_name(const Op& op) {
+const char* op_name(const device::Op& op) {
   static const auto names = names_of_kinds(op);
   return names[op.index()].c_str();
 }
 
-double gemm_flops(const Op& op) {
-  if (const auto* product = std::get_if<Gemm>(&op)) return product_flops(*product);
-  if (const auto* two = std::get_if<ProjectionBackward>(&op))
+double gemm_flops(const device::Op& op) {
+  if (const auto* product = std::get_if<device::Gemm>(&op)) return product_flops(*product);
+  if (const auto* two = std::get_if<device::ProjectionBackward>(&op))
     return product_flops(two->incoming) + product_flops(two->weights);
   return 0;
 }
 
-double measure_gemm_peak(Device& device, DType precision) {
+double measure_gemm_peak(device::Device& device, DType precision) {
   constexpr double long_enough = 1e-3;  // to dwarf the cost of starting a product
   double peak = 0, seconds = 0;
   for (int64_t side = 256; side <= 8192 && seconds < long_enough; side *= 2) {
-    if (side > 256 && 4 * side * side * size_of(precision) > device.free_bytes()) break;
+    if (side > 256 && 4 * side * side * device::size_of(precision) > device.free_bytes()) break;
     seconds = time_product(device, precision, side);
     peak = std::max(peak, 2 * static_cast<double>(side * side * side) / seconds);
   }
@@ -125,33 +128,33 @@ double measure_gemm_peak(Device& device, DType precision) {
 }
 
 // The CPU's link moves data through Peers, and is timed there, on its own thread. A GPU's is waited for at each mark.
-class MeteredDevice::TimedLink : public Link {
+class MeteredDevice::TimedLink : public device::Link {
  public:
-  TimedLink(MeteredDevice& device, Peers& peers)
+  TimedLink(MeteredDevice& device, device::Peers& peers)
       : device_(device),
         peers_(peers, device.timeline_),
         inner_(device.inner_->connect(device.runs_behind_ ? peers : peers_)) {}
 
   void follow_device() override { inner_->follow_device(); }
-  void run(const Op& op) override { inner_->run(op); }
+  void run(const device::Op& op) override { inner_->run(op); }
   double held_seconds() override { return inner_->held_seconds(); }
 
-  void exchange(std::span<const Transfer> transfers) override {
+  void exchange(std::span<const device::Transfer> transfers) override {
     if (device_.must_wait()) unmarked_bytes_ += bytes_sent(transfers);
     inner_->exchange(transfers);
   }
 
-  Ticket mark() override {
+  device::Ticket mark() override {
     if (!device_.must_wait()) return inner_->mark();
-    const ScopedSlice slice(device_.timeline_,
-                            {Lane::communication, "exchange", "bytes_sent", std::exchange(unmarked_bytes_, 0)});
-    const Ticket ticket = inner_->mark();
+    const telemetry::ScopedSlice slice(device_.timeline_, {telemetry::Lane::communication, "exchange", "bytes_sent",
+                                                           std::exchange(unmarked_bytes_, 0)});
+    const device::Ticket ticket = inner_->mark();
     hold_device_until(ticket);
     return ticket;
   }
 
-  void hold_device_until(Ticket ticket) override {
-    const ScopedSlice slice(device_.timeline_, {.name = "waiting for other ranks", .is_op = true});
+  void hold_device_until(device::Ticket ticket) override {
+    const telemetry::ScopedSlice slice(device_.timeline_, {.name = "waiting for other ranks", .is_op = true});
     inner_->hold_device_until(ticket);
     device_.catch_up();
   }
@@ -159,11 +162,11 @@ class MeteredDevice::TimedLink : public Link {
  private:
   MeteredDevice& device_;
   TimedPeers peers_;
-  std::unique_ptr<Link> inner_;
+  std::unique_ptr<device::Link> inner_;
   double unmarked_bytes_ = 0;
 };
 
-MeteredDevice::MeteredDevice(std::unique_ptr<Device> inner, Timeline& timeline)
+MeteredDevice::MeteredDevice(std::unique_ptr<device::Device> inner, telemetry::Timeline& timeline)
     : inner_(std::move(inner)),
       timeline_(timeline),
       runs_behind_(inner_->traits().lag > 0),
@@ -174,22 +177,23 @@ void MeteredDevice::catch_up() {
   if (must_wait()) inner_->download_now(&word, word_);
 }
 
-void MeteredDevice::run(const Op& op) {
+void MeteredDevice::run(const device::Op& op) {
   const double flops = gemm_flops(op);
   flops_ += flops;
   if (!timeline_.recording()) return inner_->run(op);
   catch_up();
-  const ScopedSlice slice(timeline_, {Lane::compute, op_name(op), flops > 0 ? "flops" : nullptr, flops, true});
+  const telemetry::ScopedSlice slice(
+      timeline_, {telemetry::Lane::compute, op_name(op), flops > 0 ? "flops" : nullptr, flops, true});
   inner_->run(op);
   catch_up();
 }
 
 // Jobs that run side by side are timed as one op.
-void MeteredDevice::run_apart(int count, const Job& job) {
-  if (count <= 1 || traits().lanes == 1) return Device::run_apart(count, job);
+void MeteredDevice::run_apart(int count, const Task& job) {
+  if (count <= 1 || traits().lanes == 1) return device::Device::run_apart(count, job);
   std::vector<double> flops(count);
   const double begin = steady_seconds();
-  inner_->run_apart(count, [&](OpQueue& queue, int index, int lane) {
+  inner_->run_apart(count, [&](device::OpQueue& queue, int index, int lane) {
     CountingQueue counting(queue);
     job(counting, index, lane);
     flops[index] = counting.flops;
@@ -197,16 +201,19 @@ void MeteredDevice::run_apart(int count, const Job& job) {
   const double total = std::accumulate(flops.begin(), flops.end(), 0.0);
   flops_ += total;
   if (timeline_.recording())
-    timeline_.add({Lane::compute, "small ops side by side", "flops", total, true, begin, steady_seconds()});
+    timeline_.add({telemetry::Lane::compute, "small ops side by side", "flops", total, true, begin, steady_seconds()});
 }
 
 void MeteredDevice::upload(const Tensor& to, const void* from) {
-  const ScopedSlice slice(timeline_, {Lane::data, "upload", "bytes", static_cast<double>(to.bytes()), true});
+  const telemetry::ScopedSlice slice(timeline_,
+                                     {telemetry::Lane::data, "upload", "bytes", static_cast<double>(to.bytes()), true});
   inner_->upload(to, from);
   catch_up();
 }
 
-std::unique_ptr<Link> MeteredDevice::connect(Peers& peers) { return std::make_unique<TimedLink>(*this, peers); }
+std::unique_ptr<device::Link> MeteredDevice::connect(device::Peers& peers) {
+  return std::make_unique<TimedLink>(*this, peers);
+}
 
 void MeteredDevice::begin_range(const char* name) {
   inner_->begin_range(name);
@@ -221,4 +228,4 @@ void MeteredDevice::end_range() {
   open_ranges_.pop_back();
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -4,33 +4,33 @@
 #include "device/device.h"
 #include "telemetry/timeline.h"
 
-namespace nmt {
+namespace nmt::train {
 
 // The name of the op's type.
-const char* op_name(const Op& op);
+const char* op_name(const device::Op& op);
 // Of the op's matrix products.
-double gemm_flops(const Op& op);
+double gemm_flops(const device::Op& op);
 
 // The most floating-point operations a second that a few large products reach. It takes some tens of milliseconds.
-double measure_gemm_peak(Device& device, DType precision);
+double measure_gemm_peak(device::Device& device, DType precision);
 
-class MeteredDevice : public Device {
+class MeteredDevice : public device::Device {
  public:
   // `timeline` outlives the device.
-  MeteredDevice(std::unique_ptr<Device> inner, Timeline& timeline);
+  MeteredDevice(std::unique_ptr<device::Device> inner, telemetry::Timeline& timeline);
 
   // Of all the matrix products so far.
   double flops() const { return flops_; }
 
-  const DeviceTraits& traits() const override { return inner_->traits(); }
+  const device::DeviceTraits& traits() const override { return inner_->traits(); }
   int64_t free_bytes() const override { return inner_->free_bytes(); }
-  Memory allocate(int64_t bytes) override { return inner_->allocate(bytes); }
-  void run(const Op& op) override;
-  void run_apart(int count, const Job& job) override;
+  device::Memory allocate(int64_t bytes) override { return inner_->allocate(bytes); }
+  void run(const device::Op& op) override;
+  void run_apart(int count, const Task& job) override;
   void upload(const Tensor& to, const void* from) override;
-  Ticket download(void* to, const Tensor& from) override { return inner_->download(to, from); }
-  void finish(Ticket ticket) override { inner_->finish(ticket); }
-  std::unique_ptr<Link> connect(Peers& peers) override;
+  device::Ticket download(void* to, const Tensor& from) override { return inner_->download(to, from); }
+  void finish(device::Ticket ticket) override { inner_->finish(ticket); }
+  std::unique_ptr<device::Link> connect(device::Peers& peers) override;
   void begin_range(const char* name) override;
   void end_range() override;
 
@@ -41,12 +41,12 @@ class MeteredDevice : public Device {
   bool must_wait() const { return runs_behind_ && timeline_.recording(); }
   void catch_up();
 
-  std::unique_ptr<Device> inner_;
-  Timeline& timeline_;
+  std::unique_ptr<device::Device> inner_;
+  telemetry::Timeline& timeline_;
   bool runs_behind_;
-  DeviceBuffer word_;
+  device::DeviceBuffer word_;
   double flops_ = 0;
-  std::vector<Slice> open_ranges_;
+  std::vector<telemetry::Slice> open_ranges_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::train

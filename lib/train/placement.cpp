@@ -11,7 +11,7 @@
 #include "base/message.h"
 #include "device/open_device.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 // 0 if it is not set to a count.
@@ -29,7 +29,7 @@ std::string as_ranges(const std::vector<int>& cores) {
   return join_list(ranges, ",");
 }
 
-std::vector<std::vector<int>> gather_host_masks(Cluster& cluster) {
+std::vector<std::vector<int>> gather_host_masks(comm::Cluster& cluster) {
   const std::vector<int> own = allowed_cores();
   const std::vector<std::string> all = cluster.all_gather(std::string(bytes_of(std::span(own))));
   std::vector<std::vector<int>> masks;
@@ -40,14 +40,14 @@ std::vector<std::vector<int>> gather_host_masks(Cluster& cluster) {
 }
 
 // The first rank of each host speaks for it.
-void warn_of_waste(const Cluster& cluster, const Placement& placement, const std::vector<std::vector<int>>& masks,
+void warn_of_waste(const comm::Cluster& cluster, const Placement& placement, const std::vector<std::vector<int>>& masks,
                    bool threads_chosen) {
-  const Topology& topology = cluster.topology();
+  const comm::Topology& topology = cluster.topology();
   if (topology.local_rank(cluster.rank()) != 0) return;
   const std::string& host = topology.host_name(cluster.rank());
-  const DeviceTraits& traits = placement.device->traits();
+  const device::DeviceTraits& traits = placement.device->traits();
   const auto local_ranks = static_cast<int>(masks.size());
-  if (traits.kind != "cpu") {
+  if (traits.kind != device::DeviceKind::cpu) {
     if (traits.devices_on_host > local_ranks) {
       warn("{} has {} GPUs but {}, so some are idle; start a rank for each: mpirun -n {} nmt-train ...", host,
            traits.devices_on_host, format_count(local_ranks, "rank"), traits.devices_on_host);
@@ -64,7 +64,7 @@ void warn_of_waste(const Cluster& cluster, const Placement& placement, const std
         "{} runs {} threads on {}, which oversubscribes them; start fewer ranks, lower --threads, or give mpirun "
         "--bind-to none",
         host, threads, format_count(usable.size(), "core"));
-  } else if (!threads_chosen && threads < (started_by_launcher() ? online : std::ssize(usable))) {
+  } else if (!threads_chosen && threads < (comm::started_by_launcher() ? online : std::ssize(usable))) {
     warn("{} uses only {} of its {} cores, and leaves the rest idle; give mpirun --bind-to none, or set --threads",
          host, threads, online);
   }
@@ -83,7 +83,7 @@ int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank
   return std::max(1, static_cast<int>(share + 1e-6));
 }
 
-Placement place_ranks(Cluster& cluster, const Settings& settings) {
+Placement place_ranks(comm::Cluster& cluster, const Settings& settings) {
   begin_step("opening the devices");
   if (const int tasks = count_in_variable("SLURM_STEP_NUM_TASKS"); tasks > 1 && cluster.size() == 1) {
     warn("srun started {} tasks, but MPI did not join them, so each would train alone; use srun --mpi=pmix, or mpirun",
@@ -96,34 +96,38 @@ Placement place_ranks(Cluster& cluster, const Settings& settings) {
 
   Placement placement;
   cluster.together([&] {
-    placement.device = open_device({.kind = settings.device,
-                                    .threads = threads,
-                                    .local_rank = local_rank,
-                                    .local_ranks = static_cast<int>(masks.size()),
-                                    .precision = settings.precision});
+    placement.device = device::open_device({.kind = value_named<device::DeviceKind>(settings.device),
+                                            .threads = threads,
+                                            .local_rank = local_rank,
+                                            .local_ranks = static_cast<int>(masks.size()),
+                                            .precision = value_named<device::Precision>(settings.precision)});
   });
-  const DeviceTraits& traits = placement.device->traits();
+  const device::DeviceTraits& traits = placement.device->traits();
   const std::vector<std::string> all =
-      cluster.all_gather(join_list({traits.kind, std::string(name_of(traits.precision)), traits.description,
-                                    std::to_string(threads), as_ranges(masks[local_rank])}));
+      cluster.all_gather(join_list({std::string(name_of(traits.kind)), std::string(name_of(traits.precision)),
+                                    traits.description, std::to_string(threads), as_ranges(masks[local_rank])}));
   DType common = traits.precision;
   cluster.together([&] {
     for (int rank = 0; rank < cluster.size(); ++rank) {
       const std::vector<std::string> facts = split_list(all[rank]);
       const std::string& host = cluster.topology().host_name(rank);
-      if (facts[0] != traits.kind)
-        fail("rank {} on {} uses {}, but this rank {}; give all the same --device", rank, host, facts[0], traits.kind);
+      if (facts[0] != name_of(traits.kind))
+        fail("rank {} on {} uses {}, but this rank {}; give all the same --device", rank, host, facts[0],
+             name_of(traits.kind));
       // Where the devices disagree, take what all of them do well.
-      if (facts[1] != name_of(traits.precision)) common = traits.kind == "cpu" ? DType::f32 : DType::f16;
+      if (facts[1] != name_of(traits.precision))
+        common = traits.kind == device::DeviceKind::cpu ? DType::f32 : DType::f16;
       placement.ranks.push_back({host, facts[2], std::stoi(facts[3]), facts[4]});
     }
   });
-  placement.precision = dtype_named(settings.precision, common);
-  const std::vector<std::string> names = cluster.all_gather(std::string(precision_name(traits, placement.precision)));
+  placement.precision =
+      settings.precision == "int16" ? DType::f32 : value_named<DType>(settings.precision).value_or(common);
+  const std::vector<std::string> names =
+      cluster.all_gather(std::string(name_of(precision_of(traits, placement.precision))));
   for (int rank = 0; rank < cluster.size(); ++rank) placement.ranks[rank].precision = names[rank];
-  placement.wire = dtype_named(settings.wire, placement.precision);
+  placement.wire = value_named<DType>(settings.wire).value_or(placement.precision);
   warn_of_waste(cluster, placement, masks, chosen > 0);
   return placement;
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

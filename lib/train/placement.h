@@ -5,7 +5,7 @@
 #include "device/device.h"
 #include "train/settings.h"
 
-namespace nmt {
+namespace nmt::train {
 
 struct RankPlace {
   std::string host, device;
@@ -15,7 +15,7 @@ struct RankPlace {
 };
 
 struct Placement {
-  std::unique_ptr<Device> device;
+  std::unique_ptr<device::Device> device;
   DType precision = DType::f32, wire = DType::f32;  // the same on all ranks
   std::vector<RankPlace> ranks;
 };
@@ -23,6 +23,6 @@ struct Placement {
 // A core is shared equally among the host's ranks that may run on it. The result is at least 1.
 int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank);
 
-Placement place_ranks(Cluster& cluster, const Settings& settings);
+Placement place_ranks(comm::Cluster& cluster, const Settings& settings);
 
-}  // namespace nmt
+}  // namespace nmt::train

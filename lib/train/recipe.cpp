@@ -5,7 +5,7 @@
 
 #include "base/message.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 using Scope = SettingInfo::Scope;
@@ -100,19 +100,19 @@ Fields settings_for_new_run(const Fields& given, const CorpusSize& corpus) {
   return fields;
 }
 
-Fields settings_for_fine_tuning(Fields given, const CorpusSize& corpus, const CheckpointHeader& origin) {
-  const ModelConfig& model = origin.config;
+Fields settings_for_fine_tuning(Fields given, const CorpusSize& corpus, const checkpoint::CheckpointHeader& origin) {
+  const model::ModelConfig& model = origin.config;
   const Fields inherited{
       {"layers", std::to_string(model.encoder_layers)}, {"decoder-layers", std::to_string(model.decoder_layers)},
       {"width", std::to_string(model.width)},           {"ffn", std::to_string(model.ffn)},
-      {"heads", std::to_string(model.heads)},           {"norm", model.pre_norm ? "pre" : "post"}};
+      {"heads", std::to_string(model.heads)},           {"norm", model.norm == model::NormPlace::pre ? "pre" : "post"}};
   const auto inherit = [&](const std::string& name, const std::string& value) {
     if (!same_value(given.emplace(name, value).first->second, value)) {
       fail_usage("--{} is {}, but {} has {}; leave the flag out", name, given[name], given["init-from"], value);
     }
   };
   for (const auto& [name, value] : inherited) inherit(name, value);
-  if (model.lstm) inherit("arch", "lstm");
+  if (model.architecture == model::Architecture::lstm) inherit("arch", "lstm");
   if (origin.settings.contains("arch")) inherit("arch", origin.settings.at("arch"));
   given.emplace("max-length", std::to_string(model.max_length));
   given.emplace("schedule", "linear");
@@ -170,10 +170,10 @@ double rate_factor(const Settings& settings) {
 }
 
 // Dropout only slows the learning of pairs that are new. It pays as they come round again.
-DropoutRates dropout_at(const Settings& settings, double epochs) {
+model::DropoutRates dropout_at(const Settings& settings, double epochs) {
   const auto grown = static_cast<float>(0.25 * epochs / (epochs + 4));
   return {settings.dropout < 0 ? grown : settings.dropout, settings.attention_dropout, settings.ffn_dropout,
           settings.word_dropout};
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -5,7 +5,7 @@
 #include "model/pass.h"
 #include "train/settings.h"
 
-namespace nmt {
+namespace nmt::train {
 
 // Of one epoch.
 struct CorpusSize {
@@ -15,7 +15,7 @@ struct CorpusSize {
 
 // Each of these notes what it chose or changed, and throws UsageError at a conflict.
 Fields settings_for_new_run(const Fields& given, const CorpusSize& corpus);
-Fields settings_for_fine_tuning(Fields given, const CorpusSize& corpus, const CheckpointHeader& origin);
+Fields settings_for_fine_tuning(Fields given, const CorpusSize& corpus, const checkpoint::CheckpointHeader& origin);
 Fields settings_for_resuming(const Fields& given, const Fields& stored);
 
 // For a new run whose rate the user has left to the preset.
@@ -27,6 +27,6 @@ Fields settings_of_run(const Fields& fields);
 // What --scale-lr multiplies the rate by; 1 without it.
 double rate_factor(const Settings& settings);
 
-DropoutRates dropout_at(const Settings& settings, double epochs);
+model::DropoutRates dropout_at(const Settings& settings, double epochs);
 
-}  // namespace nmt
+}  // namespace nmt::train

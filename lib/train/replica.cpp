@@ -3,28 +3,28 @@
 #include "base/activity.h"
 #include "base/hash.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 // Passes on only the need for weights: until the last pass, no gradient is final.
-class WeightsOnly : public StageListener {
+class WeightsOnly : public model::StageListener {
  public:
-  explicit WeightsOnly(StageListener* listener) : listener_(listener) {}
+  explicit WeightsOnly(model::StageListener* listener) : listener_(listener) {}
   void weights_needed(int stage) override { listener_->weights_needed(stage); }
   void gradient_done(int /*stage*/) override {}
 
  private:
-  StageListener* listener_;
+  model::StageListener* listener_;
 };
 
 }  // namespace
 
-PairCost pair_cost(const ModelConfig& config) {
+corpus::PairCost pair_cost(const model::ModelConfig& config) {
   const double width = config.width, square = width * width, ffn = 2 * width * config.ffn;
   const double encoder = config.encoder_layers, decoder = config.decoder_layers;
   // Attention runs well below the speed of the large products.
   const double attention = 2 * width * 3;
-  if (config.lstm) {
+  if (config.architecture == model::Architecture::lstm) {
     const double attending = config.heads > 0 ? decoder : 0;
     return {.source = encoder * 16 * square + attending * 2 * square,
             .target = decoder * 8 * square + attending * 2 * square + ffn + width * config.vocabulary,
@@ -38,22 +38,23 @@ PairCost pair_cost(const ModelConfig& config) {
 }
 
 // Memory follows the counts of tokens and sentences, so the most is taken by a full pass of empty sentences.
-int64_t activation_bytes(Model& model, const DeviceTraits& traits, DType precision, int64_t micro_tokens) {
-  const std::vector<Example> examples(std::max<int64_t>(micro_tokens, model.config().max_length + 1));
-  return Arena::measure(traits, [&](Device& dry, Arena& arena) {
-    const DeviceBuffer weights = dry.buffer(precision, 1, model.layout().size());
-    const DeviceBuffer gradients = dry.buffer(DType::f32, 1, model.layout().size());
-    model.compute_loss({dry, arena, weights, gradients}, BatchPacker().pack(dry, arena, examples), {});
+int64_t activation_bytes(model::Model& model, const device::DeviceTraits& traits, DType precision,
+                         int64_t micro_tokens) {
+  const std::vector<model::Example> examples(std::max<int64_t>(micro_tokens, model.config().max_length + 1));
+  return device::Arena::measure(traits, [&](device::Device& dry, device::Arena& arena) {
+    const device::DeviceBuffer weights = dry.buffer(precision, 1, model.layout().size());
+    const device::DeviceBuffer gradients = dry.buffer(DType::f32, 1, model.layout().size());
+    model.compute_loss({dry, arena, weights, gradients}, model::BatchPacker().pack(dry, arena, examples), {});
   });
 }
 
-int64_t fit_micro_tokens(Model& model, const DeviceTraits& traits, DType precision, int64_t bytes) {
+int64_t fit_micro_tokens(model::Model& model, const device::DeviceTraits& traits, DType precision, int64_t bytes) {
   int64_t tokens = traits.micro_tokens;
   while (tokens > 256 && activation_bytes(model, traits, precision, tokens) > bytes) tokens = tokens * 3 / 4 / 64 * 64;
   return tokens;
 }
 
-Replica::Replica(Device& device, Model& model, DType precision, int64_t micro_tokens)
+Replica::Replica(device::Device& device, model::Model& model, DType precision, int64_t micro_tokens)
     : device_(device),
       model_(model),
       micro_tokens_(micro_tokens),
@@ -64,20 +65,20 @@ Replica::Replica(Device& device, Model& model, DType precision, int64_t micro_to
   model.place(device);
 }
 
-void Replica::compute_gradient(const Work& work, StageListener* listener) {
-  device_.run(Zero{gradients_});
+void Replica::compute_gradient(const Work& work, model::StageListener* listener) {
+  device_.run(device::Zero{gradients_});
   probed_tokens_ = 0;
   run_passes(work, gradients_, listener);
 }
 
-void Replica::compute_loss(std::span<const PairView> pairs, const Objective& objective) {
+void Replica::compute_loss(std::span<const corpus::PairView> pairs, const model::Objective& objective) {
   run_passes({.pairs = pairs, .objective = objective}, {}, nullptr);
 }
 
-void Replica::run_passes(const Work& work, const Tensor& gradients, StageListener* listener) {
+void Replica::run_passes(const Work& work, const Tensor& gradients, model::StageListener* listener) {
   WeightsOnly weights_only(listener);
   for (size_t first = 0, end = 0; first < work.pairs.size(); first = end) {
-    end = first + next_pass_size(work.pairs.subspan(first), micro_tokens_);
+    end = first + corpus::next_pass_size(work.pairs.subspan(first), micro_tokens_);
     const bool probes_first = work.probe == Probe::first_pass && first == 0;
     if (probes_first && end == work.pairs.size()) end = (end + 1) / 2;
     examples_.clear();
@@ -85,16 +86,16 @@ void Replica::run_passes(const Work& work, const Tensor& gradients, StageListene
       examples_.push_back({work.pairs[i].source, work.pairs[i].target, mix(work.update_key, work.first_index + i)});
     }
     const bool last = end == work.pairs.size();
-    const Pass pass{device_,   arena_,       weights_,
-                    gradients, work.dropout, last || listener == nullptr ? listener : &weights_only};
-    const Arena::Scope scope(arena_);
+    const model::Pass pass{device_,   arena_,       weights_,
+                           gradients, work.dropout, last || listener == nullptr ? listener : &weights_only};
+    const device::Arena::Scope scope(arena_);
     model_.compute_loss(pass, packer_.pack(device_, arena_, examples_, work.dropout.word), work.objective);
     if (probes_first || (work.probe == Probe::all_passes && last)) {
-      device_.run(SumSquares{probed_squares_, gradients});
-      for (const PairView& pair : work.pairs.first(end)) probed_tokens_ += std::ssize(pair.target) + 1;
+      device_.run(device::SumSquares{probed_squares_, gradients});
+      for (const corpus::PairView& pair : work.pairs.first(end)) probed_tokens_ += std::ssize(pair.target) + 1;
     }
     note_activity();
   }
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

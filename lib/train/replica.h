@@ -5,21 +5,22 @@
 #include "corpus/batch_stream.h"
 #include "model/model.h"
 
-namespace nmt {
+namespace nmt::train {
 
 // The arithmetic of a pair, in multiply-adds.
-PairCost pair_cost(const ModelConfig& config);
+corpus::PairCost pair_cost(const model::ModelConfig& config);
 
 // The most tokens a pass, up to the device's own choice, whose activations fit in `bytes`.
-int64_t fit_micro_tokens(Model& model, const DeviceTraits& traits, DType precision, int64_t bytes);
-int64_t activation_bytes(Model& model, const DeviceTraits& traits, DType precision, int64_t micro_tokens);
+int64_t fit_micro_tokens(model::Model& model, const device::DeviceTraits& traits, DType precision, int64_t bytes);
+int64_t activation_bytes(model::Model& model, const device::DeviceTraits& traits, DType precision,
+                         int64_t micro_tokens);
 
 class Replica {
  public:
-  Replica(Device& device, Model& model, DType precision, int64_t micro_tokens);
+  Replica(device::Device& device, model::Model& model, DType precision, int64_t micro_tokens);
 
-  Device& device() const { return device_; }
-  Model& model() const { return model_; }
+  device::Device& device() const { return device_; }
+  model::Model& model() const { return model_; }
   const Tensor& weights() const { return weights_; }
   const Tensor& gradients() const { return gradients_; }
 
@@ -28,36 +29,36 @@ class Replica {
   enum class Probe : uint8_t { none, first_pass, all_passes };
 
   struct Work {
-    std::span<const PairView> pairs;
+    std::span<const corpus::PairView> pairs;
     size_t first_index = 0;  // of `pairs` within the whole update
     uint64_t update_key = 0;
-    DropoutRates dropout;
+    model::DropoutRates dropout;
     Probe probe = Probe::none;
-    Objective objective;
+    model::Objective objective;
   };
 
   // Sets the gradient to that of the pairs, in as many passes as it takes.
   // `listener` hears of weights in every pass, and of gradients in the last.
-  void compute_gradient(const Work& work, StageListener* listener);
+  void compute_gradient(const Work& work, model::StageListener* listener);
 
   // The result of the latest gradient's probe, and the target tokens of that part: 0 if it had none.
   const Tensor& probed_squares() const { return probed_squares_; }
   int64_t probed_tokens() const { return probed_tokens_; }
 
   // Adds up the loss, with no dropout.
-  void compute_loss(std::span<const PairView> pairs, const Objective& objective);
+  void compute_loss(std::span<const corpus::PairView> pairs, const model::Objective& objective);
 
  private:
-  void run_passes(const Work& work, const Tensor& gradients, StageListener* listener);
+  void run_passes(const Work& work, const Tensor& gradients, model::StageListener* listener);
 
-  Device& device_;
-  Model& model_;
+  device::Device& device_;
+  model::Model& model_;
   int64_t micro_tokens_;
-  DeviceBuffer weights_, gradients_, probed_squares_;
+  device::DeviceBuffer weights_, gradients_, probed_squares_;
   int64_t probed_tokens_ = 0;
-  Arena arena_;
-  BatchPacker packer_;
-  std::vector<Example> examples_;
+  device::Arena arena_;
+  model::BatchPacker packer_;
+  std::vector<model::Example> examples_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -7,7 +7,7 @@
 
 #include "device/device.h"
 
-namespace nmt {
+namespace nmt::train {
 
 // What a rank has spent since its last report.
 struct Effort {
@@ -33,14 +33,14 @@ struct HostReport {
 
 struct RankReport {
   float squares, loss, nll, probed_squares;
-  StepState state;
+  device::StepState state;
   HostReport host;
 };
 
 // A RankReport for each rank, on the device. Its tensors are parts of this rank's own.
 class ReportTable {
  public:
-  ReportTable(Device& device, int ranks, int rank)
+  ReportTable(device::Device& device, int ranks, int rank)
       : device_(device),
         table_(device.zeros(DType::f32, ranks, sizeof(RankReport) / 4)),
         own_(table_.row_range(rank, 1)) {
@@ -51,11 +51,11 @@ class ReportTable {
   Tensor squares() const { return own_.view(0, 1, 1); }
   Tensor losses() const { return own_.view(1, 1, 2); }
   Tensor probed_squares() const { return own_.view(3, 1, 1); }
-  Tensor state() const { return own_.view(offsetof(RankReport, state) / 4, 1, sizeof(StepState) / 4); }
+  Tensor state() const { return own_.view(offsetof(RankReport, state) / 4, 1, sizeof(device::StepState) / 4); }
   // As JudgeUpdate takes them.
   Tensor all_totals() const { return table_.col_range(0, 2); }
 
-  void write(const StepState& step_state) { device_.upload(state(), &step_state); }
+  void write(const device::StepState& step_state) { device_.upload(state(), &step_state); }
   void write(const HostReport& report) {
     device_.upload(own_.view(offsetof(RankReport, host) / 4, 1, sizeof report / 4), &report);
   }
@@ -64,7 +64,7 @@ class ReportTable {
   void post() {
     Reading& reading = readings_[posted_++ % readings_.size()];
     reading.ticket = device_.download(reading.reports.data(), table_);
-    device_.run(Zero{losses()});
+    device_.run(device::Zero{losses()});
   }
 
   // Waits for the oldest copy. It stays valid until three more are posted.
@@ -77,14 +77,14 @@ class ReportTable {
  private:
   struct Reading {
     std::vector<RankReport> reports;
-    Ticket ticket = 0;
+    device::Ticket ticket = 0;
   };
 
-  Device& device_;
-  DeviceBuffer table_;
+  device::Device& device_;
+  device::DeviceBuffer table_;
   Tensor own_;
   std::array<Reading, 4> readings_;
   size_t posted_ = 0, collected_ = 0;
 };
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 template <class State, class Visit>
@@ -52,4 +52,4 @@ RunState RunState::from_fields(const Fields& fields) {
   return state;
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

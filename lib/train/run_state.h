@@ -6,13 +6,13 @@
 #include "device/scalar_rules.h"
 #include "train/span.h"
 
-namespace nmt {
+namespace nmt::train {
 
 struct RunState {
   Moment moment;
-  DataPosition position;
+  corpus::DataPosition position;
   int64_t tokens = 0, skipped_pairs = 0, skipped_updates = 0;
-  StepState step;
+  device::StepState step;
   bool loss_scaled = false;         // whether step.loss_scale was in use
   int64_t bad_updates = 0;          // in a row
   std::vector<double> best_merits;  // best first
@@ -27,4 +27,4 @@ struct RunState {
   static RunState from_fields(const Fields& fields);
 };
 
-}  // namespace nmt
+}  // namespace nmt::train

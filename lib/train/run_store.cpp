@@ -11,7 +11,7 @@
 #include "checkpoint/run_folder.h"
 #include "train/config_file.h"
 
-namespace nmt {
+namespace nmt::train {
 
 namespace fs = std::filesystem;
 
@@ -19,7 +19,7 @@ RunStore::RunStore(std::string path) : path_(std::move(path)) {
   if (!path_exists(path_)) return;
   if (!is_folder(path_)) fail("{} is a file; give a folder with -o", path_);
   if (path_exists(join_path(path_, "manifest.json"))) fail("{} is a shard folder; give another folder with -o", path_);
-  if (path_exists(join_path(path_, "config.toml")) || !list_checkpoints(path_).empty()) lock();
+  if (path_exists(join_path(path_, "config.toml")) || !checkpoint::list_checkpoints(path_).empty()) lock();
 }
 
 // The kernel drops the lock when its holder dies. A killed job's ranks may take a moment to do so.
@@ -34,19 +34,19 @@ void RunStore::lock() {
   }
 }
 
-std::optional<Checkpoint> RunStore::find_checkpoint() {
+std::optional<checkpoint::Checkpoint> RunStore::find_checkpoint() {
   if (!is_folder(path_)) return std::nullopt;
-  const std::vector<std::string> paths = list_checkpoints(path_);
+  const std::vector<std::string> paths = checkpoint::list_checkpoints(path_);
   for (const std::string& path : paths) {
     try {
-      Checkpoint checkpoint(path);
+      checkpoint::Checkpoint checkpoint(path);
       if (checkpoint.header().state.empty()) {
         fail("{} has weights only, and cannot be resumed; move it away, or use it with --init-from and another -o",
              path);
       }
       checkpoint.verify();
       return checkpoint;
-    } catch (const DamagedFile& damage) {
+    } catch (const checkpoint::DamagedFile& damage) {
       if (path == paths.back()) fail("no checkpoint is intact, so start again with another -o: {}", damage.what());
       warn("skipping a checkpoint: {}", damage.what());
       damaged_.push_back(path);
@@ -66,7 +66,7 @@ void RunStore::check_space(int64_t checkpoint_bytes, int64_t kept) const {
          format_bytes(checkpoint_bytes), format_bytes(available));
   }
   // One more than are kept, as the oldest goes only once the newest is safe.
-  const int64_t more = kept + 1 - (existing == path_ ? std::ssize(list_checkpoints(path_)) : 0);
+  const int64_t more = kept + 1 - (existing == path_ ? std::ssize(checkpoint::list_checkpoints(path_)) : 0);
   if (available / checkpoint_bytes < more) {
     warn("the disk of {} has room for only {} more of {} each; free some space, or lower --keep-last and --keep-best",
          path_, format_count(available / checkpoint_bytes, "checkpoint"), format_bytes(checkpoint_bytes));
@@ -78,7 +78,7 @@ void RunStore::open(const Fields& settings, int64_t checkpoint_bytes, int64_t ke
   if (lock_.descriptor() < 0) {
     make_folders(path_);
     lock();
-    if (!list_checkpoints(path_).empty())
+    if (!checkpoint::list_checkpoints(path_).empty())
       fail("another job has just saved to {}; run the command again to resume it", path_);
   }
   for (const std::string& path : damaged_) {
@@ -92,4 +92,4 @@ void RunStore::open(const Fields& settings, int64_t checkpoint_bytes, int64_t ke
   write_file_atomically(join_path(path_, "config.toml"), config_file_text(settings));
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -5,7 +5,7 @@
 
 #include "checkpoint/checkpoint.h"
 
-namespace nmt {
+namespace nmt::train {
 
 class RunStore {
  public:
@@ -13,7 +13,7 @@ class RunStore {
   explicit RunStore(std::string path);
 
   // The newest intact checkpoint, if the folder has any. Damaged newer ones are passed over, loudly.
-  std::optional<Checkpoint> find_checkpoint();
+  std::optional<checkpoint::Checkpoint> find_checkpoint();
 
   // Makes and locks the folder, sets damaged checkpoints aside, and writes config.toml.
   // Fails if the disk cannot hold one more checkpoint, and warns if it cannot hold the `kept` ones.
@@ -28,4 +28,4 @@ class RunStore {
   std::vector<std::string> damaged_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::train

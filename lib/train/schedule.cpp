@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-namespace nmt {
+namespace nmt::train {
 
 double Schedule::rate(int64_t update, double total) const {
   constexpr double warmup_share = 0.2, longest_warmup = 4000;
@@ -31,4 +31,4 @@ bool reached_limit(const Moment& limits, const Moment& now) {
                      [&](auto measure) { return limits.*measure > 0 && now.*measure >= limits.*measure; });
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -5,7 +5,7 @@
 
 #include "train/span.h"
 
-namespace nmt {
+namespace nmt::train {
 
 struct Schedule {
   std::string kind;  // inverse-sqrt, linear or constant
@@ -22,4 +22,4 @@ double expected_updates(const Moment& limits, const Moment& now, double epoch_up
 
 bool reached_limit(const Moment& limits, const Moment& now);
 
-}  // namespace nmt
+}  // namespace nmt::train

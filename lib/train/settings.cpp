@@ -5,7 +5,7 @@
 #include "base/command_line.h"
 #include "base/file.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 using Form = SettingInfo::Form;
@@ -38,7 +38,7 @@ Reader number(T Settings::*member, double low, double high) {
           }};
 }
 
-Reader size(int32_t ModelConfig::*member, int32_t low, int32_t high) {
+Reader size(int32_t model::ModelConfig::*member, int32_t low, int32_t high) {
   return {"N", [=](Settings& settings, const std::string& text) {
             settings.model.*member = static_cast<int32_t>(integer_within(text, low, high));
           }};
@@ -113,18 +113,20 @@ void add_files_and_model(TableMaker& t) {
   t.heading("Model (the preset gives the defaults)");
   t.add("arch", fixed, choice(&S::arch, {"tiny", "small", "base", "big", "lstm"}), "",
         "The preset; by default chosen from the size of the corpus");
-  t.add("layers", fixed, size(&ModelConfig::encoder_layers, 1, most_layers), "",
+  t.add("layers", fixed, size(&model::ModelConfig::encoder_layers, 1, model::most_layers), "",
         "Layers of the encoder, and of the decoder");
-  t.add("decoder-layers", fixed, size(&ModelConfig::decoder_layers, 1, most_layers), "",
+  t.add("decoder-layers", fixed, size(&model::ModelConfig::decoder_layers, 1, model::most_layers), "",
         "Layers of the decoder, if not as many");
-  t.add("width", fixed, size(&ModelConfig::width, 4, most_width), "", "Size of the embeddings");
-  t.add("ffn", fixed, size(&ModelConfig::ffn, 0, most_ffn), "",
+  t.add("width", fixed, size(&model::ModelConfig::width, 4, model::most_width), "", "Size of the embeddings");
+  t.add("ffn", fixed, size(&model::ModelConfig::ffn, 0, model::most_ffn), "",
         "Size of the feed-forward layers; an LSTM has one, or with 0 none");
-  t.add("heads", fixed, size(&ModelConfig::heads, 0, most_width), "",
+  t.add("heads", fixed, size(&model::ModelConfig::heads, 0, model::most_width), "",
         "Attention heads; 0 gives an LSTM with no attention");
-  t.add("norm", fixed, one_of({"pre", "post"}, [](S& s, Text text) { s.model.pre_norm = text == "pre"; }), "pre",
-        "Where the layer norms stand");
-  t.add("max-length", fixed, size(&ModelConfig::max_length, 1, most_length), "256",
+  t.add("norm", fixed,
+        one_of({"pre", "post"},
+               [](S& s, Text text) { s.model.norm = text == "pre" ? model::NormPlace::pre : model::NormPlace::post; }),
+        "pre", "Where the layer norms stand");
+  t.add("max-length", fixed, size(&model::ModelConfig::max_length, 1, model::most_length), "256",
         "Skip pairs with more pieces than this on a side");
 }
 
@@ -262,7 +264,7 @@ Settings parse_settings(const Fields& fields) {
     }
   }
   if (settings.model.decoder_layers == 0) settings.model.decoder_layers = settings.model.encoder_layers;
-  settings.model.lstm = settings.arch == "lstm";
+  if (settings.arch == "lstm") settings.model.architecture = model::Architecture::lstm;
   return settings;
 }
 
@@ -276,4 +278,4 @@ std::pair<std::string, double> parse_data_argument(const std::string& text) {
   }
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -5,13 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "base/command_line.h"
 #include "base/fields.h"
 #include "model/config.h"
 #include "train/schedule.h"
 
-namespace nmt {
-
-class Command;
+namespace nmt::train {
 
 struct Settings {
   std::vector<std::string> data, valid;
@@ -19,7 +18,7 @@ struct Settings {
   uint64_t seed = 1;
 
   std::string arch;
-  ModelConfig model;  // but for the vocabulary
+  model::ModelConfig model;  // but for the vocabulary
 
   std::string device, precision;
   int threads = 0;  // 0: this rank's share of the cores
@@ -80,4 +79,4 @@ Settings parse_settings(const Fields& fields);
 // DIR or DIR:REPEATS.
 std::pair<std::string, double> parse_data_argument(const std::string& text);
 
-}  // namespace nmt
+}  // namespace nmt::train

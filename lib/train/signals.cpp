@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 std::atomic<int> received{0};
@@ -32,4 +32,4 @@ void catch_pause_signals() {
 
 int pause_signal() { return received; }
 
-}  // namespace nmt
+}  // namespace nmt::train

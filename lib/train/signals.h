@@ -1,7 +1,7 @@
 // TERM, INT and USR1 ask the job to save and pause.
 #pragma once
 
-namespace nmt {
+namespace nmt::train {
 
 // A second INT, a second or more after the first, ends the process at once.
 void catch_pause_signals();
@@ -9,4 +9,4 @@ void catch_pause_signals();
 // The latest such signal, or 0.
 int pause_signal();
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/units.h"
 
-namespace nmt {
+namespace nmt::train {
 
 // How far a run has come, by each measure.
 struct Moment {
@@ -42,4 +42,4 @@ struct Span {
   }
 };
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -4,19 +4,19 @@
 
 #include "base/activity.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
-using Way = Transfer::Way;
+using Way = device::Transfer::Way;
 
-void transfer(Peers& peers, Way way, int peer, const float* values, int64_t count) {
-  const Transfer one{way, peer, const_cast<float*>(values), count * size_of(DType::f32)};
+void transfer(device::Peers& peers, Way way, int peer, const float* values, int64_t count) {
+  const device::Transfer one{way, peer, const_cast<float*>(values), count * device::size_of(DType::f32)};
   peers.exchange({&one, 1});
 }
 
 }  // namespace
 
-StateTransfer::StateTransfer(Cluster& cluster, Device& device, const ParameterLayout& layout,
+StateTransfer::StateTransfer(comm::Cluster& cluster, device::Device& device, const model::ParameterLayout& layout,
                              const Ownership& ownership, std::vector<StoredBuffer> buffers)
     : cluster_(cluster), device_(device), layout_(layout), ownership_(ownership), buffers_(std::move(buffers)) {
   for (const StoredBuffer& buffer : buffers_)
@@ -30,11 +30,11 @@ StateTransfer::StateTransfer(Cluster& cluster, Device& device, const ParameterLa
 }
 
 int64_t StateTransfer::checkpoint_bytes() const {
-  return std::ssize(buffers_) * layout_.parameter_count() * size_of(DType::f32);
+  return std::ssize(buffers_) * layout_.parameter_count() * device::size_of(DType::f32);
 }
 
 std::vector<StateTransfer::Fragment> StateTransfer::fragments(const StoredBuffer& buffer,
-                                                              const NamedParam& param) const {
+                                                              const model::NamedParam& param) const {
   if (buffer.holder >= 0) return {{buffer.holder, 0, param.size(), param.offset}};
   std::vector<Fragment> found;
   for (const Piece& piece : ownership_.pieces()) {
@@ -49,22 +49,22 @@ std::vector<StateTransfer::Fragment> StateTransfer::fragments(const StoredBuffer
 void StateTransfer::initialize(uint64_t seed) {
   const StoredBuffer& master = buffers_.front();
   std::vector<float> values;
-  for (const NamedParam& param : layout_.tensors()) {
+  for (const model::NamedParam& param : layout_.tensors()) {
     for (const Fragment& fragment : fragments(master, param)) {
       if (fragment.holder != cluster_.rank()) continue;
       values.resize(fragment.start + fragment.size);
-      initial_values(param, seed, values);
+      model::initial_values(param, seed, values);
       device_.upload(master.values.col_range(fragment.offset, fragment.size), values.data() + fragment.start);
       note_activity();
     }
   }
 }
 
-void StateTransfer::load(const Checkpoint* checkpoint, bool weights_only) {
-  Peers& peers = cluster_.peers(Channel::control);
+void StateTransfer::load(const checkpoint::Checkpoint* checkpoint, bool weights_only) {
+  device::Peers& peers = cluster_.peers(comm::Channel::control);
   std::vector<float> values;
   for (const StoredBuffer& buffer : std::span(buffers_).first(weights_only ? 1 : buffers_.size())) {
-    for (const NamedParam& param : layout_.tensors()) {
+    for (const model::NamedParam& param : layout_.tensors()) {
       if (checkpoint != nullptr) {
         const bool substitute =
             !buffer.substitute_prefix.empty() && checkpoint->find(buffer.prefix + param.name) == nullptr;
@@ -86,7 +86,7 @@ void StateTransfer::load(const Checkpoint* checkpoint, bool weights_only) {
 
 void StateTransfer::save(Save save) {
   finish_save();
-  Ticket copied = 0;
+  device::Ticket copied = 0;
   for (size_t i = 0; i < buffers_.size(); ++i) {
     if (copies_[i]) copied = device_.download(copies_[i].get(), buffers_[i].values);
   }
@@ -95,8 +95,8 @@ void StateTransfer::save(Save save) {
 }
 
 void StateTransfer::gather_and_write(const Save& save) const {
-  Peers& peers = cluster_.peers(Channel::checkpoints);
-  std::optional<CheckpointWriter> writer;
+  device::Peers& peers = cluster_.peers(comm::Channel::checkpoints);
+  std::optional<checkpoint::CheckpointWriter> writer;
   if (cluster_.is_root()) {
     std::vector<std::string> prefixes;
     for (const StoredBuffer& buffer : std::span(buffers_).subspan(1)) prefixes.push_back(buffer.prefix);
@@ -105,7 +105,7 @@ void StateTransfer::gather_and_write(const Save& save) const {
   }
   std::vector<float> received;
   for (size_t i = 0; i < buffers_.size(); ++i) {
-    for (const NamedParam& param : layout_.tensors()) {
+    for (const model::NamedParam& param : layout_.tensors()) {
       for (const Fragment& fragment : fragments(buffers_[i], param)) {
         if (fragment.holder == cluster_.rank()) {
           const std::span<const float> own(static_cast<const float*>(copies_[i].get()) + fragment.offset,
@@ -126,7 +126,7 @@ void StateTransfer::gather_and_write(const Save& save) const {
 
 void StateTransfer::finish_save() {
   if (!saving_.valid()) return;
-  Peers& peers = cluster_.peers(Channel::checkpoints);
+  device::Peers& peers = cluster_.peers(comm::Channel::checkpoints);
   peers.set_urgent(true);
   saving_.get();
   peers.set_urgent(false);
@@ -136,4 +136,4 @@ void StateTransfer::check_save() {
   if (saving_.valid() && saving_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) saving_.get();
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

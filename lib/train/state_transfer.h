@@ -8,22 +8,22 @@
 #include "checkpoint/checkpoint.h"
 #include "train/updater.h"
 
-namespace nmt {
+namespace nmt::train {
 
 class StateTransfer {
  public:
-  StateTransfer(Cluster& cluster, Device& device, const ParameterLayout& layout, const Ownership& ownership,
-                std::vector<StoredBuffer> buffers);
+  StateTransfer(comm::Cluster& cluster, device::Device& device, const model::ParameterLayout& layout,
+                const Ownership& ownership, std::vector<StoredBuffer> buffers);
 
   // Sets the master weights to their first values.
   void initialize(uint64_t seed);
   // `checkpoint` is null on all ranks but 0.
-  void load(const Checkpoint* checkpoint, bool weights_only);
+  void load(const checkpoint::Checkpoint* checkpoint, bool weights_only);
 
   struct Save {
     std::string path;
-    CheckpointHeader header;
-    Lexicon lexicon;
+    checkpoint::CheckpointHeader header;
+    tokenizer::Lexicon lexicon;
     std::function<void()> before, after;  // on rank 0, around the writing
   };
   // Returns once this rank's buffers are copied to the host. Gathering and writing go on behind.
@@ -43,16 +43,16 @@ class StateTransfer {
   };
 
   bool holds(const StoredBuffer& buffer) const { return buffer.holder < 0 || buffer.holder == cluster_.rank(); }
-  std::vector<Fragment> fragments(const StoredBuffer& buffer, const NamedParam& param) const;
+  std::vector<Fragment> fragments(const StoredBuffer& buffer, const model::NamedParam& param) const;
   void gather_and_write(const Save& save) const;
 
-  Cluster& cluster_;
-  Device& device_;
-  const ParameterLayout& layout_;
+  comm::Cluster& cluster_;
+  device::Device& device_;
+  const model::ParameterLayout& layout_;
   const Ownership& ownership_;
   std::vector<StoredBuffer> buffers_;
   std::vector<Pages> copies_;  // on the host, of each buffer that this rank holds
   std::future<void> saving_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -2,10 +2,10 @@
 #include "base/activity.h"
 #include "train/updater.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
-class SynchronousUpdater : public Updater, private StageListener {
+class SynchronousUpdater : public Updater, private model::StageListener {
  public:
   explicit SynchronousUpdater(const Parts& parts)
       : Updater(parts), master_(new_share()), m_(new_share()), v_(new_share()) {}
@@ -14,7 +14,7 @@ class SynchronousUpdater : public Updater, private StageListener {
     return {{"", master_}, {"optimizer.m.", m_}, {"optimizer.v.", v_}};
   }
 
-  void start(const StepState& state, std::span<const int32_t> first_ids) override {
+  void start(const device::StepState& state, std::span<const int32_t> first_ids) override {
     reports_.write(state);
     exchange_.set_input_ids(first_ids);
     publish(master_);
@@ -24,17 +24,17 @@ class SynchronousUpdater : public Updater, private StageListener {
     begin_step("computing a gradient");
     compute_gradient(plan.work, plan.target_tokens, this);
     if (plan.work.probe != Replica::Probe::none)
-      device_.run(Copy{reports_.probed_squares(), replica_.probed_squares()});
+      device_.run(device::Copy{reports_.probed_squares(), replica_.probed_squares()});
     begin_step("exchanging gradients");
     exchange_.finish_gradients();
 
     // Every rank sees the same norm and loss, so all clip alike, and all skip an overflow together.
-    const ProfileRange range(device_, "optimizer");
+    const device::ProfileRange range(device_, "optimizer");
     const Tensor& gradient = exchange_.share_gradient();
-    device_.run(SumSquares{reports_.squares(), gradient});
+    device_.run(device::SumSquares{reports_.squares(), gradient});
     reports_.write(report_());
     exchange_.gather_rows(reports_.whole());
-    device_.run(JudgeUpdate{reports_.state(), reports_.all_totals(), rules_});
+    device_.run(device::JudgeUpdate{reports_.state(), reports_.all_totals(), rules_});
     reports_.post();
 
     begin_step("updating the weights");
@@ -68,7 +68,7 @@ class SynchronousUpdater : public Updater, private StageListener {
     exchange_.send_gradients_from(stage);
   }
 
-  DeviceBuffer master_, m_, v_;
+  device::DeviceBuffer master_, m_, v_;
 };
 
 }  // namespace
@@ -77,4 +77,4 @@ std::unique_ptr<Updater> make_synchronous_updater(const Updater::Parts& parts) {
   return std::make_unique<SynchronousUpdater>(parts);
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

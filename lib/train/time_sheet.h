@@ -4,10 +4,10 @@
 #include <ctime>
 
 #include "base/clock.h"
-#include "comm/exchange.h"
 #include "train/report_table.h"
+#include "train/update/exchange.h"
 
-namespace nmt {
+namespace nmt::train {
 
 // Time that is booked to nothing else is computation.
 class TimeSheet {
@@ -37,7 +37,7 @@ class TimeSheet {
  private:
   Effort totals(Exchange& exchange) const {
     const double held = exchange.held_seconds();
-    const Traffic sent = exchange.traffic();
+    const comm::Traffic sent = exchange.traffic();
     return {training_seconds() - held - data - saving,
             held,
             data,
@@ -53,4 +53,4 @@ class TimeSheet {
   Effort reported_;
 };
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -12,17 +12,17 @@
 #include "base/message.h"
 #include "base/units.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
-void pass_bytes(Cluster& cluster, Transfer::Way way, int peer, void* data, int64_t bytes) {
-  const Transfer one{way, peer, data, bytes};
-  cluster.peers(Channel::control).exchange({&one, 1});
+void pass_bytes(comm::Cluster& cluster, device::Transfer::Way way, int peer, void* data, int64_t bytes) {
+  const device::Transfer one{way, peer, data, bytes};
+  cluster.peers(comm::Channel::control).exchange({&one, 1});
 }
 
 // On rank 0, returns the text of `peer`.
-std::string fetch_from(Cluster& cluster, int peer, std::string text) {
-  const auto way = cluster.is_root() ? Transfer::Way::receive : Transfer::Way::send;
+std::string fetch_from(comm::Cluster& cluster, int peer, std::string text) {
+  const auto way = cluster.is_root() ? device::Transfer::Way::receive : device::Transfer::Way::send;
   auto length = std::ssize(text);
   pass_bytes(cluster, way, cluster.is_root() ? peer : 0, &length, sizeof length);
   text.resize(length);
@@ -30,10 +30,10 @@ std::string fetch_from(Cluster& cluster, int peer, std::string text) {
   return text;
 }
 
-std::vector<OpTime> mean_op_times(Cluster& cluster, const std::vector<Slice>& slices) {
+std::vector<OpTime> mean_op_times(comm::Cluster& cluster, const std::vector<telemetry::Slice>& slices) {
   std::map<std::string, std::array<double, 3>> sums;
   double update_end = 0;  // validations and saves lie between the updates
-  for (const Slice& slice : slices) {
+  for (const telemetry::Slice& slice : slices) {
     if (slice.name == std::string_view("update")) update_end = slice.end;
     if (!slice.is_op || slice.begin > update_end) continue;
     std::array<double, 3>& sum = sums[slice.name];
@@ -95,7 +95,7 @@ void Tracer::warn_if_missed() const {
 
 // Each rank asks rank 0 for the time a few times, and trusts the quickest answer to have been given half-way.
 double Tracer::origin_on_own_clock(double roots_origin) {
-  using Way = Transfer::Way;
+  using Way = device::Transfer::Way;
   constexpr int rounds = 16;
   double origin = roots_origin, quickest = std::numeric_limits<double>::infinity();
   for (int peer = 1; peer < cluster_.size(); ++peer) {
@@ -120,17 +120,17 @@ double Tracer::origin_on_own_clock(double roots_origin) {
 
 TraceSummary Tracer::write(const std::string& run) {
   begin_step("writing the trace");
-  const std::vector<Slice> slices = timeline_.take();
+  const std::vector<telemetry::Slice> slices = timeline_.take();
   const int rank = cluster_.rank();
-  if (slices.size() == Timeline::most_slices)
+  if (slices.size() == telemetry::Timeline::most_slices)
     warn("rank {} traced only its first {}; trace fewer updates", rank, format_count(slices.size(), "event"));
   // The trace begins when the earliest rank does.
   double origin = origin_on_own_clock(began_);
   const std::vector<double> starts = cluster_.all_gather_values(began_ - origin);
   origin += *std::min_element(starts.begin(), starts.end());
   TraceSummary summary{join_path(run, "trace.json"), std::exchange(recorded_, {}), mean_op_times(cluster_, slices)};
-  std::string events =
-      trace_events(slices, rank, fmt::format("rank {} on {}", rank, cluster_.topology().host_name(rank)), origin);
+  std::string events = telemetry::trace_events(
+      slices, rank, fmt::format("rank {} on {}", rank, cluster_.topology().host_name(rank)), origin);
   if (!cluster_.is_root()) {
     fetch_from(cluster_, rank, std::move(events));
     return summary;
@@ -163,4 +163,4 @@ TraceSummary Tracer::write(const std::string& run) {
   return summary;
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -4,7 +4,7 @@
 #include "comm/cluster.h"
 #include "telemetry/timeline.h"
 
-namespace nmt {
+namespace nmt::train {
 
 // Both ends count. The default holds no update.
 struct TraceRange {
@@ -27,9 +27,9 @@ struct TraceSummary {
 
 class Tracer {
  public:
-  Tracer(Cluster& cluster, std::string_view range) : cluster_(cluster), wanted_(TraceRange::parse(range)) {}
+  Tracer(comm::Cluster& cluster, std::string_view range) : cluster_(cluster), wanted_(TraceRange::parse(range)) {}
 
-  Timeline& timeline() { return timeline_; }
+  telemetry::Timeline& timeline() { return timeline_; }
 
   void begin_update(int64_t update);
   bool has_recorded() const { return recorded_.first > 0; }
@@ -44,10 +44,10 @@ class Tracer {
  private:
   double origin_on_own_clock(double roots_origin);
 
-  Cluster& cluster_;
+  comm::Cluster& cluster_;
   TraceRange wanted_, recorded_;
-  Timeline timeline_;
+  telemetry::Timeline timeline_;
   double began_ = 0;
 };
 
-}  // namespace nmt
+}  // namespace nmt::train

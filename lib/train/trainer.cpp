@@ -15,7 +15,7 @@
 #include "train/time_sheet.h"
 #include "train/workspace.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 enum class Stop : uint8_t { no, limit, patience, stop_after, signal };
@@ -33,7 +33,7 @@ Stop end_of_run(const Settings& settings, const RunState& state, const Moment& n
 }
 
 // Puts a meter between the rank and its device.
-MeteredDevice& install_meter(Placement& placement, Timeline& timeline) {
+MeteredDevice& install_meter(Placement& placement, telemetry::Timeline& timeline) {
   auto meter = std::make_unique<MeteredDevice>(std::move(placement.device), timeline);
   MeteredDevice& installed = *meter;
   placement.device = std::move(meter);
@@ -41,7 +41,7 @@ MeteredDevice& install_meter(Placement& placement, Timeline& timeline) {
 }
 
 // All ranks measure at once, as they will train.
-std::vector<double> measure_peaks(Cluster& cluster, const Placement& placement) {
+std::vector<double> measure_peaks(comm::Cluster& cluster, const Placement& placement) {
   begin_step("measuring the device");
   double peak = 0;
   cluster.together([&] { peak = measure_gemm_peak(*placement.device, placement.precision); });
@@ -52,7 +52,7 @@ std::vector<double> measure_peaks(Cluster& cluster, const Placement& placement) 
 // all ranks, in which rank 0's clock is the time. So they never need to ask each other what to do.
 class Trainer {
  public:
-  Trainer(Cluster& cluster, Job& job)
+  Trainer(comm::Cluster& cluster, Job& job)
       : cluster_(cluster),
         job_(job),
         settings_(job.settings),
@@ -93,8 +93,8 @@ class Trainer {
  private:
   void start() {
     cluster_.together([&] {
-      const BatchStream::Options options{settings_.batch_tokens, settings_.model.max_length, !settings_.no_shuffle,
-                                         settings_.seed};
+      const corpus::BatchStream::Options options{settings_.batch_tokens, settings_.model.max_length,
+                                                 !settings_.no_shuffle, settings_.seed};
       if (!job_.valid.empty()) training_sample_ = load_training_sample(job_.data, options, job_.valid.front());
       stream_.emplace(job_.data, options, state_.position);
       stream_->next(next_);
@@ -127,7 +127,7 @@ class Trainer {
     // Settling brings a later time, and so perhaps more that is due.
     settle();
     Due due = due_since(before);
-    std::optional<ValidationScore> score;
+    std::optional<checkpoint::ValidationScore> score;
     if (due.validation) {
       score = validate();
       due.save = enter_ranking(score->merit()) || due.save;
@@ -151,16 +151,18 @@ class Trainer {
   bool queue_update(Round& round) {
     const auto update = static_cast<int64_t>(queued_.updates) + 1;
     tracer_.begin_update(update);
-    const ScopedSlice whole(tracer_.timeline(), {Lane::compute, "update", "update", static_cast<double>(update)});
+    const telemetry::ScopedSlice whole(tracer_.timeline(),
+                                       {telemetry::Lane::compute, "update", "update", static_cast<double>(update)});
     std::swap(batch_, next_);
     {
       const ScopedTimer timer(sheet_.data);
-      const ScopedSlice slice(tracer_.timeline(), {.lane = Lane::data, .name = "reading shards", .is_op = true});
+      const telemetry::ScopedSlice slice(tracer_.timeline(),
+                                         {.lane = telemetry::Lane::data, .name = "reading shards", .is_op = true});
       begin_step("reading the shards");
       stream_->next(next_);
     }
-    const PairRange own = rank_share(batch_.pairs, cost_, balancer_.speeds(), cluster_.rank());
-    const DropoutRates dropout = dropout_at(settings_, queued_.epochs);
+    const corpus::PairRange own = corpus::rank_share(batch_.pairs, cost_, balancer_.speeds(), cluster_.rank());
+    const model::DropoutRates dropout = dropout_at(settings_, queued_.epochs);
     round.rate = rate_factor_ * settings_.schedule.rate(update, total_updates());
     queued_ = {static_cast<double>(update), 0, batch_.epochs};
     const bool ends_round = settings_.local_steps == 0 || update % settings_.local_steps == 0 ||
@@ -245,21 +247,22 @@ class Trainer {
     updater_.exchange().await_all_weights();
   }
 
-  Losses checked_losses(std::span<const PairView> pairs) {
+  Losses checked_losses(std::span<const corpus::PairView> pairs) {
     const Losses losses = work_.validator->losses(pairs);
     if (is_ruinous(losses.loss, settings_.model)) fail_diverged(state_, losses.loss);
     return losses;
   }
 
   // Returns the score on the first set.
-  ValidationScore validate() {
+  checkpoint::ValidationScore validate() {
     const ScopedTimer timer(sheet_.validation);
-    const ProfileRange range(meter_, "validation");
+    const device::ProfileRange range(meter_, "validation");
     begin_step("validating");
-    ValidationScore score{settings_.valid_metric};
+    checkpoint::ValidationScore score{settings_.valid_metric == "bleu" ? checkpoint::Metric::bleu
+                                                                       : checkpoint::Metric::loss};
     for (const ValidationSet& set : job_.valid) {
       Validation result{set.name, static_cast<size_t>(&set - job_.valid.data()), checked_losses(set.batch.pairs)};
-      if (score.metric == "bleu") result.bleu = work_.validator->bleu(set.batch.pairs);
+      if (score.metric == checkpoint::Metric::bleu) result.bleu = work_.validator->bleu(set.batch.pairs);
       if (result.number == 0) {
         score.value = result.bleu.value_or(result.losses.loss);
         result.best = is_new_best(score.merit());
@@ -282,20 +285,20 @@ class Trainer {
     return place < settings_.keep_best;
   }
 
-  void save(const std::optional<ValidationScore>& score) {
+  void save(const std::optional<checkpoint::ValidationScore>& score) {
     const ScopedTimer timer(sheet_.saving);
-    const ProfileRange range(meter_, "saving");
+    const device::ProfileRange range(meter_, "saving");
     begin_step("saving a checkpoint");
     // No loss has yet shown what the last update did to the weights.
     if (!score) checked_losses(std::span(next_.pairs).first(std::min<size_t>(next_.pairs.size(), 2)));
     if (journal_) state_.log_bytes = static_cast<int64_t>(journal_->log_bytes());
-    last_checkpoint_ = checkpoint_path(settings_.run, state_.update());
+    last_checkpoint_ = checkpoint::checkpoint_path(settings_.run, state_.update());
     work_.transfer->save(
         {.path = last_checkpoint_,
          .header = {settings_.model, state_.update(), score, settings_of_run(job_.fields), state_.to_fields()},
          .lexicon = job_.lexicon.value(),
          .before = [this] { journal_.value().sync(); },
-         .after = [this] { prune_checkpoints(settings_.run, settings_.keep_last, settings_.keep_best); }});
+         .after = [this] { checkpoint::prune_checkpoints(settings_.run, settings_.keep_last, settings_.keep_best); }});
   }
 
   // `stop` is Stop::no after a divergence.
@@ -308,8 +311,9 @@ class Trainer {
     if (tracer_.has_recorded()) write_trace();
     tracer_.warn_if_missed();
 
-    const Traffic updates = updater_.exchange().traffic(), control = cluster_.traffic(Channel::control);
-    const JobTraffic own{updates - first_weights_, cluster_.traffic(Channel::checkpoints), control + first_weights_};
+    const comm::Traffic updates = updater_.exchange().traffic(), control = cluster_.traffic(comm::Channel::control);
+    const JobTraffic own{updates - first_weights_, cluster_.traffic(comm::Channel::checkpoints),
+                         control + first_weights_};
     const std::vector<JobTraffic> traffic = cluster_.all_gather_values(own);
     if (!journal_) return;
     constexpr std::array<const char*, 5> reasons{"diverged", "limit", "patience", "stop-after", "signal"};
@@ -326,7 +330,7 @@ class Trainer {
     }
   }
 
-  Cluster& cluster_;
+  comm::Cluster& cluster_;
   Job& job_;
   const Settings& settings_;
   RunState& state_;  // as of the last outcome
@@ -337,24 +341,24 @@ class Trainer {
   std::optional<Journal> journal_;  // on rank 0
   Workspace work_;
   Updater& updater_;
-  PairCost cost_;
+  corpus::PairCost cost_;
   double rate_factor_;
   Balancer balancer_;
   TimeSheet sheet_;
 
-  std::optional<BatchStream> stream_;
-  Batch batch_, next_, training_sample_;
+  std::optional<corpus::BatchStream> stream_;
+  corpus::Batch batch_, next_, training_sample_;
   std::deque<Round> pending_;  // queued, with their outcomes still to come
   Moment job_start_, queued_;
   double absorbed_seconds_ = 0, booked_flops_ = 0;
   int64_t signal_ = 0;
-  Traffic first_weights_;
+  comm::Traffic first_weights_;
   std::string last_checkpoint_;
 };
 
 }  // namespace
 
-int train(Cluster& cluster, const Fields& given) {
+int train(comm::Cluster& cluster, const Fields& given) {
   Job job = prepare_job(cluster, given);
   if (const Stop end = end_of_run(job.settings, job.state, job.state.moment); end != Stop::no) {
     if (cluster.is_root()) {
@@ -366,4 +370,4 @@ int train(Cluster& cluster, const Fields& given) {
   return Trainer(cluster, job).run();
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -4,11 +4,11 @@
 #include "base/fields.h"
 #include "comm/cluster.h"
 
-namespace nmt {
+namespace nmt::train {
 
 constexpr int paused_status = 75;
 
 // Every rank calls it. Returns the exit status: 0 at a limit of the run, or paused_status.
-int train(Cluster& cluster, const Fields& given);
+int train(comm::Cluster& cluster, const Fields& given);
 
-}  // namespace nmt
+}  // namespace nmt::train

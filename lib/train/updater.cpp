@@ -1,12 +1,13 @@
 #include "train/updater.h"
 
-namespace nmt {
+namespace nmt::train {
 
-int64_t state_bytes(const ParameterLayout& layout, DType precision, int ranks, bool local_steps) {
-  const int64_t size = layout.size(), replica = (size_of(precision) + 4) * size;
+int64_t state_bytes(const model::ParameterLayout& layout, DType precision, int ranks, bool local_steps) {
+  const int64_t size = layout.size(), replica = (device::size_of(precision) + 4) * size;
   // Several ranks also need their share of the summed gradient, and room for the embedding on its way.
-  const int64_t exchange = ranks == 1 ? 0 : 4 * size / ranks + 12 * layout.embedding().size();
-  return replica + exchange + (local_steps ? (12 + size_of(precision)) * size + 8 * size / ranks : 12 * size / ranks);
+  const int64_t exchange = ranks == 1 ? 0 : 4 * size / ranks + 12 * layout.input_embedding().size();
+  return replica + exchange +
+         (local_steps ? (12 + device::size_of(precision)) * size + 8 * size / ranks : 12 * size / ranks);
 }
 
 std::unique_ptr<Updater> Updater::make(const Parts& parts) {
@@ -28,18 +29,18 @@ Updater::Updater(const Parts& parts)
   if (replica_.weights().type == DType::f16 || narrow_wire) rules_.scale_window = settings_.loss_scale_window;
 }
 
-DeviceBuffer Updater::new_share() const {
+device::DeviceBuffer Updater::new_share() const {
   return device_.zeros(DType::f32, 1, std::max<int64_t>(exchange_.ownership().share_size(cluster_.rank()), 1));
 }
 
 void Updater::publish(const Tensor& master) {
   exchange_.update_weights([&](const Piece& piece) {
-    device_.run(Copy{working_weights(piece), part_of(master, piece)});
+    device_.run(device::Copy{working_weights(piece), part_of(master, piece)});
   });
   exchange_.await_all_weights();
 }
 
-void Updater::compute_gradient(Replica::Work work, int64_t tokens, StageListener* listener) {
+void Updater::compute_gradient(Replica::Work work, int64_t tokens, model::StageListener* listener) {
   work.objective = {.totals = reports_.losses(),
                     .smoothing = settings_.label_smoothing,
                     .state = reports_.state(),
@@ -47,4 +48,4 @@ void Updater::compute_gradient(Replica::Work work, int64_t tokens, StageListener
   replica_.compute_gradient(work, listener);
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -1,13 +1,13 @@
 // Turns the pairs of an update into new weights on every rank.
 #pragma once
 
-#include "comm/exchange.h"
 #include "train/optimizer.h"
 #include "train/replica.h"
 #include "train/report_table.h"
 #include "train/settings.h"
+#include "train/update/exchange.h"
 
-namespace nmt {
+namespace nmt::train {
 
 struct UpdatePlan {
   Replica::Work work;         // this rank's; the updater sets its objective
@@ -19,7 +19,7 @@ struct UpdatePlan {
 
 // What came of a round of updates. It is the same on every rank.
 struct Outcome {
-  Outcome(std::span<const RankReport> all, const StepState& step_state) : reports(all), state(step_state) {
+  Outcome(std::span<const RankReport> all, const device::StepState& step_state) : reports(all), state(step_state) {
     for (const RankReport& report : reports) {
       loss += report.loss;
       nll += report.nll;
@@ -27,7 +27,7 @@ struct Outcome {
   }
 
   std::span<const RankReport> reports;
-  StepState state;
+  device::StepState state;
   double loss = 0, nll = 0;  // summed over tokens
 };
 
@@ -40,13 +40,13 @@ struct StoredBuffer {
 };
 
 // Bytes of device memory that an updater and a replica take, apart from activations.
-int64_t state_bytes(const ParameterLayout& layout, DType precision, int ranks, bool local_steps);
+int64_t state_bytes(const model::ParameterLayout& layout, DType precision, int ranks, bool local_steps);
 
 class Updater {
  public:
   struct Parts {
     const Settings& settings;
-    Cluster& cluster;
+    comm::Cluster& cluster;
     Replica& replica;
     DType wire;
     std::function<HostReport()> report;  // called as each round's arithmetic ends
@@ -62,7 +62,7 @@ class Updater {
   // The master weights come first.
   virtual std::vector<StoredBuffer> stored_buffers() const = 0;
   // Call once the stored buffers are filled.
-  virtual void start(const StepState& state, std::span<const int32_t> first_ids) = 0;
+  virtual void start(const device::StepState& state, std::span<const int32_t> first_ids) = 0;
 
   // Queues the update. One that ends a round has an outcome to collect.
   virtual void update(const UpdatePlan& plan) = 0;
@@ -74,21 +74,21 @@ class Updater {
  protected:
   explicit Updater(const Parts& parts);
 
-  DeviceBuffer new_share() const;
+  device::DeviceBuffer new_share() const;
   Tensor working_weights(const Piece& piece) const { return replica_.weights().col_range(piece.offset, piece.size); }
   static Tensor part_of(const Tensor& share, const Piece& piece) {
     return share.col_range(piece.share_offset, piece.size);
   }
   // Sets every rank's working weights from the shares of the master weights.
   void publish(const Tensor& master);
-  void compute_gradient(Replica::Work work, int64_t tokens, StageListener* listener);
+  void compute_gradient(Replica::Work work, int64_t tokens, model::StageListener* listener);
 
   const Settings& settings_;
-  Cluster& cluster_;
+  comm::Cluster& cluster_;
   Replica& replica_;
-  Device& device_;
+  device::Device& device_;
   std::function<HostReport()> report_;
-  StepRules rules_;
+  device::StepRules rules_;
   ReportTable reports_;
   Exchange exchange_;
   Optimizer optimizer_;
@@ -97,4 +97,4 @@ class Updater {
 std::unique_ptr<Updater> make_synchronous_updater(const Updater::Parts& parts);
 std::unique_ptr<Updater> make_local_updater(const Updater::Parts& parts);
 
-}  // namespace nmt
+}  // namespace nmt::train

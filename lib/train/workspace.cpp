@@ -2,17 +2,18 @@
 
 #include "base/activity.h"
 
-namespace nmt {
+namespace nmt::train {
 namespace {
 
 // The memory that is left for activations.
-int64_t spare_bytes(const Cluster& cluster, const Job& job, const Placement& placement, const Model& model) {
-  const Device& device = *placement.device;
-  const Topology& topology = cluster.topology();
+int64_t spare_bytes(const comm::Cluster& cluster, const Job& job, const Placement& placement,
+                    const model::Model& model) {
+  const device::Device& device = *placement.device;
+  const comm::Topology& topology = cluster.topology();
   const bool local_steps = job.settings.local_steps > 0;
   const int64_t state = state_bytes(model.layout(), placement.precision, cluster.size(), local_steps) +
                         optimizer_room_bytes(job.settings, device.traits(), model.layout());
-  if (device.traits().kind != "cpu") return device.free_bytes() - state;
+  if (device.traits().kind != device::DeviceKind::cpu) return device.free_bytes() - state;
   // The host's memory is shared with its other ranks, and must also hold the copy that a save makes.
   const int64_t sharers = std::ssize(topology.ranks_on(topology.host_of(cluster.rank())));
   const int64_t size = model.layout().size(),
@@ -20,8 +21,8 @@ int64_t spare_bytes(const Cluster& cluster, const Job& job, const Placement& pla
   return device.free_bytes() / sharers - state - copy;
 }
 
-void settle_micro_tokens(Cluster& cluster, Job& job, const Placement& placement, Model& model) {
-  const DeviceTraits& traits = placement.device->traits();
+void settle_micro_tokens(comm::Cluster& cluster, Job& job, const Placement& placement, model::Model& model) {
+  const device::DeviceTraits& traits = placement.device->traits();
   const int64_t spare = spare_bytes(cluster, job, placement, model);
   int64_t& tokens = job.settings.micro_tokens;
   // A fifth is left over, for the libraries and for decoding.
@@ -39,10 +40,11 @@ void settle_micro_tokens(Cluster& cluster, Job& job, const Placement& placement,
 
 }  // namespace
 
-Workspace::Workspace(Cluster& cluster, Job& job, const Placement& placement, const std::function<HostReport()>& report)
-    : model(make_model(job.settings.model)) {
+Workspace::Workspace(comm::Cluster& cluster, Job& job, const Placement& placement,
+                     const std::function<HostReport()>& report)
+    : model(model::make_model(job.settings.model)) {
   begin_step("allocating memory");
-  Device& device = *placement.device;
+  device::Device& device = *placement.device;
   settle_micro_tokens(cluster, job, placement, *model);
   cluster.together(
       [&] { replica = std::make_unique<Replica>(device, *model, placement.precision, job.settings.micro_tokens); });
@@ -76,7 +78,7 @@ int64_t Workspace::optimizer_bytes(int rank) const {
   int64_t values = 0;
   for (const StoredBuffer& buffer : updater->stored_buffers())
     values += buffer.holder < 0 ? share : buffer.holder == rank ? buffer.values.cols : 0;
-  return values * size_of(DType::f32);
+  return values * device::size_of(DType::f32);
 }
 
-}  // namespace nmt
+}  // namespace nmt::train

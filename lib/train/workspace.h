@@ -5,11 +5,11 @@
 #include "train/placement.h"
 #include "train/state_transfer.h"
 
-namespace nmt {
+namespace nmt::train {
 
 struct Workspace {
   // Also settles the job's --micro-tokens. `report` is passed on to the updater.
-  Workspace(Cluster& cluster, Job& job, const Placement& placement, const std::function<HostReport()>& report);
+  Workspace(comm::Cluster& cluster, Job& job, const Placement& placement, const std::function<HostReport()>& report);
 
   // Fills the buffers from the job's checkpoint or seed, and settles the loss scale in its state.
   void load(Job& job, std::span<const int32_t> first_ids) const;
@@ -17,11 +17,11 @@ struct Workspace {
   // Of master weights and moments.
   int64_t optimizer_bytes(int rank) const;
 
-  std::unique_ptr<Model> model;
+  std::unique_ptr<model::Model> model;
   std::unique_ptr<Replica> replica;
   std::unique_ptr<Updater> updater;
   std::unique_ptr<Validator> validator;
   std::unique_ptr<StateTransfer> transfer;
 };
 
-}  // namespace nmt
+}  // namespace nmt::train

@@ -11,13 +11,14 @@
 #include "support/word_lexicon.h"
 
 using namespace nmt;
+using namespace nmt::checkpoint;
 
 namespace {
 
 // Every weight is `value`.
 std::string write_constant(const std::string& path, float value, CheckpointHeader header = {}, int vocabulary = 9) {
-  header.config = {vocabulary, 1, 1, 4, 4, 1, true};
-  const ParameterLayout layout = make_model(header.config)->layout();
+  header.config = {vocabulary, 1, 1, 4, 4, 1};
+  const model::ParameterLayout layout = model::make_model(header.config)->layout();
   CheckpointWriter writer(path, header, layout, test::word_lexicon(vocabulary));
   writer.append(std::vector(layout.parameter_count(), value));
   writer.commit();
@@ -27,7 +28,7 @@ std::string write_constant(const std::string& path, float value, CheckpointHeade
 std::vector<float> all_weights(const std::string& path) {
   const Checkpoint checkpoint(path);
   std::vector<float> all, values;
-  for (const NamedParam& param : checkpoint.layout().tensors()) {
+  for (const model::NamedParam& param : checkpoint.layout().tensors()) {
     checkpoint.read_parameter(param, values);
     all.insert(all.end(), values.begin(), values.end());
   }
@@ -91,7 +92,7 @@ TEST_CASE("pruning keeps the best apart from the newest, and a run means its bes
   const std::vector<double> losses{5, 2, 3, 4, 0, 6, 0};  // 0: not validated
   for (int64_t update = 1; update <= std::ssize(losses); ++update) {
     CheckpointHeader header{.update = update};
-    if (losses[update - 1] > 0) header.score = {"loss", losses[update - 1]};
+    if (losses[update - 1] > 0) header.score = {Metric::loss, losses[update - 1]};
     write_constant(checkpoint_path(run.path(), update), 1, header);
     prune_checkpoints(run.path(), 2, 2);
   }

@@ -67,7 +67,7 @@ caught() {
 }
 
 @test "the count of a big update has all its arithmetic, and little traffic beside it" {
-  NMT_CUDA_LAUNCH_LOG=$PWD/log "$ROOT/pipelines/gpu/count.sh" big pre | tee counted
+  NMT_CUDA_LAUNCH_LOG=$PWD/log "$ROOT/tests/gpu/count.sh" big pre | tee counted
   # Six operations for each token and each weight of a matrix: 6 (12 + 16) 1024^2 in the layers, and 32768 x 1024.
   awk '/^gemm/ { sum += $3 } END { wanted = 6 * 16384 * (168 + 32) * 1024 * 1024 / 1e9; exit (sum - wanted) ^ 2 > 1 }' counted
   # This guards the figure in nmt-figures(7), which is 0.3% short of the goal of 460,000.

@@ -43,7 +43,7 @@ offers() {
 @test "uninstall: removes what was installed, as a new version does, and nothing else" {
   cp -a "$TOP" moved
   touch moved/bin/nmt-mine
-  PREFIX=moved "$ROOT/pipelines/package/install.sh" "$ROOT/bin/nmt-score"
+  PREFIX=moved "$ROOT/tools/dev/package/install.sh" "$ROOT/bin/nmt-score"
   [[ $(cd moved/bin && echo *) == 'nmt-mine nmt-pipeline nmt-score' ]]
   make_ uninstall PREFIX="$PWD/moved"
   [[ $(find moved -not -type d) == moved/bin/nmt-mine && -z $(find moved -name nmt-tools) ]]
@@ -55,7 +55,7 @@ offers() {
   command -v dpkg-shlibdeps >/dev/null || skip "dpkg-dev is not installed"
   echo 'int multiply() { return 0; }' | g++ -x c++ - -shared -Wl,-soname,libcublasLt.so.99 -o libcublasLt.so
   echo 'int multiply(); int open_gpu() { return multiply(); }' | g++ -x c++ - -shared -fPIC -L. -lcublasLt -o libnmt-cuda.so
-  "$ROOT/pipelines/package/deb.sh" out 1.2.3 "$ROOT/bin/nmt-train" libnmt-cuda.so
+  "$ROOT/tools/dev/package/deb.sh" out 1.2.3 "$ROOT/bin/nmt-train" libnmt-cuda.so
   package=$(echo out/nmt-tools_1.2.3_*.deb)
   depends=$(dpkg-deb --field "$package" Depends)
   [[ $depends == *libdnnl*libzstd*jq* && $depends != *libcublas* && ($depends == *openmpi-bin* || ${MPI-} == 0) ]]

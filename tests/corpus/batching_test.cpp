@@ -10,6 +10,7 @@
 #include "support/word_lexicon.h"
 
 using namespace nmt;
+using namespace nmt::corpus;
 
 namespace {
 

@@ -7,13 +7,14 @@
 #include "support/random_text.h"
 
 using namespace nmt;
+using namespace nmt::corpus;
 
 namespace {
 
-Lexicon lexicon_of(int tokens) {
+tokenizer::Lexicon lexicon_of(int tokens) {
   std::vector<std::string> list(tokens);
   for (int i = 0; i < tokens; ++i) list[i] = "t" + std::to_string(i);
-  return {Vocabulary(list), "", "test"};
+  return {tokenizer::Vocabulary(list), "", "test"};
 }
 
 std::vector<IdPair> random_pairs(Random& random, size_t count, int32_t vocabulary_size) {
@@ -22,7 +23,8 @@ std::vector<IdPair> random_pairs(Random& random, size_t count, int32_t vocabular
     for (std::vector<int32_t>* side : {&pair.source, &pair.target}) {
       side->resize(random.below(random.below(20) == 0 ? 700 : 12));
       for (int32_t& id : *side)
-        id = Vocabulary::unk + static_cast<int32_t>(random.below(vocabulary_size - Vocabulary::unk));
+        id = tokenizer::Vocabulary::unk +
+             static_cast<int32_t>(random.below(vocabulary_size - tokenizer::Vocabulary::unk));
     }
   }
   return pairs;
@@ -53,7 +55,7 @@ void overwrite(const std::string& path, std::string_view content) {
 TEST_CASE("pairs come back as they were written, over many blocks and files") {
   const test::TempFolder folder;
   Random random(1);
-  const Lexicon lexicon = lexicon_of(70000);
+  const tokenizer::Lexicon lexicon = lexicon_of(70000);
   const std::vector<IdPair> pairs = random_pairs(random, 500, lexicon.vocabulary().size());
   write_shards(folder.path("shards"), lexicon, pairs, 37, 20000);
   CHECK(holds_pairs(folder.path("shards"), pairs));

@@ -8,33 +8,35 @@
 #include "support/word_lexicon.h"
 
 using namespace nmt;
+using namespace nmt::decode;
 using namespace nmt::test;
 
 namespace {
 
 // The log-probability of a whole output, from the training pass, which shares no code with the cache or the search.
 double forced_log_prob(ModelRig& rig, const Sentence& source, const Sentence& output) {
-  const Pass pass = rig.pass();
-  const Arena::Scope scope(pass.arena);
-  const DeviceBuffer totals = device().zeros(DType::f32, 1, 2);
-  const Example example{source, output};
-  rig.model->compute_loss(pass, BatchPacker().pack(device(), pass.arena, {&example, 1}), {.totals = totals});
+  const model::Pass pass = rig.pass();
+  const device::Arena::Scope scope(pass.arena);
+  const device::DeviceBuffer totals = test_device().zeros(DType::f32, 1, 2);
+  const model::Example example{source, output};
+  rig.model->compute_loss(pass, model::BatchPacker().pack(test_device(), pass.arena, {&example, 1}),
+                          {.totals = totals});
   std::array<float, 2> sums{};
-  device().download_now(sums.data(), totals);
+  test_device().download_now(sums.data(), totals);
   return -sums[1];
 }
 
 std::vector<std::vector<Hypothesis>> run_search(ModelRig& rig, std::span<const Sentence> sources,
                                                 const SearchOptions& options) {
-  return BeamSearch(device(), *rig.model, rig.pass().weights, word_lexicon(23), options).search(sources);
+  return BeamSearch(test_device(), *rig.model, rig.pass().weights, word_lexicon(23), options).search(sources);
 }
 
 }  // namespace
 
 TEST_CASE("each hypothesis has the score that the training pass gives it, under both length norms") {
   const std::vector<Sentence> sources = RandomExamples(23, {{3, 1}, {6, 2}}).sentences;
-  for (const ModelConfig& config : small_configs()) {
-    const bool variant = config.pre_norm;
+  for (const model::ModelConfig& config : small_configs()) {
+    const bool variant = config.norm == model::NormPlace::pre;
     ModelRig rig(config);
     const auto results = run_search(rig, sources, {.beam = 3, .gnmt_norm = variant, .length_penalty = 0.6});
     for (size_t i = 0; i < sources.size(); ++i) {
@@ -47,7 +49,7 @@ TEST_CASE("each hypothesis has the score that the training pass gives it, under 
         CHECK(hypothesis.score ==
               doctest::Approx(forced_log_prob(rig, sources[i], hypothesis.ids) / norm).epsilon(1e-4));
         CHECK(!hypothesis.ids.empty());
-        for (const int32_t id : hypothesis.ids) CHECK(id >= Vocabulary::control_count);
+        for (const int32_t id : hypothesis.ids) CHECK(id >= tokenizer::Vocabulary::control_count);
       }
     }
   }
@@ -62,7 +64,7 @@ TEST_CASE("a sentence gets the same translation alone as in a batch") {
 }
 
 TEST_CASE("a long line is cut after full stops, or else between words, and loses nothing") {
-  const Lexicon lexicon(Vocabulary(std::vector<std::string>{"▁a", "b", "."}), "", "pieces");
+  const tokenizer::Lexicon lexicon(tokenizer::Vocabulary(std::vector<std::string>{"▁a", "b", "."}), "", "pieces");
   CHECK(split_sentence({4, 5, 4, 5, 6, 4, 5, 5}, 7, lexicon) == std::vector<Sentence>{{4, 5, 4, 5, 6}, {4, 5, 5}});
   CHECK(split_sentence({4, 5, 4, 5, 5}, 4, lexicon) == std::vector<Sentence>{{4, 5}, {4, 5, 5}});
   CHECK(split_sentence({4, 5, 5, 5, 5}, 2, lexicon) == std::vector<Sentence>{{4, 5}, {5, 5}, {5}});

@@ -7,6 +7,7 @@
 #include "support/word_lexicon.h"
 
 using namespace nmt;
+using namespace nmt::decode;
 using namespace nmt::test;
 
 namespace {
@@ -14,13 +15,13 @@ namespace {
 constexpr int32_t words = 23;
 
 // A model whose next token depends on the last alone, by a table that the tests can read too.
-class Bigram : public Model {
+class Bigram : public model::Model {
  public:
   // The logits have a stride, as on a GPU.
-  explicit Bigram(uint64_t seed) : Model({.vocabulary = words, .max_length = 24}), logits_(words * stride) {
+  explicit Bigram(uint64_t seed) : model::Model({.vocabulary = words, .max_length = 24}), logits_(words * stride) {
     Random random(seed);
     for (float& logit : logits_) logit = static_cast<float>(random.uniform(-3, 3));
-    for (int32_t last = 0; last < words; ++last) logits_[last * stride + end_of_sentence] = 2.5F;
+    for (int32_t last = 0; last < words; ++last) logits_[last * stride + model::end_of_sentence] = 2.5F;
   }
 
   double probability(int32_t last, int32_t next) const {
@@ -29,19 +30,20 @@ class Bigram : public Model {
     return std::exp(logits_[last * stride + next]) / total;
   }
 
-  void place(Device& /*device*/) override {}
-  void compute_loss(const Pass& /*pass*/, const PackedBatch& /*batch*/, const Objective& /*objective*/) override {}
-  std::unique_ptr<Decoding> start_decoding(const Pass& /*pass*/, const Tokens& /*source*/,
-                                           int64_t /*total_rows*/) override {
+  void place(device::Device& /*device*/) override {}
+  void compute_loss(const model::Pass& /*pass*/, const model::PackedBatch& /*batch*/,
+                    const model::Objective& /*objective*/) override {}
+  std::unique_ptr<model::Decoding> start_decoding(const model::Pass& /*pass*/, const model::Tokens& /*source*/,
+                                                  int64_t /*total_rows*/) override {
     return std::make_unique<Steps>(logits_);
   }
 
  private:
   static constexpr int64_t stride = 24;
 
-  struct Steps : Decoding {
+  struct Steps : model::Decoding {
     explicit Steps(std::span<const float> all) : table(all) {}
-    Tensor step(const Pass& pass, const Frontier& frontier) override {
+    Tensor step(const model::Pass& pass, const model::Frontier& frontier) override {
       std::vector<float> rows;
       for (const int32_t last : frontier.tokens)
         rows.insert(rows.end(), &table[last * stride], &table[last * stride] + stride);
@@ -56,13 +58,13 @@ class Bigram : public Model {
 };
 
 template <class Kind>
-std::vector<Hypotheses> run_with(const std::vector<Member>& members, std::span<const Example> examples,
+std::vector<Hypotheses> run_with(const std::vector<Member>& members, std::span<const model::Example> examples,
                                  const SearchOptions& options) {
-  return Kind(device(), members, word_lexicon(words), options).run(examples);
+  return Kind(test_device(), members, word_lexicon(words), options).run(examples);
 }
 
-std::vector<Example> keyed_copies(const Sentence& source, size_t count) {
-  std::vector<Example> examples;
+std::vector<model::Example> keyed_copies(const Sentence& source, size_t count) {
+  std::vector<model::Example> examples;
   for (uint64_t key = 0; key < count; ++key) examples.push_back({source, {}, key});
   return examples;
 }
@@ -85,15 +87,15 @@ void check_shares(const std::vector<double>& counts, const std::vector<double>& 
 TEST_CASE("search: a pair's score is its loss in the training pass") {
   ModelRig rig(small_config(false));
   const RandomExamples random(words, {{3, 5}, {6, 1}, {2, 0}, {0, 9}});
-  const Pass pass = rig.pass();
+  const model::Pass pass = rig.pass();
   const auto results = run_with<PairScorer>({{rig.model.get(), pass.weights}}, random.examples,
                                             {.method = Method::score, .length_penalty = 0});
   for (size_t i = 0; i < results.size(); ++i) {
-    const DeviceBuffer totals = device().zeros(DType::f32, 1, 2);
-    rig.model->compute_loss(pass, BatchPacker().pack(device(), pass.arena, {&random.examples[i], 1}),
+    const device::DeviceBuffer totals = test_device().zeros(DType::f32, 1, 2);
+    rig.model->compute_loss(pass, model::BatchPacker().pack(test_device(), pass.arena, {&random.examples[i], 1}),
                             {.totals = totals});
     std::array<float, 2> sums{};
-    device().download_now(sums.data(), totals);
+    test_device().download_now(sums.data(), totals);
     CHECK(results[i][0].score == doctest::Approx(-sums[1]).epsilon(1e-4));
   }
 }
@@ -104,8 +106,8 @@ TEST_CASE("search: every method scores an ensemble by the mean of its probabilit
   const auto check_score = [&](const Hypothesis& hypothesis) {
     double sum = 0;
     for (size_t i = 0; i <= hypothesis.ids.size(); ++i) {
-      const int32_t last = i == 0 ? end_of_sentence : hypothesis.ids[i - 1];
-      const int32_t next = i == hypothesis.ids.size() ? end_of_sentence : hypothesis.ids[i];
+      const int32_t last = i == 0 ? model::end_of_sentence : hypothesis.ids[i - 1];
+      const int32_t next = i == hypothesis.ids.size() ? model::end_of_sentence : hypothesis.ids[i];
       sum += std::log((one.probability(last, next) + other.probability(last, next)) / 2);
     }
     CHECK(hypothesis.score == doctest::Approx(sum / static_cast<double>(hypothesis.ids.size() + 1)).epsilon(1e-4));
@@ -132,7 +134,7 @@ TEST_CASE("search: an ensemble of unlike models finds what its scorer confirms, 
   const auto mixed = run_with<BeamSearch>({{&bigram, {}}, first}, random.examples, {.beam = 2});
   for (size_t i = 0; i < alone.size(); ++i) {
     CHECK(doubled[i][0].ids == alone[i][0].ids);
-    const Example pair{random.examples[i].source, mixed[i][0].ids};
+    const model::Example pair{random.examples[i].source, mixed[i][0].ids};
     const auto scored = run_with<PairScorer>({first, {&bigram, {}}}, {&pair, 1}, {.method = Method::score});
     CHECK(scored[0][0].score == doctest::Approx(mixed[i][0].score).epsilon(1e-4));
   }
@@ -143,11 +145,13 @@ TEST_CASE("sampling: first tokens follow the probabilities, as top-k and the tem
   const Sentence source{4};
   for (const auto& [top_k, temperature] : std::vector<std::pair<int, double>>{{0, 1}, {0, 2.5}, {3, 0.5}, {99, 1}}) {
     std::vector<double> counts(words), weights(words);
-    for (int32_t id = Vocabulary::control_count; id < words; ++id) {
+    for (int32_t id = tokenizer::Vocabulary::control_count; id < words; ++id) {
       int better = 0;
-      for (int32_t rival = Vocabulary::control_count; rival < words; ++rival)
-        better += model.probability(end_of_sentence, rival) > model.probability(end_of_sentence, id) ? 1 : 0;
-      if (top_k == 0 || better < top_k) weights[id] = std::pow(model.probability(end_of_sentence, id), 1 / temperature);
+      for (int32_t rival = tokenizer::Vocabulary::control_count; rival < words; ++rival)
+        better +=
+            model.probability(model::end_of_sentence, rival) > model.probability(model::end_of_sentence, id) ? 1 : 0;
+      if (top_k == 0 || better < top_k)
+        weights[id] = std::pow(model.probability(model::end_of_sentence, id), 1 / temperature);
     }
     for (const Hypotheses& sample :
          run_with<Sampler>({{&model, {}}}, keyed_copies(source, 1000),
@@ -162,7 +166,7 @@ TEST_CASE("sampling: the key alone decides a sample, and top-k 1 is greedy") {
   ModelRig rig(small_config(true));
   const std::vector<Member> members{{rig.model.get(), rig.pass().weights}};
   const Sentence source{7, 9};
-  const std::vector<Example> examples = keyed_copies(source, 3);
+  const std::vector<model::Example> examples = keyed_copies(source, 3);
   const auto together = run_with<Sampler>(members, examples, {.method = Method::sample});
   const auto apart = run_with<Sampler>(members, examples, {.method = Method::sample, .batch_tokens = 1});
   for (size_t i = 0; i < examples.size(); ++i) CHECK(together[i][0].ids == apart[i][0].ids);

@@ -5,6 +5,7 @@
 #include "device/reference_dropout.h"
 
 using namespace nmt;
+using namespace nmt::device;
 using namespace nmt::test;
 
 namespace {
@@ -90,8 +91,8 @@ void check_attention(DType type, const AttentionCase& form) {
   }
 
   op = {out, log_sums, q, k, v, span_list, op.heads, op.most_queries, op.most_keys, op.causal, dropout.operand()};
-  device().run(op);
-  device().run(AttentionBackward{op, d_q, d_k, d_v, d_out});
+  test_device().run(op);
+  test_device().run(AttentionBackward{op, d_q, d_k, d_v, d_out});
   // Tensor cores round the weights, and their gradients, to the operands' type before multiplying.
   const double rounding = rounding_of(type), slack = 2 * rounding + 1e-5;
   check_close(out.read(), expected.out, rounding, slack);
@@ -136,7 +137,7 @@ TEST_CASE("op: AttentionStep attends to each row's own history") {
         histories.insert(histories.end(), history.begin(), history.end());
       }
       const Guarded history = guarded_list(histories, steps);
-      device().run(AttentionStep{out, q, k, v, history, heads});
+      test_device().run(AttentionStep{out, q, k, v, history, heads});
       check_close(out.read(), expected.out, rounding_of(type), 1e-5);
     }
   });

@@ -4,6 +4,7 @@
 #include "support/devices.h"
 
 using namespace nmt;
+using namespace nmt::device;
 using namespace nmt::test;
 
 namespace {
@@ -15,9 +16,9 @@ StepState judged(const StepState& before, StepRules rules, const std::vector<dou
   values.values = squares_and_losses;
   const Guarded totals(DType::f32, values, 3);
   const DeviceBuffer state = put_state(before);
-  device().run(JudgeUpdate{state, totals, rules});
+  test_device().run(JudgeUpdate{state, totals, rules});
   StepState after;
-  device().download_now(&after, state);
+  test_device().download_now(&after, state);
   return after;
 }
 
@@ -27,7 +28,7 @@ TEST_CASE("op: Zero clears exactly its tensor") {
   for_each_type([](DType type) {
     for (const int64_t length : lengths) {
       const Guarded out(type, 2, length);
-      device().run(Zero{out});
+      test_device().run(Zero{out});
       check_close(out.read(), Matrix(2, length), 0, 0);
     }
   });
@@ -42,7 +43,7 @@ TEST_CASE("op: Copy rounds as the scalar conversions do, between all types, and 
         const std::array<double, 5> special{1e6, -INFINITY, 2049, 257, 3e-7};
         for (size_t i = 0; i < special.size(); ++i) values.values[i * 15 % length] = special[i];
         const Guarded in(from, values), out(to, 1, length);
-        device().run(Copy{out, in});
+        test_device().run(Copy{out, in});
         check_close(out.read(), Guarded(to, in.read()).read(), 0, 0);
       }
     });
@@ -55,8 +56,8 @@ TEST_CASE("op: Copy gathers and scatters rows") {
     const std::vector<int32_t> rows{4, 0, 2};
     const Guarded table(type, random_matrix(random, 5, 21), 2), list = guarded_list(rows);
     const Guarded gathered(DType::f32, 3, 21), scattered(type, Matrix(5, 21));
-    device().run(Copy{.out = gathered, .in = table, .in_rows = list});
-    device().run(Copy{.out = scattered, .in = gathered, .out_rows = list});
+    test_device().run(Copy{.out = gathered, .in = table, .in_rows = list});
+    test_device().run(Copy{.out = scattered, .in = gathered, .out_rows = list});
     Matrix expected = table.read(), picked(3, 21);
     for (int64_t c = 0; c < 21; ++c) {
       for (int64_t r = 0; r < 3; ++r) picked(r, c) = expected(rows[r], c);
@@ -76,8 +77,8 @@ TEST_CASE("op: SumRows adds in fp32, and rounds once") {
       const Matrix values = parts.read();
       Matrix expected(1, length);
       for (int64_t i = 0; i < parts.size(); ++i) expected(0, i % length) += values.values[i];
-      device().run(SumRows{wide, parts});
-      device().run(SumRows{narrow, parts});
+      test_device().run(SumRows{wide, parts});
+      test_device().run(SumRows{narrow, parts});
       check_close(wide.read(), expected, 0, 1e-6);
       check_close(narrow.read(), expected, rounding_of(type), 1e-6);
     }
@@ -90,11 +91,11 @@ TEST_CASE("op: SumSquares matches a double-precision sum, and shows an infinity"
     const Guarded values(DType::f32, random_matrix(random, 1, length)), total(DType::f32, 1, 1);
     Matrix expected(1, 1), spoilt = values.read();
     for (const double value : spoilt.values) expected(0, 0) += value * value;
-    device().run(SumSquares{total, values});
+    test_device().run(SumSquares{total, values});
     check_close(total.read(), expected, 1e-6, 0);
     spoilt.values.back() = -INFINITY;
     const Guarded infinite(DType::f32, spoilt);
-    device().run(SumSquares{total, infinite});
+    test_device().run(SumSquares{total, infinite});
     CHECK(!std::isfinite(total.read()(0, 0)));
   }
 }
@@ -140,7 +141,7 @@ TEST_CASE("op: AdamW follows Loshchilov and Hutter, and a skipped update changes
       }
       for (const int32_t skip : {0, 1}) {
         const DeviceBuffer state = put_state({.adam_steps = 3, .skip = skip, .gradient_factor = 0.5F});
-        device().run(AdamW{weights, master, m, v, gradient, state, 0.1F, 0.9F, 0.98F, 1e-3F, 0.2F});
+        test_device().run(AdamW{weights, master, m, v, gradient, state, 0.1F, 0.9F, 0.98F, 1e-3F, 0.2F});
         check_close(master.read(), w, 1e-6, 1e-6);
         check_close(m.read(), first, 1e-6, 1e-6);
         check_close(v.read(), second, 1e-6, 1e-6);
@@ -165,8 +166,8 @@ TEST_CASE("op: Difference and Nesterov make an outer step") {
         speed(0, i) = 0.9 * speed(0, i) + g;
         w(0, i) -= 0.7 * (g + 0.9 * speed(0, i));
       }
-      device().run(Difference{delta, start, end, 4});
-      device().run(Nesterov{weights, master, velocity, delta, 0.125F, 0.7F, 0.9F});
+      test_device().run(Difference{delta, start, end, 4});
+      test_device().run(Nesterov{weights, master, velocity, delta, 0.125F, 0.7F, 0.9F});
       check_close(velocity.read(), speed, 1e-6, 1e-6);
       check_close(master.read(), w, 1e-6, 1e-6);
       check_close(weights.read(), w, rounding_of(type), 1e-6);

@@ -4,6 +4,7 @@
 #include "support/devices.h"
 
 using namespace nmt;
+using namespace nmt::device;
 using namespace nmt::test;
 
 namespace {
@@ -31,8 +32,8 @@ void check_gemm(DType type, const GemmCase& form, int64_t m, int64_t n, int64_t 
       if (form.relu) sum = std::max(sum, 0.0);
     }
   }
-  device().run(Gemm{out, a, b, form.transpose_a, form.transpose_b, form.accumulate, form.bias ? Tensor(bias) : Tensor{},
-                    form.relu});
+  test_device().run(Gemm{out, a, b, form.transpose_a, form.transpose_b, form.accumulate,
+                         form.bias ? Tensor(bias) : Tensor{}, form.relu});
   check_close(out.read(), expected, rounding_of(out.type), 1e-4);
 }
 
@@ -84,11 +85,11 @@ TEST_CASE("op: ProjectionBackward undoes ReLU, and adds to the gradients of bias
         const Guarded hidden(type, rows, cols), d_hidden(type, d_given), room(DType::i32, rows, relu_mask_words(cols));
         const Guarded d_bias(DType::f32, Matrix(1, cols, 1)), d_weights(DType::f32, Matrix(cols, depth, 2));
         const Tensor mask = form == masked ? Tensor(room) : Tensor{};
-        device().run(Gemm{hidden, input, weights, false, true, false, bias, true, mask});
-        device().run(ProjectionBackward{form == plain ? Gemm{} : Gemm{d_hidden, above, weights_above},
-                                        {d_bias, d_hidden, form == plain ? Tensor{} : Tensor(hidden), scale},
-                                        {d_weights, d_hidden, input, true, false, true},
-                                        mask});
+        test_device().run(Gemm{hidden, input, weights, false, true, false, bias, true, mask});
+        test_device().run(ProjectionBackward{form == plain ? Gemm{} : Gemm{d_hidden, above, weights_above},
+                                             {d_bias, d_hidden, form == plain ? Tensor{} : Tensor(hidden), scale},
+                                             {d_weights, d_hidden, input, true, false, true},
+                                             mask});
         check_close(d_hidden.read(), d, 0, 0);
         check_close(d_bias.read(), bias_sums, 0, 0);
         check_close(d_weights.read(), weight_sums, 0, 0);

@@ -1,4 +1,4 @@
-#include "device/cpu/integer_gemm.h"
+#include "device/cpu/gemm/integer_gemm.h"
 
 #include <cmath>
 
@@ -6,6 +6,7 @@
 #include "support/devices.h"
 
 using namespace nmt;
+using namespace nmt::device;
 using namespace nmt::test;
 
 namespace {
@@ -25,7 +26,7 @@ struct Floats : Tensor {
 
 TEST_CASE("integer products are within 2e-4 of the product of the lengths, at any scale, shape and form" *
           doctest::skip(!cpu::has_integer_products())) {
-  const auto integers = make_cpu_device(2, "int16");
+  const auto integers = make_cpu_device(2, Precision::int16);
   Random random(1);
   for (int trial = 0; trial < 96; ++trial) {
     // One side is long in turn, so that every kind of block is cut.
@@ -64,7 +65,7 @@ TEST_CASE("integer products are within 2e-4 of the product of the lengths, at an
 
 TEST_CASE("integer products keep zeros, pass on NaN and infinity, and heed a new stamp" *
           doctest::skip(!cpu::has_integer_products())) {
-  const auto integers = make_cpu_device(1, "int16");
+  const auto integers = make_cpu_device(1, Precision::int16);
   const Floats a(4, 20, [](int64_t r, int64_t c) {
     return r == 0 ? 0 : c != 7 || r == 1 ? 1 : r == 2 ? NAN : INFINITY;
   });

@@ -6,6 +6,7 @@
 #include "device/reference_dropout.h"
 
 using namespace nmt;
+using namespace nmt::device;
 using namespace nmt::test;
 
 namespace {
@@ -57,7 +58,7 @@ TEST_CASE("op: Embed scales, adds positions and drops") {
     const ReferenceDropout dropout(random, size.rows, size.dropout);
     const Matrix entries = table.read(), offsets = positions.read();
     for (const bool positioned : {true, false}) {
-      device().run(
+      test_device().run(
           Embed{out, table, id_list, positioned ? Tensor(positions) : Tensor{}, place_list, 3, dropout.operand()});
       Matrix expected(size.rows, size.cols);
       for (int64_t r = 0; r < size.rows; ++r) {
@@ -86,7 +87,7 @@ TEST_CASE("op: EmbedBackward adds every occurrence of an id") {
     for (int64_t r = 0; r < size.rows; ++r) {
       for (int64_t c = 0; c < size.cols; ++c) expected(ids[r], c) += 3 * d(r, c) * dropout.factor(r, c);
     }
-    device().run(EmbedBackward{d_table, d_out, id_list, order, 3, dropout.operand()});
+    test_device().run(EmbedBackward{d_table, d_out, id_list, order, 3, dropout.operand()});
     check_close(d_table.read(), expected, 1e-6, 1e-4);
   });
 }
@@ -109,8 +110,8 @@ TEST_CASE("op: AddNorm adds bias and residual, drops, and norms the rounded sum"
               (expected(r, c) + (bare ? 0 : offsets(0, c))) * dropout.factor(r, c) + (bare ? 0 : carried(r, c));
         }
       }
-      device().run(AddNorm{branch, normed, statistics, branch, bare ? Tensor{} : Tensor(bias),
-                           bare ? Tensor{} : Tensor(residual), gain, shift, dropout.operand()});
+      test_device().run(AddNorm{branch, normed, statistics, branch, bare ? Tensor{} : Tensor(bias),
+                                bare ? Tensor{} : Tensor(residual), gain, shift, dropout.operand()});
       const Matrix sum = branch.read(), moments = row_statistics(sum);
       check_close(sum, expected, rounding_of(type), 1e-5);
       check_close(statistics.read(), moments, 1e-5, 1e-6);
@@ -155,8 +156,8 @@ TEST_CASE("op: AddNormBackward follows the Jacobian of the norm, for both placem
           bias_sums(0, c) += d_branch(r, c);
         }
       }
-      device().run(AddNormBackward{d_normed, d_carried, post, d_gain, d_shift, post ? Tensor(d_bias) : Tensor{}, sum,
-                                   statistics, gain, dropout.operand()});
+      test_device().run(AddNormBackward{d_normed, d_carried, post, d_gain, d_shift, post ? Tensor(d_bias) : Tensor{},
+                                        sum, statistics, gain, dropout.operand()});
       check_close(d_carried.read(), d_sum, rounding_of(type), 1e-5);
       check_close(d_normed.read(), d_branch, rounding_of(type), 1e-5);
       check_close(d_gain.read(), gain_sums, 1e-5, 1e-4);
@@ -172,7 +173,7 @@ TEST_CASE("op: ApplyDropout uses the mask of the scalar rules") {
     const ReferenceDropout dropout(random, size.rows, size.dropout);
     Matrix expected = values.read();
     for (int64_t i = 0; i < values.size(); ++i) expected.values[i] *= dropout.factor(i / size.cols, i % size.cols);
-    device().run(ApplyDropout{values, dropout.operand()});
+    test_device().run(ApplyDropout{values, dropout.operand()});
     check_close(values.read(), expected, rounding_of(type), 1e-7);
   });
 }
@@ -189,7 +190,7 @@ TEST_CASE("op: BiasBackward sums columns, after undoing ReLU if asked") {
         if (relu) expected.values[i] *= active.values[i] > 0 ? 1.25 : 0;
         sums(0, i % size.cols) += expected.values[i];
       }
-      device().run(BiasBackward{d_bias, d_out, relu ? Tensor(activated) : Tensor{}, 1.25F});
+      test_device().run(BiasBackward{d_bias, d_out, relu ? Tensor(activated) : Tensor{}, 1.25F});
       check_close(d_out.read(), expected, rounding_of(type), 1e-7);
       check_close(d_bias.read(), sums, 1e-5, 1e-4);
     }

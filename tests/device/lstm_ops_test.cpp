@@ -4,6 +4,7 @@
 #include "support/devices.h"
 
 using namespace nmt;
+using namespace nmt::device;
 using namespace nmt::test;
 
 namespace {
@@ -59,14 +60,14 @@ TEST_CASE("op: LstmCell follows the formula on the listed rows, and its backward
       }
 
       const double rounding = rounding_of(type);
-      device().run(LstmCell{h, c, sums, rows, gates, old_h, old_c, out, accumulate});
+      test_device().run(LstmCell{h, c, sums, rows, gates, old_h, old_c, out, accumulate});
       check_close(gates.read(), want_gates, rounding, 2e-6);
       check_close(h.read(), want_h, rounding, 2e-6);
       check_close(c.read(), want_c, 0, 2e-6);
       check_close(out.read(), want_out, rounding, 2e-6);
       check_close(old_h.read(), want_old_h, 0, 0);
       check_close(old_c.read(), want_old_c, 0, 0);
-      device().run(LstmCellBackward{d_h, d_c, d_sums, rows, gates, old_c, d_out});
+      test_device().run(LstmCellBackward{d_h, d_c, d_sums, rows, gates, old_c, d_out});
       check_close(gates.read(), want_d_gates, 0, 4 * rounding + 1e-5);
       check_close(d_sums.read(), want_d_sums, 0, 4 * rounding + 1e-5);
       check_close(d_c.read(), want_d_c, 0, 4 * rounding + 1e-5);

@@ -6,6 +6,7 @@
 #include "support/helpers.h"
 
 using namespace nmt;
+using namespace nmt::device;
 using namespace nmt::test;
 
 namespace {
@@ -21,15 +22,15 @@ TEST_CASE("auto takes the CPU only on a host without a GPU" * doctest::skip(gpu_
   const TempFolder root;
   std::filesystem::create_directory(root.path("dev"));
   root.write("dev/nvidiactl", "");
-  CHECK(open_device({.kind = "auto", .root = root.path()})->traits().kind == "cpu");
-  CHECK_FAILS_WITH(open_device({.kind = "cuda", .root = root.path()}), "no NVIDIA GPU");
+  CHECK(open_device({.root = root.path()})->traits().kind == DeviceKind::cpu);
+  CHECK_FAILS_WITH(open_device({.kind = DeviceKind::cuda, .root = root.path()}), "no NVIDIA GPU");
 
   // No plug-in lies beside the unit tests.
   root.write("dev/nvidia3", "");
-  CHECK_FAILS_WITH(open_device({.kind = "auto", .root = root.path()}), "has a GPU, but libnmt-cuda.so was not built");
-  CHECK(open_device({.kind = "cpu", .root = root.path()})->traits().kind == "cpu");
+  CHECK_FAILS_WITH(open_device({.root = root.path()}), "has a GPU, but libnmt-cuda.so was not built");
+  CHECK(open_device({.kind = DeviceKind::cpu, .root = root.path()})->traits().kind == DeviceKind::cpu);
 
   setenv("CUDA_VISIBLE_DEVICES", "", 1);
-  CHECK(open_device({.kind = "auto", .root = root.path()})->traits().kind == "cpu");
+  CHECK(open_device({.root = root.path()})->traits().kind == DeviceKind::cpu);
   unsetenv("CUDA_VISIBLE_DEVICES");
 }

@@ -6,6 +6,7 @@
 #include "support/devices.h"
 
 using namespace nmt;
+using namespace nmt::device;
 using namespace nmt::test;
 
 namespace {
@@ -45,9 +46,9 @@ TEST_CASE("op: CrossEntropy gives the smoothed loss and, on request, its scaled 
       }
       const Guarded target_list = guarded_list(targets);
       const DeviceBuffer state = put_state({.loss_scale = 8});
-      device().run(CrossEntropy{logits, target_list, totals, {}, 0.1F, 0.25F});
+      test_device().run(CrossEntropy{logits, target_list, totals, {}, 0.1F, 0.25F});
       check_close(logits.read(), before, 0, 0);
-      device().run(CrossEntropy{logits, target_list, totals, state, 0.1F, 0.25F});
+      test_device().run(CrossEntropy{logits, target_list, totals, state, 0.1F, 0.25F});
       check_close(totals.read(), sums, 1e-5, 1e-5);
       check_close(logits.read(), gradient, rounding_of(type) + 1e-5, 1e-6);
     }
@@ -61,7 +62,7 @@ TEST_CASE("op: TopK gives the pinned id and the best others, with ties to the lo
     for (double& value : values.values) value = std::round(value);
     const int64_t k = std::min<int64_t>(cols - 4, cols == 512 ? 40 : 5);
     const Guarded logits(DType::f32, values, gap), log_probs(DType::f32, rows, 1 + k), ids(DType::i32, rows, 1 + k);
-    device().run(TopK{log_probs, ids, logits, 2, 4});
+    test_device().run(TopK{log_probs, ids, logits, 2, 4});
     const Matrix log_p = log_softmax(values);
     Matrix best(rows, 1 + k), best_ids(rows, 1 + k);
     for (int64_t r = 0; r < rows; ++r) {

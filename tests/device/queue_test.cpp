@@ -5,6 +5,7 @@
 #include "support/devices.h"
 
 using namespace nmt;
+using namespace nmt::device;
 using namespace nmt::test;
 
 namespace {
@@ -23,16 +24,16 @@ struct Alone : Peers {
 
 TEST_CASE("op: uploads and downloads keep their order and their bytes, however many are under way") {
   constexpr int32_t words = 1'300'001, rounds = 5;
-  const DeviceBuffer buffer = device().buffer(DType::i32, 1, words);
+  const DeviceBuffer buffer = test_device().buffer(DType::i32, 1, words);
   std::vector<int32_t> sent(words);
   std::vector<std::vector<int32_t>> received(rounds, sent);
   Ticket last = 0;
   for (int32_t round = 0; round < rounds; ++round) {
     std::iota(sent.begin(), sent.end(), round);
-    device().upload(buffer, sent.data());
-    last = device().download(received[round].data(), buffer);
+    test_device().upload(buffer, sent.data());
+    last = test_device().download(received[round].data(), buffer);
   }
-  device().finish(last);
+  test_device().finish(last);
   for (int32_t round = 0; round < rounds; ++round) {
     std::iota(sent.begin(), sent.end(), round);
     CHECK((received[round] == sent));
@@ -42,13 +43,13 @@ TEST_CASE("op: uploads and downloads keep their order and their bytes, however m
 TEST_CASE("op: a cleared buffer gathers sums in some parts, and stays zero in the others") {
   const Guarded flat(DType::f32, Matrix(1, 64 * 150, 9)), ones(DType::f32, Matrix(3, 8, 1));
   Matrix expected(1, flat.cols);
-  device().run(BiasBackward{flat.view(0, 1, 8), ones});
-  device().run(Zero{flat});
+  test_device().run(BiasBackward{flat.view(0, 1, 8), ones});
+  test_device().run(Zero{flat});
   for (int round = 0; round < 2; ++round) {
-    device().run(Gemm{.out = flat.view(64, 8, 8), .a = ones, .b = ones, .transpose_a = true, .accumulate = true});
+    test_device().run(Gemm{.out = flat.view(64, 8, 8), .a = ones, .b = ones, .transpose_a = true, .accumulate = true});
     for (int64_t i = 64; i < 128; ++i) expected(0, i) += 3;
     for (int64_t first = 64; first < flat.cols; first += 64) {
-      device().run(BiasBackward{flat.view(first, 1, 8), ones});
+      test_device().run(BiasBackward{flat.view(first, 1, 8), ones});
       for (int64_t i = first; i < first + 8; ++i) expected(0, i) += 3;
     }
   }
@@ -60,9 +61,9 @@ TEST_CASE("link: its work follows the device's, and the device waits for it") {
   const Guarded ones(DType::f32, Matrix(2, cols, 1)), gradient(DType::f32, Matrix(1, cols));
   const Guarded wire(DType::bf16, 1, cols), parts(DType::bf16, Matrix(2, cols, 5)), total(DType::f32, 1, cols);
   Alone alone;
-  const auto link = device().connect(alone);
+  const auto link = test_device().connect(alone);
   for (int round = 1; round <= 3; ++round) {
-    device().run(BiasBackward{gradient, ones});
+    test_device().run(BiasBackward{gradient, ones});
     link->follow_device();
     link->run(Copy{wire, gradient});
     const std::vector<Transfer> transfers{{Transfer::Way::send, 0, wire.data, wire.bytes()},

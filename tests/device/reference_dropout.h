@@ -9,11 +9,11 @@ class ReferenceDropout {
  public:
   ReferenceDropout(Random& random, int64_t rows, float rate) : rate_(rate), keys_(rows), list_(fill(random)) {}
 
-  Dropout operand() const { return {rate_, site, list_}; }
+  device::Dropout operand() const { return {rate_, site, list_}; }
 
   double factor(int64_t row, int64_t element) const {
-    const uint32_t bits = dropout_bits(dropout_row(keys_[row], site), element);
-    return bits >= dropout_threshold(rate_) ? 1 / (1 - double{rate_}) : 0;
+    const uint32_t bits = device::dropout_bits(device::dropout_row(keys_[row], site), element);
+    return bits >= device::dropout_threshold(rate_) ? 1 / (1 - double{rate_}) : 0;
   }
 
  private:

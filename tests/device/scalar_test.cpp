@@ -7,6 +7,7 @@
 #include "device/scalar_rules.h"
 
 using namespace nmt;
+using namespace nmt::device;
 
 TEST_CASE("every finite fp16 value widens by the standard's formula, and narrows back") {
   int wrong = 0;

@@ -14,10 +14,10 @@ void nmt::fuzz::read_input(std::string_view input) {
     bytes.replace(at + key.size(), 16, format_hash(0));
     bytes.replace(at + key.size(), 16, format_hash(hash_bytes(std::string_view(bytes).substr(8, length))));
   }
-  const Checkpoint checkpoint(put_file("checkpoint", bytes));
+  const checkpoint::Checkpoint checkpoint(put_file("checkpoint", bytes));
   use_lexicon(checkpoint.read_lexicon());
   std::vector<float> values;
-  for (const NamedParam& param : checkpoint.layout().tensors()) checkpoint.read_parameter(param, values);
+  for (const model::NamedParam& param : checkpoint.layout().tensors()) checkpoint.read_parameter(param, values);
   checkpoint.verify();
-  RunState::from_fields(checkpoint.header().state);
+  train::RunState::from_fields(checkpoint.header().state);
 }

@@ -1,12 +1,12 @@
 # `make fuzz`: the readers of checkpoints, shards and tokenizers under libFuzzer and the sanitizers.
 FUZZERS := checkpoint shards tokenizer
-FUZZED_SOURCES := $(filter-out %/command_line.cpp %/inspect.cpp,$(wildcard $(patsubst %,lib/%/*.cpp,base text bpe corpus model \
-  checkpoint))) lib/device/arena.cpp lib/train/run_state.cpp tests/fuzz/entry.cpp
+FUZZED_SOURCES := $(filter-out %/command_line.cpp %/inspect.cpp,$(wildcard $(patsubst %,lib/%/*.cpp,base text text/formats tokenizer corpus model model/* \
+  checkpoint))) lib/convert/lexicon_source.cpp lib/device/arena.cpp lib/train/run_state.cpp tests/fuzz/entry.cpp
 FUZZ_FLAGS := -O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
 .PHONY: fuzz
 fuzz:
-	@pipelines/setup.sh build fuzz
+	@tools/dev/setup.sh build fuzz
 	@$(MAKE) BUILD=$(BUILD)/fuzz CXX=clang++ CXXFLAGS='$(FUZZ_FLAGS) -fsanitize=fuzzer-no-link' $(FUZZERS:%=run-%-fuzzer)
 
 $(BUILD)/%-fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(call objects,$(FUZZED_SOURCES))

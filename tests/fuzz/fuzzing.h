@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "bpe/lexicon.h"
+#include "tokenizer/lexicon.h"
 
 namespace nmt::fuzz {
 
@@ -22,10 +22,10 @@ inline std::string put_file(const std::string& path, std::string_view content) {
   return path;
 }
 
-inline void use_lexicon(const Lexicon& lexicon) {
+inline void use_lexicon(const tokenizer::Lexicon& lexicon) {
   std::vector<int32_t> ids = lexicon.encode("The fox ▁ lä 語 <2de> </s> a@@ 7.");
   for (const int32_t id : ids) {
-    if (id < Vocabulary::unk || id >= lexicon.vocabulary().size()) std::abort();
+    if (id < tokenizer::Vocabulary::unk || id >= lexicon.vocabulary().size()) std::abort();
   }
   for (int32_t id = 0; id < std::min(lexicon.vocabulary().size(), 400); ++id) ids.push_back(id);
   if (lexicon.decode(ids).find('\n') != std::string::npos) std::abort();

@@ -1,5 +1,5 @@
 // The input is a tokenizer, a dictionary or a vocabulary.
-#include "corpus/lexicon_source.h"
+#include "convert/lexicon_source.h"
 #include "fuzz/fuzzing.h"
 
-void nmt::fuzz::read_input(std::string_view input) { use_lexicon(load_lexicon(put_file("tokenizer", input))); }
+void nmt::fuzz::read_input(std::string_view input) { use_lexicon(convert::load_lexicon(put_file("tokenizer", input))); }

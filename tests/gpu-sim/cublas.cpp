@@ -27,14 +27,15 @@ struct Layout {
   float get(const void* data, int64_t row, int64_t col) const {
     const int64_t at = col * ld + row;
     if (type == CUDA_R_32F) return static_cast<const float*>(data)[at];
-    return type == CUDA_R_16F ? widen(static_cast<const F16*>(data)[at]) : widen(static_cast<const Bf16*>(data)[at]);
+    return type == CUDA_R_16F ? device::widen(static_cast<const device::F16*>(data)[at])
+                              : device::widen(static_cast<const device::Bf16*>(data)[at]);
   }
 
   void put(void* data, int64_t row, int64_t col, float value) const {
     const int64_t at = col * ld + row;
     if (type == CUDA_R_32F) static_cast<float*>(data)[at] = value;
-    if (type == CUDA_R_16F) static_cast<F16*>(data)[at] = to_f16(value);
-    if (type == CUDA_R_16BF) static_cast<Bf16*>(data)[at] = to_bf16(value);
+    if (type == CUDA_R_16F) static_cast<device::F16*>(data)[at] = device::to_f16(value);
+    if (type == CUDA_R_16BF) static_cast<device::Bf16*>(data)[at] = device::to_bf16(value);
   }
 };
 

@@ -9,7 +9,7 @@
 
 #include "device/cuda/reduce.cuh"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 constexpr int count = 64;
@@ -138,12 +138,12 @@ void run_program(const std::string& name, bool faulty) {
 }
 
 }  // namespace
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda
 
 int main(int argc, char** argv) {
   try {
-    nmt::cuda::require(argc == 3, "usage: planted-faults NAME sound|faulty");
-    nmt::cuda::run_program(argv[1], std::string(argv[2]) == "faulty");
+    nmt::device::cuda::require(argc == 3, "usage: planted-faults NAME sound|faulty");
+    nmt::device::cuda::run_program(argv[1], std::string(argv[2]) == "faulty");
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "planted-faults: %s\n", error.what());

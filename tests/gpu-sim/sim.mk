@@ -51,7 +51,7 @@ test-gpu-sim-build: all gpu-sim $(SIM)/sanitized/libnmt-cuda.so $(SIM)/planted-f
   $(BUILD)/time-updates
 
 gpu-count: gpu-sim $(BUILD)/time-updates
-	@pipelines/gpu/count.sh
+	@tests/gpu/count.sh
 
 lint-cuda:
 	@tests/gpu-sim/tidy.sh '$(SIM_KERNEL_FLAGS)' $(SIM_FLAGS) $(ALL_CXXFLAGS) $(INTERFACE_FLAG) $(SIM_NCCL_FLAG)

@@ -19,7 +19,7 @@
 uint3 threadIdx, blockIdx;
 dim3 blockDim, gridDim;
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 alignas(128) unsigned char shared_memory[256 << 10];
 }
 
@@ -154,12 +154,12 @@ void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thr
   for (unsigned i = 0; i < threads; ++i) {
     machine().threads[i].index = {i % blockDim.x, i / blockDim.x % blockDim.y, i / blockDim.x / blockDim.y};
   }
-  unsigned char* const shared_end = cuda::shared_memory + config.dynamicSmemBytes;
-  unpoison(cuda::shared_memory, shared_end);
-  poison(shared_end, std::end(cuda::shared_memory));
+  unsigned char* const shared_end = device::cuda::shared_memory + config.dynamicSmemBytes;
+  unpoison(device::cuda::shared_memory, shared_end);
+  poison(shared_end, std::end(device::cuda::shared_memory));
   for (const unsigned block : shuffled(size_t{gridDim.x} * gridDim.y * gridDim.z)) {
     blockIdx = {block % gridDim.x, block / gridDim.x % gridDim.y, block / gridDim.x / gridDim.y};
-    std::memset(cuda::shared_memory, 0xFF, config.dynamicSmemBytes);
+    std::memset(device::cuda::shared_memory, 0xFF, config.dynamicSmemBytes);
     run_block(static_cast<int>(threads));
   }
 }

@@ -4,6 +4,7 @@
 #include "support/model_rig.h"
 
 using namespace nmt;
+using namespace nmt::model;
 using namespace nmt::test;
 
 namespace {
@@ -22,8 +23,8 @@ double distance(const std::vector<float>& a, const std::vector<float>& b) {
 }  // namespace
 
 TEST_CASE("base and big have the published numbers of parameters") {
-  CHECK(make_model({32768, 6, 6, 512, 2048, 8, true})->layout().parameter_count() == 60917760);
-  CHECK(make_model({32768, 6, 6, 1024, 4096, 16, false})->layout().parameter_count() == 209911808);
+  CHECK(make_model({32768, 6, 6, 512, 2048, 8})->layout().parameter_count() == 60917760);
+  CHECK(make_model({32768, 6, 6, 1024, 4096, 16, NormPlace::post})->layout().parameter_count() == 209911808);
 }
 
 TEST_CASE("every tensor's gradient matches finite differences, with dropout on") {
@@ -77,11 +78,11 @@ TEST_CASE("a batch's loss and gradient are the sums of its parts', with dropout 
 
 TEST_CASE("word dropout hides its share of the inputs on both sides, and no label or end of sentence") {
   const RandomExamples batch(23, std::vector<std::pair<int, int>>(200, {10, 10}));
-  Arena arena(device(), 1 << 20);
-  const PackedBatch packed = BatchPacker().pack(device(), arena, batch.examples, 0.25F);
+  device::Arena arena(test_device(), 1 << 20);
+  const PackedBatch packed = BatchPacker().pack(test_device(), arena, batch.examples, 0.25F);
   const auto count = [](const Tensor& list, int32_t id) {
     std::vector<int32_t> ids(list.rows);
-    device().download_now(ids.data(), list);
+    test_device().download_now(ids.data(), list);
     return std::ranges::count(ids, id);
   };
   for (const Tensor& ids : {packed.source.ids, packed.target.ids}) {

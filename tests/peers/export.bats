@@ -3,7 +3,7 @@
 load ../cli/training
 
 setup_file() {
-  PYTHON=$("$ROOT/pipelines/bench/python.sh")
+  PYTHON=$("$ROOT/tests/peers/python.sh")
   export PYTHON HF_HUB_OFFLINE=1 PYTHONUTF8=1
   make_number_shards
   for norm in pre post; do

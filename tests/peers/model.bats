@@ -5,7 +5,7 @@ load ../cli/training
 setup_file() { make_number_shards; }
 
 @test "model: the loss and every gradient are within 1e-4 of PyTorch, for both models and norms" {
-  python=$("$ROOT/pipelines/bench/python.sh")
+  python=$("$ROOT/tests/peers/python.sh")
   for name in {tiny,lstm}-{pre,post}; do
     model=(--arch "${name%-*}" --norm "${name#*-}" --layers 2 --decoder-layers 3 --width 48 --heads 4)
     # A few updates first, so that biases and gains are no longer 0 and 1.

@@ -5,7 +5,7 @@ load ../cli/training
 setup_file() { make_number_shards; }
 
 @test "tensorboard: reads the log's scalars, after a resume that lost updates, and while it happens" {
-  python=$("$ROOT/pipelines/bench/python.sh")
+  python=$("$ROOT/tests/peers/python.sh")
   "$python" -c 'import tensorboard' 2>/dev/null || "$python" -m pip install --quiet tensorboard
   local command
   train_command 1 run --valid "$DATA/valid" --valid "$DATA/train" --valid-every 10 --save-every 10 --max-updates 40

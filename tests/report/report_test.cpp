@@ -9,6 +9,7 @@
 #include "support/helpers.h"
 
 using namespace nmt;
+using namespace nmt::report;
 
 namespace {
 

@@ -4,6 +4,7 @@
 #include "support/helpers.h"
 
 using namespace nmt;
+using namespace nmt::score;
 using doctest::Approx;
 
 namespace {

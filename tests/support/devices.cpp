@@ -24,21 +24,24 @@ T get(const unsigned char* at) {
 void encode(unsigned char* at, DType type, double value) {
   const auto put = [at](auto typed) { std::memcpy(at, &typed, sizeof typed); };
   if (type == DType::f32) put(static_cast<float>(value));
-  if (type == DType::bf16) put(to_bf16(static_cast<float>(value)));
-  if (type == DType::f16) put(to_f16(static_cast<float>(value)));
+  if (type == DType::bf16) put(device::to_bf16(static_cast<float>(value)));
+  if (type == DType::f16) put(device::to_f16(static_cast<float>(value)));
   if (type == DType::i32) put(static_cast<int32_t>(value));
 }
 
 double decode(const unsigned char* at, DType type) {
   if (type == DType::i32) return get<int32_t>(at);
-  return type == DType::f32 ? get<float>(at) : type == DType::bf16 ? widen(get<Bf16>(at)) : widen(get<F16>(at));
+  return type == DType::f32    ? get<float>(at)
+         : type == DType::bf16 ? device::widen(get<device::Bf16>(at))
+                               : device::widen(get<device::F16>(at));
 }
 
 }  // namespace
 
-Device& device() {
+device::Device& test_device() {
   const char* kind = std::getenv("NMT_TEST_DEVICE");
-  static const auto opened = open_device({.kind = kind != nullptr ? kind : "cpu", .threads = 3});
+  static const auto opened =
+      device::open_device({.kind = value_named<device::DeviceKind>(kind != nullptr ? kind : "cpu"), .threads = 3});
   return *opened;
 }
 
@@ -58,26 +61,26 @@ Matrix random_matrix(Random& random, int64_t rows, int64_t cols, double spread) 
 }
 
 Guarded::Guarded(DType type, const Matrix& values, int64_t gap)
-    : whole_(device().buffer(type, 1, 2 * guard + values.rows * (values.cols + gap))) {
+    : whole_(test_device().buffer(type, 1, 2 * guard + values.rows * (values.cols + gap))) {
   static_cast<Tensor&>(*this) = whole_.view(guard, values.rows, values.cols + gap).col_range(0, values.cols);
   std::vector<unsigned char> bytes(whole_.bytes(), guard_byte);
   for (int64_t i = 0; i < size(); ++i) {
     const double value = values.values[i];
-    if (!std::isnan(value)) encode(&bytes[(guard + i / cols * stride + i % cols) * size_of(type)], type, value);
+    if (!std::isnan(value)) encode(&bytes[(guard + i / cols * stride + i % cols) * device::size_of(type)], type, value);
   }
-  device().upload(whole_, bytes.data());
+  test_device().upload(whole_, bytes.data());
 }
 
 Guarded::Guarded(DType type, int64_t rows, int64_t cols, int64_t gap) : Guarded(type, Matrix(rows, cols, NAN), gap) {}
 
 Matrix Guarded::read() const {
   std::vector<unsigned char> bytes(whole_.bytes());
-  device().download_now(bytes.data(), whole_);
+  test_device().download_now(bytes.data(), whole_);
   Matrix values(rows, cols);
   for (int64_t i = 0; i < size(); ++i) {
-    unsigned char* at = &bytes[(guard + i / cols * stride + i % cols) * size_of(type)];
+    unsigned char* at = &bytes[(guard + i / cols * stride + i % cols) * device::size_of(type)];
     values.values[i] = decode(at, type);
-    std::memset(at, guard_byte, size_of(type));
+    std::memset(at, guard_byte, device::size_of(type));
   }
   const bool guards_intact = bytes == std::vector<unsigned char>(bytes.size(), guard_byte);
   CHECK(guards_intact);
@@ -90,9 +93,9 @@ Guarded guarded_list(const std::vector<int32_t>& values, int64_t cols) {
   return {DType::i32, matrix};
 }
 
-DeviceBuffer put_state(const StepState& state) {
-  DeviceBuffer buffer = device().buffer(DType::i32, 1, sizeof state / 4);
-  device().upload(buffer, &state);
+device::DeviceBuffer put_state(const device::StepState& state) {
+  device::DeviceBuffer buffer = test_device().buffer(DType::i32, 1, sizeof state / 4);
+  test_device().upload(buffer, &state);
   return buffer;
 }
 

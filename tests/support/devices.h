@@ -12,7 +12,7 @@
 namespace nmt::test {
 
 // The device that the variable NMT_TEST_DEVICE names, by default the CPU with three threads.
-Device& device();
+device::Device& test_device();
 
 // Calls `check` once for each number type.
 void for_each_type(const std::function<void(DType)>& check);
@@ -45,13 +45,13 @@ class Guarded : public Tensor {
   Matrix read() const;
 
  private:
-  DeviceBuffer whole_;
+  device::DeviceBuffer whole_;
 };
 
 Guarded guarded_list(const std::vector<int32_t>& values, int64_t cols = 1);
 
 // A StepState on the device.
-DeviceBuffer put_state(const StepState& state);
+device::DeviceBuffer put_state(const device::StepState& state);
 
 // Checks that each value is within `rounding` of its own size, plus `slack`.
 void check_close(const Matrix& found, const Matrix& expected, double rounding, double slack);

@@ -6,34 +6,35 @@
 
 namespace nmt::test {
 
-ModelConfig small_config(bool pre_norm);
+model::ModelConfig small_config(bool pre_norm);
 // Transformers and LSTMs with either norm; the last LSTM has neither attention nor readout, and a decoder layer more
 // than it has encoder cells.
-std::vector<ModelConfig> small_configs();
+std::vector<model::ModelConfig> small_configs();
 
 // Random sentences of these (source, target) lengths. The examples point into the object.
 struct RandomExamples {
   RandomExamples(int32_t vocabulary, const std::vector<std::pair<int, int>>& lengths);
   std::vector<std::vector<int32_t>> sentences;
-  std::vector<Example> examples;
+  std::vector<model::Example> examples;
 };
 
 class ModelRig {
  public:
-  explicit ModelRig(const ModelConfig& config, DType type = DType::f32);
+  explicit ModelRig(const model::ModelConfig& config, DType type = DType::f32);
 
   // A forward pass over the current `values`, with no dropout.
-  Pass pass();
+  model::Pass pass();
   // The summed smoothed loss. If `gradient` is given, it is set to the loss's gradient.
-  double loss(std::span<const Example> examples, DropoutRates dropout, std::vector<float>* gradient = nullptr);
+  double loss(std::span<const model::Example> examples, model::DropoutRates dropout,
+              std::vector<float>* gradient = nullptr);
 
-  std::unique_ptr<Model> model;
+  std::unique_ptr<model::Model> model;
   std::vector<float> values;  // the flat weights; biases and gains are random too
-  StageListener* listener = nullptr;
+  model::StageListener* listener = nullptr;
 
  private:
-  Arena arena_;
-  DeviceBuffer wide_, weights_;
+  device::Arena arena_;
+  device::DeviceBuffer wide_, weights_;
 };
 
 }  // namespace nmt::test

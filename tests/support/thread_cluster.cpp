@@ -13,33 +13,34 @@ namespace {
 
 struct Switchboard {
   struct Posted {
-    Transfer transfer;
+    device::Transfer transfer;
     size_t* unfinished;
   };
   std::mutex mutex;
   std::condition_variable changed;
-  std::map<std::tuple<Channel, int, int>, std::deque<Posted>> waiting;  // by channel, sender and receiver
+  std::map<std::tuple<comm::Channel, int, int>, std::deque<Posted>> waiting;  // by channel, sender and receiver
 };
 
-class ThreadTransport : public Transport {
+class ThreadTransport : public comm::Transport {
  public:
   ThreadTransport(Switchboard& board, int rank, int size) : board_(board), rank_(rank), size_(size) {}
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  void exchange(Channel channel, std::span<const Transfer> transfers, const std::atomic<bool>& /*urgent*/) override {
+  void exchange(comm::Channel channel, std::span<const device::Transfer> transfers,
+                const std::atomic<bool>& /*urgent*/) override {
     std::unique_lock lock(board_.mutex);
     size_t unfinished = 0;
-    for (const Transfer& own : transfers) {
-      const bool sends = own.way == Transfer::Way::send;
+    for (const device::Transfer& own : transfers) {
+      const bool sends = own.way == device::Transfer::Way::send;
       auto& queue = board_.waiting[{channel, sends ? rank_ : own.peer, sends ? own.peer : rank_}];
       if (queue.empty() || queue.front().transfer.way == own.way) {
         queue.push_back({own, &unfinished});
         ++unfinished;
         continue;
       }
-      const Transfer other = queue.front().transfer;
+      const device::Transfer other = queue.front().transfer;
       if (other.bytes != own.bytes) fail("a transfer of {} bytes met one of {}", own.bytes, other.bytes);
       std::memcpy(sends ? other.data : own.data, sends ? own.data : other.data, own.bytes);
       --*queue.front().unfinished;
@@ -50,8 +51,8 @@ class ThreadTransport : public Transport {
       fail("the ranks are deadlocked");
   }
 
-  void send_beat(int /*peer*/, const Beat& /*beat*/) override {}
-  std::optional<Beat> receive_beat() override { return std::nullopt; }
+  void send_beat(int /*peer*/, const comm::Beat& /*beat*/) override {}
+  std::optional<comm::Beat> receive_beat() override { return std::nullopt; }
   void close() override {}
 
  private:
@@ -61,13 +62,13 @@ class ThreadTransport : public Transport {
 
 }  // namespace
 
-void run_ranks(const std::vector<std::string>& hosts, const std::function<void(Cluster&)>& rank_main) {
+void run_ranks(const std::vector<std::string>& hosts, const std::function<void(comm::Cluster&)>& rank_main) {
   Switchboard board;
   const auto size = static_cast<int>(hosts.size());
   std::vector<std::future<void>> ranks(size);
   for (int rank = 0; rank < size; ++rank) {
     ranks[rank] = std::async(std::launch::async, [&, rank] {
-      Cluster cluster(std::make_unique<ThreadTransport>(board, rank, size), hosts[rank]);
+      comm::Cluster cluster(std::make_unique<ThreadTransport>(board, rank, size), hosts[rank]);
       rank_main(cluster);
     });
   }

@@ -10,6 +10,6 @@
 namespace nmt::test {
 
 // Runs `rank_main` once for each host name. A send waits for its receive, and their sizes must match.
-void run_ranks(const std::vector<std::string>& hosts, const std::function<void(Cluster&)>& rank_main);
+void run_ranks(const std::vector<std::string>& hosts, const std::function<void(comm::Cluster&)>& rank_main);
 
 }  // namespace nmt::test

@@ -10,6 +10,7 @@
 #include "support/helpers.h"
 
 using namespace nmt;
+using namespace nmt::telemetry;
 
 namespace {
 

@@ -11,6 +11,7 @@
 #include "text/shuffle.h"
 
 using namespace nmt;
+using namespace nmt::text;
 using Pairs = std::vector<std::string>;
 
 namespace {

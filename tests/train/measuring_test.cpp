@@ -13,15 +13,16 @@
 #include "train/state_transfer.h"
 
 using namespace nmt;
+using namespace nmt::train;
 
 namespace {
 
 // Like a GPU, it spends an op's time only when the host waits for it.
-class LaggingDevice : public DryDevice {
+class LaggingDevice : public device::DryDevice {
  public:
-  explicit LaggingDevice(int& waits) : DryDevice({.lag = 1}), waits_(waits) {}
-  void run(const Op& op) override { owed_ += std::holds_alternative<Gemm>(op) ? 5 : 0; }
-  void finish(Ticket /*ticket*/) override {
+  explicit LaggingDevice(int& waits) : device::DryDevice({.lag = 1}), waits_(waits) {}
+  void run(const device::Op& op) override { owed_ += std::holds_alternative<device::Gemm>(op) ? 5 : 0; }
+  void finish(device::Ticket /*ticket*/) override {
     ++waits_;
     std::this_thread::sleep_for(std::chrono::milliseconds(std::exchange(owed_, 0)));
   }
@@ -32,19 +33,19 @@ class LaggingDevice : public DryDevice {
 };
 
 // One update of these pairs at rate 0, with a scaled loss. Returns rank 0's norm and sample.
-std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<PairView>& pairs, int ranks,
+std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<corpus::PairView>& pairs, int ranks,
                                                            Replica::Probe probe) {
   const Settings settings = parse_settings(settings_for_new_run({{"arch", "tiny"}, {"max-updates", "1"}}, {1, 1}));
   std::vector<int32_t> ids;
   int64_t tokens = 0;
-  for (const PairView& pair : pairs) {
+  for (const corpus::PairView& pair : pairs) {
     for (const auto& side : {pair.source, pair.target}) ids.insert(ids.end(), side.begin(), side.end());
     tokens += std::ssize(pair.target) + 1;
   }
   std::pair<double, std::optional<NoiseSample>> result;
-  test::run_ranks(std::vector<std::string>(ranks, "host"), [&](Cluster& cluster) {
-    const auto device = make_cpu_device(1);
-    const auto model = make_model(test::small_config(true));
+  test::run_ranks(std::vector<std::string>(ranks, "host"), [&](comm::Cluster& cluster) {
+    const auto device = device::make_cpu_device(1);
+    const auto model = model::make_model(test::small_config(true));
     Replica replica(*device, *model, DType::f32, 64);
     const auto updater = Updater::make(
         {settings, cluster, replica, DType::f32, [&] { return HostReport{.probed_tokens = replica.probed_tokens()}; }});
@@ -66,9 +67,9 @@ std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<Pai
 
 TEST_CASE("a noise sample is what separate updates on the parts of the batch give, with one rank and with two") {
   const test::RandomExamples batch(23, {{3, 4}, {5, 4}});
-  const PairView a{batch.examples[0].source, batch.examples[0].target},
+  const corpus::PairView a{batch.examples[0].source, batch.examples[0].target},
       b{batch.examples[1].source, batch.examples[1].target};
-  const auto squares = [](const std::vector<PairView>& pairs) {
+  const auto squares = [](const std::vector<corpus::PairView>& pairs) {
     const auto [norm, sample] = probe_update(pairs, 1, Replica::Probe::none);
     CHECK(!sample);
     return norm * norm;
@@ -88,18 +89,18 @@ TEST_CASE("a noise sample is what separate updates on the parts of the batch giv
 
 TEST_CASE("a meter waits for a device that runs behind only while it records, and books each op its own time") {
   int waits = 0;
-  Timeline timeline;
+  telemetry::Timeline timeline;
   MeteredDevice meter(std::make_unique<LaggingDevice>(waits), timeline);
-  const DeviceBuffer out = meter.buffer(DType::f32, 2, 3), a = meter.buffer(DType::f32, 7, 2),
-                     b = meter.buffer(DType::f32, 7, 3);
-  const Gemm product{.out = out, .a = a, .b = b, .transpose_a = true};
+  const device::DeviceBuffer out = meter.buffer(DType::f32, 2, 3), a = meter.buffer(DType::f32, 7, 2),
+                             b = meter.buffer(DType::f32, 7, 3);
+  const device::Gemm product{.out = out, .a = a, .b = b, .transpose_a = true};
   meter.run(product);
   CHECK(waits == 0);
   timeline.record(true);
-  meter.run(ProjectionBackward{.weights = product});
+  meter.run(device::ProjectionBackward{.weights = product});
   meter.run(product);
   CHECK(meter.flops() == 3 * (2 * 2 * 3 * 7));
-  const std::vector<Slice> slices = timeline.take();
+  const std::vector<telemetry::Slice> slices = timeline.take();
   REQUIRE(slices.size() == 2);
   CHECK(std::string(slices[0].name) == "ProjectionBackward");
   CHECK(std::string(slices[1].name) == "Gemm");

@@ -7,6 +7,7 @@
 #include "support/devices.h"
 
 using namespace nmt;
+using namespace nmt::train;
 using namespace nmt::test;
 
 namespace {
@@ -28,10 +29,10 @@ TEST_CASE("op: orthogonalising keeps the singular vectors, and brings the singul
         for (int k = 0; k < 5; ++k)
           x.values[i] += 1e-4 * values[k] * sine_basis(rows, k, i / cols) * sine_basis(cols, k, i % cols);
       }
-      const MuonRoom room(device(), type, rows * cols, std::min(rows, cols));
+      const MuonRoom room(test_device(), type, rows * cols, std::min(rows, cols));
       const Guarded in(type, x), out(type, rows, cols);
-      device().run(Copy{room.matrices.view(0, rows, cols), in});
-      device().run(Copy{out, orthogonalise(device(), room, room.matrices.view(0, rows, cols))});
+      test_device().run(device::Copy{room.matrices.view(0, rows, cols), in});
+      test_device().run(device::Copy{out, orthogonalise(test_device(), room, room.matrices.view(0, rows, cols))});
       const Matrix found = out.read();
       for (int64_t k = 0; k < 6; ++k) {
         for (int64_t l = 0; l < 6; ++l) {
@@ -62,9 +63,9 @@ TEST_CASE("op: Momentum and Descend make a Nesterov step with decay, and a skipp
         w(0, i) = 0.98 * w(0, i) - 0.1 * ahead(0, i);
       }
       for (const int32_t skip : {0, 1}) {
-        const DeviceBuffer state = put_state({.skip = skip, .gradient_factor = 0.5F});
-        device().run(Momentum{direction, m, gradient, state, 0.9F});
-        device().run(Descend{weights, master, direction, state, 0.1F, 0.98F});
+        const device::DeviceBuffer state = put_state({.skip = skip, .gradient_factor = 0.5F});
+        test_device().run(device::Momentum{direction, m, gradient, state, 0.9F});
+        test_device().run(device::Descend{weights, master, direction, state, 0.1F, 0.98F});
         check_close(m.read(), speed, 1e-6, 1e-6);
         check_close(direction.read(), skip == 0 ? ahead : Matrix(1, length), rounding_of(type), 1e-6);
         check_close(master.read(), w, 0, rounding_of(type) + 1e-6);

@@ -7,6 +7,7 @@
 #include "train/recipe.h"
 
 using namespace nmt;
+using namespace nmt::train;
 using doctest::Approx;
 
 TEST_CASE("base's schedule is OpenSeq2Seq's formula") {
@@ -103,7 +104,7 @@ TEST_CASE("balancing converges on ranks that finish together") {
 }
 
 TEST_CASE("a few bad updates are borne, but a run of them or a collapsed scale is not") {
-  const ModelConfig config{.vocabulary = 8000, .width = 128};
+  const model::ModelConfig config{.vocabulary = 8000, .width = 128};
   RunState state;
   for (int update = 0; update < 40; ++update) watch_for_divergence(state, update % 4 == 3 ? 9 : NAN, config);
   CHECK_FAILS_WITH(for (int update = 0; update < 8; ++update) watch_for_divergence(state, 1e9, config), "diverged");

@@ -13,7 +13,7 @@
 #include <utility>
 
 HWY_BEFORE_NAMESPACE();
-namespace nmt::cpu::HWY_NAMESPACE {
+namespace nmt::device::cpu::HWY_NAMESPACE {
 
 // One sentence and head, and the panels for its work.
 template <class T>
@@ -207,11 +207,11 @@ void attention_backward(const AttentionBackward& op, const Share& share) {
 }
 void attention_step(const AttentionStep& op, const Share& share) { NMT_FOR_TYPE(op.q, attention_step_of, op, share); }
 
-}  // namespace nmt::cpu::HWY_NAMESPACE
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace nmt::cpu {
+namespace nmt::device::cpu {
 
 HWY_EXPORT(attention);
 HWY_EXPORT(attention_backward);
@@ -240,5 +240,5 @@ void run(Context& context, const AttentionStep& op) {
   });
 }
 
-}  // namespace nmt::cpu
+}  // namespace nmt::device::cpu
 #endif

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-namespace nmt::cpu {
+namespace nmt::device::cpu {
 
 void Scratch::grow(int64_t count) {
   memory_ = allocate_pages(2 * count * size_of(DType::f32));
@@ -16,4 +16,4 @@ void copy_bytes(Context& context, void* to, const void* from, int64_t bytes) {
   });
 }
 
-}  // namespace nmt::cpu
+}  // namespace nmt::device::cpu

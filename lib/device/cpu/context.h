@@ -8,7 +8,7 @@
 #include "base/worker_team.h"
 #include "device/device.h"
 
-namespace nmt::cpu {
+namespace nmt::device::cpu {
 
 // Memory that only grows, and so stops allocating after the first passes. Growing loses the content.
 class alignas(64) Scratch {
@@ -77,4 +77,4 @@ class Context {
 
 void copy_bytes(Context& context, void* to, const void* from, int64_t bytes);
 
-}  // namespace nmt::cpu
+}  // namespace nmt::device::cpu

@@ -8,7 +8,7 @@
 #include "device/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace nmt::cpu::HWY_NAMESPACE {
+namespace nmt::device::cpu::HWY_NAMESPACE {
 
 template <class Out, class In>
 HWY_NOINLINE void convert_row(Out* out, const In* in, int64_t count) {
@@ -45,11 +45,11 @@ void sum_rows(const Tensor& out, const Tensor& parts) { NMT_FOR_TYPE(parts, sum_
 
 const char* target_name() { return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET); }
 
-}  // namespace nmt::cpu::HWY_NAMESPACE
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace nmt::cpu {
+namespace nmt::device::cpu {
 
 HWY_EXPORT(convert_rows);
 HWY_EXPORT(sum_rows);
@@ -94,5 +94,5 @@ void run(Context& context, const SumRows& op) {
   });
 }
 
-}  // namespace nmt::cpu
+}  // namespace nmt::device::cpu
 #endif

@@ -4,23 +4,22 @@
 
 #include "base/error.h"
 #include "base/machine.h"
-#include "device/cpu/gemm.h"
+#include "device/cpu/gemm/multiplier.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/thread_link.h"
 
-namespace nmt {
+namespace nmt::device {
 namespace {
 
 class CpuDevice : public Device {
  public:
-  CpuDevice(int threads, std::string_view precision) : context_(threads), multiplier_(context_) {
+  CpuDevice(int threads, std::optional<Precision> precision) : context_(threads), multiplier_(context_) {
     const std::string_view instructions = cpu::choose_instruction_set();
-    if (precision == "int16" && !cpu::has_integer_products())
+    if (precision == Precision::int16 && !cpu::has_integer_products())
       fail_usage("--precision int16 needs AVX2; use --precision auto");
     // With AVX-512, floats are at least as fast.
-    traits_.integer_products = precision == "int16" || (precision == "auto" && instructions == "AVX2");
+    traits_.integer_products = precision == Precision::int16 || (!precision && instructions == "AVX2");
     if (traits_.integer_products) multiplier_.use_integers();
-    traits_.kind = "cpu";
     traits_.description = fmt::format("CPU ({})", instructions);
     traits_.lanes = threads;
     traits_.precision = multiplier_.has_bf16() ? DType::bf16 : DType::f32;
@@ -56,10 +55,9 @@ class CpuDevice : public Device {
         op);
   }
 
-  void run_apart(int count, const Job& job) override {
+  void run_apart(int count, const Task& job) override {
     if (count == 1 || traits_.lanes == 1) return Device::run_apart(count, job);
-    while (std::ssize(lanes_) < traits_.lanes)
-      lanes_.push_back(make_cpu_device(1, precision_name(traits_, DType::f32)));
+    while (std::ssize(lanes_) < traits_.lanes) lanes_.push_back(make_cpu_device(1, precision_of(traits_, DType::f32)));
     context_.team().run(count, [&](int index, int thread) { job(*lanes_[thread], index, thread); });
   }
 
@@ -83,8 +81,8 @@ class CpuDevice : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> make_cpu_device(int threads, std::string_view precision) {
+std::unique_ptr<Device> make_cpu_device(int threads, std::optional<Precision> precision) {
   return std::make_unique<CpuDevice>(threads, precision);
 }
 
-}  // namespace nmt
+}  // namespace nmt::device

@@ -5,9 +5,9 @@
 
 #include "device/device.h"
 
-namespace nmt {
+namespace nmt::device {
 
 // `precision` is as in DeviceRequest.
-std::unique_ptr<Device> make_cpu_device(int threads, std::string_view precision = "fp32");
+std::unique_ptr<Device> make_cpu_device(int threads, std::optional<Precision> precision = Precision::fp32);
 
-}  // namespace nmt
+}  // namespace nmt::device

@@ -8,7 +8,7 @@
 #include "device/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace nmt::cpu::HWY_NAMESPACE {
+namespace nmt::device::cpu::HWY_NAMESPACE {
 
 template <class T>
 void embed_of(const Embed& op, const Share& share) {
@@ -53,11 +53,11 @@ void embed_backward(const EmbedBackward& op, const Share& share) {
   NMT_FOR_TYPE(op.d_out, embed_backward_of, op, share);
 }
 
-}  // namespace nmt::cpu::HWY_NAMESPACE
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace nmt::cpu {
+namespace nmt::device::cpu {
 
 HWY_EXPORT(embed);
 HWY_EXPORT(embed_backward);
@@ -72,5 +72,5 @@ void run(Context& context, const EmbedBackward& op) {
   });
 }
 
-}  // namespace nmt::cpu
+}  // namespace nmt::device::cpu
 #endif

@@ -4,7 +4,7 @@
 #include "device/cpu/context.h"
 #include "device/ops.h"
 
-namespace nmt::cpu {
+namespace nmt::device::cpu {
 
 // Takes the best that the processor has and the variable NMT_MAX_ISA allows, and returns its name.
 const char* choose_instruction_set();
@@ -39,4 +39,4 @@ void run(Context& context, const Descend& op);
 void run(Context& context, const Difference& op);
 void run(Context& context, const Nesterov& op);
 
-}  // namespace nmt::cpu
+}  // namespace nmt::device::cpu

@@ -8,7 +8,7 @@
 #include "device/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace nmt::cpu::HWY_NAMESPACE {
+namespace nmt::device::cpu::HWY_NAMESPACE {
 
 // Rows are taken a few at a time, so that one row's chain of sums and square root overlaps the next one's.
 constexpr int64_t row_group = 4;
@@ -155,11 +155,11 @@ void bias_backward(const BiasBackward& op, const Share& share, float* sums) {
   NMT_FOR_TYPE(op.d_out, bias_backward_of, op, share, sums);
 }
 
-}  // namespace nmt::cpu::HWY_NAMESPACE
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace nmt::cpu {
+namespace nmt::device::cpu {
 
 HWY_EXPORT(add_norm);
 HWY_EXPORT(add_norm_backward);
@@ -211,5 +211,5 @@ void run(Context& context, const BiasBackward& op) {
   });
 }
 
-}  // namespace nmt::cpu
+}  // namespace nmt::device::cpu
 #endif

@@ -8,7 +8,7 @@
 #include "device/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace nmt::cpu::HWY_NAMESPACE {
+namespace nmt::device::cpu::HWY_NAMESPACE {
 
 HWY_INLINE Vec sigmoid(Vec x) {
   const Vec most = splat(80), minus_x = hn::Neg(x);
@@ -81,11 +81,11 @@ void lstm_cell_backward(const LstmCellBackward& op, const Share& share) {
   NMT_FOR_TYPE(op.d_h, lstm_cell_backward_of, op, share);
 }
 
-}  // namespace nmt::cpu::HWY_NAMESPACE
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace nmt::cpu {
+namespace nmt::device::cpu {
 
 HWY_EXPORT(lstm_cell);
 HWY_EXPORT(lstm_cell_backward);
@@ -100,5 +100,5 @@ void run(Context& context, const LstmCellBackward& op) {
   });
 }
 
-}  // namespace nmt::cpu
+}  // namespace nmt::device::cpu
 #endif

@@ -8,7 +8,7 @@
 #include "device/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace nmt::cpu::HWY_NAMESPACE {
+namespace nmt::device::cpu::HWY_NAMESPACE {
 
 // Blocks are added in double, so that the sum of 200 million squares keeps its digits.
 float sum_squares(const SumSquares& op, const Share& share) {
@@ -136,11 +136,11 @@ void descend(const Descend& op, const Share& share) { NMT_FOR_TYPE(op.weights, d
 void difference(const Difference& op, const Share& share) { NMT_FOR_TYPE(op.a, difference_of, op, share); }
 void nesterov(const Nesterov& op, const Share& share) { NMT_FOR_TYPE(op.weights, nesterov_of, op, share); }
 
-}  // namespace nmt::cpu::HWY_NAMESPACE
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace nmt::cpu {
+namespace nmt::device::cpu {
 
 HWY_EXPORT(sum_squares);
 HWY_EXPORT(adam);
@@ -198,5 +198,5 @@ void run(Context& context, const Nesterov& op) {
   context.for_flat(op.master.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(nesterov)(op, share); });
 }
 
-}  // namespace nmt::cpu
+}  // namespace nmt::device::cpu
 #endif

@@ -10,7 +10,7 @@
 #include <utility>
 
 HWY_BEFORE_NAMESPACE();
-namespace nmt::cpu::HWY_NAMESPACE {
+namespace nmt::device::cpu::HWY_NAMESPACE {
 
 struct RowSummary {
   float most, total;
@@ -158,11 +158,11 @@ void top_k(const TopK& op, const Share& share) {
   }
 }
 
-}  // namespace nmt::cpu::HWY_NAMESPACE
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace nmt::cpu {
+namespace nmt::device::cpu {
 
 HWY_EXPORT(cross_entropy);
 HWY_EXPORT(top_k);
@@ -182,5 +182,5 @@ void run(Context& context, const TopK& op) {
   });
 }
 
-}  // namespace nmt::cpu
+}  // namespace nmt::device::cpu
 #endif

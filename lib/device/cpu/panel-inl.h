@@ -9,7 +9,7 @@
 #include "device/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace nmt::cpu::HWY_NAMESPACE {
+namespace nmt::device::cpu::HWY_NAMESPACE {
 
 // Kernels work on blocks of 4 rows and whole vectors, so a panel has room for this multiple of rows and columns.
 // What lies in that margin is never used for a real element.
@@ -107,7 +107,7 @@ inline HWY_NOINLINE void multiply(Panel out, Factor a, Panel b, int64_t rows, in
   }
 }
 
-}  // namespace nmt::cpu::HWY_NAMESPACE
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -16,7 +16,7 @@
 #include "device/half.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace nmt::cpu::HWY_NAMESPACE {
+namespace nmt::device::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
@@ -164,7 +164,7 @@ class Dropper {
   float scale_;
 };
 
-}  // namespace nmt::cpu::HWY_NAMESPACE
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "device/cpu/kernels.h"
 
-namespace nmt::cpu {
+namespace nmt::device::cpu {
 namespace {
 
 class ThreadLink : public Link {
@@ -130,4 +130,4 @@ class ThreadLink : public Link {
 
 std::unique_ptr<Link> make_thread_link(Peers& peers) { return std::make_unique<ThreadLink>(peers); }
 
-}  // namespace nmt::cpu
+}  // namespace nmt::device::cpu

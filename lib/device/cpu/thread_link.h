@@ -5,8 +5,8 @@
 
 #include "device/link.h"
 
-namespace nmt::cpu {
+namespace nmt::device::cpu {
 
 std::unique_ptr<Link> make_thread_link(Peers& peers);
 
-}  // namespace nmt::cpu
+}  // namespace nmt::device::cpu

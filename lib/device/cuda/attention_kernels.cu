@@ -8,7 +8,7 @@
 #include "device/cuda/launch.cuh"
 #include "device/cuda/tile.cuh"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 constexpr int forward_tiles = 3, backward_tiles = 4;
@@ -270,4 +270,4 @@ void run(Queue& queue, const AttentionBackward& op) {
   });
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -5,7 +5,7 @@
 
 #include "device/cuda/kernels.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 Backlog::Range Backlog::range_of(const Tensor& tensor) {
   auto* begin = static_cast<std::byte*>(tensor.data);
@@ -85,4 +85,4 @@ void Backlog::launch_sums() {
   sums_.count = 0;
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

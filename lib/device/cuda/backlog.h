@@ -9,7 +9,7 @@
 #include "device/cuda/runtime.h"
 #include "device/tensor.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 class Queue;
 
@@ -64,4 +64,4 @@ class Backlog {
   int64_t used_floats_ = 0;
 };
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

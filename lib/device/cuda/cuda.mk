@@ -53,18 +53,18 @@ $(BIN)/libnmt-cuda.so: $(CUDA_OBJECTS)
 	@$(CXX) -shared $(CXXFLAGS) $(LDFLAGS) $^ -Wl,--no-undefined,--exclude-libs,ALL,--enable-new-dtags \
 	  -L$(CUDA_LIBRARIES) -Wl,-rpath,$(CUDA_LIBRARIES) -lcublasLt -lcudart_static -lfmt -ldl -lrt -pthread -o $@
 
-$(BUILD)/time-updates: $(BUILD)/pipelines/gpu/time-updates.o $(BUILD)/libnmt.a
+$(BUILD)/time-updates: $(BUILD)/tests/gpu/time-updates.o $(BUILD)/libnmt.a
 	@echo "link $@"
 	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
 gpu-check: all $(BUILD)/unit-tests $(BUILD)/time-updates
-	@pipelines/gpu-check.sh
+	@tests/gpu/check.sh
 
 # The bundle's programs are the usual objects, with the stand-in for MPI linked ahead of the library.
 BUNDLE := $(BUILD)/bundle/bin
 $(BUNDLE)/nmt-train $(BUNDLE)/nmt-shard: $(BUNDLE)/%: $(BUILD)/tools/%.o
 $(BUNDLE)/unit-tests: $(call objects,$(filter tests/device/% tests/support/%,$(TEST_SOURCES)))
-$(BUNDLE)/time-updates: $(BUILD)/pipelines/gpu/time-updates.o
+$(BUNDLE)/time-updates: $(BUILD)/tests/gpu/time-updates.o
 BUNDLED := $(addprefix $(BUNDLE)/,nmt-train nmt-shard unit-tests time-updates)
 $(BUNDLED): $(BUILD)/lib/comm/no_mpi.o $(BUILD)/libnmt.a
 	@mkdir -p $(@D)
@@ -72,9 +72,9 @@ $(BUNDLED): $(BUILD)/lib/comm/no_mpi.o $(BUILD)/libnmt.a
 
 gpu-check-bundle: $(BUNDLED) $(BIN)/libnmt-cuda.so
 	@cp $(BIN)/libnmt-cuda.so $(BUNDLE)
-	@pipelines/gpu/bundle.sh $(BUILD)/bundle $(BUILD)/gpu-check.tar.gz
+	@tests/gpu/bundle.sh $(BUILD)/bundle $(BUILD)/gpu-check.tar.gz
 
--include $(CUDA_OBJECTS:.o=.d) $(BUILD)/pipelines/gpu/time-updates.d
+-include $(CUDA_OBJECTS:.o=.d) $(BUILD)/tests/gpu/time-updates.d
 else
 gpu-check gpu-check-bundle:
 	@echo "make: $@ needs the CUDA toolkit; put nvcc on PATH, and leave CUDA at 1" >&2; exit 1

@@ -10,7 +10,7 @@
 #include "device/cuda/nccl_link.h"
 #include "device/cuda/staging.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 std::string variable(const char* name) {
@@ -117,7 +117,7 @@ Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
   int count = 0;
   const cudaError_t counted = cudaGetDeviceCount(&count);
   if (counted == cudaErrorNoDevice) {
-    if (request.kind == "auto") return nullptr;
+    if (!request.kind) return nullptr;
     fail("CUDA finds no GPU that it can use; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu");
   }
   check(counted, "start CUDA");
@@ -139,7 +139,7 @@ Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
           .code_capability = code.ptxVersion,
           .multiprocessors = properties.multiProcessorCount,
           .shared_limit = static_cast<int>(std::max(properties.sharedMemPerBlock, properties.sharedMemPerBlockOptin))};
-  DeviceTraits traits{.kind = "cuda",
+  DeviceTraits traits{.kind = DeviceKind::cuda,
                       .description = fmt::format("GPU {} ({}, sm_{})", index, properties.name, capability),
                       .precision = capability >= 80 ? DType::bf16 : DType::f16,
                       .micro_tokens = 16384,
@@ -151,10 +151,10 @@ Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
 }
 
 }  // namespace
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda
 
-const char* nmt::nmt_cuda_interface() { return NMT_DEVICE_INTERFACE; }
+const char* nmt::device::nmt_cuda_interface() { return NMT_DEVICE_INTERFACE; }
 
-nmt::Device* nmt::nmt_cuda_open(const DeviceRequest& request, WarningSink warn) {
+nmt::device::Device* nmt::device::nmt_cuda_open(const DeviceRequest& request, WarningSink warn) {
   return cuda::open_gpu(request, warn);
 }

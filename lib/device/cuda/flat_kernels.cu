@@ -4,7 +4,7 @@
 #include "device/cuda/launch.cuh"
 #include "device/cuda/reduce.cuh"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 // out[out_rows[r]] = in[in_rows[r]].
@@ -191,4 +191,4 @@ void run(Queue& queue, const Nesterov& op) {
          pack_grid(queue, 1, op.master.cols), nesterov, op);
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

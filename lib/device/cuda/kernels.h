@@ -4,7 +4,7 @@
 #include "device/cuda/queue.h"
 #include "device/ops.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 void run(Queue& queue, const Copy& op);
 void run(Queue& queue, const SumRows& op);
@@ -37,4 +37,4 @@ void run_plain_gemm(Queue& queue, const Gemm& op);
 // Any one kernel, to ask the runtime which code it would run on this GPU.
 const void* sample_kernel();
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -11,7 +11,7 @@
 #define NMT_KERNEL_FOR(type, kernel) \
   ((type) == DType::f32 ? &kernel<float> : (type) == DType::bf16 ? &kernel<__nv_bfloat16> : &kernel<__half>)  // NOLINT
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 struct Grid {
   dim3 blocks, threads;
@@ -53,4 +53,4 @@ NMT_DEVICE void for_packs(int64_t rows, int64_t cols, const Body& body) {
   }
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

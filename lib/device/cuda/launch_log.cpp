@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 LaunchLog::LaunchLog(std::string path) : path_(std::move(path)), file_(std::fopen(path_.c_str(), "we")) {
   if (!file_) fail_system("write", path_);
@@ -30,4 +30,4 @@ void LaunchLog::write_finished() {
   if (std::fflush(file_.get()) != 0) fail_system("write", path_);
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -6,7 +6,7 @@
 
 #include "device/cuda/runtime.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 class LaunchLog {
  public:
@@ -32,4 +32,4 @@ class LaunchLog {
   std::deque<Line> lines_;
 };
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

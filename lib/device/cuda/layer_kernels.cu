@@ -2,7 +2,7 @@
 #include "device/cuda/launch.cuh"
 #include "device/cuda/reduce.cuh"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 // A kernel that sums columns has blocks of 32 x 8 threads: a slab of 256 columns, and a warp for every eighth row.
@@ -137,4 +137,4 @@ void run(Queue& queue, const PartialSums& sums) {
   launch(queue, {"add_partial_sums", {}, {}, 0, 4 * floats}, slab_grid(sums.count, widest), add_partial_sums, sums);
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

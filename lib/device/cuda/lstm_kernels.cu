@@ -1,7 +1,7 @@
 // The LSTM's cell, by the formulas in ops.h. A thread has one pack of units of one sentence, in all four gates.
 #include "device/cuda/launch.cuh"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 // An infinite denominator gives 0, as it should.
@@ -91,4 +91,4 @@ void run(Queue& queue, const LstmCellBackward& op) {
          pack_grid(queue, op.d_h.rows, op.d_h.cols), NMT_KERNEL_FOR(op.d_h.type, lstm_cell_backward), op);
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "device/cuda/kernels.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 constexpr uint64_t workspace_bytes = 32 << 20;  // what NVIDIA recommends for Hopper
@@ -199,4 +199,4 @@ Multiplier::Plan Multiplier::make_plan(const Gemm& op, const Epilogue& epilogue)
   return plan;
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -10,7 +10,7 @@
 #include "device/cuda/queue.h"
 #include "device/plugin.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 class Multiplier {
  public:
@@ -48,4 +48,4 @@ class Multiplier {
   std::unordered_set<const void*> filled_masks_;
 };
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "device/cuda/kernels.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 // NCCL is loaded when a second rank needs it, so one GPU works without it.
@@ -167,4 +167,4 @@ std::unique_ptr<Link> make_nccl_link(Gpu& gpu, Queue& compute, Peers& peers) {
   return std::make_unique<NcclLink>(gpu, compute, peers);
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -5,7 +5,7 @@
 #include "device/cuda/launch.cuh"
 #include "device/cuda/reduce.cuh"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 constexpr int most_threads = 512;
@@ -180,4 +180,4 @@ void run(Queue& queue, const AddNormBackward& op) {
   backlog.add_rows(op.d_bias, parts.col_range(2 * pitch, pitch));
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -5,7 +5,7 @@
 #include "device/cuda/launch.cuh"
 #include "device/cuda/reduce.cuh"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 constexpr int most_logit_threads = 512;
@@ -134,4 +134,4 @@ void run(Queue& queue, const TopK& op) {
          {extent(op.logits.rows), logit_threads(op.logits.cols), reduce_x_bytes}, top_k, op);
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -15,7 +15,7 @@
 
 #define NMT_DEVICE __device__ __forceinline__
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 constexpr int pack_size = 8;
 
@@ -191,4 +191,4 @@ class Dropper {
   float factor_;
 };
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

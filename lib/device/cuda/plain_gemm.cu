@@ -1,7 +1,7 @@
 // A slow product for any type, size and alignment. It serves where cuBLASLt has no algorithm, as for bf16 on old cards.
 #include "device/cuda/launch.cuh"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 NMT_DEVICE float element(const Tensor& tensor, int64_t row, int64_t col) { return read_any(tensor, row, col, 1)[0]; }
@@ -41,4 +41,4 @@ void run_plain_gemm(Queue& queue, const Gemm& op) {
          pack_grid(queue, op.out.rows, op.out.cols), plain_gemm, op, depth);
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -2,7 +2,7 @@
 
 #include "device/cuda/launch_log.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 Queue::Queue(const Gpu& gpu, bool urgent, LaunchLog* log) : gpu_(gpu), log_(log), stream_(make_stream(urgent)) {}
 
@@ -40,4 +40,4 @@ void Queue::drain() {
   gpu_.wait(drained_);
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

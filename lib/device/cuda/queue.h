@@ -8,7 +8,7 @@
 #include "device/cuda/backlog.h"
 #include "device/cuda/runtime.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 class LaunchLog;
 
@@ -57,4 +57,4 @@ class Queue {
   std::unordered_set<const void*> raised_;
 };
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

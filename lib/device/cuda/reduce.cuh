@@ -4,7 +4,7 @@
 #include "device/cuda/pack.cuh"
 #include "device/cuda/queue.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 // All of a block's shared memory. The reductions use its start, and leave it free again when they return.
 extern __shared__ __align__(128) unsigned char shared_memory[];
@@ -91,4 +91,4 @@ NMT_DEVICE bool sum_blocks(Queue::Tally* tally, float2& sums) {
   return threadIdx.x == 0;
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
@@ -63,4 +63,4 @@ void Gpu::wait(const Event& event) const {
   }
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

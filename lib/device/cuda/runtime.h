@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 // `action` completes "cannot ...".
 void check(cudaError_t status, const char* action);
@@ -44,4 +44,4 @@ struct Gpu {
   void wait(const Event& event) const;
 };
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

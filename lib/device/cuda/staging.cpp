@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 // A batch is under 40 bytes a token, so the ring holds two updates of 400,000 tokens.
@@ -74,4 +74,4 @@ void Staging::retire_oldest() {
   ++retired_;
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

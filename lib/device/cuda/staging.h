@@ -6,7 +6,7 @@
 #include "device/cuda/queue.h"
 #include "device/link.h"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 class Staging {
  public:
@@ -37,4 +37,4 @@ class Staging {
   std::vector<Event> spare_events_;
 };
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -4,7 +4,7 @@
 #include "device/cuda/launch.cuh"
 #include "device/cuda/reduce.cuh"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 namespace {
 
 constexpr int block_warps = 4;
@@ -70,4 +70,4 @@ void run(Queue& queue, const AttentionStep& op) {
          NMT_KERNEL_FOR(op.q.type, attention_step), op, lanes, static_cast<int>(chunks));
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

@@ -8,7 +8,7 @@
 
 #include "device/cuda/reduce.cuh"
 
-namespace nmt::cuda {
+namespace nmt::device::cuda {
 
 constexpr int chunk_cols = 64, row_owners = 4, fragment_size = 16;
 
@@ -154,4 +154,4 @@ NMT_DEVICE void add_product(Floats (&sums)[packs], const S* a, const S* b, const
   }
 }
 
-}  // namespace nmt::cuda
+}  // namespace nmt::device::cuda

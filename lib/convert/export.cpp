@@ -1,0 +1,178 @@
+#include "convert/export.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/atomic_folder.h"
+#include "convert/export_note.h"
+#include "convert/export_tokenizer.h"
+#include "model/layers/positions.h"
+#include "model/model.h"
+#include "text/unicode.h"
+
+namespace nmt::convert {
+namespace {
+
+using Record = nlohmann::ordered_json;
+
+constexpr const char* export_version_key = "nmt_export_version";
+constexpr int export_version = 1;
+constexpr std::array<std::string_view, 6> exported_files{
+    "README.md",         "config.json",    "generation_config.json",
+    "model.safetensors", "tokenizer.json", "tokenizer_config.json"};
+
+const std::string& check_is_export(const std::string& path) {
+  if (!is_folder(path)) return path;
+  const std::string config = join_path(path, "config.json");
+  const bool is_ours = path_exists(config) && read_file(config, 16 << 20).find(export_version_key) != std::string::npos;
+  for (const std::string& name : folder_entries(path)) {
+    if (!is_ours || std::find(exported_files.begin(), exported_files.end(), name) == exported_files.end())
+      fail("{} holds {}, which is no part of an earlier export; name a new or empty folder", path, text::quote(name));
+  }
+  return path;
+}
+
+// CTranslate2 fails on a position past the table, and by default takes up to 1,024 source tokens.
+int32_t position_count(const model::Model& model) { return std::max(1024, model.longest_output() + 1); }
+
+Record control_ids() {
+  return {{"bos_token_id", tokenizer::Vocabulary::bos},
+          {"pad_token_id", tokenizer::Vocabulary::pad},
+          {"eos_token_id", tokenizer::Vocabulary::eos},
+          {"decoder_start_token_id", tokenizer::Vocabulary::eos}};
+}
+
+Record model_record(const model::Model& model) {
+  const model::ModelConfig& config = model.config();
+  Record record{
+      {export_version_key, export_version},
+      {"model_type", config.norm == model::NormPlace::pre ? "m2m_100" : "fsmt"},
+      {"architectures",
+       {config.norm == model::NormPlace::pre ? "M2M100ForConditionalGeneration" : "FSMTForConditionalGeneration"}},
+      {"is_encoder_decoder", true},
+      {"d_model", config.width},
+      {"encoder_layers", config.encoder_layers},
+      {"decoder_layers", config.decoder_layers},
+      {"max_position_embeddings", position_count(model)},
+      {"activation_function", "relu"},
+      {"scale_embedding", true},
+      {"tie_word_embeddings", true},
+      {"dropout", 0.1},
+      {"attention_dropout", 0.0},
+      {"activation_dropout", 0.0}};
+  for (const std::string stack : {"encoder", "decoder"}) {
+    record[stack + "_attention_heads"] = config.heads;
+    record[stack + "_ffn_dim"] = config.ffn;
+    record[stack + "_layerdrop"] = 0.0;
+  }
+  if (config.norm == model::NormPlace::pre) {
+    record["vocab_size"] = config.vocabulary;
+  } else {
+    record.update({{"src_vocab_size", config.vocabulary},
+                   {"tgt_vocab_size", config.vocabulary},
+                   {"langs", Record::array({"source", "target"})}});
+  }
+  record.update(control_ids());
+  return record;
+}
+
+// The search of nmt-translate, as far as transformers can express it.
+Record generation_record(const model::Model& model) {
+  Record record{
+      {"num_beams", 4},
+      {"early_stopping", true},
+      {"max_length", model.longest_output()},
+      {"suppress_tokens", {tokenizer::Vocabulary::bos, tokenizer::Vocabulary::pad, tokenizer::Vocabulary::unk}},
+      {"begin_suppress_tokens", Record::array({tokenizer::Vocabulary::eos})}};
+  record.update(control_ids());
+  return record;
+}
+
+struct ExportedTensor {
+  std::string name;
+  std::vector<int64_t> shape;
+  const model::NamedParam* param;  // null for the table of positions
+};
+
+// FSMT has a name for each use of the embedding, and stores its positions.
+std::vector<ExportedTensor> list_exported(const model::Model& model) {
+  std::vector<ExportedTensor> tensors;
+  for (const model::NamedParam& param : model.layout().tensors())
+    tensors.push_back({param.name, param.shape(), &param});
+  if (model.config().norm == model::NormPlace::pre) return tensors;
+  const model::NamedParam& embedding = model.layout().input_embedding();
+  tensors.front().name = "model.decoder.output_projection.weight";
+  for (const std::string stack : {"model.encoder", "model.decoder"}) {
+    tensors.push_back({stack + ".embed_tokens.weight", embedding.shape(), &embedding});
+    tensors.push_back({stack + ".embed_positions.weight", {2 + position_count(model), embedding.cols}, nullptr});
+  }
+  return tensors;
+}
+
+// Row 2 is for the first token, and the row of the padding id is empty.
+std::vector<float> fsmt_positions(int64_t rows, int64_t width) {
+  std::vector<float> values = model::sinusoid_table(0, rows, width);
+  std::fill_n(values.begin() + tokenizer::Vocabulary::pad * width, width, 0.0F);
+  return values;
+}
+
+// Plain safetensors in fp32, with none of a checkpoint's metadata.
+void write_weights(File file, const checkpoint::Checkpoint& checkpoint, const model::Model& model) {
+  const std::vector<ExportedTensor> tensors = list_exported(model);
+  Record header;
+  header["__metadata__"]["format"] = "pt";
+  uint64_t offset = 0;
+  for (const ExportedTensor& tensor : tensors) {
+    const uint64_t end = offset + checkpoint::TensorInfo{tensor.name, "F32", tensor.shape}.bytes();
+    header[tensor.name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
+    offset = end;
+  }
+  std::string text = header.dump();
+  text.resize(round_up(std::ssize(text), 8), ' ');
+  const uint64_t length = text.size();
+  file.write(std::string(bytes_of(std::span(&length, 1))) + text);
+  std::vector<float> values;
+  for (const ExportedTensor& tensor : tensors) {
+    if (tensor.param != nullptr) {
+      checkpoint.read_parameter(*tensor.param, values);
+    } else {
+      values = fsmt_positions(tensor.shape[0], tensor.shape[1]);
+    }
+    file.write(bytes_of(std::span(values)));
+  }
+  file.sync();
+  file.close();
+}
+
+}  // namespace
+
+std::string export_obstacle(const model::ModelConfig& config, const tokenizer::Lexicon& lexicon, bool segmented) {
+  if (config.architecture == model::Architecture::lstm)
+    return "transformers has no recurrent translation model; use nmt-translate, or train a Transformer";
+  return tokenizer_obstacle(lexicon, segmented || !lexicon.has_tokenizer());
+}
+
+std::string export_model(const checkpoint::Checkpoint& checkpoint, const std::string& folder, bool segmented) {
+  const model::ModelConfig& config = checkpoint.header().config;
+  const tokenizer::Lexicon lexicon = checkpoint.read_lexicon();
+  if (const std::string obstacle = export_obstacle(config, lexicon, segmented); !obstacle.empty())
+    fail("{} cannot be exported: {}", checkpoint.path(), obstacle);
+  segmented = segmented || !lexicon.has_tokenizer();
+  const std::unique_ptr<model::Model> model = model::make_model(config);
+  AtomicFolder output(check_is_export(folder));
+  output.write("README.md", usage_note(config, segmented));
+  output.write("config.json", model_record(*model).dump(2) + "\n");
+  output.write("generation_config.json", generation_record(*model).dump(2) + "\n");
+  output.write("tokenizer.json", tokenizer_json(lexicon, segmented));
+  output.write("tokenizer_config.json", tokenizer_config_json(config.max_length + 1));
+  write_weights(output.create("model.safetensors"), checkpoint, *model);
+  output.commit();
+  return fmt::format("{} that takes {}",
+                     config.norm == model::NormPlace::pre ? "an M2M100 model, for transformers and CTranslate2,"
+                                                          : "an FSMT model, for transformers but not CTranslate2,",
+                     segmented ? "tokens between spaces" : "raw text");
+}
+
+}  // namespace nmt::convert

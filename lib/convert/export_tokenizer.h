@@ -1,0 +1,16 @@
+// A lexicon as files of Hugging Face's tokenizers library, which give the ids of Lexicon::encode() and then </s>.
+#pragma once
+
+#include "tokenizer/lexicon.h"
+
+namespace nmt::convert {
+
+// With `segmented`, the text is tokens between spaces, and the lexicon's tokenizer is left out.
+
+// Why no such file can give the same ids, with the cure; empty if one can.
+std::string tokenizer_obstacle(const tokenizer::Lexicon& lexicon, bool segmented);
+
+std::string tokenizer_json(const tokenizer::Lexicon& lexicon, bool segmented);
+std::string tokenizer_config_json(int32_t most_tokens);
+
+}  // namespace nmt::convert

@@ -1,0 +1,105 @@
+#include "model/layers/attention.h"
+
+namespace nmt::model {
+namespace {
+
+// Part `index` of the `parts` projections that lie side by side in `stacked`.
+Tensor part_of(const Tensor& stacked, int64_t index, int64_t parts) {
+  return stacked.col_range(index * stacked.cols / parts, stacked.cols / parts);
+}
+
+// Completes an attention op whose keys and values are set, runs it, and returns its output.
+Tensor attend(const Pass& pass, Attention& op, const Tensor& q, const Tokens& tokens, const Tensor& spans) {
+  op.q = q;
+  op.out = pass.take_like(q);
+  op.log_sums = pass.arena.take(DType::f32, q.rows, op.heads);
+  op.spans = spans;
+  op.most_queries = tokens.longest;
+  op.dropout.rate = pass.dropout.attention;
+  op.dropout.row_keys = tokens.dropout_keys;
+  pass.run(op);
+  return op.out;
+}
+
+}  // namespace
+
+SelfAttention::SelfAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer,
+                             const std::string& norm)
+    : stage_(layout.begin_stage()),
+      project_(layout, {layer + ".self_attn.q_proj", layer + ".self_attn.k_proj", layer + ".self_attn.v_proj"},
+               config.width, config.width),
+      merge_(layout, {layer + ".self_attn.out_proj"}, config.width, config.width),
+      norm_(layout, norm, config, merge_.bias()),
+      op_{.heads = config.heads, .dropout = {.site = dropout_site(merge_.bias())}} {}
+
+Stream SelfAttention::forward(const Pass& pass, const Tokens& tokens, const Stream& x, bool causal) {
+  pass.need(stage_);
+  const Tensor projected = project_.forward(pass, x.input);
+  op_.k = part_of(projected, 1, 3);
+  op_.v = part_of(projected, 2, 3);
+  op_.most_keys = tokens.longest;
+  op_.causal = causal;
+  const Tensor attended = attend(pass, op_, part_of(projected, 0, 3), tokens, tokens.self_spans);
+  return norm_.forward(pass, tokens, x.residual, merge_.forward(pass, attended, Linear::Finish::none));
+}
+
+void SelfAttention::backward(const Pass& pass, const Stream& d) const {
+  const Arena::Scope scope(pass.arena);
+  const Tensor d_attended = pass.take_like(d.input), d_projected = pass.take(d.input.rows, 3 * d.input.cols);
+  norm_.backward(pass, d);
+  merge_.backward(pass, d_attended, d.input);
+  pass.run(AttentionBackward{op_, part_of(d_projected, 0, 3), part_of(d_projected, 1, 3), part_of(d_projected, 2, 3),
+                             d_attended});
+  project_.backward(pass, d.input, d_projected);
+  pass.done(stage_);
+}
+
+Stream SelfAttention::step(const Pass& pass, const Stream& x, const StepCache& cache) {
+  const Tensor projected = cache.projections.row_range(cache.first_row, x.input.rows);
+  const Tensor so_far = cache.projections.row_range(0, cache.first_row + x.input.rows);
+  const Tensor attended = pass.take_like(x.input);
+  project_.forward_into(pass, projected, x.input);
+  pass.run(AttentionStep{.out = attended,
+                         .q = part_of(projected, 0, 3),
+                         .k = part_of(so_far, 1, 3),
+                         .v = part_of(so_far, 2, 3),
+                         .history = cache.history,
+                         .heads = op_.heads});
+  return norm_.forward(pass, {}, x.residual, merge_.forward(pass, attended, Linear::Finish::none));
+}
+
+CrossAttention::CrossAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer,
+                               const std::string& norm)
+    : stage_(layout.begin_stage()),
+      query_(layout, {layer + ".encoder_attn.q_proj"}, config.width, config.width),
+      key_value_(layout, {layer + ".encoder_attn.k_proj", layer + ".encoder_attn.v_proj"}, config.width, config.width),
+      merge_(layout, {layer + ".encoder_attn.out_proj"}, config.width, config.width),
+      norm_(layout, norm, config, merge_.bias()),
+      op_{.heads = config.heads, .dropout = {.site = dropout_site(merge_.bias())}} {}
+
+void CrossAttention::read_source(const Pass& pass, const Tokens& source, const Tensor& encoded) {
+  pass.need(stage_);
+  const Tensor projected = key_value_.forward(pass, encoded);
+  op_.k = part_of(projected, 0, 2);
+  op_.v = part_of(projected, 1, 2);
+  op_.most_keys = source.longest;
+}
+
+Stream CrossAttention::forward(const Pass& pass, const Tokens& tokens, const Stream& x) {
+  const Tensor attended = attend(pass, op_, query_.forward(pass, x.input), tokens, tokens.cross_spans);
+  return norm_.forward(pass, tokens, x.residual, merge_.forward(pass, attended, Linear::Finish::none));
+}
+
+void CrossAttention::backward(const Pass& pass, const Stream& d, const Tensor& d_encoded, bool add_to_d_encoded) const {
+  const Arena::Scope scope(pass.arena);
+  const Tensor d_attended = pass.take_like(d.input), d_query = pass.take_like(d.input);
+  const Tensor d_projected = pass.take(d_encoded.rows, 2 * d_encoded.cols);
+  norm_.backward(pass, d);
+  merge_.backward(pass, d_attended, d.input);
+  pass.run(AttentionBackward{op_, d_query, part_of(d_projected, 0, 2), part_of(d_projected, 1, 2), d_attended});
+  query_.backward(pass, d.input, d_query);
+  key_value_.backward(pass, d_encoded, d_projected, add_to_d_encoded);
+  pass.done(stage_);
+}
+
+}  // namespace nmt::model

@@ -1,0 +1,52 @@
+// Self-attention and cross-attention, each with the residual sum and norm that follow it. Each is one stage of the
+// layout.
+//
+// A constructor takes the layer's name and the name of its norm. backward() works in place: `d` comes as
+// the gradients of forward()'s result, and leaves as those of its argument.
+#pragma once
+
+#include "model/config.h"
+#include "model/layers/linear.h"
+#include "model/layers/residual_norm.h"
+
+namespace nmt::model {
+
+// The keys and values of the steps so far, for SelfAttention::step().
+struct StepCache {
+  Tensor projections;  // queries, keys and values, a row for each hypothesis of each step
+  int64_t first_row;   // of this step
+  Tensor history;      // as AttentionStep needs it
+};
+
+class SelfAttention {
+ public:
+  SelfAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer, const std::string& norm);
+
+  Stream forward(const Pass& pass, const Tokens& tokens, const Stream& x, bool causal);
+  void backward(const Pass& pass, const Stream& d) const;
+  Stream step(const Pass& pass, const Stream& x, const StepCache& cache);
+
+ private:
+  int stage_;
+  Linear project_, merge_;
+  ResidualNorm norm_;
+  Attention op_;
+};
+
+class CrossAttention {
+ public:
+  CrossAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer, const std::string& norm);
+
+  // Projects the encoder's output to keys and values, for the forward() calls that follow.
+  void read_source(const Pass& pass, const Tokens& source, const Tensor& encoded);
+  Stream forward(const Pass& pass, const Tokens& tokens, const Stream& x);
+  void backward(const Pass& pass, const Stream& d, const Tensor& d_encoded, bool add_to_d_encoded) const;
+
+ private:
+  int stage_;
+  Linear query_, key_value_, merge_;
+  ResidualNorm norm_;
+  Attention op_;
+};
+
+}  // namespace nmt::model

@@ -1,0 +1,42 @@
+// What follows each sublayer of a Transformer, as one op: bias, dropout, the residual sum, and a layer norm.
+#pragma once
+
+#include <string>
+
+#include "model/config.h"
+#include "model/packed_batch.h"
+#include "model/pass.h"
+
+namespace nmt::model {
+
+// What flows from one sublayer to the next, or the gradients of that.
+// In a pre-norm model `input` is the norm of `residual`; in a post-norm model they are one tensor.
+struct Stream {
+  Tensor residual;
+  Tensor input;
+};
+
+// Pre- and post-norm differ only in whether the sum or its norm is carried on, and in whose name the norm has:
+// that of the next sublayer, or of the one before.
+class ResidualNorm {
+ public:
+  // `bias` is that of the sublayer's last Linear. The one that opens a pre-norm stack has none, and only norms.
+  ResidualNorm(ParameterLayout& layout, const std::string& norm_name, const ModelConfig& config, const Param& bias);
+
+  // Overwrites `branch`.
+  Stream forward(const Pass& pass, const Tokens& tokens, const Tensor& residual, const Tensor& branch);
+  // In place: `d` comes as the gradients of the result, and leaves as those of `residual` and `branch`.
+  void backward(const Pass& pass, const Stream& d) const;
+
+ private:
+  Param bias_, gain_, shift_;
+  bool pre_norm_;
+  AddNorm op_;
+};
+
+// A dropout site of its own for the layer that owns this parameter.
+inline uint32_t dropout_site(const Param& param) {
+  return static_cast<uint32_t>(param.offset / ParameterLayout::alignment);
+}
+
+}  // namespace nmt::model

@@ -1,0 +1,45 @@
+// The Transformer of Vaswani et al. 2017, pre- or post-norm, with one embedding for source, target and output.
+#pragma once
+
+#include "model/layers/attention.h"
+#include "model/layers/feed_forward.h"
+#include "model/layers/stack.h"
+
+namespace nmt::model {
+
+class Transformer : public Model {
+ public:
+  explicit Transformer(const ModelConfig& config);
+
+  void place(Device& device) override { embedding_.place(device, longest_output() + 1); }
+  void compute_loss(const Pass& pass, const PackedBatch& batch, const Objective& objective) override;
+  std::unique_ptr<Decoding> start_decoding(const Pass& pass, const Tokens& source, int64_t total_rows) override;
+
+ private:
+  struct EncoderLayer {
+    SelfAttention attention;
+    FeedForward feed_forward;
+  };
+  struct DecoderLayer {
+    SelfAttention attention;
+    CrossAttention source_attention;
+    FeedForward feed_forward;
+  };
+  class CachedDecoding;
+
+  std::vector<EncoderLayer> make_encoder();
+  std::vector<DecoderLayer> make_decoder();
+  Tensor encode(const Pass& pass, const Tokens& source);
+  Tensor decode(const Pass& pass, const PackedBatch& batch, const Tensor& encoded);
+  void encode_backward(const Pass& pass, const Tokens& source, const Tensor& d_encoded) const;
+  void decode_backward(const Pass& pass, const Tokens& target, const Tensor& d_decoded, const Tensor& d_encoded) const;
+
+  // In the order of the layout.
+  Embedding embedding_;
+  StackEntry encoder_entry_;
+  std::vector<EncoderLayer> encoder_;
+  StackEntry decoder_entry_;
+  std::vector<DecoderLayer> decoder_;
+};
+
+}  // namespace nmt::model

@@ -1,0 +1,31 @@
+// Learns a tokenizer file from counted words.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tokenizer/word_counts.h"
+
+namespace nmt::tokenizer {
+
+struct LearntTokenizer {
+  std::string bytes;
+  size_t merges = 0;
+  size_t size = 0;  // in the unit that was asked for: pieces or merges
+};
+
+struct PieceOptions {
+  size_t vocabulary_size = 0;  // with the control ids and the 256 bytes
+  std::vector<std::string> reserved;
+  double character_coverage = 0.9999;  // the rarest characters beyond this share are written as bytes
+};
+
+// Throws UsageError.
+void check_piece_options(const PieceOptions& options);
+
+// Both give less than was asked for if the text has no more pairs that occur twice.
+LearntTokenizer learn_sentencepiece(WordCounts words, const PieceOptions& options);
+LearntTokenizer learn_codes(WordCounts words, size_t merges);
+
+}  // namespace nmt::tokenizer

@@ -1,0 +1,151 @@
+#include "tokenizer/lexicon.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "text/sentence.h"
+#include "text/unicode.h"
+#include "tokenizer/tokenizer.h"
+
+namespace nmt::tokenizer {
+
+struct Lexicon::Tables {
+  Vocabulary vocabulary;
+  std::string tokenizer_bytes;
+  std::unique_ptr<const Tokenizer> tokenizer;
+  Vocabulary kept_whole;
+  Marking marking = Marking::none;
+};
+
+namespace {
+
+Marking marking_of(const Vocabulary& vocabulary) {
+  int64_t starts = 0, continued = 0, tokens = 0;
+  for (int32_t id = Vocabulary::control_count; id < vocabulary.size(); ++id) {
+    starts += vocabulary.token(id).starts_with(word_start);
+    continued += is_continued(vocabulary.token(id));
+    tokens += !byte_of_piece(vocabulary.token(id));
+  }
+  // A model of characters has only the one token that marks a space.
+  if (50 * starts > tokens || vocabulary.find(word_start)) return Marking::word_starts;
+  return 50 * continued > tokens ? Marking::continuations : Marking::none;
+}
+
+// Returns the tokens that must have been kept whole.
+Vocabulary check_origin(const Vocabulary& vocabulary, const Tokenizer& tokenizer, const std::string& name) {
+  std::vector<std::string> added, foreign;
+  const bool codes = tokenizer.marking() == Marking::continuations;
+  for (int32_t id = Vocabulary::control_count; id < vocabulary.size(); ++id) {
+    const std::string_view token = vocabulary.token(id);
+    if (!tokenizer.can_make(token)) (is_added_token(token) ? added : foreign).emplace_back(token);
+  }
+  // Other toolkits split words at more kinds of space than subword-nmt does, which leaves a few odd tokens.
+  if (foreign.size() > (codes ? static_cast<size_t>(vocabulary.size()) / 100 : 0)) {
+    fail("the tokenizer of {} cannot make {} of the vocabulary, such as {}; give the one that segmented the text", name,
+         format_count(foreign.size(), "token"), text::quote(foreign.front()));
+  }
+  return Vocabulary(added);
+}
+
+// With a space for each control character.
+std::string without_controls(std::string_view text) {
+  std::string line;
+  while (!text.empty()) {
+    const char32_t code = text::take_character(text);
+    text::append_character(text::is_control(code) ? ' ' : code, line);
+  }
+  return line;
+}
+
+}  // namespace
+
+bool is_added_token(std::string_view token) {
+  return (token.size() > 2 && token.front() == '<' && token.back() == '>' && !byte_of_piece(token)) ||
+         (token.size() > 4 && token.starts_with("__") && token.ends_with("__")) || token.starts_with("madeupword");
+}
+
+Lexicon::Lexicon(Vocabulary vocabulary, std::string tokenizer, const std::string& name) {
+  auto tables = std::make_shared<Tables>(Tables{std::move(vocabulary), std::move(tokenizer)});
+  if (tables->tokenizer_bytes.empty()) {
+    tables->marking = marking_of(tables->vocabulary);
+  } else {
+    tables->tokenizer = Tokenizer::parse(tables->tokenizer_bytes, name);
+    tables->kept_whole = check_origin(tables->vocabulary, *tables->tokenizer, name);
+    tables->marking = tables->tokenizer->marking();
+  }
+  tables_ = std::move(tables);
+}
+
+const Vocabulary& Lexicon::vocabulary() const { return tables_->vocabulary; }
+const std::string& Lexicon::tokenizer_bytes() const { return tables_->tokenizer_bytes; }
+bool Lexicon::has_tokenizer() const { return tokenizer() != nullptr; }
+const Tokenizer* Lexicon::tokenizer() const { return tables_->tokenizer.get(); }
+Marking Lexicon::marking() const { return tables_->marking; }
+
+std::vector<int32_t> Lexicon::encode(std::string_view text) const {
+  Buffer tokens;
+  text::append_tidied(Buffer(text).view(), tokens);
+  if (has_tokenizer()) {
+    Buffer line = std::exchange(tokens, Buffer());
+    line.push_back('\n');
+    Workspace workspace({.kept_whole = &tables_->kept_whole}, 0);
+    tokenizer()->segment(line.view(), 1, workspace, tokens);
+    tokens.truncate(tokens.size() - 1);
+  }
+  std::vector<int32_t> ids;
+  const auto add = [&](std::string_view token) { ids.push_back(vocabulary().find(token).value_or(Vocabulary::unk)); };
+  text::for_each_token(tokens.view(), [&](std::string_view token) {
+    if (!has_tokenizer() || vocabulary().find(token)) return add(token);
+    Buffer smaller;
+    tokenizer()->split(token, vocabulary(), smaller);
+    text::for_each_token(smaller.view(), add);
+  });
+  return ids;
+}
+
+std::string Lexicon::decode(std::span<const int32_t> ids) const {
+  std::string tokens;
+  for (const int32_t id : ids) {
+    if (id < Vocabulary::unk || id >= vocabulary().size()) continue;
+    tokens.append(tokens.empty() ? "" : " ").append(vocabulary().token(id));
+  }
+  if (!has_tokenizer()) return without_controls(tokens);
+  Buffer text;
+  tokenizer()->join(tokens, text);
+  return without_controls(text.view());
+}
+
+bool Lexicon::starts_word(int32_t id) const {
+  return marking() != Marking::word_starts || vocabulary().token(id).starts_with(word_start);
+}
+
+bool Lexicon::is_word_boundary(int32_t before, int32_t after) const {
+  return marking() == Marking::continuations ? !is_continued(vocabulary().token(before)) : starts_word(after);
+}
+
+bool Lexicon::is_blank(int32_t id) const {
+  if (id < Vocabulary::control_count) return id != Vocabulary::unk;
+  std::string_view token = vocabulary().token(id);
+  const bool marks_starts = has_tokenizer() && marking() == Marking::word_starts;
+  if (const std::optional<char> byte = byte_of_piece(token); byte && marks_starts) {
+    return static_cast<signed char>(*byte) <= ' ' || *byte == 0x7F;
+  }
+  if (has_tokenizer() && !marks_starts && is_continued(token)) token.remove_suffix(continuation.size());
+  while (!token.empty()) {
+    const char32_t code = text::take_character(token);
+    if (!text::is_space(code) && !text::is_control(code) && code != 0xFEFF && !(marks_starts && code == 0x2581))
+      return false;
+  }
+  return true;
+}
+
+size_t Lexicon::text_bytes(int32_t id) const {
+  if (id < Vocabulary::control_count) return 0;
+  const std::string_view token = vocabulary().token(id);
+  if (marking() == Marking::word_starts) {
+    return byte_of_piece(token) ? 1 : token.size() - (token.starts_with(word_start) ? word_start.size() - 1 : 0);
+  }
+  return marking() == Marking::continuations && is_continued(token) ? token.size() - continuation.size()
+                                                                    : token.size() + 1;
+}
+
+}  // namespace nmt::tokenizer

@@ -1,0 +1,57 @@
+// A vocabulary with its tokenizer, if it has one: all that is needed to go between text and ids.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tokenizer/pieces.h"
+#include "tokenizer/vocabulary.h"
+
+namespace nmt::tokenizer {
+
+class Tokenizer;
+
+// Copies are cheap, and share their tables.
+class Lexicon {
+ public:
+  // `tokenizer` is the content of a tokenizer file, or empty. `name` is for messages.
+  // Refuses a tokenizer that cannot have made this vocabulary.
+  Lexicon(Vocabulary vocabulary, std::string tokenizer, const std::string& name);
+
+  const Vocabulary& vocabulary() const;
+  const std::string& tokenizer_bytes() const;
+  bool has_tokenizer() const;
+  // Null if there is none.
+  const Tokenizer* tokenizer() const;
+  // The tokenizer's, or else what the tokens show.
+  Marking marking() const;
+
+  // Raw text to ids, without </s>. With no tokenizer, the text is tokens between spaces.
+  // The text is first tidied as nmt-clean tidies training text.
+  // A piece that the vocabulary lacks is split into smaller ones; what is still unknown becomes <unk>.
+  std::vector<int32_t> encode(std::string_view text) const;
+  // The reverse. Always valid UTF-8 on one line, whatever the ids.
+  std::string decode(std::span<const int32_t> ids) const;
+
+  // Whether a word begins with this token, so that a long line may be cut before it.
+  // With subword-nmt's marks any token may begin one, and only is_word_boundary() can tell.
+  bool starts_word(int32_t id) const;
+  bool is_word_boundary(int32_t before, int32_t after) const;
+  // Whether this token alone shows nothing for certain: white space, a control character, or a byte of a character.
+  bool is_blank(int32_t id) const;
+  // The bytes of text that the token stands for, with one space for each word.
+  size_t text_bytes(int32_t id) const;
+
+ private:
+  struct Tables;
+  std::shared_ptr<const Tables> tables_;
+};
+
+// Whether codes that cannot make this token may still go with it: a tag such as <2de>, or fairseq's padding.
+bool is_added_token(std::string_view token);
+
+}  // namespace nmt::tokenizer
