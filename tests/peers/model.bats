@@ -16,3 +16,10 @@ setup_file() { make_number_shards; }
     echo "# $(<result)" >&3
   done
 }
+
+@test "model: the fixtures that make test compares with are what PyTorch gives" {
+  "$("$ROOT/tests/peers/python.sh")" "$ROOT/tests/peers/torch_fixtures.py" .
+  cmp pairs.tsv "$ROOT/tests/fixtures/pytorch/pairs.tsv"
+  paste training.tsv "$ROOT/tests/fixtures/pytorch/training.tsv" |
+    awk '{ for (i = 3; i <= 7; i++) if (($i - $(i + 7)) ^ 2 > 1e-12) wrong = 1 } END { exit wrong || NR != 80 }'
+}

@@ -1,0 +1,110 @@
+// Our models against the logits and gradients that tests/peers/torch_fixtures.py recorded from PyTorch.
+// The fixtures are found from the top of the repository, where `make test` runs.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <iterator>
+#include <sstream>
+
+#include "checkpoint/checkpoint.h"
+#include "support/model_rig.h"
+
+using namespace nmt;
+using namespace nmt::test;
+
+namespace {
+
+const std::string fixtures = "tests/fixtures/pytorch/";
+constexpr int32_t end_of_sentence = 2;
+constexpr std::array recorded_models{"transformer-pre", "transformer-post", "lstm-pre", "lstm-post"};
+
+// A model with a fixture's weights, and the pairs that PyTorch ran it on.
+struct RecordedModel {
+  explicit RecordedModel(const std::string& name) : file(fixtures + name + ".safetensors"), rig(file.header().config) {
+    std::vector<float> values;
+    for (const auto& tensor : rig.model->layout().tensors()) {
+      file.read_parameter(tensor, values);
+      std::ranges::copy(values, rig.values.begin() + tensor.offset);
+    }
+    std::string text = read_file(fixtures + "pairs.tsv", 1 << 20);
+    std::ranges::replace(text, '\t', '\n');
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) {
+      std::istringstream ids(line);
+      sentences.emplace_back(std::istream_iterator<int32_t>(ids), std::istream_iterator<int32_t>());
+    }
+    for (size_t i = 0; i < sentences.size(); i += 2) examples.push_back({sentences[i], sentences[i + 1]});
+  }
+
+  checkpoint::Checkpoint file;
+  ModelRig rig;
+  std::vector<std::vector<int32_t>> sentences;
+  std::vector<model::Example> examples;
+};
+
+// A row of logits for each target token and end of sentence. The decoder is fed the right tokens, step by step.
+std::vector<float> forced_logits(ModelRig& rig, std::span<const model::Example> examples) {
+  const model::Pass pass = rig.pass();
+  const model::PackedBatch batch = model::BatchPacker().pack(test_device(), pass.arena, examples);
+  const auto decoding = rig.model->start_decoding(pass, batch.source, batch.target.count());
+  std::vector<std::vector<float>> by_sentence(examples.size());
+  model::Frontier frontier;
+  for (int32_t i = 0; i < std::ssize(examples); ++i) frontier.sentences.push_back(i);
+  frontier.tokens.assign(examples.size(), end_of_sentence);
+  for (size_t position = 0; !frontier.sentences.empty(); ++position) {
+    const Tensor logits = decoding->step(pass, frontier);
+    std::vector<float> row(logits.cols);
+    model::Frontier next;
+    for (int32_t i = 0; i < logits.rows; ++i) {
+      const int32_t sentence = frontier.sentences[i];
+      test_device().download_now(row.data(), logits.row_range(i, 1));
+      by_sentence[sentence].insert(by_sentence[sentence].end(), row.begin(), row.end());
+      if (position == examples[sentence].target.size()) continue;
+      next.sentences.push_back(sentence);
+      next.parents.push_back(i);
+      next.tokens.push_back(examples[sentence].target[position]);
+    }
+    frontier = next;
+  }
+  std::vector<float> all;
+  for (const std::vector<float>& rows : by_sentence) all.insert(all.end(), rows.begin(), rows.end());
+  return all;
+}
+
+// Each value must be within 2e-5 of the tensor's largest. The floor of 1 is for a key's bias, whose gradient is zero.
+void check_same_values(std::span<const float> found, std::span<const float> expected) {
+  REQUIRE(found.size() == expected.size());
+  float largest = 1;
+  for (const float value : expected) largest = std::max(largest, std::abs(value));
+  int wrong_values = 0;
+  for (size_t i = 0; i < found.size(); ++i) wrong_values += std::abs(found[i] - expected[i]) <= 2e-5F * largest ? 0 : 1;
+  CHECK(wrong_values == 0);
+}
+
+}  // namespace
+
+TEST_CASE("pytorch: decoding gives PyTorch's logits at every position") {
+  for (const std::string name : recorded_models) {
+    INFO(name);
+    RecordedModel recorded(name);
+    std::vector<float> expected;
+    recorded.file.read_floats(*recorded.file.find("logits"), expected);
+    check_same_values(forced_logits(recorded.rig, recorded.examples), expected);
+  }
+}
+
+TEST_CASE("pytorch: every tensor's gradient is PyTorch's") {
+  for (const std::string name : recorded_models) {
+    RecordedModel recorded(name);
+    std::vector<float> gradient, expected;
+    recorded.rig.loss(recorded.examples, {}, &gradient);
+    const auto& tensors = recorded.rig.model->layout().tensors();
+    // The file has each weight and its gradient, the logits and the vocabulary.
+    CHECK(2 * tensors.size() + 2 == recorded.file.tensors().size());
+    for (const auto& tensor : tensors) {
+      INFO(name, ": ", tensor.name);
+      recorded.file.read_parameter(tensor, expected, "gradient.");
+      check_same_values(std::span(gradient).subspan(tensor.offset, tensor.size()), expected);
+    }
+  }
+}
