@@ -53,16 +53,9 @@ int64_t boundary(int64_t total, int64_t step, int64_t index, int64_t parts) {
   return index == parts ? total : (total * index / parts + step / 2) / step * step;
 }
 
-// Into how many bands of rows an integer product can be cut at next to no cost. Each band reads all of `b`, which a
-// thread rounds only once, unless `a` is transposed.
-int64_t cheap_bands(const Gemm& op) {
-  if (op.b.size() > 2 << 20) return 1;
-  return op.out.rows / (op.transpose_a ? 768 : op.b.size() > 128 << 10 ? 96 : 48);
-}
-
 }  // namespace
 
-void Multiplier::run(Gemm op) {
+void Multiplier::run(const Gemm& op) {
   const int64_t rows = op.out.rows, cols = op.out.cols;
   // A tile should be worth the waking of a thread. Each tile packs its part of `b`, so it should have many rows.
   const int64_t tiles = std::clamp<int64_t>(rows * cols * depth_of(op) >> 19, 1, team_.size());
@@ -72,11 +65,6 @@ void Multiplier::run(Gemm op) {
   int64_t down = std::clamp<int64_t>(rows / 48, 1, tiles);
   while (tiles % down != 0) --down;
   const int64_t across = std::clamp<int64_t>(cols / col_step, 1, tiles / down);
-  // With several tiles for each thread, a fast core takes work from a slow one.
-  if (!integers_.empty() && tiles > 1 && down == tiles) {
-    down *= std::clamp<int64_t>(cheap_bands(op) / tiles, 1, 8);
-    if (down > tiles && !op.transpose_a && op.b_stamp == 0) op.b_stamp = new_stamp();
-  }
   team_.run(static_cast<int>(down * across), [&](int task, int thread) {
     const int64_t i = task / across, j = task % across;
     const int64_t top = boundary(rows, row_step, i, down), left = boundary(cols, col_step, j, across);

@@ -17,7 +17,7 @@ class Multiplier {
   // Whether the processor multiplies bf16 itself. If not, and for fp16 always, operands are widened first.
   bool has_bf16() const { return cache_.has_bf16(); }
   void use_integers() { integers_.resize(team_.size()); }
-  void run(Gemm op);
+  void run(const Gemm& op);
 
  private:
   void run_by_terms(const Gemm& op, int parts);
