@@ -60,7 +60,7 @@ expect_verdict() {
     "\"$verdict\" == \"$1\" && ($longer < 0.98 * $best) == (\"$1\" == \"undertrained\")"
 }
 
-# On parts of the text, with few pieces, so that a model soon gets as far as it can.
+# On parts of the text, with few subwords, so that a model soon gets as far as it can.
 verdicts() {
   local name flags=(--batch-tokens 256 --dropout 0 --log-every 10 "${little[@]}")
   head -n 2000 "$work/train.tsv" >"$work/some.tsv"
@@ -77,7 +77,7 @@ verdicts() {
   expect_verdict overfitted "100 pairs" 300 "${flags[@]}" --data "$work/few" --valid "$work/few-valid"
 }
 
-# The network takes most of a step at the first speed, about as long as the passes at the second, and little at the third.
+# The network takes most of a step at the first speed, about as long as computing at the second, and little at the third.
 prediction() {
   local from to predicted rates=(150 400 10000)
   local -A measured
@@ -105,7 +105,7 @@ overhead() {
   # shellcheck disable=SC2016 # These are jq's variables.
   share=$(from_log 'records("train") as $all | [range($all | length) | select($all[.].noise_samples) |
     $all[.].seconds - ($all[. - 1].seconds + $all[. + 1].seconds) / 2] | add / ($all | map(.seconds) | add) * 1e5 | round / 1000')
-  judge "tiny, one rank and one pass, measuring the gradient's noise: $share% of the time" "$share < 1"
+  judge "tiny, one rank and one micro-batch, measuring the gradient's noise: $share% of the time" "$share < 1"
 }
 
 # A real run's records, again and again under rising numbers.

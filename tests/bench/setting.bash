@@ -1,4 +1,4 @@
-# Shared by the training benchmarks: a scratch folder with shards of 8,000 pieces, and ways to read a run's log.
+# Shared by the training benchmarks: a scratch folder with shards of 8,000 subwords, and ways to read a run's log.
 # The text is $NMT_DATA/multi30k if that exists, and else this machine's software messages.
 # shellcheck source=pipelines/common.bash
 source "$(dirname "${BASH_SOURCE[0]}")/../../pipelines/common.bash"
@@ -49,4 +49,7 @@ from_log() { jq --slurp --raw-output "def records(\$event): map(select(.event ==
 tokens_a_second() { from_log "records(\"train\")[$1:] | (map(.tokens) | add) / (map(.seconds) | add) | round"; }
 
 median() { printf '%s\n' "$@" | sort -n | awk '{ all[NR] = $1 } END { print (all[int((NR + 1) / 2)] + all[int(NR / 2) + 1]) / 2 }'; }
-ratio() { awk -v a="$1" -v b="$2" 'BEGIN { printf "%.2f", a / b }'; }
+extremes() { printf '%s\n' "$@" | sort -n | awk 'NR == 1 { least = $1 } { most = $1 } END { print least " to " most }'; }
+
+# ratio A B [DECIMALS]
+ratio() { awk -v a="$1" -v b="$2" "BEGIN { printf \"%.${3:-2}f\", a / b }"; }

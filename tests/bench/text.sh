@@ -120,7 +120,7 @@ against_sentencepiece() {
 
 part_peers() {
   real_text || return 0
-  echo "$(wc -c <real.txt) bytes of it and of WMT, $pieces pieces, $threads threads"
+  echo "$(wc -c <real.txt) bytes of it and of WMT, $pieces subwords, $threads threads"
   against_tokenizers
   against_sentencepiece
 }

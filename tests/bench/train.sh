@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
 # Times training against PyTorch in alternating runs, both with Adam.
 #
-#   [NMT_DATA=DIR] [ROUNDS=3] [UPDATES=N] tests/bench/train.sh [tiny] [lstm] [base] [wmt] [ops] [memory]
+#   [NMT_DATA=DIR] [ROUNDS=5] [UPDATES=N] tests/bench/train.sh [tiny] [lstm] [base] [wmt] [ops] [memory]
 #
-# `wmt` is `base` on the long sentences of $NMT_DATA/wmt, with 32,000 pieces. `ops` gives the time of each op of `tiny`
+# A round times UPDATES of each, after a warm-up: by default 15, and 8 for `base`. The result is the median of the
+# rounds' ratios, and their range shows how much the machine drifted.
+# `wmt` is `base` on the long sentences of $NMT_DATA/wmt, with 32,000 subwords. `ops` gives the time of each op of `tiny`
 # and `lstm`, with their own recipes, and `memory` the most that `base` takes. With no argument it runs them all.
 # shellcheck source=tests/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
@@ -16,22 +18,23 @@ peak=0 # the most GFLOP/s that any run has measured at its start
 
 # compare TITLE ARCH WARM_UP UPDATES
 compare() {
-  local ours=() theirs=() rates=() python own
+  local ours=() theirs=() ratios=() rates=() python own
   python=$("$PIPELINES/../tests/peers/python.sh")
-  for _ in $(seq "${ROUNDS:-3}"); do
+  for _ in $(seq "${ROUNDS:-5}"); do
     train -- --arch "$2" --max-updates $(($3 + $4))
     ours+=("$(tokens_a_second "$3")")
     rates+=("$(from_log "records(\"train\")[$3:] | (map(.ranks[0].flops) | add) / (map(.seconds) | add) / 1e9 | round")")
     own=$(from_log 'records("start")[0].ranks[0].peak_flops / 1e9 | round')
     peak=$((own > peak ? own : peak))
     theirs+=("$(peer --arch "$2" --warm-up "$3" --updates "$4")")
+    ratios+=("$(ratio "${ours[-1]}" "${theirs[-1]}")")
   done
   echo "$1, target tokens/s: nmt-train in $(from_log 'records("start")[0].precision') ${ours[*]}; PyTorch ${theirs[*]}"
-  echo "$1: $(ratio "$(median "${ours[@]}")" "$(median "${theirs[@]}")") times PyTorch, by the medians;" \
+  echo "$1: $(median "${ratios[@]}") times PyTorch ($(extremes "${ratios[@]}"));" \
     "$(median "${rates[@]}") GFLOP/s, $(ratio "$(median "${rates[@]}")" "$peak") of the peak of $peak"
 }
 
-# The pieces are learnt from all the text; a sample of it is enough to train on.
+# The subwords are learnt from all the text; a sample of it is enough to train on.
 prepare_wmt() {
   nmt-clean "$(plain_or_compressed "$1/train.en")" "$(plain_or_compressed "$1/train.de")" | nmt-shuffle -o "$work/all.tsv"
   nmt-bpe learn "$work/all.tsv" --vocab-size 32000 -o "$work/bpe"
@@ -44,7 +47,7 @@ wmt() {
   [[ -d ${NMT_DATA:-}/wmt ]] || { say "skipping wmt, as NMT_DATA has no wmt folder" && return; }
   mkdir -p "$work"
   hushed prepare_wmt "$NMT_DATA/wmt"
-  compare "base on WMT" base 1 "${UPDATES:-4}"
+  compare "base on WMT" base 1 "${UPDATES:-8}"
 }
 
 ops() {
@@ -65,7 +68,7 @@ memory() {
 for part in "$@"; do
   case $part in
     tiny | lstm) compare "$part" "$part" 3 "${UPDATES:-15}" ;;
-    base) compare base base 1 "${UPDATES:-4}" ;;
+    base) compare base base 1 "${UPDATES:-8}" ;;
     wmt | ops | memory) "$part" ;;
     *) wrong_usage "there is no benchmark named $part" ;;
   esac
