@@ -29,9 +29,10 @@ double best_nll_by(const History& run, double update) {
   return best;
 }
 
-// A rate that falls along a line lowers the loss by about as much in each quarter of a run, however long the run is.
-// Learning gives about as much in each doubling, so the second quarter's excess over the last tells the two apart.
-// Early learning can look as even, so this is granted only after some epochs, and only so far.
+// How much of the last quarter's fall in loss is due to a linear decay of the learning rate, and not to learning.
+// The decay lowers the loss by the same amount in each quarter of a run, while learning slows down: it gives about the
+// same amount each time the run's length doubles. Comparing the second quarter with the last separates the two.
+// A short run can look like pure decay while it is still learning, hence `least_epochs` and the cap of `most`.
 double gain_from_decay(const History& run, double last_quarter_gain) {
   constexpr double most = 0.1, least_epochs = 5;
   const double end = run.valid.back().update;
@@ -74,7 +75,7 @@ struct Drift {
   }
 
   bool has_worsened() const { return valid_rise > clear_change; }
-  // Noise in the weights lifts both losses alike, and memorising only the one.
+  // Unstable training raises both losses; overfitting raises only the validation loss.
   bool is_overfitting() const { return has_worsened() && training_fall > -valid_rise / 4; }
 };
 
@@ -87,8 +88,8 @@ std::string longer_limits(const History& run) {
   if (job.number("max-time") > 0)
     flags.push_back(fmt::format("--max-time {:.0f}s", std::ceil(2 * job.number("max-time"))));
   if (run.running) return "";
-  if (job.end_reason == "patience") return "Train on: resume with a higher --patience.";
-  if (job.end_reason != "limit" || flags.empty()) return "Train on: the same command resumes the run.";
+  if (job.end_reason == "patience") return "Keep training: resume with a higher --patience.";
+  if (job.end_reason != "limit" || flags.empty()) return "Keep training: the same command resumes the run.";
   return fmt::format("Train longer: run the same command with {}.", join_list(flags, " "));
 }
 
@@ -104,10 +105,10 @@ void judge_without_validation(const History& run, Answer& answer) {
                                   fall >= 0 ? "fell" : "rose", show_fixed(std::abs(fall), 3));
   if (fall > clear_change && run.train.back().epoch <= 1) {
     answer.verdict = "undertrained";
-    answer.text = "No. " + answer.text + " All those pairs were new to the model.";
+    answer.text = "No. " + answer.text + " That was in the first epoch, so it measures new text.";
     answer.advice = longer_limits(run);
   } else if (!std::isnan(fall)) {
-    answer.text = "It cannot be told. " + answer.text + " That does not show how the model does on new text.";
+    answer.text = "Unknown. " + answer.text + " That does not show how the model does on new text.";
   }
 }
 
@@ -116,9 +117,10 @@ void judge_by_validation(const History& run, Answer& answer) {
   const ValidPoint &best = best_validation(run), &last = run.valid.back();
   const double gain = best_nll_by(run, 0.75 * last.update) - best.nll;
   const double from_decay = gain_from_decay(run, gain);
-  const std::string of_decay = from_decay > gain / 10 ? fmt::format(" The falling rate explains about {} of that fall.",
-                                                                    show_percent(from_decay / gain))
-                                                      : "";
+  const std::string of_decay =
+      from_decay > gain / 10
+          ? fmt::format(" About {} of that comes from the decay of the learning rate.", show_percent(from_decay / gain))
+          : "";
   const Drift drift(run);
   const std::string perplexity = show_fixed(std::exp(best.nll), 2), change = show_percent(1 - std::exp(-gain));
   answer.figures.add("last_quarter_gain", gain).add("gain_from_decay", from_decay);
@@ -139,23 +141,23 @@ void judge_by_validation(const History& run, Answer& answer) {
     answer.advice = longer_limits(run);
   } else if (drift.has_worsened()) {
     answer.text = fmt::format(
-        "It cannot be told. Validation perplexity has risen from {} to {}, and training loss "
-        "has risen too, so training is unsteady.",
+        "Unknown. Validation perplexity has risen from {} to {}, and training loss "
+        "has risen too, so training is unstable.",
         perplexity, show_fixed(std::exp(last.nll), 2));
-    answer.advice = "Steady the training: lower --lr, or use --schedule linear.";
+    answer.advice = "Stabilise the training: lower --lr, or use --schedule linear.";
   } else if (run.valid.size() < enough_validations) {
-    answer.text = fmt::format("It cannot be told. The best validation perplexity is {}.", perplexity);
+    answer.text = fmt::format("Unknown. The best validation perplexity is {}.", perplexity);
   } else if (best.nll > 0.9 * std::log(job.vocabulary)) {
     answer.verdict = "stalled";
-    answer.text = fmt::format("No. Validation perplexity has stopped at {}, and guessing gives {}.", perplexity,
+    answer.text = fmt::format("No. Validation perplexity is stuck at {}; guessing at random would give {}.", perplexity,
                               show_count(job.vocabulary));
     answer.advice = "The model does not learn: check --lr and --warmup, and that the pairs are aligned.";
   } else {
     answer.verdict = "converged";
     if (gain > clear_change)
       answer.caveat =
-          "The loss was still falling, but evenly, as the falling rate alone makes it; only a longer run can confirm "
-          "this.";
+          "The loss was still falling, but no faster than the decay of the learning rate explains. Only a longer run "
+          "can confirm that more training would not help.";
     answer.text = fmt::format(
         "Yes, for this recipe. Validation perplexity fell by {} in the last quarter of the run.{} The best is {}, at "
         "update {}.",
@@ -168,9 +170,9 @@ std::string explain_schedule(const JobHistory& job) {
   if (kind.empty()) return "";
   return fmt::format(" --lr {} sets the peak{}; --warmup {} makes it rise {}; after that --schedule {} {}.",
                      job.setting("lr"), job.setting("scale-lr") == "true" ? ", which --scale-lr fits to the batch" : "",
-                     warmup, warmup == "auto" ? "over a share of the run" : "over that many updates", kind,
+                     warmup, warmup == "auto" ? "over the first part of the run" : "over that many updates", kind,
                      kind == "linear"         ? "takes it to 0 at the run's limit"
-                     : kind == "inverse-sqrt" ? "lowers it with the square root of the update"
+                     : kind == "inverse-sqrt" ? "lowers it as the inverse square root of the update number"
                                               : "holds it");
 }
 
@@ -205,21 +207,22 @@ Answer answer_convergence(const History& run) {
 Answer answer_overfitting(const History& run) {
   Answer answer{"overfitting", "Is it overfitting?", "unknown"};
   if (run.valid.empty()) {
-    answer.text = "It cannot be told.";
+    answer.text = "Unknown.";
     answer.caveat = "Nothing was validated.";
     return answer;
   }
   const ValidPoint &best = best_validation(run), &last = run.valid.back();
   const Drift drift(run);
   if (run.valid.size() == 1) {
-    answer.text = "It cannot be told.";
+    answer.text = "Unknown.";
     answer.caveat = "One validation shows no trend. ";
   } else if (drift.is_overfitting()) {
     answer.verdict = "yes";
     answer.text =
-        fmt::format("Yes. Since update {}, validation loss has risen by {} nats, and training loss has moved by {}.",
+        fmt::format("Yes. Since update {}, validation loss has risen by {} nats, and training loss has changed by {}.",
                     show_count(best.update), show_fixed(drift.valid_rise, 3), show_fixed(-drift.training_fall, 3));
-    if (last.bleu > best.bleu) answer.text += " BLEU has risen all the same, so choose with --valid-metric bleu.";
+    if (last.bleu > best.bleu)
+      answer.text += " BLEU has still risen, so choose the best checkpoint with --valid-metric bleu.";
   } else {
     answer.verdict = "no";
     answer.text = drift.has_worsened() ? "No. Validation loss has risen, but so has training loss."
@@ -227,7 +230,7 @@ Answer answer_overfitting(const History& run) {
   }
   answer.brief = answer.verdict;
   if (std::isnan(last.train_nll)) {
-    answer.caveat += "This log has training loss only with dropout on, so its level cannot be compared.";
+    answer.caveat += "This log has training loss only with dropout on, so it cannot be compared with validation loss.";
   } else {
     answer.text += fmt::format(
         " Without dropout or smoothing, the loss is {} on pairs that it trained on, and {} on validation pairs.",
@@ -292,10 +295,10 @@ Answer answer_batch_size(const History& run) {
   }
   answer.figures.add("batch_tokens", batch).add("samples", samples);
   if (samples < enough_samples || !(variance > 0)) {
-    answer.text = "It cannot be told.";
+    answer.text = "Unknown.";
     answer.caveat =
         run.jobs.back().number("local-steps") > 0 ? "The gradient's noise is not measured with --local-steps."
-        : samples >= enough_samples               ? "The parts of a batch differ too little to show any noise."
+        : samples >= enough_samples ? "The gradients of its micro-batches are too alike to measure their noise."
                                     : fmt::format("The log has {} of the gradient's noise, and {} are needed.",
                                                   show_count(samples, "sample"), enough_samples);
     answer.figures.add("noise_scale", unknown);
@@ -309,7 +312,7 @@ Answer answer_batch_size(const History& run) {
     return assumed > 0 ? std::max(variance + (signal - assumed) * batch, 0.0) / assumed : INFINITY;
   };
   const double scale = scale_at(signal), low = scale_at(signal + error), high = scale_at(signal - error);
-  // The updates to a given loss go with 1 + scale / batch.
+  // The number of updates that reach a given loss is proportional to 1 + scale / batch.
   const auto updates_needed = [&](double factor) {
     return std::isinf(scale) ? 1 / factor : (1 + scale / (factor * batch)) / (1 + scale / batch);
   };
@@ -322,15 +325,15 @@ Answer answer_batch_size(const History& run) {
                                    : std::isinf(high) ? ", over " + show_scaled(low, "")
                                                       : ", scale " + show_scaled(scale, ""));
   answer.text = fmt::format(
-      "{} The gradient noise scale is {}, from {}, and a batch has {}. Twice the batch would need about {} "
-      "of the updates, and {} of the tokens. That saves time only with more ranks, or where each update has a fixed "
-      "cost.",
+      "{} Larger batches pay up to the gradient noise scale, which is {}, judging from {}. This run's batches have {} "
+      "tokens. With twice that, the same loss would take about {} as many updates, and {} as many tokens. Fewer "
+      "updates save time only if you add ranks, or if the network is the limit.",
       answer.verdict == "yes"  ? "Yes."
       : answer.verdict == "no" ? "Hardly."
                                : "Perhaps.",
       estimate, show_count(samples, "sample"), show_count(batch), show_percent(updates_needed(2)),
       show_percent(2 * updates_needed(2)));
-  if (answer.verdict == "unknown") answer.caveat = "The batch lies within the range of the estimate.";
+  if (answer.verdict == "unknown") answer.caveat = "The estimate is too rough to say which of the two is larger.";
   if (run.jobs.back().setting("no-shuffle") == "true")
     answer.caveat = "With --no-shuffle the batches are not random, as the estimate assumes.";
   answer.figures.add("noise_scale", scale)

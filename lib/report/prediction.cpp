@@ -40,7 +40,7 @@ Answer answer_prediction(const History& run, const PredictionRequest& request) {
   const TimeShares shares = time_shares(job.timing);
   if (std::isnan(shares.compute) || !(job.timing.tokens >= job.timing.updates) || !(job.parameters > 0)) {
     answer.text = "It cannot be predicted.";
-    answer.caveat = "The log has no timed update of a model of known size.";
+    answer.caveat = "The log has no timed update, or does not give the model's size.";
     return answer;
   }
   const StepModel model(job);
@@ -93,12 +93,12 @@ Answer answer_prediction(const History& run, const PredictionRequest& request) {
   answer.brief = fmt::format("{} at 1 Gbit/s, {} ranks", show_step(model.step_seconds({networked, own_batch, 1e9})),
                              show_count(networked));
   answer.text = fmt::format(
-      "This is a prediction, not a measurement. It takes hosts like this run's, with {} each, and "
-      "computation in proportion to a rank's tokens. It leaves out latency and the slowness of small passes, so it "
-      "flatters "
-      "many ranks on a small batch.",
+      "This is a prediction, not a measurement. It assumes hosts like this run's, with {} each, whose compute time is "
+      "proportional to their tokens. It ignores latency, and that small micro-batches are less efficient, so it is "
+      "too optimistic for many ranks with a small batch.",
       show_count(std::ceil(own_ranks / job.hosts()), "rank"));
-  if (implied > 0) answer.text += fmt::format(" This run behaved as on links of {}.", show_scaled(implied, "bit/s"));
+  if (implied > 0)
+    answer.text += fmt::format(" This run's step time suggests links of {}.", show_scaled(implied, "bit/s"));
   if (job.timing.updates < 10)
     answer.caveat = fmt::format("It rests on only {}.", show_count(job.timing.updates, "update"));
   answer.figures.add("implied_link_bits_per_second", implied).add("steps", steps);

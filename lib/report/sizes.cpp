@@ -65,12 +65,12 @@ Answer answer_data(const History& run) {
   const double epochs = run.train.empty() ? 0 : run.train.back().epoch;
   answer.brief = fmt::format("{}, {}", show_bytes(all.text_bytes), show_count(all.pairs, "line"));
   answer.text = fmt::format(
-      "{} of text on both sides, in {} each, with {} source and {} target tokens. The run went through it {} times.",
+      "{} of text, in {} for each language, with {} source and {} target tokens. The run trained for {} epochs.",
       show_bytes(all.text_bytes), show_count(all.pairs, "line"), show_count(all.source_tokens),
       show_count(all.target_tokens), show_fixed(epochs, 2));
   if (run.skipped_pairs > 0)
-    answer.text +=
-        fmt::format(" It skipped {} over --max-length, counting each epoch.", show_count(run.skipped_pairs, "pair"));
+    answer.text += fmt::format(" It skipped {} longer than --max-length, summed over the epochs.",
+                               show_count(run.skipped_pairs, "pair"));
   if (job.data.size() > 1 || job.data.front().repeats != 1) answer.tables.push_back(table);
   answer.figures.add("bytes", all.text_bytes)
       .add("megabytes", all.text_bytes / 1e6)
@@ -113,9 +113,10 @@ Answer answer_checkpoint_contents(const History& run) {
     section_parameters.add(section.name, section.values);
   }
   answer.brief = show_count(weights.values, "parameter");
-  answer.text = fmt::format("{} in {}. The weights of {} are {} of it; translation needs only those and the tokenizer.",
-                            show_count(static_cast<double>(checkpoint.tensors.size()), "tensor"), checkpoint.path,
-                            answer.brief, show_percent(weights.bytes / checkpoint.bytes));
+  answer.text =
+      fmt::format("{} in {}. The weights, {}, are {} of the file; translation needs only those and the tokenizer.",
+                  show_count(static_cast<double>(checkpoint.tensors.size()), "tensor"), checkpoint.path, answer.brief,
+                  show_percent(weights.bytes / checkpoint.bytes));
   answer.tables = {by_role, by_section};
   answer.figures.add("parameters", weights.values)
       .add("bytes_by_role", role_bytes)
@@ -126,7 +127,7 @@ Answer answer_checkpoint_contents(const History& run) {
 Answer answer_checkpoint_size(const History& run) {
   Answer answer{"checkpoint_size", "How big is it?"};
   if (!run.checkpoint) {
-    answer.text = "It cannot be told.";
+    answer.text = "Unknown.";
     answer.caveat = no_checkpoint;
     answer.figures.add("bytes", unknown);
     return answer;

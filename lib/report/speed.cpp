@@ -70,8 +70,8 @@ std::string crowding_advice(const JobHistory& job) {
   const double had = sum_over_ranks(job.timing, &RankTime::cpu) / wanted;
   if (!info_of(job, 0).device.starts_with("CPU") || !(had < 0.75)) return "";
   return fmt::format(
-      "While computing, the threads were on a core for only {} of the time: stop other work on the machine, or lower "
-      "--threads or the ranks.",
+      "The threads got only {} of the processor time that they asked for: stop other work on the machine, or use fewer "
+      "--threads or ranks.",
       show_percent(had));
 }
 
@@ -80,19 +80,20 @@ std::string network_advice(const JobHistory& job) {
   if (job.setting("no-overlap") == "true") cures.emplace_back("leave out --no-overlap");
   if (job.wire == "fp32") cures.emplace_back("use --wire bf16");
   if (job.number("local-steps") > 0) {
-    cures.push_back(fmt::format("start anew with --local-steps {:.0f}", 2 * job.number("local-steps")));
+    cures.push_back(fmt::format("start a new run with --local-steps {:.0f}", 2 * job.number("local-steps")));
   } else {
     cures.push_back(
         fmt::format("exchange less often with --batch-tokens {:.0f}", 2 * std::fmax(job.number("batch-tokens"), 512)));
-    cures.emplace_back("or start anew with --local-steps 20");
+    cures.emplace_back("or start a new run with --local-steps 20");
   }
-  return fmt::format("Wait less for the exchange: {}.", join_list(cures, ", "));
+  return fmt::format("To wait less for the network: {}.", join_list(cures, ", "));
 }
 
 std::string compute_advice(const JobHistory& job) {
   const bool on_cpu = info_of(job, 0).device.starts_with("CPU");
   if (!on_cpu && job.precision == "fp32") return "To go faster, use --precision auto.";
-  if (on_cpu && job.precision == "fp16") return "To go faster, use --precision auto: a CPU has no fp16 products.";
+  if (on_cpu && job.precision == "fp16")
+    return "To go faster, use --precision auto: a CPU cannot multiply matrices in fp16.";
   return on_cpu ? "To go faster, add cores (--threads, mpirun -n), use a GPU, or take a smaller --arch."
                 : "To go faster, add GPUs (mpirun -n), or take a smaller --arch.";
 }
@@ -104,7 +105,7 @@ TimeShares time_shares(const Timing& timing) {
   for (const RankTime& rank : timing.ranks) total += rank.seconds();
   if (!(total > 0)) return {};
   const auto mean = [&](double RankTime::*part) { return sum_over_ranks(timing, part) / total; };
-  // What the others waited for one rank's pause belongs to the pause.
+  // When one rank saves or reads, the others wait for it. That counts as saving or reading, not as a straggler.
   double waiting = mean(&RankTime::waiting);
   const auto pause = [&](double RankTime::*part) {
     const double longest =
@@ -148,7 +149,7 @@ Answer find_bottleneck(const History& run) {
     answer.text =
         fmt::format("Speed is limited by stragglers: ranks wait for a slower one {} of the time.", show_percent(worst));
     answer.advice = !one_is_slow
-                        ? "The ranks take turns at being late: give each its own cores, or raise --batch-tokens."
+                        ? "No one rank is always the slowest: give each its own cores, or raise --batch-tokens."
                         : fmt::format("Rank {} on {} computes {} times as long as the others: {}.", slowest,
                                       info_of(job, slowest).host, show_fixed(slowness, 1),
                                       job.setting("balance") == "true" ? "see what else runs there"
@@ -160,7 +161,7 @@ Answer find_bottleneck(const History& run) {
     const bool sampled =
         std::any_of(job.data.begin(), job.data.end(), [](const DataFolder& folder) { return folder.repeats < 0.5; });
     answer.advice =
-        sampled ? "A --data folder is read whole for a small share of its pairs: make shards of a sample instead."
+        sampled ? "A --data folder with REPEATS below 0.5 is still read whole: make shards of a sample of it instead."
         : run.skipped_pairs > timing.tokens
             ? "Most pairs are read only to be skipped: raise --max-length, or drop them with nmt-clean."
             : "Read faster: give --data a copy of the shards on a local disk.";
@@ -196,15 +197,14 @@ Answer answer_time(const History& run) {
     answer.text += fmt::format(" Validation took {} of that.", show_percent(validation / run.run_seconds));
   answer.text += run.running            ? " It is running."
                  : reason == "limit"    ? " It finished at its limit."
-                 : reason == "patience" ? " It finished early, out of --patience."
+                 : reason == "patience" ? " It stopped early, as --patience ran out."
                  : reason == "diverged" ? " It diverged."
-                 : reason.empty()       ? " No job is at work on it, and the last did not end in good order."
+                 : reason.empty()       ? " It is not running, and its last job was killed or failed."
                                         : " It is paused.";
   if (left > 0)
     answer.text += fmt::format(" {} {} of training is left.", job.number("patience") > 0 ? "At most" : "About",
                                show_duration(left));
-  if (std::isnan(left))
-    answer.caveat = "The log does not yet give both a limit and a pace, so the time left is not known.";
+  if (std::isnan(left)) answer.caveat = "The time left is not known until the log has a limit and a timed update.";
   if (!run.valid.empty() && validation > limiting_share * run.run_seconds)
     answer.advice = fmt::format("Validation takes {} of the run: raise --valid-every (it was {}).",
                                 show_percent(validation / run.run_seconds), job.setting("valid-every"));
@@ -225,7 +225,7 @@ Answer answer_utilization(const History& run) {
   const double computing = time_shares(timing).compute;
   answer.caveat = timing_caveat(run);
   if (std::isnan(computing)) {
-    answer.text = "It cannot be told.";
+    answer.text = "Unknown.";
     return answer;
   }
   double peak = 0, achieved = 0;
@@ -258,12 +258,12 @@ Answer answer_utilization(const History& run) {
   if (achieved / peak >= 0) {
     answer.brief += fmt::format(", {} of peak", show_percent(achieved / peak));
     answer.text += fmt::format(
-        " Over all the time, matrix products came to {}: {} of the {} that large {} products reached at the start.",
+        " Matrix multiplication averaged {} over the run, which is {} of the peak of {}, measured in {} at the start.",
         show_scaled(achieved, "FLOP/s"), show_percent(achieved / peak), show_scaled(peak, "FLOP/s"), job.precision);
     if (achieved > peak) answer.caveat = "The machine was busy with other work when the peak was measured.";
   } else {
     answer.caveat += (answer.caveat.empty() ? "" : " ") +
-                     std::string("This log has no count of the arithmetic, and no measured peak.");
+                     std::string("This log has no FLOP counts, so the share of the peak is not known.");
   }
   answer.advice = crowding_advice(job);
   if (ranks.size() > 1) answer.tables.push_back(table);
@@ -289,13 +289,13 @@ Answer answer_network(const History& run) {
   } else {
     answer.caveat = timing_caveat(run);
     if (bottleneck != "unknown") answer.verdict = bottleneck == "network" ? "yes" : "no";
-    answer.text = "It cannot be told.";
+    answer.text = "Unknown.";
   }
   if (timing.ranks.size() > 1) {
     answer.brief = fmt::format("{}/update, {} wait", show_bytes(bytes / timing.updates), show_percent(share));
     answer.text = fmt::format(
-        "{}Ranks waited {} of the time for traffic that the passes did not hide. They sent each other {} an update, "
-        "{} in all, with gradients in {}. ",
+        "{}Ranks waited {} of the time for traffic that did not overlap with computation. They sent each other {} an "
+        "update, {} in all, with gradients in {}. ",
         answer.verdict == "yes"  ? "It was the limit. "
         : answer.verdict == "no" ? "It was not the limit. "
                                  : "",
@@ -321,7 +321,7 @@ Answer answer_step_time(const History& run) {
   const Timing& timing = job.timing;
   answer.caveat = timing_caveat(run);
   if (timing.steps.empty()) {
-    answer.text = "It cannot be told.";
+    answer.text = "Unknown.";
     return answer;
   }
   std::vector<StepSample> steps = timing.steps;
@@ -338,7 +338,7 @@ Answer answer_step_time(const History& run) {
                                &job - run.jobs.data() + 1, run.jobs.size(), show_count(job.from_update));
   if (timing.steps_are_means)
     answer.caveat += (answer.caveat.empty() ? "" : " ") +
-                     std::string("This log has only the mean of each record, which hides single slow steps.");
+                     std::string("This log has only mean step times, which hide single slow steps.");
 
   const TimeShares shares = time_shares(timing);
   Table parts{.rows = {{"spent on", "a step", "share"}}},

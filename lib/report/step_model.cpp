@@ -48,7 +48,7 @@ double StepModel::exposed_seconds(const ClusterShape& shape, double compute) con
   const double per_byte = (count - 1) / count * 8 / (shape.link_bits * payload_share);
   const double gradients = gradient_bytes_ * per_byte, weights = weight_bytes_ * per_byte;
   if (local_steps_ > 0 || !overlap_) return (gradients + weights) / std::max(local_steps_, 1.0);
-  // Heaps' law: the words of a text go with about the root of its length.
+  // Heaps' law: the number of distinct words grows about as the square root of a text's length.
   const double bare =
       embedding_share_ * std::min(batch_rows_share_ * std::sqrt(shape.batch_tokens / measured_.batch_tokens), 1.0);
   const double forward = compute / std::ceil(shape.batch_tokens / shape.ranks / micro_tokens_) * body_share_ / 3;
