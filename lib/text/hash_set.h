@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/huge_pages.h"
+#include "base/pages.h"
 
 namespace nmt::text {
 

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "base/huge_pages.h"
+#include "base/pages.h"
 #include "base/stages.h"
 #include "text/block_reader.h"
 #include "text/scan.h"

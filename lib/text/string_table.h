@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/hash.h"
-#include "base/huge_pages.h"
+#include "base/pages.h"
 #include "text/scan.h"
 
 namespace nmt::text {

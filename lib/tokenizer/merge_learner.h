@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/huge_pages.h"
+#include "base/pages.h"
 #include "tokenizer/merger.h"
 
 namespace nmt::tokenizer {

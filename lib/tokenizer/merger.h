@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/huge_pages.h"
+#include "base/pages.h"
 #include "base/random.h"
 
 namespace nmt::tokenizer {

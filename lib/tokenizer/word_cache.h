@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/buffer.h"
-#include "base/huge_pages.h"
+#include "base/pages.h"
 #include "text/scan.h"
 
 namespace nmt::tokenizer {
