@@ -1,6 +1,7 @@
 // nmt-avg: averages the weights of checkpoints.
 #include "base/command_line.h"
 #include "base/message.h"
+#include "base/overwrite.h"
 #include "checkpoint/combine.h"
 #include "checkpoint/run_folder.h"
 
@@ -18,6 +19,18 @@ std::vector<std::string> choose_from_run(const std::string& run, int64_t count, 
   return paths;
 }
 
+// If the run's job prunes one of them meanwhile, they are chosen again.
+std::vector<checkpoint::Checkpoint> open_from_run(const std::string& run, int64_t count, bool best) {
+  std::vector<checkpoint::Checkpoint> checkpoints;
+  while (std::ssize(checkpoints) < count) {
+    checkpoints.clear();
+    for (const std::string& path : choose_from_run(run, count, best)) {
+      if (auto opened = checkpoint::open_if_present(path)) checkpoints.push_back(std::move(*opened));
+    }
+  }
+  return checkpoints;
+}
+
 int run(CommandLine& command) {
   std::vector<std::string> inputs;
   std::string output;
@@ -31,13 +44,18 @@ int run(CommandLine& command) {
   command.parse();
 
   if (last > 0 && best > 0) fail_usage("give --last or --best, not both");
+  std::vector<checkpoint::Checkpoint> checkpoints;
   if (last + best > 0) {
     if (inputs.size() != 1) fail_usage("--last and --best take one run folder");
-    inputs = choose_from_run(inputs.front(), last + best, best > 0);
+    inputs = {checkpoint::run_folder_of(inputs.front())};
+    checkpoints = open_from_run(inputs.front(), last + best, best > 0);
   } else {
-    for (std::string& input : inputs) input = checkpoint::resolve_checkpoint(input);
+    for (const std::string& input : inputs) checkpoints.push_back(checkpoint::open_checkpoint(input));
   }
-  checkpoint::average_checkpoints(inputs, output, DType::f32);
+  for (const std::string& input : inputs) refuse_overwriting({"-o", output}, checkpoint::files_behind(input));
+  checkpoint::average_checkpoints(checkpoints, output, DType::f32);
+  inputs.clear();
+  for (const checkpoint::Checkpoint& used : checkpoints) inputs.push_back(used.path());
   note("wrote the mean of {} to {}", join_list(inputs, ", "), output);
   return 0;
 }

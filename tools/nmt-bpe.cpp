@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/input.h"
 #include "base/message.h"
+#include "base/overwrite.h"
+#include "checkpoint/run_folder.h"
 #include "convert/lexicon_source.h"
 #include "tokenizer/dictionary.h"
 #include "tokenizer/learn.h"
@@ -48,6 +50,7 @@ struct Learn {
     }
     if (!codes) tokenizer::check_piece_options(pieces);
     if (inputs.empty()) inputs = {"-"};
+    refuse_overwriting({"-o", output_path}, inputs);
     Output output(output_path);
     tokenizer::CorpusWords corpus = tokenizer::count_words(inputs, memory, threads);
     if (corpus.counted.counts.empty()) {
@@ -92,6 +95,10 @@ struct Apply {
   }
 
   void run(bool decoding) {
+    std::vector<std::string> inputs = checkpoint::files_behind(model);
+    inputs.push_back(input);
+    if (!allowed_path.empty()) inputs.push_back(allowed_path);
+    refuse_overwriting({"-o", output_path}, inputs);
     const std::unique_ptr<const tokenizer::Tokenizer> tokenizer =
         tokenizer::Tokenizer::parse(convert::load_tokenizer(model), model);
     if (options.dropout > 0 && !tokenizer->supports_dropout())

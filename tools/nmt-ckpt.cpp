@@ -1,6 +1,7 @@
 // nmt-ckpt: shows, checks, compares, shrinks and exports checkpoints.
 #include "base/command_line.h"
 #include "base/message.h"
+#include "base/overwrite.h"
 #include "checkpoint/combine.h"
 #include "checkpoint/inspect.h"
 #include "checkpoint/run_folder.h"
@@ -11,7 +12,9 @@ namespace {
 
 // A run folder means all its checkpoints here: falling back to an intact one would hide the damage.
 int verify(const std::string& path) {
-  const std::vector<std::string> paths = is_folder(path) ? checkpoint::list_checkpoints(path) : std::vector{path};
+  const bool folder = is_folder(path);
+  std::vector<std::string> paths = folder ? checkpoint::files_behind(path) : std::vector{path};
+  if (folder) std::erase_if(paths, [](const std::string& file) { return !file.ends_with(".safetensors"); });
   if (paths.empty()) fail("{} holds no checkpoint; give a run folder that nmt-train has saved to", path);
   int status = 0;
   for (const std::string& file : paths) {
@@ -21,6 +24,7 @@ int verify(const std::string& path) {
       checkpoint.read_lexicon();
       print_result(file + ": OK\n");
     } catch (const Error& error) {
+      if (folder && !path_exists(file)) continue;  // The run's job has pruned it.
       print_message(error.what());
       status = 1;
     }
@@ -60,15 +64,18 @@ int run(CommandLine& command) {
 
   if (path.empty()) fail_usage("name a subcommand: inspect, verify, diff, strip or export; see nmt-ckpt --help");
   if (verifying.chosen()) return verify(path);
-  const checkpoint::Checkpoint checkpoint(checkpoint::resolve_checkpoint(path));
+  const checkpoint::Checkpoint checkpoint = checkpoint::open_checkpoint(path);
   if (diff.chosen()) {
     const checkpoint::Comparison comparison =
-        checkpoint::compare_checkpoints(checkpoint, checkpoint::Checkpoint(checkpoint::resolve_checkpoint(other)));
+        checkpoint::compare_checkpoints(checkpoint, checkpoint::open_checkpoint(other));
     print_result(comparison.report);
     return comparison.same_weights ? 0 : 1;
   }
   if (strip.chosen()) {
-    checkpoint::average_checkpoints({checkpoint.path()}, output, value_named<DType>(dtype).value_or(DType::f32));
+    // A model may be stripped in place, but not a checkpoint that a run could resume from.
+    if (is_folder(path) || !checkpoint.header().state.empty() || !is_replaced(output))
+      refuse_overwriting({"-o", output}, checkpoint::files_behind(path));
+    checkpoint::average_checkpoints({&checkpoint, 1}, output, value_named<DType>(dtype).value_or(DType::f32));
     note("wrote the {} weights and the tokenizer to {}", dtype, output);
   } else if (exporting.chosen()) {
     note("wrote {} to {}; its README.md shows how to use it", convert::export_model(checkpoint, output, segmented),

@@ -4,6 +4,7 @@
 #include "base/command_line.h"
 #include "base/error.h"
 #include "base/message.h"
+#include "base/overwrite.h"
 #include "text/clean.h"
 
 namespace nmt {
@@ -85,12 +86,24 @@ int run(CommandLine& command) {
   if (options.min_words > options.max_words) fail_usage("--min-words is over --max-words; lower it");
   options.mono = input.mono;
 
+  if (paths.empty()) paths = {"-"};
+  const Destination kept_to{"-o", output_path}, dropped_to{"--dropped", dropped_path};
+  refuse_overwriting(kept_to, options.exclude);
+  if (paths.size() > 1 || !is_replaced(output_path)) refuse_overwriting(kept_to, paths);
+  if (!dropped_path.empty()) {
+    refuse_overwriting(dropped_to, paths);
+    refuse_overwriting(dropped_to, options.exclude);
+    refuse_same_file(kept_to, dropped_to);
+  }
+
   const std::unique_ptr<text::RecordReader> reader = text::open_records(paths, input);
-  Output output(output_path);
+  const auto without_reader = dropped_path.empty() ? Output::WithoutReader::exit : Output::WithoutReader::discard;
+  Output output(output_path, without_reader);
   std::optional<Output> dropped;
-  if (!dropped_path.empty()) dropped.emplace(dropped_path);
+  if (!dropped_path.empty()) dropped.emplace(dropped_path, without_reader);
   const text::CleanSummary summary = text::clean(*reader, options, output, dropped ? &*dropped : nullptr);
   if (summary.total() == 0) fail("{} has no text; check the step that made it", reader->name(0));
+  if (!reader->is_plain()) refuse_overwriting(kept_to, paths);
   if (dropped) dropped->commit();  // It is most wanted when nothing is kept.
   if (summary.count(text::Drop::none) == 0) {
     fail("nothing of {} was kept: {}; check the input, or relax the rule", reader->name(0),

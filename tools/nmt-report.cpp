@@ -1,9 +1,11 @@
 // nmt-report: says what a run did, what limited it, and what would make it faster.
 #include <cctype>
 
-#include "base/atomic_file.h"
 #include "base/command_line.h"
 #include "base/error.h"
+#include "base/output.h"
+#include "base/overwrite.h"
+#include "checkpoint/run_folder.h"
 #include "report/render.h"
 
 namespace nmt {
@@ -65,11 +67,19 @@ int run(CommandLine& command) {
   if (runs.size() > most_runs) fail_usage("{} runs are too many to compare; give at most {}", runs.size(), most_runs);
   if (page.ends_with(".jsonl") || page.ends_with(".safetensors") || is_folder(page))
     fail_usage("--html would write to {}; give it a file such as report.html", page);
+  if (!page.empty()) {
+    for (const std::string& path : runs) refuse_overwriting({"--html", page}, checkpoint::files_behind(path));
+    refuse_same_file({"--html", page}, {});
+  }
 
   std::vector<report::Report> reports;
   reports.reserve(runs.size());
   for (const std::string& path : runs) reports.push_back(report::make_report(report::read_history(path), request));
-  if (!page.empty()) write_file_atomically(page, report::render_page(reports));
+  if (!page.empty()) {
+    Output output(page, Output::WithoutReader::discard);
+    output.write(report::render_page(reports));
+    output.commit();
+  }
   print_result(json ? report::render_json(reports) : report::render_text(reports, brief));
   return 0;
 }

@@ -1,8 +1,9 @@
 // nmt-score: BLEU and chrF of the hypotheses on standard input.
-#include <optional>
+#include <nlohmann/json.hpp>
 
 #include "base/command_line.h"
 #include "base/error.h"
+#include "base/fields.h"
 #include "base/file.h"
 #include "score/evaluation.h"
 
@@ -10,6 +11,7 @@ namespace nmt {
 namespace {
 
 struct Comparison {
+  std::string name;
   score::ScoreStats other;
   score::Differences differences;
 };
@@ -18,8 +20,18 @@ struct Result {
   score::ScoreStats stats;
   size_t lines;
   std::string bleu_signature, chrf_signature;
-  std::optional<Comparison> comparison;
+  std::vector<Comparison> comparisons;
 };
+
+std::string as_json(const Comparison& comparison) {
+  const auto& [name, other, differences] = comparison;
+  return fmt::format(R"({{"bleu": {}, "chrf": {}, "bleu_p": {}, "chrf_p": {}, "samples": {}, )"
+                     R"("bleu_interval": [{}, {}], "chrf_interval": [{}, {}], "name": {}}})",
+                     score::bleu_score(other.bleu), score::chrf_score(other.chrf), differences.bleu.p,
+                     differences.chrf.p, score::bootstrap_samples, differences.bleu.low, differences.bleu.high,
+                     differences.chrf.low, differences.chrf.high,
+                     nlohmann::json(name).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
 
 std::string as_json(const Result& result) {
   const score::BleuStats& bleu = result.stats.bleu;
@@ -30,21 +42,19 @@ std::string as_json(const Result& result) {
       score::bleu_score(bleu), score::chrf_score(result.stats.chrf), result.bleu_signature, result.chrf_signature,
       precisions[0], precisions[1], precisions[2], precisions[3], score::brevity_penalty(bleu),
       bleu.hypothesis_length(), bleu.reference_length(), result.lines);
-  if (result.comparison) {
-    const auto& [other, differences] = *result.comparison;
-    json += fmt::format(R"(, "compare": {{"bleu": {}, "chrf": {}, "bleu_p": {}, "chrf_p": {}, "samples": {}, )"
-                        R"("bleu_interval": [{}, {}], "chrf_interval": [{}, {}]}})",
-                        score::bleu_score(other.bleu), score::chrf_score(other.chrf), differences.bleu.p,
-                        differences.chrf.p, score::bootstrap_samples, differences.bleu.low, differences.bleu.high,
-                        differences.chrf.low, differences.chrf.high);
-  }
+  std::vector<std::string> compared;
+  compared.reserve(result.comparisons.size());
+  for (const Comparison& comparison : result.comparisons) compared.push_back(as_json(comparison));
+  if (!compared.empty())
+    json += fmt::format(R"(, "compare": {}, "comparisons": [{}])", compared.back(), join_list(compared, ", "));
   return json + "}\n";
 }
 
-std::string comparison_line(std::string_view metric, double own, double other, const score::Difference& difference) {
+std::string comparison_line(std::string_view name, std::string_view metric, double own, double other,
+                            const score::Difference& difference) {
   return fmt::format(
-      "compared system: {} {:.1f}; the input differs by {:+.2f} (95% interval {:+.2f} to {:+.2f}, p = {:.3f})\n",
-      metric, other, own - other, difference.low, difference.high, difference.p);
+      "compared system{}: {} {:.1f}; the input differs by {:+.2f} (95% interval {:+.2f} to {:+.2f}, p = {:.3f})\n",
+      name, metric, other, own - other, difference.low, difference.high, difference.p);
 }
 
 std::string as_text(const Result& result) {
@@ -55,18 +65,18 @@ std::string as_text(const Result& result) {
                   score::bleu_score(bleu), precisions[0], precisions[1], precisions[2], precisions[3],
                   score::brevity_penalty(bleu), bleu.hypothesis_length(), bleu.reference_length(),
                   result.bleu_signature, score::chrf_score(result.stats.chrf), result.chrf_signature);
-  if (result.comparison) {
-    const auto& [other, differences] = *result.comparison;
-    text += comparison_line("BLEU", score::bleu_score(bleu), score::bleu_score(other.bleu), differences.bleu);
-    text +=
-        comparison_line("chrF2", score::chrf_score(result.stats.chrf), score::chrf_score(other.chrf), differences.chrf);
+  for (const auto& [name, other, differences] : result.comparisons) {
+    const std::string label = result.comparisons.size() > 1 ? " " + name : "";
+    text += comparison_line(label, "BLEU", score::bleu_score(bleu), score::bleu_score(other.bleu), differences.bleu);
+    text += comparison_line(label, "chrF2", score::chrf_score(result.stats.chrf), score::chrf_score(other.chrf),
+                            differences.chrf);
   }
   return text;
 }
 
 int run(CommandLine& command) {
-  std::vector<std::string> reference_paths;
-  std::string tokenizer = "13a", other_path;
+  std::vector<std::string> reference_paths, other_paths;
+  std::string tokenizer = "13a";
   score::TokenOptions options;
   bool json = false;
   int threads = 1;
@@ -74,7 +84,7 @@ int run(CommandLine& command) {
   command.choice("--tokenize", tokenizer, {"13a", "none", "char", "zh"}, "How BLEU splits text into tokens");
   command.flag("--lowercase", options.lowercase, "Ignore case in BLEU");
   command.flag("--compound-split", options.compound_split, "Split words at hyphens in BLEU, as older papers do");
-  command.text("--compare", "FILE", other_path, "Another system's output: test whether the difference is chance");
+  command.texts("--compare", "FILE", other_paths, "Another system's output, to test the difference; may be repeated");
   command.flag("--json", json, "Print one JSON object, with unrounded scores");
   command.threads(threads);
   command.parse();
@@ -86,20 +96,23 @@ int run(CommandLine& command) {
   std::vector<score::Document> references;
   references.reserve(reference_paths.size());
   for (const std::string& path : reference_paths) references.push_back(score::read_document(path));
-  score::Document other = other_path.empty() ? score::Document{} : score::read_document(other_path);
+  std::vector<score::Document> others;
+  for (const std::string& path : other_paths) {
+    if (!path.empty()) others.push_back(score::read_document(path));
+  }
   score::Document hypotheses = score::read_document("-");
   std::vector<score::Document*> all{&hypotheses};
   for (score::Document& reference : references) all.push_back(&reference);
-  if (!other_path.empty()) all.push_back(&other);
+  for (score::Document& other : others) all.push_back(&other);
   score::align_documents(all);
   for (const score::Document* document : all) score::warn_if_processed(*document, options);
 
   const std::vector<score::ScoreStats> lines = score::score_lines(hypotheses, references, options, threads);
   Result result{score::sum_of(lines), lines.size(), bleu_signature(references.size(), tokenizer, options),
                 score::chrf_signature(references.size())};
-  if (!other_path.empty()) {
+  for (const score::Document& other : others) {
     const std::vector<score::ScoreStats> other_lines = score::score_lines(other, references, options, threads);
-    result.comparison = {score::sum_of(other_lines), score::compare_systems(lines, other_lines)};
+    result.comparisons.push_back({other.name, score::sum_of(other_lines), score::compare_systems(lines, other_lines)});
   }
   print_result(json ? as_json(result) : as_text(result));
   return 0;

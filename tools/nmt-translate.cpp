@@ -3,6 +3,7 @@
 #include "base/command_line.h"
 #include "base/message.h"
 #include "base/output.h"
+#include "base/overwrite.h"
 #include "checkpoint/run_folder.h"
 #include "convert/lexicon_source.h"
 #include "decode/translator.h"
@@ -52,7 +53,7 @@ void print_summary(const decode::TranslationCounts& counts, decode::Method metho
 
 int run(CommandLine& command) {
   std::string model, input_path, output_path, tokenizer, length_norm = "power";
-  std::vector<std::string> others;
+  std::vector<std::string> models;
   device::DeviceRequest request{.precision = std::nullopt};
   decode::SearchOptions options;
   decode::AnswerOptions answers;
@@ -61,7 +62,7 @@ int run(CommandLine& command) {
   command.text("FILE", "FILE", input_path, "One sentence a line; standard input by default");
   command.text("-o,--output", "FILE", output_path, "Write here, whole or not at all, in place of standard output");
   command.text("-m,--model", "BPE", tokenizer, "The tokenizer, for a checkpoint that has none");
-  command.texts("--ensemble", "CKPT", others, "A further model with the same vocabulary; may be repeated");
+  command.texts("--ensemble", "CKPT", models, "A further model with the same vocabulary; may be repeated");
   const Option beam = command.number("--beam", options.beam, 1, 256, "Hypotheses to follow; 1 is greedy");
   command.choice("--length-norm", length_norm, {"power", "gnmt"},
                  "Divide a score by length^X, or by ((5 + length) / 6)^X");
@@ -96,11 +97,15 @@ int run(CommandLine& command) {
   options.beam = std::max(options.beam, answers.n_best);
   options.gnmt_norm = length_norm == "gnmt";
 
+  refuse_overwriting({"-o", output_path}, {input_path});
+  models.insert(models.begin(), model);
+  for (const std::string& path : models) refuse_overwriting({"-o", output_path}, checkpoint::files_behind(path));
+  if (!tokenizer.empty()) refuse_overwriting({"-o", output_path}, checkpoint::files_behind(tokenizer));
   text::LineReader input(input_path);
   Output output(output_path);
   std::vector<checkpoint::Checkpoint> checkpoints;
-  checkpoints.emplace_back(checkpoint::resolve_checkpoint(model));
-  for (const std::string& other : others) checkpoints.emplace_back(checkpoint::resolve_checkpoint(other));
+  checkpoints.reserve(models.size());
+  for (const std::string& path : models) checkpoints.push_back(checkpoint::open_checkpoint(path));
   const tokenizer::Lexicon lexicon = choose_lexicon(checkpoints.front(), tokenizer);
   check_ensemble(checkpoints, lexicon);
   const std::unique_ptr<device::Device> device = device::open_device(request);

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <tuple>
 
 #include "base/error.h"
+#include "base/overwrite.h"
 
 namespace nmt::inline base {
 namespace {
@@ -15,15 +17,17 @@ constexpr std::string_view temporary_mark = ".nmt-partial-";
 
 }  // namespace
 
-AtomicFile::AtomicFile(const std::string& path) : path_(path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0) {
-    if (S_ISDIR(status.st_mode)) fail("{} is a folder; name a file to write", path);
-    if (!S_ISREG(status.st_mode)) {
-      file_ = File::open(path, O_WRONLY);
-      return;
-    }
-    path_ = std::filesystem::canonical(path);  // Replace a link's target, and keep the link.
+AtomicFile::AtomicFile(const std::string& path) : path_(follow_links(path)) {
+  if (is_folder(path)) fail("{} is a folder; name a file to write", path);
+  if (const std::optional<int> descriptor = descriptor_named(path)) {
+    // A copy of the descriptor shares its position, so >> appends, and what the shell writes next comes after.
+    file_ = File(fcntl(*descriptor, F_DUPFD_CLOEXEC, 3), path);
+    if (file_.descriptor() < 0) fail_system("write", path);
+    return;
+  }
+  if (path_exists(path) && !is_replaced(std::filesystem::absolute(path))) {
+    file_ = File::open(path, O_WRONLY | (std::filesystem::is_regular_file(path) ? O_APPEND : 0));
+    return;
   }
   const std::string folder = parent_folder(path_);
   make_folders(folder);
@@ -35,6 +39,7 @@ AtomicFile::AtomicFile(const std::string& path) : path_(path) {
     named_ = true;
   }
   file_ = File(descriptor, path);
+  inherit_permissions(file_, path_);
 }
 
 AtomicFile::~AtomicFile() {
@@ -62,6 +67,14 @@ void write_file_atomically(const std::string& path, std::string_view content) {
   AtomicFile output(path);
   output.file().write(content);
   output.commit();
+}
+
+// Only root may give a file away, and some file systems have no modes, so neither call has to succeed.
+void inherit_permissions(const File& file, const std::string& replaced) {
+  struct stat status {};
+  if (stat(replaced.c_str(), &status) != 0) return;
+  std::ignore = fchown(file.descriptor(), geteuid() == 0 ? status.st_uid : geteuid(), status.st_gid);
+  fchmod(file.descriptor(), status.st_mode & (S_ISDIR(status.st_mode) ? 07777 : 0777));
 }
 
 void sync_folder(const std::string& path) { File::open(path, O_RDONLY | O_DIRECTORY).sync(); }

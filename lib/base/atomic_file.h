@@ -9,7 +9,7 @@
 namespace nmt::inline base {
 
 // Until commit() the file has no name, where the file system allows, so even SIGKILL leaves nothing behind.
-// A device or pipe, such as /dev/stdout, is written in place.
+// A link stays, and its target is replaced. A device, a pipe or a descriptor such as /dev/stdout is written in place.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::string& path);
@@ -29,6 +29,9 @@ class AtomicFile {
 };
 
 void write_file_atomically(const std::string& path, std::string_view content);
+
+// Gives a new file or folder the mode and owner of the one that it will replace, if there is one.
+void inherit_permissions(const File& file, const std::string& replaced);
 
 void sync_folder(const std::string& path);
 

@@ -61,19 +61,21 @@ std::vector<std::string> folder_entries(const std::string& path) {
   return names;
 }
 
-AtomicFolder::AtomicFolder(const std::string& path) : name_(path), path_(path) {
+AtomicFolder::AtomicFolder(const std::string& path, ReplaceCheck check) : name_(path), path_(path), check_(check) {
+  make_folders(parent_folder(path));  // First, as only then can `new/../old` be seen to exist.
   if (path_exists(path)) {
     if (!is_folder(path)) fail("{} is a file; name a folder to write", path);
+    check_(path);
     char resolved[PATH_MAX];  // Replace a link's target, and keep the link.
     if (realpath(path.c_str(), resolved) == nullptr) fail_system("examine", path);
     path_ = resolved;
   }
-  make_folders(parent_folder(path_));
   temporary_ = temporary_path(path_);
   remove_abandoned(temporary_);
   if (mkdir(temporary_.c_str(), 0777) != 0) fail_system("make the folder", path);
   lock_ = File::open(temporary_, O_RDONLY | O_DIRECTORY);
   flock(lock_.descriptor(), LOCK_EX | LOCK_NB);  // Where locks fail, nobody takes the folder for abandoned either.
+  inherit_permissions(lock_, path_);
 }
 
 AtomicFolder::~AtomicFolder() { remove_flat_folder(temporary_); }
@@ -97,6 +99,7 @@ void AtomicFolder::commit() {
   const char *from = temporary_.c_str(), *to = path_.c_str();
   if (rename(from, to) != 0) {
     if (errno != ENOTEMPTY && errno != EEXIST) fail_system("create", name_);
+    check_(name_);
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_EXCHANGE) != 0) {
       // Network file systems cannot exchange, so there the name is missing for a moment.
       const std::string aside = temporary_ + ".old";

@@ -14,8 +14,11 @@ std::vector<std::string> folder_entries(const std::string& path);
 
 class AtomicFolder {
  public:
-  // Also removes what a killed process left of an earlier attempt at `path`.
-  explicit AtomicFolder(const std::string& path);
+  // Throws unless everything in the folder at this path may be deleted.
+  using ReplaceCheck = void (*)(const std::string& path);
+
+  // A folder at `path` is checked now, and again at commit(). Also removes what a killed process left of its attempt.
+  AtomicFolder(const std::string& path, ReplaceCheck check);
   AtomicFolder(const AtomicFolder&) = delete;
   AtomicFolder& operator=(const AtomicFolder&) = delete;
   ~AtomicFolder();
@@ -23,12 +26,13 @@ class AtomicFolder {
   // A new file in the folder. The caller syncs and closes it.
   File create(std::string_view name) const;
   void write(std::string_view name, std::string_view content) const;
-  // Puts the folder in place. The files of a folder that is there are deleted: the caller checks that they may be.
+  // Puts the folder in place. The files of a folder that is there are deleted.
   void commit();
 
  private:
   std::string name_;  // as the user gave it
   std::string path_, temporary_;
+  ReplaceCheck check_;
   File lock_;  // held on `temporary_` while this process lives
 };
 

@@ -1,5 +1,10 @@
 #include "base/command_line.h"
 
+#include <fcntl.h>
+#include <malloc.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
@@ -9,12 +14,59 @@
 #include "base/file.h"
 #include "base/machine.h"
 #include "base/message.h"
+#include "base/thread.h"
 #include "base/version.h"
 
 namespace nmt::inline base {
 namespace {
 
 std::string footer(const std::string& example) { return "Example:\n  " + example; }
+
+std::vector<std::string> subcommand_names(CLI::App& app) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands(std::function<bool(CLI::App*)>()))
+    names.push_back(command->get_name());
+  return names;
+}
+
+// The next file to be opened would take the number of a closed standard stream, and receive what is meant for that.
+// /dev/null holds the number. It is opened the wrong way round, so that using the stream still fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+      fail_system("open", "/dev/null");
+  }
+}
+
+// malloc reserves 64 MB of addresses for each thread's heap, which would use up a small `ulimit -v`.
+void fit_heaps_to_address_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < rlim_t{64} << 30)
+    mallopt(M_ARENA_MAX, 1 + static_cast<int>(limit.rlim_cur >> 30));
+}
+
+// Prints the exception that is being handled, and returns the exit status for it.
+int report_exception() {
+  try {
+    try {
+      throw;
+    } catch (const std::system_error& error) {
+      // This is how std::async says it.
+      if (error.code() == std::errc::resource_unavailable_try_again) fail_to_start_thread();
+      throw;
+    }
+  } catch (const QuietExit& exit) {
+    return exit.status;
+  } catch (const UsageError& error) {
+    print_error(error.what());
+    return 2;
+  } catch (const std::bad_alloc&) {
+    print_error("out of memory; use smaller settings, a larger machine, or a higher ulimit -v");
+  } catch (const std::exception& error) {
+    print_error(error.what());
+  }
+  return 1;
+}
 
 }  // namespace
 
@@ -117,15 +169,19 @@ CommandLine::CommandLine(const ToolInfo& info, std::vector<std::string> argument
 CommandLine::~CommandLine() = default;
 
 void CommandLine::default_subcommand(const std::string& name) {
-  std::vector<std::string> known{"-h", "--help", "--version"};
-  for (const CLI::App* command : app_->get_subcommands(std::function<bool(CLI::App*)>()))
-    known.push_back(command->get_name());
+  std::vector<std::string> known = subcommand_names(*app_);
+  known.insert(known.end(), {"-h", "--help", "--version"});
   if (arguments_.empty() || std::find(known.begin(), known.end(), arguments_.front()) == known.end()) {
     arguments_.insert(arguments_.begin(), name);
   }
 }
 
 void CommandLine::parse() {
+  const std::vector<std::string> commands = subcommand_names(*app_);
+  if (!commands.empty() && !arguments_.empty() && !arguments_.front().starts_with('-') &&
+      std::find(commands.begin(), commands.end(), arguments_.front()) == commands.end()) {
+    fail_usage("'{}' is not a command; give one of {}", arguments_.front(), join_list(commands, ", "));
+  }
   try {
     app_->parse(std::vector<std::string>(arguments_.rbegin(), arguments_.rend()));
   } catch (const CLI::CallForHelp&) {
@@ -135,6 +191,8 @@ void CommandLine::parse() {
   } catch (const CLI::CallForVersion& version) {
     print_result(std::string(version.what()) + '\n');
     throw QuietExit{0};
+  } catch (const CLI::ExtrasError&) {  // CLI11's own message lists them backwards.
+    fail_usage("{} was not expected; see {} --help", join_list(app_->remaining(true), " "), tool_name());
   } catch (const CLI::ParseError& error) {
     fail_usage("{}; see {} --help", error.what(), tool_name());
   }
@@ -145,22 +203,18 @@ int run_tool(const ToolInfo& info, int argc, char** argv, const std::function<in
   // Both become errors of write(2), so that destructors remove partial outputs.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // An exception that no one can catch, on another thread or inside a library, gets its one line too.
+  std::set_terminate([] { std::current_exception() ? std::_Exit(report_exception()) : std::abort(); });
   try {
+    occupy_closed_streams();
+    fit_heaps_to_address_limit();
     CommandLine command_line(info, {argv + 1, argv + argc});
     const int status = body(command_line);
     print_held_messages();
     return status;
-  } catch (const QuietExit& exit) {
-    return exit.status;
-  } catch (const UsageError& error) {
-    print_error(error.what());
-    return 2;
-  } catch (const std::bad_alloc&) {
-    print_error("out of memory; use smaller settings, or a larger machine");
-  } catch (const std::exception& error) {
-    print_error(error.what());
+  } catch (...) {
+    return report_exception();
   }
-  return 1;
 }
 
 }  // namespace nmt::inline base

@@ -86,6 +86,7 @@ void File::write(std::string_view bytes) {
 }
 
 void File::write_at(uint64_t offset, std::string_view bytes) {
+  if ((fcntl(descriptor_, F_GETFL) & O_APPEND) != 0) fail("cannot write {} by appending; name a file", name_);
   while (!bytes.empty()) {
     const size_t count = checked(
         "write", name_, [&] { return pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
@@ -124,7 +125,11 @@ std::string read_file(const std::string& path, uint64_t max_bytes) {
 
 void print_result(std::string_view text) {
   File output = File::standard_output();
-  output.write(text);
+  try {
+    output.write(text);
+  } catch (const QuietExit&) {
+    return;  // The reader has gone, but the tool still owes its other work, and its exit status.
+  }
   output.close();
 }
 

@@ -13,8 +13,12 @@ namespace nmt::inline base {
 // The first megabyte is held back, so that a small input that fails leaves nothing on standard output either.
 class Output {
  public:
+  // When the reader of a pipe leaves, as `head` does, the tool ends with status 0, unless it has another output to
+  // finish.
+  enum class WithoutReader : uint8_t { exit, discard };
+
   // "" or "-" is standard output.
-  explicit Output(const std::string& path);
+  explicit Output(const std::string& path, WithoutReader without_reader = WithoutReader::exit);
 
   void write(std::string_view bytes);
   // Writes what is held back, for a reader who is waiting.
@@ -22,8 +26,9 @@ class Output {
   void commit();
 
  private:
-  File& file() { return named_ ? named_->file() : standard_; }
+  void send(std::string_view bytes);
 
+  WithoutReader without_reader_;
   std::optional<AtomicFile> named_;
   File standard_;
   Buffer held_;

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "base/thread.h"
 
 namespace nmt::inline base {
 namespace {
@@ -22,10 +23,19 @@ void wait_for_change(const std::atomic<T>& value, T old) {
 }  // namespace
 
 WorkerTeam::WorkerTeam(int threads) : queues_(threads) {
-  for (int thread = 1; thread < threads; ++thread) threads_.emplace_back([this, thread] { serve(thread); });
+  threads_.reserve(threads);
+  try {
+    for (int thread = 1; thread < threads; ++thread)
+      threads_.push_back(start_thread([this, thread] { serve(thread); }));
+  } catch (...) {
+    stop();
+    throw;
+  }
 }
 
-WorkerTeam::~WorkerTeam() {
+WorkerTeam::~WorkerTeam() { stop(); }
+
+void WorkerTeam::stop() {
   stopping_ = true;
   round_ += 2;
   round_.notify_all();

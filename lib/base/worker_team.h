@@ -36,6 +36,7 @@ class WorkerTeam {
     int end = 0;
   };
 
+  void stop();
   void run(int tasks, const void* body, Call call);
   void take_tasks(int thread);
   void serve(int thread);

@@ -38,8 +38,7 @@ Distance measure(const std::vector<float>& a, const std::vector<float>& b) {
 
 }  // namespace
 
-void average_checkpoints(const std::vector<std::string>& inputs, const std::string& output, DType type) {
-  std::vector<Checkpoint> checkpoints(inputs.begin(), inputs.end());
+void average_checkpoints(std::span<const Checkpoint> checkpoints, const std::string& output, DType type) {
   const Checkpoint* newest = &checkpoints.front();
   for (const Checkpoint& other : checkpoints) {
     if (const std::string problem = mismatch(checkpoints.front(), other); !problem.empty()) {
@@ -49,7 +48,7 @@ void average_checkpoints(const std::vector<std::string>& inputs, const std::stri
   }
   CheckpointHeader header = newest->header();
   header.state.clear();
-  if (inputs.size() > 1) header.score.reset();
+  if (checkpoints.size() > 1) header.score.reset();
 
   CheckpointWriter writer(output, header, newest->layout(), newest->read_lexicon(), type);
   std::vector<float> values;
@@ -61,7 +60,7 @@ void average_checkpoints(const std::vector<std::string>& inputs, const std::stri
       for (size_t i = 0; i < sums.size(); ++i) sums[i] += values[i];
     }
     for (size_t i = 0; i < sums.size(); ++i)
-      values[i] = static_cast<float>(sums[i] / static_cast<double>(inputs.size()));
+      values[i] = static_cast<float>(sums[i] / static_cast<double>(checkpoints.size()));
     writer.append(values);
   }
   writer.commit();

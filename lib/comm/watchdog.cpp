@@ -5,6 +5,7 @@
 #include "base/activity.h"
 #include "base/error.h"
 #include "base/message.h"
+#include "base/thread.h"
 #include "base/units.h"
 
 namespace nmt::comm {
@@ -24,7 +25,7 @@ Watchdog::Watchdog(Transport* transport, const Topology& topology, double timeou
   for (int rank = 0; transport != nullptr && rank < transport->size(); ++rank) {
     if ((rank == 0) != (rank_ == 0)) contacts_.push_back({rank, last_progress_, "starting"});
   }
-  thread_ = std::thread([this] { watch(); });
+  thread_ = start_thread([this] { watch(); });
 }
 
 Watchdog::~Watchdog() {

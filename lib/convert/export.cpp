@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/atomic_folder.h"
+#include "base/message.h"
 #include "convert/export_note.h"
 #include "convert/export_tokenizer.h"
 #include "model/layers/positions.h"
@@ -23,15 +24,52 @@ constexpr std::array<std::string_view, 6> exported_files{
     "README.md",         "config.json",    "generation_config.json",
     "model.safetensors", "tokenizer.json", "tokenizer_config.json"};
 
-const std::string& check_is_export(const std::string& path) {
-  if (!is_folder(path)) return path;
+// config.json has the checksum of each text file as it was exported, its own being taken without this key.
+constexpr const char* checksums_key = "nmt_export_checksums";
+constexpr uint64_t most_text_bytes = 1 << 30;
+
+std::string checksum_of(std::string_view text) { return format_hash(hash_bytes(text)); }
+
+// For each text file of an earlier export that has checksums, whether it has changed since.
+std::map<std::string, bool> find_edits(const std::string& folder) {
+  Record config = Record::parse(read_file(join_path(folder, "config.json"), most_text_bytes), nullptr, false);
+  if (!config.is_object()) return {{"config.json", true}};
+  const Record checksums = config.value(checksums_key, Record::object());
+  config.erase(checksums_key);
+  std::map<std::string, bool> edited;
+  for (const std::string& name : folder_entries(folder)) {
+    if (!checksums.contains(name)) continue;
+    const std::string text =
+        name == "config.json" ? config.dump() : read_file(join_path(folder, name), most_text_bytes);
+    edited[name] = checksums.at(name) != checksum_of(text);
+  }
+  return edited;
+}
+
+void check_is_export(const std::string& path) {
   const std::string config = join_path(path, "config.json");
   const bool is_ours = path_exists(config) && read_file(config, 16 << 20).find(export_version_key) != std::string::npos;
   for (const std::string& name : folder_entries(path)) {
     if (!is_ours || std::find(exported_files.begin(), exported_files.end(), name) == exported_files.end())
       fail("{} holds {}, which is no part of an earlier export; name a new or empty folder", path, text::quote(name));
   }
-  return path;
+  if (!is_ours) return;
+  for (const auto& [name, edited] : find_edits(path)) {
+    if (edited && name != "README.md")
+      fail("{} was edited after its export; name a new or empty folder", join_path(path, name));
+  }
+}
+
+// A README that the user may have made into a model card is carried over to the new export.
+std::string choose_readme(const std::string& folder, const std::string& fresh) {
+  const std::string path = join_path(folder, "README.md");
+  if (!path_exists(path)) return fresh;
+  const std::map<std::string, bool> edited = find_edits(folder);
+  const std::string earlier = read_file(path, most_text_bytes);
+  if (earlier == fresh || (edited.contains("README.md") && !edited.at("README.md"))) return fresh;
+  note_later("warning: kept {}, which looks edited; for one that describes this model, delete it and export again",
+             path);
+  return earlier;
 }
 
 // CTranslate2 fails on a position past the table, and by default takes up to 1,024 source tokens.
@@ -161,12 +199,19 @@ std::string export_model(const checkpoint::Checkpoint& checkpoint, const std::st
     fail("{} cannot be exported: {}", checkpoint.path(), obstacle);
   segmented = segmented || !lexicon.has_tokenizer();
   const std::unique_ptr<model::Model> model = model::make_model(config);
-  AtomicFolder output(check_is_export(folder));
-  output.write("README.md", usage_note(config, segmented));
-  output.write("config.json", model_record(*model).dump(2) + "\n");
-  output.write("generation_config.json", generation_record(*model).dump(2) + "\n");
-  output.write("tokenizer.json", tokenizer_json(lexicon, segmented));
-  output.write("tokenizer_config.json", tokenizer_config_json(config.max_length + 1));
+  AtomicFolder output(folder, check_is_export);
+  Record description = model_record(*model);
+  Record checksums{{"config.json", checksum_of(description.dump())}};
+  const auto write = [&](const std::string& name, const std::string& text) {
+    checksums[name] = checksum_of(text);
+    output.write(name, name == "README.md" ? choose_readme(folder, text) : text);
+  };
+  write("README.md", usage_note(config, segmented));
+  write("generation_config.json", generation_record(*model).dump(2) + "\n");
+  write("tokenizer.json", tokenizer_json(lexicon, segmented));
+  write("tokenizer_config.json", tokenizer_config_json(config.max_length + 1));
+  description[checksums_key] = checksums;
+  output.write("config.json", description.dump(2) + "\n");
   write_weights(output.create("model.safetensors"), checkpoint, *model);
   output.commit();
   return fmt::format("{} that takes {}",

@@ -11,7 +11,7 @@
 namespace nmt::convert {
 
 tokenizer::Lexicon load_lexicon(const std::string& path) {
-  if (checkpoint::holds_model(path)) return checkpoint::Checkpoint(checkpoint::resolve_checkpoint(path)).read_lexicon();
+  if (checkpoint::holds_model(path)) return checkpoint::open_checkpoint(path).read_lexicon();
   if (is_folder(path)) return corpus::ShardFolder(path).lexicon();
   std::string bytes = load_tokenizer(path);
   if (tokenizer::Vocabulary::is_serialized(bytes)) return {tokenizer::Vocabulary::parse(bytes, path), "", path};

@@ -17,8 +17,7 @@ bool is_ours(const std::string& name) {
   return is_shard || name == manifest_file_name || name == vocabulary_file_name || name == tokenizer_file_name;
 }
 
-const std::string& check_replaceable(const std::string& path) {
-  if (!is_folder(path)) return path;
+void check_replaceable(const std::string& path) {
   const std::string manifest = join_path(path, manifest_file_name);
   const bool has_manifest = path_exists(manifest) && is_manifest(read_file(manifest, max_manifest_bytes));
   for (const std::string& name : folder_entries(path)) {
@@ -26,7 +25,6 @@ const std::string& check_replaceable(const std::string& path) {
       fail("{} holds {}, which is no part of a shard folder; name a new or empty folder", path, text::quote(name));
     }
   }
-  return path;
 }
 
 SideCounts count_side(const tokenizer::Lexicon& lexicon, const std::vector<uint64_t>& id_counts, SideCounts side) {
@@ -80,7 +78,7 @@ void BlockBuilder::pack() {
 }
 
 ShardWriter::ShardWriter(const std::string& path, uint64_t file_bytes)
-    : path_(path), file_bytes_(file_bytes), folder_(check_replaceable(path)) {}
+    : path_(path), file_bytes_(file_bytes), folder_(path, check_replaceable) {}
 
 void ShardWriter::append(const BlockBuilder& block) {
   if (block.entry_.pairs == 0) return;
@@ -126,7 +124,6 @@ Manifest ShardWriter::commit(const tokenizer::Lexicon& lexicon, std::span<const 
     folder_.write(tokenizer_file_name, lexicon.tokenizer_bytes());
   }
   folder_.write(manifest_file_name, manifest_json(manifest_));
-  check_replaceable(path_);  // Again, as hours may have passed.
   folder_.commit();
   return manifest_;
 }

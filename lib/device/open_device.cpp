@@ -59,7 +59,7 @@ std::unique_ptr<Device> open_with_plugin(const std::string& path, const DeviceRe
   return std::unique_ptr<Device>(open(request, [](std::string_view text) { warn("{}", text); }));
 }
 
-// Null if there is no GPU, and none was demanded.
+// Null if there is no GPU or no plug-in, and the GPU was not demanded.
 std::unique_ptr<Device> open_gpu(const DeviceRequest& request) {
   const char* chosen = std::getenv("NMT_CUDA_PLUGIN");
   if (chosen != nullptr && *chosen != '\0') return open_with_plugin(chosen, request);
@@ -70,7 +70,11 @@ std::unique_ptr<Device> open_gpu(const DeviceRequest& request) {
   }
   const std::string path = find_plugin();
   if (path.empty()) {
-    fail("this host has a GPU, but libnmt-cuda.so was not built; run make with nvcc on PATH, or use --device cpu");
+    constexpr const char* problem = "this host has a GPU, but libnmt-cuda.so was not built";
+    constexpr const char* cure = "run make with nvcc on PATH, or use --device cpu";
+    if (request.kind) fail("{}; {}", problem, cure);
+    if (request.local_rank == 0) warn("{}, so this runs on the CPU; {}", problem, cure);
+    return nullptr;
   }
   return open_with_plugin(
       path, {.kind = DeviceKind::cuda, .local_rank = request.local_rank, .local_ranks = request.local_ranks});

@@ -17,7 +17,7 @@ struct DeviceRequest {
   std::optional<Precision> precision = Precision::fp32;  // empty: the fastest
 };
 
-// A GPU that cannot be used is an Error, never a reason to take the CPU.
+// A GPU that cannot be used is an Error. Only a build without the CUDA plug-in takes the CPU instead, with a warning.
 std::unique_ptr<Device> open_device(const DeviceRequest& request);
 
 }  // namespace nmt::device

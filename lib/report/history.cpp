@@ -74,18 +74,15 @@ const JobHistory& History::timed_job() const {
 
 History read_history(const std::string& path) {
   const bool folder = is_folder(path);
-  const std::string log = folder ? join_path(path, "log.jsonl") : path;
-  if (folder && !path_exists(log)) {
-    const std::string inner = join_path(path, "run");
-    fail("{} has no log.jsonl; give {}", path,
-         path_exists(join_path(inner, "log.jsonl")) ? inner : "the folder that nmt-train was given with -o");
-  }
+  const std::string run = checkpoint::run_folder_of(path);
+  const std::string log = folder ? join_path(run, "log.jsonl") : path;
+  if (folder && !path_exists(log)) fail("{} has no log.jsonl; give the folder that nmt-train was given with -o", run);
   // The lock comes first: a job that ends meanwhile has then left its last record.
-  History history{.name = path, .running = folder && is_locked(path)};
+  History history{.name = path, .running = folder && is_locked(run)};
   read_log(log, history);
   if (history.jobs.empty()) fail("{} holds no record yet; wait until nmt-train has started", log);
   history.running = history.running && history.jobs.back().end_reason.empty();
-  if (folder) history.checkpoint = read_newest_checkpoint(path);
+  if (folder) history.checkpoint = read_newest_checkpoint(run);
   return history;
 }
 

@@ -35,6 +35,7 @@ class MonoReader : public RecordReader {
     return true;
   }
   std::string name(size_t) const override { return reader_.name(); }
+  bool is_plain() const override { return true; }
 
  private:
   BlockReader reader_;

@@ -71,6 +71,8 @@ class RecordReader {
   virtual std::string name(size_t side) const = 0;
   // What the user should know was assumed about the file, a line each.
   virtual std::vector<std::string> assumptions() const { return {}; }
+  // Once it has been read: whether the file has the form that nmt-clean writes, so that the output may replace it.
+  virtual bool is_plain() const { return false; }
 };
 
 struct RecordOptions {

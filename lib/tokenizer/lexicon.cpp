@@ -127,7 +127,7 @@ bool Lexicon::is_blank(int32_t id) const {
   std::string_view token = vocabulary().token(id);
   const bool marks_starts = has_tokenizer() && marking() == Marking::word_starts;
   if (const std::optional<char> byte = byte_of_piece(token); byte && marks_starts) {
-    return static_cast<signed char>(*byte) <= ' ' || *byte == 0x7F;
+    return static_cast<unsigned char>(*byte) <= ' ' || *byte == 0x7F;
   }
   if (has_tokenizer() && !marks_starts && is_continued(token)) token.remove_suffix(continuation.size());
   while (!token.empty()) {

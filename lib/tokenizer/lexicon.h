@@ -41,7 +41,7 @@ class Lexicon {
   // With subword-nmt's marks any token may begin one, and only is_word_boundary() can tell.
   bool starts_word(int32_t id) const;
   bool is_word_boundary(int32_t before, int32_t after) const;
-  // Whether this token alone shows nothing for certain: white space, a control character, or a byte of a character.
+  // Whether this token is only white space or control characters. A byte of a rare character, such as an emoji, is not.
   bool is_blank(int32_t id) const;
   // The bytes of text that the token stands for, with one space for each word.
   size_t text_bytes(int32_t id) const;

@@ -103,7 +103,7 @@ void find_origin(Job& job, const Settings& given) {
     }
   } else if (!given.init_from.empty()) {
     job.origin = Job::Origin::fine_tuned;
-    job.checkpoint.emplace(checkpoint::resolve_checkpoint(given.init_from)).verify();
+    job.checkpoint.emplace(checkpoint::open_checkpoint(given.init_from)).verify();
   }
   if (job.checkpoint) job.origin_path = job.checkpoint->path();
 }

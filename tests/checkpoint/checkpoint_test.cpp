@@ -44,6 +44,10 @@ bool is_refused_as_damaged(const std::string& path) {
   return false;
 }
 
+void average_files(const std::vector<std::string>& paths, const std::string& output, DType type) {
+  average_checkpoints(std::vector<Checkpoint>(paths.begin(), paths.end()), output, type);
+}
+
 }  // namespace
 
 TEST_CASE("a flipped bit anywhere in a checkpoint, or any truncation, is reported as damage") {
@@ -68,7 +72,7 @@ TEST_CASE("a flipped bit anywhere in a checkpoint, or any truncation, is reporte
 TEST_CASE("a value that is not finite never reaches a file") {
   const test::TempFolder folder;
   CHECK_FAILS_WITH(write_constant(folder.path("c"), NAN), "not finite");
-  CHECK_FAILS_WITH(average_checkpoints({write_constant(folder.path("large"), 1e5F)}, folder.path("c"), DType::f16),
+  CHECK_FAILS_WITH(average_files({write_constant(folder.path("large"), 1e5F)}, folder.path("c"), DType::f16),
                    "not finite in fp16");
   CHECK(!path_exists(folder.path("c")));
 }
@@ -76,14 +80,14 @@ TEST_CASE("a value that is not finite never reaches a file") {
 TEST_CASE("the mean is summed in double, and the mean of copies is the original") {
   const test::TempFolder folder;
   const std::string tenth = write_constant(folder.path("tenth"), 0.1F), mean = folder.path("mean");
-  average_checkpoints(std::vector(7, tenth), mean, DType::f32);
+  average_files(std::vector(7, tenth), mean, DType::f32);
   CHECK(all_weights(mean) == all_weights(tenth));
   // In fp32 the 3 would vanish beside the 1e9.
-  average_checkpoints({write_constant(folder.path("a"), 1e9F), write_constant(folder.path("b"), 3),
-                       write_constant(folder.path("c"), -1e9F)},
-                      mean, DType::f32);
+  average_files({write_constant(folder.path("a"), 1e9F), write_constant(folder.path("b"), 3),
+                 write_constant(folder.path("c"), -1e9F)},
+                mean, DType::f32);
   CHECK(all_weights(mean) == all_weights(write_constant(folder.path("one"), 1)));
-  CHECK_FAILS_WITH(average_checkpoints({tenth, write_constant(folder.path("other"), 1, {}, 10)}, mean, DType::f32),
+  CHECK_FAILS_WITH(average_files({tenth, write_constant(folder.path("other"), 1, {}, 10)}, mean, DType::f32),
                    "vocabulary 9");
 }
 
@@ -98,7 +102,7 @@ TEST_CASE("pruning keeps the best apart from the newest, and a run means its bes
   }
   const auto at = [&](int update) { return checkpoint_path(run.path(), update); };
   CHECK(list_checkpoints(run.path()) == std::vector{at(7), at(6), at(3), at(2)});
-  CHECK(resolve_checkpoint(run.path()) == at(2));
+  CHECK(open_checkpoint(run.path()).path() == at(2));
   std::filesystem::resize_file(at(2), 100);
-  CHECK(resolve_checkpoint(run.path()) == at(3));
+  CHECK(open_checkpoint(run.path()).path() == at(3));
 }

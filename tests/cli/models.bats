@@ -134,6 +134,20 @@ setup_file() {
   fails_with 1 "flipped is damaged" nmt-ckpt inspect flipped
 }
 
+@test "translate: a target that is only an emoji outside the vocabulary can end there" {
+  yes $'one.\t😀' | head -n 50 | nmt-bpe -m "$DATA/bpe" | nmt-shard --vocab "$DATA/bpe" -o smiles
+  nmt-train --data smiles "${MODEL[@]}" --max-updates 80 --lr 0.01 -o run
+  for search in --beam=1 --beam=4 '--sample --top-k=1'; do
+    # shellcheck disable=SC2086 # It may be two flags.
+    [[ $(nmt-translate run $search <<<'one.') == 😀 ]]
+  done
+}
+
+@test "ckpt: an unknown command is named, and stray words are listed in their order" {
+  fails_with 2 "'nonsense' is not a command; give one of inspect, verify" nmt-ckpt nonsense x -o y
+  fails_with 2 "one two three was not expected" nmt-ckpt verify x one two three
+}
+
 @test "ckpt: a stripped model translates alike, and diff tells models apart" {
   nmt-ckpt strip "$LAST" -o whole
   nmt-ckpt strip "$LAST" --dtype bf16 -o half

@@ -49,3 +49,12 @@ texts() {
   # A sample of two lines is often one line twice, so the interval runs between sacreBLEU's 27.05 and 54.11, less 100.
   [[ $(nmt-score ref --compare ref <hyp) == *'compared system: BLEU 100.0; the input differs by -56.81 (95% interval -72.95 to -45.89, '* ]]
 }
+
+@test "score: several --compare files are each compared, by name" {
+  texts
+  cp hyp 'a "b"'
+  run -0 nmt-score ref --compare 'a "b"' --compare ref <hyp
+  [[ $output == *'compared system a "b": BLEU 43.2; the input differs by +0.00'*'compared system ref: BLEU 100.0; the input differs by -56.81'* ]]
+  nmt-score ref --compare 'a "b"' --compare ref --json <hyp |
+    jq --exit-status '(.comparisons | map([.name, (.bleu | round)])) == [["a \"b\"", 43], ["ref", 100]] and .compare == .comparisons[1]'
+}

@@ -7,12 +7,14 @@
 #include "base/clock.h"
 #include "device/cpu/kernels.h"
 
+#include "base/thread.h"
+
 namespace nmt::device::cpu {
 namespace {
 
 class ThreadLink : public Link {
  public:
-  explicit ThreadLink(Peers& peers) : peers_(peers), thread_([this] { serve(); }) {}
+  explicit ThreadLink(Peers& peers) : peers_(peers), thread_(start_thread([this] { serve(); })) {}
 
   ~ThreadLink() override {
     change([&] { stopping_ = true; });

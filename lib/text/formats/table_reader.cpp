@@ -36,6 +36,9 @@ class TableReader : public RecordReader {
 
   std::string name(size_t) const override { return reader_->name(); }
   std::vector<std::string> assumptions() const override { return layout_.assumptions; }
+  bool is_plain() const override {
+    return layout_.dialect.delimiter == '\t' && layout_.width == 2 && layout_.lines_to_skip == 0;
+  }
 
  private:
   [[noreturn]] void fail_quote(std::string_view fault) const {

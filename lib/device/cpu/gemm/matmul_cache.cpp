@@ -54,6 +54,7 @@ class Matmul {
   Matmul(const Gemm& op, const dnnl::engine& engine) {
     // oneDNN fits a primitive to the OpenMP thread count of the thread that makes and runs it.
     omp_set_num_threads(1);
+    require_spare_memory(32 << 20);  // oneDNN's code generator does not check its allocations.
     const auto plan = plan_matmul(op, engine);
     primitive_ = dnnl::matmul(plan);
     scratch_floats_ = static_cast<int64_t>(plan.scratchpad_desc().get_size()) / 4 + 1;

@@ -1,0 +1,25 @@
+// Starts a thread, or says why the system will not.
+#pragma once
+
+#include <system_error>
+#include <thread>
+#include <utility>
+
+#include "base/error.h"
+
+namespace nmt::inline base {
+
+[[noreturn]] inline void fail_to_start_thread() {
+  fail("cannot start a thread; lower --threads, or raise the limits on memory and processes (ulimit -v and -u)");
+}
+
+template <class Body>
+std::thread start_thread(Body body) {
+  try {
+    return std::thread(std::move(body));
+  } catch (const std::system_error&) {
+    fail_to_start_thread();
+  }
+}
+
+}  // namespace nmt::inline base
