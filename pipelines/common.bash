@@ -8,8 +8,9 @@ TOOLS=${PIPELINES%/*}
 TOOLS=${TOOLS%/share/nmt-tools}/bin
 [[ ! -x $TOOLS/nmt-train || $(command -v nmt-train) == "$TOOLS/nmt-train" ]] || PATH=$TOOLS:$PATH
 
-say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
-step() { printf '\n== %s\n' "$*" >&2; }
+# A message that cannot be shown is no reason to stop.
+say() { printf '%s: %s\n' "${0##*/}" "$*" >&2 || true; }
+step() { printf '\n== %s\n' "$*" >&2 || true; }
 die() { say "$*" && exit 1; }
 wrong_usage() { say "$*; see --help" && exit 2; }
 
@@ -29,12 +30,16 @@ show_help() {
 need_value() { (($# >= 2)) || wrong_usage "$1 needs a value"; }
 need_tools() { command -v nmt-train >/dev/null || die "the tools are not built; run make"; }
 
+# Work in progress has a hidden name with this prefix, as in the tools, so that it is never a file of the user's.
+PARTIAL=.nmt-partial-
+
 # into FILE COMMAND...: the command's output becomes FILE only if it succeeds.
 into() {
-  local file=$1
-  shift
-  "$@" >"$file.partial"
-  mv -- "$file.partial" "$file"
+  local partial status=0
+  partial=$(dirname -- "$1")/$PARTIAL${1##*/}
+  "${@:2}" >"$partial" && mv -T -- "$partial" "$1" || status=$?
+  rm -f -- "$partial"
+  return $status
 }
 
 # Sets the array `mpirun` to a launcher of N ranks on this machine, or to nothing for one.
@@ -45,11 +50,15 @@ local_launcher() {
   (($1 == 1 || EUID != 0)) || mpirun+=(--allow-run-as-root)
 }
 
+# download URL FILE
 download() {
   command -v curl >/dev/null || die "curl is needed to download $1; install it, or give a folder that has the data"
-  curl --fail --silent --show-error --location --retry 2 --output "$2.partial" "$1" ||
+  local partial=${2%/*}/${PARTIAL}download
+  if ! curl --fail --silent --show-error --location --retry 2 --output "$partial" "$1"; then
+    rm -f -- "$partial"
     die "cannot download $1; check the network, or give a folder that has the data"
-  mv -- "$2.partial" "$2"
+  fi
+  mv -T -- "$partial" "$2"
 }
 
 # Prints the path of FILE, or of its compressed form.
@@ -94,19 +103,26 @@ train_on_folder() {
 
 # run_forwarding_signals COMMAND...: runs it, and sets `status`. On TERM, INT or USR1 it sets `signal` to that name, and
 # sends the command USR1, which mpirun passes on to the ranks; after TERM, mpirun would kill them before they had saved.
+# After such a signal, a job that is still starting counts as paused too: it has no work to save.
 # shellcheck disable=SC2034 # The callers use both.
 run_forwarding_signals() {
-  local child name
-  signal=''
+  local child='' name earlier_traps ticks=0
+  signal='' status=0
+  earlier_traps=$(trap -p TERM INT USR1)
+  for name in TERM INT USR1; do
+    # shellcheck disable=SC2064 # The name is meant to be fixed now.
+    trap "signal=$name; kill -USR1 \$child 2>/dev/null || true" $name
+  done
   # In a session of its own, so that Ctrl-C reaches it only through here; but it does not outlive this script.
   setsid setpriv --pdeathsig TERM "$@" &
   child=$!
-  for name in TERM INT USR1; do
-    # shellcheck disable=SC2064 # The values are meant to be fixed now.
-    trap "signal=$name; kill -USR1 $child 2>/dev/null || true" $name
+  [[ -n $signal ]] || wait "$child" || true
+  # mpirun drops a signal that comes before its ranks exist, so it is sent again every second.
+  while kill -0 "$child" 2>/dev/null; do
+    sleep 0.05 || true
+    [[ -z $signal ]] || ((++ticks % 20 > 0)) || kill -USR1 "$child" 2>/dev/null || true
   done
-  while kill -0 "$child" 2>/dev/null; do wait "$child" || true; done
-  status=0
   wait "$child" || status=$?
-  trap - TERM INT USR1
+  [[ -z $signal || $status != $((128 + $(kill -l USR1))) ]] || status=75
+  eval "${earlier_traps:-trap - TERM INT USR1}"
 }

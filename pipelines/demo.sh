@@ -15,6 +15,8 @@ need_tools
 mkdir -p -- "$dir"
 dir=$(realpath -- "$dir")
 model=$dir/en-de/model.safetensors
+[[ ! -e $dir/report.html ]] || grep -qs ' - nmt-report</title>' "$dir/report.html" ||
+  die "$dir/report.html would be overwritten; give another folder"
 
 step "Collect this machine's translated messages"
 [[ -f $dir/messages.tsv ]] || into "$dir/messages.tsv" "$PIPELINES/messages.sh" "$dir/sources"

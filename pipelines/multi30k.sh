@@ -24,17 +24,17 @@ checksums='2c2b73fd2b548fbcde3a875e0a78d6ee94d498bfdee6bd3eae3945779e9ddf72  tra
 399a4382932c1aadd3ceb9bef1008d388a64c76d4ae4e9d4728c6f4301cac182  test2016.en'
 
 fetch() {
-  local checksum name
+  local checksum name archive=$folder/${PARTIAL}archive
   mkdir -p -- "$folder"
   while read -r checksum name; do
-    [[ ! -f $folder/$name ]] || continue
-    download "$url/${name/test2016/test_2016_flickr}.gz" "$folder/$name.gz"
-    if [[ $(gzip -dc <"$folder/$name.gz" | sha256sum) != "$checksum "* ]]; then
-      rm "$folder/$name.gz"
+    [[ ! -e $folder/$name ]] || continue
+    download "$url/${name/test2016/test_2016_flickr}.gz" "$archive"
+    if [[ $(gzip -dc <"$archive" | sha256sum) != "$checksum "* ]]; then
+      rm -- "$archive"
       die "the download of $name fails its checksum; try again, or give a folder that has the data"
     fi
-    into "$folder/$name" gzip -dc <"$folder/$name.gz"
-    rm "$folder/$name.gz"
+    into "$folder/$name" gzip -dc <"$archive"
+    rm -- "$archive"
   done <<<"$checksums"
 }
 

@@ -10,6 +10,8 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
+trap 'exit 75' TERM INT USR1
+
 # Slurm runs a copy of this script, so its own folder may not be the one with the recipes.
 recipes=${NMT_PIPELINES:-$(dirname "$0")}
 [[ -f $recipes/common.bash ]] || recipes=${SLURM_SUBMIT_DIR:-.}/pipelines

@@ -45,8 +45,8 @@ start_study() {
     dir=$(mktemp -d)
     trap 'rm -rf "$dir"' EXIT
   fi
-  [[ ! -d $dir || -z $(ls -A -- "$dir") ]] || die "$dir holds other files; give a new or empty folder with -o"
   mkdir -p -- "$dir"
+  [[ -z $(ls -A -- "$dir") ]] || die "$dir holds other files; give a new or empty folder with -o"
   dir=$(realpath -- "$dir")
 }
 

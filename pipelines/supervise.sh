@@ -8,6 +8,7 @@
 #
 # Example:
 #   pipelines/supervise.sh mpirun -n 2 nmt-train --data shards -o run
+trap 'exit 75' TERM INT USR1
 # shellcheck source=pipelines/common.bash
 source "$(dirname "$0")/common.bash"
 
@@ -30,7 +31,7 @@ for word in "$@"; do
 done
 [[ -n $run ]] || wrong_usage "give a command that names its run folder with -o RUN"
 
-newest_checkpoint() { { find "$run/" -name 'ckpt-*.safetensors' -printf '%f\n' 2>/dev/null || true; } | sort -V | tail -n 1; }
+newest_checkpoint() { { find "$run/" -name 'ckpt-*.safetensors' -xtype f -printf '%f\n' 2>/dev/null || true; } | sort -V | tail -n 1; }
 
 fruitless=0
 while true; do
@@ -40,5 +41,6 @@ while true; do
   if [[ $(newest_checkpoint) == "$before" ]]; then fruitless=$((fruitless + 1)); else fruitless=0; fi
   ((fruitless < attempts)) || die "giving up, as $attempts attempts in a row made no progress; see the errors above"
   say "the job ended with status $status; starting it again"
-  ((status == 75)) || sleep "$delay"
+  ((status == 75)) || run_forwarding_signals sleep "$delay"
+  [[ -z $signal ]] || exit 75
 done

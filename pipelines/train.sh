@@ -83,17 +83,38 @@ describe_input() {
   echo "${#corpus[@]} ${#valid[@]} ${#test[@]} $vocab_size ${reading[*]} ${rules[*]} ${dedup[*]}"
 }
 
+# Whether DIR/input.txt is what describe_input printed, which proves that this script made the folder.
+is_own_folder() {
+  local form=$'^([0-9]+ [0-9]+\n)+[12] [012] [012] '
+  [[ -f $dir/input.txt && $(head -c 1000 "$dir/input.txt" | tr -d '\0') =~ $form ]]
+}
+
+# Apart from a recipe's download, and what a first attempt left that could not write input.txt.
+is_empty_folder() {
+  [[ -z $(cd "$dir" && find . \( -path ./download -o -path "./$PARTIAL*" -o -path ./input.txt.partial \) -prune -o -not -type d -print -quit) ]]
+}
+
+# Nothing but the files named here is ever deleted or replaced in DIR, and none of them may be an input.
 start_folder() {
-  local input
+  local input file own
+  local prepared=("$dir"/text/{{all,train,valid,test}.tsv,{valid,test}.{source,reference},{train,valid}.pieces} "$dir/bpe.model"
+    "$dir"/shards/{train,valid}/{manifest.json,vocabulary.txt,tokenizer.model,shard-?????.bin})
+  local results=("$dir"/{input.txt,decoding.txt,model.safetensors,test.translation,test.score})
   input=$(describe_input)
+  is_own_folder || is_empty_folder || die "$dir holds other files; give a new or empty folder with -o"
+  for file in "${corpus[@]}" "${valid[@]}" "${test[@]}"; do
+    for own in "${prepared[@]}" "${results[@]}"; do
+      [[ ! $file -ef $own ]] || die "$file would be overwritten; copy it out of $dir, or give another folder with -o"
+    done
+  done
   if [[ ! -f $dir/input.txt ]]; then
-    [[ ! -d $dir || -z $(ls -A --ignore download "$dir") ]] || die "$dir holds other files; give a new or empty folder with -o"
+    into "$dir/input.txt" printf '%s\n' "$input"
   elif [[ $input != "$(<"$dir/input.txt")" ]]; then
     [[ ! -d $dir/run ]] || die "$dir was trained from other text or options; give another folder with -o"
-    rm -rf "${dir:?}"/{text,shards,bpe.model}
+    rm -f "${prepared[@]}"
+    into "$dir/input.txt" printf '%s\n' "$input"
   fi
   mkdir -p "$dir"/{text,shards}
-  into "$dir/input.txt" printf '%s\n' "$input"
 }
 
 # No sentence of the test pairs is in the validation pairs, when both are held out here, and none of either is trained on.
@@ -143,7 +164,8 @@ validation_bleu() {
 
 # A mean helps while the rate is still high, and does harm once it has decayed, so both are tried.
 choose_model() {
-  local checkpoints=("$dir"/run/ckpt-*.safetensors) best=$dir/best.safetensors mean=$dir/mean.safetensors best_bleu mean_bleu
+  local checkpoints best=$dir/${PARTIAL}best mean=$dir/${PARTIAL}mean best_bleu mean_bleu
+  mapfile -d '' checkpoints < <(find "$dir/run/" -maxdepth 1 -regextype posix-extended -regex '.*/ckpt-[0-9]{8,}\.safetensors' -xtype f -print0)
   if ((average > 0)); then
     ((average <= ${#checkpoints[@]})) || say "averaging the ${#checkpoints[@]} checkpoints that there are, not $average"
     nmt-avg --last $((average < ${#checkpoints[@]} ? average : ${#checkpoints[@]})) "$dir/run" -o "$dir/model.safetensors"
@@ -180,11 +202,12 @@ stage() {
 
 parse_arguments "$@"
 need_tools
+mkdir -p "$dir"
 start_folder
 stage "Clean, shuffle and hold out" "$dir/text/train.tsv" "" split_text
 stage "Learn the pieces" "$dir/bpe.model" "" learn_pieces
-stage "Shard the training pairs" "$dir/shards/train" "" make_shards train
-stage "Shard the validation pairs" "$dir/shards/valid" "" make_shards valid
+stage "Shard the training pairs" "$dir/shards/train/manifest.json" "" make_shards train
+stage "Shard the validation pairs" "$dir/shards/valid/manifest.json" "" make_shards valid
 
 step "Train"
 local_launcher "$ranks"

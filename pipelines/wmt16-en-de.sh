@@ -16,26 +16,32 @@ source "$(dirname "$0")/common.bash"
 unpack() {
   local archive=$folder/${1##*/}
   [[ -f $archive ]] || download "$1" "$archive"
-  tar --extract --gzip --file "$archive" --directory "$folder" "${@:2}"
+  tar --extract --gzip --file "$archive" --directory "$unpacked" "${@:2}"
 }
 
 sgml_text() { sed -n 's|^<seg id="[0-9]*">\(.*\)</seg>.*|\1|p' "$1"; }
 
+# The files are made in a folder of this script's own. They take the place of none in DIR/download.
 fetch() {
-  local language parts=(training/europarl-v7.de-en commoncrawl.de-en training-parallel-nc-v11/news-commentary-v11.de-en)
-  mkdir -p -- "$folder"
+  local file language unpacked=$folder/${PARTIAL}unpacked
+  local parts=(training/europarl-v7.de-en commoncrawl.de-en training-parallel-nc-v11/news-commentary-v11.de-en)
+  mkdir -p -- "$unpacked"
   unpack https://www.statmt.org/wmt13/training-parallel-europarl-v7.tgz "${parts[0]}".{en,de}
   unpack https://www.statmt.org/wmt13/training-parallel-commoncrawl.tgz "${parts[1]}".{en,de}
   unpack https://data.statmt.org/wmt16/translation-task/training-parallel-nc-v11.tgz "${parts[2]}".{en,de}
   unpack https://data.statmt.org/wmt16/translation-task/dev.tgz dev/newstest2013.{en,de} dev/newstest2014-deen-ref.{en,de}.sgm
-  parts=("${parts[@]/#/$folder/}")
+  parts=("${parts[@]/#/"$unpacked"/}")
   for language in en de; do
-    mv "$folder/dev/newstest2013.$language" "$folder"
-    into "$folder/newstest2014.$language" sgml_text "$folder/dev/newstest2014-deen-ref.$language.sgm"
-    (($(cat "${parts[@]/%/.$language}" | wc -l) == 4562102)) || die "the corpus should have 4,562,102 lines; remove $folder, and try again"
-    into "$folder/train.$language" cat "${parts[@]/%/.$language}"
-    rm "${parts[@]/%/.$language}"
+    mv "$unpacked/dev/newstest2013.$language" "$unpacked"
+    sgml_text "$unpacked/dev/newstest2014-deen-ref.$language.sgm" >"$unpacked/newstest2014.$language"
+    cat "${parts[@]/%/.$language}" >"$unpacked/train.$language"
+    (($(wc -l <"$unpacked/train.$language") == 4562102)) || die "the corpus should have 4,562,102 lines; remove $folder/*.tgz, and try again"
   done
+  for file in {newstest2013,newstest2014,train}.{en,de}; do
+    [[ ! -e $folder/$file ]] || cmp -s "$unpacked/$file" "$folder/$file" || die "$folder/$file would be overwritten; move it away"
+    mv "$unpacked/$file" "$folder"
+  done
+  rm -r "$unpacked"
 }
 
 parse_corpus_arguments build/wmt16-en-de "$@"

@@ -7,10 +7,14 @@ setup_file() { make_number_shards; }
 
 ENDLESS=(--max-updates 10000000 --log-every 20)
 
-# start COMMAND...: sets `job`, and once it is training, `ranks`.
-start() {
+launch() {
   "$@" >messages 2>&1 3>&- &
   job=$!
+}
+
+# start COMMAND...: sets `job`, and once it is training, `ranks`.
+start() {
+  launch "$@"
   eventually has_trained run
   mapfile -t ranks < <(pgrep -P $job)
 }
@@ -111,6 +115,30 @@ saved_at_its_last_update() { nmt-ckpt verify "$(printf 'run/ckpt-%08d.safetensor
   run -1 "$ROOT/pipelines/supervise.sh" --delay 0 nmt-train --data nowhere -o other
   [[ $(grep -c 'nowhere does not exist' <<<"$output") == 3 && ${lines[-1]} == *"giving up"* ]]
   run -2 "$ROOT/pipelines/supervise.sh" nmt-train --no-such-flag -o other
+}
+
+# Whether the script has reached its first line, a trap for USR1 (bit 9) among others.
+is_trapping() { grep -q supervise "/proc/$1/cmdline" && (($(awk '$1 == "SigCgt:" { print "0x" $2 }' "/proc/$1/status") & 1 << 9)); }
+
+@test "supervise: a signal while the job is starting, or between attempts, ends it with 75" {
+  for count in 1 2; do
+    ((count == 1)) || needs_mpi
+    for delay in 0 0.03 0.1 0.2; do
+      train_command $count "run-$count-$delay" "${ENDLESS[@]}"
+      launch "$ROOT/pipelines/supervise.sh" "${command[@]}"
+      eventually is_trapping $job
+      sleep $delay
+      kill -TERM $job
+      finish
+      ((status == 75))
+      run -1 pgrep -f -- "$DATA/train .* run-$count-$delay "
+    done
+  done
+  launch "$ROOT/pipelines/supervise.sh" --delay 1000 false -o run
+  eventually grep -q "starting it again" messages
+  kill -TERM $job
+  finish
+  ((status == 75))
 }
 
 @test "slurm: USR1 reaches the ranks, and the paused job is requeued" {
