@@ -2,6 +2,7 @@
 #   MPI=0      build without Open MPI
 #   CUDA=0     build without the GPU back end, even if nvcc is found
 #   INSTALL=0  list missing packages, but do not install them
+#   WERROR=1   stop at a warning, as CI does
 VERSION := 0.1.0
 MPI ?= 1
 INSTALL ?= 1
@@ -14,7 +15,8 @@ MAKEFLAGS += -j$(shell nproc)
 endif
 
 CXXFLAGS ?= -O2
-COMMON_CXXFLAGS = -std=c++20 -Wall -Wextra -Werror -Wno-missing-field-initializers -fno-math-errno -pthread -Ilib \
+WERROR_FLAG := $(if $(filter 1,$(WERROR)),-Werror)
+COMMON_CXXFLAGS = -std=c++20 -Wall -Wextra $(WERROR_FLAG) -Wno-missing-field-initializers -fno-math-errno -pthread -Ilib \
   $(CPPFLAGS) $(CXXFLAGS)
 ALL_CXXFLAGS = $(COMMON_CXXFLAGS)
 # --as-needed keeps MPI and oneDNN out of the text tools, so that they start in milliseconds.
@@ -57,11 +59,15 @@ PRECOMPILED := $(addprefix $(BUILD)/base/precompiled.h.gch/,hot cold)
 USE_PRECOMPILED := -I$(BUILD) -include base/precompiled.h
 endif
 
-$(BUILD)/base/precompiled.h.gch/%: lib/base/precompiled.h
+$(BUILD)/packages-found:
+	@tools/dev/check-packages.sh $(LIB_SOURCES) $(TOOL_SOURCES) -- $(CXX) $(COMMON_CXXFLAGS) $(MPI_CFLAGS)
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/base/precompiled.h.gch/%: lib/base/precompiled.h | $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	@$(CXX) $(COMMON_CXXFLAGS) $(if $(filter cold,$*),-O0) -x c++-header $< -o $@
 
-$(BUILD)/%.o: %.cpp | $(PRECOMPILED)
+$(BUILD)/%.o: %.cpp | $(PRECOMPILED) $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	@echo "compile $<"
 	@$(CXX) $(USE_PRECOMPILED) $(ALL_CXXFLAGS) $(OPTIMISE) -MMD -MP -c $< -o $@
@@ -123,7 +129,9 @@ include tests/gpu-sim/sim.mk
 include tests/fuzz/fuzz.mk
 include tools/dev/package/package.mk
 
+# Two recipes train in build/ by default, perhaps for days, so their folders stay. BIN may hold other programs.
 clean:
-	rm -rf $(BUILD) $(BIN)
+	rm -rf $(filter-out %/multi30k %/wmt16-en-de,$(wildcard $(BUILD)/*)) $(TOOLS) $(BIN)/libnmt-cuda.so
+	@rmdir $(BUILD) $(BIN) 2>/dev/null || true
 
 -include $(patsubst %.o,%.d,$(call objects,$(LIB_SOURCES) $(TEST_SOURCES) $(TOOL_SOURCES)))

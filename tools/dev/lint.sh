@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Checks format and lint: clang-format, shellcheck and ruff on everything, and clang-tidy on each folder that changed.
+# Also checks the order of the folders in lib/, and that no type in them is defined in two ways.
 #
 #   [LINT_BASE=REVISION] tools/dev/lint.sh COMPILER FLAG...
 #
@@ -17,6 +18,9 @@ files() { find lib tools tests pipelines .ci -type f -regextype posix-extended -
 
 step clang-format
 files '.*\.(h|cpp|cu|cuh)' | xargs clang-format --dry-run --Werror
+
+step includes
+tools/dev/check-includes.sh
 
 step shellcheck
 files '.*\.(sh|bash|bats|sbatch)|\.ci/run' | xargs shellcheck --external-sources --source-path=SCRIPTDIR
@@ -42,10 +46,12 @@ cuda_folders='^(lib/device/cuda|tests/gpu-sim)'
 
 # clang-tidy spends most of its time in the standard headers, so a folder's files are checked as one unit.
 # A file with a `main`, or one that Highway includes again for each instruction set, stands alone.
+# It takes the folders on standard input, and prints the units.
 list_units() {
   local folder file unit
-  for folder in $(changed_folders | { grep -vE "$cuda_folders" || true; }); do
+  { grep -vE "$cuda_folders" || true; } | while read -r folder; do
     unit=$work/${folder//\//-}.cpp
+    rm -f "$unit"
     for file in "$folder"/*.cpp; do
       [[ -f $file ]] || continue
       if grep -qE '^int main|_WITH_MAIN|HWY_TARGET_INCLUDE|read_input\(|open_transport\(\) \{' "$file"; then
@@ -58,8 +64,15 @@ list_units() {
   done
 }
 
+# Only at link time, and only with -flto, can GCC see that two files define one type differently. -r generates no code.
+step "one definition"
+# shellcheck disable=SC2016 # The inner shell expands them.
+find lib -type d | sort | list_units | grep -v no_mpi |
+  xargs -P "$(nproc)" -I {} bash -c 'g++ "${@:2}" -w -O0 -flto -DHWY_COMPILE_ONLY_STATIC -c "$1" -o "$0/${1//\//-}.o"' $work {} "$@"
+g++ -flto -Wodr -Werror=odr -Werror=lto-type-mismatch -r $work/*.o -o $work/linked
+
 step clang-tidy
-list_units | xargs -r -P "$(nproc)" -I {} clang-tidy --quiet {} -- "$@" -Wno-error -DHWY_COMPILE_ONLY_STATIC 2>&1 |
+changed_folders | list_units | xargs -r -P "$(nproc)" -I {} clang-tidy --quiet {} -- "$@" -Wno-error -DHWY_COMPILE_ONLY_STATIC 2>&1 |
   { grep -v ' warnings\? generated\.$' || true; }
 if grep -qE "$cuda_folders" <<<"$(changed_folders)"; then make lint-cuda; fi
 say "no findings"

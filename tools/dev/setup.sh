@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Lists the Debian or Ubuntu packages that a job lacks, and installs them through apt.
 #
-#   tools/dev/setup.sh build|test|demo|install|deb|lint|bench|fuzz...
+#   tools/dev/setup.sh build|test|browser|demo|install|deb|lint|bench|fuzz...
 #
 # INSTALL=0 only lists them. MPI=0 leaves out Open MPI.
 # shellcheck source=pipelines/common.bash
@@ -17,9 +17,9 @@ packages_for() {
       ;;
     test)
       echo bats curl doctest-dev dpkg-dev gettext iproute2 jq libboost-context-dev lowdown nftables procps sentencepiece zstd
-      # Ubuntu has it only as a snap; the test of the report's page is skipped there.
-      ! grep -qsx ID=debian /etc/os-release || echo chromium fonts-dejavu-core
       ;;
+    # For the test of the report's page, which is skipped without one. Ubuntu has Chromium only as a snap.
+    browser) ! grep -qsx ID=debian /etc/os-release || echo chromium fonts-dejavu-core ;;
     demo) echo gettext ;;
     install) echo jq lowdown ;;
     deb) echo dpkg-dev ;;
