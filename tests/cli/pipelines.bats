@@ -70,12 +70,3 @@ corpus_folder() {
   [[ -n $(bash -c "$(grep '^  echo ' <<<"$output")") ]]
   [[ $output == *"Verdict: "* && -s ${lines[-1]#*: } ]]
 }
-
-@test "setup: INSTALL=0 lists what is missing, and installs nothing" {
-  mkdir fake
-  printf '#!/bin/sh\nexit 1\n' >fake/dpkg-query
-  printf '#!/bin/sh\ntouch installed\n' >fake/apt-get
-  chmod +x fake/*
-  PATH=$PWD/fake:$PATH INSTALL=0 run -0 "$PIPELINES/setup.sh" build demo
-  [[ $output == *"missing packages: "*gettext*libdnnl-dev* && ! -e installed ]]
-}

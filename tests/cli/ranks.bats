@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # nmt-train under mpirun: the update does not depend on the cluster.
+# shellcheck disable=SC2016 # The shell of each rank expands what is in single quotes.
 load training
 
 SAME=(--precision fp32 --max-updates 12 --dropout 0.2 --attention-dropout 0.1 --ffn-dropout 0.1 --word-dropout 0.1 --layers 2 --width 64 --ffn 256)
@@ -55,11 +56,11 @@ setup_file() {
 
 @test "ranks: other data or settings on one rank end the job with one message" {
   train_command 1 run --max-updates 1
-  run -2 mpirun --oversubscribe -n 1 "${command[@]}" : -n 2 "${command[@]}" --lr 0.1
+  run -2 unlike_ranks 3 '((rank == 0)) || set -- "$@" --lr 0.1' "${command[@]}"
   [[ $(grep -c '^nmt-train' <<<"$output") == 1 && $output == *"rank 1 on "*"--lr is 0.1 here"* ]]
-  run -1 mpirun --oversubscribe -n 1 "${command[@]}" : -n 1 "${command[@]/%\/train//valid}"
+  run -1 unlike_ranks 2 '((rank == 0)) || set -- "${@/%\/train//valid}"' "${command[@]}"
   [[ $output == *"the shards here differ from rank 0's"* ]]
-  run -1 mpirun --oversubscribe -n 1 "${command[@]}" : -n 1 "${command[@]/%\/train//absent}"
+  run -1 unlike_ranks 2 '((rank == 0)) || set -- "${@/%\/train//absent}"' "${command[@]}"
   [[ $output == *"absent does not exist on host $(uname -n)"* && ! -e run ]]
 }
 
@@ -68,8 +69,8 @@ setup_file() {
   cp "$DATA"/alone/ckpt-00000012.safetensors first/origin
   echo 'max-updates = 4' >first/settings.toml
   command=(nmt-train --data "$DATA/train" -o run --config settings.toml --init-from origin --stop-after 2 --device cpu)
-  run -75 mpirun --oversubscribe -n 1 -wdir "$PWD/first" "${command[@]}" : -n 1 -wdir "$PWD/second" "${command[@]}"
-  mpirun --oversubscribe -n 1 -wdir "$PWD/first" "${command[@]}" : -n 1 -wdir "$PWD/second" "${command[@]}"
+  run -75 unlike_ranks 2 'if ((rank == 0)); then cd first; else cd second; fi' "${command[@]}"
+  unlike_ranks 2 'if ((rank == 0)); then cd first; else cd second; fi' "${command[@]}"
   [[ -f first/run/ckpt-00000004.safetensors && -z $(ls -A second) ]]
 }
 

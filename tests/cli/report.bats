@@ -124,7 +124,7 @@ holds() {
   local skew=(env)
   ! unshare --time --monotonic 86400 true || skew=(unshare --time --fork --monotonic 86400)
   train_command 1 run --max-updates 6 --trace 3:4
-  mpirun --oversubscribe --bind-to none -n 1 "${command[@]}" : -n 1 "${skew[@]}" "${command[@]}" 2>said
+  unlike_ranks 2 "((rank == 0)) || set -- ${skew[*]} \"\$@\"" "${command[@]}" 2>said
   nmt-ckpt diff plain run
   grep -E '^  Gemm +[0-9.]+ +[0-9.]+ +[0-9.]+% +[0-9.]+$' said
   check() { jq --exit-status ".traceEvents | map(select(.ph == \"X\")) as \$slices | $1" run/trace.json; }

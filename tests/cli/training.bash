@@ -50,6 +50,13 @@ train() {
   "${command[@]}"
 }
 
+# unlike_ranks RANKS CODE COMMAND...: runs it on each rank after this shell code, which sees $rank and may change "$@".
+# mpirun's own syntax for that, with colons, crashes Open MPI 5.0.
+unlike_ranks() {
+  # shellcheck disable=SC2016 # The inner shell expands it.
+  mpirun --oversubscribe --bind-to none -n "$1" bash -c 'rank=$OMPI_COMM_WORLD_RANK; '"$2"'; exec "$@"' rank "${@:3}"
+}
+
 # logged RUN EVENT FIELD: one line for each such record.
 logged() { jq --raw-output "select(.event == \"$2\") | $3" "$1/log.jsonl"; }
 

@@ -64,12 +64,9 @@ list_units() {
   done
 }
 
-# Only at link time, and only with -flto, can GCC see that two files define one type differently. -r generates no code.
 step "one definition"
-# shellcheck disable=SC2016 # The inner shell expands them.
-find lib -type d | sort | list_units | grep -v no_mpi |
-  xargs -P "$(nproc)" -I {} bash -c 'g++ "${@:2}" -w -O0 -flto -DHWY_COMPILE_ONLY_STATIC -c "$1" -o "$0/${1//\//-}.o"' $work {} "$@"
-g++ -flto -Wodr -Werror=odr -Werror=lto-type-mismatch -r $work/*.o -o $work/linked
+mapfile -t units < <(find lib -type d | sort | list_units | grep -v no_mpi)
+tools/dev/check-definitions.sh "${units[@]}" -- "$@" -DHWY_COMPILE_ONLY_STATIC
 
 step clang-tidy
 changed_folders | list_units | xargs -r -P "$(nproc)" -I {} clang-tidy --quiet {} -- "$@" -Wno-error -DHWY_COMPILE_ONLY_STATIC 2>&1 |

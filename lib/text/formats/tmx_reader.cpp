@@ -126,7 +126,11 @@ class TmxReader : public RecordReader {
     bytes.remove_prefix(blank.size());
   }
 
+  // Expat 2.9 prefers a new call, which Debian 12 lacks. On a 64-bit system the old one is as wide.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
   uint64_t line() const { return XML_GetCurrentLineNumber(parser_.get()) + skipped_lines_; }
+#pragma GCC diagnostic pop
   [[noreturn]] void fail_here(std::string_view fault) const { fail("{} line {} {}", reader_->name(), line(), fault); }
   void refuse_entity() const {
     fail_here("has an entity that TMX does not allow; expand it with xmllint --noent --dropdtd");
