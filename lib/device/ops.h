@@ -38,7 +38,8 @@ struct SumRows {
 };
 
 // out = relu?(op(a) op(b) + bias), or out += op(a) op(b). `out` has the type of `a`, or is fp32.
-// Only an `out` of that same type takes a bias or ReLU, and then does not accumulate. With `transpose_a`, it is fp32.
+// `bias` has the type of `out`. Only an `out` of the type of `a` takes ReLU. With a bias or ReLU it does not
+// accumulate, and with `transpose_a` it is fp32.
 struct Gemm {
   Tensor out, a, b;
   bool transpose_a = false, transpose_b = false, accumulate = false;
@@ -68,33 +69,50 @@ struct EmbedBackward {
 };
 
 // sum = residual + drop(branch + bias); normed = gain (sum - mean) / deviation + shift, from the rounded sum.
-// `residual` and `bias` may be absent, and `sum` may be `branch` itself.
-// `statistics` is fp32 [rows, 2]: the mean, and 1 / sqrt(variance + norm_epsilon).
+// `residual`, `bias` and `shift` may be absent, and `sum` may be `branch` itself. Unless `centred`, the mean counts as
+// 0, which makes it an RMS norm. `statistics` is fp32 [rows, 2]: the mean, and 1 / sqrt(variance + epsilon).
 struct AddNorm {
   Tensor sum, normed, statistics;
   Tensor branch, bias, residual, gain, shift;
   Dropout dropout;
+  bool centred = true;
+  float epsilon = 1e-5F;
 };
 
 // On entry `d_normed` is the gradient of `normed`, and `d_carried` is a further gradient: of `sum`, or with
 // `carried_is_normed` of `normed`. On exit `d_carried` is the gradient of `residual`, and `d_normed` that of `branch`.
-// Adds to the fp32 vectors `d_gain`, `d_shift` and, if present, `d_bias`.
+// Adds to the fp32 vectors `d_gain` and, if present, `d_shift` and `d_bias`.
 struct AddNormBackward {
   Tensor d_normed, d_carried;
   bool carried_is_normed = false;
   Tensor d_gain, d_shift, d_bias;
   Tensor sum, statistics, gain;
   Dropout dropout;
+  bool centred = true;
 };
 
-// values = drop(values).
+// values = scale drop(values).
 struct ApplyDropout {
   Tensor values;
   Dropout dropout;
+  float scale = 1;
+};
+
+// out = drop(f(in)). If `in` is twice as wide as `out`, its halves are a gate and a value: out = drop(f(gate) value).
+struct Activate {
+  Tensor out, in;
+  Activation function = Activation::relu;
+  Dropout dropout;
+};
+
+// Replaces `forward.in` by its gradient. `forward.out` is not read.
+struct ActivateBackward {
+  Activate forward;
+  Tensor d_out;
 };
 
 // If `activated` is present, first d_out = activated > 0 ? scale d_out : 0, which undoes ReLU and dropout at once.
-// Then the fp32 vector d_bias += the sum of the rows of d_out.
+// Then the fp32 vector d_bias, if present, += the sum of the rows of d_out.
 struct BiasBackward {
   Tensor d_bias, d_out, activated;
   float scale = 1;
@@ -115,7 +133,14 @@ struct AttentionSpan {
   int32_t first_query, queries, first_key, keys;
 };
 
-// For each span and head: out = drop(softmax(q k' / sqrt(head width))) v. With `causal`, query i sees keys 0 to i.
+// What turns the products of queries and keys into scores: q k' / sqrt(head width), or without `scaled` q k', plus
+// bias[bias_row(key - query, bias.rows)][head]. `bias` is dense fp32 with an odd number of rows, or absent.
+struct Scoring {
+  bool scaled = true;
+  Tensor bias;
+};
+
+// For each span and head: out = drop(softmax(scores)) v. With `causal`, query i sees keys 0 to i.
 // `log_sums` is fp32 [queries, heads]: the log of each softmax's denominator. The dropout keys are the queries'.
 struct Attention {
   Tensor out, log_sums;
@@ -125,19 +150,24 @@ struct Attention {
   int32_t most_queries = 0, most_keys = 0;  // no span has more
   bool causal = false;
   Dropout dropout;
+  Scoring scoring;
 };
 
 // Sets d_q, d_k and d_v. `forward` is the op as it was run; its spans cover each query and key row once.
+// Adds to `d_bias`, if that is present: the gradient of the scores' bias, and laid out like it.
 struct AttentionBackward {
   Attention forward;
   Tensor d_q, d_k, d_v, d_out;
+  Tensor d_bias;
 };
 
 // Attention of one query a row, for decoding: row i attends to the rows history[i][...] of k and v.
+// The query stands at the place of the last of them.
 struct AttentionStep {
   Tensor out, q, k, v;
   Tensor history;  // i32 [rows, steps]
   int32_t heads = 1;
+  Scoring scoring;
 };
 
 // One time step of an LSTM, for the sentences that are still running. Sentence s has row s of `h`, `c` and
@@ -231,9 +261,9 @@ struct Nesterov {
   float scale = 1, rate = 0, momentum = 0;
 };
 
-using Op =
-    std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout, BiasBackward,
-                 ProjectionBackward, Attention, AttentionBackward, AttentionStep, LstmCell, LstmCellBackward,
-                 CrossEntropy, TopK, SumSquares, JudgeUpdate, AdamW, Momentum, Blend, Descend, Difference, Nesterov>;
+using Op = std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout,
+                        Activate, ActivateBackward, BiasBackward, ProjectionBackward, Attention, AttentionBackward,
+                        AttentionStep, LstmCell, LstmCellBackward, CrossEntropy, TopK, SumSquares, JudgeUpdate, AdamW,
+                        Momentum, Blend, Descend, Difference, Nesterov>;
 
 }  // namespace nmt::device

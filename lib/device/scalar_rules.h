@@ -1,4 +1,4 @@
-// The scalar arithmetic that every back end must do alike: dropout's bits, and the verdict on an update.
+// The scalar arithmetic that every back end must do alike: dropout's bits, activations, and the verdict on an update.
 #pragma once
 
 #include <cmath>
@@ -35,7 +35,17 @@ NMT_ANY_DEVICE inline uint32_t dropout_threshold(float rate) { return static_cas
 // The element of a query's row that stands for its attention to one key.
 NMT_ANY_DEVICE inline uint32_t attention_element(uint32_t head, uint32_t key) { return (head << 16) + key; }
 
-constexpr float norm_epsilon = 1e-5F;
+// The row of an attention bias of `rows` rows for a key that stands `offset` places after its query.
+NMT_ANY_DEVICE inline int32_t bias_row(int32_t offset, int32_t rows) {
+  const int32_t row = offset + rows / 2;
+  return row < 0 ? 0 : row < rows ? row : rows - 1;
+}
+
+// Swish is x sigmoid(x). GELU is x Phi(x), with Phi the normal distribution function; its tanh form takes for Phi
+// sigmoid(gelu_linear x + gelu_cubic x^3).
+enum class Activation : uint8_t { relu, swish, gelu, gelu_tanh };
+constexpr float gelu_linear = 1.59576912F, gelu_cubic = gelu_linear * 0.044715F;
+constexpr float root_half = 0.70710678F, normal_peak = 0.39894228F;  // sqrt(1 / 2) and sqrt(1 / 2 pi)
 
 // Lives on the device, so that an update never waits for the host.
 struct StepState {

@@ -17,7 +17,7 @@ void check_gemm(DType type, const GemmCase& form, int64_t m, int64_t n, int64_t 
   Random random(m * n + k);
   const Guarded a(type, form.transpose_a ? random_matrix(random, k, m) : random_matrix(random, m, k), gap);
   const Guarded b(type, form.transpose_b ? random_matrix(random, n, k) : random_matrix(random, k, n), gap);
-  const Guarded bias(type, random_matrix(random, 1, n));
+  const Guarded bias(form.wide_out ? DType::f32 : type, random_matrix(random, 1, n));
   const Guarded out(form.wide_out ? DType::f32 : type,
                     form.accumulate ? random_matrix(random, m, n) : Matrix(m, n, NAN), gap);
   const Matrix left = a.read(), right = b.read(), offsets = bias.read();
@@ -40,10 +40,11 @@ void check_gemm(DType type, const GemmCase& form, int64_t m, int64_t n, int64_t 
 }  // namespace
 
 TEST_CASE("op: Gemm matches a double-precision product in each form that the layers use") {
-  const std::array<GemmCase, 7> forms{{{.transpose_b = true},
+  const std::array<GemmCase, 8> forms{{{.transpose_b = true},
                                        {.transpose_b = true, .bias = true},
                                        {.transpose_b = true, .bias = true, .relu = true},
                                        {.transpose_b = true, .wide_out = true},
+                                       {.transpose_b = true, .bias = true, .wide_out = true},
                                        {},
                                        {.accumulate = true},
                                        {.transpose_a = true, .accumulate = true, .wide_out = true}}};
@@ -59,7 +60,8 @@ TEST_CASE("op: Gemm matches a double-precision product in each form that the lay
 TEST_CASE("op: ProjectionBackward undoes ReLU, and adds to the gradients of bias and weights") {
   enum Form { plain, gated, masked };
   for_each_type([](DType type) {
-    for (const Form form : {plain, gated, masked}) {
+    for (const auto& [form, biased] :
+         {std::pair(plain, true), {gated, true}, {masked, true}, {gated, false}, {masked, false}}) {
       for (const auto& [rows, cols, depth] : std::vector<std::array<int64_t, 3>>{{5, 7, 3}, {19, 136, 16}}) {
         // Small whole numbers keep every product exact, in whatever order a device rounds.
         Random random(rows);
@@ -74,10 +76,10 @@ TEST_CASE("op: ProjectionBackward undoes ReLU, and adds to the gradients of bias
         Matrix d = d_given, bias_sums(1, cols, 1), weight_sums(cols, depth, 2);
         for (int64_t i = 0; i < rows * cols; ++i) {
           const int64_t r = i / cols, c = i % cols;
-          double before_relu = b(0, c), arriving = 0;
+          double before_relu = biased ? b(0, c) : 0, arriving = 0;
           for (int64_t p = 0; p < depth; ++p) before_relu += x(r, p) * w(c, p), arriving += d_next(r, p) * w_next(p, c);
           if (form != plain) d(r, c) = before_relu > 0 ? scale * arriving : 0;
-          bias_sums(0, c) += d(r, c);
+          if (biased) bias_sums(0, c) += d(r, c);
           for (int64_t p = 0; p < depth; ++p) weight_sums(c, p) += d(r, c) * x(r, p);
         }
 
@@ -85,11 +87,13 @@ TEST_CASE("op: ProjectionBackward undoes ReLU, and adds to the gradients of bias
         const Guarded hidden(type, rows, cols), d_hidden(type, d_given), room(DType::i32, rows, relu_mask_words(cols));
         const Guarded d_bias(DType::f32, Matrix(1, cols, 1)), d_weights(DType::f32, Matrix(cols, depth, 2));
         const Tensor mask = form == masked ? Tensor(room) : Tensor{};
-        test_device().run(Gemm{hidden, input, weights, false, true, false, bias, true, mask});
-        test_device().run(ProjectionBackward{form == plain ? Gemm{} : Gemm{d_hidden, above, weights_above},
-                                             {d_bias, d_hidden, form == plain ? Tensor{} : Tensor(hidden), scale},
-                                             {d_weights, d_hidden, input, true, false, true},
-                                             mask});
+        test_device().run(
+            Gemm{hidden, input, weights, false, true, false, biased ? Tensor(bias) : Tensor{}, true, mask});
+        test_device().run(ProjectionBackward{
+            form == plain ? Gemm{} : Gemm{d_hidden, above, weights_above},
+            {biased ? Tensor(d_bias) : Tensor{}, d_hidden, form == plain ? Tensor{} : Tensor(hidden), scale},
+            {d_weights, d_hidden, input, true, false, true},
+            mask});
         check_close(d_hidden.read(), d, 0, 0);
         check_close(d_bias.read(), bias_sums, 0, 0);
         check_close(d_weights.read(), weight_sums, 0, 0);

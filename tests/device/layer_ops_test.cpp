@@ -33,15 +33,15 @@ std::vector<int32_t> random_ids(Random& random, int64_t count, int64_t bound) {
   return ids;
 }
 
-// The mean of each row, and one over its deviation.
-Matrix row_statistics(const Matrix& x) {
+// The mean of each row, or 0 for an RMS norm, and one over its deviation from that.
+Matrix row_statistics(const Matrix& x, bool centred, double epsilon = 1e-5) {
   Matrix statistics(x.rows, 2);
   for (int64_t r = 0; r < x.rows; ++r) {
     double mean = 0, variance = 0;
-    for (int64_t c = 0; c < x.cols; ++c) mean += x(r, c) / x.cols;
+    for (int64_t c = 0; centred && c < x.cols; ++c) mean += x(r, c) / x.cols;
     for (int64_t c = 0; c < x.cols; ++c) variance += (x(r, c) - mean) * (x(r, c) - mean) / x.cols;
     statistics(r, 0) = mean;
-    statistics(r, 1) = 1 / std::sqrt(variance + 1e-5);
+    statistics(r, 1) = 1 / std::sqrt(variance + epsilon);
   }
   return statistics;
 }
@@ -92,10 +92,12 @@ TEST_CASE("op: EmbedBackward adds every occurrence of an id") {
   });
 }
 
-TEST_CASE("op: AddNorm adds bias and residual, drops, and norms the rounded sum") {
+TEST_CASE("op: AddNorm adds bias and residual, drops, and norms the rounded sum, as a layer or RMS norm") {
   for_sizes([](DType type, const Size& size, Random& random) {
     const auto [rows, cols, gap, rate] = size;
-    for (const bool bare : {false, true}) {
+    for (const int form : {0, 1, 2}) {
+      const bool bare = form == 1, centred = form != 2;
+      const float epsilon = centred ? 1e-5F : 0.25F;
       const Guarded branch(type, random_matrix(random, rows, cols), gap),
           residual(type, random_matrix(random, rows, cols, 3));
       const Guarded bias(type, random_matrix(random, 1, cols)), gain(type, random_matrix(random, 1, cols));
@@ -111,29 +113,31 @@ TEST_CASE("op: AddNorm adds bias and residual, drops, and norms the rounded sum"
         }
       }
       test_device().run(AddNorm{branch, normed, statistics, branch, bare ? Tensor{} : Tensor(bias),
-                                bare ? Tensor{} : Tensor(residual), gain, shift, dropout.operand()});
-      const Matrix sum = branch.read(), moments = row_statistics(sum);
+                                bare ? Tensor{} : Tensor(residual), gain, centred ? Tensor(shift) : Tensor{},
+                                dropout.operand(), centred, epsilon});
+      const Matrix sum = branch.read(), moments = row_statistics(sum, centred, epsilon);
       check_close(sum, expected, rounding_of(type), 1e-5);
       check_close(statistics.read(), moments, 1e-5, 1e-6);
       for (int64_t r = 0; r < rows; ++r) {
         for (int64_t c = 0; c < cols; ++c)
-          expected(r, c) = (sum(r, c) - moments(r, 0)) * moments(r, 1) * gains(0, c) + shifts(0, c);
+          expected(r, c) = (sum(r, c) - moments(r, 0)) * moments(r, 1) * gains(0, c) + (centred ? shifts(0, c) : 0);
       }
       check_close(normed.read(), expected, rounding_of(type), 1e-5);
     }
   });
 }
 
-TEST_CASE("op: AddNormBackward follows the Jacobian of the norm, for both placements") {
+TEST_CASE("op: AddNormBackward follows the Jacobian of the norm, for both placements and kinds") {
   for_sizes([](DType type, const Size& size, Random& random) {
     const auto [rows, cols, gap, rate] = size;
-    for (const bool post : {false, true}) {
+    for (const int form : {0, 1, 2}) {
+      const bool post = form == 1, centred = form != 2;
       const Guarded sum(type, random_matrix(random, rows, cols, 2), gap), gain(type, random_matrix(random, 1, cols));
       const Guarded d_normed(type, random_matrix(random, rows, cols), gap),
           d_carried(type, random_matrix(random, rows, cols));
       const Guarded d_gain(DType::f32, Matrix(1, cols, 1)), d_shift(DType::f32, Matrix(1, cols, 2)),
           d_bias(DType::f32, Matrix(1, cols, 3));
-      const Matrix x = sum.read(), moments = row_statistics(x), gains = gain.read(), d = d_normed.read(),
+      const Matrix x = sum.read(), moments = row_statistics(x, centred), gains = gain.read(), d = d_normed.read(),
                    extra = d_carried.read();
       const Guarded statistics(DType::f32, moments);
       const ReferenceDropout dropout(random, rows, rate);
@@ -144,7 +148,7 @@ TEST_CASE("op: AddNormBackward follows the Jacobian of the norm, for both placem
         const auto arriving = [&](int64_t c) { return d(r, c) + (post ? extra(r, c) : 0); };
         double mean = 0, projection = 0;
         for (int64_t c = 0; c < cols; ++c) {
-          mean += arriving(c) * gains(0, c) / x.cols;
+          if (centred) mean += arriving(c) * gains(0, c) / x.cols;
           projection += arriving(c) * gains(0, c) * unit(c) / x.cols;
         }
         for (int64_t c = 0; c < cols; ++c) {
@@ -152,12 +156,13 @@ TEST_CASE("op: AddNormBackward follows the Jacobian of the norm, for both placem
               (arriving(c) * gains(0, c) - mean - unit(c) * projection) * moments(r, 1) + (post ? 0 : extra(r, c));
           d_branch(r, c) = d_sum(r, c) * dropout.factor(r, c);
           gain_sums(0, c) += arriving(c) * unit(c);
-          shift_sums(0, c) += arriving(c);
+          if (centred) shift_sums(0, c) += arriving(c);
           bias_sums(0, c) += d_branch(r, c);
         }
       }
-      test_device().run(AddNormBackward{d_normed, d_carried, post, d_gain, d_shift, post ? Tensor(d_bias) : Tensor{},
-                                        sum, statistics, gain, dropout.operand()});
+      test_device().run(AddNormBackward{d_normed, d_carried, post, d_gain, centred ? Tensor(d_shift) : Tensor{},
+                                        post ? Tensor(d_bias) : Tensor{}, sum, statistics, gain, dropout.operand(),
+                                        centred});
       check_close(d_carried.read(), d_sum, rounding_of(type), 1e-5);
       check_close(d_normed.read(), d_branch, rounding_of(type), 1e-5);
       check_close(d_gain.read(), gain_sums, 1e-5, 1e-4);
@@ -172,9 +177,10 @@ TEST_CASE("op: ApplyDropout uses the mask of the scalar rules") {
     const Guarded values(type, random_matrix(random, size.rows, size.cols), size.gap);
     const ReferenceDropout dropout(random, size.rows, size.dropout);
     Matrix expected = values.read();
-    for (int64_t i = 0; i < values.size(); ++i) expected.values[i] *= dropout.factor(i / size.cols, i % size.cols);
-    test_device().run(ApplyDropout{values, dropout.operand()});
-    check_close(values.read(), expected, rounding_of(type), 1e-7);
+    for (int64_t i = 0; i < values.size(); ++i)
+      expected.values[i] *= 0.75 * dropout.factor(i / size.cols, i % size.cols);
+    test_device().run(ApplyDropout{values, dropout.operand(), 0.75F});
+    check_close(values.read(), expected, rounding_of(type), 3e-7);
   });
 }
 

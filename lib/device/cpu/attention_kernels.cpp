@@ -15,6 +15,10 @@
 HWY_BEFORE_NAMESPACE();
 namespace nmt::device::cpu::HWY_NAMESPACE {
 
+HWY_INLINE float scale_of(const Scoring& scoring, int64_t width) {
+  return scoring.scaled ? 1 / std::sqrt(static_cast<float>(width)) : 1;
+}
+
 // One sentence and head, and the panels for its work.
 template <class T>
 class Head {
@@ -25,12 +29,12 @@ class Head {
         span_(static_cast<const AttentionSpan*>(op.spans.data)[item / op.heads]),
         head_(item % op.heads),
         width_(op.q.cols / op.heads),
-        scale_(1 / std::sqrt(static_cast<float>(width_))),
+        scale_(scale_of(op.scoring, width_)),
         query_room_(round_up(span_.queries, panel_unit)),
         key_room_(round_up(span_.keys, panel_unit)),
         width_room_(round_up(width_, panel_unit)) {
     const int64_t room = round_up(std::max(op.most_queries, op.most_keys), panel_unit);
-    free_ = scratch.floats(room * (6 * width_room_ + 2 * room + 2));
+    free_ = scratch.floats(room * (6 * width_room_ + 2 * room + 4));
     q_ = take(query_room_, width_room_);
     k_ = take(key_room_, width_room_);
     v_ = take(key_room_, width_room_);
@@ -39,6 +43,7 @@ class Head {
     scores_ = take(key_room_, query_room_);
     log_sums_ = take(1, query_room_).data;
     dropout_rows_ = take(1, query_room_).data;
+    diagonals_ = take(1, query_room_ + key_room_).data;
   }
 
   HWY_INLINE void forward() {
@@ -50,13 +55,15 @@ class Head {
   }
 
   // With P the softmax and D the dropout factors: dP = D (d_out v'), and dS = P (dP - sum over keys of P dP).
-  HWY_INLINE void backward(const AttentionBackward& op) {
+  // `d_bias` is the task's own sum, or null.
+  HWY_INLINE void backward(const AttentionBackward& op, float* d_bias) {
     compute_scores();
     for (int64_t i = 0; i < span_.queries; ++i) log_sums_[i] = op_.log_sums.row<float>(span_.first_query + i)[head_];
     const Panel d_out = take(query_room_, width_room_), d_scores = take(key_room_, query_room_);
     load_queries(d_out, op.d_out, 1);
     multiply(d_scores, plain(v_), turned_, span_.keys, width_, span_.queries);
     for (int64_t at = 0; at < span_.queries; at += lanes) softmax_backward(at, d_scores);
+    if (d_bias != nullptr) add_bias_gradient(d_bias, d_scores);
     multiply(result_, plain(scores_), d_out, span_.keys, span_.queries, width_);
     store_keys(op.d_v);
     multiply(result_, plain(d_scores), q_, span_.keys, span_.queries, width_);
@@ -85,10 +92,38 @@ class Head {
     load_panel<T>(v_, op_.v, span_.first_key, span_.keys, head_ * width_, width_);
     load_queries(q_, op_.q, scale_);
     multiply(scores_, plain(k_), turned_, span_.keys, width_, span_.queries);
+    if (op_.scoring.bias) add_bias();
     for (int64_t i = 0; dropper_.active() && i < span_.queries; ++i) {
       const uint32_t row = dropper_.row(span_.first_query + i);
       std::memcpy(dropout_rows_ + i, &row, sizeof row);
     }
+  }
+
+  // The bias is constant along each diagonal of the scores. Key j and query i lie on number i - j + keys - 1.
+  HWY_INLINE int64_t diagonal_count() const { return span_.queries + span_.keys - 1; }
+  HWY_INLINE float* diagonals_from(int64_t key) const { return diagonals_ + span_.keys - 1 - key; }
+  HWY_INLINE int64_t bias_index(int64_t diagonal) const {
+    return bias_row(span_.keys - 1 - diagonal, op_.scoring.bias.rows) * int64_t{op_.heads} + head_;
+  }
+
+  HWY_NOINLINE void add_bias() {
+    const float* bias = op_.scoring.bias.row<float>(0);
+    for (int64_t i = 0; i < query_room_ + span_.keys; ++i) diagonals_[i] = bias[bias_index(i)];
+    for (int64_t key = 0; key < span_.keys; ++key) {
+      for (int64_t at = 0; at < span_.queries; at += lanes)
+        store(scores_.row(key) + at, load(scores_.row(key) + at) + load(diagonals_from(key) + at));
+    }
+  }
+
+  HWY_NOINLINE void add_bias_gradient(float* d_bias, Panel d_scores) {
+    std::fill_n(diagonals_, query_room_ + key_room_, 0.0F);
+    for (int64_t key = 0; key < span_.keys; ++key) {
+      float* const sums = diagonals_from(key);
+      for_vectors(0, span_.queries, [&](auto part) NMT_INLINE {
+        store(sums + part.at, load(sums + part.at) + part.inside(load(d_scores.row(key) + part.at), zeros()));
+      });
+    }
+    for (int64_t i = 0; i < diagonal_count(); ++i) d_bias[bias_index(i)] += diagonals_[i];
   }
 
   // `value` for the queries from `at` on that may see this key, and `hidden` for the others.
@@ -148,7 +183,7 @@ class Head {
   const int64_t query_room_, key_room_, width_room_;
   float* free_;
   Panel q_, k_, v_, turned_, result_, scores_;  // q_ is scaled
-  float *log_sums_, *dropout_rows_;
+  float *log_sums_, *dropout_rows_, *diagonals_;
 };
 
 template <class T>
@@ -157,8 +192,9 @@ void attention_of(const Attention& op, const Share& share) {
 }
 
 template <class T>
-void attention_backward_of(const AttentionBackward& op, const Share& share) {
-  for (int64_t item = share.begin; item < share.end; ++item) Head<T>(op.forward, item, share.scratch).backward(op);
+void attention_backward_of(const AttentionBackward& op, const Share& share, float* d_bias) {
+  for (int64_t item = share.begin; item < share.end; ++item)
+    Head<T>(op.forward, item, share.scratch).backward(op, d_bias);
 }
 
 // Keys and values have left the cache since the last step, and the processor cannot foresee which rows a history
@@ -166,7 +202,8 @@ void attention_backward_of(const AttentionBackward& op, const Share& share) {
 template <class T>
 void attention_step_of(const AttentionStep& op, const Share& share) {
   const int64_t width = op.q.cols / op.heads, steps = op.history.cols;
-  const float scale = 1 / std::sqrt(static_cast<float>(width));
+  const float scale = scale_of(op.scoring, width);
+  const Tensor bias = op.scoring.bias;
   float* const weights = share.scratch.floats(steps + lanes);
   for (int64_t item = share.begin; item < share.end; ++item) {
     const int64_t r = item / op.heads, first = item % op.heads * width;
@@ -183,6 +220,7 @@ void attention_step_of(const AttentionStep& op, const Share& share) {
       Vec products = zeros();
       for_vectors(0, width, [&](auto part) NMT_INLINE { products = hn::MulAdd(part.get(q), part.get(k), products); });
       weights[t] = sum_of(products) * scale;
+      if (bias) weights[t] += bias.row<float>(bias_row(t + 1 - steps, bias.rows))[item % op.heads];
       most = std::max(most, weights[t]);
     }
     Vec total = zeros();
@@ -202,8 +240,8 @@ void attention_step_of(const AttentionStep& op, const Share& share) {
 }
 
 void attention(const Attention& op, const Share& share) { NMT_FOR_TYPE(op.q, attention_of, op, share); }
-void attention_backward(const AttentionBackward& op, const Share& share) {
-  NMT_FOR_TYPE(op.d_q, attention_backward_of, op, share);
+void attention_backward(const AttentionBackward& op, const Share& share, float* d_bias) {
+  NMT_FOR_TYPE(op.d_q, attention_backward_of, op, share, d_bias);
 }
 void attention_step(const AttentionStep& op, const Share& share) { NMT_FOR_TYPE(op.q, attention_step_of, op, share); }
 
@@ -219,19 +257,28 @@ HWY_EXPORT(attention_step);
 
 namespace {
 
-template <class Body>
-void for_heads(Context& context, const Attention& op, const Body& body) {
-  context.for_shares(op.spans.rows * op.heads, op.most_keys * op.q.cols / op.heads, body);
-}
+int64_t head_count(const Attention& op) { return op.spans.rows * op.heads; }
+int64_t head_elements(const Attention& op) { return op.most_keys * op.q.cols / op.heads; }
 
 }  // namespace
 
 void run(Context& context, const Attention& op) {
-  for_heads(context, op, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(attention)(op, share); });
+  context.for_shares(head_count(op), head_elements(op), [&](const Share& share) {
+    HWY_DYNAMIC_DISPATCH(attention)(op, share);
+  });
 }
 
+// Each task sums the bias's gradient apart, and the sums are added in task order.
 void run(Context& context, const AttentionBackward& op) {
-  for_heads(context, op.forward, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(attention_backward)(op, share); });
+  const int64_t heads = head_count(op.forward), elements = head_elements(op.forward), size = op.d_bias.size();
+  const int tasks = op.d_bias ? context.tasks_for(heads, elements) : 0;
+  float* const sums = context.partial_results().floats(tasks * size);
+  std::fill_n(sums, tasks * size, 0.0F);
+  context.for_shares(heads, elements, [&](const Share& share) {
+    HWY_DYNAMIC_DISPATCH(attention_backward)(op, share, op.d_bias ? sums + share.task * size : nullptr);
+  });
+  for (int task = 0; task < tasks; ++task)
+    add_to(op.d_bias.view(0, 1, size), Tensor::dense(sums + task * size, DType::f32, 1, size));
 }
 
 void run(Context& context, const AttentionStep& op) {

@@ -22,6 +22,8 @@ void run(Context& context, const EmbedBackward& op);
 void run(Context& context, const AddNorm& op);
 void run(Context& context, const AddNormBackward& op);
 void run(Context& context, const ApplyDropout& op);
+void run(Context& context, const Activate& op);
+void run(Context& context, const ActivateBackward& op);
 void run(Context& context, const BiasBackward& op);
 void run(Context& context, const Attention& op);
 void run(Context& context, const AttentionBackward& op);

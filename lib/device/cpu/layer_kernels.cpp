@@ -31,7 +31,7 @@ void add_norm_of(const AddNorm& op, const Share& share) {
         part.put(sum, residual ? added + part.get(residual) : added);
         total += part.get(sum);
       });
-      op.statistics.row<float>(r)[0] = sum_of(total) * per_column;
+      op.statistics.row<float>(r)[0] = op.centred ? sum_of(total) * per_column : 0;
     }
     for (int64_t r = first; r < last; ++r) {
       const T* sum = op.sum.row<T>(r);
@@ -42,20 +42,22 @@ void add_norm_of(const AddNorm& op, const Share& share) {
         const Vec centred = part.inside(part.get(sum) - mean, zeros());
         squares = hn::MulAdd(centred, centred, squares);
       });
-      statistics[1] = 1 / std::sqrt(sum_of(squares) * per_column + norm_epsilon);
+      statistics[1] = 1 / std::sqrt(sum_of(squares) * per_column + op.epsilon);
     }
     for (int64_t r = first; r < last; ++r) {
       const T* sum = op.sum.row<T>(r);
       T* normed = op.normed.row<T>(r);
       const Vec mean = splat(op.statistics.row<float>(r)[0]), inverse = splat(op.statistics.row<float>(r)[1]);
       for_vectors(0, width, [&](auto part) NMT_INLINE {
-        part.put(normed, hn::MulAdd((part.get(sum) - mean) * inverse, part.get(gain), part.get(shift)));
+        part.put(normed,
+                 hn::MulAdd((part.get(sum) - mean) * inverse, part.get(gain), shift ? part.get(shift) : zeros()));
       });
     }
   }
 }
 
 // With u the normalised sum and g = gain d_normed: d_sum = (g - mean(g) - u mean(g u)) / deviation.
+// An RMS norm lacks the term mean(g).
 // `sums` holds this task's d_gain, d_shift and d_bias, each padded to `pitch`.
 template <class T>
 void add_norm_backward_of(const AddNormBackward& op, const Share& share, float* sums, int64_t pitch) {
@@ -86,7 +88,7 @@ void add_norm_backward_of(const AddNormBackward& op, const Share& share, float* 
         total_g += g;
         total_gu = hn::MulAdd(g, u, total_gu);
       });
-      mean_g[i] = sum_of(total_g) * per_column;
+      mean_g[i] = op.centred ? sum_of(total_g) * per_column : 0;
       mean_gu[i] = sum_of(total_gu) * per_column;
     }
     for (int64_t i = 0; i < count; ++i) {
@@ -110,12 +112,13 @@ void add_norm_backward_of(const AddNormBackward& op, const Share& share, float* 
 
 template <class T>
 void apply_dropout_of(const ApplyDropout& op, const Share& share) {
+  const Vec scale = splat(op.scale);
   const Dropper dropper(op.dropout);
   for (int64_t r = share.begin; r < share.end; ++r) {
     T* values = op.values.row<T>(r);
     const uint32_t key = dropper.row(r);
     for_vectors(0, op.values.cols,
-                [&](auto part) NMT_INLINE { part.put(values, dropper.apply(part.get(values), key, part.at)); });
+                [&](auto part) NMT_INLINE { part.put(values, dropper.apply(part.get(values) * scale, key, part.at)); });
   }
 }
 

@@ -21,13 +21,12 @@ struct Place {
   int width, chunks, head, chunk, query_tiles, key_tiles;
   float scale;
 
-  NMT_DEVICE explicit Place(const Attention& op)
+  NMT_DEVICE Place(const Attention& op, int sentence, int own_head, int own_chunk)
       : width(static_cast<int>(op.q.cols) / op.heads), chunks((width + chunk_cols - 1) / chunk_cols) {
-    const int block = static_cast<int>(blockIdx.x);
-    chunk = block % chunks, head = block / chunks % op.heads;
-    span = static_cast<const AttentionSpan*>(op.spans.data)[block / chunks / op.heads];
+    chunk = own_chunk, head = own_head;
+    span = static_cast<const AttentionSpan*>(op.spans.data)[sentence];
     query_tiles = (span.queries + tile - 1) / tile, key_tiles = (span.keys + tile - 1) / tile;
-    scale = rsqrtf(static_cast<float>(width));
+    scale = op.scoring.scaled ? rsqrtf(static_cast<float>(width)) : 1;
   }
 
   // The chunks in an order that ends with the block's own, which thus stays in the tiles.
@@ -52,14 +51,35 @@ struct Place {
 
 // It is kept in shared memory, after the tiles, as the kernels have no registers to spare.
 template <class S>
-NMT_DEVICE const Place<S>& share_place(const Attention& op, int tiles) {
+NMT_DEVICE const Place<S>& share_place(const Attention& op, int tiles, int sentence, int head, int chunk) {
   auto* const place = reinterpret_cast<Place<S>*>(Tiling<S>::tile(tiles));
-  if (threadIdx.x == 0) *place = Place<S>(op);
+  if (threadIdx.x == 0) *place = Place<S>(op, sentence, head, chunk);
   __syncthreads();
   return *place;
 }
 
-// out = drop(softmax(scale q k')) v. Each key tile updates a running maximum and total, and rescales the sum so far.
+template <class S>
+NMT_DEVICE const Place<S>& share_place(const Attention& op, int tiles) {
+  const int block = static_cast<int>(blockIdx.x),
+            chunks = (static_cast<int>(op.q.cols) / op.heads + chunk_cols - 1) / chunk_cols;
+  return share_place<S>(op, tiles, block / chunks / op.heads, block / chunks % op.heads, block % chunks);
+}
+
+// The products of queries and keys are added to the bias, and scaled with it, so it goes in over the scale.
+template <class S>
+NMT_DEVICE void start_from_bias(Floats* scores, const Tensor& bias, const Place<S>& place, int query_tile,
+                                int key_tile) {
+  if (!present(bias)) return;
+  const int first_offset = (key_tile - query_tile) * Tiling<S>::rows - own_row(), rows = static_cast<int>(bias.rows);
+  const float over_scale = __fdividef(1, place.scale);
+#pragma unroll
+  for (int p = 0; p < Tiling<S>::score_packs; ++p) {
+    for (int i = 0; i < pack_size; ++i)
+      scores[p][i] = *at<float>(bias, bias_row(first_offset + own_col(p) + i, rows), place.head) * over_scale;
+  }
+}
+
+// out = drop(softmax(scores)) v. Each key tile updates a running maximum and total, and rescales the sum so far.
 template <class S>
 NMT_DEVICE void attend(const Attention& op, const Place<S>& place, int query_tile) {
   using Tiles = Tiling<S>;
@@ -73,6 +93,7 @@ NMT_DEVICE void attend(const Attention& op, const Place<S>& place, int query_til
   for (int key_tile = 0; key_tile < place.key_tiles && !(op.causal && key_tile > query_tile); ++key_tile) {
     const Window keys = place.keys(key_tile, place.chunk);
     Floats scores[Tiles::score_packs]{};
+    start_from_bias(scores, op.scoring.bias, place, query_tile, key_tile);
 #pragma unroll 1
     for (int turn = 0; turn < place.chunks; ++turn) {
       const Window part = place.keys(key_tile, place.chunk_at(turn));
@@ -137,6 +158,7 @@ NMT_DEVICE void score_gradients(const AttentionBackward& op, const Place<S>& pla
   const float log_sum = visible > 0 ? *at<float>(forward.log_sums, row, place.head) : 0;
   const Dropper drop(forward.dropout, visible > 0 ? Dropper::key(forward.dropout, row) : 0);
   Floats p[Tiles::score_packs]{}, d_p[Tiles::score_packs]{};
+  start_from_bias(p, forward.scoring.bias, place, query_tile, key_tile);
   float delta = 0;
 #pragma unroll 1
   for (int turn = 0; turn < place.chunks; ++turn) {
@@ -225,6 +247,54 @@ __global__ void __launch_bounds__(Tiling<S>::threads, 2) attention_backward(cons
   }
 }
 
+// The sum of a tile's d_scores that have row `row` of the bias: a diagonal, or for the first and last row a corner.
+template <class S>
+NMT_DEVICE float sum_diagonal(const S* d_scores, int row, int rows, int first_offset) {
+  constexpr int side = Tiling<S>::rows;
+  float sum = 0;
+#pragma unroll 1
+  for (int query = 0; query < side; ++query) {
+    const int key = row - rows / 2 - first_offset + query, last = row == rows - 1 ? side - 1 : min(key, side - 1);
+#pragma unroll 1
+    for (int col = row == 0 ? 0 : max(key, 0); col <= last; ++col)
+      sum += static_cast<float>(d_scores[query * Tiling<S>::pitch + col]);
+  }
+  return sum;
+}
+
+// The bias's gradient, from d_scores computed anew. Block (x, y) takes head y of every gridDim.x-th sentence, and
+// leaves its sums in row x of `parts`. Each thread owns some rows of the bias.
+template <class S>
+__global__ void __launch_bounds__(Tiling<S>::threads, 1)
+    attention_bias_backward(const AttentionBackward op, const Tensor parts) {
+  if constexpr (can_multiply<S>) {
+    using Tiles = Tiling<S>;
+    S* const spare = Tiles::tile(3);
+    const int rows = static_cast<int>(op.d_bias.rows), head = static_cast<int>(blockIdx.y),
+              own = static_cast<int>(threadIdx.x);
+    const auto sum_of_row = [&](int row) { return at<float>(parts, blockIdx.x, row * op.forward.heads + head); };
+    for (int row = own; row < rows; row += Tiles::threads) *sum_of_row(row) = 0;
+#pragma unroll 1
+    for (int64_t sentence = blockIdx.x; sentence < op.forward.spans.rows; sentence += gridDim.x) {
+      const Place<S>& place = share_place<S>(op.forward, backward_tiles, static_cast<int>(sentence), head, 0);
+      const int key_tiles = place.key_tiles, pairs = place.query_tiles * key_tiles;
+#pragma unroll 1
+      for (int pair = 0; pair < pairs; ++pair) {
+        const int query_tile = pair / key_tiles, key_tile = pair % key_tiles;
+        if (op.forward.causal && key_tile > query_tile) continue;
+        Pack<S> weights[Tiles::score_packs], d_scores[Tiles::score_packs];
+        score_gradients(op, place, query_tile, key_tile, weights, d_scores);
+        for (int p = 0; p < Tiles::score_packs; ++p)
+          store_whole(spare + own_row() * Tiles::pitch + own_col(p), d_scores[p]);
+        __syncthreads();
+        for (int row = own; row < rows; row += Tiles::threads)
+          *sum_of_row(row) += sum_diagonal(spare, row, rows, (key_tile - query_tile) * Tiles::rows);
+        __syncthreads();
+      }
+    }
+  }
+}
+
 // Calls body(a value of the tiles' type). It goes by the code that runs, which may be older than the GPU.
 template <class Body>
 void with_tile_type(const Queue& queue, DType type, const Body& body) {
@@ -249,10 +319,12 @@ double product_flops(const Attention& op) {
 
 void run(Queue& queue, const Attention& op) {
   with_tile_type(queue, op.q.type, [&]<class S>(S) {
-    launch(
-        queue,
-        {"attention", {op.q, op.k, op.v, op.spans, op.dropout.row_keys}, {op.out, op.log_sums}, 2 * product_flops(op)},
-        attention_grid<S>(op, divide_up(op.most_queries, Tiling<S>::rows), forward_tiles), attention<S>, op);
+    launch(queue,
+           {"attention",
+            {op.q, op.k, op.v, op.spans, op.dropout.row_keys, op.scoring.bias},
+            {op.out, op.log_sums},
+            2 * product_flops(op)},
+           attention_grid<S>(op, divide_up(op.most_queries, Tiling<S>::rows), forward_tiles), attention<S>, op);
   });
 }
 
@@ -263,10 +335,23 @@ void run(Queue& queue, const AttentionBackward& op) {
     const int64_t jobs = key_tiles == 1 ? 1 : key_tiles + divide_up(in.most_queries, Tiling<S>::rows);
     launch(queue,
            {"attention_backward",
-            {in.q, in.k, in.v, op.d_out, key_tiles > 1 ? in.out : Tensor{}, in.log_sums, in.spans, in.dropout.row_keys},
+            {in.q, in.k, in.v, op.d_out, key_tiles > 1 ? in.out : Tensor{}, in.log_sums, in.spans, in.dropout.row_keys,
+             in.scoring.bias},
             {op.d_q, op.d_k, op.d_v},
             5 * product_flops(in)},
            attention_grid<S>(in, jobs, backward_tiles), attention_backward<S>, op);
+    if (!op.d_bias) return;
+    const int64_t blocks = std::min(in.spans.rows, divide_up(4 * queue.gpu().multiprocessors, in.heads));
+    const Tensor parts = queue.backlog().take_room(blocks, op.d_bias.size());
+    Grid grid = attention_grid<S>(in, 1, backward_tiles);
+    grid.blocks = extent(blocks, in.heads);
+    launch(queue,
+           {"attention_bias_backward",
+            {in.q, in.k, in.v, op.d_out, in.out, in.log_sums, in.spans, in.dropout.row_keys, in.scoring.bias},
+            {parts},
+            2 * product_flops(in)},
+           grid, attention_bias_backward<S>, op, parts);
+    queue.backlog().add_rows(op.d_bias.view(0, 1, op.d_bias.size()), parts);
   });
 }
 

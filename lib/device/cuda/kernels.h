@@ -13,6 +13,8 @@ void run(Queue& queue, const EmbedBackward& op);
 void run(Queue& queue, const AddNorm& op);
 void run(Queue& queue, const AddNormBackward& op);
 void run(Queue& queue, const ApplyDropout& op);
+void run(Queue& queue, const Activate& op);
+void run(Queue& queue, const ActivateBackward& op);
 void run(Queue& queue, const BiasBackward& op);
 void run(Queue& queue, const Attention& op);
 void run(Queue& queue, const AttentionBackward& op);

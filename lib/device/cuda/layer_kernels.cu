@@ -55,11 +55,13 @@ __global__ void embed_backward(const EmbedBackward op) {
   write<float>(op.d_table, id, col, count, total);
 }
 
-// values = drop(values), a pack a thread.
+// values = scale drop(values), a pack a thread.
 __global__ void apply_dropout(const ApplyDropout op) {
   for_packs(op.values.rows, op.values.cols, [&](int64_t r, int64_t col, int count) {
     const uint32_t key = Dropper::key(op.dropout, r);
-    write_any(op.values, r, col, count, Dropper(op.dropout, key)(read_any(op.values, r, col, count), col));
+    Floats values = read_any(op.values, r, col, count);
+    for (float& value : values.values) value *= op.scale;
+    write_any(op.values, r, col, count, Dropper(op.dropout, key)(values, col));
   });
 }
 

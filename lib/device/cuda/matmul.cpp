@@ -105,6 +105,7 @@ void Multiplier::run(const ProjectionBackward& op) {
     }
   }
   const Gemm weights = overwriting_zeros(op.weights);
+  if (!rest.activated && !rest.d_bias) return run(weights);
   if (fuse_gradients_ && !rest.activated) {
     // The epilogue sets its vector, where we must add to ours.
     const Tensor sums = queue_.backlog().take_room(1, rest.d_bias.cols);

@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(most_threads) add_norm(const AddNorm op, const
     if (col == own) held = sum;
     for (const float value : widen(sum).values) total += value;
   }
-  const float mean = reduce_x(total, Plus{}) * per_column;
+  const float mean = op.centred ? reduce_x(total, Plus{}) * per_column : 0;
 
   const auto sum_at = [&](int col) { return widen(col == own ? held : fetch<T>(op.sum, r, col, cols - col)); };
   float squares = 0;
@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(most_threads) add_norm(const AddNorm op, const
     const Floats x = sum_at(col);
     for (int i = 0; i < pack_size; ++i) squares += col + i < cols ? (x[i] - mean) * (x[i] - mean) : 0;
   }
-  const float inverse = rsqrtf(reduce_x(squares, Plus{}) * per_column + norm_epsilon);
+  const float inverse = rsqrtf(reduce_x(squares, Plus{}) * per_column + op.epsilon);
 
 #pragma unroll 1
   for (int col = own; col < cols; col += step) {
@@ -122,7 +122,7 @@ __global__ void __launch_bounds__(most_threads, 1)
       for (int col = own + step; col < cols; col += step) add_to_means(arrival(r, col), col);
       in = arrival(r, own);  // again, so that it needs no registers during that loop
     }
-    means = reduce_x(float2{means.x * per_column, means.y * per_column}, Plus{});
+    means = reduce_x(float2{op.centred ? means.x * per_column : 0, means.y * per_column}, Plus{});
 #pragma unroll 1
     for (int col = own; col < cols; col += step) {
       if (col != own) in = arrival(r, col);

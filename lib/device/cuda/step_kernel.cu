@@ -9,7 +9,7 @@ namespace {
 
 constexpr int block_warps = 4;
 
-// out = softmax(q k' / sqrt(width)) v. A warp takes a row, a head, and `lanes` packs of the head's output. Each group
+// out = softmax(scores) v. A warp takes a row, a head, and `lanes` packs of the head's output. Each group
 // of `lanes` lanes walks its own share of the history with a running maximum, and the groups are joined at the end.
 template <class T>
 __global__ void attention_step(const AttentionStep op, const int lanes, const int chunks) {
@@ -18,7 +18,8 @@ __global__ void attention_step(const AttentionStep op, const int lanes, const in
   const int width = static_cast<int>(op.q.cols) / op.heads, first = static_cast<int>(item / chunks % op.heads) * width;
   const int lane = static_cast<int>(threadIdx.x) % lanes, group = static_cast<int>(threadIdx.x) / lanes;
   const int out_col = (static_cast<int>(item % chunks) * lanes + lane) * pack_size;
-  const float scale = rsqrtf(static_cast<float>(width));
+  const float scale = op.scoring.scaled ? rsqrtf(static_cast<float>(width)) : 1;
+  const Tensor& bias = op.scoring.bias;
   Floats sum{};
   float most = -FLT_MAX, total = 0;
 #pragma unroll 1
@@ -35,6 +36,10 @@ __global__ void attention_step(const AttentionStep op, const int lanes, const in
     }
     score = reduce_lanes(score, lanes, Plus{}) * scale;
     if (!exists) continue;
+    if (present(bias)) {
+      const auto offset = static_cast<int32_t>(base + group + 1 - op.history.cols);
+      score += *at<float>(bias, bias_row(offset, static_cast<int32_t>(bias.rows)), first / width);
+    }
     const float before = most;
     most = fmaxf(most, score);
     const float shrink = __expf(before - most), power = __expf(score - most);
@@ -62,7 +67,7 @@ void run(Queue& queue, const AttentionStep& op) {
   const int64_t chunks = divide_up(packs, lanes), steps = op.history.cols;
   launch(queue,
          {"attention_step",
-          {op.q, op.k, op.v, op.history},
+          {op.q, op.k, op.v, op.history, op.scoring.bias},
           {op.out},
           4 * static_cast<double>(op.q.size() * steps),
           2 * (1 + steps) * op.q.bytes()},
