@@ -86,6 +86,9 @@ struct Apply {
   }
 
   void declare_segmenting(Command& command) {
+    command.flag(
+        "--target", [this] { options.side = tokenizer::Side::target; },
+        "For an imported model: the lines are targets, not sources or pairs");
     command.number("--dropout", options.dropout, 0, 1, "BPE-dropout: the chance to leave out a merge at each step");
     command.number("--seed", options.seed, 0, 9e18, "For --dropout");
     command.text("--vocabulary", "FILE", allowed_path,

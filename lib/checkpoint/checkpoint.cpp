@@ -1,7 +1,7 @@
 #include "checkpoint/checkpoint.h"
 
 #include <algorithm>
-#include <array>
+
 #include <cmath>
 
 #include "device/half.h"
@@ -12,15 +12,6 @@ namespace {
 
 constexpr const char* vocabulary_tensor = "tokenizer.vocabulary";
 constexpr const char* tokenizer_tensor = "tokenizer.model";
-
-constexpr std::array<std::pair<const char*, int32_t model::ModelConfig::*>, 7> sizes{
-    {{"vocabulary", &model::ModelConfig::vocabulary},
-     {"encoder_layers", &model::ModelConfig::encoder_layers},
-     {"decoder_layers", &model::ModelConfig::decoder_layers},
-     {"width", &model::ModelConfig::width},
-     {"ffn", &model::ModelConfig::ffn},
-     {"heads", &model::ModelConfig::heads},
-     {"max_length", &model::ModelConfig::max_length}}};
 
 CheckpointHeader parse_checkpoint_header(const Fields& metadata) {
   CheckpointHeader header{.config = parse_config(fields_under(metadata, "nmt.model.")),
@@ -34,8 +25,10 @@ CheckpointHeader parse_checkpoint_header(const Fields& metadata) {
   return header;
 }
 
-Fields metadata_of(const CheckpointHeader& header) {
-  Fields metadata{{"nmt.update", field_text(header.update)}};
+// It has the oldest format that can describe it, so that as many releases as possible read it.
+Fields metadata_of(const CheckpointHeader& header, const tokenizer::Lexicon& lexicon) {
+  const bool is_plain = header.config.conventions == model::Conventions{} && !lexicon.is_imported();
+  Fields metadata{{format_version_field, is_plain ? "1" : "2"}, {"nmt.update", field_text(header.update)}};
   add_fields(metadata, "nmt.model.", config_fields(header.config));
   add_fields(metadata, "nmt.settings.", header.settings);
   add_fields(metadata, "nmt.state.", header.state);
@@ -69,31 +62,6 @@ bool all_finite(std::span<const T> values) {
 
 }  // namespace
 
-Fields config_fields(const model::ModelConfig& config) {
-  Fields fields{{"architecture", std::string(name_of(config.architecture))},
-                {"norm", std::string(name_of(config.norm))},
-                {"norm_epsilon", "1e-5"},
-                {"activation", "relu"},
-                {"positions", config.architecture == model::Architecture::lstm ? "none" : "sines-then-cosines"},
-                {"first_position", "2"},
-                {"embedding_scale", "sqrt-width"},
-                {"tied", "source,target,output"}};
-  for (const auto& [name, member] : sizes) fields[name] = std::to_string(config.*member);
-  return fields;
-}
-
-model::ModelConfig parse_config(const Fields& fields) {
-  model::ModelConfig config{.norm = named_field<model::NormPlace>(fields, "norm"),
-                            .architecture = named_field<model::Architecture>(fields, "architecture")};
-  for (const auto& [name, member] : sizes)
-    config.*member = static_cast<int32_t>(integer_field(fields, name, 0, INT32_MAX));
-  for (const auto& [name, value] : config_fields(config)) {
-    if (text_field(fields, name) != value) fail("its model has a kind of {} that this release does not know", name);
-  }
-  if (const std::string problem = model::config_problem(config); !problem.empty()) fail("{}", problem);
-  return config;
-}
-
 Checkpoint::Checkpoint(const std::string& path) : SafetensorsReader(path) {
   try {
     header_ = parse_checkpoint_header(metadata());
@@ -117,6 +85,10 @@ void Checkpoint::read_parameter(const model::NamedParam& param, std::vector<floa
   read_floats(tensor_for(param, prefix), values);
 }
 
+void Checkpoint::read_parameter(const model::NamedParam& param, const FloatSink& take) const {
+  read_floats(tensor_for(param, ""), take);
+}
+
 tokenizer::Lexicon Checkpoint::read_lexicon() const {
   const TensorInfo *vocabulary = find(vocabulary_tensor), *tokenizer = find(tokenizer_tensor);
   if (vocabulary == nullptr) fail_damaged(path(), "it has no vocabulary");
@@ -134,7 +106,9 @@ CheckpointWriter::CheckpointWriter(const std::string& path, const CheckpointHead
       type_(type),
       vocabulary_(lexicon.vocabulary().serialize()),
       tokenizer_(lexicon.tokenizer_bytes()),
-      writer_(path, list_tensors(layout, type, prefixes, vocabulary_, tokenizer_), metadata_of(header)) {}
+      output_(path),
+      writer_(output_.file(), list_tensors(layout, type, prefixes, vocabulary_, tokenizer_),
+              metadata_of(header, lexicon)) {}
 
 void CheckpointWriter::append(std::span<const float> values) {
   const auto write = [this]<class T>(std::span<const T> typed) {
@@ -155,7 +129,8 @@ void CheckpointWriter::append(std::span<const float> values) {
 void CheckpointWriter::commit() {
   writer_.append(vocabulary_);
   writer_.append(tokenizer_);
-  writer_.commit();
+  writer_.finish();
+  output_.commit();
 }
 
 }  // namespace nmt::checkpoint

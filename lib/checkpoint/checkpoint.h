@@ -3,6 +3,8 @@
 
 #include <optional>
 
+#include "base/atomic_file.h"
+#include "checkpoint/config_fields.h"
 #include "checkpoint/safetensors.h"
 #include "device/tensor.h"
 #include "model/config.h"
@@ -31,11 +33,6 @@ struct CheckpointHeader {
   Fields state;                          // of training; empty if it cannot be resumed
 };
 
-// The configuration, with all the conventions that it implies spelled out.
-Fields config_fields(const model::ModelConfig& config);
-// Throws Error.
-model::ModelConfig parse_config(const Fields& fields);
-
 // Throws DamagedFile.
 class Checkpoint : public SafetensorsReader {
  public:
@@ -47,6 +44,8 @@ class Checkpoint : public SafetensorsReader {
   tokenizer::Lexicon read_lexicon() const;
   // Reads the tensor named `prefix` + the parameter's name.
   void read_parameter(const model::NamedParam& param, std::vector<float>& values, const std::string& prefix = "") const;
+  // The same, a part at a time, so that a large tensor needs no memory of its size.
+  void read_parameter(const model::NamedParam& param, const FloatSink& take) const;
 
  private:
   const TensorInfo& tensor_for(const model::NamedParam& param, const std::string& prefix) const;
@@ -70,6 +69,7 @@ class CheckpointWriter {
   std::string path_;
   DType type_;
   std::string vocabulary_, tokenizer_;
+  AtomicFile output_;
   SafetensorsWriter writer_;
 };
 

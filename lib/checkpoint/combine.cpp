@@ -16,6 +16,7 @@ std::string mismatch(const Checkpoint& a, const Checkpoint& b) {
     if (name == "max_length" || other == theirs.end() || other->second == value) continue;
     return fmt::format("{} has {} {}, but {} has {}", a.path(), name, value, b.path(), other->second);
   }
+  if (ours.size() != theirs.size()) return fmt::format("{} and {} are of different families", a.path(), b.path());
   if (a.read_lexicon().vocabulary().hash() == b.read_lexicon().vocabulary().hash()) return "";
   return fmt::format("{} and {} have different vocabularies", a.path(), b.path());
 }

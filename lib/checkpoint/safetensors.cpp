@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <utility>
 
 #include "base/activity.h"
@@ -15,7 +16,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-constexpr const char* version_field = "nmt.format_version";
 constexpr const char* checksums_field = "nmt.checksums";
 constexpr const char* header_checksum_field = "nmt.header_checksum";
 constexpr size_t hash_digits = 16;
@@ -47,7 +47,7 @@ TensorInfo parse_tensor(const std::string& name, const Json& entry) {
     if (elements == 0 || elements > 0x1p46) fail("a size is out of range");
   }
   tensor.offset = count_in(entry.at("data_offsets").at(0));
-  if (element_bytes(tensor.dtype) == 0 || count_in(entry.at("data_offsets").at(1)) != tensor.offset + tensor.bytes()) {
+  if (element_bytes(tensor.dtype) > 0 && count_in(entry.at("data_offsets").at(1)) != tensor.offset + tensor.bytes()) {
     fail("a tensor's type, shape and size disagree");
   }
   return tensor;
@@ -78,10 +78,58 @@ uint64_t TensorInfo::elements() const {
 
 uint64_t TensorInfo::bytes() const { return elements() * element_bytes(dtype); }
 
-SafetensorsWriter::SafetensorsWriter(const std::string& path, std::vector<TensorInfo> tensors, Fields metadata)
-    : output_(path), tensors_(std::move(tensors)), metadata_(std::move(metadata)) {
-  // The checksums are not known yet, but their length is; commit() writes the header again.
-  output_.file().write(header());
+void append_floats(const std::string& dtype, std::string_view bytes, std::vector<float>& values) {
+  const auto append = dtype == "F32"    ? append_widened<float>
+                      : dtype == "BF16" ? append_widened<device::Bf16>
+                                        : append_widened<device::F16>;
+  append(bytes, values);
+}
+
+bool is_shallow_json(std::string_view text, int most) {
+  int depth = 0;
+  bool quoted = false;
+  for (size_t at = 0; at < text.size() && depth <= most; ++at) {
+    const char byte = text[at];
+    if (byte == '"') quoted = !quoted;
+    if (byte == '\\') ++at;
+    if (!quoted) depth += byte == '[' || byte == '{' ? 1 : byte == ']' || byte == '}' ? -1 : 0;
+  }
+  return depth <= most;
+}
+
+std::string SafetensorsHeader::read_text(const File& file) {
+  uint64_t length = 0;
+  if (file.size() > sizeof length) file.read_at(0, writable_bytes_of(std::span(&length, 1)));
+  if (length < 2 || length > max_header_bytes) return "";
+  if (sizeof length + length > file.size()) fail("it is truncated");
+  std::string text(length, '\0');
+  file.read_at(sizeof length, text);
+  return text;
+}
+
+// The parser's callback could limit the depth too, but with one it takes time in the square of the tensors.
+SafetensorsHeader::SafetensorsHeader(std::string json) : text(std::move(json)) {
+  if (!is_shallow_json(text, 4)) fail("its header is nested too deeply");
+  try {
+    const Json entries = Json::parse(text);
+    if (entries.contains("__metadata__")) metadata = entries.at("__metadata__").get<Fields>();
+    // A later format may describe its tensors in another way.
+    if (metadata.contains(format_version_field) &&
+        integer_field(metadata, format_version_field, 1, INT32_MAX) > checkpoint_format_version)
+      return;
+    for (const auto& [name, entry] : entries.items()) {
+      if (name != "__metadata__") tensors.push_back(parse_tensor(name, entry));
+    }
+  } catch (const Json::exception&) {
+    fail("its header is malformed");
+  }
+  std::sort(tensors.begin(), tensors.end(), [](const auto& a, const auto& b) { return a.offset < b.offset; });
+}
+
+SafetensorsWriter::SafetensorsWriter(File& file, std::vector<TensorInfo> tensors, Fields metadata)
+    : file_(file), tensors_(std::move(tensors)), metadata_(std::move(metadata)) {
+  // The checksums are not known yet, but their length is; finish() writes the header again.
+  file_.write(header());
 }
 
 std::string SafetensorsWriter::header() const {
@@ -95,13 +143,14 @@ std::string SafetensorsWriter::header() const {
     checksums += format_hash(tensor.checksum);
   }
   Json& metadata = json["__metadata__"] = metadata_;
-  metadata[version_field] = std::to_string(checkpoint_format_version);
-  metadata[checksums_field] = checksums;
-  metadata[header_checksum_field] = format_hash(0);
+  const bool sealed = metadata_.contains(format_version_field);
+  if (sealed) metadata.update({{checksums_field, checksums}, {header_checksum_field, format_hash(0)}});
   std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
   text.resize((text.size() + 7) / 8 * 8, ' ');
-  const size_t place = blank_header_checksum(text);
-  text.replace(place, hash_digits, format_hash(hash_bytes(text)));
+  if (sealed) {
+    const size_t place = blank_header_checksum(text);
+    text.replace(place, hash_digits, format_hash(hash_bytes(text)));
+  }
   const uint64_t length = text.size();
   return std::string(bytes_of(std::span(&length, 1))) + text;
 }
@@ -111,7 +160,7 @@ void SafetensorsWriter::append(std::string_view bytes) {
     TensorInfo& tensor = tensors_.at(current_);
     const std::string_view part = bytes.substr(0, std::min<uint64_t>(tensor.bytes() - written_, 4 << 20));
     hash_.add(part);
-    output_.file().write(part);
+    file_.write(part);
     note_activity();
     bytes.remove_prefix(part.size());
     written_ += part.size();
@@ -122,56 +171,37 @@ void SafetensorsWriter::append(std::string_view bytes) {
   }
 }
 
-void SafetensorsWriter::commit() {
-  if (current_ != tensors_.size()) fail("internal error: {} would lack tensors", output_.file().name());
-  output_.file().write_at(0, header());
-  output_.commit();
+void SafetensorsWriter::finish() {
+  if (current_ != tensors_.size()) fail("internal error: {} would lack tensors", file_.name());
+  file_.write_at(0, header());
 }
 
 SafetensorsReader::SafetensorsReader(const std::string& path)
     : file_(File::open_for_reading(path)), file_bytes_(file_.size()) {
-  uint64_t length = 0;
-  if (file_bytes_ > sizeof length) file_.read_at(0, writable_bytes_of(std::span(&length, 1)));
-  if (length < 2 || length > max_header_bytes) {
-    throw DamagedFile(fmt::format("{} is not a checkpoint, or is damaged; give a file that nmt-train wrote", path));
+  std::optional<SafetensorsHeader> header;
+  try {
+    if (std::string text = SafetensorsHeader::read_text(file_); !text.empty()) header.emplace(std::move(text));
+  } catch (const Error& error) {
+    fail_damaged(path, error.what());
   }
-  data_start_ = sizeof length + length;
-  if (data_start_ > file_bytes_) fail_damaged(path, "it is truncated");
-  std::string text(length, '\0');
-  file_.read_at(sizeof length, text);
-  parse_header(std::move(text));
+  if (!header)
+    throw DamagedFile(fmt::format("{} is not a checkpoint, or is damaged; give a file that nmt-train wrote", path));
+  if (!header->metadata.contains(format_version_field)) {
+    throw DamagedFile(
+        fmt::format("{} is damaged, or was not written by nmt-tools; give a file that nmt-train wrote, or for a "
+                    "Hugging Face model run nmt-ckpt import on its folder",
+                    path));
+  }
+  take_header(std::move(*header));
 }
 
-void SafetensorsReader::parse_header(std::string text) {
-  const auto shallow = [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > 4) fail("it is nested too deeply");
-    return true;
-  };
-  int64_t version = 0;
-  bool intact = false;
-  try {
-    const Json json = Json::parse(text, shallow);
-    if (json.contains("__metadata__")) metadata_ = json.at("__metadata__").get<Fields>();
-    if (!metadata_.contains(version_field)) {
-      throw DamagedFile(
-          fmt::format("{} is damaged, or was not written by nmt-tools; give a file that nmt-train wrote", path()));
-    }
-    version = integer_field(metadata_, version_field, 1, INT32_MAX);
-    intact = blank_header_checksum(text) != std::string::npos &&
-             text_field(metadata_, header_checksum_field) == format_hash(hash_bytes(text));
-    if (version <= checkpoint_format_version) {
-      if (!intact) fail("its header fails its checksum");
-      for (const auto& [name, entry] : json.items()) {
-        if (name != "__metadata__") tensors_.push_back(parse_tensor(name, entry));
-      }
-    }
-  } catch (const DamagedFile&) {
-    throw;
-  } catch (const Error& error) {
-    fail_damaged(path(), error.what());
-  } catch (const Json::exception&) {
-    fail_damaged(path(), "its header is malformed");
-  }
+void SafetensorsReader::take_header(SafetensorsHeader header) {
+  data_start_ = header.data_start();
+  metadata_ = std::move(header.metadata);
+  tensors_ = std::move(header.tensors);
+  const int64_t version = integer_field(metadata_, format_version_field, 1, INT32_MAX);
+  const bool intact = blank_header_checksum(header.text) != std::string::npos &&
+                      metadata_[header_checksum_field] == format_hash(hash_bytes(header.text));
   try {
     check_format_version(path(), "checkpoint", version, checkpoint_format_version);
   } catch (const Error& error) {
@@ -181,11 +211,12 @@ void SafetensorsReader::parse_header(std::string text) {
     throw;
   }
 
-  std::sort(tensors_.begin(), tensors_.end(), [](const auto& a, const auto& b) { return a.offset < b.offset; });
+  if (!intact) fail_damaged(path(), "its header fails its checksum");
   const std::string& checksums = metadata_[checksums_field];
   if (checksums.size() != hash_digits * tensors_.size()) fail_damaged(path(), "it lacks checksums");
   uint64_t end = 0;
   for (size_t i = 0; i < tensors_.size(); ++i) {
+    if (tensors_[i].bytes() == 0) fail_damaged(path(), "a tensor has an unknown type");
     if (tensors_[i].offset != end) fail_damaged(path(), "its tensors overlap or leave a hole");
     end += tensors_[i].bytes();
     std::from_chars(&checksums[i * hash_digits], &checksums[(i + 1) * hash_digits], tensors_[i].checksum, 16);
@@ -205,7 +236,7 @@ void SafetensorsReader::read(const TensorInfo& tensor, const std::function<void(
   StreamHash hash;
   std::string block;
   for (uint64_t done = 0; done < tensor.bytes(); done += block.size()) {
-    block.resize(std::min<uint64_t>(tensor.bytes() - done, 256 << 10));
+    block.resize(std::min<uint64_t>(tensor.bytes() - done, 2 * most_floats_a_part));
     file_.read_at(data_start_ + tensor.offset + done, block);
     hash.add(block);
     take(block);
@@ -221,13 +252,19 @@ std::string SafetensorsReader::read_bytes(const TensorInfo& tensor) const {
 }
 
 void SafetensorsReader::read_floats(const TensorInfo& tensor, std::vector<float>& values) const {
-  if (tensor.dtype == "U8") fail_damaged(path(), fmt::format("{} does not hold numbers", tensor.name));
-  const auto append = tensor.dtype == "F32"    ? append_widened<float>
-                      : tensor.dtype == "BF16" ? append_widened<device::Bf16>
-                                               : append_widened<device::F16>;
   values.clear();
   values.reserve(tensor.elements());
-  read(tensor, [&](std::string_view block) { append(block, values); });
+  read_floats(tensor, [&](std::span<const float> part) { values.insert(values.end(), part.begin(), part.end()); });
+}
+
+void SafetensorsReader::read_floats(const TensorInfo& tensor, const FloatSink& take) const {
+  if (tensor.dtype == "U8") fail_damaged(path(), fmt::format("{} does not hold numbers", tensor.name));
+  std::vector<float> values;
+  read(tensor, [&](std::string_view block) {
+    values.clear();
+    append_floats(tensor.dtype, block, values);
+    take(values);
+  });
 }
 
 void SafetensorsReader::verify() const {

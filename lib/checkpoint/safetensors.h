@@ -5,14 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "base/atomic_file.h"
 #include "base/error.h"
 #include "base/fields.h"
+#include "base/file.h"
 #include "base/hash.h"
 
 namespace nmt::checkpoint {
 
-constexpr int checkpoint_format_version = 1;
+constexpr int checkpoint_format_version = 2;
+constexpr const char* format_version_field = "nmt.format_version";
 
 // A file that is not what was written. An earlier checkpoint may stand in for it.
 struct DamagedFile : Error {
@@ -33,19 +34,43 @@ struct TensorInfo {
   uint64_t bytes() const;
 };
 
-// The file appears whole, at commit(), or not at all.
+constexpr int64_t most_floats_a_part = 128 << 10;
+// Takes the next values of a tensor, up to that many.
+using FloatSink = std::function<void(std::span<const float>)>;
+
+// Appends the numbers that `bytes` hold in the type F32, BF16 or F16.
+void append_floats(const std::string& dtype, std::string_view bytes, std::vector<float>& values);
+
+// Whether JSON has at most `most` brackets open at once. Checking that before parsing bounds the parser's memory.
+bool is_shallow_json(std::string_view text, int most);
+
+// The header of any safetensors file, ours or not.
+struct SafetensorsHeader {
+  std::string text;
+  Fields metadata;
+  std::vector<TensorInfo> tensors;  // in the order of their data
+
+  // Empty if the file does not begin as such a file does. Throws Error if it is cut short.
+  static std::string read_text(const File& file);
+  // Throws Error. A tensor of a type that TensorInfo does not list has no bytes().
+  explicit SafetensorsHeader(std::string json);
+
+  uint64_t data_start() const { return sizeof(uint64_t) + text.size(); }
+};
+
 class SafetensorsWriter {
  public:
-  SafetensorsWriter(const std::string& path, std::vector<TensorInfo> tensors, Fields metadata);
+  // Metadata with a format_version_field is that of a checkpoint, and gets checksums.
+  SafetensorsWriter(File& file, std::vector<TensorInfo> tensors, Fields metadata);
 
   // The bytes of the tensors, in their order, in pieces of any size.
   void append(std::string_view bytes);
-  void commit();
+  void finish();
 
  private:
   std::string header() const;
 
-  AtomicFile output_;
+  File& file_;
   std::vector<TensorInfo> tensors_;
   Fields metadata_;
   size_t current_ = 0;
@@ -70,10 +95,11 @@ class SafetensorsReader {
   // Each checks the checksum.
   std::string read_bytes(const TensorInfo& tensor) const;
   void read_floats(const TensorInfo& tensor, std::vector<float>& values) const;
+  void read_floats(const TensorInfo& tensor, const FloatSink& take) const;
   void verify() const;
 
  private:
-  void parse_header(std::string text);
+  void take_header(SafetensorsHeader header);
   void read(const TensorInfo& tensor, const std::function<void(std::string_view)>& take) const;
 
   File file_;

@@ -159,18 +159,10 @@ std::vector<float> fsmt_positions(int64_t rows, int64_t width) {
 // Plain safetensors in fp32, with none of a checkpoint's metadata.
 void write_weights(File file, const checkpoint::Checkpoint& checkpoint, const model::Model& model) {
   const std::vector<ExportedTensor> tensors = list_exported(model);
-  Record header;
-  header["__metadata__"]["format"] = "pt";
-  uint64_t offset = 0;
-  for (const ExportedTensor& tensor : tensors) {
-    const uint64_t end = offset + checkpoint::TensorInfo{tensor.name, "F32", tensor.shape}.bytes();
-    header[tensor.name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {offset, end}}};
-    offset = end;
-  }
-  std::string text = header.dump();
-  text.resize(round_up(std::ssize(text), 8), ' ');
-  const uint64_t length = text.size();
-  file.write(std::string(bytes_of(std::span(&length, 1))) + text);
+  std::vector<checkpoint::TensorInfo> listed;
+  listed.reserve(tensors.size());
+  for (const ExportedTensor& tensor : tensors) listed.push_back({tensor.name, "F32", tensor.shape});
+  checkpoint::SafetensorsWriter writer(file, listed, {{"format", "pt"}});
   std::vector<float> values;
   for (const ExportedTensor& tensor : tensors) {
     if (tensor.param != nullptr) {
@@ -178,8 +170,9 @@ void write_weights(File file, const checkpoint::Checkpoint& checkpoint, const mo
     } else {
       values = fsmt_positions(tensor.shape[0], tensor.shape[1]);
     }
-    file.write(bytes_of(std::span(values)));
+    writer.append(bytes_of(std::span(values)));
   }
+  writer.finish();
   file.sync();
   file.close();
 }

@@ -111,10 +111,32 @@ class ShardMaker {
                                                    : unknown_id(token, line);
       });
     }
+    if (is_first && job_.lexicon) check_prefixes(worker.builder);
     if (is_first && job_.lexicon && job_.lexicon->marking() == tokenizer::Marking::continuations &&
         signs.marking() == tokenizer::Marking::none) {
       check_words_are_pieces(worker);
     }
+  }
+
+  // An imported model's prefix and tag come from nmt-bpe, so the first pair shows whether that was told of the sides.
+  void check_prefixes(const BlockBuilder& block) const {
+    if (block.lengths.empty() || block.lengths[0] == 0 || block.lengths[1] == 0) return;
+    const std::span<const int32_t> ids = block.ids, source = ids.first(block.lengths[0]),
+                                   target = ids.subspan(block.lengths[0], block.lengths[1]);
+    const auto begins = [&](std::span<const int32_t> sentence, tokenizer::Side side) {
+      const std::span<const int32_t> prefix = job_.lexicon->prefix(side);
+      return sentence.size() >= prefix.size() && std::equal(prefix.begin(), prefix.end(), sentence.begin());
+    };
+    using tokenizer::Side;
+    const bool is_tagged = !job_.lexicon->prefix(Side::target).empty(),
+               has_prefix = !job_.lexicon->prefix(Side::source).empty();
+    if (begins(source, Side::source) &&
+        (is_tagged ? begins(target, Side::target) : !has_prefix || !begins(target, Side::source)))
+      return;
+    fail(
+        "{} does not have the prefix or tags of {} in their places; segment the pairs with nmt-bpe -m {}, or a file of "
+        "targets with its --target",
+        name_, job_.lexicon_name, job_.lexicon_name);
   }
 
   // Text of short common words has no mark even when it is segmented, but then each of its words is a piece.

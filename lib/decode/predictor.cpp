@@ -25,7 +25,7 @@ void check_number(double value) {
 }  // namespace
 
 Predictor::Predictor(device::Device& device, std::vector<Member> members)
-    : device_(device), members_(std::move(members)) {}
+    : device_(device), members_(std::move(members)), packer_(members_.front().model->config()) {}
 
 int32_t Predictor::longest_output() const {
   int32_t least = INT32_MAX;

@@ -15,15 +15,15 @@ constexpr int64_t least_tokens_a_thread = 64;
 
 device::DeviceBuffer load_weights(device::Device& device, const checkpoint::Checkpoint& checkpoint, DType precision) {
   const model::ParameterLayout& layout = checkpoint.layout();
-  int64_t largest = 0;
-  for (const model::NamedParam& param : layout.tensors()) largest = std::max(largest, param.size());
   device::DeviceBuffer weights = device.zeros(precision, 1, layout.size());
-  const device::DeviceBuffer wide = device.buffer(DType::f32, 1, largest);
-  std::vector<float> values;
+  const device::DeviceBuffer wide = device.buffer(DType::f32, 1, checkpoint::most_floats_a_part);
   for (const model::NamedParam& param : layout.tensors()) {
-    checkpoint.read_parameter(param, values);
-    device.upload(wide.col_range(0, param.size()), values.data());
-    device.run(device::Copy{weights.col_range(param.offset, param.size()), wide.col_range(0, param.size())});
+    int64_t offset = param.offset;
+    checkpoint.read_parameter(param, [&](std::span<const float> part) {
+      device.upload(wide.col_range(0, std::ssize(part)), part.data());
+      device.run(device::Copy{weights.col_range(offset, std::ssize(part)), wide.col_range(0, std::ssize(part))});
+      offset += std::ssize(part);
+    });
   }
   float last = 0;
   device.download_now(&last, wide.col_range(0, 1));  // `wide` may be freed only once the copies are done

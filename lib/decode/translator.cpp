@@ -22,8 +22,9 @@ bool ends_sentence(std::string_view token) {
 std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const tokenizer::Lexicon& lexicon) {
   if (ids.size() <= most) return {ids};
   std::vector<Sentence> parts;
-  for (size_t begin = 0, end = 0; begin < ids.size(); begin = end) {
-    const size_t limit = std::min(begin + most, ids.size());
+  const std::span<const int32_t> prefix = lexicon.prefix(tokenizer::Side::source);
+  for (size_t begin = prefix.size(), end = 0; begin < ids.size(); begin = end) {
+    const size_t limit = std::min(begin + most - prefix.size(), ids.size());
     size_t last_word = 0;
     for (end = begin + 1; end < limit; ++end) {
       const std::string_view before = lexicon.vocabulary().token(ids[end - 1]);
@@ -35,7 +36,8 @@ std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const tok
     }
     if (end == limit && end < ids.size() && last_word > 0 && !lexicon.is_word_boundary(ids[end - 1], ids[end]))
       end = last_word;
-    parts.emplace_back(ids.begin() + begin, ids.begin() + end);
+    Sentence& part = parts.emplace_back(prefix.begin(), prefix.end());
+    part.insert(part.end(), ids.begin() + begin, ids.begin() + end);
   }
   return parts;
 }
@@ -63,8 +65,8 @@ TranslationCounts Translator::translate(text::LineReader& input, Output& output)
   return counts_;
 }
 
-Sentence Translator::encode(std::string_view text) {
-  Sentence ids = lexicon_.encode(text);
+Sentence Translator::encode(std::string_view text, tokenizer::Side side) {
+  Sentence ids = lexicon_.encode(text, side);
   counts_.source_tokens += ids.size();
   counts_.unknown_tokens += std::count(ids.begin(), ids.end(), tokenizer::Vocabulary::unk);
   return ids;
@@ -86,7 +88,7 @@ void Translator::read_pair(Line& line, std::string_view text, const text::LineRe
          tabs == 0 ? "no tab" : format_count(tabs, "tab"));
   }
   Sentence source = encode(text.substr(0, text.find('\t')));
-  line.target = encode(text.substr(text.find('\t') + 1));
+  line.target = encode(text.substr(text.find('\t') + 1), tokenizer::Side::target);
   line.overlong = source.size() > team_.longest_source() || line.target.size() > team_.longest_target();
   if (!line.overlong) {
     line.parts.push_back(std::move(source));

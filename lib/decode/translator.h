@@ -8,6 +8,7 @@
 namespace nmt::decode {
 
 // Cuts a sentence into parts of at most `most` ids: after a full stop if it can, else between words.
+// Each part gets the lexicon's prefix, which `ids` begin with.
 std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const tokenizer::Lexicon& lexicon);
 
 struct TranslationCounts {
@@ -38,7 +39,7 @@ class Translator {
     bool overlong = false;        // a pair that cannot be scored; it has no parts
   };
 
-  Sentence encode(std::string_view text);
+  Sentence encode(std::string_view text, tokenizer::Side side = tokenizer::Side::source);
   void read_source(Line& line, std::string_view text, const text::LineReader& input);
   void read_pair(Line& line, std::string_view text, const text::LineReader& input);
   int draws() const { return options_.method == Method::sample ? std::max(options_.n_best, 1) : 1; }

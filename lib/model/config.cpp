@@ -8,8 +8,25 @@
 
 namespace nmt::model {
 
+namespace {
+
+bool within(int32_t value, int32_t low, int32_t high) { return value >= low && value <= high; }
+
+bool has_sound_conventions(const ModelConfig& config) {
+  const Conventions& own = config.conventions;
+  if (config.architecture == Architecture::lstm) return own == Conventions{};
+  const bool sound_positions = own.positions == Positions::relative
+                                   ? config.norm == NormPlace::pre && within(own.relative_buckets, 4, 1024) &&
+                                         within(own.relative_reach, own.relative_buckets / 2 + 1, 1024)
+                                   : own.relative_buckets == 0 && own.relative_reach == 0;
+  return sound_positions && within(own.first_position, 0, 2) && own.norm_epsilon > 0 && own.norm_epsilon < 1 &&
+         within(own.head_width, 0, most_width / config.heads) && within(own.decoder_start, config.first_output(), 3) &&
+         within(own.target_tag, 0, config.vocabulary - 1);
+}
+
+}  // namespace
+
 std::string config_problem(const ModelConfig& config) {
-  const auto within = [](int32_t value, int32_t low, int32_t high) { return value >= low && value <= high; };
   if (!within(config.vocabulary, 5, most_vocabulary)) {
     return fmt::format("a vocabulary must have 5 to {} tokens, not {}", most_vocabulary, config.vocabulary);
   }
@@ -20,10 +37,11 @@ std::string config_problem(const ModelConfig& config) {
       !within(config.heads, 0, config.width) || !within(config.max_length, 1, most_length)) {
     return "a size of the model is out of range; nmt-train(1) lists the limits";
   }
-  if (config.width % 2 != 0 || config.width % std::max(config.heads, 1) != 0) {
+  if (config.width % 2 != 0 || (config.conventions.head_width == 0 && config.width % std::max(config.heads, 1) != 0)) {
     return fmt::format("--width {} must be even and a multiple of --heads {}", config.width, config.heads);
   }
-  return "";
+  return has_sound_conventions(config) ? ""
+                                       : "a setting of the model is out of range; nmt-checkpoint(5) lists the limits";
 }
 
 std::string describe(const ModelConfig& config) {

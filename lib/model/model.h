@@ -23,10 +23,10 @@ struct Objective {
 struct Frontier {
   std::vector<int32_t> sentences;
   std::vector<int32_t> parents;  // rows of the step before; unused in the first step
-  std::vector<int32_t> tokens;   // the latest of each hypothesis; end_of_sentence in the first step
+  std::vector<int32_t> tokens;   // the latest of each hypothesis; in the first step, any
 };
 
-// The decoder's state for one batch of source sentences.
+// The decoder's state for one batch of source sentences. The first step follows the model's own start and target tag.
 class Decoding {
  public:
   virtual ~Decoding() = default;

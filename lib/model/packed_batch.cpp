@@ -31,7 +31,13 @@ void write_span(int32_t*& to, const AttentionSpan& span) {
 
 int32_t length_of(std::span<const int32_t> sentence) { return static_cast<int32_t>(sentence.size()) + 1; }
 
-Tokens pack_side(Carver& carver, std::span<const Example> examples, int64_t count, bool is_target, float word_dropout) {
+struct Side {
+  bool is_target;
+  int32_t mark;  // the id that begins a target, or ends a source
+};
+
+Tokens pack_side(Carver& carver, std::span<const Example> examples, int64_t count, Side side, float word_dropout) {
+  const bool is_target = side.is_target;
   Tokens tokens;
   int32_t* spans = carver.take(tokens.self_spans, std::ssize(examples), 4);
   int32_t* const ids = carver.take(tokens.ids, count);
@@ -43,13 +49,14 @@ Tokens pack_side(Carver& carver, std::span<const Example> examples, int64_t coun
     const std::span<const int32_t> sentence = is_target ? example.target : example.source;
     const int32_t length = length_of(sentence);
     std::copy(sentence.begin(), sentence.end(), ids + first + (is_target ? 1 : 0));
-    ids[is_target ? first : first + length - 1] = end_of_sentence;
+    const int32_t marked = is_target ? 0 : length - 1;
+    ids[first + marked] = side.mark;
     for (int32_t position = 0; position < length; ++position) {
       positions[first + position] = position;
       const uint64_t bits = mix(example.key, 2 * position + (is_target ? 1 : 0));
       keys[first + position] = static_cast<int32_t>(bits);
       int32_t& id = ids[first + position];
-      if (bits >> 40 < dropout_threshold(word_dropout) && id != end_of_sentence) id = hidden_word;
+      if (bits >> 40 < dropout_threshold(word_dropout) && position != marked) id = hidden_word;
     }
     write_span(spans, {first, length, first, length});
     tokens.longest = std::max(tokens.longest, length);
@@ -73,8 +80,8 @@ PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Exam
   const Tensor words = arena.take(DType::i32, 1, std::ssize(words_));
   Carver carver(words_.data(), words);
 
-  PackedBatch batch{pack_side(carver, examples, sources, false, word_dropout),
-                    pack_side(carver, examples, targets, true, word_dropout)};
+  PackedBatch batch{pack_side(carver, examples, sources, {false, end_of_sentence}, word_dropout),
+                    pack_side(carver, examples, targets, {true, decoder_start_}, word_dropout)};
   int32_t* spans = carver.take(batch.target.cross_spans, std::ssize(examples), 4);
   int32_t* labels = carver.take(batch.labels, targets);
   AttentionSpan span{};
@@ -82,8 +89,8 @@ PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Exam
     span = {span.first_query + span.queries, length_of(example.target), span.first_key + span.keys,
             length_of(example.source)};
     write_span(spans, span);
-    labels = std::copy(example.target.begin(), example.target.end(), labels);
-    *labels++ = end_of_sentence;
+    for (const int32_t id : example.target) *labels++ = id - first_output_;
+    *labels++ = end_of_sentence - first_output_;
   }
   device.upload(words, words_.data());
   return batch;

@@ -5,15 +5,11 @@
 #include <vector>
 
 #include "device/arena.h"
+#include "model/config.h"
 
 namespace nmt::model {
 
 using namespace device;  // Models are written in its ops.
-
-// The id that ends a sentence, and that the decoder starts from.
-constexpr int32_t end_of_sentence = 2;
-// The id that stands in for an input that word dropout hides. It is <pad>, which has no other use.
-constexpr int32_t hidden_word = 1;
 
 // The ids of one pair, without end_of_sentence.
 struct Example {
@@ -36,17 +32,21 @@ struct Tokens {
 
 struct PackedBatch {
   Tokens source;  // the sentence, then end_of_sentence
-  Tokens target;  // end_of_sentence, then the sentence
-  Tensor labels;  // the token that follows each of `target`
+  Tokens target;  // the decoder's start, then the sentence
+  Tensor labels;  // the token that follows each of `target`, counted from ModelConfig::first_output()
 };
 
 // Keeps its host memory from one batch to the next.
 class BatchPacker {
  public:
+  explicit BatchPacker(const ModelConfig& config)
+      : decoder_start_(config.conventions.decoder_start), first_output_(config.first_output()) {}
+
   // Sends the batch to the device in one upload. `word_dropout` hides that share of the inputs, but no label or end.
   PackedBatch pack(Device& device, Arena& arena, std::span<const Example> examples, float word_dropout = 0);
 
  private:
+  int32_t decoder_start_, first_output_;
   std::vector<int32_t> words_;
 };
 

@@ -38,7 +38,7 @@ struct NamedParam : Param {
 
 // Parameters are laid out in the order in which a forward pass needs them, in numbered stages. A pass says when it
 // needs a stage's weights, and when a stage's gradient is final; that is all that overlapped communication needs.
-// The tied embedding is alone in stage 0, where the inputs read it, and serves again as output_stage().
+// The embedding is alone in stage 0, where the inputs read it. If it is tied, it serves again as output_stage().
 class ParameterLayout {
  public:
   static constexpr int input_stage = 0;

@@ -15,6 +15,11 @@ struct DropoutRates {
   float word = 0;  // applied as the batch is packed
 };
 
+// A dropout site of its own for the layer that owns this parameter.
+inline uint32_t dropout_site(const Param& param) {
+  return static_cast<uint32_t>(param.offset / ParameterLayout::alignment);
+}
+
 // Told of the stages of ParameterLayout as a pass reaches them.
 class StageListener {
  public:

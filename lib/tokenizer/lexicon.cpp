@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "text/sentence.h"
 #include "text/unicode.h"
+#include "tokenizer/imported_file.h"
 #include "tokenizer/tokenizer.h"
 
 namespace nmt::tokenizer {
@@ -14,6 +15,7 @@ struct Lexicon::Tables {
   std::unique_ptr<const Tokenizer> tokenizer;
   Vocabulary kept_whole;
   Marking marking = Marking::none;
+  std::array<std::vector<int32_t>, 2> prefixes;  // by side
 };
 
 namespace {
@@ -69,10 +71,20 @@ Lexicon::Lexicon(Vocabulary vocabulary, std::string tokenizer, const std::string
     tables->marking = marking_of(tables->vocabulary);
   } else {
     tables->tokenizer = Tokenizer::parse(tables->tokenizer_bytes, name);
-    tables->kept_whole = check_origin(tables->vocabulary, *tables->tokenizer, name);
+    // A pretrained vocabulary may well have tokens that its tokenizer never makes.
+    if (tables->tokenizer->imported() == nullptr)
+      tables->kept_whole = check_origin(tables->vocabulary, *tables->tokenizer, name);
     tables->marking = tables->tokenizer->marking();
   }
-  tables_ = std::move(tables);
+  tables_ = tables;
+  if (!is_imported()) return;
+  const ImportedFile& file = *tables->tokenizer->imported();
+  // The prefix as a text comes out twice: as the prefix, and as itself.
+  for (const Side side : {Side::source, Side::target}) {
+    std::vector<int32_t> ids = encode(side == Side::source ? file.prefix : file.target_tag, side);
+    ids.resize(ids.size() / 2);
+    tables->prefixes[static_cast<size_t>(side)] = std::move(ids);
+  }
 }
 
 const Vocabulary& Lexicon::vocabulary() const { return tables_->vocabulary; }
@@ -80,14 +92,16 @@ const std::string& Lexicon::tokenizer_bytes() const { return tables_->tokenizer_
 bool Lexicon::has_tokenizer() const { return tokenizer() != nullptr; }
 const Tokenizer* Lexicon::tokenizer() const { return tables_->tokenizer.get(); }
 Marking Lexicon::marking() const { return tables_->marking; }
+bool Lexicon::is_imported() const { return has_tokenizer() && tokenizer()->imported() != nullptr; }
+std::span<const int32_t> Lexicon::prefix(Side side) const { return tables_->prefixes[static_cast<size_t>(side)]; }
 
-std::vector<int32_t> Lexicon::encode(std::string_view text) const {
+std::vector<int32_t> Lexicon::encode(std::string_view text, Side side) const {
   Buffer tokens;
   text::append_tidied(Buffer(text).view(), tokens);
   if (has_tokenizer()) {
     Buffer line = std::exchange(tokens, Buffer());
     line.push_back('\n');
-    Workspace workspace({.kept_whole = &tables_->kept_whole}, 0);
+    Workspace workspace({.kept_whole = &tables_->kept_whole, .side = side}, 0);
     tokenizer()->segment(line.view(), 1, workspace, tokens);
     tokens.truncate(tokens.size() - 1);
   }
@@ -125,6 +139,7 @@ bool Lexicon::is_word_boundary(int32_t before, int32_t after) const {
 bool Lexicon::is_blank(int32_t id) const {
   if (id < Vocabulary::control_count) return id != Vocabulary::unk;
   std::string_view token = vocabulary().token(id);
+  if (is_unused_token(token) && is_imported()) return true;
   const bool marks_starts = has_tokenizer() && marking() == Marking::word_starts;
   if (const std::optional<char> byte = byte_of_piece(token); byte && marks_starts) {
     return static_cast<unsigned char>(*byte) <= ' ' || *byte == 0x7F;

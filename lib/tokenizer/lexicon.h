@@ -29,12 +29,16 @@ class Lexicon {
   const Tokenizer* tokenizer() const;
   // The tokenizer's, or else what the tokens show.
   Marking marking() const;
+  // Whether it came with a pretrained model.
+  bool is_imported() const;
+  // The ids that encode() puts before any text that is not empty: an imported model's prefix or language tag.
+  std::span<const int32_t> prefix(Side side) const;
 
   // Raw text to ids, without </s>. With no tokenizer, the text is tokens between spaces.
   // The text is first tidied as nmt-clean tidies training text.
   // A piece that the vocabulary lacks is split into smaller ones; what is still unknown becomes <unk>.
-  std::vector<int32_t> encode(std::string_view text) const;
-  // The reverse. Always valid UTF-8 on one line, whatever the ids.
+  std::vector<int32_t> encode(std::string_view text, Side side = Side::source) const;
+  // The reverse, without the prefix. Always valid UTF-8 on one line, whatever the ids.
   std::string decode(std::span<const int32_t> ids) const;
 
   // Whether a word begins with this token, so that a long line may be cut before it.

@@ -14,6 +14,9 @@ constexpr std::string_view codes_word_end = "</w>";  // ends a word inside a cod
 
 enum class Marking : uint8_t { none, word_starts, continuations };
 
+// Only the tokenizer of an imported model treats the two differently.
+enum class Side : uint8_t { source, target };
+
 constexpr std::string_view hex_digits = "0123456789ABCDEF";
 
 // <0xNN>

@@ -20,7 +20,8 @@ using protozero::pbf_writer;
 
 // Field numbers. The format leaves those from 200 to others, and we keep our version in one.
 namespace model_field {
-constexpr uint32_t piece = 1, trainer = 2, normalizer = 3, denormalizer = 5, version = 7707;
+constexpr uint32_t piece = 1, trainer = 2, normalizer = 3, self_test = 4, denormalizer = 5, version = 7707,
+                   imported = 7708;
 }
 namespace piece_field {
 constexpr uint32_t text = 1, score = 2, type = 3;
@@ -33,8 +34,8 @@ namespace normalizer_field {
 constexpr uint32_t name = 1, character_map = 2, adds_first_space = 3, removes_extra_spaces = 4, escapes_spaces = 5;
 }
 
-constexpr int bpe_model_type = 2;
-constexpr int format_version = 1;
+constexpr int unigram_model_type = 1, bpe_model_type = 2;
+constexpr int learnt_version = 1, imported_version = 2;
 
 constexpr uint32_t number(uint32_t field) { return protozero::tag_and_type(field, pbf_wire_type::varint); }
 constexpr uint32_t real(uint32_t field) { return protozero::tag_and_type(field, pbf_wire_type::fixed32); }
@@ -102,9 +103,12 @@ bool check_character_map(protozero::data_view map) {
 void read_normalizer(pbf_reader message, SentencePieceFile& file) {
   while (message.next()) {
     switch (message.tag_and_type()) {
-      case nested(normalizer_field::character_map):
-        file.maps_characters |= check_character_map(message.get_view());
+      case nested(normalizer_field::character_map): {
+        const protozero::data_view map = message.get_view();
+        file.maps_characters |= check_character_map(map);
+        file.character_map = {map.data(), map.size()};
         break;
+      }
       case number(normalizer_field::adds_first_space): file.adds_first_space = message.get_uint64() != 0; break;
       case number(normalizer_field::removes_extra_spaces): file.removes_extra_spaces = message.get_uint64() != 0; break;
       case number(normalizer_field::escapes_spaces): file.escapes_spaces = message.get_uint64() != 0; break;
@@ -129,10 +133,11 @@ bool is_sentencepiece_file(std::string_view bytes) {
 }
 
 SentencePieceFile parse_sentencepiece_file(std::string_view bytes, const std::string& name) {
-  SentencePieceFile file;
+  SentencePieceFile file{.model = bytes};
   bool whole = false;
   try {
-    for (pbf_reader model(bytes.data(), bytes.size()); model.next();) {
+    pbf_reader model(bytes.data(), bytes.size());
+    for (size_t left = bytes.size(); model.next(); left = model.length()) {
       switch (model.tag_and_type()) {
         case nested(model_field::piece): file.pieces.push_back(read_piece(model.get_message())); break;
         case nested(model_field::trainer): read_trainer(model.get_message(), file); break;
@@ -147,8 +152,14 @@ SentencePieceFile parse_sentencepiece_file(std::string_view bytes, const std::st
           break;
         }
         case number(model_field::version):
-          check_format_version(name, "tokenizer", model.get_int64(), format_version);
+          check_format_version(name, "tokenizer", model.get_int64(), imported_version);
           break;
+        case nested(model_field::imported): {
+          const protozero::data_view imported = model.get_view();
+          file.model = file.model.substr(0, bytes.size() - left);
+          file.imported = {imported.data(), imported.size()};
+          break;
+        }
         default: model.skip();
       }
       if (file.pieces.size() > Vocabulary::max_size) throw protozero::exception();
@@ -156,8 +167,43 @@ SentencePieceFile parse_sentencepiece_file(std::string_view bytes, const std::st
   } catch (const protozero::exception&) {
     whole = false;
   }
-  if (!whole) fail("{} is a truncated or damaged SentencePiece model; copy or learn it again", name);
+  if (!whole || file.model.empty())
+    fail("{} is a truncated or damaged SentencePiece model; copy or learn it again", name);
   return file;
+}
+
+std::string replace_pieces(std::string_view model, const std::vector<ModelPiece>& pieces) {
+  std::string bytes;
+  pbf_writer writer(bytes);
+  for (const ModelPiece& piece : pieces) write_piece(writer, piece);
+  pbf_reader reader(model.data(), model.size());
+  for (size_t left = model.size(); reader.next(); left = reader.length()) {
+    const uint32_t field = reader.tag();
+    reader.skip();
+    // The samples that the library tests itself with would now be segmented otherwise.
+    if (field != model_field::piece && field != model_field::self_test)
+      bytes += model.substr(model.size() - left, left - reader.length());
+  }
+  return bytes;
+}
+
+std::string write_normalising_model(const std::vector<ModelPiece>& pieces, bool is_bpe,
+                                    std::string_view character_map) {
+  std::string bytes;
+  pbf_writer model(bytes);
+  for (const ModelPiece& piece : pieces) write_piece(model, piece);
+  pbf_writer(model, model_field::trainer)
+      .add_enum(trainer_field::model_type, is_bpe ? bpe_model_type : unigram_model_type);
+  pbf_writer(model, model_field::normalizer)
+      .add_bytes(normalizer_field::character_map, character_map.data(), character_map.size());
+  return bytes;
+}
+
+std::string append_imported(std::string model, std::string_view imported) {
+  pbf_writer writer(model);
+  writer.add_bytes(model_field::imported, imported.data(), imported.size());
+  writer.add_int64(model_field::version, imported_version);
+  return model;
 }
 
 std::string write_sentencepiece_file(const std::vector<std::string>& reserved, const std::vector<std::string>& learnt) {
@@ -173,7 +219,7 @@ std::string write_sentencepiece_file(const std::vector<std::string>& reserved, c
   }
   for (const std::string& text : reserved) write_piece(model, {text, 0, PieceType::reserved});
   for (size_t rank = 0; rank < learnt.size(); ++rank) write_piece(model, {learnt[rank], -static_cast<float>(rank)});
-  model.add_int64(model_field::version, format_version);
+  model.add_int64(model_field::version, learnt_version);
   {
     pbf_writer trainer(model, model_field::trainer);
     trainer.add_enum(trainer_field::model_type, bpe_model_type);

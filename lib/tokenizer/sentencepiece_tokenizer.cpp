@@ -241,14 +241,14 @@ class LosslessTokenizer : public PieceTokenizer {
 
 class LibraryTokenizer : public PieceTokenizer {
  public:
-  LibraryTokenizer(const SentencePieceFile& file, std::string_view bytes, const std::string& name)
+  LibraryTokenizer(const SentencePieceFile& file, const std::string& name)
       : PieceTokenizer(file),
         name_(name),
         byte_fallback_(file.byte_fallback),
         supports_dropout_(file.is_bpe && can_merge()) {
     sentencepiece::util::Status status;
     try {
-      status = processor_.LoadFromSerializedProto(bytes);
+      status = processor_.LoadFromSerializedProto(file.model);
     } catch (const std::exception& error) {  // from the builder of its tables
       status = {sentencepiece::util::StatusCode::kInvalidArgument, error.what()};
     }
@@ -321,13 +321,16 @@ class LibraryTokenizer : public PieceTokenizer {
 
 }  // namespace
 
-std::unique_ptr<const Tokenizer> parse_sentencepiece_tokenizer(std::string_view bytes, const std::string& name) {
-  const SentencePieceFile file = parse_sentencepiece_file(bytes, name);
+std::unique_ptr<const Tokenizer> make_sentencepiece_tokenizer(const SentencePieceFile& file, const std::string& name) {
   if (LosslessTokenizer::may_suit(file)) {
     auto tokenizer = std::make_unique<LosslessTokenizer>(file);
     if (tokenizer->is_complete()) return tokenizer;
   }
-  return std::make_unique<LibraryTokenizer>(file, bytes, name);
+  return make_library_tokenizer(file, name);
+}
+
+std::unique_ptr<const Tokenizer> make_library_tokenizer(const SentencePieceFile& file, const std::string& name) {
+  return std::make_unique<LibraryTokenizer>(file, name);
 }
 
 }  // namespace nmt::tokenizer

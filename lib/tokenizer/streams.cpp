@@ -43,6 +43,10 @@ uint64_t segment_file(const Tokenizer& tokenizer, const SegmentOptions& options,
     if (block.first_line == 1 && marking_of(block) != Marking::none) {
       warn("the text looks segmented already; if it is, undo that first with nmt-bpe decode");
     }
+    if (block.first_line == 1 && tokenizer.imported() != nullptr && options.side == Side::source &&
+        block.text.view().find('\t') == std::string_view::npos) {
+      note("segmenting each line as a source; for targets, give --target");
+    }
     if (!workspaces[worker]) workspaces[worker].emplace(options, WordCache::default_sets);
     tokenizer.segment(block.text.view(), block.first_line, *workspaces[worker], out);
   });

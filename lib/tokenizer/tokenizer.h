@@ -14,6 +14,8 @@
 
 namespace nmt::tokenizer {
 
+struct ImportedFile;
+
 constexpr uint64_t max_tokenizer_bytes = 64 << 20;
 
 struct SegmentOptions {
@@ -21,6 +23,7 @@ struct SegmentOptions {
   uint64_t seed = 1;
   const Vocabulary* allowed = nullptr;     // codes only: other pieces are split by undoing merges
   const Vocabulary* kept_whole = nullptr;  // codes only, as their files cannot list reserved tokens
+  Side side = Side::source;                // of a line's first field; any further field is a target
 };
 
 // One thread's settings and scratch memory.
@@ -52,6 +55,8 @@ class Tokenizer {
   virtual Vocabulary vocabulary() const = 0;
   virtual bool can_make(std::string_view piece) const = 0;
   virtual bool supports_dropout() const { return true; }
+  // Null, unless it came with a pretrained model.
+  virtual const ImportedFile* imported() const { return nullptr; }
 
   // Appends the pieces of whole lines, which are valid and padded. Each tab-separated field is a text of its own.
   virtual void segment(std::string_view lines, uint64_t first_line, Workspace& workspace, Buffer& out) const = 0;

@@ -44,7 +44,8 @@ int64_t activation_bytes(model::Model& model, const device::DeviceTraits& traits
   return device::Arena::measure(traits, [&](device::Device& dry, device::Arena& arena) {
     const device::DeviceBuffer weights = dry.buffer(precision, 1, model.layout().size());
     const device::DeviceBuffer gradients = dry.buffer(DType::f32, 1, model.layout().size());
-    model.compute_loss({dry, arena, weights, gradients}, model::BatchPacker().pack(dry, arena, examples), {});
+    model.compute_loss({dry, arena, weights, gradients}, model::BatchPacker(model.config()).pack(dry, arena, examples),
+                       {});
   });
 }
 

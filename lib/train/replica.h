@@ -57,7 +57,7 @@ class Replica {
   device::DeviceBuffer weights_, gradients_, probed_squares_;
   int64_t probed_tokens_ = 0;
   device::Arena arena_;
-  model::BatchPacker packer_;
+  model::BatchPacker packer_{model_.config()};
   std::vector<model::Example> examples_;
 };
 

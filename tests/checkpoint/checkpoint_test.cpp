@@ -8,6 +8,7 @@
 #include "checkpoint/run_folder.h"
 #include "model/model.h"
 #include "support/helpers.h"
+#include "support/model_rig.h"
 #include "support/word_lexicon.h"
 
 using namespace nmt;
@@ -105,4 +106,30 @@ TEST_CASE("pruning keeps the best apart from the newest, and a run means its bes
   CHECK(open_checkpoint(run.path()).path() == at(2));
   std::filesystem::resize_file(at(2), 100);
   CHECK(open_checkpoint(run.path()).path() == at(3));
+}
+
+// It checks no clock. Work in the square of the tensors would be 2e9 steps here, against 60,000.
+TEST_CASE("a header with 60,000 tensors opens, and one that is nested deeply is refused") {
+  constexpr int count = 60000;
+  std::string text = R"({"__metadata__":{"note":"[[[[[[\"{{{{{{"})";
+  for (int i = 0; i < count; ++i)
+    text += fmt::format(R"(,"t{}":{{"dtype":"U8","shape":[1],"data_offsets":[{},{}]}})", i, i, i + 1);
+  const SafetensorsHeader header(text + "}");
+  REQUIRE(header.tensors.size() == count);
+  CHECK(header.tensors.back().name == "t59999");
+  CHECK_FAILS_WITH(SafetensorsHeader(std::string(1000, '[')), "nested too deeply");
+}
+
+TEST_CASE("every model's description reads back, and only other conventions need more than format 1's fields") {
+  for (model::ModelConfig config : test::small_configs()) {
+    CHECK(parse_config(config_fields(config)) == config);
+    CHECK((config_fields(config).size() == 15) == (config.conventions == model::Conventions{}));
+    if (config.architecture == model::Architecture::lstm) continue;
+    config.conventions.norm_epsilon = 1e-6F;
+    config.conventions.target_tag = 7;
+    Fields fields = config_fields(config);
+    CHECK(parse_config(fields) == config);
+    fields["gated"] = "twice";
+    CHECK_FAILS_WITH(parse_config(fields), "kind of gated");
+  }
 }

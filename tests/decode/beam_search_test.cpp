@@ -19,7 +19,7 @@ double forced_log_prob(ModelRig& rig, const Sentence& source, const Sentence& ou
   const device::Arena::Scope scope(pass.arena);
   const device::DeviceBuffer totals = test_device().zeros(DType::f32, 1, 2);
   const model::Example example{source, output};
-  rig.model->compute_loss(pass, model::BatchPacker().pack(test_device(), pass.arena, {&example, 1}),
+  rig.model->compute_loss(pass, model::BatchPacker(rig.model->config()).pack(test_device(), pass.arena, {&example, 1}),
                           {.totals = totals});
   std::array<float, 2> sums{};
   test_device().download_now(sums.data(), totals);

@@ -92,8 +92,9 @@ TEST_CASE("search: a pair's score is its loss in the training pass") {
                                             {.method = Method::score, .length_penalty = 0});
   for (size_t i = 0; i < results.size(); ++i) {
     const device::DeviceBuffer totals = test_device().zeros(DType::f32, 1, 2);
-    rig.model->compute_loss(pass, model::BatchPacker().pack(test_device(), pass.arena, {&random.examples[i], 1}),
-                            {.totals = totals});
+    rig.model->compute_loss(
+        pass, model::BatchPacker(rig.model->config()).pack(test_device(), pass.arena, {&random.examples[i], 1}),
+        {.totals = totals});
     std::array<float, 2> sums{};
     test_device().download_now(sums.data(), totals);
     CHECK(results[i][0].score == doctest::Approx(-sums[1]).epsilon(1e-4));

@@ -39,6 +39,10 @@ TEST_CASE("every tensor's gradient matches finite differences, with dropout on")
       std::vector<double> direction(tensor.size());
       double slope = 0;
       for (int64_t i = 0; i < tensor.size(); ++i) {
+        if (config.conventions.fixed_padding && tensor.stage == 0 && i / tensor.cols == hidden_word) {
+          CHECK(gradient[tensor.offset + i] == 0);
+          continue;
+        }
         direction[i] = random.uniform(-1, 1) * std::sqrt(3.0 / tensor.size());
         slope += direction[i] * gradient[tensor.offset + i];
       }
@@ -64,7 +68,7 @@ TEST_CASE("a batch's loss and gradient are the sums of its parts', with dropout 
   std::vector<std::pair<int, int>> lengths{{3, 4}, {20, 18}, {1, 1}, {7, 9}};
   for (int i = 0; i < 13; ++i) lengths.emplace_back(i % 3, i % 2);
   const RandomExamples batch(23, lengths);
-  for (const size_t kind : {0, 2}) {
+  for (const size_t kind : {0, 2, 4, 5}) {
     ModelRig rig(small_configs()[kind]);
     const std::span<const Example> all = batch.examples;
     std::vector<float> whole, head, tail;
@@ -79,7 +83,7 @@ TEST_CASE("a batch's loss and gradient are the sums of its parts', with dropout 
 TEST_CASE("word dropout hides its share of the inputs on both sides, and no label or end of sentence") {
   const RandomExamples batch(23, std::vector<std::pair<int, int>>(200, {10, 10}));
   device::Arena arena(test_device(), 1 << 20);
-  const PackedBatch packed = BatchPacker().pack(test_device(), arena, batch.examples, 0.25F);
+  const PackedBatch packed = BatchPacker(small_config(true)).pack(test_device(), arena, batch.examples, 0.25F);
   const auto count = [](const Tensor& list, int32_t id) {
     std::vector<int32_t> ids(list.rows);
     test_device().download_now(ids.data(), list);
@@ -95,7 +99,7 @@ TEST_CASE("word dropout hides its share of the inputs on both sides, and no labe
 TEST_CASE("16-bit passes stay close to fp32") {
   const RandomExamples batch(23, {{3, 4}, {20, 18}, {7, 9}});
   std::vector<float> exact, rough;
-  for (const size_t kind : {0, 2}) {
+  for (const size_t kind : {0, 2, 4, 5}) {
     const double loss = ModelRig(small_configs()[kind]).loss(batch.examples, all_dropout, &exact);
     for (const DType type : {DType::bf16, DType::f16}) {
       CHECK(ModelRig(small_configs()[kind], type).loss(batch.examples, all_dropout, &rough) ==

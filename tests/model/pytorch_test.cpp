@@ -45,7 +45,7 @@ struct RecordedModel {
 // A row of logits for each target token and end of sentence. The decoder is fed the right tokens, step by step.
 std::vector<float> forced_logits(ModelRig& rig, std::span<const model::Example> examples) {
   const model::Pass pass = rig.pass();
-  const model::PackedBatch batch = model::BatchPacker().pack(test_device(), pass.arena, examples);
+  const model::PackedBatch batch = model::BatchPacker(rig.model->config()).pack(test_device(), pass.arena, examples);
   const auto decoding = rig.model->start_decoding(pass, batch.source, batch.target.count());
   std::vector<std::vector<float>> by_sentence(examples.size());
   model::Frontier frontier;

@@ -16,10 +16,35 @@ model::ModelConfig small_config(bool pre_norm) {
 }
 
 std::vector<model::ModelConfig> small_configs() {
+  model::ModelConfig like_t5 = small_config(true), like_marian = small_config(false);
+  like_t5.conventions = {.norm_kind = model::NormKind::rms,
+                         .activation = device::Activation::gelu_tanh,
+                         .gated = true,
+                         .biases = false,
+                         .positions = model::Positions::relative,
+                         .relative_buckets = 8,
+                         .relative_reach = 6,
+                         .head_width = 5,
+                         .scaled_attention = false,
+                         .scaled_embedding = false,
+                         .scaled_output = true,
+                         .final_dropout = true,
+                         .tied_output = false,
+                         .has_bos = false,
+                         .decoder_start = 3};
+  like_marian.conventions = {.activation = device::Activation::swish,
+                             .positions = model::Positions::marian,
+                             .first_position = 0,
+                             .output_bias = true,
+                             .has_bos = false,
+                             .fixed_padding = true,
+                             .decoder_start = 1};
   return {small_config(true),
           small_config(false),
           {23, 2, 2, 12, 20, 2, model::NormPlace::pre, 24, model::Architecture::lstm},
-          {23, 1, 3, 12, 0, 0, model::NormPlace::post, 24, model::Architecture::lstm}};
+          {23, 1, 3, 12, 0, 0, model::NormPlace::post, 24, model::Architecture::lstm},
+          like_t5,
+          like_marian};
 }
 
 RandomExamples::RandomExamples(int32_t vocabulary, const std::vector<std::pair<int, int>>& lengths) {
@@ -63,7 +88,7 @@ double ModelRig::loss(std::span<const model::Example> examples, model::DropoutRa
     one.gradients = gradients;
     objective.state = state;
   }
-  model->compute_loss(one, model::BatchPacker().pack(test_device(), arena_, examples), objective);
+  model->compute_loss(one, model::BatchPacker(model->config()).pack(test_device(), arena_, examples), objective);
   if (gradient != nullptr) {
     gradient->resize(values.size());
     test_device().download_now(gradient->data(), gradients);

@@ -8,6 +8,18 @@ Tensor part_of(const Tensor& stacked, int64_t index, int64_t parts) {
   return stacked.col_range(index * stacked.cols / parts, stacked.cols / parts);
 }
 
+Linear projection_in(ParameterLayout& layout, const ModelConfig& config, const std::vector<std::string>& names) {
+  return {layout, names, config.width, config.attention_width(), config.conventions.biases};
+}
+
+Linear projection_out(ParameterLayout& layout, const ModelConfig& config, const std::string& name) {
+  return {layout, {name}, config.attention_width(), config.width, config.conventions.biases};
+}
+
+Attention attention_of(const ModelConfig& config, uint32_t site) {
+  return {.heads = config.heads, .dropout = {.site = site}, .scoring = {.scaled = config.conventions.scaled_attention}};
+}
+
 // Completes an attention op whose keys and values are set, runs it, and returns its output.
 Tensor attend(const Pass& pass, Attention& op, const Tensor& q, const Tokens& tokens, const Tensor& spans) {
   op.q = q;
@@ -26,30 +38,33 @@ Tensor attend(const Pass& pass, Attention& op, const Tensor& q, const Tokens& to
 SelfAttention::SelfAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer,
                              const std::string& norm)
     : stage_(layout.begin_stage()),
-      project_(layout, {layer + ".self_attn.q_proj", layer + ".self_attn.k_proj", layer + ".self_attn.v_proj"},
-               config.width, config.width),
-      merge_(layout, {layer + ".self_attn.out_proj"}, config.width, config.width),
+      project_(projection_in(layout, config,
+                             {layer + ".self_attn.q_proj", layer + ".self_attn.k_proj", layer + ".self_attn.v_proj"})),
+      merge_(projection_out(layout, config, layer + ".self_attn.out_proj")),
       norm_(layout, norm, config, merge_.bias()),
-      op_{.heads = config.heads, .dropout = {.site = dropout_site(merge_.bias())}} {}
+      op_(attention_of(config, merge_.site())) {}
 
-Stream SelfAttention::forward(const Pass& pass, const Tokens& tokens, const Stream& x, bool causal) {
+Stream SelfAttention::forward(const Pass& pass, const Tokens& tokens, const Stream& x, bool causal,
+                              const ScoreBias& bias) {
   pass.need(stage_);
   const Tensor projected = project_.forward(pass, x.input);
   op_.k = part_of(projected, 1, 3);
   op_.v = part_of(projected, 2, 3);
   op_.most_keys = tokens.longest;
   op_.causal = causal;
+  op_.scoring.bias = bias.values;
+  d_bias_ = bias.gradient;
   const Tensor attended = attend(pass, op_, part_of(projected, 0, 3), tokens, tokens.self_spans);
   return norm_.forward(pass, tokens, x.residual, merge_.forward(pass, attended, Linear::Finish::none));
 }
 
 void SelfAttention::backward(const Pass& pass, const Stream& d) const {
   const Arena::Scope scope(pass.arena);
-  const Tensor d_attended = pass.take_like(d.input), d_projected = pass.take(d.input.rows, 3 * d.input.cols);
+  const Tensor d_attended = pass.take_like(op_.out), d_projected = pass.take(d.input.rows, 3 * op_.out.cols);
   norm_.backward(pass, d);
   merge_.backward(pass, d_attended, d.input);
   pass.run(AttentionBackward{op_, part_of(d_projected, 0, 3), part_of(d_projected, 1, 3), part_of(d_projected, 2, 3),
-                             d_attended});
+                             d_attended, d_bias_});
   project_.backward(pass, d.input, d_projected);
   pass.done(stage_);
 }
@@ -57,25 +72,26 @@ void SelfAttention::backward(const Pass& pass, const Stream& d) const {
 Stream SelfAttention::step(const Pass& pass, const Stream& x, const StepCache& cache) {
   const Tensor projected = cache.projections.row_range(cache.first_row, x.input.rows);
   const Tensor so_far = cache.projections.row_range(0, cache.first_row + x.input.rows);
-  const Tensor attended = pass.take_like(x.input);
+  const Tensor attended = pass.take(projected.rows, projected.cols / 3);
   project_.forward_into(pass, projected, x.input);
   pass.run(AttentionStep{.out = attended,
                          .q = part_of(projected, 0, 3),
                          .k = part_of(so_far, 1, 3),
                          .v = part_of(so_far, 2, 3),
                          .history = cache.history,
-                         .heads = op_.heads});
+                         .heads = op_.heads,
+                         .scoring = {op_.scoring.scaled, cache.bias}});
   return norm_.forward(pass, {}, x.residual, merge_.forward(pass, attended, Linear::Finish::none));
 }
 
 CrossAttention::CrossAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer,
                                const std::string& norm)
     : stage_(layout.begin_stage()),
-      query_(layout, {layer + ".encoder_attn.q_proj"}, config.width, config.width),
-      key_value_(layout, {layer + ".encoder_attn.k_proj", layer + ".encoder_attn.v_proj"}, config.width, config.width),
-      merge_(layout, {layer + ".encoder_attn.out_proj"}, config.width, config.width),
+      query_(projection_in(layout, config, {layer + ".encoder_attn.q_proj"})),
+      key_value_(projection_in(layout, config, {layer + ".encoder_attn.k_proj", layer + ".encoder_attn.v_proj"})),
+      merge_(projection_out(layout, config, layer + ".encoder_attn.out_proj")),
       norm_(layout, norm, config, merge_.bias()),
-      op_{.heads = config.heads, .dropout = {.site = dropout_site(merge_.bias())}} {}
+      op_(attention_of(config, merge_.site())) {}
 
 void CrossAttention::read_source(const Pass& pass, const Tokens& source, const Tensor& encoded) {
   pass.need(stage_);
@@ -92,8 +108,8 @@ Stream CrossAttention::forward(const Pass& pass, const Tokens& tokens, const Str
 
 void CrossAttention::backward(const Pass& pass, const Stream& d, const Tensor& d_encoded, bool add_to_d_encoded) const {
   const Arena::Scope scope(pass.arena);
-  const Tensor d_attended = pass.take_like(d.input), d_query = pass.take_like(d.input);
-  const Tensor d_projected = pass.take(d_encoded.rows, 2 * d_encoded.cols);
+  const Tensor d_attended = pass.take_like(op_.out), d_query = pass.take_like(op_.out);
+  const Tensor d_projected = pass.take(d_encoded.rows, 2 * op_.out.cols);
   norm_.backward(pass, d);
   merge_.backward(pass, d_attended, d.input);
   pass.run(AttentionBackward{op_, d_query, part_of(d_projected, 0, 2), part_of(d_projected, 1, 2), d_attended});

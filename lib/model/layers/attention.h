@@ -7,6 +7,7 @@
 
 #include "model/config.h"
 #include "model/layers/linear.h"
+#include "model/layers/positions.h"
 #include "model/layers/residual_norm.h"
 
 namespace nmt::model {
@@ -16,13 +17,14 @@ struct StepCache {
   Tensor projections;  // queries, keys and values, a row for each hypothesis of each step
   int64_t first_row;   // of this step
   Tensor history;      // as AttentionStep needs it
+  Tensor bias;         // on the scores, if the model has one
 };
 
 class SelfAttention {
  public:
   SelfAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer, const std::string& norm);
 
-  Stream forward(const Pass& pass, const Tokens& tokens, const Stream& x, bool causal);
+  Stream forward(const Pass& pass, const Tokens& tokens, const Stream& x, bool causal, const ScoreBias& bias);
   void backward(const Pass& pass, const Stream& d) const;
   Stream step(const Pass& pass, const Stream& x, const StepCache& cache);
 
@@ -31,6 +33,7 @@ class SelfAttention {
   Linear project_, merge_;
   ResidualNorm norm_;
   Attention op_;
+  Tensor d_bias_;
 };
 
 class CrossAttention {

@@ -12,18 +12,42 @@ Dropout input_dropout(const Pass& pass, const Tokens& tokens) {
   return {pass.dropout.residual, 0, tokens.dropout_keys};
 }
 
+Tensor take_logits(const Pass& pass, DType type, int64_t rows, int64_t cols) {
+  return pass.arena.take(type, rows, round_up(cols, pass.device.traits().row_alignment)).col_range(0, cols);
+}
+
+// Its variance is 1 / width.
+Init table_init(int64_t width) { return {.spread = std::sqrt(3 / static_cast<float>(width))}; }
+
 }  // namespace
 
-Embedding::Embedding(ParameterLayout& layout, int64_t vocabulary, int64_t width)
-    : table_(layout.add_embedding("model.shared.weight", vocabulary, width,
-                                  {.spread = std::sqrt(3 / static_cast<float>(width))})),  // variance 1 / width
-      scale_(std::sqrt(static_cast<float>(width))) {}
+Embedding::Embedding(ParameterLayout& layout, const ModelConfig& config)
+    : conventions_(config.conventions),
+      first_output_(config.first_output()),
+      table_(layout.add_embedding("model.shared.weight", config.vocabulary, config.width, table_init(config.width))),
+      output_(table_),
+      scale_(conventions_.scaled_embedding ? std::sqrt(static_cast<float>(config.width)) : 1) {}
 
-// The first token counts as 2, as in fairseq.
+std::optional<int> Embedding::add_output_layer(ParameterLayout& layout) {
+  if (conventions_.tied_output && !conventions_.output_bias) return std::nullopt;
+  const int stage = layout.begin_stage();
+  if (!conventions_.tied_output)
+    output_ = layout.add_embedding("model.output.weight", table_.rows, table_.cols, table_init(table_.cols));
+  if (conventions_.output_bias) output_bias_ = layout.add_vectors({"model.output.bias"}, table_.rows, {});
+  return stage;
+}
+
 void Embedding::place(Device& device, int64_t positions) {
-  const std::vector<float> values = sinusoid_table(2, positions, table_.cols);
-  positions_ = device.buffer(DType::f32, positions, table_.cols);
-  device.upload(positions_, values.data());
+  if (conventions_.positions != Positions::relative) {
+    positions_ = device.buffer(DType::f32, positions, table_.cols);
+    device.upload(positions_,
+                  sinusoid_table(conventions_.first_position, positions, table_.cols, conventions_.positions).data());
+  }
+  if (!output_bias_ && first_output_ == 0) return;
+  std::vector<float> bias(table_.rows);
+  std::fill_n(bias.begin(), first_output_, -1e9F);
+  logit_bias_ = device.buffer(DType::f32, 1, table_.rows);
+  device.upload(logit_bias_, bias.data());
 }
 
 Tensor Embedding::forward(const Pass& pass, const Tokens& tokens) const {
@@ -45,19 +69,23 @@ void Embedding::backward(const Pass& pass, const Tokens& tokens, const Tensor& d
                          .by_id = tokens.by_id,
                          .scale = scale_,
                          .dropout = input_dropout(pass, tokens)});
+  // This also clears what the output layer has added, which comes earlier in a pass.
+  if (conventions_.fixed_padding) pass.run(Zero{pass.gradient(table_).row_range(hidden_word, 1)});
 }
 
 Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, const Objective& objective) const {
   const ProfileRange range(pass.device, "output layer");
-  const Tensor table = pass.weight(table_), d_x = pass.gradients ? pass.take_like(x) : Tensor{};
+  const Tensor table = predicted(pass.weight(output_)), d_x = pass.gradients ? pass.take_like(x) : Tensor{};
   const Arena::Scope scope(pass.arena);
   const int64_t chunk = std::min(x.rows, pass.device.traits().logit_rows);
-  const Tensor room = take_logits(pass, x.type, chunk);
+  const Tensor room = take_logits(pass, x.type, chunk, table.rows);
+  const Tensor bias = output_bias_ ? pass.take(1, table.rows) : Tensor{};  // a copy, as a GPU needs it aligned
+  if (bias) pass.run(Copy{bias, pass.weight(output_bias_).col_range(first_output_, table.rows)});
   const uint64_t stamp = chunk < x.rows ? new_stamp() : 0;
   for (int64_t first = 0; first < x.rows; first += chunk) {
     const int64_t count = std::min(chunk, x.rows - first);
     const Tensor logits = room.row_range(0, count), inputs = x.row_range(first, count);
-    pass.run(Gemm{.out = logits, .a = inputs, .b = table, .transpose_b = true, .b_stamp = stamp});
+    pass.run(Gemm{.out = logits, .a = inputs, .b = table, .transpose_b = true, .bias = bias, .b_stamp = stamp});
     pass.run(CrossEntropy{.logits = logits,
                           .targets = labels.row_range(first, count),
                           .totals = objective.totals,
@@ -66,20 +94,27 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, 
                           .weight = objective.weight});
     if (!pass.gradients) continue;
     pass.run(Gemm{.out = d_x.row_range(first, count), .a = logits, .b = table, .b_stamp = stamp});
-    pass.run(Gemm{.out = pass.gradient(table_), .a = logits, .b = inputs, .transpose_a = true, .accumulate = true});
+    pass.run(Gemm{
+        .out = predicted(pass.gradient(output_)), .a = logits, .b = inputs, .transpose_a = true, .accumulate = true});
+    if (bias) pass.run(BiasBackward{pass.gradient(output_bias_).col_range(first_output_, table.rows), logits});
   }
   return d_x;
 }
 
 Tensor Embedding::logits(const Pass& pass, const Tensor& x) const {
-  const Tensor out = take_logits(pass, DType::f32, x.rows);
-  pass.run(Gemm{.out = out, .a = x, .b = pass.weight(table_), .transpose_b = true, .b_stamp = pass.weights_stamp});
+  const Tensor out = take_logits(pass, DType::f32, x.rows, table_.rows);
+  if (output_bias_) {
+    const int64_t count = table_.rows - first_output_;
+    pass.run(
+        Copy{logit_bias_.col_range(first_output_, count), pass.weight(output_bias_).col_range(first_output_, count)});
+  }
+  pass.run(Gemm{.out = out,
+                .a = x,
+                .b = pass.weight(output_),
+                .transpose_b = true,
+                .bias = logit_bias_,
+                .b_stamp = pass.weights_stamp});
   return out;
-}
-
-Tensor Embedding::take_logits(const Pass& pass, DType type, int64_t rows) const {
-  return pass.arena.take(type, rows, round_up(table_.rows, pass.device.traits().row_alignment))
-      .col_range(0, table_.rows);
 }
 
 }  // namespace nmt::model

@@ -1,5 +1,8 @@
-// The tied embedding: one table that turns ids into vectors, and the decoder's output into logits and a loss.
+// The embedding, which turns ids into vectors, and the output layer, which turns the decoder's result into logits and a
+// loss. In most models they are one table.
 #pragma once
+
+#include <optional>
 
 #include "model/model.h"
 
@@ -8,12 +11,14 @@ namespace nmt::model {
 class Embedding {
  public:
   // It is the layout's input stage, so it is made before any other stage begins.
-  Embedding(ParameterLayout& layout, int64_t vocabulary, int64_t width);
+  Embedding(ParameterLayout& layout, const ModelConfig& config);
+  // Adds what the output layer has of its own, as a stage after the decoder's. Returns that stage, if there is one.
+  std::optional<int> add_output_layer(ParameterLayout& layout);
 
-  // Makes the table of sinusoidal positions. Without this call, none are added.
+  // Makes the constants. Without this call, no sinusoidal positions are added.
   void place(Device& device, int64_t positions);
 
-  // Returns dropout(sqrt(width) table[id] + position).
+  // Returns dropout(scale table[id] + position).
   Tensor forward(const Pass& pass, const Tokens& tokens) const;
   void backward(const Pass& pass, const Tokens& tokens, const Tensor& d_out) const;
 
@@ -25,11 +30,15 @@ class Embedding {
   Tensor logits(const Pass& pass, const Tensor& x) const;
 
  private:
-  Tensor take_logits(const Pass& pass, DType type, int64_t rows) const;
+  // The part of a table that is in the softmax.
+  Tensor predicted(const Tensor& table) const { return table.row_range(first_output_, table.rows - first_output_); }
 
-  Param table_;
+  Conventions conventions_;
+  int64_t first_output_;
+  Param table_, output_, output_bias_;
   float scale_;
   DeviceBuffer positions_;
+  DeviceBuffer logit_bias_;  // fp32: the output bias, and far below all logits for an id that the model lacks
 };
 
 }  // namespace nmt::model

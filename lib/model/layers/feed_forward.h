@@ -18,6 +18,9 @@ class FeedForward {
   int stage_;
   Linear expand_, contract_;
   ResidualNorm norm_;
+  int64_t hidden_width_;
+  bool fused_;         // a plain ReLU is done by the GEMMs
+  Activate activate_;  // any other activation
 };
 
 }  // namespace nmt::model

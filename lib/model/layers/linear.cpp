@@ -12,10 +12,11 @@ std::vector<std::string> with_suffix(std::vector<std::string> names, const char*
 
 }  // namespace
 
-Linear::Linear(ParameterLayout& layout, const std::vector<std::string>& names, int64_t inputs, int64_t outputs_each)
+Linear::Linear(ParameterLayout& layout, const std::vector<std::string>& names, int64_t inputs, int64_t outputs_each,
+               bool biased)
     : weight_(layout.add_matrices(with_suffix(names, ".weight"), outputs_each, inputs,
                                   {.spread = 1 / std::sqrt(static_cast<float>(inputs))})),
-      bias_(layout.add_vectors(with_suffix(names, ".bias"), outputs_each, {})) {}
+      bias_(biased ? layout.add_vectors(with_suffix(names, ".bias"), outputs_each, {}) : Param{}) {}
 
 Tensor Linear::forward(const Pass& pass, const Tensor& x, Finish finish) {
   const Tensor out = pass.take(x.rows, weight_.rows);

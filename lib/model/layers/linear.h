@@ -1,4 +1,4 @@
-// The affine layer x W' + b.
+// The affine layer x W' + b, or without a bias x W'.
 #pragma once
 
 #include <string>
@@ -11,12 +11,15 @@ namespace nmt::model {
 class Linear {
  public:
   // Several names make one layer whose outputs lie side by side.
-  Linear(ParameterLayout& layout, const std::vector<std::string>& names, int64_t inputs, int64_t outputs_each);
+  Linear(ParameterLayout& layout, const std::vector<std::string>& names, int64_t inputs, int64_t outputs_each,
+         bool biased = true);
 
   // A layer before a ResidualNorm leaves its bias to that, which adds it, and sums its gradient, in passing.
   enum class Finish { bias, bias_relu, none };
 
   const Param& bias() const { return bias_; }
+  // For the dropout that belongs to this layer.
+  uint32_t site() const { return dropout_site(bias_ ? bias_ : weight_); }
 
   Tensor forward(const Pass& pass, const Tensor& x, Finish finish = Finish::bias);
   void forward_into(const Pass& pass, const Tensor& out, const Tensor& x, Finish finish = Finish::bias);

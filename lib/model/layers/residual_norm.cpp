@@ -6,8 +6,11 @@ ResidualNorm::ResidualNorm(ParameterLayout& layout, const std::string& norm_name
                            const Param& bias)
     : bias_(bias),
       gain_(layout.add_vectors({norm_name + ".weight"}, config.width, {.centre = 1})),
-      shift_(layout.add_vectors({norm_name + ".bias"}, config.width, {})),
-      pre_norm_(config.norm == NormPlace::pre) {}
+      pre_norm_(config.norm == NormPlace::pre),
+      centred_(config.conventions.norm_kind == NormKind::layer),
+      epsilon_(config.conventions.norm_epsilon) {
+  if (centred_) shift_ = layout.add_vectors({norm_name + ".bias"}, config.width, {});
+}
 
 Stream ResidualNorm::forward(const Pass& pass, const Tokens& tokens, const Tensor& residual, const Tensor& branch) {
   op_ = {.sum = branch,
@@ -18,7 +21,9 @@ Stream ResidualNorm::forward(const Pass& pass, const Tokens& tokens, const Tenso
          .residual = residual,
          .gain = pass.weight(gain_),
          .shift = pass.weight(shift_),
-         .dropout = {residual ? pass.dropout.residual : 0, dropout_site(gain_), tokens.dropout_keys}};
+         .dropout = {residual ? pass.dropout.residual : 0, dropout_site(gain_), tokens.dropout_keys},
+         .centred = centred_,
+         .epsilon = epsilon_};
   pass.run(op_);
   return {pre_norm_ ? op_.sum : op_.normed, op_.normed};
 }
@@ -33,7 +38,8 @@ void ResidualNorm::backward(const Pass& pass, const Stream& d) const {
                            .sum = op_.sum,
                            .statistics = op_.statistics,
                            .gain = op_.gain,
-                           .dropout = op_.dropout});
+                           .dropout = op_.dropout,
+                           .centred = centred_});
 }
 
 }  // namespace nmt::model

@@ -1,4 +1,4 @@
-// What follows each sublayer of a Transformer, as one op: bias, dropout, the residual sum, and a layer norm.
+// What follows each sublayer of a Transformer, as one op: bias, dropout, the residual sum, and a norm.
 #pragma once
 
 #include <string>
@@ -30,13 +30,9 @@ class ResidualNorm {
 
  private:
   Param bias_, gain_, shift_;
-  bool pre_norm_;
+  bool pre_norm_, centred_;
+  float epsilon_;
   AddNorm op_;
 };
-
-// A dropout site of its own for the layer that owns this parameter.
-inline uint32_t dropout_site(const Param& param) {
-  return static_cast<uint32_t>(param.offset / ParameterLayout::alignment);
-}
 
 }  // namespace nmt::model

@@ -6,7 +6,7 @@ namespace nmt::model {
 
 LstmModel::LstmModel(const ModelConfig& config)
     : Model(config),
-      embedding_(layout_, config.vocabulary, config.width),
+      embedding_(layout_, config),
       encoder_entry_(layout_, config, "model.encoder.layers.0.lstm_layer_norm"),
       encoder_(make_encoder()),
       decoder_entry_(layout_, config, "model.decoder.layers.0.lstm_layer_norm") {

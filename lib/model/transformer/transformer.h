@@ -1,4 +1,4 @@
-// The Transformer of Vaswani et al. 2017, pre- or post-norm, with one embedding for source, target and output.
+// The Transformer of Vaswani et al. 2017, pre- or post-norm, in all the variants that Conventions describes.
 #pragma once
 
 #include "model/layers/attention.h"
@@ -11,7 +11,7 @@ class Transformer : public Model {
  public:
   explicit Transformer(const ModelConfig& config);
 
-  void place(Device& device) override { embedding_.place(device, longest_output() + 1); }
+  void place(Device& device) override;
   void compute_loss(const Pass& pass, const PackedBatch& batch, const Objective& objective) override;
   std::unique_ptr<Decoding> start_decoding(const Pass& pass, const Tokens& source, int64_t total_rows) override;
 
@@ -29,6 +29,8 @@ class Transformer : public Model {
 
   std::vector<EncoderLayer> make_encoder();
   std::vector<DecoderLayer> make_decoder();
+  // What some models do to the result of a stack, in place. The same call takes its gradient back.
+  void finish_stack(const Pass& pass, const Tokens& tokens, const Tensor& x, bool is_decoder) const;
   Tensor encode(const Pass& pass, const Tokens& source);
   Tensor decode(const Pass& pass, const PackedBatch& batch, const Tensor& encoded);
   void encode_backward(const Pass& pass, const Tokens& source, const Tensor& d_encoded) const;
@@ -37,9 +39,12 @@ class Transformer : public Model {
   // In the order of the layout.
   Embedding embedding_;
   StackEntry encoder_entry_;
+  RelativePositions encoder_positions_;
   std::vector<EncoderLayer> encoder_;
   StackEntry decoder_entry_;
+  RelativePositions decoder_positions_;
   std::vector<DecoderLayer> decoder_;
+  std::optional<int> output_stage_;  // of the output layer's own parameters
 };
 
 }  // namespace nmt::model

@@ -52,7 +52,7 @@ void Exchange::add_slices(Parcel& parcel, const Piece& piece, const Tensor& rows
 void Exchange::set_input_ids(std::span<const int32_t> ids) {
   if (!router_) return;
   is_input_.assign(table_.rows, 0);
-  is_input_[model::end_of_sentence] = is_input_[model::hidden_word] = 1;
+  std::fill_n(is_input_.begin(), 4, 1);  // any control id may start the decoder
   for (const int32_t id : ids) is_input_[id] = 1;
   rows_.clear();
   for (Parcel* parcel : {&parcels_.front(), &parcels_.back()}) {

@@ -1,0 +1,107 @@
+#include "checkpoint/config_fields.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace nmt::checkpoint {
+namespace {
+
+// A truth value with its two spellings.
+struct Switch {
+  bool& value;
+  const char *on = "yes", *off = "no";
+};
+
+// Calls visit(name, member) for each field that every format has.
+template <class Visit>
+void for_first_fields(model::ModelConfig& config, const Visit& visit) {
+  visit("architecture", config.architecture);
+  visit("vocabulary", config.vocabulary);
+  visit("encoder_layers", config.encoder_layers);
+  visit("decoder_layers", config.decoder_layers);
+  visit("width", config.width);
+  visit("ffn", config.ffn);
+  visit("heads", config.heads);
+  visit("max_length", config.max_length);
+  visit("norm", config.norm);
+  visit("norm_epsilon", config.conventions.norm_epsilon);
+  visit("activation", config.conventions.activation);
+  if (config.architecture != model::Architecture::lstm) visit("positions", config.conventions.positions);
+  visit("first_position", config.conventions.first_position);
+  visit("embedding_scale", Switch{config.conventions.scaled_embedding, "sqrt-width", "none"});
+  visit("tied", Switch{config.conventions.tied_output, "source,target,output", "source,target"});
+}
+
+// Likewise for those that came with format 2.
+template <class Visit>
+void for_further_fields(model::Conventions& conventions, const Visit& visit) {
+  visit("norm_kind", conventions.norm_kind);
+  visit("gated", Switch{conventions.gated});
+  visit("biases", Switch{conventions.biases});
+  visit("relative_buckets", conventions.relative_buckets);
+  visit("relative_reach", conventions.relative_reach);
+  visit("head_width", conventions.head_width);
+  visit("scaled_attention", Switch{conventions.scaled_attention});
+  visit("scaled_output", Switch{conventions.scaled_output});
+  visit("final_dropout", Switch{conventions.final_dropout});
+  visit("output_bias", Switch{conventions.output_bias});
+  visit("has_bos", Switch{conventions.has_bos});
+  visit("fixed_padding", Switch{conventions.fixed_padding});
+  visit("decoder_start", conventions.decoder_start);
+  visit("target_tag", conventions.target_tag);
+}
+
+struct Writer {
+  Fields& fields;
+
+  void operator()(const char* name, int32_t value) const { fields[name] = std::to_string(value); }
+  void operator()(const char* name, float value) const {
+    fields[name] = value == 1e-5F ? "1e-5" : fmt::format("{}", value);
+  }
+  void operator()(const char* name, const Switch& choice) const {
+    fields[name] = choice.value ? choice.on : choice.off;
+  }
+  void operator()(const char* name, Named auto value) const { fields[name] = name_of(value); }
+};
+
+struct Reader {
+  const Fields& fields;
+
+  void operator()(const char* name, int32_t& value) const {
+    value = static_cast<int32_t>(integer_field(fields, name, 0, INT32_MAX));
+  }
+  void operator()(const char* name, float& value) const {
+    value = static_cast<float>(std::clamp(number_field(fields, name), 0.0, 1.0));
+  }
+  void operator()(const char* name, const Switch& choice) const {
+    choice.value = text_field(fields, name) == choice.on;
+  }
+  template <Named Enum>
+  void operator()(const char* name, Enum& value) const {
+    value = named_field<Enum>(fields, name);
+  }
+};
+
+}  // namespace
+
+Fields config_fields(const model::ModelConfig& config) {
+  Fields fields{{"positions", "none"}};
+  model::ModelConfig copy = config;
+  for_first_fields(copy, Writer{fields});
+  if (config.conventions != model::Conventions{}) for_further_fields(copy.conventions, Writer{fields});
+  return fields;
+}
+
+model::ModelConfig parse_config(const Fields& fields) {
+  model::ModelConfig config;
+  for_first_fields(config, Reader{fields});
+  if (fields.contains("norm_kind")) for_further_fields(config.conventions, Reader{fields});
+  for (const auto& [name, value] : config_fields(config)) {
+    if (text_field(fields, name) != value) fail("its model has a kind of {} that this release does not know", name);
+  }
+  if (const std::string problem = model::config_problem(config); !problem.empty()) fail("{}", problem);
+  return config;
+}
+
+}  // namespace nmt::checkpoint

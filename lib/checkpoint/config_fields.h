@@ -1,0 +1,14 @@
+// A model's description as the named values that a checkpoint stores. See nmt-checkpoint(5).
+#pragma once
+
+#include "base/fields.h"
+#include "model/config.h"
+
+namespace nmt::checkpoint {
+
+// A model with the default conventions has only the fields of format 1.
+Fields config_fields(const model::ModelConfig& config);
+// Throws Error.
+model::ModelConfig parse_config(const Fields& fields);
+
+}  // namespace nmt::checkpoint
