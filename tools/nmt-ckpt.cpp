@@ -1,4 +1,4 @@
-// nmt-ckpt: shows, checks, compares, shrinks and exports checkpoints.
+// nmt-ckpt: shows, checks, compares, shrinks, imports and exports checkpoints.
 #include "base/command_line.h"
 #include "base/message.h"
 #include "base/overwrite.h"
@@ -6,6 +6,7 @@
 #include "checkpoint/inspect.h"
 #include "checkpoint/run_folder.h"
 #include "convert/export.h"
+#include "convert/import.h"
 
 namespace nmt {
 namespace {
@@ -32,10 +33,18 @@ int verify(const std::string& path) {
   return status;
 }
 
+void declare_direction(Command& command, convert::Direction& direction) {
+  command.option("--prefix", "TEXT", "Words to put before each source, as T5 needs",
+                 [&](const std::string& text) { direction.prefix = text; });
+  command.option("--langs", "SRC,TGT", "The languages, as the model names them",
+                 [&](const std::string& text) { direction.set_languages(text); });
+}
+
 int run(CommandLine& command) {
   std::string path, other, output, dtype = "fp32", format = "hf";
   bool json = false, no_statistics = false, segmented = false;
   int threads = 1;
+  convert::Direction direction;
   const auto subcommand = [&](const char* name, const char* description, const char* example) {
     Command made = command.subcommand(name, description, example);
     made.text("CKPT", "CKPT", path, "A checkpoint, or a run folder").required();
@@ -55,6 +64,13 @@ int run(CommandLine& command) {
       subcommand("strip", "Keep only what translation needs", "nmt-ckpt strip run --dtype bf16 -o model.safetensors");
   strip.choice("--dtype", dtype, {"fp32", "bf16", "fp16"}, "The type of the weights");
   strip.text("-o,--output", "FILE", output, "The file to write").required();
+  Command importing =
+      command.subcommand("import", "Make a checkpoint of a Marian, M2M100, NLLB or T5 model, or of an export",
+                         "nmt-ckpt import t5-small --langs en,de -o t5.safetensors");
+  importing.text("DIR", "DIR", path, "A Hugging Face folder").required();
+  importing.text("-o,--output", "FILE", output, "The file to write").required();
+  declare_direction(importing, direction);
+  importing.threads(threads);
   Command exporting =
       subcommand("export", "Write a folder for transformers and CTranslate2", "nmt-ckpt export run -o hf");
   exporting.choice("--format", format, {"hf"}, "Hugging Face");
@@ -62,8 +78,14 @@ int run(CommandLine& command) {
   exporting.text("-o,--output", "DIR", output, "The folder to write").required();
   command.parse();
 
-  if (path.empty()) fail_usage("name a subcommand: inspect, verify, diff, strip or export; see nmt-ckpt --help");
+  if (path.empty())
+    fail_usage("name a subcommand: inspect, verify, diff, strip, import or export; see nmt-ckpt --help");
   if (verifying.chosen()) return verify(path);
+  if (importing.chosen()) {
+    if (path_exists(path)) refuse_overwriting({"-o", output}, checkpoint::files_behind(path));
+    note("wrote {}, {}", output, convert::import_model(path, output, direction));
+    return 0;
+  }
   const checkpoint::Checkpoint checkpoint = checkpoint::open_checkpoint(path);
   if (diff.chosen()) {
     const checkpoint::Comparison comparison =
@@ -92,6 +114,6 @@ int run(CommandLine& command) {
 
 int main(int argc, char** argv) {
   return nmt::run_tool(
-      {"nmt-ckpt", "Shows, checks, compares, shrinks and exports checkpoints.", "nmt-ckpt inspect run"}, argc, argv,
-      nmt::run);
+      {"nmt-ckpt", "Shows, checks, compares, shrinks, imports and exports checkpoints.", "nmt-ckpt inspect run"}, argc,
+      argv, nmt::run);
 }

@@ -34,12 +34,6 @@ Node split_at(const std::string& regex, const char* behaviour) {
   return {{"type", "Split"}, {"pattern", {{"Regex", regex}}}, {"behavior", behaviour}, {"invert", false}};
 }
 
-std::string regex_for(std::string_view text) {
-  std::string regex;
-  while (!text.empty()) regex += fmt::format("\\x{{{:X}}}", static_cast<uint32_t>(text::take_character(text)));
-  return regex;
-}
-
 // The characters of the vocabulary that NFC would replace even where they stand alone, such as U+095B in Hindi.
 std::set<std::string> unstable_characters(const tokenizer::Vocabulary& vocabulary) {
   std::set<char32_t> codes;
@@ -160,6 +154,12 @@ bool is_lossless(const tokenizer::SentencePieceFile& file, const tokenizer::Voca
 }
 
 }  // namespace
+
+std::string regex_for(std::string_view text) {
+  std::string regex;
+  while (!text.empty()) regex += fmt::format("\\x{{{:X}}}", static_cast<uint32_t>(text::take_character(text)));
+  return regex;
+}
 
 std::string tokenizer_obstacle(const tokenizer::Lexicon& lexicon, bool segmented) {
   const tokenizer::Vocabulary& vocabulary = lexicon.vocabulary();

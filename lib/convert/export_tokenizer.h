@@ -10,6 +10,9 @@ namespace nmt::convert {
 // Why no such file can give the same ids, with the cure; empty if one can.
 std::string tokenizer_obstacle(const tokenizer::Lexicon& lexicon, bool segmented);
 
+// A pattern that matches just this text.
+std::string regex_for(std::string_view text);
+
 std::string tokenizer_json(const tokenizer::Lexicon& lexicon, bool segmented);
 std::string tokenizer_config_json(int32_t most_tokens);
 

@@ -1,0 +1,27 @@
+// The tokens of a pretrained model, with the ids that transformers gives them, and its SentencePiece models.
+#pragma once
+
+#include "convert/tokenizer_json.h"
+#include "tokenizer/imported_file.h"
+
+namespace nmt::convert {
+
+struct ForeignTokens {
+  std::string source_model, target_model;  // as in ImportedFile
+  TokenMap tokens;
+  TokenMap tags;  // those of them that stay whole, but that SentencePiece does not know
+};
+
+// `settings` is tokenizer_config.json. Tokens from id `size` on have no row in the model, and are left out.
+ForeignTokens read_foreign_tokens(const std::string& folder, const JsonFile& settings, tokenizer::Family family,
+                                  int32_t size);
+
+// What transformers calls the family's tokenizer, and its SentencePiece model for the source.
+std::string tokenizer_class(tokenizer::Family family);
+std::string model_file_name(tokenizer::Family family);
+
+// The languages of an M2M100 tokenizer whose language_codes is `set`, in the order of their ids; none for an unknown
+// set.
+std::vector<std::string> m2m100_languages(std::string_view set);
+
+}  // namespace nmt::convert
