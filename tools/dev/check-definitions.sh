@@ -15,5 +15,5 @@ trap 'rm -rf "$work"' EXIT
 
 # shellcheck disable=SC2016 # The inner shell expands them.
 printf '%s\n' "${sources[@]}" | xargs -P "$(nproc)" -I {} \
-  bash -c 'g++ "${@:2}" -Wno-error -O0 -flto -c "$1" -o "$0/${1//\//-}.o"' "$work" {} "${@:2}"
+  bash -c 'g++ "${@:2}" -Wno-error -Wno-subobject-linkage -O0 -flto -c "$1" -o "$0/${1//\//-}.o"' "$work" {} "${@:2}"
 g++ -flto -Wodr -Werror=odr -Werror=lto-type-mismatch -r "$work"/*.o -o "$work/linked"
