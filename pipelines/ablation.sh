@@ -5,13 +5,13 @@
 #
 #   --data DIR, --valid DIR  training and validation shards
 #   --ranks N             2
-#   --updates N           of the baseline; 1000. Every row trains on as many tokens, a leg
-#   --legs N              a row that has not reached the target goes on, for at most this many legs; 3
-#   --perplexity X        the target; by default what the baseline reached in three quarters of its leg
-#   --checks N            validations in a leg; 12
+#   --updates N           of the baseline; 1000. Every row trains on as many tokens, which is one trial
+#   --legs N              a row that has not reached the target goes on, for at most this many trials; 3
+#   --perplexity X        the target; by default what the baseline reached in three quarters of its trial
+#   --checks N            validations in a trial; 12
 #   --batch-factor N      how much larger the large batch is; 2
 #   --rate-factor X       how much higher the higher rate is; 2
-#   --passes N            how many passes accumulation joins into an update; 4
+#   --passes N            how many micro-batches accumulation joins into an update; 4
 #   --link RATE           put each rank on a test host with a link of this rate, such as 1gbit; needs root
 #   --launcher 'COMMAND'  start the ranks with this, where {} is their number; by default mpirun on this machine
 #   -o DIR                keep the logs there
@@ -24,7 +24,7 @@
 # shellcheck source=pipelines/study.bash
 source "$(dirname "$0")/study.bash"
 
-valid='' ranks=2 updates=1000 legs=3 target='' checks=12 batch_factor=2 rate_factor=2 passes=4
+valid='' ranks=2 updates=1000 trials=3 target='' checks=12 batch_factor=2 rate_factor=2 passes=4
 techniques=(16-bit 'large batch' 'higher rate' accumulation overlap)
 
 own_option() {
@@ -32,7 +32,7 @@ own_option() {
     --valid) valid=$2 ;;
     --ranks) need_count "$@" && ranks=$2 ;;
     --updates) need_count "$@" && updates=$2 ;;
-    --legs) need_count "$@" && legs=$2 ;;
+    --legs) need_count "$@" && trials=$2 ;;
     --checks) need_count "$@" && checks=$2 ;;
     --batch-factor) need_count "$@" && batch_factor=$2 ;;
     --passes) need_count "$@" && passes=$2 ;;
@@ -52,35 +52,35 @@ probe() {
     wrong_usage "scale-lr and no-overlap would change every row, so leave them out"
   base_rate=$(from_log probe start.settings.lr)
   base_batch=$(from_log probe 'start.settings["batch-tokens"]')
-  # A pass is capped on both sides, and the ranks' shares vary a little.
-  base_pass=$(from_log probe "start.data | [1, total(.source_tokens) / total(.target_tokens)] | max * 1.2 * $base_batch / $ranks | ceil")
+  # A micro-batch is capped on both sides, and the ranks' shares vary a little.
+  base_micro_batch=$(from_log probe "start.data | [1, total(.source_tokens) / total(.target_tokens)] | max * 1.2 * $base_batch / $ranks | ceil")
 }
 
 # train_row RUN TECHNIQUE...: the rate is the same function of the tokens in all rows, but for its factor, and does
-# not depend on the limit. So a row can go on for another leg, and no row gains by a decay that ends at the target.
+# not depend on the limit. So a row can go on for another trial, and no row gains by a decay that ends at the target.
 train_row() {
-  local run=$1 technique leg steps factor=1 pass=$base_pass rate=$base_rate
+  local run=$1 technique trial steps factor=1 micro_batch=$base_micro_batch rate=$base_rate
   local types=(--precision fp32 --wire fp32) overlap=(--no-overlap)
   for technique in "${@:2}"; do
     case $technique in
       16-bit) types=(--precision auto --wire bf16) ;;
-      'large batch') factor=$((factor * batch_factor)) pass=$((pass * batch_factor)) ;;
+      'large batch') factor=$((factor * batch_factor)) micro_batch=$((micro_batch * batch_factor)) ;;
       'higher rate') rate=$(jq --null-input --arg rate "$rate" "\$rate | tonumber * $rate_factor * 1e9 | round / 1e9") ;;
       accumulation) factor=$((factor * passes)) ;;
       overlap) overlap=() ;;
     esac
   done
   steps=$(((updates + factor - 1) / factor))
-  for ((leg = 1; leg <= legs; leg++)); do
+  for ((trial = 1; trial <= trials; trial++)); do
     train "$run" "$ranks" --valid "$valid" "${types[@]}" "${overlap[@]}" --batch-tokens $((base_batch * factor)) \
-      --micro-tokens "$pass" --lr "$rate" --schedule inverse-sqrt --warmup $(((steps + 4) / 5)) \
-      --valid-every $(((steps + checks - 1) / checks)) --log-every $(((steps + checks - 1) / checks)) --max-updates $((leg * steps))
+      --micro-tokens "$micro_batch" --lr "$rate" --schedule inverse-sqrt --warmup $(((steps + 4) / 5)) \
+      --valid-every $(((steps + checks - 1) / checks)) --log-every $(((steps + checks - 1) / checks)) --max-updates $((trial * steps))
     [[ -n $target && $(from_log "$run" "diverged or reaching($target) != null") == false ]] || break
   done
   drop_checkpoints "$run"
 }
 
-# Short of the baseline's end, so that a row which differs from it only by rounding needs no second leg.
+# Short of the baseline's end, so that a row which differs from it only by rounding needs no second trial.
 choose_target() {
   [[ $(from_log baseline diverged) == false ]] || die "the baseline diverged; give a lower --lr after --"
   target=$(from_log baseline 'curve | .[:length * 0.75 | ceil] | map(.nll) | min | exp * 10 | ceil / 10')

@@ -91,7 +91,7 @@ is_own_folder() {
 
 # Apart from a recipe's download, and what a first attempt left that could not write input.txt.
 is_empty_folder() {
-  [[ -z $(cd "$dir" && find . \( -path ./download -o -path "./$PARTIAL*" -o -path ./input.txt.partial \) -prune -o -not -type d -print -quit) ]]
+  [[ -z $(env -C "$dir" find . \( -path ./download -o -path "./$PARTIAL*" -o -path ./input.txt.partial \) -prune -o -not -type d -print -quit) ]]
 }
 
 # Nothing but the files named here is ever deleted or replaced in DIR, and none of them may be an input.

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains English-to-German on WMT16 with 32,768 joint pieces, and scores it on newstest2014.
+# Trains English-to-German on WMT16 with 32,768 joint subwords, and scores it on newstest2014.
 #
 #   [RECIPE=base|big] pipelines/wmt16-en-de.sh [FOLDER] [-o DIR] [PIPELINE OPTION]... [-- NMT-TRAIN FLAGS]
 #

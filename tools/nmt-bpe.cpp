@@ -92,7 +92,7 @@ struct Apply {
     command.number("--dropout", options.dropout, 0, 1, "BPE-dropout: the chance to leave out a merge at each step");
     command.number("--seed", options.seed, 0, 9e18, "For --dropout");
     command.text("--vocabulary", "FILE", allowed_path,
-                 "Codes only: split pieces that this list of `token count` lacks");
+                 "Codes only: split subwords that this list of `token count` lacks");
     command.number("--vocabulary-threshold", threshold, 1, 9e18, "The least count at which that list has a token");
     command.texts("--reserve", "TOKEN", reserved, "Codes only: a word that stays whole, such as '<2de>'");
   }
@@ -135,10 +135,10 @@ int run(CommandLine& command) {
   Command learning =
       command.subcommand("learn", "Learn a tokenizer", "nmt-bpe learn train.tsv --vocab-size 8000 -o bpe");
   learn.declare(learning);
-  Command applying = command.subcommand("apply", "Cut text into pieces (the default)", "nmt-bpe -m bpe train.tsv");
+  Command applying = command.subcommand("apply", "Cut text into subwords (the default)", "nmt-bpe -m bpe train.tsv");
   apply.declare_files(applying);
   apply.declare_segmenting(applying);
-  Command decoding = command.subcommand("decode", "Join pieces into text", "nmt-bpe decode -m bpe pieces.txt");
+  Command decoding = command.subcommand("decode", "Join subwords into text", "nmt-bpe decode -m bpe subwords.txt");
   apply.declare_files(decoding);
   command.default_subcommand("apply");
   command.parse();
@@ -151,7 +151,7 @@ int run(CommandLine& command) {
 
 int main(int argc, char** argv) {
   return nmt::run_tool({"nmt-bpe",
-                        "Learns subword pieces, cuts text into them, and joins them again:\n"
+                        "Learns subwords, cuts text into them, and joins them again:\n"
                         "  nmt-bpe learn [FILE]... --vocab-size N [--reserve TOKEN]... -o BPE\n"
                         "  nmt-bpe [apply] -m BPE [FILE] [--dropout P --seed N] [--threads N]\n"
                         "  nmt-bpe decode -m BPE [FILE]",
