@@ -67,10 +67,13 @@ $(BUILD)/base/precompiled.h.gch/%: lib/base/precompiled.h | $(BUILD)/packages-fo
 	@mkdir -p $(@D)
 	@$(CXX) $(COMMON_CXXFLAGS) $(if $(filter cold,$*),-O0) -x c++-header $< -o $@
 
+# Highway includes each kernel again from a header of its own, so the compiler takes our headers for the system's.
+LIST_HEADERS = $(if $(filter lib/device/cpu/%,$<),-MD,-MMD)
+
 $(BUILD)/%.o: %.cpp | $(PRECOMPILED) $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	@echo "compile $<"
-	@$(CXX) $(USE_PRECOMPILED) $(ALL_CXXFLAGS) $(OPTIMISE) -MMD -MP -c $< -o $@
+	@$(CXX) $(USE_PRECOMPILED) $(ALL_CXXFLAGS) $(OPTIMISE) $(LIST_HEADERS) -MP -c $< -o $@
 
 # Changes when the set of sources does, so that the archive never keeps a stale member.
 $(BUILD)/sources: FORCE

@@ -1,6 +1,5 @@
 // nmt-train: trains a translation model on shards, alone or under mpirun.
 #include "base/command_line.h"
-#include "train/settings.h"
 #include "train/signals.h"
 #include "train/trainer.h"
 
@@ -9,8 +8,8 @@ namespace {
 
 int run(CommandLine& command) {
   train::catch_pause_signals();
-  Fields given;
-  train::declare_settings(command, given);
+  train::SettingSet given;
+  given.declare(command);
   // Joining needs --timeout, but only once the ranks have joined can one of them speak for all about wrong flags.
   std::exception_ptr wrong_flags;
   try {
@@ -18,7 +17,7 @@ int run(CommandLine& command) {
   } catch (const UsageError&) {
     wrong_flags = std::current_exception();
   }
-  const std::unique_ptr<comm::Cluster> cluster = comm::Cluster::join(train::parse_settings(given).timeout);
+  const std::unique_ptr<comm::Cluster> cluster = comm::Cluster::join(given->timeout);
   cluster->together([&] {
     if (wrong_flags) std::rethrow_exception(wrong_flags);
   });

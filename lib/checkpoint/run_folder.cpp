@@ -151,14 +151,4 @@ Checkpoint open_checkpoint(const std::string& path) {
   }
 }
 
-void prune_checkpoints(const std::string& run, int64_t keep_last, int64_t keep_best) {
-  const std::vector<std::string> newest = list_checkpoints(run);
-  std::vector<std::string> best = rank_checkpoints(run);
-  best.resize(std::min(std::ssize(best), keep_best));
-  for (int64_t i = keep_last; i < std::ssize(newest); ++i) {
-    if (std::find(best.begin(), best.end(), newest[i]) != best.end()) continue;
-    if (unlink(newest[i].c_str()) != 0 && errno != ENOENT) fail_system("remove", newest[i]);
-  }
-}
-
 }  // namespace nmt::checkpoint

@@ -24,9 +24,6 @@ std::vector<std::string> rank_checkpoints(const std::string& run);
 // pipelines/train.sh is its model, or its run while it has none. The choice is printed.
 Checkpoint open_checkpoint(const std::string& path);
 
-// Removes all but the newest `keep_last` and the best `keep_best`.
-void prune_checkpoints(const std::string& run, int64_t keep_last, int64_t keep_best);
-
 // Whether the path is something that open_checkpoint() takes, as against a tokenizer or shards.
 bool holds_model(const std::string& path);
 

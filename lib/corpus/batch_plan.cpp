@@ -35,7 +35,7 @@ PairRange rank_share(std::span<const PairView> pairs, const PairCost& cost, std:
   return range;
 }
 
-size_t next_pass_size(std::span<const PairView> pairs, int64_t micro_tokens) {
+size_t next_micro_batch_size(std::span<const PairView> pairs, int64_t micro_tokens) {
   int64_t sources = 0, targets = 0;
   const auto add = [&](const PairView& pair) {
     sources += std::ssize(pair.source) + 1;

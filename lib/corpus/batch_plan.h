@@ -1,4 +1,5 @@
-// Divides the pairs of an update among the ranks, and a rank's pairs into passes. Neither changes the update.
+// Divides the pairs of an update among the ranks, and a rank's pairs into micro-batches.
+// Neither changes the update.
 #pragma once
 
 #include <span>
@@ -23,8 +24,8 @@ struct PairRange {
 // One rank's pairs, when each rank gets cost in proportion to its speed. The range may be empty.
 PairRange rank_share(std::span<const PairView> pairs, const PairCost& cost, std::span<const double> speeds, int rank);
 
-// How many of these pairs the next pass takes: at least one, else at most `micro_tokens` on each side.
-// The passes come out nearly equal, as communication hides only behind the first and the last.
-size_t next_pass_size(std::span<const PairView> pairs, int64_t micro_tokens);
+// How many of these pairs the next micro-batch takes: at least one, else at most `micro_tokens` on each side.
+// They come out nearly equal, as communication hides only behind the first and the last.
+size_t next_micro_batch_size(std::span<const PairView> pairs, int64_t micro_tokens);
 
 }  // namespace nmt::corpus

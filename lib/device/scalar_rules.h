@@ -61,16 +61,17 @@ struct StepState {
 struct StepRules {
   float clip = 0;            // 0: never
   int32_t scale_window = 0;  // clean updates before the scale doubles; 0: the scale is fixed
+  float divisor = 1;         // of the gradient, beside the loss scale
 };
 
 // `squares` is the squared norm of the scaled gradient, and `loss` the summed loss, both over all ranks.
 NMT_ANY_DEVICE inline void judge_update(StepState& state, const StepRules& rules, float squares, float loss) {
   constexpr float largest_float = 3.4028234e38F, largest_scale = 16777216.0F;
-  const float norm = sqrtf(squares) / state.loss_scale;
+  const float scale = state.loss_scale * rules.divisor, norm = sqrtf(squares) / scale;
   const bool finite = norm <= largest_float && fabsf(loss) <= largest_float;
   state.skip = finite ? 0 : 1;
   state.gradient_norm = norm;
-  state.gradient_factor = (rules.clip > 0 && norm > rules.clip ? rules.clip / norm : 1.0F) / state.loss_scale;
+  state.gradient_factor = (rules.clip > 0 && norm > rules.clip ? rules.clip / norm : 1.0F) / scale;
   state.adam_steps += finite ? 1 : 0;
   if (rules.scale_window == 0) return;
   if (!finite) {

@@ -79,6 +79,15 @@ RunLog::RunLog(const std::string& path, uint64_t keep_bytes)
   if (size_ < file_.size()) file_.truncate(size_);
 }
 
+bool RunLog::is_open_ended(const std::string& path, uint64_t bytes) {
+  if (!path_exists(path)) return false;
+  const File file = File::open_for_reading(path);
+  if (file.size() < bytes) return false;
+  std::string rest(std::min<uint64_t>(file.size() - bytes, 1 << 20), '\0');
+  file.read_at(bytes, rest);
+  return std::ranges::count(rest, '\n') <= (rest.starts_with(R"({"event":"trace")") ? 1 : 0);
+}
+
 void RunLog::write(std::string_view event, const Record& record) {
   const std::string line =
       fmt::format("{{\"event\":{},\"time\":{:.3f},{}}}\n", json_text(event), unix_seconds(), record.members());

@@ -10,6 +10,7 @@
 namespace nmt::telemetry {
 
 constexpr int run_log_format_version = 1;
+constexpr std::string_view run_log_name = "log.jsonl", run_log_start = R"({"event":"start","time":)";
 
 // A JSON object in the making. A number that is not finite is written as null.
 class Record {
@@ -39,6 +40,9 @@ class RunLog {
   // Keeps the whole lines within the first `keep_bytes`, which is how a resumed run forgets the updates that it lost.
   // An `end` record right after them lost nothing, and stays too.
   RunLog(const std::string& path, uint64_t keep_bytes);
+
+  // Whether the log stops at `bytes`, but for a trace or a record that was cut short.
+  static bool is_open_ended(const std::string& path, uint64_t bytes);
 
   void write(std::string_view event, const Record& record);
   uint64_t size() const { return size_; }

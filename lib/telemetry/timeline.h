@@ -10,6 +10,8 @@
 
 namespace nmt::telemetry {
 
+constexpr std::string_view trace_file_name = "trace.json", trace_file_start = R"({"otherData":{"format_version":)";
+
 // Slices of one lane nest.
 enum class Lane : uint8_t { compute, communication, data };
 

@@ -1,44 +1,34 @@
 // Measures the current weights on held-out pairs, with the work shared among the ranks.
 #pragma once
 
-#include "comm/cluster.h"
 #include "decode/beam_search.h"
-#include "train/replica.h"
+#include "train/monitor/monitor.h"
 
 namespace nmt::train {
 
-struct ValidationSet {
-  std::string name;
-  corpus::Batch batch;  // all of it
-};
-
-// Leaves out pairs over `max_length`.
-ValidationSet load_validation_set(const corpus::ShardFolder& folder, int64_t max_length);
-
-// The first pairs that a run trains on. Measured as a validation set is, they show what the model has memorised.
-corpus::Batch load_training_sample(const std::vector<corpus::WeightedFolder>& data,
-                                   corpus::BatchStream::Options options, const ValidationSet& like);
-
-struct Losses {
-  double loss = 0, nll = 0;  // nats a target token
-};
-
-// Every rank makes each call, and gets the same answer.
+// Every rank makes each call, and gets the same answer. Each throws Diverged if the weights are ruined.
 class Validator {
  public:
-  Validator(comm::Cluster& cluster, Replica& replica, tokenizer::Lexicon lexicon, float smoothing);
+  Validator(comm::Cluster& cluster, const RunSetup& setup, Replica& replica, Monitor& monitor);
 
-  Losses losses(std::span<const corpus::PairView> pairs);
-  // Of real beam search, as nmt-translate and nmt-score would give it by default.
-  double bleu(std::span<const corpus::PairView> pairs);
+  // Measures and logs every set. The first gives the result.
+  Assessment validate();
+  // Tries a few pairs of this batch, as no loss has yet shown what the last update did to the weights.
+  Assessment spot_check(const corpus::Batch& batch);
 
  private:
   std::span<const corpus::PairView> own_share(std::span<const corpus::PairView> pairs) const;
+  Losses losses(std::span<const corpus::PairView> pairs);
+  Assessment assess(const Losses& losses) const;
+  // Of real beam search, as nmt-translate and nmt-score would give it by default.
+  double bleu(std::span<const corpus::PairView> pairs);
 
   comm::Cluster& cluster_;
+  const RunSetup& setup_;
   Replica& replica_;
-  tokenizer::Lexicon lexicon_;
-  float smoothing_;
+  Monitor& monitor_;
+  // The first pairs that the run trains on. Measured as a validation set is, they show what the model has memorised.
+  corpus::Batch training_sample_;
   device::DeviceBuffer totals_;
   std::optional<decode::BeamSearch> search_;
 };

@@ -92,17 +92,16 @@ TEST_CASE("the mean is summed in double, and the mean of copies is the original"
                    "vocabulary 9");
 }
 
-TEST_CASE("pruning keeps the best apart from the newest, and a run means its best") {
+TEST_CASE("a run means its best intact checkpoint") {
   const test::TempFolder run;
   const std::vector<double> losses{5, 2, 3, 4, 0, 6, 0};  // 0: not validated
   for (int64_t update = 1; update <= std::ssize(losses); ++update) {
     CheckpointHeader header{.update = update};
     if (losses[update - 1] > 0) header.score = {Metric::loss, losses[update - 1]};
     write_constant(checkpoint_path(run.path(), update), 1, header);
-    prune_checkpoints(run.path(), 2, 2);
   }
   const auto at = [&](int update) { return checkpoint_path(run.path(), update); };
-  CHECK(list_checkpoints(run.path()) == std::vector{at(7), at(6), at(3), at(2)});
+  CHECK(list_checkpoints(run.path()) == std::vector{at(7), at(6), at(5), at(4), at(3), at(2), at(1)});
   CHECK(open_checkpoint(run.path()).path() == at(2));
   std::filesystem::resize_file(at(2), 100);
   CHECK(open_checkpoint(run.path()).path() == at(3));

@@ -114,7 +114,7 @@ TEST_CASE("ranks get every pair once, with costs in proportion to their speeds, 
 
     const auto cap = static_cast<int64_t>(50 + random.below(900));
     for (std::span<const PairView> rest = pairs; !rest.empty();) {
-      const size_t count = next_pass_size(rest, cap);
+      const size_t count = next_micro_batch_size(rest, cap);
       int64_t sources = 0;
       for (const PairView& pair : rest.first(count)) sources += std::ssize(pair.source) + 1;
       REQUIRE(count > 0);

@@ -3,7 +3,7 @@
 
 #include "checkpoint/checkpoint.h"
 #include "fuzz/fuzzing.h"
-#include "train/run_state.h"
+#include "train/state/run_state.h"
 
 void nmt::fuzz::read_input(std::string_view input) {
   constexpr std::string_view key = R"("nmt.header_checksum":")";

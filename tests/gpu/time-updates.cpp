@@ -10,8 +10,9 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "device/open_device.h"
-#include "train/recipe.h"
-#include "train/updater.h"
+#include "train/settings/choices.h"
+#include "train/update/schedule.h"
+#include "train/update/updater.h"
 
 using namespace nmt;
 
@@ -47,11 +48,10 @@ void set_weights(device::Device& device, const model::ParameterLayout& layout, c
 }
 
 void time_updates(const std::string& arch, const std::string& norm, int updates) {
-  train::Settings settings =
-      train::parse_settings(train::settings_for_new_run({{"arch", arch}, {"norm", norm}, {"max-updates", "1"}}, {}));
-  settings.model.vocabulary = vocabulary;
+  const train::Settings settings =
+      *train::settings_for_new_run(train::SettingSet(Fields{{"arch", arch}, {"norm", norm}, {"max-updates", "1"}}), {});
   const auto device = device::open_device({.kind = device::DeviceKind::cuda});
-  const auto model = model::make_model(settings.model);
+  const auto model = model::make_model(train::model_of(settings, {.vocabulary = vocabulary}));
   const DType type = device->traits().precision;
   const int64_t room = device->free_bytes() - train::state_bytes(model->layout(), type, 1, false);
   comm::Cluster cluster(nullptr, "");
@@ -59,7 +59,7 @@ void time_updates(const std::string& arch, const std::string& norm, int updates)
   const auto updater = train::Updater::make({settings, cluster, replica, type, [] { return train::HostReport{}; }});
   const MadeUpBatch batch;
   if (updates > 0) set_weights(*device, model->layout(), updater->stored_buffers().front().values);
-  updater->start({.loss_scale = updater->scales_loss() ? 128.0F : 1.0F}, batch.ids);
+  updater->start({.loss_scale = updater->scales_loss() ? 128.0F : 1.0F}, train::ScaledLoss::mean, batch.ids);
 
   const auto run = [&](int count) {
     device::StepState last;

@@ -32,9 +32,9 @@ int64_t check_one_update(comm::Cluster& cluster, const Exchange::Options& option
     exchange.send_gradients_from(stage);
   exchange.finish_gradients();
   exchange.set_input_ids(std::vector{7, 299});
-  exchange.update_weights([&](const Piece& piece) {
-    device->run(device::Copy{weights.col_range(piece.offset, piece.size),
-                             exchange.share_gradient().col_range(piece.share_offset, piece.size)});
+  exchange.update_weights([&](const Chunk& chunk) {
+    device->run(device::Copy{weights.col_range(chunk.offset, chunk.size),
+                             exchange.share_gradient().col_range(chunk.share_offset, chunk.size)});
   });
   exchange.await_all_weights();
 

@@ -7,10 +7,10 @@
 #include "device/dry_device.h"
 #include "support/model_rig.h"
 #include "support/thread_cluster.h"
-#include "train/gradient_noise.h"
-#include "train/metered_device.h"
-#include "train/recipe.h"
-#include "train/state_transfer.h"
+#include "train/monitor/gradient_noise.h"
+#include "train/monitor/metered_device.h"
+#include "train/settings/choices.h"
+#include "train/state/state_transfer.h"
 
 using namespace nmt;
 using namespace nmt::train;
@@ -35,7 +35,7 @@ class LaggingDevice : public device::DryDevice {
 // One update of these pairs at rate 0, with a scaled loss. Returns rank 0's norm and sample.
 std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<corpus::PairView>& pairs, int ranks,
                                                            Replica::Probe probe) {
-  const Settings settings = parse_settings(settings_for_new_run({{"arch", "tiny"}, {"max-updates", "1"}}, {1, 1}));
+  const Settings settings = *settings_for_new_run(SettingSet(Fields{{"arch", "tiny"}, {"max-updates", "1"}}), {1, 1});
   std::vector<int32_t> ids;
   int64_t tokens = 0;
   for (const corpus::PairView& pair : pairs) {
@@ -51,7 +51,7 @@ std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<cor
         {settings, cluster, replica, DType::f32, [&] { return HostReport{.probed_tokens = replica.probed_tokens()}; }});
     StateTransfer(cluster, *device, model->layout(), updater->exchange().ownership(), updater->stored_buffers())
         .initialize(1);
-    updater->start({.loss_scale = 8}, ids);
+    updater->start({.loss_scale = 8}, ScaledLoss::sum, ids);
     const size_t each = pairs.size() / ranks;
     updater->update({.work = {.pairs = std::span(pairs).subspan(cluster.rank() * each, each), .probe = probe},
                      .target_tokens = tokens,
@@ -79,12 +79,12 @@ TEST_CASE("a noise sample is what separate updates on the parts of the batch giv
   for (const int ranks : {1, 2}) {
     const double part = ranks == 1 ? squares({a}) : (squares({a}) + squares({b})) / 2;
     const NoiseSample sample =
-        probe_update({a, b}, ranks, ranks == 1 ? Replica::Probe::first_pass : Replica::Probe::all_passes)
+        probe_update({a, b}, ranks, ranks == 1 ? Replica::Probe::first_micro_batch : Replica::Probe::whole_gradient)
             .second.value();
     CHECK(sample.signal == doctest::Approx((10 * whole - 5 * part) / 5).epsilon(1e-3));
     CHECK(sample.variance == doctest::Approx((part - whole) / (1.0 / 5 - 1.0 / 10)).epsilon(1e-3));
   }
-  CHECK(!probe_update({a}, 1, Replica::Probe::first_pass).second);
+  CHECK(!probe_update({a}, 1, Replica::Probe::first_micro_batch).second);
 }
 
 TEST_CASE("a meter waits for a device that runs behind only while it records, and books each op its own time") {

@@ -19,10 +19,10 @@ TEST_CASE("the shares of base are level, cover every parameter once, and cut onl
     for (int rank = 0; rank < ranks; ++rank) hosts[rank] = std::to_string(rank / per_host);
     const Ownership ownership(layout, comm::Topology(hosts));
     int64_t end = 0;
-    for (const Piece& piece : ownership.pieces()) {
-      CHECK(piece.offset == end);
-      CHECK((piece.offset < layout.input_embedding().size() ? piece.offset % 512 == 0 : starts.contains(piece.offset)));
-      end += piece.size;
+    for (const Chunk& chunk : ownership.chunks()) {
+      CHECK(chunk.offset == end);
+      CHECK((chunk.offset < layout.input_embedding().size() ? chunk.offset % 512 == 0 : starts.contains(chunk.offset)));
+      end += chunk.size;
     }
     CHECK(end == layout.size());
     for (int rank = 0; rank < ranks; ++rank) {

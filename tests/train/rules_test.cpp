@@ -1,52 +1,82 @@
 #include "base/random.h"
 #include "support/helpers.h"
-#include "train/balancer.h"
-#include "train/config_file.h"
 #include "train/divergence.h"
-#include "train/placement.h"
-#include "train/recipe.h"
+#include "train/settings/choices.h"
+#include "train/settings/config_file.h"
+#include "train/setup/devices.h"
+#include "train/update/balancer.h"
+#include "train/update/schedule.h"
 
 using namespace nmt;
 using namespace nmt::train;
 using doctest::Approx;
 
 TEST_CASE("base's schedule is OpenSeq2Seq's formula") {
-  const Schedule schedule =
-      parse_settings(settings_for_new_run({{"arch", "base"}, {"max-updates", "9"}}, {1, 1})).schedule;
+  const Settings base = *settings_for_new_run(SettingSet(Fields{{"arch", "base"}, {"max-updates", "9"}}), {1, 1});
   for (const double step : {1, 500, 8000, 8001, 300000}) {
     const double expected = 2 / std::sqrt(512) * std::min(step * std::pow(8000, -1.5), 1 / std::sqrt(step));
-    CHECK(schedule.rate(static_cast<int64_t>(step), 1e6) / expected == Approx(1).epsilon(1e-3));
+    CHECK(learning_rate(base, static_cast<int64_t>(step), 1e6) / expected == Approx(1).epsilon(1e-3));
   }
 }
 
 TEST_CASE("a linear schedule rises to its peak, and would reach 0 just after the last update") {
-  const Schedule schedule{"linear", 2, 4};
-  CHECK(schedule.rate(1, 11) == 0.5);
-  CHECK(schedule.rate(4, 11) == 2);
-  CHECK(schedule.rate(8, 11) == 1);
-  CHECK(schedule.rate(11, 11) == 0.25);
-  CHECK(Schedule{"constant", 2, 0}.rate(1, 11) == 2);
+  const Settings linear{.lr = 2, .schedule = Decay::linear, .warmup = 4};
+  CHECK(learning_rate(linear, 1, 11) == 0.5);
+  CHECK(learning_rate(linear, 4, 11) == 2);
+  CHECK(learning_rate(linear, 8, 11) == 1);
+  CHECK(learning_rate(linear, 11, 11) == 0.25);
+  CHECK(learning_rate({.lr = 2, .schedule = Decay::constant, .warmup = 0}, 1, 11) == 2);
 }
 
 TEST_CASE("the nearest limit sets the length of a run") {
-  const Moment now{.updates = 100, .seconds = 50, .epochs = 0.5};
-  CHECK(expected_updates({.updates = 900, .seconds = 600, .epochs = 4}, now, 1) == 800);
-  CHECK(expected_updates({.updates = 900, .seconds = 60}, now, 1) == 120);
-  CHECK(expected_updates({.epochs = 3}, {}, 70) == 210);
+  const Progress now{.updates = 100, .seconds = 50, .epochs = 0.5};
+  CHECK(Limits{.updates = 900, .seconds = 600, .epochs = 4}.expected_updates(now, 1) == 800);
+  CHECK(Limits{.updates = 900, .seconds = 60}.expected_updates(now, 1) == 120);
+  CHECK(Limits{.epochs = 3}.expected_updates({}, 70) == 210);
+}
+
+TEST_CASE("the time left is the clock's under a time limit, however fast earlier jobs were") {
+  const Progress now{.updates = 100, .seconds = 50, .epochs = 0.5};
+  CHECK(Limits{.seconds = 600}.seconds_left(now, 1, 0.1) == 550);
+  CHECK(Limits{.updates = 300, .seconds = 600}.seconds_left(now, 1, 0.25) == 50);
+  CHECK(Limits{.seconds = 600, .epochs = 1}.seconds_left(now, 1, 2) == 200);
+  CHECK(Limits{.updates = 100, .seconds = 600}.seconds_left(now, 1, 2) == 0);
+}
+
+TEST_CASE("what the program chose is kept apart from what the user gave, and reads back as it was chosen") {
+  for (const std::string& arch : all_names<Preset>()) {
+    const SettingSet settings = settings_for_new_run(SettingSet(Fields{{"arch", arch}, {"lr", "1e-3"}}), {1e4, 1e6});
+    CHECK((settings.is_given(&Settings::lr) && settings->lr == 1e-3));
+    CHECK((!settings.is_given(&Settings::width) && settings->width >= 128));
+    const SettingSet stored(settings.texts(), settings.chosen_names());
+    for (const Flag& flag : all_flags()) {
+      INFO(flag.name);
+      CHECK(flag.agrees(*stored, *settings));
+      CHECK(stored.is_given(flag) == (flag.name == "arch" || flag.name == "lr"));
+    }
+  }
+}
+
+TEST_CASE("an edit to a run's config file shows") {
+  const std::string text = config_file_text(SettingSet(Fields{{"lr", "0.5"}}));
+  CHECK(is_unedited_config(text));
+  for (const std::string& edited : {text + "clip = 1\n", "# mine\n" + text, std::string("lr = 1\n"), std::string()})
+    CHECK(!is_unedited_config(edited));
 }
 
 TEST_CASE("a span is updates, time or epochs") {
-  CHECK(Span::parse("1000").ends_between({.updates = 999}, {.updates = 1000}));
-  CHECK(!Span::parse("1000").ends_between({.updates = 1000}, {.updates = 1999, .seconds = 1e4}));
-  CHECK(Span::parse("30m").ends_between({.seconds = 1799}, {.seconds = 1801}));
-  CHECK(Span::parse("0.5epochs").ends_between({.epochs = 1.4}, {.epochs = 1.5}));
-  CHECK(!Span::parse("0").ends_between({}, {.updates = 5}));
-  for (const char* text : {"", "1.5", "epoch", "-1epoch", "3 days"}) CHECK_FAILS_WITH(Span::parse(text), "not a span");
+  CHECK(Interval::parse("1000").ends_between({.updates = 999}, {.updates = 1000}));
+  CHECK(!Interval::parse("1000").ends_between({.updates = 1000}, {.updates = 1999, .seconds = 1e4}));
+  CHECK(Interval::parse("30m").ends_between({.seconds = 1799}, {.seconds = 1801}));
+  CHECK(Interval::parse("0.5epochs").ends_between({.epochs = 1.4}, {.epochs = 1.5}));
+  CHECK(!Interval::parse("0").ends_between({}, {.updates = 5}));
+  for (const char* text : {"", "1.5", "epoch", "-1epoch", "3 days"})
+    CHECK_FAILS_WITH(Interval::parse(text), "not a span");
 }
 
 TEST_CASE("--scale-lr follows the root of the batch, up to twice the rate") {
   const auto factor = [](const char* batch) {
-    return rate_factor(parse_settings({{"arch", "base"}, {"scale-lr", "true"}, {"batch-tokens", batch}}));
+    return rate_factor(*SettingSet(Fields{{"arch", "base"}, {"scale-lr", "true"}, {"batch-tokens", batch}}));
   };
   CHECK(factor("6250") == 0.5);
   CHECK(factor("56250") == 1.5);
@@ -65,16 +95,19 @@ TEST_CASE("any path comes back from a config file as it went in") {
                         {"lr", "0.0005"},
                         {"no-shuffle", "true"},
                         {"save-every", "1epoch"}};
-    CHECK(read_config_file(folder.write("c.toml", config_file_text(fields))) == fields);
+    CHECK(read_config_file(folder.write("c.toml", config_file_text(SettingSet(fields)))).texts() == fields);
   }
 }
 
 TEST_CASE("a mistake in a config file is reported with its line") {
   const test::TempFolder folder;
-  const auto read = [&](const char* text) { return read_config_file(folder.write("c.toml", text)); };
+  const auto read = [&](const char* text) { return read_config_file(folder.write("c.toml", text)).texts(); };
   CHECK_FAILS_WITH(read("lr = 1\nwidht = 8\n"), "c.toml line 2: widht: no such setting");
   CHECK_FAILS_WITH(read("\n\ndropout = 3\n"), "c.toml line 3: dropout: 3 is out of range");
   CHECK_FAILS_WITH(read("arch = tiny\n"), "c.toml line 1");
+  std::string deep = "lr = 1\na";
+  for (int part = 0; part < 50000; ++part) deep += ".a";
+  CHECK_FAILS_WITH(read((deep + " = 1\n").c_str()), "c.toml line 2: a config file may hold at most");
   CHECK_FAILS_WITH(read("format-version = 2\n"), "upgrade");
   CHECK(read("\xEF\xBB\xBF"
              "batch_tokens = 64\r\n") == Fields{{"batch-tokens", "64"}});

@@ -1,12 +1,12 @@
-#include "train/updater.h"
+#include "train/update/updater.h"
 
 #include <doctest/doctest.h>
 
 #include "device/cpu/cpu_device.h"
 #include "support/model_rig.h"
 #include "support/thread_cluster.h"
-#include "train/recipe.h"
-#include "train/state_transfer.h"
+#include "train/settings/choices.h"
+#include "train/state/state_transfer.h"
 
 using namespace nmt;
 using namespace nmt::train;
@@ -47,7 +47,7 @@ std::string bytes_on(device::Device& device, const Tensor& tensor) {
 }  // namespace
 
 TEST_CASE("an fp16 overflow on one rank makes all ranks skip that update and halve the scale") {
-  const Settings settings = parse_settings(settings_for_new_run({{"arch", "tiny"}, {"max-updates", "3"}}, {1, 1}));
+  const Settings settings = *settings_for_new_run(SettingSet(Fields{{"arch", "tiny"}, {"max-updates", "3"}}), {1, 1});
   const test::RandomExamples batch(23, {{3, 4}, {5, 2}, {2, 6}});
   std::vector<int32_t> ids;
   for (const auto& sentence : batch.sentences) ids.insert(ids.end(), sentence.begin(), sentence.end());
@@ -59,7 +59,7 @@ TEST_CASE("an fp16 overflow on one rank makes all ranks skip that update and hal
     const auto updater = Updater::make({settings, cluster, replica, DType::f16, [] { return HostReport{}; }});
     StateTransfer(cluster, device, model->layout(), updater->exchange().ownership(), updater->stored_buffers())
         .initialize(1);
-    updater->start({.loss_scale = 64}, ids);
+    updater->start({.loss_scale = 4}, ScaledLoss::sum, ids);
 
     const model::Example& own = batch.examples[cluster.rank()];
     const corpus::PairView pair{own.source, own.target};
@@ -71,7 +71,7 @@ TEST_CASE("an fp16 overflow on one rank makes all ranks skip that update and hal
       updater->exchange().await_all_weights();
       const std::string after = bytes_on(device, replica.weights());
       CHECK(state.skip == (update == 2));
-      CHECK(state.loss_scale == (update == 1 ? 64 : 32));
+      CHECK(state.loss_scale == (update == 1 ? 4 : 2));
       CHECK(state.adam_steps == (update == 3 ? 2 : 1));
       CHECK((after == before) == (update == 2));
       CHECK((cluster.broadcast(after) == after));

@@ -14,10 +14,10 @@ Exchange::Exchange(comm::Cluster& cluster, device::Device& device, const model::
       weights_(weights),
       gradients_(gradients),
       share_gradient_(gradients) {
-  parcels_.push_back({model::ParameterLayout::input_stage, &ownership_.embedding()});
-  for (const Bucket& bucket : ownership_.buckets()) parcels_.push_back({bucket.first_stage, &bucket.pieces});
-  parcels_.push_back({layout.output_stage(), nullptr});
-  gradients_unsent_ = weights_awaited_ = parcels_.size();
+  buckets_.push_back({model::ParameterLayout::input_stage, &ownership_.embedding()});
+  for (const Bucket& owned : ownership_.buckets()) buckets_.push_back({owned.first_stage, &owned.chunks});
+  buckets_.push_back({layout.output_stage(), nullptr});
+  gradients_unsent_ = weights_awaited_ = buckets_.size();
   if (cluster.size() == 1) return;
 
   own_share_gradient_ = device.zeros(DType::f32, 1, std::max<int64_t>(ownership_.share_size(rank_), 1));
@@ -25,28 +25,28 @@ Exchange::Exchange(comm::Cluster& cluster, device::Device& device, const model::
   row_lists_ = device.buffer(DType::i32, table_.rows, 1);
   router_.emplace(cluster, device, options.wire);
   reserve_scratch();
-  for (size_t i = 1; i + 1 < parcels_.size(); ++i) {
-    for (const Piece& piece : *parcels_[i].to_update) add_slices(parcels_[i], piece, {});
+  for (size_t i = 1; i + 1 < buckets_.size(); ++i) {
+    for (const Chunk& chunk : *buckets_[i].to_update) add_slices(buckets_[i], chunk, {});
   }
   set_input_ids({});
 }
 
 void Exchange::reserve_scratch() {
   int64_t most = 0;
-  for (size_t i = 0; i + 1 < parcels_.size(); ++i) {
+  for (size_t i = 0; i + 1 < buckets_.size(); ++i) {
     int64_t bytes = 0;
-    for (const Piece& piece : *parcels_[i].to_update) bytes += router_->scratch_bytes(piece.owner, piece.size, i == 0);
+    for (const Chunk& chunk : *buckets_[i].to_update) bytes += router_->scratch_bytes(chunk.owner, chunk.size, i == 0);
     most = std::max(most, bytes);
   }
   router_->reserve(most);
 }
 
-void Exchange::add_slices(Parcel& parcel, const Piece& piece, const Tensor& rows) const {
-  const int64_t cols = rows ? table_.cols : piece.size;
-  const auto view = [&](const Tensor& flat, int64_t offset) { return flat.view(offset, piece.size / cols, cols); };
-  const Tensor total = piece.owner == rank_ ? view(share_gradient_, piece.share_offset) : Tensor{};
-  parcel.gradients.push_back({piece.owner, view(gradients_, piece.offset), rows, total});
-  parcel.weights.push_back({piece.owner, view(weights_, piece.offset), rows});
+void Exchange::add_slices(BucketSlices& bucket, const Chunk& chunk, const Tensor& rows) const {
+  const int64_t cols = rows ? table_.cols : chunk.size;
+  const auto view = [&](const Tensor& flat, int64_t offset) { return flat.view(offset, chunk.size / cols, cols); };
+  const Tensor total = chunk.owner == rank_ ? view(share_gradient_, chunk.share_offset) : Tensor{};
+  bucket.gradients.push_back({chunk.owner, view(gradients_, chunk.offset), rows, total});
+  bucket.weights.push_back({chunk.owner, view(weights_, chunk.offset), rows});
 }
 
 void Exchange::set_input_ids(std::span<const int32_t> ids) {
@@ -55,16 +55,16 @@ void Exchange::set_input_ids(std::span<const int32_t> ids) {
   std::fill_n(is_input_.begin(), 4, 1);  // any control id may start the decoder
   for (const int32_t id : ids) is_input_[id] = 1;
   rows_.clear();
-  for (Parcel* parcel : {&parcels_.front(), &parcels_.back()}) {
-    const bool inputs = parcel == &parcels_.front();
-    parcel->gradients.clear();
-    parcel->weights.clear();
-    for (const Piece& piece : ownership_.embedding()) {
-      const int64_t first_row = (piece.offset - table_.offset) / table_.cols, start = std::ssize(rows_);
-      for (int32_t row = 0; row < piece.size / table_.cols; ++row) {
+  for (BucketSlices* bucket : {&buckets_.front(), &buckets_.back()}) {
+    const bool inputs = bucket == &buckets_.front();
+    bucket->gradients.clear();
+    bucket->weights.clear();
+    for (const Chunk& chunk : ownership_.embedding()) {
+      const int64_t first_row = (chunk.offset - table_.offset) / table_.cols, start = std::ssize(rows_);
+      for (int32_t row = 0; row < chunk.size / table_.cols; ++row) {
         if ((is_input_[first_row + row] != 0) == inputs) rows_.push_back(row);
       }
-      if (std::ssize(rows_) > start) add_slices(*parcel, piece, row_lists_.row_range(start, std::ssize(rows_) - start));
+      if (std::ssize(rows_) > start) add_slices(*bucket, chunk, row_lists_.row_range(start, std::ssize(rows_) - start));
     }
   }
   device_.upload(row_lists_, rows_.data());
@@ -75,9 +75,9 @@ void Exchange::send_gradients_from(int stage) {
 }
 
 void Exchange::send_gradients(int stage) {
-  for (; gradients_unsent_ > 0 && parcels_[gradients_unsent_ - 1].first_stage >= stage; --gradients_unsent_) {
+  for (; gradients_unsent_ > 0 && buckets_[gradients_unsent_ - 1].first_stage >= stage; --gradients_unsent_) {
     router_->link().follow_device();
-    router_->reduce(parcels_[gradients_unsent_ - 1].gradients);
+    router_->reduce(buckets_[gradients_unsent_ - 1].gradients);
     gradients_sent_ = router_->link().mark();
   }
 }
@@ -86,7 +86,7 @@ void Exchange::finish_gradients() {
   if (!router_) return;
   send_gradients(model::ParameterLayout::input_stage);
   router_->link().hold_device_until(gradients_sent_);
-  gradients_unsent_ = weights_awaited_ = parcels_.size();
+  gradients_unsent_ = weights_awaited_ = buckets_.size();
 }
 
 void Exchange::gather_rows(const Tensor& table) {
@@ -97,25 +97,25 @@ void Exchange::gather_rows(const Tensor& table) {
   link.hold_device_until(link.mark());
 }
 
-void Exchange::update_weights(const std::function<void(const Piece&)>& update) {
-  for (Parcel& parcel : parcels_) {
-    if (parcel.to_update != nullptr) {
-      for (const Piece& piece : *parcel.to_update) {
-        if (piece.owner == rank_) update(piece);
+void Exchange::update_weights(const std::function<void(const Chunk&)>& update) {
+  for (BucketSlices& bucket : buckets_) {
+    if (bucket.to_update != nullptr) {
+      for (const Chunk& chunk : *bucket.to_update) {
+        if (chunk.owner == rank_) update(chunk);
       }
     }
     if (!router_) continue;
     router_->link().follow_device();
-    router_->spread(parcel.weights);
-    parcel.weights_sent = router_->link().mark();
+    router_->spread(bucket.weights);
+    bucket.weights_sent = router_->link().mark();
     weights_awaited_ = 0;
   }
   if (!overlap_) await_all_weights();
 }
 
 void Exchange::await_weights(int stage) {
-  for (; weights_awaited_ < parcels_.size() && parcels_[weights_awaited_].first_stage <= stage; ++weights_awaited_) {
-    router_->link().hold_device_until(parcels_[weights_awaited_].weights_sent);
+  for (; weights_awaited_ < buckets_.size() && buckets_[weights_awaited_].first_stage <= stage; ++weights_awaited_) {
+    router_->link().hold_device_until(buckets_[weights_awaited_].weights_sent);
   }
 }
 

@@ -1,4 +1,4 @@
-// Moves an update between the ranks, bucket by bucket, behind the passes: gradients to their owners while the backward
+// Moves an update between the ranks, bucket by bucket, while they compute: gradients to their owners while the backward
 // pass goes on, and new weights from their owners while the next forward pass does.
 #pragma once
 
@@ -42,26 +42,26 @@ class Exchange {
   // Fills the other ranks' rows of `table`, and makes the device wait for them.
   void gather_rows(const Tensor& table);
 
-  // Calls `update` on each piece of this rank, and sends the new weights on their way.
-  void update_weights(const std::function<void(const Piece&)>& update);
+  // Calls `update` on each chunk of this rank, and sends the new weights on their way.
+  void update_weights(const std::function<void(const Chunk&)>& update);
   // Makes the device wait for the weights of this stage and all earlier ones.
   void await_weights(int stage);
-  void await_all_weights() { await_weights(parcels_.back().first_stage); }
+  void await_all_weights() { await_weights(buckets_.back().first_stage); }
 
   double held_seconds() { return router_ ? router_->link().held_seconds() : 0; }
   comm::Traffic traffic() const { return router_ ? router_->traffic() : comm::Traffic{}; }
 
  private:
-  // What travels together: the batch's embedding rows, a bucket, or the other embedding rows.
-  struct Parcel {
+  // What travels together: the batch's embedding rows, a bucket of Ownership, or the other embedding rows.
+  struct BucketSlices {
     int first_stage;
-    const std::vector<Piece>* to_update;  // before it is sent
+    const std::vector<Chunk>* to_update;  // before it is sent
     std::vector<comm::Slice> gradients, weights;
     device::Ticket weights_sent = 0;
   };
 
-  // `rows` is absent for a whole piece.
-  void add_slices(Parcel& parcel, const Piece& piece, const Tensor& rows) const;
+  // `rows` is absent for a whole chunk.
+  void add_slices(BucketSlices& bucket, const Chunk& chunk, const Tensor& rows) const;
   void reserve_scratch();
   void send_gradients(int stage);
 
@@ -72,8 +72,8 @@ class Exchange {
   model::Param table_;
   Tensor weights_, gradients_, share_gradient_;
   device::DeviceBuffer own_share_gradient_, row_lists_;
-  std::vector<Parcel> parcels_;
-  size_t gradients_unsent_, weights_awaited_;  // counts of parcels
+  std::vector<BucketSlices> buckets_;
+  size_t gradients_unsent_, weights_awaited_;  // counts of buckets
   device::Ticket gradients_sent_ = 0;
   std::vector<uint8_t> is_input_;
   std::vector<int32_t> rows_;

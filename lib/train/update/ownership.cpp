@@ -1,5 +1,6 @@
 #include "train/update/ownership.h"
 
+#include <algorithm>
 #include <limits>
 #include <numeric>
 
@@ -8,37 +9,40 @@
 namespace nmt::train {
 namespace {
 
-// A bucket ends with the first stage at which it is worth a message, and has enough pieces to load every link alike.
+// A bucket ends with the first stage at which it is worth a message, and has enough chunks to load every link alike.
 std::vector<Bucket> cut_buckets(const model::ParameterLayout& layout, const comm::Topology& topology) {
   constexpr int64_t least_size = 1 << 16;
   const int64_t links = topology.hosts() > 1 ? topology.hosts() : topology.ranks();
   const std::vector<model::NamedParam>& tensors = layout.tensors();
   std::vector<Bucket> buckets;
   int64_t start = 0, largest = 0;
-  for (size_t i = 1; i < tensors.size(); ++i) {
+  const model::NamedParam* const embedding = &layout.input_embedding();
+  for (size_t i = 0; i < tensors.size(); ++i) {
     const model::NamedParam& tensor = tensors[i];
+    if (&tensor == embedding) continue;
     const bool full = links > 1 && largest > 0 && tensor.offset - start >= std::max(least_size, links * largest);
     if (buckets.empty() || (full && tensor.stage != tensors[i - 1].stage)) {
       buckets.push_back({tensor.stage, {}});
       start = tensor.offset;
       largest = 0;
     }
-    std::vector<Piece>& pieces = buckets.back().pieces;
-    if (pieces.empty() || (tensor.role != model::Role::vector && largest > 0))
-      pieces.push_back({tensor.offset, 0, 0, 0});
-    pieces.back().size = (i + 1 < tensors.size() ? tensors[i + 1].offset : layout.size()) - pieces.back().offset;
+    std::vector<Chunk>& chunks = buckets.back().chunks;
+    if (chunks.empty() || chunks.back().offset + chunks.back().size != tensor.offset ||
+        (tensor.role != model::Role::vector && largest > 0))
+      chunks.push_back({tensor.offset, 0, 0, 0});
+    chunks.back().size = (i + 1 < tensors.size() ? tensors[i + 1].offset : layout.size()) - chunks.back().offset;
     if (tensor.role != model::Role::vector) largest = std::max(largest, tensor.size());
   }
   return buckets;
 }
 
 // Largest first, each to the rank with the least so far on the host with the least for its number of ranks.
-void assign_owners(std::vector<Piece>& pieces, const comm::Topology& topology, std::vector<int64_t>& loads) {
-  std::vector<Piece*> by_size;
-  by_size.reserve(pieces.size());
-  for (Piece& piece : pieces) by_size.push_back(&piece);
-  std::stable_sort(by_size.begin(), by_size.end(), [](const Piece* a, const Piece* b) { return a->size > b->size; });
-  for (Piece* piece : by_size) {
+void assign_owners(std::vector<Chunk>& chunks, const comm::Topology& topology, std::vector<int64_t>& loads) {
+  std::vector<Chunk*> by_size;
+  by_size.reserve(chunks.size());
+  for (Chunk& chunk : chunks) by_size.push_back(&chunk);
+  std::stable_sort(by_size.begin(), by_size.end(), [](const Chunk* a, const Chunk* b) { return a->size > b->size; });
+  for (Chunk* chunk : by_size) {
     double least = std::numeric_limits<double>::infinity();
     for (int host = 0; host < topology.hosts(); ++host) {
       const std::vector<int>& ranks = topology.ranks_on(host);
@@ -46,38 +50,39 @@ void assign_owners(std::vector<Piece>& pieces, const comm::Topology& topology, s
       for (const int rank : ranks) load += static_cast<double>(loads[rank]) / static_cast<double>(ranks.size());
       if (load >= least) continue;
       least = load;
-      piece->owner = *std::min_element(ranks.begin(), ranks.end(), [&](int a, int b) { return loads[a] < loads[b]; });
+      chunk->owner = *std::min_element(ranks.begin(), ranks.end(), [&](int a, int b) { return loads[a] < loads[b]; });
     }
-    loads[piece->owner] += piece->size;
+    loads[chunk->owner] += chunk->size;
   }
 }
 
-void merge_neighbours(std::vector<Piece>& pieces) {
-  std::vector<Piece> merged;
-  for (const Piece& piece : pieces) {
-    if (!merged.empty() && merged.back().owner == piece.owner) {
-      merged.back().size += piece.size;
+void merge_neighbours(std::vector<Chunk>& chunks) {
+  std::vector<Chunk> merged;
+  for (const Chunk& chunk : chunks) {
+    if (!merged.empty() && merged.back().owner == chunk.owner &&
+        merged.back().offset + merged.back().size == chunk.offset) {
+      merged.back().size += chunk.size;
     } else {
-      merged.push_back(piece);
+      merged.push_back(chunk);
     }
   }
-  pieces = std::move(merged);
+  chunks = std::move(merged);
 }
 
 // Gives each rank rows in proportion to what it lacks of an equal share.
-std::vector<Piece> level_with(const model::Param& table, const std::vector<int64_t>& loads) {
+std::vector<Chunk> level_with(const model::Param& table, const std::vector<int64_t>& loads) {
   const int64_t level = divide_up(std::accumulate(loads.begin(), loads.end(), table.size()), std::ssize(loads));
   const auto lack = [level](int64_t load) { return std::max<int64_t>(level - load, 0); };
   int64_t total_lack = 0, lack_so_far = 0, row = 0;
   for (const int64_t load : loads) total_lack += lack(load);
-  std::vector<Piece> pieces;
+  std::vector<Chunk> chunks;
   for (int rank = 0; rank < std::ssize(loads); ++rank) {
     lack_so_far += lack(loads[rank]);
     const int64_t end = table.rows * lack_so_far / total_lack;
-    if (end > row) pieces.push_back({table.offset + row * table.cols, (end - row) * table.cols, rank, 0});
+    if (end > row) chunks.push_back({table.offset + row * table.cols, (end - row) * table.cols, rank, 0});
     row = end;
   }
-  return pieces;
+  return chunks;
 }
 
 }  // namespace
@@ -86,20 +91,22 @@ Ownership::Ownership(const model::ParameterLayout& layout, const comm::Topology&
     : buckets_(cut_buckets(layout, topology)), share_sizes_(topology.ranks()) {
   std::vector<int64_t> loads(topology.ranks());
   for (Bucket& bucket : buckets_) {
-    assign_owners(bucket.pieces, topology, loads);
-    merge_neighbours(bucket.pieces);
+    assign_owners(bucket.chunks, topology, loads);
+    merge_neighbours(bucket.chunks);
   }
   embedding_ = level_with(layout.input_embedding(), loads);
 
-  // With the layout's own alignment, a lone rank's share is the flat buffer itself.
-  const auto place = [this](Piece& piece) {
-    piece.share_offset = share_sizes_[piece.owner];
-    share_sizes_[piece.owner] += round_up(piece.size, model::ParameterLayout::alignment);
-    pieces_.push_back(piece);
-  };
-  for (Piece& piece : embedding_) place(piece);
+  std::vector<Chunk*> in_order;
+  for (Chunk& chunk : embedding_) in_order.push_back(&chunk);
   for (Bucket& bucket : buckets_) {
-    for (Piece& piece : bucket.pieces) place(piece);
+    for (Chunk& chunk : bucket.chunks) in_order.push_back(&chunk);
+  }
+  std::ranges::sort(in_order, {}, &Chunk::offset);
+  // With the layout's own alignment, a lone rank's share is the flat buffer itself.
+  for (Chunk* chunk : in_order) {
+    chunk->share_offset = share_sizes_[chunk->owner];
+    share_sizes_[chunk->owner] += round_up(chunk->size, model::ParameterLayout::alignment);
+    chunks_.push_back(*chunk);
   }
 }
 

@@ -9,7 +9,7 @@
 namespace nmt::train {
 
 // A run of the flat buffers that one rank owns.
-struct Piece {
+struct Chunk {
   int64_t offset, size;
   int owner;
   int64_t share_offset;  // where it lies in the owner's share
@@ -18,26 +18,26 @@ struct Piece {
 // Consecutive stages.
 struct Bucket {
   int first_stage;
-  std::vector<Piece> pieces;
+  std::vector<Chunk> chunks;
 };
 
-// A piece holds whole matrices, each with the vectors after it, so an optimizer may treat a matrix as one thing.
+// A chunk holds whole matrices, each with the vectors after it, so an optimizer may treat a matrix as one thing.
 // Only the embedding is cut, by rows, and so as to make the shares level.
 class Ownership {
  public:
   Ownership(const model::ParameterLayout& layout, const comm::Topology& topology);
 
-  const std::vector<Piece>& embedding() const { return embedding_; }
+  const std::vector<Chunk>& embedding() const { return embedding_; }
   // Of everything but the embedding.
   const std::vector<Bucket>& buckets() const { return buckets_; }
   // All of them, in order. They cover the flat buffer, but for a gap of zeros after the embedding.
-  const std::vector<Piece>& pieces() const { return pieces_; }
+  const std::vector<Chunk>& chunks() const { return chunks_; }
   int64_t share_size(int rank) const { return share_sizes_[rank]; }
 
  private:
-  std::vector<Piece> embedding_;
+  std::vector<Chunk> embedding_;
   std::vector<Bucket> buckets_;
-  std::vector<Piece> pieces_;
+  std::vector<Chunk> chunks_;
   std::vector<int64_t> share_sizes_;
 };
 

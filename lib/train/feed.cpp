@@ -1,0 +1,81 @@
+#include "train/feed.h"
+
+#include <utility>
+
+#include "train/monitor/gradient_noise.h"
+#include "train/update/schedule.h"
+
+namespace nmt::train {
+
+Feed::Feed(comm::Cluster& cluster, const RunSetup& setup, const device::DeviceTraits& traits, Monitor& monitor)
+    : cluster_(cluster),
+      settings_(*setup.settings),
+      state_(setup.state),
+      traits_(traits),
+      monitor_(monitor),
+      epoch_updates_(setup.data.epoch_updates(settings_)),
+      cost_(pair_cost(setup.model)),
+      balancer_(cluster.size()),
+      planned_(state_.progress) {
+  cluster.together(
+      [&] { stream_.emplace(setup.data.folders, stream_options(settings_), state_.position).next(upcoming_); });
+}
+
+void Feed::read_ahead() {
+  const Monitor::Scope scope = monitor_.enter(Phase::reading);
+  std::swap(batch_, upcoming_);
+  stream_.value().next(upcoming_);
+}
+
+UpdatePlan Feed::next() {
+  read_ahead();
+  const int64_t update = next_update();
+  const corpus::PairRange own = rank_share(batch_.pairs, cost_, balancer_.speeds(), cluster_.rank());
+  monitor_.add_cost(own.cost);
+  const model::DropoutRates dropout = dropout_at(settings_, planned_.epochs);
+  const double rate = learning_rate(settings_, update, expected_updates());
+  planned_ = {static_cast<double>(update), 0, batch_.epochs};
+  round_.add({.updates = 1,
+              .source_tokens = batch_.source_tokens,
+              .target_tokens = batch_.target_tokens,
+              .pairs = std::ssize(batch_.pairs),
+              .skipped_pairs = batch_.skipped,
+              .rate = rate,
+              .dropout = dropout.residual,
+              .end = planned_,
+              .position = batch_.end});
+  const bool last = ends_round();
+  if (last) pending_.push_back(std::exchange(round_, {}));
+  return {.work = {.pairs = std::span(batch_.pairs).subspan(own.begin, own.end - own.begin),
+                   .first_index = own.begin,
+                   .update_key = mix(settings_.seed, update),
+                   .dropout = dropout,
+                   .probe = probe_for(update, settings_, cluster_.size(), traits_)},
+          .target_tokens = batch_.target_tokens,
+          .rate = static_cast<float>(rate),
+          .next_ids = upcoming_.ids,
+          .ends_round = last};
+}
+
+// Only the time limit looks at outcomes, so that no other depends on how late the device gives them.
+double Feed::expected_updates() const {
+  const Limits limits = settings_.limits();
+  return std::min(Limits{limits.updates, {}, limits.epochs}.expected_updates(planned_, epoch_updates_),
+                  Limits{.seconds = limits.seconds}.expected_updates(state_.progress, epoch_updates_));
+}
+
+bool Feed::ends_round() const {
+  return settings_.local_steps == 0 || static_cast<int64_t>(planned_.updates) % settings_.local_steps == 0 ||
+         settings_.limits().reached(planned_) || (settings_.max_seconds && planned_.updates >= expected_updates());
+}
+
+Round Feed::finish_round(const Outcome& outcome) {
+  Round round = pending_.front();
+  pending_.pop_front();
+  round.end.seconds = outcome.reports.front().host.clock;
+  round.skipped_updates = round.updates - (outcome.state.adam_steps - state_.step.adam_steps);
+  if (settings_.balance) balancer_.observe(outcome.reports);
+  return round;
+}
+
+}  // namespace nmt::train

@@ -1,0 +1,47 @@
+// Plans each update: its pairs, this rank's share of them, its rate and its dropout.
+#pragma once
+
+#include <deque>
+
+#include "train/monitor/monitor.h"
+#include "train/update/balancer.h"
+
+namespace nmt::train {
+
+// It runs ahead of the run's state, by the rounds whose outcomes are still to come.
+class Feed {
+ public:
+  Feed(comm::Cluster& cluster, const RunSetup& setup, const device::DeviceTraits& traits, Monitor& monitor);
+
+  // The plan points into the feed, until the next call.
+  UpdatePlan next();
+  int64_t next_update() const { return static_cast<int64_t>(planned_.updates) + 1; }
+  const corpus::Batch& upcoming() const { return upcoming_; }
+  // Counts are as planned; the time is the latest that all ranks know.
+  Progress progress() const { return {planned_.updates, state_.progress.seconds, planned_.epochs}; }
+
+  int64_t pending_rounds() const { return std::ssize(pending_); }
+  // Returns the oldest pending round, completed from its outcome.
+  Round finish_round(const Outcome& outcome);
+
+ private:
+  void read_ahead();
+  double expected_updates() const;
+  bool ends_round() const;
+
+  const comm::Cluster& cluster_;
+  const Settings& settings_;
+  const RunState& state_;
+  const device::DeviceTraits& traits_;
+  Monitor& monitor_;
+  double epoch_updates_;
+  corpus::PairCost cost_;
+  Balancer balancer_;
+  std::optional<corpus::BatchStream> stream_;
+  corpus::Batch batch_, upcoming_;
+  Progress planned_;
+  Round round_;  // in the making
+  std::deque<Round> pending_;
+};
+
+}  // namespace nmt::train

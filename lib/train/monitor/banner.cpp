@@ -1,0 +1,131 @@
+#include "train/monitor/banner.h"
+
+#include <set>
+
+#include "base/message.h"
+#include "base/version.h"
+#include "convert/export.h"
+#include "train/update/schedule.h"
+
+namespace nmt::train {
+namespace {
+
+using telemetry::Record;
+
+std::string describe_limits(const Settings& settings) {
+  std::vector<std::string> limits;
+  if (settings.max_updates) limits.push_back(format_count(*settings.max_updates, "update"));
+  if (settings.max_epochs)
+    limits.push_back(fmt::format("{:g} epoch{}", *settings.max_epochs, *settings.max_epochs == 1 ? "" : "s"));
+  if (settings.max_seconds) limits.push_back(format_duration(*settings.max_seconds));
+  if (settings.patience > 0) limits.push_back(format_count(settings.patience, "validation") + " with no new best");
+  return join_list(limits, " or ");
+}
+
+void print_recipe(const Settings& settings) {
+  const double factor = rate_factor(settings);
+  if (settings.scale_lr)
+    note("--scale-lr chose a peak rate of {:.3g}, {:.2f} times {:g}", settings.lr * factor, factor, settings.lr);
+  note("recipe: {} an update, in micro-batches of up to {}; {}, rate {:.3g}, {}, warm-up {}; dropout {}; until {}",
+       format_count(settings.batch_tokens, "token"), format_count(settings.micro_tokens), name_of(settings.optimizer),
+       settings.lr * factor, name_of(settings.schedule), flag_text(settings.warmup), flag_text(settings.dropout),
+       describe_limits(settings));
+}
+
+void print_caveats(const RunSetup& setup) {
+  if (!setup.lexicon.has_tokenizer())
+    note("the shards have no tokenizer, so the model will translate tokens; -m BPE attaches one");
+  if (const std::string obstacle = convert::export_obstacle(setup.model, setup.lexicon); !obstacle.empty())
+    note("this model cannot be exported: {}", obstacle);
+  for (const ValidationSet& set : setup.data.valid) {
+    if (set.batch.skipped > 0)
+      warn("{}: {} over --max-length will not be validated", set.name, format_count(set.batch.skipped, "pair"));
+  }
+}
+
+Record folder_record(const corpus::WeightedFolder& data) {
+  const corpus::Manifest& manifest = data.folder.manifest();
+  const auto count = [](uint64_t value) { return static_cast<int64_t>(value); };
+  return Record()
+      .add("path", data.folder.path())
+      .add("repeats", data.repeats)
+      .add("pairs", count(manifest.pairs))
+      .add("source_tokens", count(manifest.source.tokens))
+      .add("target_tokens", count(manifest.target.tokens))
+      .add("text_bytes", count(manifest.source.text_bytes + manifest.target.text_bytes));
+}
+
+}  // namespace
+
+void print_banner(const RunSetup& setup, const Devices& devices, const model::ParameterLayout& layout) {
+  const Settings& settings = *setup.settings;
+  for (size_t rank = 0; rank < devices.ranks.size(); ++rank) {
+    const RankDevice& one = devices.ranks[rank];
+    note("rank {} on {}: {}, {} on cores {}, {}", rank, one.host, one.description, format_count(one.threads, "thread"),
+         one.cores, name_of(one.precision));
+  }
+  note("model: {}: {}", describe(setup.model), format_count(layout.parameter_count(), "parameter"));
+  note("data: {} and {} an epoch", format_count(std::llround(setup.data.size.pairs), "pair"),
+       format_count(std::llround(setup.data.size.target_tokens), "target token"));
+  print_recipe(settings);
+  if (devices.ranks.size() > 1) {
+    note("ranks exchange {} {}", name_of(devices.wire),
+         settings.local_steps > 0 ? "changes every " + format_count(settings.local_steps, "update")
+         : settings.no_overlap    ? "gradients after computing them"
+                                  : "gradients while they compute");
+  }
+  print_caveats(setup);
+  if (setup.origin == RunSetup::Origin::resumed)
+    note("resuming from {} at update {}", setup.origin_path, format_count(setup.state.update()));
+  if (setup.origin == RunSetup::Origin::fine_tuned) note("starting from the weights of {}", setup.origin_path);
+}
+
+Record start_record(const RunSetup& setup, const Devices& devices, const Engine& engine,
+                    const std::vector<double>& peak_flops, const corpus::Batch& first_batch) {
+  const model::ParameterLayout& layout = engine.model->layout();
+  std::vector<Record> ranks, data;
+  for (int rank = 0; rank < std::ssize(devices.ranks); ++rank) {
+    const RankDevice& one = devices.ranks[rank];
+    ranks.push_back(Record()
+                        .add("host", one.host)
+                        .add("device", one.description)
+                        .add("threads", int64_t{one.threads})
+                        .add("optimizer_bytes", engine.optimizer_bytes(rank))
+                        .add("peak_flops", peak_flops[rank]));
+  }
+  data.reserve(setup.data.folders.size());
+  for (const corpus::WeightedFolder& folder : setup.data.folders) data.push_back(folder_record(folder));
+  return Record()
+      .add("format_version", int64_t{telemetry::run_log_format_version})
+      .add("version", version())
+      .add("from_update", setup.state.update())
+      .add("parameters", layout.parameter_count())
+      .add("vocabulary", layout.input_embedding().rows)
+      .add("embedding_parameters", layout.input_embedding().size())
+      .add("batch_vocabulary", std::ssize(std::set(first_batch.ids.begin(), first_batch.ids.end())))
+      .add("precision", name_of(devices.ranks.front().precision))
+      .add("wire", name_of(devices.wire))
+      .add("ranks", ranks)
+      .add("data", data)
+      .add("settings", setup.settings.texts())
+      .add("chosen_settings", setup.settings.chosen_names());
+}
+
+void print_ending(const RunState& state, Stop stop, int64_t signal, const std::string& newest_checkpoint) {
+  if (state.skipped_pairs > 0)
+    warn("skipped {} over --max-length, counting each epoch", format_count(state.skipped_pairs, "pair"));
+  if (stop == Stop::diverged) return;
+  if (2 * state.skipped_updates > state.update()) {
+    warn("{} of {} were skipped, as their gradients overflowed; lower --loss-scale, or use bf16",
+         format_count(state.skipped_updates), format_count(state.update(), "update"));
+  }
+  const std::string summary =
+      fmt::format("at update {}, after {} and {}; saved {}", format_count(state.update()),
+                  format_duration(state.progress.seconds), format_count(state.tokens, "token"), newest_checkpoint);
+  if (stop == Stop::limit) return note("finished {}", summary);
+  if (stop == Stop::patience) return note("stopped early, out of --patience, {}", summary);
+  note("paused by {} {}; the same command resumes",
+       stop == Stop::signal ? fmt::format("signal {}", signal) : "--stop-after", summary);
+}
+
+}  // namespace nmt::train

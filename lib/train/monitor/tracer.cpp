@@ -1,0 +1,136 @@
+#include "train/monitor/tracer.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "base/activity.h"
+#include "base/atomic_file.h"
+#include "base/error.h"
+#include "base/fields.h"
+#include "base/message.h"
+#include "base/units.h"
+
+namespace nmt::train {
+namespace {
+
+std::vector<OpTime> mean_op_times(comm::Cluster& cluster, const std::vector<telemetry::Slice>& slices) {
+  std::map<std::string, std::array<double, 3>> sums;
+  double update_end = 0;  // validations and saves lie between the updates
+  for (const telemetry::Slice& slice : slices) {
+    if (slice.name == std::string_view("update")) update_end = slice.end;
+    if (!slice.is_op || slice.begin > update_end) continue;
+    std::array<double, 3>& sum = sums[slice.name];
+    sum[0] += 1;
+    sum[1] += slice.end - slice.begin;
+    if (slice.unit != nullptr && slice.unit == std::string_view("flops")) sum[2] += slice.amount;
+  }
+  Fields own;
+  for (const auto& [name, sum] : sums) own[name] = bytes_of(std::span<const double>(sum));
+  std::map<std::string, OpTime> means;
+  for (const std::string& packed : cluster.all_gather(pack_fields(own))) {
+    for (const auto& [name, bytes] : unpack_fields(packed)) {
+      std::array<double, 3> sum{};
+      std::memcpy(sum.data(), bytes.data(), sizeof sum);
+      OpTime& mean = means[name];
+      mean = {name, mean.calls + sum[0] / cluster.size(), mean.seconds + sum[1] / cluster.size(),
+              mean.flops + sum[2] / cluster.size()};
+    }
+  }
+  std::vector<OpTime> ops;
+  ops.reserve(means.size());
+  for (const auto& entry : means) ops.push_back(entry.second);
+  std::sort(ops.begin(), ops.end(), [](const OpTime& a, const OpTime& b) { return a.seconds > b.seconds; });
+  return ops;
+}
+
+}  // namespace
+
+void Tracer::begin_update(int64_t update) {
+  const bool wanted = update >= wanted_.first && update <= wanted_.last;
+  timeline_.record(wanted);
+  if (!wanted) return;
+  if (!has_recorded()) began_ = steady_seconds();
+  recorded_ = {has_recorded() ? recorded_.first : update, update};
+}
+
+void Tracer::warn_if_missed() const {
+  if (wanted_.first > 0 && began_ == 0 && cluster_.is_root())
+    warn("--trace {}:{} names no update of this job, so no trace was written", wanted_.first, wanted_.last);
+}
+
+// Each rank asks rank 0 for the time a few times, and trusts the quickest answer to have been given half-way.
+double Tracer::origin_on_own_clock(double roots_origin) {
+  using Way = device::Transfer::Way;
+  constexpr int rounds = 16;
+  device::Peers& peers = cluster_.peers(comm::Channel::control);
+  double origin = roots_origin, quickest = std::numeric_limits<double>::infinity();
+  for (int peer = 1; peer < cluster_.size(); ++peer) {
+    for (int round = 0; round < rounds; ++round) {
+      double elapsed = 0;
+      if (cluster_.is_root()) {
+        peers.transfer(Way::receive, peer, &elapsed, sizeof elapsed);
+        elapsed = steady_seconds() - roots_origin;
+        peers.transfer(Way::send, peer, &elapsed, sizeof elapsed);
+      } else if (cluster_.rank() == peer) {
+        const double asked = steady_seconds();
+        peers.transfer(Way::send, 0, &elapsed, sizeof elapsed);
+        peers.transfer(Way::receive, 0, &elapsed, sizeof elapsed);
+        const double trip = steady_seconds() - asked;
+        if (trip < quickest) origin = asked + trip / 2 - elapsed;
+        quickest = std::min(quickest, trip);
+      }
+    }
+  }
+  return origin;
+}
+
+TraceSummary Tracer::write(const std::string& run) {
+  begin_step("writing the trace");
+  const std::vector<telemetry::Slice> slices = timeline_.take();
+  const int rank = cluster_.rank();
+  if (slices.size() == telemetry::Timeline::most_slices)
+    warn("rank {} traced only its first {}; trace fewer updates", rank, format_count(slices.size(), "event"));
+  // The trace begins when the earliest rank does.
+  double origin = origin_on_own_clock(began_);
+  const std::vector<double> starts = cluster_.all_gather_values(began_ - origin);
+  origin += *std::min_element(starts.begin(), starts.end());
+  TraceSummary summary{join_path(run, telemetry::trace_file_name), std::exchange(recorded_, {}),
+                       mean_op_times(cluster_, slices)};
+  std::string events = telemetry::trace_events(
+      slices, rank, fmt::format("rank {} on {}", rank, cluster_.topology().host_name(rank)), origin);
+  if (!cluster_.is_root()) {
+    cluster_.send_to_root(rank, std::move(events));
+    return summary;
+  }
+
+  std::optional<AtomicFile> output;
+  const auto attempt = [&](const std::function<void()>& action) {
+    try {
+      if (!summary.path.empty()) action();
+    } catch (const Error& error) {
+      warn("no trace was written: {}", error.what());
+      summary.path.clear();
+    }
+  };
+  attempt([&] {
+    output.emplace(summary.path)
+        .file()
+        .write(std::string(telemetry::trace_file_start) +
+               R"(1},"traceEvents":[)"
+               "\n" +
+               events);
+  });
+  for (int peer = 1; peer < cluster_.size(); ++peer) {
+    events = ",\n" + cluster_.send_to_root(peer, "");
+    attempt([&] { output.value().file().write(events); });
+  }
+  attempt([&] {
+    output.value().file().write("\n]}\n");
+    output.value().commit();
+  });
+  return summary;
+}
+
+}  // namespace nmt::train

@@ -1,0 +1,135 @@
+#include "train/settings/choices.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/message.h"
+#include "train/settings/presets.h"
+
+namespace nmt::train {
+namespace {
+
+bool has_limit(const Settings& settings) { return settings.max_updates || settings.max_epochs || settings.max_seconds; }
+
+void choose_preset(SettingSet& settings, const CorpusSize& corpus) {
+  if (settings.is_given(&Settings::arch)) return;
+  settings.choose(&Settings::arch, corpus.pairs < 200e3 ? Preset::tiny
+                                   : corpus.pairs < 2e6 ? Preset::small
+                                                        : Preset::base);
+  note_later("chose --arch {} for {}", name_of(settings->arch), format_count(std::llround(corpus.pairs), "pair"));
+}
+
+// The preset's, with a rate that suits the user's optimizer.
+Recipe recipe_for(const SettingSet& settings) {
+  Recipe recipe = recipe_of(settings->arch);
+  if (recipe.optimizer == OptimizerKind::muon && settings.is_given(&Settings::optimizer) &&
+      settings->optimizer != OptimizerKind::muon) {
+    recipe.lr = 0.004;
+    recipe.weight_decay = 0.05F;
+  }
+  return recipe;
+}
+
+// To three digits, so that it can be typed again.
+void scale_chosen_rate(SettingSet& settings, double factor, std::string_view reason) {
+  if (settings.is_given(&Settings::lr)) return;
+  settings.choose(&Settings::lr, parse_number(fmt::format("{:.3g}", settings->lr * factor)));
+  note_later("chose --lr {} for {}", flag_text(settings->lr), reason);
+}
+
+// All that follows from the recipe, the corpus and the cluster.
+void choose_rest(SettingSet& settings, const Recipe& recipe, const CorpusSize& corpus, int ranks) {
+  if (!has_limit(*settings)) {
+    const double epochs = std::clamp(std::round(recipe.enough_tokens / corpus.target_tokens), 2.0, 40.0);
+    settings.choose(&Settings::max_epochs, epochs);
+    note_later("chose --max-epochs {} for {} an epoch", epochs,
+               format_count(std::llround(corpus.target_tokens), "target token"));
+  }
+  const double epoch_updates = corpus.target_tokens / static_cast<double>(settings->batch_tokens);
+  const double updates = std::clamp(epoch_updates, 200.0, 2000.0);
+  settings.choose(&Settings::valid_every,
+                  updates == epoch_updates ? Interval{&Progress::epochs, 1} : Interval{&Progress::updates, updates});
+  // Adam divides by the noise of a rank's own gradient. The mean over ranks takes that away, and with it some step.
+  if (ranks > 1 && settings->local_steps > 0) scale_chosen_rate(settings, 1.5, "--local-steps");
+  settings.choose_defaults();
+}
+
+template <class T>
+void inherit(SettingSet& settings, T Settings::*member, T value) {
+  settings.choose(member, value);
+  if ((*settings).*member == value) return;
+  fail_usage("--{} is {}, but {} has {}; leave the flag out", flag_at(place_of(member)).name,
+             flag_text((*settings).*member), settings->init_from.value_or(""), flag_text(value));
+}
+
+std::string shown(const SettingSet& settings, const Flag& flag) {
+  return settings.text(flag).empty() ? "none" : join_list(split_list(settings.text(flag)), ", ");
+}
+
+bool is_limit(const std::string& name) { return name == "max-updates" || name == "max-epochs" || name == "max-time"; }
+
+}  // namespace
+
+SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, int ranks) {
+  choose_preset(given, corpus);
+  choose_shape(given, given->arch);
+  const Recipe recipe = recipe_for(given);
+  choose_recipe(given, recipe);
+  choose_rest(given, recipe, corpus, ranks);
+  return given;
+}
+
+SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, int ranks,
+                                    const checkpoint::CheckpointHeader& origin) {
+  const model::ModelConfig& model = origin.config;
+  inherit(given, &Settings::layers, model.encoder_layers);
+  inherit(given, &Settings::decoder_layers, model.decoder_layers);
+  inherit(given, &Settings::width, model.width);
+  inherit(given, &Settings::ffn, model.ffn);
+  inherit(given, &Settings::heads, model.heads);
+  inherit(given, &Settings::norm, model.norm);
+  given.choose(&Settings::max_length, model.max_length);
+  if (origin.settings.contains("arch")) {
+    inherit(given, &Settings::arch, named_field<Preset>(origin.settings, "arch"));
+  } else {
+    given.choose(&Settings::arch, model.architecture == model::Architecture::lstm ? Preset::lstm : Preset::base);
+  }
+  Recipe recipe = recipe_for(given);
+  recipe.schedule = Decay::linear;
+  recipe.warmup.reset();
+  choose_recipe(given, recipe);
+  scale_chosen_rate(given, 1.0 / 8, "fine-tuning");
+  choose_rest(given, recipe, corpus, ranks);
+  return given;
+}
+
+SettingSet settings_for_resuming(SettingSet given, const SettingSet& stored) {
+  Fields kept = stored.texts();
+  if (has_limit(*given)) std::erase_if(kept, [](const auto& field) { return is_limit(field.first); });
+  given.fill_from(SettingSet(kept, stored.chosen_names()));
+  for (const Flag& flag : all_flags()) {
+    if (flag.scope > Flag::Scope::run || flag.agrees(*stored, *given)) continue;
+    if (flag.scope == Flag::Scope::fixed) {
+      fail_usage("--{} is {}, but this run began with {} and cannot change it; restore it, or give another -o",
+                 flag.name, shown(given, flag), shown(stored, flag));
+    }
+    const bool refits = is_limit(flag.name) && (given->schedule == Decay::linear || !given->warmup);
+    note_later("--{} changes from {} to {}{}", flag.name, shown(stored, flag), shown(given, flag),
+               refits ? "; the rest of the schedule is refitted to it" : "");
+  }
+  return given;
+}
+
+model::ModelConfig model_of(const Settings& settings, model::ModelConfig base) {
+  if (settings.arch == Preset::lstm) base.architecture = model::Architecture::lstm;
+  base.encoder_layers = settings.layers;
+  base.decoder_layers = settings.decoder_layers;
+  base.width = settings.width;
+  base.ffn = settings.ffn;
+  base.heads = settings.heads;
+  base.norm = settings.norm;
+  base.max_length = settings.max_length;
+  return base;
+}
+
+}  // namespace nmt::train

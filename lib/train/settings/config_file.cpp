@@ -1,0 +1,127 @@
+#include "train/settings/config_file.h"
+
+#define TOML_HEADER_ONLY 0
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/version.h"
+#include "text/unicode.h"
+
+namespace nmt::train {
+namespace {
+
+constexpr const char* version_key = "format-version";
+constexpr std::string_view title = "# The settings of this run, which nmt-train --config accepts.";
+
+std::string title_line(std::string_view body) {
+  return fmt::format("{} Checksum: {}\n", title, format_hash(hash_bytes(body)));
+}
+
+// toml++ recurses once for each part of a dotted key, with no limit.
+void check_depth(const std::string& path, std::string_view text) {
+  constexpr int most_dots = 4000;
+  int dots = 0, line = 1;
+  for (const char c : text) {
+    line += c == '\n' ? 1 : 0;
+    if (c == '.' && ++dots > most_dots)
+      fail_usage("{} line {}: a config file may hold at most {} dots; write `name = value`, with no dotted keys", path,
+                 line, format_count(most_dots));
+  }
+}
+
+std::string text_of(const toml::node& node) {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* integer = node.as_integer()) return field_text(integer->get());
+  if (const auto* number = node.as_floating_point()) return field_text(number->get());
+  if (const auto* toggle = node.as_boolean()) return toggle->get() ? "true" : "false";
+  fail_usage("give a number, true or false, or text in quotes");
+}
+
+std::string field_of(const Flag& flag, const toml::node& node) {
+  std::vector<std::string> items;
+  if (const auto* list = node.as_array(); list != nullptr && flag.form == Flag::Form::list) {
+    for (const toml::node& item : *list) items.push_back(text_of(item));
+  } else {
+    items.push_back(text_of(node));
+  }
+  return join_list(items);
+}
+
+std::string quoted(const std::string& text) {
+  std::string out = "\"";
+  for (const char c : text::repair_utf8(text)) {
+    if (c == '"' || c == '\\') out += '\\';
+    out += static_cast<unsigned char>(c) < 0x20 || c == 0x7F ? fmt::format("\\u{:04X}", int{c}) : std::string(1, c);
+  }
+  return out + '"';
+}
+
+// Bare only if TOML reads it back as the same setting.
+std::string toml_value(const Flag& flag, const std::string& text) {
+  if (flag.form == Flag::Form::toggle) return text;
+  if (flag.form == Flag::Form::list) {
+    std::vector<std::string> items = split_list(text);
+    std::transform(items.begin(), items.end(), items.begin(), quoted);
+    return "[" + join_list(items, ", ") + "]";
+  }
+  if (flag.value_name == "BPE" || flag.value_name == "CKPT") return quoted(text);
+  try {
+    return text.find_first_not_of("0123456789") == std::string::npos ? field_text(parse_integer(text))
+                                                                     : field_text(parse_number(text));
+  } catch (const UsageError&) {
+    return quoted(text);
+  }
+}
+
+}  // namespace
+
+SettingSet read_config_file(const std::string& path) {
+  const std::string text = read_file(path, 1 << 20);
+  check_depth(path, text);
+  toml::table table;
+  try {
+    table = toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    fail_usage("{} line {}: {}; write `name = value`, with text in quotes", path, error.source().begin.line,
+               error.description());
+  }
+  check_format_version(path, "config", table[version_key].value_or(int64_t{1}), config_format_version);
+  SettingSet settings;
+  for (const auto& [key, node] : table) {
+    std::string name(key.str());
+    std::replace(name.begin(), name.end(), '_', '-');
+    if (name == version_key) continue;
+    try {
+      const Flag* flag = find_flag(name);
+      if (flag == nullptr || name == "config") fail_usage("no such setting; nmt-train --help lists them");
+      settings.read(*flag, field_of(*flag, node), Source::user);
+    } catch (const UsageError& error) {
+      fail_usage("{} line {}: {}: {}", path, node.source().begin.line, name, error.what());
+    }
+  }
+  return settings;
+}
+
+std::string config_file_text(const SettingSet& settings) {
+  std::string given, chosen;
+  for (const Flag& flag : all_flags()) {
+    const std::string text = settings.text(flag);
+    if (text.empty() || flag.scope == Flag::Scope::rank || flag.name == "stop-after") continue;
+    (settings.is_given(flag) ? given : chosen) += fmt::format("{} = {}\n", flag.name, toml_value(flag, text));
+  }
+  const std::string body = fmt::format("{} = {}\n\n# Given by the user\n{}\n# Chosen by nmt-train\n{}", version_key,
+                                       config_format_version, given, chosen);
+  return title_line(body) + body;
+}
+
+// Older files have no checksum, but neither have they any other comment.
+bool is_unedited_config(std::string_view text) {
+  const std::string_view body = text.substr(std::min(text.find('\n'), text.size() - 1) + 1);
+  return text.starts_with(title_line(body)) ||
+         (text.starts_with(std::string(title) + '\n') && body.find('#') == std::string_view::npos);
+}
+
+}  // namespace nmt::train

@@ -1,0 +1,28 @@
+// Gives each rank its device and threads, and tells the user where the ranks are and what they leave idle.
+#pragma once
+
+#include "comm/cluster.h"
+#include "device/device.h"
+#include "train/settings/settings.h"
+
+namespace nmt::train {
+
+struct RankDevice {
+  std::string host, description;
+  int threads = 1;
+  std::string cores;              // the affinity mask, as in 0-3,8
+  device::Precision precision{};  // only int16 and fp32 can differ between ranks
+};
+
+struct Devices {
+  std::unique_ptr<device::Device> own;
+  DType type = DType::f32, wire = DType::f32;  // of the working weights and of travelling gradients, on all ranks
+  std::vector<RankDevice> ranks;
+};
+
+// A core is shared equally among the host's ranks that may run on it. The result is at least 1.
+int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank);
+
+Devices open_devices(comm::Cluster& cluster, const Settings& settings);
+
+}  // namespace nmt::train

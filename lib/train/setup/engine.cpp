@@ -1,0 +1,48 @@
+#include "train/setup/engine.h"
+
+#include "base/activity.h"
+#include "train/setup/memory_plan.h"
+
+namespace nmt::train {
+
+Engine::Engine(comm::Cluster& cluster, RunSetup& setup, const Devices& devices,
+               const std::function<HostReport()>& report)
+    : model(model::make_model(setup.model)) {
+  begin_step("allocating memory");
+  device::Device& device = *devices.own;
+  plan_memory(cluster, setup, devices, *model);
+  cluster.together(
+      [&] { replica = std::make_unique<Replica>(device, *model, devices.type, setup.settings->micro_tokens); });
+  cluster.guard([&] {
+    updater = Updater::make({*setup.settings, cluster, *replica, devices.wire, report});
+    transfer = std::make_unique<StateTransfer>(cluster, device, model->layout(), updater->exchange().ownership(),
+                                               updater->stored_buffers());
+  });
+}
+
+void Engine::load(RunSetup& setup, std::span<const int32_t> first_ids) const {
+  begin_step("loading the weights");
+  if (setup.origin == RunSetup::Origin::fresh) {
+    transfer->initialize(setup.settings->seed);
+  } else {
+    transfer->load(setup.checkpoint ? &*setup.checkpoint : nullptr, setup.origin == RunSetup::Origin::fine_tuned);
+  }
+  setup.checkpoint.reset();
+  RunState& state = setup.state;
+  if (state.loss_scaled != updater->scales_loss()) {
+    state.loss_scaled = state.scales_sum = updater->scales_loss();
+    state.step.loss_scale = state.loss_scaled ? setup.settings->loss_scale : 1;
+    state.step.clean_updates = 0;
+  }
+  updater->start(state.step, state.loss_scaled && state.scales_sum ? ScaledLoss::sum : ScaledLoss::mean, first_ids);
+}
+
+int64_t Engine::optimizer_bytes(int rank) const {
+  const int64_t share = updater->exchange().ownership().share_size(rank);
+  int64_t values = 0;
+  for (const StoredBuffer& buffer : updater->stored_buffers())
+    values += buffer.holder < 0 ? share : buffer.holder == rank ? buffer.values.cols : 0;
+  return values * device::size_of(DType::f32);
+}
+
+}  // namespace nmt::train

@@ -1,0 +1,54 @@
+#include "train/setup/memory_plan.h"
+
+#include <set>
+
+#include "train/update/updater.h"
+
+namespace nmt::train {
+namespace {
+
+// The memory that is left for activations.
+int64_t spare_bytes(const comm::Cluster& cluster, const Settings& settings, const Devices& devices,
+                    const model::ParameterLayout& layout) {
+  const device::Device& device = *devices.own;
+  const comm::Topology& topology = cluster.topology();
+  const bool local_steps = settings.local_steps > 0;
+  const int64_t state = state_bytes(layout, devices.type, cluster.size(), local_steps) +
+                        optimizer_room_bytes(settings, device.traits(), layout);
+  if (device.traits().kind != device::DeviceKind::cpu) return device.free_bytes() - state;
+  // The host's memory is shared with its other ranks, and must also hold the copy that a save makes.
+  const int64_t sharers = std::ssize(topology.ranks_on(topology.host_of(cluster.rank())));
+  const int64_t size = layout.size(),
+                copy = local_steps ? 8 * size + 8 * size / cluster.size() : 12 * size / cluster.size();
+  return device.free_bytes() / sharers - state - copy;
+}
+
+// Each kind of device among the ranks, with its threads.
+std::string describe_kinds(const Devices& devices) {
+  std::set<std::string> kinds;
+  for (const RankDevice& rank : devices.ranks) kinds.insert(fmt::format("{} x{}", rank.description, rank.threads));
+  return join_list({kinds.begin(), kinds.end()});
+}
+
+}  // namespace
+
+void plan_memory(comm::Cluster& cluster, RunSetup& setup, const Devices& devices, model::Model& model) {
+  const device::DeviceTraits& traits = devices.own->traits();
+  SettingSet& settings = setup.settings;
+  const int64_t spare = spare_bytes(cluster, *settings, devices, model.layout());
+  if (const std::string kinds = describe_kinds(devices); std::exchange(setup.state.devices, kinds) != kinds) {
+    // A fifth is left over, for the libraries and for decoding.
+    const int64_t own = fit_micro_tokens(model, traits, devices.type, spare / 5 * 4);
+    settings.choose(&Settings::micro_tokens, std::ranges::min(cluster.all_gather_values(own)));
+    setup.state.chosen_settings = settings.chosen_names();
+  }
+  cluster.together([&] {
+    const int64_t lack = activation_bytes(model, traits, devices.type, settings->micro_tokens) - spare;
+    if (lack > 0) {
+      fail("{} lacks {} of memory for this model; lower --micro-tokens or --max-length, or use a smaller model",
+           traits.description, format_bytes(lack));
+    }
+  });
+}
+
+}  // namespace nmt::train

@@ -1,0 +1,186 @@
+#include "train/setup/run_setup.h"
+
+#include "base/activity.h"
+#include "checkpoint/run_folder.h"
+#include "convert/lexicon_source.h"
+#include "train/settings/config_file.h"
+
+namespace nmt::train {
+namespace {
+
+using checkpoint::Checkpoint;
+using Origin = RunSetup::Origin;
+
+// Hosts may keep the same files under different paths.
+bool may_differ_by_rank(const Flag& flag) {
+  return flag.scope == Flag::Scope::rank || flag.name == "data" || flag.name == "valid" || flag.name == "model" ||
+         flag.name == "init-from";
+}
+
+void check_same_flags(const SettingSet& ours, const Fields& roots) {
+  const auto shown = [](const std::string& text) { return text.empty() ? "not given" : text; };
+  for (const Flag& flag : all_flags()) {
+    const std::string theirs = roots.contains(flag.name) ? roots.at(flag.name) : "";
+    if (may_differ_by_rank(flag) || ours.text(flag) == theirs) continue;
+    fail_usage("--{} is {} here, but {} on rank 0; give all ranks the same settings", flag.name, shown(ours.text(flag)),
+               shown(theirs));
+  }
+}
+
+// The tokenizer comes from -m, the checkpoint or the shards, and those that have one must agree.
+tokenizer::Lexicon choose_lexicon(const Settings& settings, const std::optional<Checkpoint>& origin,
+                                  const TrainingData& data) {
+  std::vector<std::pair<std::string, std::string>> tokenizers;  // with their names
+  if (settings.tokenizer) tokenizers.emplace_back(convert::load_tokenizer(*settings.tokenizer), *settings.tokenizer);
+  if (origin) tokenizers.emplace_back(origin->read_lexicon().tokenizer_bytes(), origin->path());
+  for (const corpus::WeightedFolder& one : data.folders)
+    tokenizers.emplace_back(one.folder.lexicon().tokenizer_bytes(), one.folder.path());
+  std::erase_if(tokenizers, [](const auto& tokenizer) { return tokenizer.first.empty(); });
+  if (tokenizers.empty()) return data.folders.front().folder.lexicon();
+  const auto& [chosen, chosen_name] = tokenizers.front();
+  for (const auto& [bytes, name] : tokenizers) {
+    if (bytes != chosen)
+      fail("{} and {} have different tokenizers; use the one that segmented the text", chosen_name, name);
+  }
+  return {data.vocabulary(), chosen, chosen_name};
+}
+
+// Checks the settings, opens the validation sets, and settles the model and the tokenizer.
+RunSetup complete(SettingSet settings, TrainingData data, std::optional<Checkpoint> origin, RunState state) {
+  const model::ModelConfig model = model_of(
+      *settings, origin ? origin->header().config : model::ModelConfig{.vocabulary = data.vocabulary().size()});
+  if (const std::string problem = config_problem(model); !problem.empty()) fail_usage("{}", problem);
+  if (settings->valid.empty() && (settings->patience > 0 || settings->valid_metric == checkpoint::Metric::bleu))
+    fail_usage("--patience and --valid-metric need validation shards; give --valid DIR");
+  const tokenizer::Lexicon lexicon = choose_lexicon(*settings, origin, data);
+  data.add_validation(*settings);
+  const std::string valid_fingerprint = data.valid.empty() ? "" : data.valid.front().fingerprint;
+  if (!state.valid_fingerprint.empty() && valid_fingerprint != state.valid_fingerprint)
+    fail("the first --valid is not the one that this run's scores come from; restore it, and give the new one second");
+  state.valid_fingerprint = valid_fingerprint;
+  state.data_fingerprint = data.fingerprint;
+  return {.settings = std::move(settings),
+          .model = model,
+          .data = std::move(data),
+          .lexicon = lexicon,
+          .origin = !origin              ? Origin::fresh
+                    : state.update() > 0 ? Origin::resumed
+                                         : Origin::fine_tuned,
+          .origin_path = origin ? origin->path() : "",
+          .state = std::move(state),
+          .checkpoint = std::move(origin)};
+}
+
+RunSetup begin_run(const SettingSet& given, int ranks) {
+  std::optional<Checkpoint> origin;
+  if (const std::optional<std::string>& path = given->init_from)
+    origin.emplace(checkpoint::open_checkpoint(*path)).verify();
+  TrainingData data(given->data);
+  if (origin) data.check_vocabulary(origin->read_lexicon(), origin->path());
+  SettingSet settings = origin ? settings_for_fine_tuning(given, data.size, ranks, origin->header())
+                               : settings_for_new_run(given, data.size, ranks);
+  return complete(std::move(settings), std::move(data), std::move(origin), {});
+}
+
+// For changed settings that the state depends on.
+void adapt_state(RunState& state, const Settings& before, const Settings& now) {
+  if (now.label_smoothing != before.label_smoothing && now.valid_metric == checkpoint::Metric::loss &&
+      !state.best_merits.empty()) {
+    fail_usage(
+        "--label-smoothing cannot change, as this run's validation losses include it; restore {}, or use --init-from",
+        before.label_smoothing);
+  }
+  if (now.loss_scale == before.loss_scale) return;
+  state.loss_scaled = false;  // so that it starts anew
+  state.step.loss_scale = 1;
+}
+
+RunSetup resume_run(const SettingSet& given, Checkpoint origin) {
+  const std::string path = origin.path();
+  const model::ModelConfig stored_model = origin.header().config;
+  RunState state;
+  try {
+    state = RunState::from_fields(origin.header().state);
+    if (state.update() == 0) fail("it has had no update");
+  } catch (const Error& error) {
+    checkpoint::fail_damaged(path, error.what());
+  }
+  const SettingSet stored(origin.header().settings, state.chosen_settings);
+  SettingSet settings = settings_for_resuming(given, stored);
+  TrainingData data(settings->data);
+  data.check_vocabulary(origin.read_lexicon(), path);
+  if (data.fingerprint != state.data_fingerprint)
+    fail("--data is not what {} was trained on; restore it, or fine-tune with --init-from and another -o", path);
+  if (model_of(*settings, stored_model) != stored_model)
+    checkpoint::fail_damaged(path, "its settings do not fit its model");
+  adapt_state(state, *stored, *settings);
+  return complete(std::move(settings), std::move(data), std::move(origin), std::move(state));
+}
+
+// Rank 0 alone reads the config file, the run folder and --init-from, and settles everything.
+RunSetup decide(SettingSet given, int ranks) {
+  if (const std::optional<std::string> path = given->config_file) given.fill_from(read_config_file(*path));
+  if (given->run.empty()) fail_usage("give the run folder with -o RUN; see nmt-train --help");
+  RunFolder folder(given->run);
+  std::optional<Checkpoint> newest = folder.find_checkpoint();
+  RunSetup setup = newest ? resume_run(given, std::move(*newest)) : begin_run(given, ranks);
+  setup.folder = std::move(folder);
+  setup.state.chosen_settings = setup.settings.chosen_names();
+  return setup;
+}
+
+std::string fingerprints(const TrainingData& data) {
+  std::string all = data.fingerprint;
+  for (const ValidationSet& set : data.valid) all += set.fingerprint;
+  return all;
+}
+
+Fields message_to_ranks(const RunSetup& setup) {
+  Fields message{{"shards", fingerprints(setup.data)},
+                 {"origin", std::to_string(static_cast<int>(setup.origin))},
+                 {"origin_path", setup.origin_path},
+                 {"tokenizer", setup.lexicon.tokenizer_bytes()}};
+  add_fields(message, "state.", setup.state.to_fields());
+  add_fields(message, "settings.", setup.settings.texts());
+  add_fields(message, "model.", checkpoint::config_fields(setup.model));
+  return message;
+}
+
+// The other ranks take rank 0's word for all but their own flags.
+RunSetup follow(const Fields& message, const SettingSet& given) {
+  const RunState state = RunState::from_fields(fields_under(message, "state."));
+  Fields texts = given.texts();
+  texts.merge(fields_under(message, "settings."));
+  const SettingSet settings(texts, state.chosen_settings);
+  TrainingData data(settings->data);
+  data.add_validation(*settings);
+  if (fingerprints(data) != message.at("shards"))
+    fail("the shards here differ from rank 0's; copy {} again", join_list(split_list(texts.at("data")), ", "));
+  const tokenizer::Lexicon lexicon(data.vocabulary(), message.at("tokenizer"), "rank 0's tokenizer");
+  return {settings, checkpoint::parse_config(fields_under(message, "model.")),   std::move(data),
+          lexicon,  static_cast<Origin>(integer_field(message, "origin", 0, 2)), message.at("origin_path"),
+          state};
+}
+
+}  // namespace
+
+RunSetup set_up_run(comm::Cluster& cluster, const SettingSet& given) {
+  begin_step("reading the settings and shards");
+  const Fields roots = unpack_fields(cluster.broadcast(pack_fields(given.texts())));
+  std::unique_ptr<RunSetup> setup;
+  Fields message;
+  cluster.together([&] {
+    if (!cluster.is_root()) return check_same_flags(given, roots);
+    setup = std::make_unique<RunSetup>(decide(given, cluster.size()));
+    message = message_to_ranks(*setup);
+    if (given->threads) message.erase("settings.threads");
+  });
+  message = unpack_fields(cluster.broadcast(pack_fields(message)));
+  cluster.together([&] {
+    if (!cluster.is_root()) setup = std::make_unique<RunSetup>(follow(message, given));
+  });
+  cluster.watch(setup->settings->timeout);
+  return std::move(*setup);
+}
+
+}  // namespace nmt::train

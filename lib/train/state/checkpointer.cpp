@@ -1,0 +1,78 @@
+#include "train/state/checkpointer.h"
+
+#include <algorithm>
+
+#include "base/activity.h"
+#include "base/message.h"
+#include "checkpoint/run_folder.h"
+
+namespace nmt::train {
+
+Checkpointer::Checkpointer(comm::Cluster& cluster, RunSetup& setup, StateTransfer& transfer, Monitor& monitor)
+    : setup_(setup),
+      transfer_(transfer),
+      monitor_(monitor),
+      newest_(setup.origin == RunSetup::Origin::resumed ? setup.origin_path : "") {
+  cluster.together([&] {
+    if (setup.folder) setup.folder->open(setup.settings, transfer.checkpoint_bytes());
+  });
+}
+
+bool Checkpointer::rank(const Assessment& assessment) {
+  RunState& state = setup_.state;
+  const int64_t kept = setup_.settings->keep_best;
+  const double merit = assessment.score.value().merit();
+  state.stale_validations = state.is_new_best(merit) ? 0 : state.stale_validations + 1;
+  std::vector<double>& best = state.best_merits;
+  const auto place = std::lower_bound(best.begin(), best.end(), merit, std::greater<>()) - best.begin();
+  best.insert(best.begin() + place, merit);
+  best.resize(std::min(std::ssize(best), std::max<int64_t>(kept, 1)));
+  return place < kept;
+}
+
+void Checkpointer::save(const Assessment& assessment) {
+  const Monitor::Scope scope = monitor_.enter(Phase::saving);
+  RunState& state = setup_.state;
+  if (assessment.beats_guessing) state.good_checkpoint = state.update();
+  state.log_bytes = monitor_.log_bytes();
+  newest_ = checkpoint::checkpoint_path(setup_.settings->run, state.update());
+  const auto check_folder = [this] { setup_.folder.value().check_still_ours(); };
+  transfer_.save({.path = newest_,
+                  .header = {setup_.model, state.update(), assessment.score, setup_.settings.texts(Flag::Scope::run),
+                             state.to_fields()},
+                  .lexicon = setup_.lexicon,
+                  .before_writing =
+                      [this, check_folder] {
+                        check_folder();
+                        monitor_.sync_log();
+                      },
+                  .before_naming = check_folder,
+                  .after =
+                      [this, path = newest_, score = assessment.score, good = last_good()] {
+                        setup_.folder.value().add(path, score);
+                        setup_.folder.value().prune(*setup_.settings, good);
+                      }});
+}
+
+void Checkpointer::finish(Stop stop) {
+  begin_step("finishing the last checkpoint");
+  transfer_.finish_save();
+  if (setup_.folder && stop != Stop::diverged && last_good() != newest_) {
+    warn("the newest weights do no better than guessing, so lower --lr; the last good checkpoint is {}", last_good());
+  }
+}
+
+std::string Checkpointer::last_good() const {
+  const int64_t update = setup_.state.good_checkpoint;
+  return update > 0 ? checkpoint::checkpoint_path(setup_.settings->run, update) : newest_;
+}
+
+std::string Checkpointer::fall_back() {
+  if (newest_.empty()) return "no checkpoint was saved";
+  const std::string good = last_good();
+  const int64_t later = setup_.folder ? setup_.folder->set_aside_after(good) : 0;
+  return (later > 0 ? format_count(later, "later checkpoint") + " got the ending .diverged, and " : "") +
+         "the last good checkpoint is " + good;
+}
+
+}  // namespace nmt::train

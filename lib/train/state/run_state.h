@@ -1,0 +1,52 @@
+// All that a run must remember, beside its weights and moments, to go on exactly as if it had never stopped.
+#pragma once
+
+#include "base/fields.h"
+#include "checkpoint/checkpoint.h"
+#include "corpus/batch_stream.h"
+#include "device/scalar_rules.h"
+#include "train/settings/progress.h"
+#include "train/update/round.h"
+
+namespace nmt::train {
+
+// Why a job ends. The log has these names.
+enum class Stop : uint8_t { no, limit, patience, stop_after, signal, diverged };
+constexpr std::array<std::string_view, 6> names_of(Stop /*any*/) {
+  return {"", "limit", "patience", "stop-after", "signal", "diverged"};
+}
+
+// What is known of the current weights.
+struct Assessment {
+  std::optional<checkpoint::ValidationScore> score;
+  bool beats_guessing = false;
+};
+
+struct RunState {
+  Progress progress;
+  corpus::DataPosition position;
+  int64_t tokens = 0, skipped_pairs = 0, skipped_updates = 0;
+  device::StepState step;
+  bool loss_scaled = false;  // whether step.loss_scale is in use
+  bool scales_sum = false;   // if so, whether on the summed loss; runs that began with it on the mean keep it there
+  int64_t bad_updates = 0, skipped_in_a_row = 0;  // the latest ones
+  int64_t good_checkpoint = 0;      // the update of the newest that did better than guessing; 0 if none has
+  std::vector<double> best_merits;  // best first
+  int64_t stale_validations = 0;    // since the best
+  int64_t log_bytes = 0;
+  std::string data_fingerprint, valid_fingerprint;
+  std::vector<std::string> chosen_settings;  // the flags whose values the program chose
+  std::string devices;                       // that it chose --micro-tokens for
+
+  int64_t update() const { return static_cast<int64_t>(progress.updates); }
+  bool is_new_best(double merit) const { return best_merits.empty() || merit > best_merits.front(); }
+
+  // Takes in a finished round, and the step state after it.
+  void advance(const Round& round, const device::StepState& after);
+
+  Fields to_fields() const;
+  // Throws Error.
+  static RunState from_fields(Fields fields);
+};
+
+}  // namespace nmt::train

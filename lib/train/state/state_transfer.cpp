@@ -1,0 +1,133 @@
+#include "train/state/state_transfer.h"
+
+#include <cstring>
+
+#include "base/activity.h"
+
+namespace nmt::train {
+
+using Way = device::Transfer::Way;
+constexpr int64_t value_bytes = sizeof(float);
+
+StateTransfer::StateTransfer(comm::Cluster& cluster, device::Device& device, const model::ParameterLayout& layout,
+                             const Ownership& ownership, std::vector<StoredBuffer> buffers)
+    : cluster_(cluster), device_(device), layout_(layout), ownership_(ownership), buffers_(std::move(buffers)) {
+  for (const StoredBuffer& buffer : buffers_)
+    copies_.push_back(holds(buffer) ? allocate_pages(buffer.values.bytes()) : Pages());
+  // Getting fresh pages takes longer than filling them, so that is done now, and off the main thread.
+  saving_ = std::async(std::launch::async, [this] {
+    for (size_t i = 0; i < copies_.size(); ++i) {
+      if (copies_[i]) std::memset(copies_[i].get(), 0, buffers_[i].values.bytes());
+    }
+  });
+}
+
+int64_t StateTransfer::checkpoint_bytes() const {
+  return std::ssize(buffers_) * layout_.parameter_count() * device::size_of(DType::f32);
+}
+
+std::vector<StateTransfer::Fragment> StateTransfer::fragments(const StoredBuffer& buffer,
+                                                              const model::NamedParam& param) const {
+  if (buffer.holder >= 0) return {{buffer.holder, 0, param.size(), param.offset}};
+  std::vector<Fragment> found;
+  for (const Chunk& chunk : ownership_.chunks()) {
+    const int64_t begin = std::max(chunk.offset, param.offset);
+    const int64_t end = std::min(chunk.offset + chunk.size, param.offset + param.size());
+    if (begin < end)
+      found.push_back({chunk.owner, begin - param.offset, end - begin, chunk.share_offset + begin - chunk.offset});
+  }
+  return found;
+}
+
+void StateTransfer::initialize(uint64_t seed) {
+  const StoredBuffer& master = buffers_.front();
+  std::vector<float> values;
+  for (const model::NamedParam& param : layout_.tensors()) {
+    for (const Fragment& fragment : fragments(master, param)) {
+      if (fragment.holder != cluster_.rank()) continue;
+      values.resize(fragment.start + fragment.size);
+      model::initial_values(param, seed, values);
+      device_.upload(master.values.col_range(fragment.offset, fragment.size), values.data() + fragment.start);
+      note_activity();
+    }
+  }
+}
+
+void StateTransfer::load(const checkpoint::Checkpoint* checkpoint, bool weights_only) {
+  device::Peers& peers = cluster_.peers(comm::Channel::control);
+  std::vector<float> values;
+  for (const StoredBuffer& buffer : std::span(buffers_).first(weights_only ? 1 : buffers_.size())) {
+    for (const model::NamedParam& param : layout_.tensors()) {
+      if (checkpoint != nullptr) {
+        const bool substitute =
+            !buffer.substitute_prefix.empty() && checkpoint->find(buffer.prefix + param.name) == nullptr;
+        checkpoint->read_parameter(param, values, substitute ? buffer.substitute_prefix : buffer.prefix);
+      }
+      values.resize(param.size());
+      for (const Fragment& fragment : fragments(buffer, param)) {
+        const float* part = values.data() + fragment.start;
+        if (fragment.holder == cluster_.rank()) {
+          if (!cluster_.is_root()) peers.transfer(Way::receive, 0, part, fragment.size * value_bytes);
+          device_.upload(buffer.values.col_range(fragment.offset, fragment.size), part);
+        } else if (cluster_.is_root()) {
+          peers.transfer(Way::send, fragment.holder, part, fragment.size * value_bytes);
+        }
+      }
+    }
+  }
+}
+
+void StateTransfer::save(Save save) {
+  finish_save();
+  device::Ticket copied = 0;
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    if (copies_[i]) copied = device_.download(copies_[i].get(), buffers_[i].values);
+  }
+  device_.finish(copied);
+  saving_ = std::async(std::launch::async, [this, save = std::move(save)] { gather_and_write(save); });
+}
+
+void StateTransfer::gather_and_write(const Save& save) const {
+  device::Peers& peers = cluster_.peers(comm::Channel::checkpoints);
+  std::optional<checkpoint::CheckpointWriter> writer;
+  if (cluster_.is_root()) {
+    std::vector<std::string> prefixes;
+    for (const StoredBuffer& buffer : std::span(buffers_).subspan(1)) prefixes.push_back(buffer.prefix);
+    save.before_writing();
+    writer.emplace(save.path, save.header, layout_, save.lexicon, DType::f32, prefixes);
+  }
+  std::vector<float> received;
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    for (const model::NamedParam& param : layout_.tensors()) {
+      for (const Fragment& fragment : fragments(buffers_[i], param)) {
+        if (fragment.holder == cluster_.rank()) {
+          const std::span<const float> own(static_cast<const float*>(copies_[i].get()) + fragment.offset,
+                                           fragment.size);
+          writer ? writer->append(own) : peers.transfer(Way::send, 0, own.data(), fragment.size * value_bytes);
+        } else if (writer) {
+          received.resize(fragment.size);
+          peers.transfer(Way::receive, fragment.holder, received.data(), fragment.size * value_bytes);
+          writer->append(received);
+        }
+      }
+    }
+  }
+  if (!writer) return;
+  save.before_naming();
+  writer->commit();
+  save.after();
+}
+
+void StateTransfer::finish_save() {
+  if (!saving_.valid()) return;
+  device::Peers& peers = cluster_.peers(comm::Channel::checkpoints);
+  peers.set_urgent(true);
+  saving_.get();
+  peers.set_urgent(false);
+}
+
+void StateTransfer::check_save() {
+  if (saving_.valid() && saving_.wait_for(std::chrono::seconds(0)) == std::future_status::ready) saving_.get();
+}
+
+}  // namespace nmt::train

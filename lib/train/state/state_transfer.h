@@ -1,0 +1,58 @@
+// Moves the optimizer's buffers between the ranks that hold them and one checkpoint file, which only rank 0 sees.
+// The file knows nothing of shares, so any number of ranks can read what any other number wrote.
+#pragma once
+
+#include <future>
+
+#include "base/pages.h"
+#include "checkpoint/checkpoint.h"
+#include "train/update/updater.h"
+
+namespace nmt::train {
+
+class StateTransfer {
+ public:
+  StateTransfer(comm::Cluster& cluster, device::Device& device, const model::ParameterLayout& layout,
+                const Ownership& ownership, std::vector<StoredBuffer> buffers);
+
+  // Sets the master weights to their first values.
+  void initialize(uint64_t seed);
+  // `checkpoint` is null on all ranks but 0.
+  void load(const checkpoint::Checkpoint* checkpoint, bool weights_only);
+
+  struct Save {
+    std::string path;
+    checkpoint::CheckpointHeader header;
+    tokenizer::Lexicon lexicon;
+    std::function<void()> before_writing, before_naming, after;  // on rank 0
+  };
+  // Returns once this rank's buffers are copied to the host. Gathering and writing go on behind.
+  void save(Save save);
+  // Each throws if the last save has failed. The first waits for it.
+  void finish_save();
+  void check_save();
+
+  int64_t checkpoint_bytes() const;
+
+ private:
+  // The part of a tensor that one rank holds.
+  struct Fragment {
+    int holder;
+    int64_t start, size;  // within the tensor
+    int64_t offset;       // within the holder's buffer
+  };
+
+  bool holds(const StoredBuffer& buffer) const { return buffer.holder < 0 || buffer.holder == cluster_.rank(); }
+  std::vector<Fragment> fragments(const StoredBuffer& buffer, const model::NamedParam& param) const;
+  void gather_and_write(const Save& save) const;
+
+  comm::Cluster& cluster_;
+  device::Device& device_;
+  const model::ParameterLayout& layout_;
+  const Ownership& ownership_;
+  std::vector<StoredBuffer> buffers_;
+  std::vector<Pages> copies_;  // on the host, of each buffer that this rank holds
+  std::future<void> saving_;
+};
+
+}  // namespace nmt::train

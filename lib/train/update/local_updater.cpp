@@ -1,0 +1,106 @@
+// --local-steps (DiLoCo, Douillard et al. 2023): each rank trains alone for a round, on its part of each update.
+// The mean of the ranks' changes is then the gradient of an outer Nesterov step, whose state is shared out as usual.
+#include "base/activity.h"
+#include "train/update/updater.h"
+
+namespace nmt::train {
+namespace {
+
+class LocalUpdater : public Updater {
+ public:
+  explicit LocalUpdater(const Parts& parts)
+      : Updater(parts),
+        outer_master_(new_share()),
+        velocity_(new_share()),
+        master_(new_whole(DType::f32)),
+        m_(new_whole(DType::f32)),
+        v_(new_whole(DType::f32)),
+        origin_(new_whole(replica_.weights().type)) {}
+
+  std::vector<StoredBuffer> stored_buffers() const override {
+    std::vector<StoredBuffer> buffers{{"", outer_master_}, {"optimizer.velocity.", velocity_}};
+    for (int rank = 0; rank < cluster_.size(); ++rank) {
+      buffers.push_back({fmt::format("optimizer.rank{}.m.", rank), m_, rank, "optimizer.rank0.m."});
+      buffers.push_back({fmt::format("optimizer.rank{}.v.", rank), v_, rank, "optimizer.rank0.v."});
+    }
+    return buffers;
+  }
+
+  void prepare(std::span<const int32_t> /*first_ids*/) override {
+    publish(outer_master_);
+    begin_round();
+  }
+
+  void update(const UpdatePlan& plan) override {
+    begin_step("computing a gradient");
+    int64_t tokens = 0;
+    for (const corpus::PairView& pair : plan.work.pairs) tokens += std::ssize(pair.target) + 1;
+    compute_gradient(plan.work, tokens, nullptr);
+    device_.run(device::SumSquares{totals_.view(0, 1, 1), replica_.gradients()});
+    judge(totals_);
+    optimizer_.step({.offset = 0,
+                     .weights = replica_.weights(),
+                     .master = master_,
+                     .m = m_,
+                     .v = v_,
+                     .gradient = replica_.gradients()},
+                    plan.rate);
+    if (plan.ends_round) take_outer_step();
+  }
+
+  // All ranks go on from the state of the one that fared worst, so that one state serves a checkpoint.
+  Outcome collect() override {
+    const std::vector<RankReport>& reports = reports_.collect();
+    const auto worse = [](const RankReport& a, const RankReport& b) {
+      return std::pair(a.state.adam_steps, a.state.loss_scale) < std::pair(b.state.adam_steps, b.state.loss_scale);
+    };
+    const device::StepState state = std::min_element(reports.begin(), reports.end(), worse)->state;
+    reports_.write(state);
+    return {reports, state};
+  }
+
+  int lag() const override { return 0; }
+
+ private:
+  device::DeviceBuffer new_whole(DType type) const { return device_.zeros(type, 1, replica_.weights().cols); }
+
+  // A round starts from the rounded weights, and measures its change from them, so the rounding never adds up.
+  void begin_round() {
+    device_.run(device::Copy{origin_, replica_.weights()});
+    device_.run(device::Copy{master_, replica_.weights()});
+  }
+
+  void take_outer_step() {
+    constexpr float wire_scale = 64;  // lifts small changes out of fp16's subnormal range
+    begin_step("taking an outer step");
+    device_.run(device::Difference{replica_.gradients(), origin_, master_, wire_scale});
+    exchange_.finish_gradients();
+    exchange_.update_weights([&](const Chunk& chunk) {
+      device_.run(device::Nesterov{.weights = working_weights(chunk),
+                                   .master = part_of(outer_master_, chunk),
+                                   .velocity = part_of(velocity_, chunk),
+                                   .gradient = part_of(exchange_.share_gradient(), chunk),
+                                   .scale = 1 / (wire_scale * static_cast<float>(cluster_.size())),
+                                   .rate = settings_.outer_lr,
+                                   .momentum = settings_.outer_momentum});
+    });
+    exchange_.await_all_weights();
+    begin_round();
+    reports_.write(report_());
+    exchange_.gather_rows(reports_.whole());
+    reports_.post();
+  }
+
+  device::DeviceBuffer outer_master_, velocity_;  // shares
+  device::DeviceBuffer master_, m_, v_, origin_;  // whole
+  // A step is judged by its gradient alone, as the loss is summed over the round.
+  device::DeviceBuffer totals_ = device_.zeros(DType::f32, 1, 2);
+};
+
+}  // namespace
+
+std::unique_ptr<Updater> make_local_updater(const Updater::Parts& parts) {
+  return std::make_unique<LocalUpdater>(parts);
+}
+
+}  // namespace nmt::train

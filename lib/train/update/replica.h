@@ -1,0 +1,64 @@
+// One rank's copy of the model: its working weights, its gradient, and the micro-batches that add to that.
+#pragma once
+
+#include "corpus/batch_plan.h"
+#include "corpus/batch_stream.h"
+#include "model/model.h"
+
+namespace nmt::train {
+
+// The arithmetic of a pair, in multiply-adds.
+corpus::PairCost pair_cost(const model::ModelConfig& config);
+
+// The most tokens a micro-batch, up to the device's own choice, whose activations fit in `bytes`.
+int64_t fit_micro_tokens(model::Model& model, const device::DeviceTraits& traits, DType precision, int64_t bytes);
+int64_t activation_bytes(model::Model& model, const device::DeviceTraits& traits, DType precision,
+                         int64_t micro_tokens);
+
+class Replica {
+ public:
+  Replica(device::Device& device, model::Model& model, DType precision, int64_t micro_tokens);
+
+  device::Device& device() const { return device_; }
+  model::Model& model() const { return model_; }
+  const Tensor& weights() const { return weights_; }
+  const Tensor& gradients() const { return gradients_; }
+
+  // Of which part of the gradient to take the squared norm as well, to measure its noise.
+  // For `first_micro_batch` there are at least two, if the pairs allow.
+  enum class Probe : uint8_t { none, first_micro_batch, whole_gradient };
+
+  struct Work {
+    std::span<const corpus::PairView> pairs;
+    size_t first_index = 0;  // of `pairs` within the whole update
+    uint64_t update_key = 0;
+    model::DropoutRates dropout;
+    Probe probe = Probe::none;
+    model::Objective objective;
+  };
+
+  // Sets the gradient to that of the pairs, in as many micro-batches as it takes.
+  // `listener` hears of weights in every micro-batch, and of gradients in the last.
+  void compute_gradient(const Work& work, model::StageListener* listener);
+
+  // The result of the latest gradient's probe, and the target tokens of that part: 0 if it had none.
+  const Tensor& probed_squares() const { return probed_squares_; }
+  int64_t probed_tokens() const { return probed_tokens_; }
+
+  // Adds up the loss, with no dropout.
+  void compute_loss(std::span<const corpus::PairView> pairs, const model::Objective& objective);
+
+ private:
+  void run_micro_batches(const Work& work, const Tensor& gradients, model::StageListener* listener);
+
+  device::Device& device_;
+  model::Model& model_;
+  int64_t micro_tokens_;
+  device::DeviceBuffer weights_, gradients_, probed_squares_;
+  int64_t probed_tokens_ = 0;
+  device::Arena arena_;
+  model::BatchPacker packer_{model_.config()};
+  std::vector<model::Example> examples_;
+};
+
+}  // namespace nmt::train

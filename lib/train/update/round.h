@@ -1,0 +1,31 @@
+// The updates between two meetings of the ranks. That is one update, but with --local-steps.
+#pragma once
+
+#include "corpus/batch_stream.h"
+#include "train/settings/progress.h"
+
+namespace nmt::train {
+
+struct Round {
+  int64_t updates = 0, skipped_updates = 0;
+  int64_t source_tokens = 0, target_tokens = 0, pairs = 0, skipped_pairs = 0;
+  // At its last update:
+  double rate = 0, dropout = 0;
+  Progress end;
+  corpus::DataPosition position;
+
+  void add(const Round& later) {
+    updates += later.updates;
+    skipped_updates += later.skipped_updates;
+    source_tokens += later.source_tokens;
+    target_tokens += later.target_tokens;
+    pairs += later.pairs;
+    skipped_pairs += later.skipped_pairs;
+    rate = later.rate;
+    dropout = later.dropout;
+    end = later.end;
+    position = later.position;
+  }
+};
+
+}  // namespace nmt::train

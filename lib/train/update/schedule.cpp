@@ -1,0 +1,45 @@
+#include "train/update/schedule.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "train/settings/presets.h"
+
+namespace nmt::train {
+namespace {
+
+double unscaled_rate(const Settings& settings, double step, double total) {
+  constexpr double warmup_share = 0.2, longest_warmup = 4000;
+  const double fitted = std::min(warmup_share * total, longest_warmup);
+  const double warmup = std::max(settings.warmup ? static_cast<double>(*settings.warmup) : fitted, 1.0);
+  if (step <= warmup) return settings.lr * step / warmup;
+  // The last update still has a rate; the one after it would have none.
+  const double end = std::max(total, step) + 1;
+  switch (settings.schedule) {
+    case Decay::inverse_sqrt: return settings.lr * std::sqrt(warmup / step);
+    case Decay::linear: return settings.lr * (end - step) / (end - warmup);
+    case Decay::constant: break;
+  }
+  return settings.lr;
+}
+
+}  // namespace
+
+double learning_rate(const Settings& settings, int64_t update, double total) {
+  return rate_factor(settings) * unscaled_rate(settings, static_cast<double>(update), total);
+}
+
+// Ott et al. could double the rate for 16 times the batch, and no more.
+double rate_factor(const Settings& settings) {
+  if (!settings.scale_lr) return 1;
+  const auto usual = static_cast<double>(recipe_of(settings.arch).batch_tokens);
+  return std::min(std::sqrt(static_cast<double>(settings.batch_tokens) / usual), 2.0);
+}
+
+// Dropout only slows the learning of pairs that are new. It pays as they come round again.
+model::DropoutRates dropout_at(const Settings& settings, double epochs) {
+  const auto grown = static_cast<float>(0.25 * epochs / (epochs + 4));
+  return {settings.dropout.value_or(grown), settings.attention_dropout, settings.ffn_dropout, settings.word_dropout};
+}
+
+}  // namespace nmt::train
