@@ -31,10 +31,12 @@ AtomicFile::AtomicFile(const std::string& path) : path_(follow_links(path)) {
   }
   const std::string folder = parent_folder(path_);
   make_folders(folder);
-  temporary_ = temporary_path(path_);
-  int descriptor = path_exists("/proc/self/fd") ? open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
+  folder_ = File::open(folder, O_RDONLY | O_DIRECTORY);
+  temporary_ = std::filesystem::path(temporary_path(path_)).filename();
+  const int at = folder_.descriptor();
+  int descriptor = path_exists("/proc/self/fd") ? openat(at, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666) : -1;
   if (descriptor < 0) {
-    descriptor = open(temporary_.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0666);
+    descriptor = openat(at, temporary_.c_str(), O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, 0666);
     if (descriptor < 0) fail_system("create", path);
     named_ = true;
   }
@@ -43,24 +45,24 @@ AtomicFile::AtomicFile(const std::string& path) : path_(follow_links(path)) {
 }
 
 AtomicFile::~AtomicFile() {
-  if (named_) unlink(temporary_.c_str());
+  if (named_) unlinkat(folder_.descriptor(), temporary_.c_str(), 0);
 }
 
 void AtomicFile::commit() {
   if (temporary_.empty()) return file_.close();
+  const int at = folder_.descriptor();
   file_.sync();
   if (!named_) {
     const std::string unnamed = fmt::format("/proc/self/fd/{}", file_.descriptor());
-    unlink(temporary_.c_str());
-    if (linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      fail_system("create", path_);
-    }
+    unlinkat(at, temporary_.c_str(), 0);
+    if (linkat(AT_FDCWD, unnamed.c_str(), at, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) fail_system("create", path_);
     named_ = true;
   }
   file_.close();
-  if (rename(temporary_.c_str(), path_.c_str()) != 0) fail_system("create", path_);
+  if (renameat(at, temporary_.c_str(), at, std::filesystem::path(path_).filename().c_str()) != 0)
+    fail_system("create", path_);
   named_ = false;
-  sync_folder(parent_folder(path_));
+  folder_.sync();
 }
 
 void write_file_atomically(const std::string& path, std::string_view content) {

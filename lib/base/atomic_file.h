@@ -10,6 +10,7 @@ namespace nmt::inline base {
 
 // Until commit() the file has no name, where the file system allows, so even SIGKILL leaves nothing behind.
 // A link stays, and its target is replaced. A device, a pipe or a descriptor such as /dev/stdout is written in place.
+// The file goes to the folder that its path named at the start, even if another has taken that name since.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::string& path);
@@ -23,9 +24,9 @@ class AtomicFile {
 
  private:
   std::string path_;
-  std::string temporary_;  // empty when the file is written in place
+  std::string temporary_;  // in `folder_`; empty when the file is written in place
   bool named_ = false;     // whether `temporary_` exists
-  File file_;
+  File folder_, file_;
 };
 
 void write_file_atomically(const std::string& path, std::string_view content);

@@ -65,7 +65,7 @@ checkpoints() { find "$1" -name 'ckpt-*.safetensors' -printf '%f\n' | sed 's/ckp
 
   flags=(--valid "$DATA/valid" --valid-every 2 --save-every 2 --keep-last 1 --keep-best 2 --max-updates 44)
   run -75 train 1 best "${flags[@]}" --stop-after 40
-  train 1 best --lr 0.15 --schedule constant
+  train 1 best --lr 0.4 --schedule constant
   expected=$({ logged best valid '"\(.loss) \(.update)"' | sort -g | head -n 2 | cut -d ' ' -f 2 && echo 44; } | sort -nu | xargs)
   [[ $(checkpoints best) == "$expected" && $expected == *" "*" 44" ]]
 }
@@ -84,17 +84,17 @@ checkpoints() { find "$1" -name 'ckpt-*.safetensors' -printf '%f\n' | sed 's/ckp
 }
 
 @test "divergence: the last checkpoint that beat guessing is kept, named, and resumed from" {
-  flags=(--max-updates 200 --keep-last 2 --schedule constant --warmup 0)
+  flags=(--max-updates 200 --keep-last 2 --schedule constant --warmup 0 --precision fp32 --weight-decay 0)
   run -75 train 1 run "${flags[@]}" --stop-after 60
-  run -1 train 1 run "${flags[@]}" --save-every 1 --lr 0.3 --weight-decay 0
-  [[ ${lines[-1]} == *"diverged"*"got the ending .diverged"*"last good checkpoint is run/ckpt-"* ]]
-  good=${lines[-1]##* }
-  # Guessing among the vocabulary scores its logarithm for each token.
-  tokens=$(nmt-bpe -m "$DATA/bpe" "$DATA/valid.tsv" | awk -F '\t' '{ sum += split($2, pieces, " ") + 1 } END { print sum }')
-  nmt-translate "$good" --score-pairs "$DATA/valid.tsv" |
-    awk -v tokens="$tokens" -v size="$(logged run start .vocabulary | head -n 1)" '{ sum -= $1 } END { exit !(sum / tokens < log(size)) }'
+  # One step at this rate leaves a loss above that of guessing, but no higher than an untrained model's may be.
+  run -75 train 1 run "${flags[@]}" --stop-after 1 --lr 0.5 --save-every 1
+  run -75 train 1 run "${flags[@]}" --stop-after 3 --lr 0
+  [[ $output == *"no better than guessing"*"last good checkpoint is run/ckpt-00000060.safetensors"* ]]
+  [[ $(checkpoints run) == "60 63 64" ]]
+  run -1 train 1 run "${flags[@]}" --lr 1e6
+  [[ ${lines[-1]} == *"diverged"*"2 later checkpoints got the ending .diverged"*"is run/ckpt-00000060.safetensors" ]]
   run -0 train 1 run "${flags[@]}" --lr 0.001
-  [[ $output == *"resuming from $good"* ]]
+  [[ $output == *"resuming from run/ckpt-00000060"* ]]
 }
 
 @test "divergence: a run whose updates were all skipped fails" {

@@ -36,17 +36,15 @@ void Checkpointer::save(const Assessment& assessment) {
   if (assessment.beats_guessing) state.good_checkpoint = state.update();
   state.log_bytes = monitor_.log_bytes();
   newest_ = checkpoint::checkpoint_path(setup_.settings->run, state.update());
-  const auto check_folder = [this] { setup_.folder.value().check_still_ours(); };
   transfer_.save({.path = newest_,
                   .header = {setup_.model, state.update(), assessment.score, setup_.settings.texts(Flag::Scope::run),
                              state.to_fields()},
                   .lexicon = setup_.lexicon,
-                  .before_writing =
-                      [this, check_folder] {
-                        check_folder();
+                  .before =
+                      [this] {
+                        setup_.folder.value().check_still_ours();
                         monitor_.sync_log();
                       },
-                  .before_naming = check_folder,
                   .after =
                       [this, path = newest_, score = assessment.score, good = last_good()] {
                         setup_.folder.value().add(path, score);

@@ -23,14 +23,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view lock_name = ".lock", config_name = "config.toml";
 
-// Under the first of PATH.suffix, PATH.suffix2 and so on that is free.
-void set_aside(const std::string& path, const char* suffix) {
-  std::string aside = fmt::format("{}.{}", path, suffix);
-  for (int number = 2; path_exists(aside); ++number) aside = fmt::format("{}.{}{}", path, suffix, number);
-  if (rename(path.c_str(), aside.c_str()) != 0) fail_system("rename", path);
-}
-
-bool same_name(const std::string& a, const std::string& b) { return fs::path(a).filename() == fs::path(b).filename(); }
+std::string name_in_folder(const std::string& path) { return fs::path(path).filename(); }
 
 }  // namespace
 
@@ -57,6 +50,7 @@ void RunFolder::check_is_ours(std::string_view name, std::string_view start) con
 
 // The kernel drops the lock when its holder dies. A killed job's ranks may take a moment to do so.
 void RunFolder::lock() {
+  folder_ = File::open(path_, O_RDONLY | O_DIRECTORY);
   lock_ = File::open(join_path(path_, lock_name), O_RDWR | O_CREAT);
   for (int attempt = 0; flock(lock_.descriptor(), LOCK_EX | LOCK_NB) != 0; ++attempt) {
     if (errno != EWOULDBLOCK)
@@ -117,6 +111,18 @@ void RunFolder::check_space(int64_t checkpoint_bytes, int64_t kept) const {
   }
 }
 
+bool RunFolder::holds(const std::string& name) const {
+  return faccessat(folder_.descriptor(), name.c_str(), F_OK, 0) == 0;
+}
+
+// Under the first of NAME.suffix, NAME.suffix2 and so on that is free.
+void RunFolder::set_aside(const std::string& name, const char* suffix) const {
+  std::string aside = fmt::format("{}.{}", name, suffix);
+  for (int number = 2; holds(aside); ++number) aside = fmt::format("{}.{}{}", name, suffix, number);
+  if (renameat(folder_.descriptor(), name.c_str(), folder_.descriptor(), aside.c_str()) != 0)
+    fail_system("rename", join_path(path_, name));
+}
+
 void RunFolder::write_config(const SettingSet& settings) const {
   constexpr uint64_t most_bytes = 1 << 20;
   const std::string path = join_path(path_, config_name);
@@ -137,7 +143,7 @@ void RunFolder::open(const SettingSet& settings, int64_t checkpoint_bytes) {
       fail("another job has just saved to {}; run the command again to resume it", path_);
   }
   check_still_ours();
-  for (const std::string& path : damaged_) set_aside(path, "damaged");
+  for (const std::string& path : damaged_) set_aside(name_in_folder(path), "damaged");
   // A kill leaves these only on file systems that cannot make unnamed files.
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(path_, ignored)) {
@@ -155,7 +161,7 @@ std::vector<RunFolder::Saved>& RunFolder::saved() {
     try {
       const checkpoint::CheckpointHeader header = checkpoint::Checkpoint(path).header();
       if (!header.state.empty())
-        found.push_back({path, header.score ? std::optional(header.score->merit()) : std::nullopt});
+        found.push_back({name_in_folder(path), header.score ? std::optional(header.score->merit()) : std::nullopt});
     } catch (const Error& error) {
       warn("skipping a checkpoint: {}", error.what());
     }
@@ -164,13 +170,13 @@ std::vector<RunFolder::Saved>& RunFolder::saved() {
 }
 
 void RunFolder::add(const std::string& path, const std::optional<checkpoint::ValidationScore>& score) {
-  saved().insert(saved().begin(), {path, score ? std::optional(score->merit()) : std::nullopt});
+  saved().insert(saved().begin(), {name_in_folder(path), score ? std::optional(score->merit()) : std::nullopt});
 }
 
 void RunFolder::prune(const Settings& settings, const std::string& also_kept) {
   check_still_ours();
   std::vector<Saved>& all = saved();
-  std::erase_if(all, [](const Saved& one) { return !path_exists(one.path); });
+  std::erase_if(all, [this](const Saved& one) { return !holds(one.name); });
   std::multimap<double, int64_t, std::greater<>> ranking;  // among equals, the newest first
   for (int64_t i = 0; i < std::ssize(all); ++i) {
     if (const std::optional<double> merit = all[i].merit) ranking.emplace(*merit, i);
@@ -180,8 +186,9 @@ void RunFolder::prune(const Settings& settings, const std::string& also_kept) {
     if (std::ssize(best) < settings.keep_best) best.insert(index);
   }
   for (int64_t i = std::ssize(all) - 1; i >= settings.keep_last; --i) {
-    if (best.contains(i) || same_name(all[i].path, also_kept)) continue;
-    if (unlink(all[i].path.c_str()) != 0 && errno != ENOENT) fail_system("remove", all[i].path);
+    if (best.contains(i) || all[i].name == name_in_folder(also_kept)) continue;
+    if (unlinkat(folder_.descriptor(), all[i].name.c_str(), 0) != 0 && errno != ENOENT)
+      fail_system("remove", join_path(path_, all[i].name));
     all.erase(all.begin() + i);
   }
 }
@@ -189,10 +196,10 @@ void RunFolder::prune(const Settings& settings, const std::string& also_kept) {
 int64_t RunFolder::set_aside_after(const std::string& path) {
   check_still_ours();
   std::vector<Saved>& all = saved();
-  const auto kept = std::ranges::find_if(all, [&](const Saved& one) { return same_name(one.path, path); });
+  const auto kept = std::ranges::find_if(all, [&](const Saved& one) { return one.name == name_in_folder(path); });
   if (kept == all.end()) return 0;
   const int64_t count = kept - all.begin();
-  for (const Saved& later : std::span(all).first(count)) set_aside(later.path, "diverged");
+  for (const Saved& later : std::span(all).first(count)) set_aside(later.name, "diverged");
   all.erase(all.begin(), kept);
   return count;
 }

@@ -33,18 +33,20 @@ class RunFolder {
 
  private:
   struct Saved {
-    std::string path;
+    std::string name;
     std::optional<double> merit;
   };
 
   void lock();
   void check_space(int64_t checkpoint_bytes, int64_t kept) const;
   void check_is_ours(std::string_view name, std::string_view start) const;
+  bool holds(const std::string& name) const;
+  void set_aside(const std::string& name, const char* suffix) const;
   void write_config(const SettingSet& settings) const;
   std::vector<Saved>& saved();
 
   std::string path_;
-  File lock_;
+  File folder_, lock_;
   std::vector<std::string> damaged_;
   std::optional<std::vector<Saved>> saved_;  // newest first; read from the folder only once
 };

@@ -93,8 +93,8 @@ void StateTransfer::gather_and_write(const Save& save) const {
   if (cluster_.is_root()) {
     std::vector<std::string> prefixes;
     for (const StoredBuffer& buffer : std::span(buffers_).subspan(1)) prefixes.push_back(buffer.prefix);
-    save.before_writing();
     writer.emplace(save.path, save.header, layout_, save.lexicon, DType::f32, prefixes);
+    save.before();
   }
   std::vector<float> received;
   for (size_t i = 0; i < buffers_.size(); ++i) {
@@ -113,7 +113,6 @@ void StateTransfer::gather_and_write(const Save& save) const {
     }
   }
   if (!writer) return;
-  save.before_naming();
   writer->commit();
   save.after();
 }

@@ -24,7 +24,7 @@ class StateTransfer {
     std::string path;
     checkpoint::CheckpointHeader header;
     tokenizer::Lexicon lexicon;
-    std::function<void()> before_writing, before_naming, after;  // on rank 0
+    std::function<void()> before, after;  // on rank 0: once the file is open, and once it has its name
   };
   // Returns once this rank's buffers are copied to the host. Gathering and writing go on behind.
   void save(Save save);
