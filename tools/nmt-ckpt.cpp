@@ -5,6 +5,7 @@
 #include "checkpoint/combine.h"
 #include "checkpoint/inspect.h"
 #include "checkpoint/run_folder.h"
+#include "convert/edit_vocabulary.h"
 #include "convert/export.h"
 #include "convert/import.h"
 
@@ -40,71 +41,99 @@ void declare_direction(Command& command, convert::Direction& direction) {
                  [&](const std::string& text) { direction.set_languages(text); });
 }
 
-int run(CommandLine& command) {
+struct Arguments {
   std::string path, other, output, dtype = "fp32", format = "hf";
+  std::vector<std::string> texts;
   bool json = false, no_statistics = false, segmented = false;
+  convert::Tagging tagging;
   int threads = 1;
-  convert::Direction direction;
+};
+
+// A model may be changed in place, but not a checkpoint that a run could resume from.
+void check_output(const Arguments& given, const checkpoint::Checkpoint& checkpoint) {
+  if (is_folder(given.path) || !checkpoint.header().state.empty() || !is_replaced(given.output))
+    refuse_overwriting({"-o", given.output}, checkpoint::files_behind(given.path));
+  refuse_overwriting({"-o", given.output}, given.texts);
+}
+
+int run(CommandLine& command) {
+  Arguments given;
   const auto subcommand = [&](const char* name, const char* description, const char* example) {
     Command made = command.subcommand(name, description, example);
-    made.text("CKPT", "CKPT", path, "A checkpoint, or a run folder").required();
-    made.threads(threads);
+    const bool imports = std::string_view(name) == "import";
+    made.text(imports ? "DIR" : "CKPT", imports ? "DIR" : "CKPT", given.path,
+              imports ? "A Hugging Face folder" : "A checkpoint, or a run folder")
+        .required();
+    made.threads(given.threads);
     return made;
   };
   Command inspect =
       subcommand("inspect", "List every variable, with totals by role and by layer", "nmt-ckpt inspect run");
-  inspect.flag("--json", json, "Print JSON");
-  inspect.flag("--no-statistics", no_statistics, "Read only the header");
+  inspect.flag("--json", given.json, "Print JSON");
+  inspect.flag("--no-statistics", given.no_statistics, "Read only the header");
   const Command verifying =
       subcommand("verify", "Check every checksum; of a run, in every checkpoint", "nmt-ckpt verify run");
   Command diff =
       subcommand("diff", "Compare two checkpoints; exit 1 if their weights differ", "nmt-ckpt diff run other-run");
-  diff.text("OTHER", "CKPT", other, "The second checkpoint or run").required();
+  diff.text("OTHER", "CKPT", given.other, "The second checkpoint or run").required();
   Command strip =
       subcommand("strip", "Keep only what translation needs", "nmt-ckpt strip run --dtype bf16 -o model.safetensors");
-  strip.choice("--dtype", dtype, {"fp32", "bf16", "fp16"}, "The type of the weights");
-  strip.text("-o,--output", "FILE", output, "The file to write").required();
-  Command importing =
-      command.subcommand("import", "Make a checkpoint of a Marian, M2M100, NLLB or T5 model, or of an export",
-                         "nmt-ckpt import t5-small --langs en,de -o t5.safetensors");
-  importing.text("DIR", "DIR", path, "A Hugging Face folder").required();
-  importing.text("-o,--output", "FILE", output, "The file to write").required();
-  declare_direction(importing, direction);
-  importing.threads(threads);
+  strip.choice("--dtype", given.dtype, {"fp32", "bf16", "fp16"}, "The type of the weights");
+  Command importing = subcommand("import", "Make a checkpoint of a Marian, M2M100, NLLB or T5 model, or of an export",
+                                 "nmt-ckpt import t5-small --langs en,de -o t5.safetensors");
+  Command trim = subcommand("trim", "Keep only the subwords that some texts need",
+                            "nmt-ckpt trim nllb.safetensors train.tsv more.en -o small.safetensors");
+  trim.texts("TEXT", "FILE", given.texts, "Lines or pairs of raw text").required();
+  Command tag = subcommand(
+      "tag", "Add tags to the vocabulary, or change an imported model's prefix or languages",
+      "nmt-ckpt tag nllb.safetensors --add gsw_Latn --like deu_Latn --langs eng_Latn,gsw_Latn -o new.safetensors");
+  tag.texts("--add", "TAG", given.tagging.added, "A new token that always stays whole; may be repeated");
+  tag.text("--like", "TAG", given.tagging.like, "The token that new ones start out as; by default the mean of all");
+  for (Command* directed : {&importing, &tag}) declare_direction(*directed, given.tagging.direction);
+  for (Command* writing : {&strip, &importing, &trim, &tag})
+    writing->text("-o,--output", "FILE", given.output, "The file to write").required();
   Command exporting =
       subcommand("export", "Write a folder for transformers and CTranslate2", "nmt-ckpt export run -o hf");
-  exporting.choice("--format", format, {"hf"}, "Hugging Face");
-  exporting.flag("--segmented", segmented, "Leave the tokenizer out, so that the model takes tokens between spaces");
-  exporting.text("-o,--output", "DIR", output, "The folder to write").required();
+  exporting.choice("--format", given.format, {"hf", "marian"},
+                   "Hugging Face's layout that fits best; or Marian's, which takes a post-norm model to CTranslate2");
+  exporting.flag("--segmented", given.segmented,
+                 "Leave the tokenizer out, so that the model takes tokens between spaces");
+  exporting.text("-o,--output", "DIR", given.output, "The folder to write").required();
   command.parse();
 
+  const std::string &path = given.path, &output = given.output;
   if (path.empty())
-    fail_usage("name a subcommand: inspect, verify, diff, strip, import or export; see nmt-ckpt --help");
+    fail_usage("name a subcommand: inspect, verify, diff, strip, import, trim, tag or export; see nmt-ckpt --help");
+  if (tag.chosen() && given.tagging.added.empty() &&
+      (!given.tagging.direction.is_given() || !given.tagging.like.empty()))
+    fail_usage("give --add TAG, or without --like only --prefix or --langs");
   if (verifying.chosen()) return verify(path);
   if (importing.chosen()) {
     if (path_exists(path)) refuse_overwriting({"-o", output}, checkpoint::files_behind(path));
-    note("wrote {}, {}", output, convert::import_model(path, output, direction));
+    note("wrote {}, {}", output, convert::import_model(path, output, given.tagging.direction));
     return 0;
   }
   const checkpoint::Checkpoint checkpoint = checkpoint::open_checkpoint(path);
   if (diff.chosen()) {
     const checkpoint::Comparison comparison =
-        checkpoint::compare_checkpoints(checkpoint, checkpoint::open_checkpoint(other));
+        checkpoint::compare_checkpoints(checkpoint, checkpoint::open_checkpoint(given.other));
     print_result(comparison.report);
     return comparison.same_weights ? 0 : 1;
   }
+  if (strip.chosen() || trim.chosen() || tag.chosen()) check_output(given, checkpoint);
   if (strip.chosen()) {
-    // A model may be stripped in place, but not a checkpoint that a run could resume from.
-    if (is_folder(path) || !checkpoint.header().state.empty() || !is_replaced(output))
-      refuse_overwriting({"-o", output}, checkpoint::files_behind(path));
-    checkpoint::average_checkpoints({&checkpoint, 1}, output, value_named<DType>(dtype).value_or(DType::f32));
-    note("wrote the {} weights and the tokenizer to {}", dtype, output);
+    checkpoint::average_checkpoints({&checkpoint, 1}, output, value_named<DType>(given.dtype).value_or(DType::f32));
+    note("wrote the {} weights and the tokenizer to {}", given.dtype, output);
+  } else if (trim.chosen()) {
+    note("wrote {}, {}", output, convert::trim_model(checkpoint, given.texts, output));
+  } else if (tag.chosen()) {
+    note("wrote {}, {}", output, convert::tag_model(checkpoint, given.tagging, output));
   } else if (exporting.chosen()) {
-    note("wrote {} to {}; its README.md shows how to use it", convert::export_model(checkpoint, output, segmented),
-         output);
+    note("wrote {} to {}; its README.md shows how to use it",
+         convert::export_model(checkpoint, output, {given.segmented, given.format == "marian"}), output);
   } else {
-    print_result(json ? checkpoint::inspect_as_json(checkpoint, !no_statistics)
-                      : checkpoint::inspect_as_text(checkpoint, !no_statistics));
+    print_result(given.json ? checkpoint::inspect_as_json(checkpoint, !given.no_statistics)
+                            : checkpoint::inspect_as_text(checkpoint, !given.no_statistics));
   }
   return 0;
 }

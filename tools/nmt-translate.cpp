@@ -1,4 +1,6 @@
 // nmt-translate: translates lines of raw text, or scores pairs.
+#include <algorithm>
+
 #include "base/clock.h"
 #include "base/command_line.h"
 #include "base/message.h"
@@ -29,7 +31,15 @@ tokenizer::Lexicon choose_lexicon(const checkpoint::Checkpoint& checkpoint, cons
 
 void check_ensemble(std::span<const checkpoint::Checkpoint> checkpoints, const tokenizer::Lexicon& lexicon) {
   for (const checkpoint::Checkpoint& other : checkpoints.subspan(1)) {
-    if (other.read_lexicon().vocabulary().hash() == lexicon.vocabulary().hash()) continue;
+    const tokenizer::Lexicon theirs = other.read_lexicon();
+    const auto has_same_prefix = [&](tokenizer::Side side) {
+      return std::ranges::equal(theirs.prefix(side), lexicon.prefix(side));
+    };
+    if (theirs.vocabulary().hash() == lexicon.vocabulary().hash()) {
+      if (has_same_prefix(tokenizer::Side::source) && has_same_prefix(tokenizer::Side::target)) continue;
+      fail("{} and {} have different prefixes or languages; give them the same with nmt-ckpt tag",
+           checkpoints.front().path(), other.path());
+    }
     fail("{} and {} have different vocabularies; an ensemble needs models whose shards had the same --vocab",
          checkpoints.front().path(), other.path());
   }
@@ -43,6 +53,10 @@ void print_summary(const decode::TranslationCounts& counts, decode::Method metho
   if (counts.unknown_tokens * 10 > counts.source_tokens) {
     warn("{} of {} were unknown to the model; check the language, and the segmentation",
          format_count(counts.unknown_tokens), format_count(counts.source_tokens, "input token"));
+  }
+  if (counts.incomplete_lines > 0) {
+    warn("characters that the model's vocabulary lacks are missing from {}, the first on line {}",
+         format_count(counts.incomplete_lines, "translation"), counts.first_incomplete_line);
   }
   if (counts.overlong_pairs > 0) {
     warn(

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/units.h"
+#include "tokenizer/imported_file.h"
+#include "tokenizer/tokenizer.h"
 
 namespace nmt::checkpoint {
 namespace {
@@ -71,6 +73,14 @@ double bytes_a_parameter(const Checkpoint& checkpoint) {
   return static_cast<double>(checkpoint.file_bytes()) / static_cast<double>(checkpoint.layout().parameter_count());
 }
 
+// Empty for a model that nmt-train started. It is not in the header.
+Fields imported_fields(const Checkpoint& checkpoint) {
+  const tokenizer::Lexicon lexicon = checkpoint.read_lexicon();
+  if (!lexicon.is_imported()) return {};
+  const tokenizer::ImportedFile& file = *lexicon.tokenizer()->imported();
+  return {{"family", std::string(name_of(file.family))}, {"prefix", file.prefix}, {"target_tag", file.target_tag}};
+}
+
 std::string tensor_table(const Checkpoint& checkpoint, bool statistics) {
   size_t width = 0;
   for (const TensorInfo& tensor : checkpoint.tensors())
@@ -110,6 +120,10 @@ std::string inspect_as_text(const Checkpoint& checkpoint, bool statistics) {
   text += totals_table("role", totals_by(checkpoint, role_of), checkpoint.file_bytes());
   text += "\nconfiguration\n";
   for (const auto& [name, value] : config_fields(header.config)) text += fmt::format("  {} = {}\n", name, value);
+  if (const Fields imported = statistics ? imported_fields(checkpoint) : Fields{}; !imported.empty()) {
+    text += "\nimported\n";
+    for (const auto& [name, value] : imported) text += fmt::format("  {} = {}\n", name, value);
+  }
   text += "\ntraining settings\n";
   for (const auto& [name, value] : header.settings)
     text += fmt::format("  {} = {}\n", name, join_list(split_list(value), ", "));
@@ -132,6 +146,8 @@ std::string inspect_as_json(const Checkpoint& checkpoint, bool statistics) {
   json["bytes_per_parameter"] = bytes_a_parameter(checkpoint);
   json["resumable"] = !header.state.empty();
   json["settings"] = header.settings;
+  if (const Fields imported = statistics ? imported_fields(checkpoint) : Fields{}; !imported.empty())
+    json["imported"] = imported;
   for (const auto& [name, value] : config_fields(header.config)) {
     const Json number = Json::parse(value, nullptr, false);
     json["config"][name] = number.is_number() ? number : Json(value);

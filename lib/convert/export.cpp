@@ -1,216 +1,225 @@
 #include "convert/export.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "base/atomic_folder.h"
-#include "base/message.h"
+#include "convert/direction.h"
+#include "convert/export_folder.h"
 #include "convert/export_note.h"
 #include "convert/export_tokenizer.h"
+#include "convert/family_tokenizer.h"
 #include "model/layers/positions.h"
 #include "model/model.h"
-#include "text/unicode.h"
+#include "tokenizer/tokenizer.h"
 
 namespace nmt::convert {
 namespace {
 
-using Record = nlohmann::ordered_json;
+using tokenizer::Family;
+using tokenizer::Vocabulary;
 
-constexpr const char* export_version_key = "nmt_export_version";
-constexpr int export_version = 1;
-constexpr std::array<std::string_view, 6> exported_files{
-    "README.md",         "config.json",    "generation_config.json",
-    "model.safetensors", "tokenizer.json", "tokenizer_config.json"};
-
-// config.json has the checksum of each text file as it was exported, its own being taken without this key.
-constexpr const char* checksums_key = "nmt_export_checksums";
-constexpr uint64_t most_text_bytes = 1 << 30;
-
-std::string checksum_of(std::string_view text) { return format_hash(hash_bytes(text)); }
-
-// For each text file of an earlier export that has checksums, whether it has changed since.
-std::map<std::string, bool> find_edits(const std::string& folder) {
-  Record config = Record::parse(read_file(join_path(folder, "config.json"), most_text_bytes), nullptr, false);
-  if (!config.is_object()) return {{"config.json", true}};
-  const Record checksums = config.value(checksums_key, Record::object());
-  config.erase(checksums_key);
-  std::map<std::string, bool> edited;
-  for (const std::string& name : folder_entries(folder)) {
-    if (!checksums.contains(name)) continue;
-    const std::string text =
-        name == "config.json" ? config.dump() : read_file(join_path(folder, name), most_text_bytes);
-    edited[name] = checksums.at(name) != checksum_of(text);
-  }
-  return edited;
+Layout layout_of(const model::ModelConfig& config, const tokenizer::ImportedFile* imported, bool as_marian) {
+  if (imported != nullptr)
+    return imported->family == Family::t5       ? Layout::t5
+           : imported->family == Family::marian ? Layout::marian
+                                                : Layout::m2m100;
+  return config.norm == model::NormPlace::pre ? Layout::m2m100 : as_marian ? Layout::own_marian : Layout::fsmt;
 }
 
-void check_is_export(const std::string& path) {
-  const std::string config = join_path(path, "config.json");
-  const bool is_ours = path_exists(config) && read_file(config, 16 << 20).find(export_version_key) != std::string::npos;
-  for (const std::string& name : folder_entries(path)) {
-    if (!is_ours || std::find(exported_files.begin(), exported_files.end(), name) == exported_files.end())
-      fail("{} holds {}, which is no part of an earlier export; name a new or empty folder", path, text::quote(name));
-  }
-  if (!is_ours) return;
-  for (const auto& [name, edited] : find_edits(path)) {
-    if (edited && name != "README.md")
-      fail("{} was edited after its export; name a new or empty folder", join_path(path, name));
-  }
+const tokenizer::ImportedFile* imported_part(const tokenizer::Lexicon& lexicon) {
+  return lexicon.is_imported() ? lexicon.tokenizer()->imported() : nullptr;
 }
 
-// A README that the user may have made into a model card is carried over to the new export.
-std::string choose_readme(const std::string& folder, const std::string& fresh) {
-  const std::string path = join_path(folder, "README.md");
-  if (!path_exists(path)) return fresh;
-  const std::map<std::string, bool> edited = find_edits(folder);
-  const std::string earlier = read_file(path, most_text_bytes);
-  if (earlier == fresh || (edited.contains("README.md") && !edited.at("README.md"))) return fresh;
-  note_later("warning: kept {}, which looks edited; for one that describes this model, delete it and export again",
-             path);
-  return earlier;
-}
-
-// CTranslate2 fails on a position past the table, and by default takes up to 1,024 source tokens.
-int32_t position_count(const model::Model& model) { return std::max(1024, model.longest_output() + 1); }
-
-Record control_ids() {
-  return {{"bos_token_id", tokenizer::Vocabulary::bos},
-          {"pad_token_id", tokenizer::Vocabulary::pad},
-          {"eos_token_id", tokenizer::Vocabulary::eos},
-          {"decoder_start_token_id", tokenizer::Vocabulary::eos}};
-}
-
-Record model_record(const model::Model& model) {
-  const model::ModelConfig& config = model.config();
-  Record record{
-      {export_version_key, export_version},
-      {"model_type", config.norm == model::NormPlace::pre ? "m2m_100" : "fsmt"},
-      {"architectures",
-       {config.norm == model::NormPlace::pre ? "M2M100ForConditionalGeneration" : "FSMTForConditionalGeneration"}},
-      {"is_encoder_decoder", true},
-      {"d_model", config.width},
-      {"encoder_layers", config.encoder_layers},
-      {"decoder_layers", config.decoder_layers},
-      {"max_position_embeddings", position_count(model)},
-      {"activation_function", "relu"},
-      {"scale_embedding", true},
-      {"tie_word_embeddings", true},
-      {"dropout", 0.1},
-      {"attention_dropout", 0.0},
-      {"activation_dropout", 0.0}};
-  for (const std::string stack : {"encoder", "decoder"}) {
-    record[stack + "_attention_heads"] = config.heads;
-    record[stack + "_ffn_dim"] = config.ffn;
-    record[stack + "_layerdrop"] = 0.0;
-  }
-  if (config.norm == model::NormPlace::pre) {
-    record["vocab_size"] = config.vocabulary;
-  } else {
-    record.update({{"src_vocab_size", config.vocabulary},
-                   {"tgt_vocab_size", config.vocabulary},
-                   {"langs", Record::array({"source", "target"})}});
-  }
-  record.update(control_ids());
-  return record;
-}
-
-// The search of nmt-translate, as far as transformers can express it.
-Record generation_record(const model::Model& model) {
-  Record record{
-      {"num_beams", 4},
-      {"early_stopping", true},
-      {"max_length", model.longest_output()},
-      {"suppress_tokens", {tokenizer::Vocabulary::bos, tokenizer::Vocabulary::pad, tokenizer::Vocabulary::unk}},
-      {"begin_suppress_tokens", Record::array({tokenizer::Vocabulary::eos})}};
-  record.update(control_ids());
-  return record;
-}
-
-struct ExportedTensor {
-  std::string name;
-  std::vector<int64_t> shape;
-  const model::NamedParam* param;  // null for the table of positions
+struct ExportedTensor : checkpoint::TensorInfo {
+  std::function<std::vector<float>()> values;  // in our order of tokens
+  bool by_token = false;
 };
 
-// FSMT has a name for each use of the embedding, and stores its positions.
-std::vector<ExportedTensor> list_exported(const model::Model& model) {
-  std::vector<ExportedTensor> tensors;
-  for (const model::NamedParam& param : model.layout().tensors())
-    tensors.push_back({param.name, param.shape(), &param});
-  if (model.config().norm == model::NormPlace::pre) return tensors;
-  const model::NamedParam& embedding = model.layout().input_embedding();
-  tensors.front().name = "model.decoder.output_projection.weight";
-  for (const std::string stack : {"model.encoder", "model.decoder"}) {
-    tensors.push_back({stack + ".embed_tokens.weight", embedding.shape(), &embedding});
-    tensors.push_back({stack + ".embed_positions.weight", {2 + position_count(model), embedding.cols}, nullptr});
-  }
-  return tensors;
-}
+class Exporter {
+ public:
+  Exporter(const checkpoint::Checkpoint& checkpoint, const tokenizer::Lexicon& lexicon, const ExportOptions& options)
+      : checkpoint_(checkpoint),
+        config_(checkpoint.header().config),
+        lexicon_(lexicon),
+        segmented_(options.segmented),
+        imported_(imported_part(lexicon)),
+        layout_(layout_of(config_, imported_, options.as_marian)),
+        order_(imported_ != nullptr ? token_order(imported_->controls, config_.vocabulary)
+                                    : own_token_order(config_.vocabulary, layout_ == Layout::own_marian)),
+        rows_(inverse_of(order_)),
+        longest_output_(model::make_model(config_)->longest_output()),
+        // CTranslate2 fails on a position past the table, and by default takes up to 1,024 source tokens.
+        positions_(std::max(1024, longest_output_ + 1)) {}
 
-// Row 2 is for the first token, and the row of the padding id is empty.
-std::vector<float> fsmt_positions(int64_t rows, int64_t width) {
-  std::vector<float> values = model::sinusoid_table(0, rows, width);
-  std::fill_n(values.begin() + tokenizer::Vocabulary::pad * width, width, 0.0F);
-  return values;
-}
+  Layout layout() const { return layout_; }
 
-// Plain safetensors in fp32, with none of a checkpoint's metadata.
-void write_weights(File file, const checkpoint::Checkpoint& checkpoint, const model::Model& model) {
-  const std::vector<ExportedTensor> tensors = list_exported(model);
-  std::vector<checkpoint::TensorInfo> listed;
-  listed.reserve(tensors.size());
-  for (const ExportedTensor& tensor : tensors) listed.push_back({tensor.name, "F32", tensor.shape});
-  checkpoint::SafetensorsWriter writer(file, listed, {{"format", "pt"}});
-  std::vector<float> values;
-  for (const ExportedTensor& tensor : tensors) {
-    if (tensor.param != nullptr) {
-      checkpoint.read_parameter(*tensor.param, values);
+  void write(const std::string& folder) const {
+    const Direction direction = imported_ != nullptr ? direction_of(*imported_) : Direction{};
+    ExportFolder output(folder);
+    output.write("README.md", usage_note({config_, layout_, segmented_, direction.prefix.value_or(""),
+                                          imported_ != nullptr ? imported_->target_tag : ""}));
+    output.write("generation_config.json", generation_record().dump(2) + "\n");
+    if (imported_ != nullptr) {
+      for (const auto& [name, content] : family_tokenizer_files(lexicon_, rows_, config_.max_length + 1))
+        output.write(name, content);
     } else {
-      values = fsmt_positions(tensor.shape[0], tensor.shape[1]);
+      output.write("tokenizer.json", tokenizer_json(lexicon_, order_, segmented_));
+      output.write("tokenizer_config.json", tokenizer_config_json(config_.max_length + 1));
     }
-    writer.append(bytes_of(std::span(values)));
+    write_weights(output.create_weights());
+    Record record = model_record(config_, layout_, ids(), positions_);
+    if (direction.prefix && !direction.prefix->empty()) record["prefix"] = *direction.prefix + " ";
+    if (!direction.source.empty())
+      record.update({{"source_language", direction.source}, {"target_language", direction.target}});
+    output.commit(std::move(record));
   }
-  writer.finish();
-  file.sync();
-  file.close();
-}
+
+ private:
+  ForeignIds ids() const {
+    return {static_cast<int32_t>(rows_.size()),
+            order_[Vocabulary::bos] != no_row ? std::optional(order_[Vocabulary::bos]) : std::nullopt,
+            order_[Vocabulary::pad],
+            order_[Vocabulary::eos],
+            order_[Vocabulary::unk],
+            order_[config_.conventions.decoder_start]};
+  }
+
+  // The search of nmt-translate, as far as transformers can express it.
+  Record generation_record() const {
+    const ForeignIds foreign = ids();
+    Record record{{"num_beams", 4},
+                  {"early_stopping", true},
+                  {"max_length", longest_output_},
+                  {"begin_suppress_tokens", Record::array({foreign.eos})}};
+    for (const int32_t id : {Vocabulary::bos, Vocabulary::pad, Vocabulary::unk}) {
+      if (order_[id] != no_row) record["suppress_tokens"].push_back(order_[id]);
+    }
+    if (config_.conventions.target_tag != 0) record["forced_bos_token_id"] = order_[config_.conventions.target_tag];
+    record.update(control_record(foreign));
+    return record;
+  }
+
+  std::vector<float> values_of(const model::NamedParam& param) const {
+    std::vector<float> values;
+    checkpoint_.read_parameter(param, values);
+    return values;
+  }
+
+  ExportedTensor exported(const model::NamedParam& param, const std::string& name) const {
+    std::vector<int64_t> shape = param.shape();
+    if (is_by_token(param)) shape[0] = std::ssize(rows_);
+    if (is_by_token(param) && shape.size() == 1) shape.insert(shape.begin(), 1);
+    return {{name, "F32", shape}, [this, &param] { return values_of(param); }, is_by_token(param)};
+  }
+
+  // Row 2 is for the first token, and the row of the padding id is empty.
+  std::vector<float> fsmt_positions() const {
+    std::vector<float> values = model::sinusoid_table(0, 2 + positions_, config_.width);
+    std::fill_n(values.begin() + Vocabulary::pad * config_.width, config_.width, 0.0F);
+    return values;
+  }
+
+  // A Marian model in CTranslate2 starts from an embedding of zeros, where ours start from that of </s>. So that one
+  // is moved out of the decoder's table, into its first position.
+  void add_marian_disguise(std::vector<ExportedTensor>& tensors, const model::NamedParam& table) const {
+    const int64_t start = Vocabulary::eos * table.cols;
+    tensors.emplace_back(exported(table, "model.decoder.embed_tokens.weight")).values = [this, &table, start] {
+      std::vector<float> values = values_of(table);
+      std::fill_n(values.begin() + start, table.cols, 0.0F);
+      return values;
+    };
+    const auto sinusoids = [this] {
+      return model::sinusoid_table(config_.conventions.first_position, positions_, config_.width);
+    };
+    const auto with_start = [this, &table, start, sinusoids] {
+      const float scale = config_.conventions.scaled_embedding ? std::sqrt(static_cast<float>(table.cols)) : 1;
+      const std::vector<float> embedding = values_of(table);
+      std::vector<float> values = sinusoids();
+      for (int64_t i = 0; i < table.cols; ++i) values[i] += scale * embedding[start + i];
+      return values;
+    };
+    tensors.push_back({{"model.encoder.embed_positions.weight", "F32", {positions_, table.cols}}, sinusoids});
+    tensors.push_back({{"model.decoder.embed_positions.weight", "F32", {positions_, table.cols}}, with_start});
+  }
+
+  std::vector<ExportedTensor> list_tensors() const {
+    std::vector<ExportedTensor> tensors;
+    for (const model::NamedParam& param : checkpoint_.layout().tensors())
+      tensors.push_back(exported(param, foreign_name(param, config_, layout_)));
+    const model::NamedParam& table = checkpoint_.layout().input_embedding();
+    // In T5's config.json, one key stands for both the tying and the scale.
+    const bool ties_itself = layout_ == Layout::t5 ? config_.conventions.scaled_output
+                                                   : layout_ != Layout::fsmt && layout_ != Layout::own_marian;
+    if (config_.conventions.tied_output && !ties_itself) tensors.push_back(exported(table, output_name(layout_)));
+    if (layout_ == Layout::own_marian) add_marian_disguise(tensors, table);
+    if (layout_ != Layout::fsmt) return tensors;
+    tensors.push_back(exported(table, "model.decoder.embed_tokens.weight"));
+    for (const std::string stack : {"model.encoder", "model.decoder"})
+      tensors.push_back({{stack + ".embed_positions.weight", "F32", {2 + positions_, table.cols}},
+                         [this] { return fsmt_positions(); }});
+    return tensors;
+  }
+
+  // Plain safetensors in fp32, with none of a checkpoint's metadata.
+  void write_weights(File file) const {
+    const std::vector<ExportedTensor> tensors = list_tensors();
+    checkpoint::SafetensorsWriter writer(file, {tensors.begin(), tensors.end()}, {{"format", "pt"}});
+    for (const ExportedTensor& tensor : tensors) {
+      const std::vector<float> values = tensor.values();
+      if (!tensor.by_token) writer.append(bytes_of(std::span(values)));
+      const size_t cols = values.size() / order_.size();
+      for (const Run& run : tensor.by_token ? runs_of(rows_) : std::vector<Run>{})
+        writer.append(bytes_of(std::span(values).subspan(run.first * cols, run.count * cols)));
+    }
+    writer.finish();
+    file.sync();
+    file.close();
+  }
+
+  const checkpoint::Checkpoint& checkpoint_;
+  const model::ModelConfig& config_;
+  const tokenizer::Lexicon& lexicon_;
+  bool segmented_;
+  const tokenizer::ImportedFile* imported_;  // null for a model that nmt-train started
+  Layout layout_;
+  TokenOrder order_;
+  std::vector<int32_t> rows_;  // our id for each of theirs
+  int32_t longest_output_, positions_;
+};
 
 }  // namespace
 
-std::string export_obstacle(const model::ModelConfig& config, const tokenizer::Lexicon& lexicon, bool segmented) {
+std::string export_obstacle(const model::ModelConfig& config, const tokenizer::Lexicon& lexicon,
+                            const ExportOptions& options) {
   if (config.architecture == model::Architecture::lstm)
     return "transformers has no recurrent translation model; use nmt-translate, or train a Transformer";
-  return tokenizer_obstacle(lexicon, segmented || !lexicon.has_tokenizer());
+  const Layout layout = layout_of(config, imported_part(lexicon), options.as_marian);
+  if (options.as_marian && layout != Layout::marian && layout != Layout::own_marian)
+    return "only a post-norm model has Marian's layout; leave out --format";
+  if (!lexicon.is_imported()) return tokenizer_obstacle(lexicon, options.segmented || !lexicon.has_tokenizer());
+  if (options.segmented) return "an imported model always takes its tokenizer along; leave out --segmented";
+  // Shards made with --vocab of an imported model can start a new model too.
+  const model::Positions positions = layout == Layout::t5       ? model::Positions::relative
+                                     : layout == Layout::marian ? model::Positions::marian
+                                                                : model::Positions::fairseq;
+  if (config.conventions.positions != positions || (layout == Layout::m2m100 && config.norm != model::NormPlace::pre))
+    return "it has the tokenizer of a pretrained model, but not its architecture; train with --init-from, or with a "
+           "tokenizer of nmt-bpe learn";
+  return family_tokenizer_obstacle(*lexicon.tokenizer()->imported());
 }
 
-std::string export_model(const checkpoint::Checkpoint& checkpoint, const std::string& folder, bool segmented) {
-  const model::ModelConfig& config = checkpoint.header().config;
+std::string export_model(const checkpoint::Checkpoint& checkpoint, const std::string& folder, ExportOptions options) {
   const tokenizer::Lexicon lexicon = checkpoint.read_lexicon();
-  if (const std::string obstacle = export_obstacle(config, lexicon, segmented); !obstacle.empty())
+  if (const std::string obstacle = export_obstacle(checkpoint.header().config, lexicon, options); !obstacle.empty())
     fail("{} cannot be exported: {}", checkpoint.path(), obstacle);
-  segmented = segmented || !lexicon.has_tokenizer();
-  const std::unique_ptr<model::Model> model = model::make_model(config);
-  AtomicFolder output(folder, check_is_export);
-  Record description = model_record(*model);
-  Record checksums{{"config.json", checksum_of(description.dump())}};
-  const auto write = [&](const std::string& name, const std::string& text) {
-    checksums[name] = checksum_of(text);
-    output.write(name, name == "README.md" ? choose_readme(folder, text) : text);
-  };
-  write("README.md", usage_note(config, segmented));
-  write("generation_config.json", generation_record(*model).dump(2) + "\n");
-  write("tokenizer.json", tokenizer_json(lexicon, segmented));
-  write("tokenizer_config.json", tokenizer_config_json(config.max_length + 1));
-  description[checksums_key] = checksums;
-  output.write("config.json", description.dump(2) + "\n");
-  write_weights(output.create("model.safetensors"), checkpoint, *model);
-  output.commit();
-  return fmt::format("{} that takes {}",
-                     config.norm == model::NormPlace::pre ? "an M2M100 model, for transformers and CTranslate2,"
-                                                          : "an FSMT model, for transformers but not CTranslate2,",
-                     segmented ? "tokens between spaces" : "raw text");
+  options.segmented = options.segmented || !lexicon.has_tokenizer();
+  const Exporter exporter(checkpoint, lexicon, options);
+  exporter.write(folder);
+  constexpr std::array<const char*, 5> kinds{"an M2M100", "a Marian", "a T5", "an FSMT", "a Marian"};
+  return fmt::format(
+      "{} model, for transformers{} that takes {}", kinds[static_cast<size_t>(exporter.layout())],
+      exporter.layout() == Layout::fsmt ? " (--format marian is for CTranslate2 too)," : " and CTranslate2,",
+      options.segmented ? "tokens between spaces" : "raw text");
 }
 
 }  // namespace nmt::convert

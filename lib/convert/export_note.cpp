@@ -12,8 +12,8 @@ pipeline_tag: translation
 
 # Translation model
 
-A {}, exported by nmt-tools.
-It takes {}, one sentence at a time, of up to {} tokens.
+A {model}, exported by nmt-tools.
+It takes {text}, one sentence at a time, of up to {length} tokens.{caveat}
 
 Run the examples in this folder. Each program translates the lines of its standard input.
 
@@ -29,7 +29,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 tokenizer = AutoTokenizer.from_pretrained(".")
 model = AutoModelForSeq2SeqLM.from_pretrained(".")
 for line in sys.stdin:
-    output = model.generate(**tokenizer(line, return_tensors="pt"), num_beams=4)
+    output = model.generate(**tokenizer({line}, return_tensors="pt"), num_beams=4)
     print(tokenizer.decode(output[0], skip_special_tokens=True))
 ```
 
@@ -53,21 +53,36 @@ from transformers import AutoTokenizer
 tokenizer = AutoTokenizer.from_pretrained(".")
 translator = Translator("ct2")
 for line in sys.stdin:
-    source = tokenizer.convert_ids_to_tokens(tokenizer.encode(line))
-    target = translator.translate_batch([source], beam_size=4, disable_unk=True)[0].hypotheses[0]
+    source = tokenizer.convert_ids_to_tokens(tokenizer.encode({line}))
+    target = translator.translate_batch([source]{target_prefix}, beam_size=4, disable_unk=True)[0].hypotheses[0]
     print(tokenizer.decode(tokenizer.convert_tokens_to_ids(target), skip_special_tokens=True))
 ```
 )";
 
-constexpr const char* note_on_post_norm =
-    "Its converter does not take FSMT, the layout of this model. It takes models trained with `--norm pre`.\n";
+constexpr const char* note_on_fsmt =
+    "Its converter does not take FSMT, the layout of this model. It takes the folder of `nmt-ckpt export --format "
+    "marian`.\n";
+
+constexpr const char* own_marian_caveat =
+    "\n\nIts positions are not Marian's usual ones, and `save_pretrained` would leave them out. To train it further "
+    "in\n"
+    "transformers, export it without `--format marian`.";
 
 }  // namespace
 
-std::string usage_note(const model::ModelConfig& config, bool segmented) {
-  return fmt::format(note_start, model::describe(config),
-                     segmented ? "tokens between spaces, as in training" : "raw text", config.max_length) +
-         (config.norm == model::NormPlace::pre ? note_on_converting : note_on_post_norm);
+// A string of JSON is one of Python too.
+std::string usage_note(const Usage& usage) {
+  const std::string line = usage.prefix.empty() ? "line.strip()" : Json(usage.prefix + " ").dump() + " + line.strip()";
+  const std::string target_prefix =
+      usage.target_tag.empty() ? "" : fmt::format(", target_prefix=[[{}]]", Json(usage.target_tag).dump());
+  return fmt::format(note_start, fmt::arg("model", model::describe(usage.config)),
+                     fmt::arg("text", usage.segmented ? "tokens between spaces, as in training" : "raw text"),
+                     fmt::arg("length", usage.config.max_length),
+                     fmt::arg("caveat", usage.layout == Layout::own_marian ? own_marian_caveat : ""),
+                     fmt::arg("line", line)) +
+         (usage.layout == Layout::fsmt
+              ? note_on_fsmt
+              : fmt::format(note_on_converting, fmt::arg("line", line), fmt::arg("target_prefix", target_prefix)));
 }
 
 }  // namespace nmt::convert

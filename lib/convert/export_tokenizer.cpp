@@ -3,7 +3,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/error.h"
@@ -14,23 +13,21 @@
 namespace nmt::convert {
 namespace {
 
-using Node = nlohmann::json;
-
 // Tidied text has no byte-order mark and no control character, so later steps use them as marks.
 const std::string fence(text::byte_order_mark);
 const std::string control_class = R"(\x{0}-\x{1F}\x{7F}-\x{9F}\x{2028}\x{2029})";
 // The marks that compose_accents() joins.
 const std::string accent_class = R"(\x{300}-\x{36F}\x{1160}-\x{11FF}\x{3099}\x{309A})";
 
-Node replace_match(const std::string& regex, std::string_view by) {
+Json replace_match(const std::string& regex, std::string_view by) {
   return {{"type", "Replace"}, {"pattern", {{"Regex", regex}}}, {"content", by}};
 }
 
-Node replace_text(std::string_view text, std::string_view by) {
+Json replace_text(std::string_view text, std::string_view by) {
   return {{"type", "Replace"}, {"pattern", {{"String", text}}}, {"content", by}};
 }
 
-Node split_at(const std::string& regex, const char* behaviour) {
+Json split_at(const std::string& regex, const char* behaviour) {
   return {{"type", "Split"}, {"pattern", {{"Regex", regex}}}, {"behavior", behaviour}, {"invert", false}};
 }
 
@@ -53,11 +50,11 @@ std::set<std::string> unstable_characters(const tokenizer::Vocabulary& vocabular
 
 // append_tidied(). NFC does more than compose_accents(), so all other marks are fenced off from it, and the unstable
 // characters pass it in disguise.
-Node tidying_steps(const tokenizer::Vocabulary& vocabulary) {
-  Node steps = Node::array({replace_match(R"(\x{1B}\[[0-9;]*m|\x{FEFF})", ""),
+Json tidying_steps(const tokenizer::Vocabulary& vocabulary) {
+  Json steps = Json::array({replace_match(R"(\x{1B}\[[0-9;]*m|\x{FEFF})", ""),
                             replace_match("[ " + control_class + "]+", " "),
                             {{"type", "Strip"}, {"strip_left", true}, {"strip_right", true}}});
-  Node undoing = Node::array();
+  Json undoing = Json::array();
   for (const std::string& character : unstable_characters(vocabulary)) {
     const std::string disguise = fmt::format("\t{}\n", undoing.size());
     steps.push_back(replace_match(regex_for(character) + "(?![" + accent_class + "])", disguise));
@@ -70,37 +67,19 @@ Node tidying_steps(const tokenizer::Vocabulary& vocabulary) {
   return steps;
 }
 
-Node ids_of(const tokenizer::Vocabulary& vocabulary) {
-  Node ids;
-  for (int32_t id = 0; id < vocabulary.size(); ++id) ids[std::string(vocabulary.token(id))] = id;
+Json ids_of(const tokenizer::Vocabulary& vocabulary, const TokenOrder& order) {
+  Json ids;
+  for (int32_t id = 0; id < vocabulary.size(); ++id) ids[std::string(vocabulary.token(id))] = order[id];
   return ids;
 }
 
-// Any two pieces merge if their joined text is a piece, in the order of its score.
-Node merges_of(const tokenizer::SentencePieceFile& file) {
-  std::vector<tokenizer::ModelPiece> pieces;
-  std::set<std::string_view> known;
-  for (const tokenizer::ModelPiece& piece : file.pieces) {
-    if (piece.type == tokenizer::PieceType::normal && known.insert(piece.text).second) pieces.push_back(piece);
-  }
-  std::stable_sort(pieces.begin(), pieces.end(), [](const auto& a, const auto& b) { return a.score > b.score; });
-  Node merges = Node::array();
-  for (const tokenizer::ModelPiece& piece : pieces) {
-    for (size_t cut = piece.text.size() - 1; cut > 0; --cut) {
-      const std::string_view left = piece.text.substr(0, cut), right = piece.text.substr(cut);
-      if (known.contains(left) && known.contains(right)) merges.push_back(fmt::format("{} {}", left, right));
-    }
-  }
-  return merges;
-}
-
 // A part that is split off, and is a token, stays whole: so do reserved tokens, and the bytes of a U+2581 in the text.
-void add_piece_steps(Node& file, const tokenizer::Lexicon& lexicon) {
+void add_piece_steps(Json& file, const tokenizer::Lexicon& lexicon) {
   const tokenizer::SentencePieceFile model =
       tokenizer::parse_sentencepiece_file(lexicon.tokenizer_bytes(), "the tokenizer");
   std::string bytes = fence;
   for (const char byte : tokenizer::word_start) bytes.append(tokenizer::byte_piece(byte).data(), 6) += fence;
-  Node& normalizers = file["normalizer"]["normalizers"];
+  Json& normalizers = file["normalizer"]["normalizers"];
   // Text that spells a control or byte token is cut where no learnt piece spans, so that it is never such a part.
   normalizers.push_back(replace_match("(?<=<s|</s|<pad|<unk)(?=>)|(?<=<0)(?=x[0-9A-F]{2}>)", fence));
   normalizers.push_back(replace_text(tokenizer::word_start, bytes));
@@ -114,7 +93,7 @@ void add_piece_steps(Node& file, const tokenizer::Lexicon& lexicon) {
   std::stable_sort(reserved.begin(), reserved.end(), [](auto a, auto b) { return a.size() > b.size(); });
   std::string whole;
   for (const std::string_view token : reserved) whole += (whole.empty() ? "" : "|") + regex_for(token);
-  Node splits = Node::array({split_at(fence, "Removed")});
+  Json splits = Json::array({split_at(fence, "Removed")});
   if (!whole.empty()) splits.push_back(split_at(whole, "Isolated"));
   file["pre_tokenizer"] = {{"type", "Sequence"}, {"pretokenizers", splits}};
   file["model"] = {{"type", "BPE"},
@@ -123,14 +102,14 @@ void add_piece_steps(Node& file, const tokenizer::Lexicon& lexicon) {
                    {"ignore_merges", true},
                    {"merges", merges_of(model)}};
   file["decoder"] = {{"type", "Sequence"},
-                     {"decoders", Node::array({replace_text(tokenizer::word_start, " "),
+                     {"decoders", Json::array({replace_text(tokenizer::word_start, " "),
                                                {{"type", "ByteFallback"}},
                                                {{"type", "Fuse"}},
                                                replace_match(R"(\A )", ""),
                                                replace_match("[" + control_class + "]", " ")})}};
 }
 
-void add_token_steps(Node& file) {
+void add_token_steps(Json& file) {
   file["normalizer"]["normalizers"].push_back(replace_match("(?<![^ ])<(s|/s|pad)>(?![^ ])", "<unk>"));
   file["pre_tokenizer"] = split_at(" ", "Removed");
   file["model"] = {{"type", "WordLevel"}, {"unk_token", "<unk>"}};
@@ -161,6 +140,30 @@ std::string regex_for(std::string_view text) {
   return regex;
 }
 
+// Any two pieces merge if their joined text is a piece, in the order of its score.
+Json merges_of(const tokenizer::SentencePieceFile& file) {
+  std::vector<tokenizer::ModelPiece> pieces;
+  std::set<std::string_view> known;
+  for (const tokenizer::ModelPiece& piece : file.pieces) {
+    if (piece.type == tokenizer::PieceType::normal && known.insert(piece.text).second) pieces.push_back(piece);
+  }
+  std::stable_sort(pieces.begin(), pieces.end(), [](const auto& a, const auto& b) { return a.score > b.score; });
+  Json merges = Json::array();
+  for (const tokenizer::ModelPiece& piece : pieces) {
+    for (size_t cut = piece.text.size() - 1; cut > 0; --cut) {
+      const std::string_view left = piece.text.substr(0, cut), right = piece.text.substr(cut);
+      if (known.contains(left) && known.contains(right)) merges.push_back(fmt::format("{} {}", left, right));
+    }
+  }
+  return merges;
+}
+
+Json special_token(int32_t id, std::string_view content) {
+  Json token{{"id", id}, {"content", content}, {"special", true}};
+  for (const char* flag : {"single_word", "lstrip", "rstrip", "normalized"}) token[flag] = false;
+  return token;
+}
+
 std::string tokenizer_obstacle(const tokenizer::Lexicon& lexicon, bool segmented) {
   const tokenizer::Vocabulary& vocabulary = lexicon.vocabulary();
   for (int32_t id = 0; id < tokenizer::Vocabulary::control_count; ++id) {
@@ -186,35 +189,32 @@ std::string tokenizer_obstacle(const tokenizer::Lexicon& lexicon, bool segmented
   return complete ? "" : because("its vocabulary lacks pieces of its tokenizer, as nmt-shard had no --vocab");
 }
 
-std::string tokenizer_json(const tokenizer::Lexicon& lexicon, bool segmented) {
+std::string tokenizer_json(const tokenizer::Lexicon& lexicon, const TokenOrder& order, bool segmented) {
   const tokenizer::Vocabulary& vocabulary = lexicon.vocabulary();
-  Node file{{"version", "1.0"}, {"normalizer", {{"type", "Sequence"}, {"normalizers", tidying_steps(vocabulary)}}}};
-  for (int32_t id = 0; id < tokenizer::Vocabulary::control_count; ++id) {
-    Node token{{"id", id}, {"content", vocabulary.token(id)}, {"special", true}};
-    for (const char* flag : {"single_word", "lstrip", "rstrip", "normalized"}) token[flag] = false;
-    file["added_tokens"].push_back(token);
-  }
-  file["post_processor"] = Node::parse(R"({
+  Json file{{"version", "1.0"}, {"normalizer", {{"type", "Sequence"}, {"normalizers", tidying_steps(vocabulary)}}}};
+  for (int32_t id = 0; id < tokenizer::Vocabulary::control_count; ++id)
+    file["added_tokens"].push_back(special_token(order[id], vocabulary.token(id)));
+  file["post_processor"] = Json::parse(R"({
     "type": "TemplateProcessing",
     "single": [{"Sequence": {"id": "A", "type_id": 0}}, {"SpecialToken": {"id": "</s>", "type_id": 0}}],
     "pair": [{"Sequence": {"id": "A", "type_id": 0}}, {"Sequence": {"id": "B", "type_id": 0}},
              {"SpecialToken": {"id": "</s>", "type_id": 0}}],
     "special_tokens": {"</s>": {"id": "</s>", "ids": [2], "tokens": ["</s>"]}}})");
   segmented ? add_token_steps(file) : add_piece_steps(file, lexicon);
-  file["model"]["vocab"] = ids_of(vocabulary);
+  file["model"]["vocab"] = ids_of(vocabulary, order);
   return file.dump(1) + "\n";
 }
 
 // With `split_special_tokens`, no text yields a control id.
 std::string tokenizer_config_json(int32_t most_tokens) {
-  const Node config{{"tokenizer_class", "PreTrainedTokenizerFast"},
+  const Json config{{"tokenizer_class", "PreTrainedTokenizerFast"},
                     {"bos_token", "<s>"},
                     {"pad_token", "<pad>"},
                     {"eos_token", "</s>"},
                     {"unk_token", "<unk>"},
                     {"split_special_tokens", true},
                     {"clean_up_tokenization_spaces", false},
-                    {"model_input_names", Node::array({"input_ids", "attention_mask"})},
+                    {"model_input_names", Json::array({"input_ids", "attention_mask"})},
                     {"model_max_length", most_tokens}};
   return config.dump(2) + "\n";
 }

@@ -42,7 +42,7 @@ std::string model_from(const TokenizerJson& json, Family family) {
     pieces = {{"<unk>", 0, PieceType::unknown}, {"<s>", 0, PieceType::control}, {"</s>", 0, PieceType::control}};
   for (int32_t id = family == Family::nllb ? 4 : 0; id <= json.tokens.rbegin()->first; ++id) {
     if (json.tokens.contains(id)) {
-      pieces.push_back({json.tokens.at(id), json.scores.contains(id) ? json.scores.at(id) : -1e7F});
+      pieces.push_back({json.tokens.at(id), json.score_of(id)});
       continue;
     }
     if (!json.added.contains(id)) fail("{} has no token {}; download it again", json.path, id);
@@ -106,9 +106,17 @@ void read_by_model(ForeignTokens& read, const std::string& folder, const JsonFil
       read.tokens = tokens_of_model(read.source_model, family);
     }
     read.tags.insert(json.added.begin(), json.added.end());
-  } else if (read.tags.empty() || read.tags.rbegin()->first < std::ssize(read.tokens)) {
+    return;
+  }
+  if (read.tags.empty() || read.tags.rbegin()->first < std::ssize(read.tokens)) {
     auto id = static_cast<int32_t>(read.tokens.size());
     for (const std::string& tag : implied_tags(folder, settings, family)) read.tags[id++] = tag;
+  }
+  // In converting the model, transformers makes added tokens of its reserved pieces.
+  int32_t id = family == Family::nllb ? 1 : 0;
+  for (const ModelPiece& piece : tokenizer::parse_sentencepiece_file(read.source_model, path).pieces) {
+    if (piece.type == PieceType::reserved) read.tags[id] = piece.text;
+    ++id;
   }
 }
 
@@ -141,8 +149,7 @@ ForeignTokens read_foreign_tokens(const std::string& folder, const JsonFile& set
   ForeignTokens read{.tags = added_tokens(folder, settings)};
   const bool by_model = family == Family::t5 || family == Family::nllb;
   (by_model ? read_by_model : read_by_list)(read, folder, settings, family);
-  // Of an added token that is a piece too, SentencePiece takes care.
-  if (by_model) std::erase_if(read.tags, [&](const auto& tag) { return read.tokens.contains(tag.first); });
+
   for (const auto& [id, tag] : read.tags) read.tokens[id] = tag;
   for (const auto& [id, token] : read.tokens) {
     if (family == Family::marian && token.size() > 4 && token.starts_with(">>") && token.ends_with("<<"))

@@ -9,7 +9,7 @@ namespace nmt::convert {
 struct ForeignTokens {
   std::string source_model, target_model;  // as in ImportedFile
   TokenMap tokens;
-  TokenMap tags;  // those of them that stay whole, but that SentencePiece does not know
+  TokenMap tags;  // those of them that are cut out of a text before SentencePiece sees it
 };
 
 // `settings` is tokenizer_config.json. Tokens from id `size` on have no row in the model, and are left out.

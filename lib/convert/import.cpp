@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/message.h"
 #include "base/progress.h"
 #include "base/units.h"
 #include "checkpoint/checkpoint.h"
@@ -121,17 +122,10 @@ class Importer {
       fail("{} has other values than Marian's sinusoids in {}; such a model cannot be imported", folder_, tensor.name);
   }
 
-  // Nearly all rows lie in one run, as they keep their order.
   void copy_by_token(const ForeignTensor& tensor, int64_t cols, const checkpoint::FloatSink& append) {
-    const TokenOrder& order = tokens_.order;
-    for (size_t first = 0, end = 1; first < order.size(); first = end++) {
-      if (order[first] == no_row) {
-        append(std::vector<float>(cols));
-        continue;
-      }
-      while (end < order.size() && order[end] == order[end - 1] + 1) ++end;
-      weights_.read(tensor, order[first] * cols, (end - first) * cols, append);
-    }
+    for (const Run& run : runs_of(tokens_.order))
+      run.first == no_row ? append(std::vector<float>(cols))
+                          : weights_.read(tensor, run.first * cols, run.count * cols, append);
   }
 
   std::string folder_;
@@ -151,6 +145,8 @@ void fit_to_lexicon(model::ModelConfig& config, const tokenizer::Lexicon& lexico
   if (2 * std::ssize(prefix) > config.max_length)
     fail_usage("the prefix has {} subwords, over half of the {} that the model takes; give a shorter one",
                prefix.size(), config.max_length);
+  if (std::ranges::count(prefix, tokenizer::Vocabulary::unk) > 0)
+    note_later("warning: the model's vocabulary lacks a character of the prefix");
   config.vocabulary = lexicon.vocabulary().size();
   config.conventions.target_tag = tag.empty() ? 0 : tag.front();
 }

@@ -49,11 +49,13 @@ ImportedLexicon import_own(const std::string& folder, int32_t size, Layout layou
   Vocabulary vocabulary(tokens);
   std::set<std::string_view> whole;
   for (std::string_view rest = json.kept_whole; !rest.empty();) whole.insert(text::take_until(rest, '|'));
-  const auto is_reserved = [&](const std::string& token) { return !whole.empty() && whole.contains(regex_for(token)); };
-  std::ranges::copy_if(tokens, std::back_inserter(reserved), is_reserved);
-  for (std::string& token : json.ranked(0)) {
-    if (!tokenizer::byte_of_piece(token) && !is_reserved(token)) learnt.push_back(std::move(token));
+  const auto score_of = [&](const std::string& token) {
+    return json.score_of(order[vocabulary.find(token).value_or(0)]);
+  };
+  for (const std::string& token : tokens) {
+    if (!tokenizer::byte_of_piece(token)) (whole.contains(regex_for(token)) ? reserved : learnt).push_back(token);
   }
+  std::ranges::stable_sort(learnt, std::greater(), score_of);
   std::string model = json.type == "BPE" ? tokenizer::write_sentencepiece_file(reserved, learnt) : "";
   return {{std::move(vocabulary), std::move(model), json.path}, std::move(order), Vocabulary::eos};
 }

@@ -36,4 +36,14 @@ std::vector<int32_t> inverse_of(const TokenOrder& order) {
   return ours;
 }
 
+std::vector<Run> runs_of(const std::vector<int32_t>& rows) {
+  std::vector<Run> runs;
+  for (const int32_t row : rows) {
+    if (runs.empty() || runs.back().first == no_row || runs.back().first + runs.back().count != row)
+      runs.push_back({row, 0});
+    ++runs.back().count;
+  }
+  return runs;
+}
+
 }  // namespace nmt::convert

@@ -19,4 +19,10 @@ TokenOrder own_token_order(int32_t size, bool padding_last);
 // For each foreign id, ours.
 std::vector<int32_t> inverse_of(const TokenOrder& order);
 
+// Rows that follow each other, and so are copied at once. `no_row` is a run of its own.
+struct Run {
+  int64_t first, count;
+};
+std::vector<Run> runs_of(const std::vector<int32_t>& rows);
+
 }  // namespace nmt::convert

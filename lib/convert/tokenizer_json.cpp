@@ -74,16 +74,4 @@ TokenizerJson::TokenizerJson(const JsonFile& file) : path(file.path()) {
   });
 }
 
-std::vector<std::string> TokenizerJson::ranked(int32_t first_id) const {
-  std::vector<std::pair<float, int32_t>> order;
-  for (const auto& [id, token] : tokens) {
-    if (id >= first_id) order.emplace_back(scores.contains(id) ? -scores.at(id) : 1e30F, id);
-  }
-  std::ranges::sort(order);
-  std::vector<std::string> texts;
-  texts.reserve(order.size());
-  for (const auto& [rank, id] : order) texts.push_back(tokens.at(id));
-  return texts;
-}
-
 }  // namespace nmt::convert

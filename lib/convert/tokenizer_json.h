@@ -20,8 +20,8 @@ struct TokenizerJson {
 
   explicit TokenizerJson(const JsonFile& file);
 
-  // Best first, and then by id.
-  std::vector<std::string> ranked(int32_t first_id) const;
+  // A character, which no merge makes, comes after all that are merged.
+  float score_of(int32_t id) const { return scores.contains(id) ? scores.at(id) : -1e7F; }
 };
 
 // An object of tokens with their ids, such as vocab.json.

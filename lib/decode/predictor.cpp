@@ -24,8 +24,8 @@ void check_number(double value) {
 
 }  // namespace
 
-Predictor::Predictor(device::Device& device, std::vector<Member> members)
-    : device_(device), members_(std::move(members)), packer_(members_.front().model->config()) {}
+Predictor::Predictor(device::Device& device, std::vector<Member> members, int32_t first_id)
+    : device_(device), members_(std::move(members)), first_id_(first_id), packer_(members_.front().model->config()) {}
 
 int32_t Predictor::longest_output() const {
   int32_t least = INT32_MAX;
@@ -88,7 +88,7 @@ const Ranking& Predictor::rank(const model::Frontier& frontier, int64_t choices)
                         .ids = arena_->take(DType::i32, rows, choices),
                         .logits = logits,
                         .pinned_id = model::end_of_sentence,
-                        .first_id = tokenizer::Vocabulary::control_count};
+                        .first_id = first_id_};
   device_.run(op);
   device_.download(ranking_.log_probs.data(), op.log_probs);
   device_.download_now(ranking_.ids.data(), op.ids);
@@ -98,8 +98,8 @@ const Ranking& Predictor::rank(const model::Frontier& frontier, int64_t choices)
 }
 
 void Predictor::rank_on_host(std::span<const float> probabilities) {
-  std::vector<int32_t> others(vocabulary() - tokenizer::Vocabulary::control_count);
-  std::iota(others.begin(), others.end(), tokenizer::Vocabulary::control_count);
+  std::vector<int32_t> others(vocabulary() - first_id_);
+  std::iota(others.begin(), others.end(), first_id_);
   const int64_t choices = ranking_.choices;
   for (int64_t row = 0; row * choices < std::ssize(ranking_.ids); ++row) {
     const float* const of_id = &probabilities[row * vocabulary()];

@@ -30,9 +30,11 @@ struct Demand {
 // An ensemble's probability is the mean of its members'.
 class Predictor {
  public:
-  Predictor(device::Device& device, std::vector<Member> members);
+  Predictor(device::Device& device, std::vector<Member> members, int32_t first_id);
 
   int32_t vocabulary() const { return members_.front().model->config().vocabulary; }
+  // The lowest that is ranked beside the end of sentence.
+  int32_t first_id() const { return first_id_; }
   // The least among the members.
   int32_t longest_output() const;
 
@@ -57,6 +59,7 @@ class Predictor {
   device::Device& device_;
   uint64_t stamp_ = 0;  // the weights may change between batches
   std::vector<Member> members_;
+  int32_t first_id_;
   model::BatchPacker packer_;
   std::optional<device::Arena> arena_;
   std::optional<device::Arena::Scope> batch_scope_;

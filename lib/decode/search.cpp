@@ -33,13 +33,13 @@ std::vector<ExampleIndices> plan_batches(std::span<const model::Example> example
 
 Search::Search(device::Device& device, std::vector<Member> members, const tokenizer::Lexicon& lexicon,
                const SearchOptions& options)
-    : predictor_(device, std::move(members)),
+    : predictor_(device, std::move(members), lexicon.first_generated_id()),
       options_(options),
       rows_each_(options.method == Method::beam ? options.beam : 1),
       choices_(1 + std::min(options.method == Method::beam ? options.beam : options.top_k,
-                            lexicon.vocabulary().size() - tokenizer::Vocabulary::control_count)),
+                            lexicon.vocabulary().size() - predictor_.first_id())),
       is_blank_(lexicon.vocabulary().size()) {
-  for (int32_t id = tokenizer::Vocabulary::control_count; id < std::ssize(is_blank_); ++id)
+  for (int32_t id = predictor_.first_id(); id < std::ssize(is_blank_); ++id)
     is_blank_[id] = lexicon.is_blank(id) ? 1 : 0;
   if (options_.batch_tokens == 0) options_.batch_tokens = usual_batch_tokens(device.traits(), options);
 }

@@ -63,7 +63,9 @@ void SearchTeam::equip(Worker& worker, device::Device& device, SearchOptions opt
     options.batch_tokens = 2 * usual_batch_tokens(device.traits(), options);
   std::vector<Member> members;
   for (size_t i = 0; i < configs_.size(); ++i) {
-    model::Model& model = *worker.models.emplace_back(model::make_model(configs_[i]));
+    model::ModelConfig config = configs_[i];
+    if (options.method == Method::score) config.conventions.target_tag = 0;  // a given target has its tag, to be scored
+    model::Model& model = *worker.models.emplace_back(model::make_model(config));
     model.place(device);
     members.push_back({&model, weights_[i]});
   }

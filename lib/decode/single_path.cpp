@@ -60,7 +60,7 @@ Sampler::Choice Sampler::choose_among_all(std::span<const float> probabilities, 
   size_t id = model::end_of_sentence;
   if (!turn.must_end) {
     weights_.assign(probabilities.begin(), probabilities.end());
-    std::fill_n(weights_.begin(), tokenizer::Vocabulary::control_count, 0);
+    std::fill_n(weights_.begin(), predictor_.first_id(), 0);
     if (turn.may_end) weights_[model::end_of_sentence] = probabilities[model::end_of_sentence];
     weights_.back() = std::max(weights_.back(), FLT_MIN);  // for a model that is sure of what it may not say
     if (options_.temperature != 1) {

@@ -136,6 +136,8 @@ void Translator::write_translations(const Line& line, std::span<const Hypotheses
       whole.score += part.score / static_cast<double>(parts.size());
     }
     if (place == 0) counts_.output_tokens += whole.ids.size();
+    if (place == 0 && std::ranges::count(whole.ids, tokenizer::Vocabulary::unk) > 0 && counts_.incomplete_lines++ == 0)
+      counts_.first_incomplete_line = line.number;
     std::string text = lexicon_.decode(whole.ids);
     if (text::is_blank(text)) text = parts.empty() ? "" : "?";  // Only a useless model says nothing up to the limit.
     output.write(options_.n_best > 0 ? fmt::format("{}\t{:.4f}\t{}\n", line.number, whole.score, text) : text + "\n");

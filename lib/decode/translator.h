@@ -14,6 +14,7 @@ std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const tok
 struct TranslationCounts {
   uint64_t lines = 0, source_tokens = 0, unknown_tokens = 0, output_tokens = 0;
   uint64_t overlong_pairs = 0, first_overlong_line = 0;
+  uint64_t incomplete_lines = 0, first_incomplete_line = 0;  // where an imported model said <unk>
 };
 
 struct AnswerOptions {

@@ -20,7 +20,7 @@ struct ForeignControl {
 struct ImportedFile {
   Family family = Family::marian;
   std::string source_model, target_model;  // the second is empty if the first serves both sides
-  std::vector<std::string> tags;           // tokens that stay whole, and that no SentencePiece model has
+  std::vector<std::string> tags;           // tokens that are cut out of a text before SentencePiece sees it
   std::string prefix;                      // the words before each source; they may be tags
   std::string target_tag;                  // begins each target, unless it is empty
   std::array<ForeignControl, Vocabulary::control_count> controls;

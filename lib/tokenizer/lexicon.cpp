@@ -119,7 +119,7 @@ std::vector<int32_t> Lexicon::encode(std::string_view text, Side side) const {
 std::string Lexicon::decode(std::span<const int32_t> ids) const {
   std::string tokens;
   for (const int32_t id : ids) {
-    if (id < Vocabulary::unk || id >= vocabulary().size()) continue;
+    if (id < Vocabulary::unk || id >= vocabulary().size() || (id == Vocabulary::unk && is_imported())) continue;
     tokens.append(tokens.empty() ? "" : " ").append(vocabulary().token(id));
   }
   if (!has_tokenizer()) return without_controls(tokens);
@@ -137,7 +137,7 @@ bool Lexicon::is_word_boundary(int32_t before, int32_t after) const {
 }
 
 bool Lexicon::is_blank(int32_t id) const {
-  if (id < Vocabulary::control_count) return id != Vocabulary::unk;
+  if (id < Vocabulary::control_count) return id != Vocabulary::unk || is_imported();
   std::string_view token = vocabulary().token(id);
   if (is_unused_token(token) && is_imported()) return true;
   const bool marks_starts = has_tokenizer() && marking() == Marking::word_starts;

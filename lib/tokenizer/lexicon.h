@@ -31,6 +31,9 @@ class Lexicon {
   Marking marking() const;
   // Whether it came with a pretrained model.
   bool is_imported() const;
+  // The lowest id that a search may choose, beside </s>. A pretrained model has learnt to say <unk> for a character
+  // that it lacks, and loses its way if it may not; decode() then leaves that out.
+  int32_t first_generated_id() const { return is_imported() ? Vocabulary::unk : Vocabulary::control_count; }
   // The ids that encode() puts before any text that is not empty: an imported model's prefix or language tag.
   std::span<const int32_t> prefix(Side side) const;
 

@@ -23,10 +23,11 @@ TEST_CASE("export: the obstacle names what transformers cannot reproduce") {
   CHECK(export_obstacle({}, whole).empty());
   CHECK(export_obstacle({.norm = model::NormPlace::post}, whole).empty());
   CHECK(export_obstacle({}, test::word_lexicon(9)).empty());
-  CHECK(mentions(export_obstacle({.architecture = model::Architecture::lstm}, whole, true), "recurrent"));
+  CHECK(
+      mentions(export_obstacle({.architecture = model::Architecture::lstm}, whole, {.segmented = true}), "recurrent"));
   CHECK(mentions(export_obstacle({}, clashing), "<unk>"));
   CHECK(mentions(export_obstacle({}, partial), "--vocab"));
   CHECK(mentions(export_obstacle({}, codes), "codes"));
-  CHECK(export_obstacle({}, partial, true).empty());
-  CHECK(export_obstacle({}, codes, true).empty());
+  CHECK(export_obstacle({}, partial, {.segmented = true}).empty());
+  CHECK(export_obstacle({}, codes, {.segmented = true}).empty());
 }

@@ -1,7 +1,7 @@
-# `make fuzz`: the readers of checkpoints, shards and tokenizers under libFuzzer and the sanitizers.
-FUZZERS := checkpoint shards tokenizer
+# `make fuzz`: the readers of checkpoints, shards, tokenizers and pretrained models under libFuzzer and the sanitizers.
+FUZZERS := checkpoint import shards tokenizer
 FUZZED_SOURCES := $(filter-out %/command_line.cpp %/inspect.cpp,$(wildcard $(patsubst %,lib/%/*.cpp,base text text/formats tokenizer corpus model model/* \
-  checkpoint))) lib/convert/lexicon_source.cpp lib/device/arena.cpp lib/train/state/run_state.cpp tests/fuzz/entry.cpp
+  checkpoint convert))) lib/device/arena.cpp lib/train/state/run_state.cpp tests/fuzz/entry.cpp
 FUZZ_FLAGS := -O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
 .PHONY: fuzz

@@ -9,7 +9,16 @@ formats=$(realpath "$(dirname "$0")/../formats")
 corpus=$fuzzer-corpus
 mkdir -p "$corpus"
 case $fuzzer in
-  */checkpoint-fuzzer) cp "$formats"/run-v1/*.safetensors "$corpus" ;;
+  */checkpoint-fuzzer) cp "$formats"/run-v1/*.safetensors "$formats"/imported-v2.safetensors "$corpus" ;;
+  */import-fuzzer)
+    pack() { for file in "$@"; do printf '\n==> %s\n' "${file##*/}" && cat "$file"; done; }
+    for seed in t5: madlad:en,de marian:en,deu m2m100:en,de nllb:eng_Latn,deu_Latn; do
+      folder=$formats/../fixtures/pretrained/${seed%:*}
+      pack "$folder"/* >"$corpus/${seed%:*}"
+      [[ $seed == *: ]] || printf '\n==> langs\n%s' "${seed#*:}" >>"$corpus/${seed%:*}"
+      pack "$folder"/*model[.-]* >"$corpus/${seed%:*}-weights"
+    done
+    ;;
   */tokenizer-fuzzer)
     cp "$formats"/tokenizer-v1.model "$formats"/shards-v1/vocabulary.txt "$corpus"
     printf '#version: 0.2\nT h\nTh e</w>\nf o\n' >"$corpus/codes"
@@ -26,7 +35,7 @@ scratch=$(mktemp -d -p /dev/shm)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 status=0
-"$fuzzer" "$corpus" -max_total_time="${FUZZ_SECONDS:-600}" -max_len=65536 -malloc_limit_mb=512 \
+"$fuzzer" "$corpus" -max_total_time="${FUZZ_SECONDS:-600}" -max_len=131072 -malloc_limit_mb=512 \
   -artifact_prefix="$fuzzer-" 2>"$fuzzer.log" || status=$?
 tail -n $((status == 0 ? 2 : 60)) "$fuzzer.log"
 exit $status

@@ -10,6 +10,8 @@ setup_file() {
     train 1 $norm --norm $norm --decoder-layers 2 --max-updates 400 --lr 0.01
     nmt-ckpt export $norm -o $norm.hf
   done
+  nmt-ckpt export post --format marian -o marian.hf
+  cp -r post marian
 }
 
 exported() { "$PYTHON" "$ROOT/tests/peers/exported.py" "$@"; }
@@ -44,13 +46,14 @@ our_pieces() {
   done
   nmt-ckpt export "$DATA/pre" --segmented -o segmented
   nmt-bpe -m "$DATA/bpe" pairs >pieces
-  exported scores "$DATA/pre.hf" pairs pre.scores "$DATA/post.hf" pairs post.scores segmented pieces pre.scores
+  exported scores "$DATA/pre.hf" pairs pre.scores "$DATA/post.hf" pairs post.scores segmented pieces pre.scores \
+    "$DATA/marian.hf" pairs post.scores
 }
 
 @test "export: every block of the usage note runs, and translates as we do" {
   PATH=${PYTHON%/*}:$PATH
   cut -f 1 "$DATA/valid.tsv" | head -n 10 >source
-  for norm in pre post; do
+  for norm in pre post marian; do
     nmt-translate "$DATA/$norm" source --precision fp32 >expected
     cp -r "$DATA/$norm.hf" $norm
     awk -v folder=$norm '/^```./ { file = folder "/block" ++count "." substr($0, 4); next } /^```/ { file = "" } file { print >file }' \
@@ -63,6 +66,7 @@ our_pieces() {
     done
   done
   [[ $(echo pre/block* post/block*) == "pre/block1.python pre/block2.sh pre/block3.python post/block1.python" ]]
+  [[ $(echo marian/block*) == "marian/block1.python marian/block2.sh marian/block3.python" ]]
 }
 
 @test "export: transformers and CTranslate2 give our greedy output on 99% of Multi30k test2016" {

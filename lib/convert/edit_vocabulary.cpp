@@ -1,0 +1,181 @@
+#include "convert/edit_vocabulary.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "convert/import.h"
+#include "convert/layouts.h"
+#include "convert/token_order.h"
+#include "model/model.h"
+#include "text/line_reader.h"
+#include "text/unicode.h"
+#include "tokenizer/reserved_tokens.h"
+#include "tokenizer/tokenizer.h"
+#include "tokenizer/trim.h"
+
+namespace nmt::convert {
+namespace {
+
+using tokenizer::Lexicon;
+using tokenizer::Side;
+using tokenizer::Vocabulary;
+
+// A vocabulary in the making.
+struct Draft {
+  std::vector<int32_t> rows;        // the old id of each; `no_row` for a new token
+  std::vector<std::string> tokens;  // from Vocabulary::control_count on
+  std::string tokenizer;
+  std::optional<int32_t> like;  // the old id that new tokens start out as
+
+  Draft(const Lexicon& lexicon, const std::vector<bool>& kept) : tokenizer(lexicon.tokenizer_bytes()) {
+    for (int32_t id = 0; id < lexicon.vocabulary().size(); ++id) {
+      if (!kept[id]) continue;
+      rows.push_back(id);
+      if (id >= Vocabulary::control_count) tokens.emplace_back(lexicon.vocabulary().token(id));
+    }
+  }
+};
+
+// For export, each control token stays after the tokens that it followed. The last, Marian's <pad>, stays last.
+void move_controls(tokenizer::ImportedFile& file, const std::vector<int32_t>& rows, int32_t old_size) {
+  const TokenOrder order = token_order(file.controls, old_size);
+  const int32_t last = *std::ranges::max_element(order);
+  for (tokenizer::ForeignControl& control : file.controls) {
+    const auto precedes = [&](int32_t row) {
+      return row == no_row ? control.id == last : order[row] != no_row && order[row] < control.id;
+    };
+    control.id = static_cast<int32_t>(std::ranges::count_if(rows, precedes));
+  }
+}
+
+std::vector<float> new_row(const std::vector<float>& table, size_t cols, std::optional<int32_t> like) {
+  const size_t first = like.value_or(Vocabulary::control_count), end = like ? first + 1 : table.size() / cols;
+  std::vector<double> mean(cols);
+  for (size_t i = first * cols; i < end * cols; ++i) mean[i % cols] += table[i] / static_cast<double>(end - first);
+  return {mean.begin(), mean.end()};
+}
+
+std::string write_model(const checkpoint::Checkpoint& checkpoint, const Draft& draft, const std::string& output) {
+  const Lexicon lexicon(Vocabulary(draft.tokens), draft.tokenizer, checkpoint.path());
+  const model::ModelConfig& before = checkpoint.header().config;
+  checkpoint::CheckpointHeader header{
+      .config = before, .update = checkpoint.header().update, .settings = checkpoint.header().settings};
+  fit_to_lexicon(header.config, lexicon);
+  const model::ParameterLayout layout = model::make_model(header.config)->layout();
+  checkpoint::CheckpointWriter writer(output, header, layout, lexicon);
+  std::vector<float> values;
+  for (const model::NamedParam& param : checkpoint.layout().tensors()) {
+    checkpoint.read_parameter(param, values);
+    if (!is_by_token(param)) {
+      writer.append(values);
+      continue;
+    }
+    const size_t cols = values.size() / before.vocabulary;
+    std::vector<float> added;
+    for (const Run& run : runs_of(draft.rows)) {
+      if (run.first == no_row && added.empty()) added = new_row(values, cols, draft.like);
+      writer.append(run.first == no_row ? std::span(added)
+                                        : std::span(values).subspan(run.first * cols, run.count * cols));
+    }
+  }
+  writer.commit();
+  return fmt::format("{}: {} (before {}) and {} (before {})", describe_direction(lexicon),
+                     format_count(header.config.vocabulary, "token"), format_count(before.vocabulary),
+                     format_count(layout.parameter_count(), "parameter"),
+                     format_count(checkpoint.layout().parameter_count()));
+}
+
+// A line that is no pair may be of either side.
+void mark_used(const Lexicon& lexicon, const std::string& path, std::vector<bool>& used) {
+  text::LineReader input(path);
+  const auto mark = [&](std::string_view text, Side side) {
+    for (const int32_t id : lexicon.encode(text, side)) used[id] = true;
+  };
+  const bool sides_differ = lexicon.is_imported() && !lexicon.tokenizer()->imported()->target_model.empty();
+  bool has_text = false;
+  for (std::string_view line; input.next(line);) {
+    has_text = has_text || !text::is_blank(line);
+    const size_t tab = line.find('\t');
+    mark(line.substr(0, tab), Side::source);
+    if (tab != std::string_view::npos || sides_differ) mark(line.substr(tab + 1), Side::target);
+  }
+  if (!has_text) fail("{} has no text; give the lines or pairs that the model is to translate", input.name());
+}
+
+void check_tag(const std::string& tag, const Lexicon& lexicon, const Draft& draft) {
+  if (!Vocabulary::is_token(tag) || tag.size() > tokenizer::ReservedTokens::max_bytes ||
+      tag.find(tokenizer::word_start) != std::string::npos || tokenizer::is_unused_token(tag)) {
+    fail_usage("{} cannot be a tag; give one word of up to 256 bytes, such as '<2de>'", text::quote(tag));
+  }
+  const Vocabulary controls;
+  bool is_known = std::ranges::find(draft.tokens, tag) != draft.tokens.end();
+  for (int32_t id = 0; id < Vocabulary::control_count; ++id) is_known = is_known || controls.token(id) == tag;
+  if (is_known) fail_usage("the model has the token {} already; leave it out", text::quote(tag));
+  if (lexicon.has_tokenizer() && lexicon.marking() == tokenizer::Marking::continuations &&
+      !tokenizer::is_added_token(tag))
+    fail_usage("with subword-nmt codes a tag must be spelt like <this> or __this__, not like {}", text::quote(tag));
+}
+
+// Pretrained models have spare rows at the end, which new tokens take first.
+void add_token(Draft& draft, const std::string& tag) {
+  size_t place = draft.tokens.size();
+  while (place > 0 && tokenizer::is_unused_token(draft.tokens[place - 1])) --place;
+  draft.tokens.resize(std::max(draft.tokens.size(), place + 1));
+  draft.rows.resize(draft.tokens.size() + Vocabulary::control_count);
+  draft.tokens[place] = tag;
+  draft.rows[place + Vocabulary::control_count] = no_row;
+}
+
+}  // namespace
+
+std::string trim_model(const checkpoint::Checkpoint& checkpoint, const std::vector<std::string>& texts,
+                       const std::string& output) {
+  const Lexicon lexicon = checkpoint.read_lexicon();
+  std::vector<bool> kept(lexicon.vocabulary().size());
+  for (const std::string& path : texts) mark_used(lexicon, path, kept);
+  tokenizer::keep_essentials(lexicon, kept);
+  Draft draft(lexicon, kept);
+  if (lexicon.is_imported()) {
+    tokenizer::ImportedFile file = *lexicon.tokenizer()->imported();
+    for (std::string* model : {&file.source_model, &file.target_model})
+      *model = tokenizer::trim_tokenizer(*model, lexicon, kept);
+    move_controls(file, draft.rows, lexicon.vocabulary().size());
+    draft.tokenizer = file.serialize();
+  } else {
+    draft.tokenizer = tokenizer::trim_tokenizer(draft.tokenizer, lexicon, kept);
+  }
+  return write_model(checkpoint, draft, output);
+}
+
+std::string tag_model(const checkpoint::Checkpoint& checkpoint, const Tagging& tagging, const std::string& output) {
+  const Lexicon lexicon = checkpoint.read_lexicon();
+  Draft draft(lexicon, std::vector(lexicon.vocabulary().size(), true));
+  draft.like = lexicon.vocabulary().find(tagging.like);
+  if (!tagging.like.empty() && !draft.like)
+    fail_usage("the model has no token {}; give --like one of its tags", text::quote(tagging.like));
+  for (const std::string& tag : tagging.added) {
+    check_tag(tag, lexicon, draft);
+    add_token(draft, tag);
+  }
+  if (lexicon.is_imported()) {
+    tokenizer::ImportedFile file = *lexicon.tokenizer()->imported();
+    file.tags.insert(file.tags.end(), tagging.added.begin(), tagging.added.end());
+    move_controls(file, draft.rows, lexicon.vocabulary().size());
+    if (tagging.direction.is_given()) set_direction(file, Vocabulary(draft.tokens), tagging.direction);
+    draft.tokenizer = file.serialize();
+  } else if (tagging.direction.is_given()) {
+    fail_usage("--prefix and --langs are for imported models; begin each line for {} with its tag yourself",
+               checkpoint.path());
+  } else if (tokenizer::is_sentencepiece_file(draft.tokenizer)) {
+    std::vector<tokenizer::ModelPiece> pieces =
+        tokenizer::parse_sentencepiece_file(lexicon.tokenizer_bytes(), checkpoint.path()).pieces;
+    for (const std::string& tag : tagging.added) {
+      std::erase_if(pieces, [&](const tokenizer::ModelPiece& piece) { return piece.text == tag; });
+      pieces.push_back({tag, 0, tokenizer::PieceType::reserved});
+    }
+    draft.tokenizer = tokenizer::replace_pieces(lexicon.tokenizer_bytes(), pieces);
+  }
+  return write_model(checkpoint, draft, output);
+}
+
+}  // namespace nmt::convert

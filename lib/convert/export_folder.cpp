@@ -1,0 +1,80 @@
+#include "convert/export_folder.h"
+
+#include <algorithm>
+
+#include "base/hash.h"
+#include "base/message.h"
+#include "text/unicode.h"
+
+namespace nmt::convert {
+namespace {
+
+// An export may have further files, which then have checksums.
+constexpr std::array<std::string_view, 6> usual_files{"README.md",         "config.json",    "generation_config.json",
+                                                      "model.safetensors", "tokenizer.json", "tokenizer_config.json"};
+
+// config.json has the checksum of each small file as it was exported, its own being taken without this key.
+constexpr const char* checksums_key = "nmt_export_checksums";
+constexpr uint64_t most_text_bytes = 1 << 30;
+
+std::string checksum_of(std::string_view text) { return format_hash(hash_bytes(text)); }
+
+// For each small file of an earlier export that has checksums, whether it has changed since.
+std::map<std::string, bool> find_edits(const std::string& folder) {
+  Record config = Record::parse(read_file(join_path(folder, "config.json"), most_text_bytes), nullptr, false);
+  if (!config.is_object()) return {{"config.json", true}};
+  const Record checksums = config.value(checksums_key, Record::object());
+  config.erase(checksums_key);
+  std::map<std::string, bool> edited;
+  for (const std::string& name : folder_entries(folder)) {
+    if (!checksums.contains(name)) continue;
+    const std::string text =
+        name == "config.json" ? config.dump() : read_file(join_path(folder, name), most_text_bytes);
+    edited[name] = checksums.at(name) != checksum_of(text);
+  }
+  return edited;
+}
+
+void check_is_export(const std::string& path) {
+  const std::string config = join_path(path, "config.json");
+  const bool is_ours = path_exists(config) && read_file(config, 16 << 20).find(export_version_key) != std::string::npos;
+  const std::map<std::string, bool> edits = is_ours ? find_edits(path) : std::map<std::string, bool>{};
+  for (const std::string& name : folder_entries(path)) {
+    if (!is_ours || (!edits.contains(name) && std::ranges::find(usual_files, name) == usual_files.end()))
+      fail("{} holds {}, which is no part of an earlier export; name a new or empty folder", path, text::quote(name));
+  }
+  for (const auto& [name, edited] : edits) {
+    if (edited && name != "README.md")
+      fail("{} was edited after its export; name a new or empty folder", join_path(path, name));
+  }
+}
+
+// A README that the user may have made into a model card is carried over to the new export.
+std::string choose_readme(const std::string& folder, const std::string& fresh) {
+  const std::string path = join_path(folder, "README.md");
+  if (!path_exists(path)) return fresh;
+  const std::map<std::string, bool> edited = find_edits(folder);
+  const std::string earlier = read_file(path, most_text_bytes);
+  if (earlier == fresh || (edited.contains("README.md") && !edited.at("README.md"))) return fresh;
+  note_later("warning: kept {}, which looks edited; for one that describes this model, delete it and export again",
+             path);
+  return earlier;
+}
+
+}  // namespace
+
+ExportFolder::ExportFolder(const std::string& path) : path_(path), output_(path, check_is_export) {}
+
+void ExportFolder::write(const std::string& name, const std::string& content) {
+  checksums_[name] = checksum_of(content);
+  output_.write(name, name == "README.md" ? choose_readme(path_, content) : content);
+}
+
+void ExportFolder::commit(Record config) {
+  checksums_["config.json"] = checksum_of(config.dump());
+  config[checksums_key] = checksums_;
+  output_.write("config.json", config.dump(2) + "\n");
+  output_.commit();
+}
+
+}  // namespace nmt::convert

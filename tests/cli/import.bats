@@ -1,0 +1,206 @@
+#!/usr/bin/env bats
+# nmt-ckpt import, trim and tag, and imported models in the other tools. tests/peers/random_models.py made the fixtures,
+# with random weights, and recorded beside each what transformers makes of pairs.tsv.
+load training
+
+FIXTURES=$ROOT/tests/fixtures/pretrained
+PAIRS=$FIXTURES/pairs.tsv
+FAMILIES=(t5 madlad marian m2m100 nllb)
+EXACT=(--precision fp32 --length-penalty 0 --device cpu --threads 1)
+STEADY=(--precision fp32 --device cpu --threads 1 --log-every 1)
+
+setup_file() {
+  make_number_shards
+  for family in "${FAMILIES[@]}"; do
+    mapfile -t given < <(jq --raw-output '.flags[]' "$FIXTURES/$family.json")
+    nmt-ckpt import "$FIXTURES/$family" "${given[@]}" -o "$family"
+    nmt-bpe -m "$family" "$PAIRS" | nmt-shard --vocab "$family" -o "$family.shards"
+  done
+}
+
+recorded() { jq --raw-output "$2" "$FIXTURES/$1.json"; }
+scores() { nmt-translate "$1" "${2:-$PAIRS}" --score-pairs "${EXACT[@]}" "${@:3}"; }
+
+# close FILE FILE TOLERANCE: both have the same count of numbers, one a line.
+close() { paste "$1" "$2" | awk -v most="$3" '{ print } NF != 2 || ($1 - $2) ^ 2 > most ^ 2 { bad = 1 } END { exit bad || NR == 0 }'; }
+
+# changed FAMILY FILE FILTER: a copy of the fixture in the folder `changed`, with a JSON file edited.
+changed() {
+  rm -rf changed && cp -r "$FIXTURES/$1" changed
+  jq "$3" "$FIXTURES/$1/$2" >"changed/$2"
+}
+
+@test "import: every family has the tokens, pair scores and greedy search of transformers" {
+  for family in "${FAMILIES[@]}"; do
+    nmt-shard dump "$DATA/$family.shards" | diff <(recorded "$family" '.tokens[]') -
+    close <(scores "$DATA/$family") <(recorded "$family" '.scores[]') 0.002
+    head -n 3 "$PAIRS" | cut -f 1 | nmt-translate "$DATA/$family" --beam 1 --n-best 1 "${EXACT[@]}" | cut -f 2 >greedy
+    close greedy <(recorded "$family" '.greedy_scores[]') 0.002
+  done
+}
+
+@test "import: every family trains with the loss and gradient norm of transformers" {
+  for family in "${FAMILIES[@]}"; do
+    nmt-train --data "$DATA/$family.shards" --init-from "$DATA/$family" -o "$family" "${STEADY[@]}" --max-updates 1 \
+      --batch-tokens 9999 --dropout 0 --attention-dropout 0 --ffn-dropout 0 --word-dropout 0 --label-smoothing 0
+    close <(logged "$family" train '.loss, .grad_norm') <(recorded "$family" '.loss, .gradient_norm') 0.001
+  done
+}
+
+@test "import: a run is the same on two ranks and across a resume, and its models average, ensemble and sample" {
+  needs_mpi
+  for family in madlad marian; do
+    given=(--data "$DATA/$family.shards" --init-from "$DATA/$family" "${STEADY[@]}" --batch-tokens 60 --lr 0.01
+      --schedule constant --warmup 1 --dropout 0.1 --attention-dropout 0.1 --ffn-dropout 0.1 --word-dropout 0.1)
+    nmt-train "${given[@]}" -o whole --max-updates 6
+    mpirun --oversubscribe --bind-to none -n 2 nmt-train "${given[@]}" -o parts --max-updates 3
+    nmt-train "${given[@]}" -o parts --max-updates 6
+    same_losses whole parts 6 0.0001
+    nmt-avg whole parts -o mean
+    close <(scores mean) <(scores whole "$PAIRS" --ensemble parts) 0.05
+    [[ $(nmt-translate mean --sample --n-best 3 <<<'the dog' | wc -l) == 3 ]]
+    nmt-ckpt export whole -o "$family"
+    rm -r whole parts
+  done
+}
+
+@test "import: the prefix and tags come off again, go on each part of a long line, and are checked in shards" {
+  for family in "${FAMILIES[@]}"; do
+    head -n 5 "$PAIRS" | nmt-bpe -m "$DATA/$family" | nmt-bpe decode -m "$DATA/$family" | diff <(head -n 5 "$PAIRS") -
+    cut -f 1 "$PAIRS" | nmt-bpe -m "$DATA/$family" >source
+    cut -f 2 "$PAIRS" | nmt-bpe -m "$DATA/$family" --target >target
+    nmt-shard source target --vocab "$DATA/$family" -o shards
+    cmp shards/shard-00000.bin "$DATA/$family.shards/shard-00000.bin"
+    fails_with 1 "does not have the prefix or tags*--target" nmt-shard source source --vocab "$DATA/$family" -o shards
+  done
+  sentence='the dog runs under the green house.'
+  expected=$(nmt-translate "$DATA/t5" --beam 1 --n-best 1 "${EXACT[@]}" <<<"$sentence" | cut -f 2)
+  for ((i = 0; i < 120; i++)); do printf '%s ' "$sentence"; done | nmt-translate "$DATA/t5" --beam 1 --n-best 1 "${EXACT[@]}" | cut -f 2 >parts
+  close parts <(echo "$expected") 0.002
+}
+
+@test "import: an export comes back with the same weights, tokenizer and direction" {
+  for family in "${FAMILIES[@]}"; do
+    nmt-ckpt export "$DATA/$family" -o hf
+    [[ $(jq .model_type hf/config.json) == "$(jq .model_type "$FIXTURES/$family/config.json")" ]]
+    nmt-ckpt import hf -o again
+    cmp again "$DATA/$family"
+  done
+}
+
+@test "import: each export of a model of ours comes back as it was, in format 1" {
+  nmt-bpe learn "$DATA/train.tsv" --vocab-size 300 --reserve '<2de>' -o bpe
+  nmt-bpe -m bpe "$DATA/valid.tsv" | nmt-shard --vocab bpe -o shards
+  for choice in pre:hf post:hf post:marian; do
+    [[ -e ${choice%:*} ]] || nmt-train --data shards "${MODEL[@]}" --norm "${choice%:*}" --max-updates 2 -o "${choice%:*}"
+    nmt-ckpt export "${choice%:*}" --format "${choice#*:}" -o hf
+    nmt-ckpt import hf -o again
+    nmt-ckpt diff "${choice%:*}" again
+    nmt-translate again -m bpe <<<one # refuses any other tokenizer than the model's
+    grep -qa '"nmt.format_version":"1"' again
+  done
+  nmt-ckpt export post --segmented -o hf
+  nmt-ckpt import hf -o again
+  nmt-ckpt diff post again
+  fails_with 1 "only a post-norm model" nmt-ckpt export pre --format marian -o other
+  fails_with 2 "leave out --prefix" nmt-ckpt import hf --prefix x -o other
+}
+
+@test "import: an unknown family, setting or tensor is refused by name" {
+  refused() {
+    changed "$1" "$2" "$3"
+    fails_with 1 "$4" nmt-ckpt import changed --langs en,de -o out
+  }
+  refused t5 config.json '.model_type = "bart"' 'model_type = "bart"*marian*m2m_100*t5'
+  refused t5 config.json '.feed_forward_proj = "gated-mish"' 'feed_forward_proj = "gated-mish"'
+  refused t5 config.json '.quantization_config = {bits: 4}' quantization_config
+  refused madlad config.json '.num_layers = 1' 'has the tensor*encoder.block.1'
+  refused madlad config.json '.num_layers = 3' 'lacks the tensor encoder.block.2'
+  refused madlad config.json '.d_ff = 16' 'wi_0.weight of 12 x 8*calls for 16 x 8'
+  refused madlad config.json '.d_model = "wide"' 'd_model = "wide"*whole number'
+  refused madlad config.json '.relative_attention_max_distance = 99999' 'outside our limits'
+  refused madlad tokenizer_config.json '.tokenizer_class = "ByT5Tokenizer"' 'tokenizer_class = "ByT5Tokenizer"'
+  refused madlad model.safetensors.index.json '.weight_map.x = "../other"' 'not in its folder'
+  refused marian config.json '.share_encoder_decoder_embeddings = false' share_encoder_decoder_embeddings
+  refused marian tokenizer_config.json '.separate_vocabs = true' separate_vocabs
+  refused m2m100 config.json '.decoder_ffn_dim = 4' 'decoder_ffn_dim = 4'
+  refused nllb tokenizer_config.json '.legacy_behaviour = true' legacy_behaviour
+  refused nllb tokenizer.json '.normalizer = {type: "Lowercase"}' Lowercase
+  [[ ! -e out ]]
+}
+
+@test "import: a wrong or missing language lists the right ones" {
+  fails_with 2 "no language*de*it has deu_Latn, eng_Latn, fra_Latn" nmt-ckpt import "$FIXTURES/nllb" --langs eng_Latn,de -o out
+  fails_with 2 "needs --langs SRC,TGT, of: af, am, *, zu" nmt-ckpt import "$FIXTURES/m2m100" -o out
+  fails_with 2 "it has deu, nld" nmt-ckpt import "$FIXTURES/marian" --prefix '>>fra<<' -o out
+  fails_with 2 "it has de, fr" nmt-ckpt tag "$DATA/madlad" --langs en,xx -o out
+  fails_with 2 "two languages" nmt-ckpt import "$FIXTURES/nllb" --langs eng_Latn -o out
+  [[ ! -e out ]]
+  nmt-ckpt import "$FIXTURES/marian" -o open 2>&1 | grep 'each line must begin with the tag'
+  sed 's/^/>>deu<< /' "$PAIRS" >tagged.tsv
+  close <(scores open tagged.tsv) <(recorded marian '.scores[]') 0.002
+}
+
+@test "import: missing, cut and damaged files are named, and the folder is never written to" {
+  fails_with 1 "has no config.json" nmt-ckpt import . -o out
+  for family in t5 marian m2m100; do
+    changed $family config.json .
+    weights=$(find changed -name '*.bin' -o -name '*.safetensors')
+    fails_with 2 "$weights" nmt-ckpt import changed -o "$weights"
+    truncate --size -40 "$weights"
+    fails_with 1 "$weights cannot be read" nmt-ckpt import changed --prefix the --langs "en,$([[ $family == marian ]] && echo deu || echo de)" -o out
+  done
+  changed m2m100 config.json .
+  flip_bit changed/pytorch_model.bin 12000
+  fails_with 1 "zip archive is damaged" nmt-ckpt import changed --langs en,de -o out
+  echo 'version https://git-lfs.github.com/spec/v1' >changed/pytorch_model.bin
+  fails_with 1 "git lfs pull" nmt-ckpt import changed --langs en,de -o out
+  rm changed/vocab.json
+  fails_with 1 "changed*download all the files" nmt-ckpt import changed --langs en,de -o out
+  [[ ! -e out ]]
+}
+
+@test "trim: the texts keep their tokens, other text is still spelt, and scores only rise" {
+  train 1 ours --max-updates 20
+  printf 'one two.\teins zwei.\n' >ours.tsv
+  head -n 1 "$PAIRS" >kept.tsv
+  for full in ours "${FAMILIES[@]/#/$DATA/}"; do
+    [[ $full == ours ]] && kept=ours.tsv other=$DATA/valid.tsv || kept=kept.tsv other=$PAIRS
+    nmt-ckpt trim "$full" "$kept" -o small
+    (($(nmt-ckpt inspect small --json | jq .config.vocabulary) < $(nmt-ckpt inspect "$full" --json | jq .config.vocabulary) - 9))
+    diff <(nmt-bpe -m small "$kept") <(nmt-bpe -m "$full" "$kept")
+    paste <(scores small "$kept") <(scores "$full" "$kept") | awk '{ exit !($1 > $2 && $1 < $2 / 2) }'
+    head -n 5 "$other" | grep -v ü >other.tsv # the M2M100 fixture has no id for it
+    nmt-bpe -m small other.tsv | nmt-shard --vocab small -o shards
+    nmt-shard dump shards | nmt-bpe decode -m small | diff other.tsv -
+    nmt-ckpt export small -o hf
+    nmt-ckpt import hf -o again
+    nmt-ckpt diff small again
+  done
+  fails_with 1 "has no text" nmt-ckpt trim ours /dev/null -o out
+  fails_with 2 kept.tsv nmt-ckpt trim small kept.tsv -o kept.tsv
+}
+
+@test "tag: a new language starts out as another, and a new tag stays whole" {
+  nmt-ckpt tag "$DATA/nllb" --add gsw_Latn --like eng_Latn --langs gsw_Latn,deu_Latn -o swiss
+  [[ $(printf 'the\tder\n' | nmt-bpe -m swiss) == 'gsw_Latn ▁'*$'\tdeu_Latn ▁'* ]]
+  close <(scores swiss) <(recorded nllb '.scores[]') 0.9
+  nmt-ckpt tag "$DATA/t5" --prefix '' -o plain
+  [[ $(nmt-bpe -m plain <<<the | tr -d " ") == ▁the ]]
+  fails_with 1 "different prefixes" nmt-translate plain --ensemble "$DATA/t5" </dev/null
+  nmt-ckpt inspect swiss --json | jq --exit-status '.imported == {family: "NLLB", prefix: "gsw_Latn", target_tag: "deu_Latn"}'
+
+  train 1 ours --max-updates 2
+  nmt-ckpt tag ours --add '<formal>' --add '<2fr>' -o tagged
+  printf '<formal> one <2fr>\teins\n' | nmt-bpe -m tagged | nmt-shard --vocab tagged -o shards
+  [[ $(nmt-shard dump shards) == $'▁ <formal> ▁one ▁ <2fr>\t▁eins' ]]
+  nmt-train --data shards --init-from tagged -o further --max-updates 1 --device cpu
+  fails_with 2 "has the token*<2fr>*already" nmt-ckpt tag tagged --add '<2fr>' -o out
+  fails_with 2 "cannot be a tag" nmt-ckpt tag tagged --add 'two words' -o out
+  fails_with 2 "for imported models" nmt-ckpt tag tagged --prefix '<2fr>' -o out
+}
+
+@test "formats: a checkpoint of version 2, with its tokenizer of version 2, opens" {
+  grep -qa '"nmt.format_version":"2"' "$ROOT/tests/formats/imported-v2.safetensors"
+  close <(scores "$ROOT/tests/formats/imported-v2.safetensors") <(recorded marian '.scores[]') 0.002
+}
