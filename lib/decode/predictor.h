@@ -1,4 +1,5 @@
-// What one model, or an ensemble over one vocabulary, expects next, step by step for one batch of sentences.
+// What one model, or an ensemble over one vocabulary, expects next, for one batch of sentences at a time.
+// It only queues work on the device. Nothing here waits for it.
 #pragma once
 
 #include <optional>
@@ -13,59 +14,66 @@ struct Member {
   Tensor weights;
 };
 
-// For each row, the end of sentence and then the best other tokens, best first. None is another control token.
-struct Ranking {
-  int64_t choices = 0;  // of each row
-  std::vector<float> log_probs;
-  std::vector<int32_t> ids;
-};
-
 // The most that the steps of a batch will ask for.
 struct Demand {
   int64_t rows_each;   // of a sentence in one step
   int64_t total_rows;  // of all sentences and steps
-  int64_t choices;     // of a Ranking
+  int64_t row_words;   // that the search itself takes from the arena, for each row of a step
+};
+
+// A row for each hypothesis: one model's logits, or else probabilities.
+struct Prediction {
+  Tensor values;
+  bool probabilities;
 };
 
 // An ensemble's probability is the mean of its members'.
 class Predictor {
  public:
-  Predictor(device::Device& device, std::vector<Member> members, int32_t first_id);
+  // A batch may take `memory_share` of the device's free memory.
+  Predictor(device::Device& device, std::vector<Member> members, double memory_share);
 
-  int32_t vocabulary() const { return members_.front().model->config().vocabulary; }
-  // The lowest that is ranked beside the end of sentence.
-  int32_t first_id() const { return first_id_; }
+  int64_t members() const { return std::ssize(members_); }
+  const model::ModelConfig& config() const { return members_.front().model->config(); }
+  int32_t vocabulary() const { return config().vocabulary; }
   // The least among the members.
   int32_t longest_output() const;
+  // That of the current batch.
+  device::Arena& arena() { return *arena_; }
 
-  // Encodes the sources, in place of the last batch. Does nothing and returns false if the batch has several sentences,
-  // and would take more than `memory_share` of the device's free memory.
-  bool start(std::span<const model::Example> batch, const Demand& demand, double memory_share);
+  // Both of these end the last batch. They refuse a batch of several sentences that would take too much memory.
+  //
+  // Encodes the sources, for predict().
+  bool start(std::span<const model::Example> batch, const Demand& demand);
+  // Gives the negative log-likelihood of every target token and end of sentence, a row for each member. It takes one
+  // pass, as in training. The result is absent if it refuses.
+  Tensor score(std::span<const model::Example> batch);
 
-  // Each of these is one step. Its result is good until the next.
-  const Ranking& rank(const model::Frontier& frontier, int64_t choices);
-  std::span<float> probabilities(const model::Frontier& frontier);  // [rows, vocabulary], but not of <pad>
-  std::span<const float> log_probs_of(const model::Frontier& frontier,
-                                      std::span<const int32_t> ids);  // one for each row
+  // One step. Its memory comes from the arena, in a scope that the caller has opened.
+  Prediction predict(const model::Frontier& frontier, bool needs_probabilities);
 
  private:
-  model::Pass pass_of(size_t member) {
-    return {.device = device_, .arena = *arena_, .weights = members_[member].weights, .weights_stamp = stamp_};
-  }
-  int64_t memory_for(std::span<const model::Example> batch, const Demand& demand);
-  void download_share(size_t member, const model::Frontier& frontier, std::vector<float>& shares);
-  void rank_on_host(std::span<const float> probabilities);
+  using Decodings = std::vector<std::unique_ptr<model::Decoding>>;
+  // Where work goes: to the device, or to a dry run that measures its memory.
+  struct Place {
+    device::Device& device;
+    device::Arena& arena;
+  };
+
+  model::Pass pass_of(const Place& place, size_t member) const;
+  bool make_room(size_t sentences, const std::function<void(const Place&)>& work);
+  Decodings encode(const Place& place, std::span<const model::Example> batch, int64_t total_rows);
+  Prediction step(const Place& place, const Decodings& decodings, const model::Frontier& frontier,
+                  bool needs_probabilities) const;
+  Tensor force(const Place& place, std::span<const model::Example> batch);
 
   device::Device& device_;
-  uint64_t stamp_ = 0;  // the weights may change between batches
   std::vector<Member> members_;
-  int32_t first_id_;
-  model::BatchPacker packer_;
-  std::optional<device::Arena> arena_;
+  double memory_share_;
+  uint64_t stamp_ = 0;  // the weights may change between batches
+  std::unique_ptr<device::Arena> arena_;
   std::optional<device::Arena::Scope> batch_scope_;
-  std::vector<std::unique_ptr<model::Decoding>> decodings_;
-  Ranking ranking_;
-  std::vector<float> downloaded_, results_;
+  Decodings decodings_;
 };
 
 }  // namespace nmt::decode

@@ -4,74 +4,87 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/activity.h"
+#include "base/error.h"
+
 namespace nmt::decode {
 
-int64_t usual_batch_tokens(const device::DeviceTraits& traits, const SearchOptions& options) {
-  return divide_up(traits.micro_tokens, std::max(options.method == Method::beam ? options.beam : 1, 2));
-}
+static_assert(model::end_of_sentence == tokenizer::Vocabulary::eos);
 
-std::vector<ExampleIndices> plan_batches(std::span<const model::Example> examples, int64_t batch_tokens) {
-  const auto length = [&](size_t i) { return std::ssize(examples[i].source) + 1; };
-  const auto longer_side = [&](size_t i) { return std::max(length(i), std::ssize(examples[i].target) + 1); };
-  ExampleIndices order(examples.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) {
-    return std::pair(examples[a].target.size(), length(a)) > std::pair(examples[b].target.size(), length(b));
-  });
-  std::vector<ExampleIndices> batches;
-  int64_t tokens = batch_tokens;
-  for (const size_t index : order) {
-    if (tokens >= batch_tokens) {
-      batches.emplace_back();
-      tokens = 0;
-    }
-    batches.back().push_back(index);
-    tokens += longer_side(index);
-  }
-  return batches;
+int64_t usual_batch_tokens(const device::DeviceTraits& traits, const SearchOptions& options) {
+  constexpr int64_t usual_length = 32;
+  const int rows_each = options.method == Method::beam ? options.beam : 1;
+  if (traits.decoding_rows > 0) return usual_length * traits.decoding_rows / std::max(rows_each, 4);
+  return divide_up(traits.micro_tokens, std::max(rows_each, 2));
 }
 
 Search::Search(device::Device& device, std::vector<Member> members, const tokenizer::Lexicon& lexicon,
                const SearchOptions& options)
-    : predictor_(device, std::move(members), lexicon.first_generated_id()),
+    : device_(device),
+      predictor_(device, std::move(members), options.memory_share),
       options_(options),
-      rows_each_(options.method == Method::beam ? options.beam : 1),
-      choices_(1 + std::min(options.method == Method::beam ? options.beam : options.top_k,
-                            lexicon.vocabulary().size() - predictor_.first_id())),
+      first_id_(lexicon.first_generated_id()),
       is_blank_(lexicon.vocabulary().size()) {
-  for (int32_t id = predictor_.first_id(); id < std::ssize(is_blank_); ++id)
-    is_blank_[id] = lexicon.is_blank(id) ? 1 : 0;
+  for (int32_t id = first_id_; id < std::ssize(is_blank_); ++id) is_blank_[id] = lexicon.is_blank(id) ? 1 : 0;
   if (options_.batch_tokens == 0) options_.batch_tokens = usual_batch_tokens(device.traits(), options);
 }
 
-std::vector<Hypotheses> Search::run(std::span<const model::Example> examples) {
-  std::vector<Hypotheses> results(examples.size());
-  for (const ExampleIndices& batch : plan_batches(examples, batch_tokens())) run_batch(examples, batch, results);
-  return results;
+// Scoring brings back a number for each token and member, where a step of beam search brings four for each row.
+BatchLimits Search::limits() const {
+  const int64_t rows = device_.traits().decoding_rows, tokens = options_.batch_tokens;
+  if (rows == 0) return {tokens, INT64_MAX};
+  if (options_.method == Method::score) return {std::min(tokens, divide_up(3 * rows, predictor_.members())), rows};
+  return {tokens, std::max<int64_t>(rows / rows_each(), 1)};
 }
 
-void Search::run_batch(std::span<const model::Example> examples, std::span<const size_t> batch,
-                       std::span<Hypotheses> results) {
-  std::vector<model::Example> chosen;
-  Demand demand{.rows_each = rows_each_, .total_rows = 0, .choices = choices_};
-  for (const size_t index : batch) demand.total_rows += rows_each_ * length_limit(chosen.emplace_back(examples[index]));
-  if (!predictor_.start(chosen, demand, options_.memory_share)) {
-    run_batch(examples, batch.first(batch.size() / 2), results);
-    return run_batch(examples, batch.subspan(batch.size() / 2), results);
+std::vector<Hypotheses> Search::run(std::span<const model::Example> examples) {
+  Workload work(examples, limits());
+  while (advance(work)) {
   }
-  std::vector<Hypotheses> found = decode(chosen);
-  for (size_t i = 0; i < batch.size(); ++i) results[batch[i]] = std::move(found[i]);
+  return std::move(work.results);
+}
+
+bool Search::advance(Workload& work) {
+  if (!indices_.empty()) {
+    device_.finish(ticket_);
+    note_activity();
+    if (step()) return true;
+    for (size_t i = 0; i < indices_.size(); ++i) work.results[indices_[i]] = take_result(i);
+  }
+  if (halves_.empty()) halves_.push_back(work.take());
+  indices_ = halves_.back();
+  halves_.pop_back();
+  for (; !indices_.empty(); indices_ = indices_.first(indices_.size() / 2)) {
+    batch_.clear();
+    for (const size_t index : indices_) batch_.push_back(work.examples[index]);
+    if (start()) return true;
+    halves_.push_back(indices_.subspan(indices_.size() / 2));
+  }
+  return false;
+}
+
+bool Search::start_decoding(int64_t row_words) {
+  Demand demand{.rows_each = rows_each(), .total_rows = 0, .row_words = row_words};
+  for (const model::Example& example : batch_) demand.total_rows += rows_each() * length_limit(example);
+  frontier_ = {.sentences = std::vector<int32_t>(batch_.size()),
+               .tokens = std::vector<int32_t>(batch_.size(), model::end_of_sentence)};
+  std::iota(frontier_.sentences.begin(), frontier_.sentences.end(), 0);
+  return predictor_.start(batch_, demand);
+}
+
+void Search::bring_back(const Tensor& results) {
+  results_.resize(results.size());
+  ticket_ = device_.download(results_.data(), results);
+}
+
+float Search::number_at(int64_t index) const {
+  if (std::isnan(results_[index]))
+    fail("the model's output is not a number; try --precision fp32, or an earlier checkpoint");
+  return results_[index];
 }
 
 int32_t Search::length_limit(const model::Example& example) const {
   return std::min(3 * static_cast<int32_t>(example.source.size()) + 12, predictor_.longest_output());
-}
-
-model::Frontier Search::first_frontier(size_t sentences) {
-  model::Frontier frontier{.sentences = std::vector<int32_t>(sentences),
-                           .tokens = std::vector<int32_t>(sentences, model::end_of_sentence)};
-  std::iota(frontier.sentences.begin(), frontier.sentences.end(), 0);
-  return frontier;
 }
 
 double Search::normalised(double log_prob, size_t tokens) const {

@@ -1,8 +1,11 @@
-// What beam search, sampling and the scoring of pairs share: options, batches and limits.
+// What beam search, sampling and the scoring of pairs share: options, limits, and the way from step to step.
 // Limits and stopping are per sentence, so no result depends on its batch.
 #pragma once
 
+#include <bit>
+
 #include "decode/predictor.h"
+#include "decode/workload.h"
 #include "tokenizer/lexicon.h"
 
 namespace nmt::decode {
@@ -21,21 +24,8 @@ struct SearchOptions {
   double memory_share = 0.5;  // of the device's free memory, that a batch may take
 };
 
-struct Hypothesis {
-  std::vector<int32_t> ids;  // no control id
-  double score = 0;
-};
-
-using Sentence = std::vector<int32_t>;
-using Hypotheses = std::vector<Hypothesis>;
-using ExampleIndices = std::vector<size_t>;
-
-// What takes about the memory of a training pass.
+// On a CPU, what takes about the memory of a training pass. A GPU is offered more, and halves what does not fit.
 int64_t usual_batch_tokens(const device::DeviceTraits& traits, const SearchOptions& options);
-
-// Puts sentences of like length together, as they end at like times, which keeps the steps wide. The longest come
-// first.
-std::vector<ExampleIndices> plan_batches(std::span<const model::Example> examples, int64_t batch_tokens);
 
 // No source is longer than a member's max_length.
 class Search {
@@ -44,32 +34,51 @@ class Search {
          const SearchOptions& options);
   virtual ~Search() = default;
 
-  int64_t batch_tokens() const { return options_.batch_tokens; }
+  BatchLimits limits() const;
   // The hypotheses of each example.
   std::vector<Hypotheses> run(std::span<const model::Example> examples);
-  // Sets results[i] for each i of the batch.
-  void run_batch(std::span<const model::Example> examples, std::span<const size_t> batch,
-                 std::span<Hypotheses> results);
+
+  // Waits for the step that the last call queued, and queues the next, of this batch or of a new one. It is false once
+  // the work has no more for it. Two searches that take turns at this keep a GPU busy while the host reads their steps.
+  bool advance(Workload& work);
 
  protected:
-  // In steps, the last of which gives the end of sentence.
-  virtual int32_t length_limit(const model::Example& example) const;
-  // Takes the predictor, which has been started on the batch, through its steps.
-  virtual std::vector<Hypotheses> decode(std::span<const model::Example> batch) = 0;
+  // Queues the first step for `batch_`. False if that would take too much memory.
+  virtual bool start() = 0;
+  // Reads the results of the last step. If the batch is not finished, queues the next, and returns true.
+  virtual bool step() = 0;
+  virtual Hypotheses take_result(size_t sentence) = 0;
 
-  static model::Frontier first_frontier(size_t sentences);
+  // Starts the predictor and the frontier. A step takes `row_words` from the arena for each row.
+  bool start_decoding(int64_t row_words);
+  // Queues the copy of a step's results, all in one dense tensor. They can be read in the next step().
+  void bring_back(const Tensor& results);
+  // Fails if the model has given NaN.
+  float number_at(int64_t index) const;
+  int32_t id_at(int64_t index) const { return std::bit_cast<int32_t>(results_[index]); }
+
+  // In steps, the last of which gives the end of sentence.
+  int32_t length_limit(const model::Example& example) const;
   // `tokens` counts the end of sentence.
   double normalised(double log_prob, size_t tokens) const;
   // A hypothesis ends only after it has a token that shows something, or else at the limit of length.
   bool shows(int32_t id) const { return is_blank_[id] == 0; }
 
+  device::Device& device_;
   Predictor predictor_;
   SearchOptions options_;
-  int64_t rows_each_;
-  int64_t choices_;  // tokens to rank after each hypothesis, the end of sentence among them
+  int32_t first_id_;  // the lowest that may be chosen, beside the end of sentence
+  std::vector<model::Example> batch_;
+  model::Frontier frontier_;  // of the last step that was queued
 
  private:
+  int64_t rows_each() const { return options_.method == Method::beam ? options_.beam : 1; }
+
   std::vector<uint8_t> is_blank_;
+  std::span<const size_t> indices_;              // of `batch_` in its workload
+  std::vector<std::span<const size_t>> halves_;  // of a batch that did not fit, still to do
+  std::vector<float> results_;
+  device::Ticket ticket_ = 0;
 };
 
 }  // namespace nmt::decode

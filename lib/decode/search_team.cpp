@@ -1,10 +1,11 @@
 #include "decode/search_team.h"
 
 #include <algorithm>
-#include <atomic>
+#include <utility>
 
 #include "decode/beam_search.h"
-#include "decode/single_path.h"
+#include "decode/pair_scorer.h"
+#include "decode/sampler.h"
 #include "device/open_device.h"
 
 namespace nmt::decode {
@@ -12,6 +13,7 @@ namespace {
 
 // With fewer source tokens than this for each, threads would spend their time reading weights.
 constexpr int64_t least_tokens_a_thread = 64;
+constexpr int batches_in_flight = 2;
 
 device::DeviceBuffer load_weights(device::Device& device, const checkpoint::Checkpoint& checkpoint, DType precision) {
   const model::ParameterLayout& layout = checkpoint.layout();
@@ -34,10 +36,11 @@ device::DeviceBuffer load_weights(device::Device& device, const checkpoint::Chec
 
 SearchTeam::SearchTeam(device::Device& device, int threads, std::span<const checkpoint::Checkpoint> checkpoints,
                        tokenizer::Lexicon lexicon, DType precision, const SearchOptions& options)
-    : lexicon_(std::move(lexicon)),
+    : device_(device),
+      lexicon_(std::move(lexicon)),
       options_(options),
       precision_(device::precision_of(device.traits(), precision)),
-      team_(device.traits().kind == device::DeviceKind::cpu ? threads : 1) {
+      team_(on_cpu() ? threads : 1) {
   for (const checkpoint::Checkpoint& checkpoint : checkpoints) {
     configs_.push_back(checkpoint.header().config);
     weights_.push_back(load_weights(device, checkpoint, precision));
@@ -59,13 +62,10 @@ size_t SearchTeam::longest_target() const {
 
 void SearchTeam::equip(Worker& worker, device::Device& device, SearchOptions options) const {
   // Each step reads all the weights, which on a CPU costs more than a wider step's misses in the cache.
-  if (options.batch_tokens == 0 && device.traits().kind == device::DeviceKind::cpu)
-    options.batch_tokens = 2 * usual_batch_tokens(device.traits(), options);
+  if (options.batch_tokens == 0 && on_cpu()) options.batch_tokens = 2 * usual_batch_tokens(device.traits(), options);
   std::vector<Member> members;
   for (size_t i = 0; i < configs_.size(); ++i) {
-    model::ModelConfig config = configs_[i];
-    if (options.method == Method::score) config.conventions.target_tag = 0;  // a given target has its tag, to be scored
-    model::Model& model = *worker.models.emplace_back(model::make_model(config));
+    model::Model& model = *worker.models.emplace_back(model::make_model(configs_[i]));
     model.place(device);
     members.push_back({&model, weights_[i]});
   }
@@ -78,31 +78,38 @@ void SearchTeam::equip(Worker& worker, device::Device& device, SearchOptions opt
 
 void SearchTeam::hire_workers(size_t count) {
   SearchOptions options = options_;
-  options.memory_share /= team_.size();
+  options.memory_share /= static_cast<double>(count);
   while (workers_.size() < count) {
-    Worker& worker =
-        workers_.emplace_back(Worker{device::open_device({.kind = device::DeviceKind::cpu, .precision = precision_})});
-    equip(worker, *worker.own_device, options);
+    Worker& worker = workers_.emplace_back();
+    if (on_cpu()) worker.own_device = device::open_device({.kind = device::DeviceKind::cpu, .precision = precision_});
+    equip(worker, on_cpu() ? *worker.own_device : device_, options);
   }
 }
 
 std::vector<Hypotheses> SearchTeam::run(std::span<const model::Example> examples) {
   int64_t tokens = 0;
   for (const model::Example& example : examples) tokens += std::ssize(example.source) + 1;
-  const int threads = team_.size();
-  if (threads == 1 || tokens < threads * least_tokens_a_thread || std::ssize(examples) < threads)
+  const int workers = on_cpu() ? team_.size() : batches_in_flight;
+  // A GPU takes as long for a thin step as for a thinner one.
+  const int64_t least_tokens = on_cpu() ? least_tokens_a_thread : whole_device_.search->limits().tokens / 4;
+  if (workers == 1 || tokens < workers * least_tokens || std::ssize(examples) < workers)
     return whole_device_.search->run(examples);
-  hire_workers(threads);
-  // As many batches for each thread, so that they finish together.
-  const int64_t rounds = divide_up(tokens, threads * workers_.front().search->batch_tokens());
-  const std::vector<ExampleIndices> batches = plan_batches(examples, divide_up(tokens, threads * rounds));
-  std::vector<Hypotheses> results(examples.size());
-  std::atomic<size_t> next = 0;
-  team_.run(threads, [&](int /*task*/, int thread) {
-    for (size_t batch = next++; batch < batches.size(); batch = next++)
-      workers_[thread].search->run_batch(examples, batches[batch], results);
-  });
-  return results;
+  hire_workers(workers);
+  // As many batches for each worker, so that they finish together.
+  BatchLimits limits = workers_.front().search->limits();
+  limits.tokens = divide_up(tokens, workers * divide_up(tokens, workers * limits.tokens));
+  Workload work(examples, limits);
+  if (on_cpu()) {
+    team_.run(workers, [&](int /*task*/, int thread) {
+      while (workers_[thread].search->advance(work)) {
+      }
+    });
+  } else {
+    for (bool busy = true; std::exchange(busy, false);) {
+      for (const Worker& worker : workers_) busy = worker.search->advance(work) || busy;
+    }
+  }
+  return std::move(work.results);
 }
 
 }  // namespace nmt::decode

@@ -9,6 +9,7 @@ namespace nmt::decode {
 
 // A decoding step is too small to share well among cores. So on a CPU each thread takes whole batches, with a device
 // of its own over the same weights. Only when there are too few sentences for that do all work on one batch.
+// A GPU gets two batches at a time, so that it runs a step of one while the host reads that of the other.
 class SearchTeam {
  public:
   // The checkpoints have the vocabulary of `lexicon`. `threads` are those of `device`, if that is the CPU.
@@ -28,9 +29,11 @@ class SearchTeam {
     std::unique_ptr<Search> search;
   };
 
+  bool on_cpu() const { return device_.traits().kind == device::DeviceKind::cpu; }
   void equip(Worker& worker, device::Device& device, SearchOptions options) const;
   void hire_workers(size_t count);
 
+  device::Device& device_;
   tokenizer::Lexicon lexicon_;
   SearchOptions options_;
   device::Precision precision_;

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -42,6 +43,16 @@ struct DeviceTraits {
   int lag = 0;                    // how many updates the host should run ahead of the results that it reads
   int lanes = 1;                  // how many jobs run_apart() does at once
   bool integer_products = false;  // whether an fp32 Gemm rounds its operands to 16-bit integers: --precision int16
+
+  int64_t row_step = 1;        // training fills its batches up to a multiple of this, so that their shapes repeat
+  int64_t batch_elements = 0;  // small matrices of one shape should share an op, up to this many elements in all
+  int64_t decoding_rows = 0;   // the most hypotheses in a decoding step, which should have nearly as many; 0: any
+};
+
+// The sizes that a training run multiplies most.
+struct TypicalLayer {
+  DType type;
+  int64_t tokens, width, ffn;
 };
 
 class OpQueue {
@@ -73,6 +84,12 @@ class Device : public OpQueue {
 
   // Every rank calls this together. `peers` outlives the link, and so does the device.
   virtual std::unique_ptr<Link> connect(Peers& peers) = 0;
+
+  // Settles what only timing can choose, and returns the choices as text. They may change the rounding, so a run passes
+  // what it was given `earlier`, and the device keeps to that if it is of the same kind.
+  virtual std::string tune(const TypicalLayer& /*layer*/, const std::string& /*earlier*/) { return ""; }
+  // What the device has done so far, by name.
+  virtual std::map<std::string, int64_t> counts() const { return {}; }
 
   // Names a stretch of work for a profiler. Ranges nest; `name` is a literal.
   virtual void begin_range(const char* /*name*/) {}

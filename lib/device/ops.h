@@ -8,8 +8,10 @@
 #include <cstdint>
 #include <variant>
 
+#include "device/draw_rules.h"
 #include "device/scalar_rules.h"
 #include "device/tensor.h"
+#include "device/timetable.h"
 
 namespace nmt::device {
 
@@ -52,6 +54,21 @@ struct Gemm {
 };
 
 constexpr int64_t relu_mask_words(int64_t cols) { return 4 * divide_up(cols, 128); }
+
+// `count` Gemms with no bias or ReLU, which differ only in where their operands are: so many elements after the last's.
+struct GemmBatch {
+  Gemm first;
+  int32_t count = 1;
+  int64_t out_step = 0, a_step = 0, b_step = 0;
+
+  Gemm at(int32_t index) const {
+    Gemm op = first;
+    op.out.data = op.out.col_range(index * out_step, 0).data;
+    op.a.data = op.a.col_range(index * a_step, 0).data;
+    op.b.data = op.b.col_range(index * b_step, 0).data;
+    return op;
+  }
+};
 
 // out[i] = drop(scale table[ids[i]] + position_table[positions[i]]). `position_table` is fp32, and may be absent.
 struct Embed {
@@ -190,24 +207,85 @@ struct LstmCellBackward {
   Tensor gates, old_c, d_out;
 };
 
+// An LSTM layer of n units in one direction or both. The directions lie side by side in the tensors of tokens.
+struct Recurrence {
+  const Timetable* times = nullptr;
+  int32_t directions = 1;
+  Tensor weights;       // [directions x 4n, n]
+  Tensor gates, old_c;  // as LstmCell has them
+  Tensor room;          // dense [directions x at least the slots, 4n]
+
+  Tensor weights_of(int direction) const { return weights.row_range(direction * 4 * weights.cols, 4 * weights.cols); }
+  Tensor side(const Tensor& both, int direction) const {
+    return both.col_range(direction * both.cols / directions, both.cols / directions);
+  }
+  double flops() const { return 2 * static_cast<double>(gates.size() * weights.cols); }
+};
+
+// For each direction and step: recurrent = h weights', and then LstmCell. `h` and `c` have a row for each slot; they
+// come as the first states and leave as the last. The dense `out` is set to the sum over the directions.
+struct LstmSteps {
+  Recurrence layer;
+  Tensor h[2], c[2];
+  Tensor old_h, out;
+  Tensor out_room;  // dense [2 x tokens, n]; absent with one direction
+};
+
+// The reverse: LstmCellBackward, and then d_h = d_recurrent weights. `d_h` and `d_c` come as the gradients of the last
+// states and leave as those of the first.
+struct LstmStepsBackward {
+  Recurrence layer;
+  Tensor d_h[2], d_c[2];
+  Tensor d_out;
+};
+
 // With p = softmax(logits[i]): nll = -log p[targets[i]], and loss = (1 - smoothing) nll - smoothing mean(log p).
 // Adds the sums of loss and nll to `totals`, fp32 [1, 2]. If `state` (a StepState) is present, replaces the logits by
 // their gradient, times `weight` and the loss scale.
+// A row whose target is negative has no loss, and a gradient of 0.
 struct CrossEntropy {
   Tensor logits, targets, totals, state;
   float smoothing = 0, weight = 1;
+  Tensor row_nll;  // optional, fp32 [rows, 1]: set to each row's own nll
 };
 
-// For each row of the fp32 `logits`, the log-softmax at some ids. Column 0 is at `pinned_id`. The other columns are
-// at the best ids from `first_id` up, best first and, among equals, lowest id first. There are enough such ids.
+// out = weight softmax(logits), or out += that, row by row. Both are fp32, and `out` may be `logits` itself.
+struct Softmax {
+  Tensor out, logits;
+  float weight = 1;
+  bool accumulate = false;
+};
+
+// The k best ways to extend each group of rows by an id from `first_id` up. A way's total is its row's score plus its
+// log-probability, added in double. The best comes first; among equals the first row, the larger value, the lowest id.
+// If a group has fewer than k ways that are numbers, the other places get the id -1.
 struct TopK {
-  Tensor log_probs;  // fp32 [rows, 1 + k]
-  Tensor ids;        // i32 [rows, 1 + k]
-  Tensor logits;
+  Tensor log_probs, ids;  // fp32 and i32 [groups, k]
+  Tensor parents;         // optional, i32 [groups, k]: the rows
+  Tensor pinned;          // fp32 [rows, 1]: set to each row's log-probability of `pinned_id`
+  Tensor values;          // fp32 logits, or with `probabilities` those, which count as at least FLT_MIN
+  bool probabilities = false;
   int32_t pinned_id = 0, first_id = 0;
+  Tensor room;    // dense i32 [rows, top_k_room_words(values.cols)]
+  Tensor groups;  // a list of each group's first row, and the end of the last; if absent, each row is a group
+  Tensor scores;  // dense i32 [rows, 2], which holds a double for each row; if absent, 0
 };
 
-// total[0] = the sum of the squares of `values`, one row. Both are fp32.
+constexpr int64_t top_k_room_words(int64_t cols) { return 4 + 2 * ((cols + 255) / 256); }
+
+// Draws an id for each row by draw_rules.h, with a chance in proportion to its probability to the power 1 /
+// temperature, and gives its plain log-probability. `values` are the probabilities of all ids, of which those below
+// `first_id` are left out, but for `end_id`. Or, with `ranked_ids`, they are the log-probabilities of `end_id` and then
+// of those ids.
+struct Draw {
+  Tensor ids, log_probs;  // i32 and fp32 [rows, 1]
+  Tensor values, ranked_ids;
+  Tensor turns;  // dense i32, which holds a DrawTurn in each row
+  double temperature = 1;
+  int32_t end_id = 0, first_id = 0, top_k = 0;
+};
+
+// total[i] = the sum of the squares of row i of `values`. Both are fp32, and `total` is dense.
 struct SumSquares {
   Tensor total, values;
 };
@@ -218,6 +296,12 @@ struct JudgeUpdate {
   StepRules rules;
 };
 
+// Some runs of the elements of a row. An op that is given them touches no others, so one launch can serve many tensors.
+struct Runs {
+  Tensor list;  // dense i32 [runs, 2]: the first element and the length; if absent, the whole row is one run
+  int64_t longest = 0;
+};
+
 // Unless state.skip, with g = state.gradient_factor gradient and t = state.adam_steps:
 //   m = beta1 m + (1 - beta1) g;  v = beta2 v + (1 - beta2) g^2
 //   master -= rate ((m / (1 - beta1^t)) / (sqrt(v / (1 - beta2^t)) + epsilon) + decay master);  weights = master
@@ -225,27 +309,30 @@ struct JudgeUpdate {
 struct AdamW {
   Tensor weights, master, m, v, gradient, state;
   float rate = 0, beta1 = 0, beta2 = 0, epsilon = 0, decay = 0;
+  Runs runs;
 };
 
 // With g = state.gradient_factor gradient: m = beta m + g;  out = g + beta m. With state.skip, only out = 0.
-// All are one row, and fp32 but for `out`.
+// `m` and `gradient` are one fp32 row. `out` has a row for each run.
 struct Momentum {
   Tensor out, m, gradient, state;
   float beta = 0;
+  Runs runs;
 };
 
-// out = (of_a a + of_b b + diagonal I) (squares[0] + 1e-30)^power, for square matrices. `a` and `squares` are fp32.
-// `b` and `squares` may be absent, and then drop out. `out` may be `b` itself.
+// out = (of_a a + of_b b + diagonal I) (squares[i] + 1e-30)^power, for square matrices i = 0, 1, ..., one below the
+// other. `a` and the dense `squares` are fp32. `b` and `squares` may be absent, and then drop out. `out` may be `b`.
 struct Blend {
   Tensor out, a, b, squares;
   float of_a = 1, of_b = 0, diagonal = 0, power = 0;
 };
 
-// Unless state.skip: master = kept master - rate direction;  weights = master. All are one row; `master` is fp32, and
-// `direction` is fp32 or of the type of `weights`.
+// Unless state.skip: master = kept master - rate direction;  weights = master. Those two are one row, and `master` is
+// fp32. `direction` has a row for each run, and is fp32 or of the type of `weights`.
 struct Descend {
   Tensor weights, master, direction, state;
   float rate = 0, kept = 1;
+  Runs runs;
 };
 
 // out = scale (a - b). All are one row, and fp32 but for `a`.
@@ -261,9 +348,10 @@ struct Nesterov {
   float scale = 1, rate = 0, momentum = 0;
 };
 
-using Op = std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout,
-                        Activate, ActivateBackward, BiasBackward, ProjectionBackward, Attention, AttentionBackward,
-                        AttentionStep, LstmCell, LstmCellBackward, CrossEntropy, TopK, SumSquares, JudgeUpdate, AdamW,
-                        Momentum, Blend, Descend, Difference, Nesterov>;
+using Op =
+    std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout, Activate,
+                 ActivateBackward, BiasBackward, ProjectionBackward, GemmBatch, Attention, AttentionBackward,
+                 AttentionStep, LstmCell, LstmCellBackward, LstmSteps, LstmStepsBackward, CrossEntropy, Softmax, TopK,
+                 Draw, SumSquares, JudgeUpdate, AdamW, Momentum, Blend, Descend, Difference, Nesterov>;
 
 }  // namespace nmt::device

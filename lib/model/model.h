@@ -17,6 +17,8 @@ struct Objective {
   // Only for a pass with gradients, which are those of the summed loss times `weight` and the loss scale in `state`.
   Tensor state;
   float weight = 1;
+  // Optional, for a pass without gradients, fp32 [target tokens, 1]: set to the negative log-likelihood of each.
+  Tensor token_nll;
 };
 
 // The hypotheses that one decoding step extends, a row each. The rows of a sentence are adjacent.

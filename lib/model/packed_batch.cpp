@@ -70,6 +70,24 @@ Tokens pack_side(Carver& carver, std::span<const Example> examples, int64_t coun
 
 }  // namespace
 
+// Each filler pair has at least one token on each side, and at most 17, which every model has positions for.
+void add_filler(std::vector<Example>& examples, int64_t step) {
+  if (step == 1) return;
+  static const std::vector<int32_t> ids(16, hidden_word);
+  const int64_t pairs = divide_up(step, std::ssize(ids));
+  int64_t sources = pairs, targets = pairs;
+  for (const Example& example : examples) {
+    sources += length_of(example.source);
+    targets += length_of(example.target);
+  }
+  for (int64_t pair = 0; pair < pairs; ++pair) {
+    const auto share = [&](int64_t count) {
+      return std::span(ids).first((round_up(count, step) - count + pair) / pairs);
+    };
+    examples.push_back({.source = share(sources), .target = share(targets), .filler = true});
+  }
+}
+
 PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Example> examples, float word_dropout) {
   int64_t sources = 0, targets = 0;
   for (const Example& example : examples) {
@@ -77,7 +95,9 @@ PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Exam
     targets += length_of(example.target);
   }
   words_.resize(4 * sources + 5 * targets + 12 * examples.size());
-  const Tensor words = arena.take(DType::i32, 1, std::ssize(words_));
+  // Its room is rounded, so that like batches have all their later tensors in the same places.
+  const int64_t room = 4 * sources + 5 * targets + 12 * round_up(std::ssize(examples), device.traits().row_step);
+  const Tensor words = arena.take(DType::i32, 1, room).view(0, 1, std::ssize(words_));
   Carver carver(words_.data(), words);
 
   PackedBatch batch{pack_side(carver, examples, sources, {false, end_of_sentence}, word_dropout),
@@ -89,8 +109,8 @@ PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Exam
     span = {span.first_query + span.queries, length_of(example.target), span.first_key + span.keys,
             length_of(example.source)};
     write_span(spans, span);
-    for (const int32_t id : example.target) *labels++ = id - first_output_;
-    *labels++ = end_of_sentence - first_output_;
+    for (const int32_t id : example.target) *labels++ = example.filler ? -1 : id - first_output_;
+    *labels++ = example.filler ? -1 : end_of_sentence - first_output_;
   }
   device.upload(words, words_.data());
   return batch;

@@ -14,8 +14,13 @@ using namespace device;  // Models are written in its ops.
 // The ids of one pair, without end_of_sentence.
 struct Example {
   std::span<const int32_t> source, target;
-  uint64_t key = 0;  // of its dropout masks
+  uint64_t key = 0;     // of its dropout masks
+  bool filler = false;  // if so, it has no labels, and so adds nothing to the loss or to any gradient
 };
+
+// Adds a few filler pairs, so that each side has a multiple of `step` tokens. Their activations are ordinary numbers,
+// and their gradients are zeros, so a GEMM can sum over their rows, as it could not over stale memory.
+void add_filler(std::vector<Example>& examples, int64_t step);
 
 // One side of a batch. The first four are lists with an entry for each token.
 struct Tokens {

@@ -15,18 +15,21 @@ StepTokens::StepTokens(const Tokens& source) {
 }
 
 Tokens StepTokens::next(const Pass& pass, const Frontier& frontier) {
-  Tokens tokens{.ids = send_list(pass, frontier.tokens)};
-  words_.assign(frontier.tokens.size(), position_++);
-  tokens.positions = send_list(pass, words_);
-  words_.clear();
-  for (int32_t first = 0, count = 0; first < tokens.count(); first += count) {
+  const auto rows = static_cast<int32_t>(frontier.tokens.size());
+  Tokens tokens;
+  words_ = frontier.tokens;
+  words_.insert(words_.end(), rows, position_++);
+  for (int32_t first = 0, count = 0; first < rows; first += count) {
     const int32_t sentence = frontier.sentences[first];
-    for (count = 1; first + count < tokens.count() && frontier.sentences[first + count] == sentence;) ++count;
+    for (count = 1; first + count < rows && frontier.sentences[first + count] == sentence;) ++count;
     words_.insert(words_.end(),
                   {first, count, source_starts_[sentence], source_starts_[sentence + 1] - source_starts_[sentence]});
     tokens.longest = std::max(tokens.longest, count);
   }
-  tokens.cross_spans = send_list(pass, words_, 4);
+  const Tensor sent = send_list(pass, words_);
+  tokens.ids = sent.row_range(0, rows);
+  tokens.positions = sent.row_range(rows, rows);
+  tokens.cross_spans = sent.view(2 * rows, (sent.rows - 2 * rows) / 4, 4);
   return tokens;
 }
 

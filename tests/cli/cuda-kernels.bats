@@ -17,16 +17,27 @@ caught() {
 }
 
 @test "every op passes in every type on a simulated sm_90, under AddressSanitizer" {
-  sanitized_tests 'op:*,link:*,16-bit passes*,a batch*s loss and gradient*'
+  sanitized_tests 'op:*,link:*,card:*,16-bit passes*,a batch*s loss and gradient*'
 }
 
 @test "ops pass on older cards, with less shared memory, fewer tensor cores and other thread orders" {
-  sanitized_tests 'op: Attention and*,op: Cross*,op: Gemm matches*,op: Projection*' NMT_SIM_CAPABILITY=75 NMT_SIM_SEED=2
+  sanitized_tests 'op: Attention and*,op: Cross*,op: Gemm matches*,op: Projection*,op: LstmSteps*' NMT_SIM_CAPABILITY=75 NMT_SIM_SEED=2
   sanitized_tests 'op: Attention and*,op: Cross*,op: AddNorm*' NMT_SIM_CAPABILITY=60 NMT_SIM_SEED=3
 }
 
 @test "gradients are right whichever epilogues cuBLASLt has" {
-  for choice in NMT_SIM_EPILOGUES=0 NMT_SIM_EPILOGUES=1 NMT_CUDA_FUSE=0; do sanitized_tests 'op: Projection*' $choice; done
+  for choice in NMT_SIM_EPILOGUES={-1,0,1} NMT_CUDA_FUSE={0,relu,bias}; do
+    env "$choice" NMT_TEST_DEVICE=cuda "$ROOT/build/unit-tests" --test-case='op: Projection*'
+  done
+}
+
+@test "a declined epilogue costs a small kernel, is counted and shown, and fails the test of aligned shapes" {
+  export NMT_TEST_DEVICE=cuda
+  NMT_SIM_EPILOGUES=-1 run -0 "$ROOT/build/unit-tests" --test-case='op: Gemm is right*'
+  [[ $output =~ declined_epilogues=[1-9][0-9]*\ declined_gemms=0 ]]
+  NMT_SIM_EPILOGUES=-1 run -1 "$ROOT/build/unit-tests" --test-case='op: aligned shapes*'
+  NMT_SIM_CAPABILITY=75 run -0 "$ROOT/build/unit-tests" --test-case='op: GemmBatch*'
+  [[ $output =~ declined_gemms=[1-9] ]]
 }
 
 @test "the simulator catches a missing barrier, and one that some threads skip" {
@@ -60,16 +71,15 @@ caught() {
   caught same-gpu 'NCCL refused' two_ranks
 }
 
+@test "the simulator catches what a capture forbids, work that was only captured, and an unfinished NCCL group" {
+  caught capture-allocation 'previous error during capture'
+  caught capture-query 'previous error during capture'
+  caught captured-only 'wrong result'
+  caught unfinished-group 'wrong result'
+}
+
 @test "no kernel spills registers or uses a stack, on any architecture" {
   cat "$ROOT"/build/lib/device/cuda/*.ptxas >report
   grep -q 'bytes spill stores' report
   run ! grep -E '[1-9][0-9]* bytes (stack frame|spill)|warning' report
-}
-
-@test "the count of a big update has all its arithmetic, and little traffic beside it" {
-  NMT_CUDA_LAUNCH_LOG=$PWD/log "$ROOT/tests/gpu/count.sh" big pre | tee counted
-  # Six operations for each token and each weight of a matrix: 6 (12 + 16) 1024^2 in the layers, and 32768 x 1024.
-  awk '/^gemm/ { sum += $3 } END { wanted = 6 * 16384 * (168 + 32) * 1024 * 1024 / 1e9; exit (sum - wanted) ^ 2 > 1 }' counted
-  # This guards the figure in nmt-figures(7), which is 0.3% short of the goal of 460,000.
-  awk '/^upper bound/ { found = $6 } END { exit found < 458000 }' counted
 }

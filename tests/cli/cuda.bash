@@ -10,3 +10,6 @@ setup() {
 }
 
 two_ranks() { mpirun --oversubscribe --bind-to none -n 2 "$@"; }
+
+# counted NAME FILE: one of the first GPU's closing counts, among a tool's messages.
+counted() { sed -n "s/^GPU 0 counts:.* $1=\([0-9]*\).*/\1/p" "$2" | grep .; }

@@ -1,3 +1,4 @@
+# shellcheck disable=SC2030,SC2031 # A test means its variables for itself alone.
 load cuda
 
 setup_file() { make_number_shards; }
@@ -28,6 +29,41 @@ on() {
     awk '!($2 > 0) || ($1 - $2) ^ 2 > 1e-7 { wrong = 1 } END { exit wrong || NR < 2 }'
 }
 
+@test "graphs change no bit of a run, which is the CPU's on 1 to 3 simulated GPUs" {
+  local flags=(--precision fp32 --max-updates 6 --width 16 --ffn 16 --batch-tokens 60)
+  export NMT_CUDA_VERBOSE=1
+  on cpu 1 host "${flags[@]}"
+  for ranks in 1 2 3; do
+    for graphs in 0 1; do NMT_CUDA_GRAPHS=$graphs on cuda $ranks run$ranks-$graphs "${flags[@]}" 2>said$graphs; done
+    (($(counted replayed said0) == 0 && $(counted replayed said1) > 50))
+    same_losses run$ranks-0 run$ranks-1 6 0
+    same_losses host run$ranks-1 6 0.0002
+  done
+  NMT_SIM_BLAS_IN_GRAPHS=0 on cuda 1 refused "${flags[@]}" 2>said
+  grep 'warning: going on without further CUDA graphs' said
+  same_losses run1-0 refused 6 0
+}
+
+@test "the faster epilogues are found by timing, kept across a resume, and overridden by a variable" {
+  export NMT_CUDA_VERBOSE=1 NMT_SIM_COUNT_ONLY=1
+  # launched RUN: resumes for one update, and lists its kinds of launch after any timing.
+  launched() {
+    NMT_CUDA_LAUNCH_LOG=log on cuda 1 "$1" --max-updates 9 --stop-after 1 2>said || (($? == 75))
+    sed -n '/^embed/,$p' log | cut -f 1 | sort -u >kinds
+  }
+  launched fast
+  grep 'fusing both' said
+  grep gemm_relu_gradient kinds && grep gemm_bias_gradient kinds
+  NMT_SIM_EPILOGUE_MICROSECONDS=50 launched slow
+  run ! grep _gradient kinds
+  launched slow
+  run ! grep -e fusing -e _gradient said kinds
+  NMT_CUDA_FUSE=bias launched slow
+  [[ $(grep _gradient kinds) == gemm_bias_gradient ]]
+  NMT_CUDA_FUSE=fast run -2 on cuda 1 other --max-updates 1
+  [[ $output == *'make it none, relu, bias or both'* ]]
+}
+
 @test "a checkpoint moves from the CPU to the GPU and back" {
   local flags=(--precision fp32 --max-updates 6)
   on cpu 1 host "${flags[@]}"
@@ -43,12 +79,16 @@ on() {
   for device in cpu cuda; do nmt-translate model source --device $device --precision fp32 >$device.txt; done
   (($(sort -u cpu.txt | wc -l) > 3))
   diff cpu.txt cuda.txt
+  # Two batches in flight.
+  NMT_CUDA_GRAPHS=0 nmt-translate model source --device cuda --precision fp32 --batch-tokens 12 | diff cpu.txt -
 }
 
 @test "an LSTM on two simulated GPUs follows the CPU's losses, and translates as there" {
   on cpu 1 host --arch lstm --precision fp32 --max-updates 4
   on cuda 2 gpus --arch lstm --precision fp32 --max-updates 4
   same_losses host gpus 4 0.0002
+  on cuda 1 bf16 --arch lstm --max-updates 4
+  same_losses host bf16 4 0.02
   on cpu 1 model --arch lstm --max-updates 300
   head -n 4 "$DATA/valid.tsv" | cut -f 1 >source
   for device in cpu cuda; do nmt-translate model source --device $device --precision fp32 >$device.txt; done

@@ -2,7 +2,8 @@
 #include <cmath>
 
 #include "decode/beam_search.h"
-#include "decode/single_path.h"
+#include "decode/pair_scorer.h"
+#include "decode/sampler.h"
 #include "support/model_rig.h"
 #include "support/word_lexicon.h"
 
@@ -31,8 +32,17 @@ class Bigram : public model::Model {
   }
 
   void place(device::Device& /*device*/) override {}
-  void compute_loss(const model::Pass& /*pass*/, const model::PackedBatch& /*batch*/,
-                    const model::Objective& /*objective*/) override {}
+  void compute_loss(const model::Pass& pass, const model::PackedBatch& batch,
+                    const model::Objective& objective) override {
+    const Tensor table = pass.arena.take(DType::f32, words, stride);
+    const Tensor logits = pass.arena.take(DType::f32, batch.labels.rows, stride);
+    pass.device.upload(table, logits_.data());
+    pass.run(device::Copy{.out = logits, .in = table, .in_rows = batch.target.ids});
+    pass.run(device::CrossEntropy{.logits = logits.col_range(0, words),
+                                  .targets = batch.labels,
+                                  .totals = objective.totals,
+                                  .row_nll = objective.token_nll});
+  }
   std::unique_ptr<model::Decoding> start_decoding(const model::Pass& /*pass*/, const model::Tokens& /*source*/,
                                                   int64_t /*total_rows*/) override {
     return std::make_unique<Steps>(logits_);
@@ -84,7 +94,7 @@ void check_shares(const std::vector<double>& counts, const std::vector<double>& 
 
 }  // namespace
 
-TEST_CASE("search: a pair's score is its loss in the training pass") {
+TEST_CASE("search: a pair's score in a batch is its loss in a training pass of its own") {
   ModelRig rig(small_config(false));
   const RandomExamples random(words, {{3, 5}, {6, 1}, {2, 0}, {0, 9}});
   const model::Pass pass = rig.pass();
@@ -180,15 +190,33 @@ TEST_CASE("sampling: the key alone decides a sample, and top-k 1 is greedy") {
   }
 }
 
-TEST_CASE("sampling: an index is drawn in proportion to its weight, at any size") {
-  Random random(1);
-  for (const size_t size : {1, 2, 16, 17, 300}) {
-    std::vector<float> weights(size);
-    for (size_t i = 0; i < size; ++i) weights[i] = i % 3 == 1 ? 0 : static_cast<float>(random.uniform(0.1, 1));
-    std::vector<double> counts(size);
-    for (int draw = 0; draw < 20000; ++draw) ++counts.at(draw_index(weights, random));
-    check_shares(counts, {weights.begin(), weights.end()});
+TEST_CASE("search: a beam wider than the vocabulary finds the likeliest outputs of one token") {
+  Bigram model(6);
+  const Sentence source{4};
+  const Hypotheses found =
+      run_with<BeamSearch>({{&model, {}}}, keyed_copies(source, 1), {.beam = 40, .length_penalty = 0})[0];
+  REQUIRE(found.size() == 40);
+  std::vector<std::pair<double, int32_t>> singles;
+  for (int32_t id = tokenizer::Vocabulary::control_count; id < words; ++id)
+    singles.emplace_back(model.probability(model::end_of_sentence, id) * model.probability(id, model::end_of_sentence),
+                         id);
+  const auto best = *std::max_element(singles.begin(), singles.end());
+  CHECK(found[0].ids == Sentence{best.second});
+  CHECK(found[0].score == doctest::Approx(std::log(best.first)).epsilon(1e-5));
+}
+
+TEST_CASE("search: two searches that take turns give the results of one") {
+  Bigram one(7), other(7);
+  const RandomExamples random(words, {{1, 0}, {3, 0}, {2, 0}, {1, 0}, {4, 0}});
+  const auto alone = run_with<Sampler>({{&one, {}}}, random.examples, {.method = Method::sample});
+  Sampler first(test_device(), {{&one, {}}}, word_lexicon(words), {.method = Method::sample});
+  Sampler second(test_device(), {{&other, {}}}, word_lexicon(words), {.method = Method::sample});
+  Workload work(random.examples, {.tokens = 100, .sentences = 2});
+  for (bool busy = true; busy;) {
+    busy = first.advance(work);
+    busy = second.advance(work) || busy;
   }
+  for (size_t i = 0; i < alone.size(); ++i) CHECK(work.results[i].at(0).ids == alone[i][0].ids);
 }
 
 TEST_CASE("search: a batch that would take too much memory is halved, with the same results") {

@@ -133,6 +133,20 @@ TEST_CASE("op: Attention and its gradient match a double-precision reference") {
   });
 }
 
+// A real GPU packs sentences only if there are enough of them to leave no multiprocessor idle.
+TEST_CASE("op: Attention keeps short sentences apart, though they share a tile") {
+  const bool is_real_gpu = test_device().traits().kind == DeviceKind::cuda &&
+                           test_device().traits().description.find("simulated") == std::string::npos;
+  for (const bool causal : {false, true}) {
+    AttentionCase form{{}, is_real_gpu ? 16 : 2, 8, 0, causal, 0.2F, causal ? 0 : 5};
+    for (int32_t i = 0; i < (is_real_gpu ? 130 : 13); ++i) {
+      const int32_t queries = i == 6 ? 66 : 1 + i * 7 % 13;
+      form.lengths.push_back({queries, causal ? queries : 1 + i * 5 % 17});
+    }
+    for (const DType type : {DType::f32, DType::bf16}) check_attention(type, form);
+  }
+}
+
 TEST_CASE("op: AttentionStep attends to each row's own history") {
   for_each_type([](DType type) {
     for (const auto& size : std::vector<std::array<int32_t, 5>>{

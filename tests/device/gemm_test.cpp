@@ -1,43 +1,11 @@
 #include <array>
 #include <cmath>
 
-#include "support/devices.h"
+#include "device/gemm_check.h"
 
 using namespace nmt;
 using namespace nmt::device;
 using namespace nmt::test;
-
-namespace {
-
-struct GemmCase {
-  bool transpose_a, transpose_b, accumulate, bias, relu, wide_out;
-};
-
-void check_gemm(DType type, const GemmCase& form, int64_t m, int64_t n, int64_t k, int64_t gap) {
-  Random random(m * n + k);
-  const Guarded a(type, form.transpose_a ? random_matrix(random, k, m) : random_matrix(random, m, k), gap);
-  const Guarded b(type, form.transpose_b ? random_matrix(random, n, k) : random_matrix(random, k, n), gap);
-  const Guarded bias(form.wide_out ? DType::f32 : type, random_matrix(random, 1, n));
-  const Guarded out(form.wide_out ? DType::f32 : type,
-                    form.accumulate ? random_matrix(random, m, n) : Matrix(m, n, NAN), gap);
-  const Matrix left = a.read(), right = b.read(), offsets = bias.read();
-  Matrix expected = form.accumulate ? out.read() : Matrix(m, n);
-  for (int64_t i = 0; i < m; ++i) {
-    for (int64_t j = 0; j < n; ++j) {
-      double& sum = expected(i, j);
-      for (int64_t p = 0; p < k; ++p) {
-        sum += (form.transpose_a ? left(p, i) : left(i, p)) * (form.transpose_b ? right(j, p) : right(p, j));
-      }
-      if (form.bias) sum += offsets(0, j);
-      if (form.relu) sum = std::max(sum, 0.0);
-    }
-  }
-  test_device().run(Gemm{out, a, b, form.transpose_a, form.transpose_b, form.accumulate,
-                         form.bias ? Tensor(bias) : Tensor{}, form.relu});
-  check_close(out.read(), expected, rounding_of(out.type), 1e-4);
-}
-
-}  // namespace
 
 TEST_CASE("op: Gemm matches a double-precision product in each form that the layers use") {
   const std::array<GemmCase, 8> forms{{{.transpose_b = true},
@@ -62,7 +30,8 @@ TEST_CASE("op: ProjectionBackward undoes ReLU, and adds to the gradients of bias
   for_each_type([](DType type) {
     for (const auto& [form, biased] :
          {std::pair(plain, true), {gated, true}, {masked, true}, {gated, false}, {masked, false}}) {
-      for (const auto& [rows, cols, depth] : std::vector<std::array<int64_t, 3>>{{5, 7, 3}, {19, 136, 16}}) {
+      for (const auto& [rows, cols, depth] :
+           std::vector<std::array<int64_t, 3>>{{5, 7, 3}, {19, 136, 16}, {1, 8, 8}, {8, 8, 1}}) {
         // Small whole numbers keep every product exact, in whatever order a device rounds.
         Random random(rows);
         const auto whole = [&](int64_t height, int64_t width) {
@@ -107,5 +76,60 @@ TEST_CASE("op: Gemm is right when it is large enough to be shared among threads"
   for_each_type([&](DType type) {
     check_gemm(type, {.transpose_b = true, .bias = true}, 163, 101, 99, 0);
     check_gemm(type, {.transpose_a = true, .accumulate = true, .wide_out = true}, 37, 215, 201, 0);
+  });
+}
+
+TEST_CASE("op: Gemm is right for a vocabulary that is no multiple of 8, in each of its three places") {
+  for_each_type([&](DType type) {
+    check_gemm(type, {.transpose_b = true}, 10, 301, 16, -1);
+    check_gemm(type, {.transpose_b = true, .bias = true, .wide_out = true}, 10, 301, 16, -1);
+    check_gemm(type, {}, 10, 16, 301, -1);
+    check_gemm(type, {.transpose_a = true, .accumulate = true, .wide_out = true}, 301, 16, 10, -1);
+  });
+}
+
+TEST_CASE("op: aligned shapes never fall back from the library, with any number of rows") {
+  const DType fast = test_device().traits().precision;
+  const int64_t before = fallbacks();
+  for (const DType type : {DType::f32, fast}) {
+    for (const int64_t rows : {1, 7, 40}) {
+      check_gemm(type, {.transpose_b = true, .bias = true}, rows, 128, 16, 0);
+      check_gemm(type, {.transpose_b = true, .bias = true, .relu = true}, rows, 128, 16, 0);
+      check_gemm(type, {.accumulate = true}, rows, 16, 128, 0);
+      check_gemm(type, {.transpose_a = true, .accumulate = true, .wide_out = true}, 128, 16, rows, 0);
+    }
+  }
+  CHECK(fallbacks() == before);
+
+  const Guarded x(fast, Matrix(64, 64, 1)), w(fast, Matrix(128, 64, 1)), w_next(fast, Matrix(64, 128, 1));
+  const Guarded bias(fast, Matrix(1, 128)), hidden(fast, 64, 128), d_hidden(fast, 64, 128);
+  const Guarded mask(DType::i32, 64, relu_mask_words(128));
+  const Guarded d_bias(DType::f32, Matrix(1, 128)), d_w(DType::f32, Matrix(128, 64));
+  test_device().run(Gemm{hidden, x, w, false, true, false, bias, true, mask});
+  test_device().run(ProjectionBackward{
+      {d_hidden, x, w_next}, {d_bias, d_hidden, hidden}, {d_w, d_hidden, x, true, false, true}, mask});
+  check_close(d_bias.read(), Matrix(1, 128, 64 * 64), 0, 0);
+  INFO("the epilogues for gradients");
+  CHECK(fallbacks() == before);
+}
+
+TEST_CASE("op: GemmBatch multiplies matrices that lie one below the other, or side by side") {
+  for_each_type([](DType type) {
+    for (const auto& [m, n, k] : std::vector<std::array<int64_t, 3>>{{3, 5, 7}, {16, 8, 24}}) {
+      constexpr int32_t count = 3;
+      Random random(m);
+      const Guarded a(type, random_matrix(random, count * m, k)), b(type, random_matrix(random, k, count * n));
+      const Guarded out(DType::f32, Matrix(count * m, n, 9));
+      const Matrix left = a.read(), right = b.read();
+      Matrix expected(count * m, n);
+      for (int64_t i = 0; i < expected.rows * n; ++i) {
+        for (int64_t p = 0; p < k; ++p) expected.values[i] += left(i / n, p) * right(p, i / n / m * n + i % n);
+      }
+      test_device().run(Zero{out.row_range(0, m)});
+      test_device().run(Zero{out.row_range(m, 2 * m)});
+      const Gemm first{.out = out.row_range(0, m), .a = a.row_range(0, m), .b = b.col_range(0, n), .accumulate = true};
+      test_device().run(GemmBatch{first, count, m * n, m * k, n});
+      check_close(out.read(), expected, 0, 1e-5);
+    }
   });
 }

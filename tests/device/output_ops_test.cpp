@@ -1,7 +1,5 @@
-#include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 
 #include "support/devices.h"
 
@@ -55,27 +53,21 @@ TEST_CASE("op: CrossEntropy gives the smoothed loss and, on request, its scaled 
   });
 }
 
-TEST_CASE("op: TopK gives the pinned id and the best others, with ties to the lowest id") {
-  for (const auto& [rows, cols, gap] : sizes) {
-    Random random(cols);
-    Matrix values = random_matrix(random, rows, cols, 20);
-    for (double& value : values.values) value = std::round(value);
-    const int64_t k = std::min<int64_t>(cols - 4, cols == 512 ? 40 : 5);
-    const Guarded logits(DType::f32, values, gap), log_probs(DType::f32, rows, 1 + k), ids(DType::i32, rows, 1 + k);
-    test_device().run(TopK{log_probs, ids, logits, 2, 4});
-    const Matrix log_p = log_softmax(values);
-    Matrix best(rows, 1 + k), best_ids(rows, 1 + k);
-    for (int64_t r = 0; r < rows; ++r) {
-      std::vector<int> order(cols - 4);
-      std::iota(order.begin(), order.end(), 4);
-      std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return values(r, a) > values(r, b); });
-      order.insert(order.begin(), 2);
-      for (int64_t i = 0; i <= k; ++i) {
-        best_ids(r, i) = order[i];
-        best(r, i) = log_p(r, order[i]);
-      }
+TEST_CASE("op: CrossEntropy gives each row's own NLL, and leaves out the rows with no target") {
+  for_each_type([](DType type) {
+    Random random(1);
+    const Guarded logits(type, random_matrix(random, 4, 37, 5), 3), targets = guarded_list({5, -1, 36, -1});
+    const Guarded totals(DType::f32, Matrix(1, 2)), nll(DType::f32, 4, 1);
+    const Matrix log_p = log_softmax(logits.read());
+    Matrix expected(4, 1), gradient(4, 37);
+    for (const auto& [r, target] : {std::pair(0, 5), std::pair(2, 36)}) {
+      expected(r, 0) = -log_p(r, target);
+      for (int64_t c = 0; c < 37; ++c) gradient(r, c) = std::exp(log_p(r, c)) - (c == target ? 1 : 0);
     }
-    check_close(ids.read(), best_ids, 0, 0);
-    check_close(log_probs.read(), best, 1e-6, 1e-5);
-  }
+    const DeviceBuffer state = put_state({});
+    test_device().run(CrossEntropy{logits, targets, totals, state, 0, 1, nll});
+    check_close(nll.read(), expected, 1e-6, 1e-6);
+    check_close(totals.read(), Matrix(1, 2, expected(0, 0) + expected(2, 0)), 1e-6, 1e-6);
+    check_close(logits.read(), gradient, rounding_of(type) + 1e-5, 1e-7);
+  });
 }

@@ -75,3 +75,29 @@ TEST_CASE("link: its work follows the device's, and the device waits for it") {
   }
   CHECK(link->held_seconds() >= 0);
 }
+
+TEST_CASE("op: a run of ops that comes again takes its own sizes and numbers, however far the host is ahead") {
+  constexpr int64_t rounds = 6, cols = 700, steps = 4;
+  const Guarded ones(DType::f32, Matrix(1, cols, 1)), zeros(DType::f32, Matrix(1, cols)), values(DType::f32, 1, cols);
+  const Guarded square(DType::f32, Matrix(8, 8)), a(DType::f32, Matrix(8, 8, 1));
+  std::vector<std::vector<float>> found(rounds, std::vector<float>(cols));
+  const int64_t replayed = test_device().counts()["replayed"];
+  Ticket last = 0;
+  for (int64_t round = 0; round < rounds; ++round) {
+    const auto own = [round](const Tensor& row) { return row.col_range(0, 100 * (round + 1)); };
+    test_device().run(Copy{values, ones});
+    for (int64_t step = 0; step < steps; ++step) {
+      test_device().run(Difference{own(values), own(values), own(zeros), static_cast<float>(round)});
+      test_device().run(Gemm{.out = square, .a = a, .b = a, .accumulate = true});
+    }
+    last = test_device().download(found[round].data(), values);
+  }
+  test_device().finish(last);
+  for (int64_t round = 0; round < rounds; ++round) {
+    std::vector<float> expected(cols, 1);
+    std::fill_n(expected.begin(), 100 * (round + 1), static_cast<float>(round * round * round * round));
+    CHECK((found[round] == expected));
+  }
+  check_close(square.read(), Matrix(8, 8, 8 * steps * rounds), 0, 0);
+  if (test_device().traits().kind == DeviceKind::cuda) CHECK(test_device().counts()["replayed"] > replayed);
+}

@@ -23,6 +23,11 @@ int& shared_limit_of(const void* kernel) {
   return limits.try_emplace(kernel, default_shared_limit).first->second;
 }
 
+std::map<const void*, Binder>& binders() {
+  static auto& all = *new std::map<const void*, Binder>;
+  return all;
+}
+
 }  // namespace
 
 const Settings& settings() {
@@ -34,9 +39,11 @@ const Settings& settings() {
                              .code_capability = variable("NMT_SIM_CODE_CAPABILITY", capability),
                              .status = variable("NMT_SIM_STATUS", cudaSuccess),
                              .epilogues = variable("NMT_SIM_EPILOGUES", 2),
+                             .epilogue_microseconds = variable("NMT_SIM_EPILOGUE_MICROSECONDS", 0),
                              .network_groups = variable("NMT_SIM_NETWORK_GROUPS", INT32_MAX),
                              .patience_seconds = variable("NMT_SIM_PATIENCE", 120),
                              .count_only = variable("NMT_SIM_COUNT_ONLY", 0) != 0,
+                             .blas_in_graphs = variable("NMT_SIM_BLAS_IN_GRAPHS", 1) != 0,
                              .show_stalls = variable("NMT_SIM_SHOW_STALLS", 0) != 0};
   return read;
 }
@@ -53,8 +60,18 @@ std::unique_lock<std::recursive_mutex> lock() {
 
 int current_device() { return device_in_use; }
 
-cudaError_t enqueue_kernel(const cudaLaunchConfig_t& config, const void* kernel, std::function<void()> thread) {
+cudaError_t enqueue_kernel(const cudaLaunchConfig_t& config, const void* kernel, Binder binder, void** arguments) {
   const auto held = lock();
+  binders()[kernel] = binder;
+  std::function<bool()> work;
+  const cudaError_t status = kernel_work(config, kernel, arguments, work);
+  if (status == cudaSuccess) enqueue(config.stream, std::move(work), /*is_kernel=*/true);
+  return status;
+}
+
+cudaError_t kernel_work(const cudaLaunchConfig_t& config, const void* kernel, void** arguments,
+                        std::function<bool()>& work) {
+  if (!binders().contains(kernel)) return cudaErrorInvalidDeviceFunction;
   const dim3 grid = config.gridDim, block = config.blockDim;
   const uint64_t threads = uint64_t{block.x} * block.y * block.z;
   if (threads == 0 || threads > 1024 || block.z > 64 || grid.x == 0 || grid.y == 0 || grid.z == 0 ||
@@ -62,10 +79,13 @@ cudaError_t enqueue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
     return cudaErrorInvalidConfiguration;
   }
   if (config.dynamicSmemBytes > static_cast<size_t>(shared_limit_of(kernel))) return cudaErrorInvalidValue;
-  enqueue(config.stream, [config, thread = std::move(thread)] {
-    if (!settings().count_only) run_grid(config, thread);
+  // Even a count runs the kernel of one thread that judges an update, so that training goes on.
+  const bool runs = !settings().count_only || threads == 1;
+  work = [config, runs, thread = binders()[kernel](kernel, arguments)] {
+    spend_microseconds(launch_microseconds);
+    if (runs) run_grid(config, thread);
     return true;
-  });
+  };
   return cudaSuccess;
 }
 
@@ -84,6 +104,8 @@ const char* cudaGetErrorString(cudaError_t error) {
     case cudaErrorInsufficientDriver: return "the driver is older than the runtime";
     case cudaErrorInvalidDevice: return "invalid device ordinal";
     case cudaErrorInvalidResourceHandle: return "invalid resource handle";
+    case cudaErrorStreamCaptureUnsupported: return "operation not permitted when stream is capturing";
+    case cudaErrorStreamCaptureInvalidated: return "operation failed due to a previous error during capture";
     case cudaErrorNotReady: return "device not ready";
     default: return "unknown error";
   }

@@ -14,7 +14,8 @@ namespace nmt::sim {
 namespace {
 
 constexpr size_t page = 4096, huge_page = 2 << 20, fence = 64 << 10, address_space = size_t{1} << 38;
-constexpr unsigned char fresh_byte = 0xFF;  // NaN in every number type, and -1 as an index
+constexpr size_t most_counted_bytes = 1024;  // of a block that has content while launches are only counted
+constexpr unsigned char fresh_byte = 0xFF;   // NaN in every number type, and -1 as an index
 
 size_t round_up(size_t value, size_t step) { return (value + step - 1) / step * step; }
 size_t capacity() { return size_t{settings().count_only ? 80U : 4U} << 30; }
@@ -73,6 +74,11 @@ void require_device_memory(const void* first, size_t bytes, const char* user) {
   if (!holds(heap().blocks, first, bytes)) fault(std::string(user) + " went outside its device memory");
 }
 
+bool has_content(const void* device_memory) {
+  const auto after = heap().blocks.upper_bound(static_cast<const unsigned char*>(device_memory));
+  return !settings().count_only || std::prev(after)->second <= most_counted_bytes;
+}
+
 bool is_pinned(const void* first, size_t bytes) { return holds(heap().pinned, first, bytes); }
 
 void open_device_memory(bool open) {
@@ -97,6 +103,7 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
   const auto held = lock();
   *memory = nullptr;
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   if (bytes == 0) return cudaSuccess;
   const size_t whole = round_up(bytes, page);
   if (bytes > capacity() - heap().used || heap().next + whole + fence > address_space) return cudaErrorMemoryAllocation;
@@ -111,12 +118,15 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
     protect(block, bytes, false);
     poison(pages, block);
     poison(block + bytes, pages + whole);
+  } else if (has_content(block)) {
+    protect(block, bytes, true);
   }
   *memory = block;
   return cudaSuccess;
 }
 
 cudaError_t cudaFree(void* memory) {
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   if (memory == nullptr) return cudaSuccess;
   finish_all_streams();
   const auto held = lock();
@@ -142,6 +152,7 @@ cudaError_t cudaFree(void* memory) {
 
 cudaError_t cudaHostAlloc(void** memory, size_t bytes, unsigned /*flags*/) {
   const auto held = lock();
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   *memory = std::aligned_alloc(page, round_up(bytes, page));
   if (*memory == nullptr) return cudaErrorMemoryAllocation;
   std::memset(*memory, fresh_byte, bytes);
@@ -150,6 +161,7 @@ cudaError_t cudaHostAlloc(void** memory, size_t bytes, unsigned /*flags*/) {
 }
 
 cudaError_t cudaFreeHost(void* memory) {
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   finish_all_streams();
   const auto held = lock();
   if (heap().pinned.erase(static_cast<unsigned char*>(memory)) == 0) return cudaErrorInvalidValue;
@@ -174,8 +186,9 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   if (!up && way != cudaMemcpyDeviceToHost) fault("this kind of copy is not simulated");
   require_device_memory(up ? to : from, bytes, "a copy");
   if (!is_pinned(up ? from : to, bytes)) fault("a copy used pageable memory, which may make the host wait");
-  enqueue(stream, [=] {
-    if (!settings().count_only) std::memcpy(to, from, bytes);
+  enqueue(stream, [=, is_real = has_content(up ? to : from)] {
+    if (is_real) std::memcpy(to, from, bytes);
+    if (!is_real && !up) std::memset(to, 0, bytes);
     return true;
   });
   return cudaSuccess;

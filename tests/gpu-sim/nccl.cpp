@@ -1,5 +1,6 @@
 // Simulated NCCL, after its manual: sends and receives, alone or in groups, carried by MPI when their stream runs.
 // A send ends only once it is received. A communicator has one rank, or all those of MPI in their order.
+// One that does not block stays in progress for a few looks at its state, and only then puts a group into its stream.
 #include <mpi.h>
 #include <nccl.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <cstring>
 #include <memory>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "gpu-sim/sim.h"
@@ -44,6 +46,9 @@ struct ncclComm {
   std::shared_ptr<Status> status = std::make_shared<Status>();
   cudaStream_t stream = nullptr;
   uint64_t last_work = 0;
+  bool blocking = true, finalized = false;
+  int looks_left = 0;
+  std::function<ncclResult_t()> unfinished;  // the rest of the last call
   // A GPU goes on while its host waits for something else, and other ranks may depend on that.
   std::jthread progress{[this](const std::stop_token& stop) {
     for (; !stop.stop_requested(); std::this_thread::sleep_for(1ms)) {
@@ -139,6 +144,37 @@ class Group {
   std::chrono::steady_clock::time_point deadline_;
 };
 
+ncclResult_t finish_call(ncclComm& comm, std::function<ncclResult_t()> rest) {
+  if (comm.blocking) return rest();
+  comm.unfinished = std::move(rest);
+  comm.looks_left = 3;
+  return ncclInProgress;
+}
+
+// Every rank tells every other its id and its GPU.
+ncclResult_t meet_ranks(int size, const ncclUniqueId& id, int rank) {
+  struct Greeting {
+    ncclUniqueId id;
+    char host[256];
+    int device;
+  } own{id, {}, current_device()}, other{};
+  gethostname(own.host, sizeof own.host - 1);
+  if (size > 1) {
+    int world_rank = 0, world_size = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &world_size);
+    if (rank != world_rank || size != world_size) fault("a communicator unlike MPI's is not simulated");
+  }
+  bool shared = false;
+  for (int step = 1; step < size; ++step) {
+    MPI_Sendrecv(&own, sizeof own, MPI_BYTE, (rank + step) % size, greeting_tag, &other, sizeof other, MPI_BYTE,
+                 (rank + size - step) % size, greeting_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (std::memcmp(&own.id, &other.id, sizeof id) != 0) mismatch("the ranks have different ids");
+    shared = shared || (own.device == other.device && std::strcmp(own.host, other.host) == 0);
+  }
+  return shared ? ncclInvalidUsage : ncclSuccess;
+}
+
 struct OpenGroup {
   int depth = 0;
   ncclComm_t comm = nullptr;
@@ -150,6 +186,7 @@ thread_local OpenGroup open_group;
 ncclResult_t add_call(bool is_send, const void* data, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
                       cudaStream_t stream) {
   if (comm == nullptr || peer < 0 || peer >= comm->size || type >= ncclNumTypes) return ncclInvalidArgument;
+  if (comm->unfinished || comm->finalized) return ncclInvalidArgument;
   if (!open_group.calls.empty() && (open_group.comm != comm || open_group.stream != stream)) {
     fault("a group with several communicators or streams is not simulated");
   }
@@ -185,41 +222,38 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   return ncclSuccess;
 }
 
-ncclResult_t ncclCommInitRank(ncclComm_t* comm, int size, ncclUniqueId id, int rank) {
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId id, int rank, ncclConfig_t* config) {
   if (rank < 0 || rank >= size || std::strncmp(id.internal, "gpu-sim", 7) != 0) return ncclInvalidArgument;
-  struct Greeting {
-    ncclUniqueId id;
-    char host[256];
-    int device;
-  } own{id, {}, current_device()}, other{};
-  gethostname(own.host, sizeof own.host - 1);
-  if (size > 1) {
-    int world_rank = 0, world_size = 0;
-    MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &world_size);
-    if (rank != world_rank || size != world_size) fault("a communicator unlike MPI's is not simulated");
-  }
-  bool shared = false;
-  for (int step = 1; step < size; ++step) {
-    MPI_Sendrecv(&own, sizeof own, MPI_BYTE, (rank + step) % size, greeting_tag, &other, sizeof other, MPI_BYTE,
-                 (rank + size - step) % size, greeting_tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    if (std::memcmp(&own.id, &other.id, sizeof id) != 0) mismatch("the ranks have different ids");
-    shared = shared || (own.device == other.device && std::strcmp(own.host, other.host) == 0);
-  }
-  if (shared) return ncclInvalidUsage;
+  if (config->size != sizeof *config || config->magic != 0xcafebeef) return ncclInvalidArgument;
   *comm = new ncclComm{rank, size};
-  return ncclSuccess;
+  (*comm)->blocking = config->blocking != 0;
+  return finish_call(**comm, [=] { return meet_ranks(size, id, rank); });
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* error) {
   const auto held = lock();
   if (comm == nullptr) return ncclInvalidArgument;
-  *error = comm->status->error;
+  if (comm->unfinished && --comm->looks_left <= 0) {
+    const ncclResult_t result = comm->unfinished();
+    if (result != ncclInProgress) comm->unfinished = nullptr;
+    if (result != ncclInProgress && result != ncclSuccess) comm->status->error = result;
+  }
+  *error = comm->unfinished && comm->status->error == ncclSuccess ? ncclInProgress : comm->status->error;
   return ncclSuccess;
+}
+
+ncclResult_t ncclCommFinalize(ncclComm_t comm) {
+  const auto held = lock();
+  if (comm->unfinished || std::exchange(comm->finalized, true)) return ncclInvalidArgument;
+  if (comm->blocking) fault("finalizing a communicator that blocks is not simulated");
+  return finish_call(*comm, [comm] {
+    return comm->stream == nullptr || advance(comm->stream, comm->last_work) ? ncclSuccess : ncclInProgress;
+  });
 }
 
 // It waits for the communicator's work, which after a network failure is for ever.
 ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  if (comm->unfinished) return ncclInvalidArgument;
   for (auto held = lock(); comm->stream != nullptr && !advance(comm->stream, comm->last_work);) {
     if (comm->status->error != ncclSuccess) fault("a failed communicator was destroyed, where it must be aborted");
   }
@@ -246,12 +280,14 @@ ncclResult_t ncclGroupEnd() {
   if (--open_group.depth > 0 || open_group.calls.empty()) return ncclSuccess;
   const auto held = lock();
   ncclComm& comm = *open_group.comm;
-  enqueue(open_group.stream,
-          [group = std::make_shared<Group>(comm, std::move(open_group.calls))] { return group->proceed(); });
-  open_group.calls.clear();
-  comm.stream = open_group.stream;
-  comm.last_work = queued_so_far(comm.stream);
-  return ncclSuccess;
+  if (is_capturing(open_group.stream)) fault("NCCL in a capture is not simulated");
+  const auto group = std::make_shared<Group>(comm, std::exchange(open_group.calls, {}));
+  return finish_call(comm, [&comm, group, stream = open_group.stream] {
+    enqueue(stream, [group] { return group->proceed(); });
+    comm.stream = stream;
+    comm.last_work = queued_so_far(stream);
+    return ncclSuccess;
+  });
 }
 
 ncclResult_t ncclSend(const void* data, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,

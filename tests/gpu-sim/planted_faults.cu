@@ -99,7 +99,8 @@ void swap(const Rig& rig, bool short_send, bool grouped, bool own_gpu = true) {
   ncclGetUniqueId(&id);
   MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
   ncclComm_t comm = nullptr;
-  require(ncclCommInitRank(&comm, 2, id, rank) == ncclSuccess, "NCCL refused");
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  require(ncclCommInitRankConfig(&comm, 2, id, rank, &config) == ncclSuccess, "NCCL refused");
   rig.start(number, count, 0, rig.values);
   if (grouped) ncclGroupStart();
   ncclSend(rig.values, short_send && rank == 1 ? 7 : 8, ncclFloat, 1 - rank, comm, rig.stream.get());
@@ -108,6 +109,40 @@ void swap(const Rig& rig, bool short_send, bool grouped, bool own_gpu = true) {
   rig.expect(11, 3);
   ncclCommDestroy(comm);
   MPI_Finalize();
+}
+
+// One rank sends its numbers to itself, through a communicator that does not block.
+void send_to_self(const Rig& rig, bool awaits_group) {
+  ncclUniqueId id;
+  ncclGetUniqueId(&id);
+  ncclComm_t comm = nullptr;
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  config.blocking = 0;
+  const auto complete = [&](ncclResult_t state) {
+    while (state == ncclInProgress) ncclCommGetAsyncError(comm, &state);
+  };
+  complete(ncclCommInitRankConfig(&comm, 1, id, 0, &config));
+  rig.start(number, count, 0, rig.values);
+  ncclGroupStart();
+  ncclSend(rig.values, 8, ncclFloat, 0, comm, rig.stream.get());
+  ncclRecv(rig.values + 8, 8, ncclFloat, 0, comm, rig.stream.get());
+  const ncclResult_t state = ncclGroupEnd();
+  if (awaits_group) complete(state);
+  rig.expect(11, 3);
+  ncclCommAbort(comm);
+}
+
+// Captures a kernel, and does `meanwhile` before it ends the capture.
+void replay(const Rig& rig, const std::function<void()>& meanwhile, bool launches = true) {
+  check(cudaStreamBeginCapture(rig.stream.get(), cudaStreamCaptureModeThreadLocal), "capture");
+  rig.start(number, count, 0, rig.values);
+  meanwhile();
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  check(cudaStreamEndCapture(rig.stream.get(), &graph), "capture");
+  check(cudaGraphInstantiateWithFlags(&executable, graph, 0), "instantiate");
+  if (launches) check(cudaGraphLaunch(executable, rig.stream.get()), "launch");
+  rig.expect(5, 5);
 }
 
 void number_and_check(const Rig& rig, unsigned threads, int index) {
@@ -130,6 +165,14 @@ void run_program(const std::string& name, bool faulty) {
   if (name == "counts") return swap(rig, faulty, true);
   if (name == "order") return swap(rig, false, !faulty);
   if (name == "same-gpu") return swap(rig, false, true, !faulty);
+  if (name == "unfinished-group") return send_to_self(rig, !faulty);
+  if (name == "captured-only")
+    return replay(
+        rig, [] {}, !faulty);
+  void* memory = nullptr;
+  if (name == "capture-allocation") return replay(rig, [&] { return faulty ? cudaMalloc(&memory, 4) : cudaSuccess; });
+  const Event event = make_event();
+  if (name == "capture-query") return replay(rig, [&] { return faulty ? cudaEventQuery(event.get()) : cudaSuccess; });
   number_and_check(rig, count, 3);
   if (name == "host-pointer") return require(!faulty || rig.values[3] == 3, "wrong result");
   require(name == "alignment", "no such program");

@@ -12,12 +12,14 @@ namespace nmt::sim {
 
 struct Settings {
   int devices, capability, multiprocessors, seed;
-  int code_capability;   // of the kernels; above `capability`, they cannot run
-  int status;            // a cudaError_t that the runtime starts with
-  int epilogues;         // 0: cuBLASLt has none for gradients; 1: only the one that writes a mask; 2: all
-  int network_groups;    // NCCL groups that succeed before the network fails
-  int patience_seconds;  // for a peer to match a transfer
-  bool count_only;       // launches are checked, and then dropped
+  int code_capability;  // of the kernels; above `capability`, they cannot run
+  int status;           // a cudaError_t that the runtime starts with
+  int epilogues;        // -1: cuBLASLt has none; 0: none for gradients; 1: also the one that writes a mask; 2: all
+  int epilogue_microseconds;  // that an epilogue for gradients adds to its GEMM
+  int network_groups;         // NCCL groups that succeed before the network fails
+  int patience_seconds;       // for a peer to match a transfer
+  bool count_only;            // launches are checked, and then dropped; only the smallest buffers hold anything
+  bool blas_in_graphs;        // whether cuBLASLt lets itself be captured
   bool show_stalls;
 
   int shared_limit() const {
@@ -36,19 +38,35 @@ int current_device();
 
 // Faults unless the bytes lie within one live allocation on the device.
 void require_device_memory(const void* first, size_t bytes, const char* user);
+// False for all but small blocks if launches are only counted.
+bool has_content(const void* device_memory);
 bool is_pinned(const void* first, size_t bytes);
 // Device memory is open only while a stream runs, so that the host cannot use it.
 void open_device_memory(bool open);
 
 // Work returns false if it cannot end yet, and is then called again later.
-void enqueue(cudaStream_t stream, std::function<bool()> work);
+void enqueue(cudaStream_t stream, std::function<bool()> work, bool is_kernel = false);
 uint64_t queued_so_far(cudaStream_t stream);
 // Runs the stream's first `count` pieces of work, and only what they depend on. False if one of them cannot end yet.
 bool advance(cudaStream_t stream, uint64_t count);
 void finish_all_streams();
 double seconds_since_host_called();
 
-cudaError_t enqueue_kernel(const cudaLaunchConfig_t& config, const void* kernel, std::function<void()> thread);
+// Events read a clock that only launches advance, so that whatever is chosen by timing is the same in every run.
+constexpr int launch_microseconds = 3;
+void spend_microseconds(int microseconds);
+
+bool is_capturing(cudaStream_t stream);
+void add_node(cudaStream_t stream, std::function<bool()> work, bool is_kernel);
+// For the calls that a capture forbids. If one is under way that forbids them to this thread, it is now invalid.
+bool breaks_capture();
+
+// Copies a kernel's arguments, and returns what each of its threads does.
+using Binder = std::function<void()> (*)(const void* kernel, void** arguments);
+cudaError_t enqueue_kernel(const cudaLaunchConfig_t& config, const void* kernel, Binder binder, void** arguments);
+// Checks a launch of a kernel that has been enqueued before, and sets `work` to it.
+cudaError_t kernel_work(const cudaLaunchConfig_t& config, const void* kernel, void** arguments,
+                        std::function<bool()>& work);
 void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
 
 }  // namespace nmt::sim

@@ -44,7 +44,7 @@ std::deque<CUstream_st>& streams() {
   return all;
 }
 
-double last_call = 0;
+double last_call = 0, device_clock = 0;
 cudaEvent_t last_queried = nullptr;
 
 // The host has waited until a stream had nothing left to do, which leaves a real GPU idle.
@@ -62,9 +62,10 @@ bool run_until(cudaStream_t stream, uint64_t count) {
 
 }  // namespace
 
-void enqueue(cudaStream_t stream, std::function<bool()> work) {
+void enqueue(cudaStream_t stream, std::function<bool()> work, bool is_kernel) {
   if (stream == nullptr) fault("work went to the default stream, which has no order with the others");
   if (stream->destroyed) fault("work went to a destroyed stream");
+  if (is_capturing(stream)) return add_node(stream, std::move(work), is_kernel);
   stream->work.push_back(std::move(work));
   last_queried = nullptr;
   last_call = now();
@@ -87,6 +88,8 @@ void finish_all_streams() {
     while (!advance(&stream, queued_so_far(&stream))) std::this_thread::sleep_for(std::chrono::microseconds(50));
   }
 }
+
+void spend_microseconds(int microseconds) { device_clock += 1e-6 * microseconds; }
 
 double seconds_since_host_called() { return now() - last_call; }
 
@@ -126,9 +129,10 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const auto held = lock();
   if (event == nullptr) return cudaErrorInvalidResourceHandle;
+  if (is_capturing(stream)) fault("events in a capture are not simulated");
   const auto recording = event->latest = std::make_shared<Recording>(Recording{stream, 0});
   enqueue(stream, [recording] {
-    recording->time = now();
+    recording->time = device_clock;
     return recording->happened = true;
   });
   recording->count = queued_so_far(stream);
@@ -139,6 +143,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
   const auto held = lock();
   if (event == nullptr) return cudaErrorInvalidResourceHandle;
+  if (is_capturing(stream)) fault("events in a capture are not simulated");
   enqueue(stream, [recording = event->latest] { return !recording || run_until(recording->stream, recording->count); });
   return cudaSuccess;
 }
@@ -147,6 +152,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   const auto held = lock();
   if (event == nullptr) return cudaErrorInvalidResourceHandle;
+  if (breaks_capture()) return cudaErrorStreamCaptureUnsupported;
   if (!event->latest || event->latest->happened) return cudaSuccess;
   const bool reached = last_queried == event && advance(event->latest->stream, event->latest->count);
   if (reached && event->latest->stream->work.empty()) note_stall();

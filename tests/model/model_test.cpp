@@ -80,6 +80,25 @@ TEST_CASE("a batch's loss and gradient are the sums of its parts', with dropout 
   }
 }
 
+TEST_CASE("filler rounds both sides of a batch up, and changes neither its loss nor its gradient") {
+  const RandomExamples batch(23, {{3, 4}, {20, 18}, {1, 0}, {1, 9}});
+  for (const int64_t step : {2, 31, 128}) {
+    std::vector<Example> filled = batch.examples;
+    add_filler(filled, step);
+    size_t sources = 0, targets = 0;
+    for (const Example& example : filled) sources += example.source.size() + 1, targets += example.target.size() + 1;
+    CHECK(sources % step == 0);
+    CHECK(targets % step == 0);
+    for (const size_t kind : {0, 2}) {
+      ModelRig rig(small_configs()[kind]);
+      std::vector<float> plain, with_filler;
+      const double loss = rig.loss(batch.examples, all_dropout, &plain);
+      CHECK(rig.loss(filled, all_dropout, &with_filler) == doctest::Approx(loss).epsilon(1e-6));
+      CHECK(distance(with_filler, plain) < 1e-5);
+    }
+  }
+}
+
 TEST_CASE("word dropout hides its share of the inputs on both sides, and no label or end of sentence") {
   const RandomExamples batch(23, std::vector<std::pair<int, int>>(200, {10, 10}));
   device::Arena arena(test_device(), 1 << 20);

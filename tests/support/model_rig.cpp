@@ -57,10 +57,10 @@ RandomExamples::RandomExamples(int32_t vocabulary, const std::vector<std::pair<i
   for (size_t i = 0; i < sentences.size(); i += 2) examples.push_back({sentences[i], sentences[i + 1], random.next()});
 }
 
-ModelRig::ModelRig(const model::ModelConfig& config, DType type)
+ModelRig::ModelRig(const model::ModelConfig& config, DType type, int64_t arena_bytes)
     : model(model::make_model(config)),
       values(model->layout().size()),
-      arena_(test_device(), 8 << 20),
+      arena_(test_device(), arena_bytes),
       wide_(test_device().buffer(DType::f32, 1, model->layout().size())),
       weights_(test_device().buffer(type, 1, model->layout().size())) {
   model->place(test_device());

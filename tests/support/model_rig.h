@@ -20,7 +20,7 @@ struct RandomExamples {
 
 class ModelRig {
  public:
-  explicit ModelRig(const model::ModelConfig& config, DType type = DType::f32);
+  explicit ModelRig(const model::ModelConfig& config, DType type = DType::f32, int64_t arena_bytes = 8 << 20);
 
   // A forward pass over the current `values`, with no dropout.
   model::Pass pass();

@@ -6,6 +6,7 @@
 #include "base/machine.h"
 #include "device/cpu/gemm/multiplier.h"
 #include "device/cpu/kernels.h"
+#include "device/cpu/lstm_steps.h"
 #include "device/cpu/thread_link.h"
 
 namespace nmt::device {
@@ -48,6 +49,10 @@ class CpuDevice : public Device {
             if (typed.incoming.out) multiplier_.run(typed.incoming);
             cpu::run(context_, typed.bias);
             multiplier_.run(typed.weights);
+          } else if constexpr (std::is_same_v<Kind, GemmBatch>) {
+            for (int32_t i = 0; i < typed.count; ++i) multiplier_.run(typed.at(i));
+          } else if constexpr (std::is_same_v<Kind, LstmSteps> || std::is_same_v<Kind, LstmStepsBackward>) {
+            cpu::run_steps(*this, typed);
           } else {
             cpu::run(context_, typed);
           }

@@ -141,6 +141,19 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace nmt::device::cpu {
+namespace {
+
+// Calls body(index, cut) for each run, where cut(row) is that run of a row.
+template <class Body>
+void for_runs(const Runs& runs, const Body& body) {
+  if (!runs.list) return body(0, [](const Tensor& row) { return row; });
+  for (int64_t index = 0; index < runs.list.rows; ++index) {
+    const int32_t* const run = runs.list.row<int32_t>(index);
+    body(index, [run](const Tensor& row) { return row.col_range(run[0], run[1]); });
+  }
+}
+
+}  // namespace
 
 HWY_EXPORT(sum_squares);
 HWY_EXPORT(adam);
@@ -154,11 +167,14 @@ HWY_EXPORT(nesterov);
 void run(Context& context, const SumSquares& op) {
   const int tasks = context.flat_tasks(op.values.cols);
   float* const parts = context.partial_results().floats(tasks);
-  context.for_flat(op.values.cols,
-                   [&](const Share& share) { parts[share.task] = HWY_DYNAMIC_DISPATCH(sum_squares)(op, share); });
-  double total = 0;
-  for (int task = 0; task < tasks; ++task) total += parts[task];
-  *op.total.row<float>(0) = static_cast<float>(total);
+  for (int64_t r = 0; r < op.values.rows; ++r) {
+    const SumSquares row{.values = op.values.row_range(r, 1)};
+    context.for_flat(op.values.cols,
+                     [&](const Share& share) { parts[share.task] = HWY_DYNAMIC_DISPATCH(sum_squares)(row, share); });
+    double total = 0;
+    for (int task = 0; task < tasks; ++task) total += parts[task];
+    op.total.row<float>(0)[r] = static_cast<float>(total);
+  }
 }
 
 void run(Context& /*context*/, const JudgeUpdate& op) {
@@ -172,20 +188,38 @@ void run(Context& /*context*/, const JudgeUpdate& op) {
 
 void run(Context& context, const AdamW& op) {
   if (op.state.row<StepState>(0)->skip != 0) return;
-  context.for_flat(op.master.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(adam)(op, share); });
+  for_runs(op.runs, [&](int64_t /*index*/, const auto& cut) {
+    AdamW part = op;
+    for (Tensor* row : {&part.weights, &part.master, &part.m, &part.v, &part.gradient}) *row = cut(*row);
+    context.for_flat(part.master.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(adam)(part, share); });
+  });
 }
 
 void run(Context& context, const Momentum& op) {
-  context.for_flat(op.out.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(momentum)(op, share); });
+  for_runs(op.runs, [&](int64_t index, const auto& cut) {
+    const Momentum part{op.out.row_range(index, 1), cut(op.m), cut(op.gradient), op.state, op.beta};
+    context.for_flat(part.m.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(momentum)(part, share); });
+  });
 }
 
 void run(Context& context, const Blend& op) {
-  context.for_shares(op.out.rows, op.out.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(blend)(op, share); });
+  const int64_t side = op.out.cols;
+  for (int64_t index = 0; index * side < op.out.rows; ++index) {
+    Blend one = op;
+    for (Tensor* stack : {&one.out, &one.a, &one.b}) {
+      if (*stack) *stack = stack->row_range(index * side, side);
+    }
+    if (op.squares) one.squares = op.squares.view(index, 1, 1);
+    context.for_shares(side, side, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(blend)(one, share); });
+  }
 }
 
 void run(Context& context, const Descend& op) {
   if (op.state.row<StepState>(0)->skip != 0) return;
-  context.for_flat(op.master.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(descend)(op, share); });
+  for_runs(op.runs, [&](int64_t index, const auto& cut) {
+    const Descend part{cut(op.weights), cut(op.master), op.direction.row_range(index, 1), op.state, op.rate, op.kept};
+    context.for_flat(part.master.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(descend)(part, share); });
+  });
 }
 
 void add_to(const Tensor& out, const Tensor& in) { HWY_DYNAMIC_DISPATCH(add_rows_to)(out, in); }

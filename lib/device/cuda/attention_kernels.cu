@@ -1,76 +1,25 @@
 // Attention within packed sentences, a tile of queries against a tile of keys at a time. Scores never leave the chip.
 //
-// blockIdx.x is a sentence, a head, and the chunk of the head's width that the block writes. The blocks along y share
-// out the tiles of a long sentence. Every result has one writer, so there are no atomics.
+// blockIdx.x is a few sentences, a head, and the chunk of the head's width that the block writes. The blocks along y
+// share out the tiles of a long sentence. Every result has one writer, so there are no atomics.
 #include <cfloat>
 #include <cmath>
 
+#include "device/cuda/attention_place.cuh"
 #include "device/cuda/launch.cuh"
-#include "device/cuda/tile.cuh"
 
 namespace nmt::device::cuda {
 namespace {
 
 constexpr int forward_tiles = 3, backward_tiles = 4;
 
-// A block's place in the op.
-template <class S>
-struct Place {
-  enum : int { tile = Tiling<S>::rows };
-  AttentionSpan span;
-  int width, chunks, head, chunk, query_tiles, key_tiles;
-  float scale;
-
-  NMT_DEVICE Place(const Attention& op, int sentence, int own_head, int own_chunk)
-      : width(static_cast<int>(op.q.cols) / op.heads), chunks((width + chunk_cols - 1) / chunk_cols) {
-    chunk = own_chunk, head = own_head;
-    span = static_cast<const AttentionSpan*>(op.spans.data)[sentence];
-    query_tiles = (span.queries + tile - 1) / tile, key_tiles = (span.keys + tile - 1) / tile;
-    scale = op.scoring.scaled ? rsqrtf(static_cast<float>(width)) : 1;
-  }
-
-  // The chunks in an order that ends with the block's own, which thus stays in the tiles.
-  NMT_DEVICE int chunk_at(int turn) const { return (chunk + 1 + turn) % chunks; }
-
-  NMT_DEVICE Window window(int first, int count, int index, int which_chunk) const {
-    return {first + index * tile, min(int{tile}, count - index * tile), head * width + which_chunk * chunk_cols,
-            min(chunk_cols, width - which_chunk * chunk_cols)};
-  }
-  NMT_DEVICE Window queries(int index, int which) const { return window(span.first_query, span.queries, index, which); }
-  NMT_DEVICE Window keys(int index, int which) const { return window(span.first_key, span.keys, index, which); }
-
-  // How many keys of the tile this thread's query sees. It may be negative, or more than a tile.
-  NMT_DEVICE int visible(bool causal, int query_tile, int key_tile) const {
-    const int query = query_tile * tile + own_row();
-    return query >= span.queries ? 0 : (causal ? min(query + 1, span.keys) : span.keys) - key_tile * tile;
-  }
-  NMT_DEVICE uint32_t element(int key_tile, int pack) const {
-    return attention_element(head, key_tile * tile + own_col(pack));
-  }
-};
-
-// It is kept in shared memory, after the tiles, as the kernels have no registers to spare.
-template <class S>
-NMT_DEVICE const Place<S>& share_place(const Attention& op, int tiles, int sentence, int head, int chunk) {
-  auto* const place = reinterpret_cast<Place<S>*>(Tiling<S>::tile(tiles));
-  if (threadIdx.x == 0) *place = Place<S>(op, sentence, head, chunk);
-  __syncthreads();
-  return *place;
-}
-
-template <class S>
-NMT_DEVICE const Place<S>& share_place(const Attention& op, int tiles) {
-  const int block = static_cast<int>(blockIdx.x),
-            chunks = (static_cast<int>(op.q.cols) / op.heads + chunk_cols - 1) / chunk_cols;
-  return share_place<S>(op, tiles, block / chunks / op.heads, block / chunks % op.heads, block % chunks);
-}
-
 // The products of queries and keys are added to the bias, and scaled with it, so it goes in over the scale.
 template <class S>
 NMT_DEVICE void start_from_bias(Floats* scores, const Tensor& bias, const Place<S>& place, int query_tile,
                                 int key_tile) {
   if (!present(bias)) return;
-  const int first_offset = (key_tile - query_tile) * Tiling<S>::rows - own_row(), rows = static_cast<int>(bias.rows);
+  const int first_offset = -place.sight(false, query_tile, key_tile).first - place.position(query_tile);
+  const int rows = static_cast<int>(bias.rows);
   const float over_scale = __fdividef(1, place.scale);
 #pragma unroll
   for (int p = 0; p < Tiling<S>::score_packs; ++p) {
@@ -102,12 +51,12 @@ NMT_DEVICE void attend(const Attention& op, const Place<S>& place, int query_til
       q_part.put(q), k_part.put(k), v_part.put(v);
       add_product<false, true>(scores, q, k, {queries.rows, keys.rows, part.cols});
     }
-    const int visible = place.visible(op.causal, query_tile, key_tile);
+    const Sight sight = place.sight(op.causal, query_tile, key_tile);
     const float before = most;
 #pragma unroll
     for (int p = 0; p < Tiles::score_packs; ++p) {
       for (int i = 0; i < pack_size; ++i) {
-        scores[p][i] = own_col(p) + i < visible ? scores[p][i] * place.scale : -INFINITY;
+        scores[p][i] = sight.has(own_col(p) + i) ? scores[p][i] * place.scale : -INFINITY;
         most = fmaxf(most, scores[p][i]);
       }
     }
@@ -117,9 +66,9 @@ NMT_DEVICE void attend(const Attention& op, const Place<S>& place, int query_til
 #pragma unroll
     for (int p = 0; p < Tiles::score_packs; ++p) {
       Floats powers{};
-      if (own_col(p) < visible) {
+      if (sight.has_some_of(p)) {
         for (int i = 0; i < pack_size; ++i) total += powers[i] = __expf(scores[p][i] - most);
-        powers = drop(powers, place.element(key_tile, p));
+        powers = drop(powers, sight.element(place.head, p));
       }
       store_whole(weights + own_row() * Tiles::pitch + own_col(p), narrow<S>(powers));
     }
@@ -136,12 +85,13 @@ NMT_DEVICE void attend(const Attention& op, const Place<S>& place, int query_til
 }
 
 template <class S>
-__global__ void __launch_bounds__(Tiling<S>::threads, 2) attention(const Attention op) {
+__global__ void __launch_bounds__(Tiling<S>::threads, 2) attention(const Attention op, const int block_sentences) {
   if constexpr (can_multiply<S>) {
-    const Place<S>& place = share_place<S>(op, forward_tiles);
+    for (Place<S>& place = place_of_block<S>(op, forward_tiles, block_sentences); place.take_next();) {
 #pragma unroll 1
-    for (unsigned tile = blockIdx.y; static_cast<int>(tile) < place.query_tiles; tile += gridDim.y)
-      attend(op, place, tile);
+      for (unsigned tile = blockIdx.y; static_cast<int>(tile) < place.query_tiles; tile += gridDim.y)
+        attend(op, place, tile);
+    }
   }
 }
 
@@ -154,9 +104,8 @@ NMT_DEVICE void score_gradients(const AttentionBackward& op, const Place<S>& pla
   using Tiles = Tiling<S>;
   const Attention& forward = op.forward;
   const int row = place.span.first_query + query_tile * Tiles::rows + own_row();
-  const int visible = place.visible(forward.causal, query_tile, key_tile);
-  const float log_sum = visible > 0 ? *at<float>(forward.log_sums, row, place.head) : 0;
-  const Dropper drop(forward.dropout, visible > 0 ? Dropper::key(forward.dropout, row) : 0);
+  if (own_col(0) == 0 && place.has_query(query_tile))
+    place.parked[own_row()] = {*at<float>(forward.log_sums, row, place.head), Dropper::key(forward.dropout, row)};
   Floats p[Tiles::score_packs]{}, d_p[Tiles::score_packs]{};
   start_from_bias(p, forward.scoring.bias, place, query_tile, key_tile);
   float delta = 0;
@@ -176,13 +125,16 @@ NMT_DEVICE void score_gradients(const AttentionBackward& op, const Place<S>& pla
     add_product<false, true>(p, Tiles::tile(0), Tiles::tile(1), {queries.rows, keys.rows, keys.cols});
     add_product<false, true>(d_p, Tiles::tile(2), Tiles::tile(3), {queries.rows, keys.rows, keys.cols});
   }
+  const Sight sight = place.sight(forward.causal, query_tile, key_tile);
+  const float log_sum = place.parked[own_row()].log_sum;
+  const Dropper drop(forward.dropout, place.parked[own_row()].dropout_key);
 #pragma unroll
   for (int pack = 0; pack < Tiles::score_packs; ++pack) {
     Floats factors;
     for (int i = 0; i < pack_size; ++i) factors[i] = 1;
-    if (own_col(pack) < visible) factors = drop(factors, place.element(key_tile, pack));
+    if (sight.has_some_of(pack)) factors = drop(factors, sight.element(place.head, pack));
     for (int i = 0; i < pack_size; ++i) {
-      const bool seen = own_col(pack) + i < visible;
+      const bool seen = sight.has(own_col(pack) + i);
       p[pack][i] = seen ? __expf(p[pack][i] * place.scale - log_sum) : 0;
       d_p[pack][i] = seen ? d_p[pack][i] * factors[i] : 0;
       if (place.key_tiles == 1) delta += p[pack][i] * d_p[pack][i];
@@ -238,12 +190,14 @@ NMT_DEVICE void attend_backward(const AttentionBackward& op, const Place<S>& pla
 }
 
 template <class S>
-__global__ void __launch_bounds__(Tiling<S>::threads, 2) attention_backward(const AttentionBackward op) {
+__global__ void __launch_bounds__(Tiling<S>::threads, 2)
+    attention_backward(const AttentionBackward op, const int block_sentences) {
   if constexpr (can_multiply<S>) {
-    const Place<S>& place = share_place<S>(op.forward, backward_tiles);
-    const unsigned jobs = place.key_tiles == 1 ? 1 : place.key_tiles + place.query_tiles;
+    for (Place<S>& place = place_of_block<S>(op.forward, backward_tiles, block_sentences); place.take_next();) {
+      const unsigned jobs = place.key_tiles == 1 ? 1 : place.key_tiles + place.query_tiles;
 #pragma unroll 1
-    for (unsigned job = blockIdx.y; job < jobs; job += gridDim.y) attend_backward(op, place, job);
+      for (unsigned job = blockIdx.y; job < jobs; job += gridDim.y) attend_backward(op, place, job);
+    }
   }
 }
 
@@ -276,7 +230,9 @@ __global__ void __launch_bounds__(Tiling<S>::threads, 1)
     for (int row = own; row < rows; row += Tiles::threads) *sum_of_row(row) = 0;
 #pragma unroll 1
     for (int64_t sentence = blockIdx.x; sentence < op.forward.spans.rows; sentence += gridDim.x) {
-      const Place<S>& place = share_place<S>(op.forward, backward_tiles, static_cast<int>(sentence), head, 0);
+      Place<S>& place = Place<S>::after(backward_tiles);
+      place.begin(op.forward, static_cast<int>(sentence), 1, head, 0);
+      place.take_next();
       const int key_tiles = place.key_tiles, pairs = place.query_tiles * key_tiles;
 #pragma unroll 1
       for (int pair = 0; pair < pairs; ++pair) {
@@ -303,10 +259,22 @@ void with_tile_type(const Queue& queue, DType type, const Body& body) {
   body(float{});
 }
 
+int64_t blocks_of_a_sentence(const Attention& op) { return op.heads * divide_up(op.q.cols / op.heads, chunk_cols); }
+
+// Enough to fill about two tiles, unless they are too long to share one, or that would leave multiprocessors idle.
+template <class S>
+int block_sentences(const Queue& queue, const Attention& op) {
+  const int64_t keys = std::min<int64_t>(op.most_keys, divide_up(op.k.rows, op.spans.rows));
+  const int64_t length = std::max(divide_up(op.q.rows, op.spans.rows), keys);
+  if (4 * length > 3 * Tiling<S>::rows) return 1;
+  const int64_t spare = divide_up(op.spans.rows * blocks_of_a_sentence(op), 2 * queue.gpu().multiprocessors);
+  return static_cast<int>(std::min<int64_t>({2 * Tiling<S>::rows / length, spare, most_block_sentences}));
+}
+
 // A block takes up to two jobs, as the blocks that a short sentence leaves idle cost time too.
 template <class S>
-Grid attention_grid(const Attention& op, int64_t most_jobs, int tiles) {
-  return {extent(op.spans.rows * op.heads * divide_up(op.q.cols / op.heads, chunk_cols), divide_up(most_jobs, 2)),
+Grid attention_grid(const Attention& op, int sentences, int64_t most_jobs, int tiles) {
+  return {extent(divide_up(op.spans.rows, sentences) * blocks_of_a_sentence(op), divide_up(most_jobs, 2)),
           extent(Tiling<S>::threads), Tiling<S>::shared_bytes(tiles) + int64_t{sizeof(Place<S>)}};
 }
 
@@ -319,18 +287,21 @@ double product_flops(const Attention& op) {
 
 void run(Queue& queue, const Attention& op) {
   with_tile_type(queue, op.q.type, [&]<class S>(S) {
+    const int sentences = block_sentences<S>(queue, op);
     launch(queue,
            {"attention",
             {op.q, op.k, op.v, op.spans, op.dropout.row_keys, op.scoring.bias},
             {op.out, op.log_sums},
             2 * product_flops(op)},
-           attention_grid<S>(op, divide_up(op.most_queries, Tiling<S>::rows), forward_tiles), attention<S>, op);
+           attention_grid<S>(op, sentences, divide_up(op.most_queries, Tiling<S>::rows), forward_tiles), attention<S>,
+           op, sentences);
   });
 }
 
 void run(Queue& queue, const AttentionBackward& op) {
   const Attention& in = op.forward;
   with_tile_type(queue, in.q.type, [&]<class S>(S) {
+    const int sentences = block_sentences<S>(queue, in);
     const int64_t key_tiles = divide_up(in.most_keys, Tiling<S>::rows);
     const int64_t jobs = key_tiles == 1 ? 1 : key_tiles + divide_up(in.most_queries, Tiling<S>::rows);
     launch(queue,
@@ -339,11 +310,11 @@ void run(Queue& queue, const AttentionBackward& op) {
              in.scoring.bias},
             {op.d_q, op.d_k, op.d_v},
             5 * product_flops(in)},
-           attention_grid<S>(in, jobs, backward_tiles), attention_backward<S>, op);
+           attention_grid<S>(in, sentences, jobs, backward_tiles), attention_backward<S>, op, sentences);
     if (!op.d_bias) return;
     const int64_t blocks = std::min(in.spans.rows, divide_up(4 * queue.gpu().multiprocessors, in.heads));
     const Tensor parts = queue.backlog().take_room(blocks, op.d_bias.size());
-    Grid grid = attention_grid<S>(in, 1, backward_tiles);
+    Grid grid = attention_grid<S>(in, 1, 1, backward_tiles);
     grid.blocks = extent(blocks, in.heads);
     launch(queue,
            {"attention_bias_backward",

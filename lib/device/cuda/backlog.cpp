@@ -73,12 +73,7 @@ void Backlog::settle_all() {
 }
 
 // The backlog's own launches list no tensors, so they never lead back here.
-void Backlog::launch_zeros(const Range& range) {
-  const Work work{.name = "zero", .bytes = range.end - range.begin};
-  queue_.begin(work);
-  check(cudaMemsetAsync(range.begin, 0, range.end - range.begin, queue_.stream()), "clear memory");
-  queue_.end(work);
-}
+void Backlog::launch_zeros(const Range& range) { run_zero(queue_, range.begin, range.end - range.begin); }
 
 void Backlog::launch_sums() {
   if (sums_.count > 0) run(queue_, sums_);

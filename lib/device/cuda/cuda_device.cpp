@@ -1,12 +1,15 @@
 // The Device of an NVIDIA GPU, and the plug-in's entry points, which choose the GPU and open it.
 #include <nvtx3/nvToolsExt.h>
 
+#include <cmath>
+#include <cstdio>
 #include <cstdlib>
 
 #include "base/error.h"
+#include "device/cuda/fusion.h"
 #include "device/cuda/kernels.h"
 #include "device/cuda/launch_log.h"
-#include "device/cuda/matmul.h"
+#include "device/cuda/lstm_steps.h"
 #include "device/cuda/nccl_link.h"
 #include "device/cuda/staging.h"
 
@@ -30,12 +33,29 @@ std::unique_ptr<LaunchLog> open_launch_log(const Gpu& gpu) {
   return log;
 }
 
+std::optional<Fusion> demanded_fusion() {
+  const std::string name = variable("NMT_CUDA_FUSE");
+  const std::optional<Fusion> fusion = fusion_named(name);
+  if (!fusion && !name.empty()) fail_usage("NMT_CUDA_FUSE is {}; make it none, relu, bias or both, or unset it", name);
+  return fusion;
+}
+
 class CudaDevice : public Device {
  public:
   CudaDevice(Gpu gpu, DeviceTraits traits, WarningSink warn)
-      : gpu_(std::move(gpu)), traits_(std::move(traits)), multiplier_(queue_, variable("NMT_CUDA_FUSE") != "0", warn) {}
+      : gpu_(std::move(gpu)), traits_(std::move(traits)), multiplier_(queue_, warn) {
+    multiplier_.fusion = demanded_fusion_.value_or(Fusion{});
+    // The log times each launch by itself.
+    if (variable("NMT_CUDA_GRAPHS") != "0" && !log_) queue_.use_graphs(warn);
+  }
 
-  ~CudaDevice() override { drain(); }
+  ~CudaDevice() override {
+    drain();
+    if (!verbose_ && queue_.counts().declined_epilogues + queue_.counts().declined_gemms == 0) return;
+    std::string line = fmt::format("GPU {} counts:", gpu_.index);
+    for (const auto& [name, count] : counts()) line += fmt::format(" {}={}", name, count);
+    std::fprintf(stderr, "%s\n", line.c_str());
+  }
 
   const DeviceTraits& traits() const override { return traits_; }
 
@@ -59,8 +79,10 @@ class CudaDevice : public Device {
         [this]<class Kind>(const Kind& typed) {
           if constexpr (std::is_same_v<Kind, Zero>) {
             queue_.backlog().zero(typed.out);
-          } else if constexpr (std::is_same_v<Kind, Gemm> || std::is_same_v<Kind, ProjectionBackward>) {
+          } else if constexpr (requires { multiplier_.run(typed); }) {
             multiplier_.run(typed);
+          } else if constexpr (std::is_same_v<Kind, LstmSteps> || std::is_same_v<Kind, LstmStepsBackward>) {
+            cuda::run(queue_, multiplier_, typed);
           } else {
             cuda::run(queue_, typed);
           }
@@ -72,11 +94,23 @@ class CudaDevice : public Device {
   Ticket download(void* to, const Tensor& from) override { return staging_.download(to, from); }
 
   void finish(Ticket ticket) override {
+    queue_.flush();
     staging_.finish(ticket);
     if (log_) log_->write_finished();
   }
 
   std::unique_ptr<Link> connect(Peers& peers) override { return make_nccl_link(gpu_, queue_, peers); }
+
+  // The text names the card, so a run that moves to another kind of card is timed again.
+  std::string tune(const TypicalLayer& layer, const std::string& earlier) override {
+    const std::string lead = fmt::format("{}, {}, fused gradients: ", gpu_.name, name_of(layer.type));
+    std::optional<Fusion> chosen = demanded_fusion_;
+    if (!chosen && earlier.starts_with(lead)) chosen = fusion_named(earlier.substr(lead.size()));
+    multiplier_.fusion = chosen ? *chosen : fastest_fusion(layer);
+    return lead + std::string(fusion_name(multiplier_.fusion));
+  }
+
+  std::map<std::string, int64_t> counts() const override { return queue_.counts().by_name(); }
 
   void begin_range(const char* name) override {
     nvtxRangePushA(name);
@@ -85,6 +119,21 @@ class CudaDevice : public Device {
   void end_range() override { nvtxRangePop(); }
 
  private:
+  Fusion fastest_fusion(const TypicalLayer& layer) {
+    Fusion best{false, false};
+    double least = INFINITY;
+    for (const Fusion fusion : {best, {true, false}, {false, true}, {true, true}}) {
+      const double seconds = time_fusion(*this, queue_, multiplier_, layer, fusion);
+      if (verbose_) {
+        const std::string line =
+            fmt::format("fusing {}: {:.1f} microseconds a layer", fusion_name(fusion), seconds * 1e6);
+        std::fprintf(stderr, "GPU %d %s\n", gpu_.index, line.c_str());
+      }
+      if (seconds < least) least = seconds, best = fusion;
+    }
+    return best;
+  }
+
   // cudaFree waits for all streams too, but would go on waiting if the network had failed.
   void drain() noexcept {
     try {
@@ -97,6 +146,8 @@ class CudaDevice : public Device {
 
   Gpu gpu_;
   DeviceTraits traits_;
+  bool verbose_ = variable("NMT_CUDA_VERBOSE") == "1";
+  std::optional<Fusion> demanded_fusion_ = demanded_fusion();
   std::unique_ptr<LaunchLog> log_ = open_launch_log(gpu_);
   Queue queue_{gpu_, /*urgent=*/false, log_.get()};
   Multiplier multiplier_;
@@ -136,6 +187,7 @@ Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
   check(loaded, "load the kernels");
 
   Gpu gpu{.index = index,
+          .name = properties.name,
           .code_capability = code.ptxVersion,
           .multiprocessors = properties.multiProcessorCount,
           .shared_limit = static_cast<int>(std::max(properties.sharedMemPerBlock, properties.sharedMemPerBlockOptin))};
@@ -147,6 +199,9 @@ Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
                       .row_alignment = 64,
                       .lag = 1};
   traits.devices_on_host = count;
+  traits.row_step = 128;  // the rows of a GEMM's tile, so the filler adds no tile
+  traits.batch_elements = 16 << 20;
+  traits.decoding_rows = 6144;  // a step brings 16 bytes of each to the host
   return new CudaDevice(std::move(gpu), std::move(traits), warn);
 }
 

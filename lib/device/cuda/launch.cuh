@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <type_traits>
+#include <utility>
 
 #include "device/cuda/kernels.h"
 #include "device/cuda/pack.cuh"
@@ -20,19 +21,29 @@ struct Grid {
 
 inline dim3 extent(int64_t x, int64_t y = 1) { return {static_cast<unsigned>(x), static_cast<unsigned>(y)}; }
 
+template <class... Arguments, size_t... index>
+cudaError_t start_kernel(const Launch& launch, cudaStream_t stream, std::index_sequence<index...> /*indices*/) {
+  cudaLaunchConfig_t config{};
+  config.gridDim = launch.blocks;
+  config.blockDim = launch.threads;
+  config.dynamicSmemBytes = launch.shared_bytes;
+  config.stream = stream;
+  const Launch::Arguments arguments = launch.arguments();
+  const auto kernel = reinterpret_cast<void (*)(Arguments...)>(const_cast<void*>(launch.kernel));
+  return cudaLaunchKernelEx(&config, kernel, *static_cast<const Arguments*>(arguments[index])...);
+}
+
 template <class... Arguments>
 void launch(Queue& queue, const Work& work, const Grid& grid, void (*kernel)(Arguments...),
             const std::type_identity_t<Arguments>&... arguments) {
-  if (grid.shared_bytes > 48 << 10) queue.raise_shared_limit(reinterpret_cast<const void*>(kernel));
-  cudaLaunchConfig_t config{};
-  config.gridDim = grid.blocks;
-  config.blockDim = grid.threads;
-  config.dynamicSmemBytes = grid.shared_bytes;
-  config.stream = queue.stream();
-  queue.begin(work);
-  const cudaError_t status = cudaLaunchKernelEx(&config, kernel, arguments...);
-  if (status != cudaSuccess) check(status, (std::string("launch ") + work.name).c_str());
-  queue.end(work);
+  Launch made{[name = work.name](const Launch& self, cudaStream_t stream) {
+                check_launch(start_kernel<Arguments...>(self, stream, std::index_sequence_for<Arguments...>()), name);
+              },
+              reinterpret_cast<const void*>(kernel), grid.blocks, grid.threads,
+              static_cast<unsigned>(grid.shared_bytes)};
+  (made.add(arguments), ...);
+  if (grid.shared_bytes > 48 << 10) queue.raise_shared_limit(made.kernel);
+  queue.submit(work, std::move(made));
 }
 
 constexpr int pack_threads = 256;

@@ -4,8 +4,10 @@
 #include <nccl.h>
 
 #include <array>
+#include <chrono>
 #include <deque>
 #include <exception>
+#include <thread>
 #include <utility>
 
 #include "base/error.h"
@@ -26,7 +28,8 @@ struct Nccl {
 
 #define NMT_NCCL_FUNCTION(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find(#name))  // NOLINT
   NMT_NCCL_FUNCTION(ncclGetUniqueId);
-  NMT_NCCL_FUNCTION(ncclCommInitRank);
+  NMT_NCCL_FUNCTION(ncclCommInitRankConfig);
+  NMT_NCCL_FUNCTION(ncclCommFinalize);
   NMT_NCCL_FUNCTION(ncclCommDestroy);
   NMT_NCCL_FUNCTION(ncclCommAbort);
   NMT_NCCL_FUNCTION(ncclCommGetAsyncError);
@@ -51,9 +54,10 @@ class NcclLink : public Link {
       transfers.push_back({Transfer::Way::receive, 0, &id, sizeof id});
     }
     peers.exchange(transfers);
-    ncclComm_t made = nullptr;
-    require(nccl_.ncclCommInitRank(&made, peers.size(), id, peers.rank()), "start");
-    communicator_ = made;
+    // A blocking communicator would wait for a dead rank inside its calls, where no failure can be seen.
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    complete(nccl_.ncclCommInitRankConfig(&communicator_, peers.size(), id, peers.rank(), &config), "start");
     gpu_.watch_link = [this] { watch(); };
     gpu_.drain_link = [this] { queue_.drain(); };
   }
@@ -63,6 +67,7 @@ class NcclLink : public Link {
     try {
       if (std::uncaught_exceptions() == 0 && communicator_ != nullptr) {
         queue_.drain();
+        complete(nccl_.ncclCommFinalize(communicator_), "finish", std::chrono::seconds(20));
         nccl_.ncclCommDestroy(std::exchange(communicator_, nullptr));
       }
     } catch (const Error&) {
@@ -92,10 +97,12 @@ class NcclLink : public Link {
       status = way == Transfer::Way::send
                    ? nccl_.ncclSend(data, bytes, ncclUint8, peer, communicator_, queue_.stream())
                    : nccl_.ncclRecv(data, bytes, ncclUint8, peer, communicator_, queue_.stream());
+      if (status == ncclInProgress) status = ncclSuccess;
       if (status != ncclSuccess) break;
     }
     const ncclResult_t ended = nccl_.ncclGroupEnd();
-    require(status != ncclSuccess ? status : ended, "exchange data");
+    // Only then are the transfers in the stream, ahead of what is put there next.
+    complete(status != ncclSuccess ? status : ended, "exchange data");
   }
 
   // The events are reused in turn. A very old ticket thus stands for a later mark, which only waits longer.
@@ -138,6 +145,20 @@ class NcclLink : public Link {
     fail("NCCL: cannot {}: {}; {}", action, nccl_.ncclGetErrorString(status),
          status == ncclInvalidUsage ? "give each rank a GPU of its own"
                                     : "check the other ranks and NCCL_SOCKET_IFNAME, and set NCCL_DEBUG=WARN for more");
+  }
+
+  // Waits until a call that has returned `status` has done its part on the host. The first group connects the ranks,
+  // and so waits for the slowest; nmt-train's --timeout limits that.
+  void complete(ncclResult_t status, const char* action, std::chrono::seconds patience = std::chrono::hours(24)) {
+    using namespace std::chrono_literals;
+    const auto start = std::chrono::steady_clock::now();
+    while (status == ncclInProgress) {
+      require(nccl_.ncclCommGetAsyncError(communicator_, &status), "read its state");
+      const auto waited = std::chrono::steady_clock::now() - start;
+      if (waited > patience) break;
+      if (waited > 2ms) std::this_thread::sleep_for(100us);
+    }
+    require(status, action);
   }
 
   // A failed network shows nowhere but here. A rank that is giving up for another reason must not wait on it either.

@@ -165,8 +165,10 @@ void run(Queue& queue, const AddNormBackward& op) {
   Backlog& backlog = queue.backlog();
   const dim3 threads = row_threads(op.sum.cols, most_threads);
   const int64_t pitch = round_up(op.sum.cols, 64);
-  const int64_t blocks = std::min(
-      {divide_up(op.sum.rows, threads.y), int64_t{queue.gpu().multiprocessors}, Backlog::room_floats / (3 * pitch)});
+  // NCCL may hold some multiprocessors. Shorter blocks then spread over the others, where whole ones would take twice
+  // as long.
+  const int64_t wanted = (queue.gpu().watch_link ? 4 : 1) * queue.gpu().multiprocessors;
+  const int64_t blocks = std::min({divide_up(op.sum.rows, threads.y), wanted, Backlog::room_floats / (3 * pitch)});
   const Tensor parts = backlog.take_room(blocks, 3 * pitch);
   const bool read_carried = !backlog.take_over_zeros(op.d_carried);
   launch(queue,

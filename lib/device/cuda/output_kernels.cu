@@ -1,35 +1,8 @@
-// Kernels over rows of logits: the training loss with its gradient, and the best candidates for decoding.
-#include <cfloat>
-#include <climits>
-
-#include "device/cuda/launch.cuh"
-#include "device/cuda/reduce.cuh"
+// The training loss, with its gradient.
+#include "device/cuda/logits.cuh"
 
 namespace nmt::device::cuda {
 namespace {
-
-constexpr int most_logit_threads = 512;
-
-dim3 logit_threads(int64_t cols) {
-  return extent(std::min<int64_t>(round_up(divide_up(cols, 4 * pack_size), warp_size), most_logit_threads));
-}
-
-// Of some logits: the largest, and the sum of e^(logit - most).
-struct Powers {
-  float most = -FLT_MAX, total = 0;
-
-  NMT_DEVICE void include(const Floats& x, int count) {
-    const float before = most;
-    for (int i = 0; i < pack_size; ++i) most = i < count ? fmaxf(most, x[i]) : most;
-    total *= __expf(before - most);
-    for (int i = 0; i < pack_size; ++i) total += i < count ? __expf(x[i] - most) : 0;
-  }
-
-  NMT_DEVICE Powers over_block() const {
-    const float top = reduce_x(most, Larger{});
-    return {top, reduce_x(total * __expf(most - top), Plus{})};
-  }
-};
 
 // The formula of CrossEntropy in ops.h. A logit's gradient is p - smoothing / V, less 1 - smoothing at the target.
 // A block takes a row at a time, and keeps its first `kept_cols` in shared memory, so that they are read only once.
@@ -44,6 +17,11 @@ __global__ void __launch_bounds__(most_logit_threads)
   float2 losses{0, 0};
   for (int64_t r = blockIdx.x; r < op.logits.rows; r += gridDim.x) {
     const int target = entry(op.targets, r);
+    if (target < 0) {
+      for (int col = own; present(op.state) && col < cols; col += step) write<T>(op.logits, r, col, cols - col, {});
+      if (present(op.row_nll) && own == 0) *at<float>(op.row_nll, r) = 0;
+      continue;
+    }
     Powers powers;
     float2 sum_and_target{0, 0};
     Pack<T> next = fetch<T>(op.logits, r, own, cols - own);
@@ -61,6 +39,7 @@ __global__ void __launch_bounds__(most_logit_threads)
     const float log_sum = powers.most + logf(powers.total), nll = log_sum - sum_and_target.y;
     losses.x += (1 - op.smoothing) * nll + op.smoothing * log_sum - uniform * sum_and_target.x;
     losses.y += nll;
+    if (present(op.row_nll) && own == 0) *at<float>(op.row_nll, r) = nll;
     if (!present(op.state)) continue;
     const float inverse = 1 / powers.total;
 #pragma unroll 1
@@ -75,46 +54,6 @@ __global__ void __launch_bounds__(most_logit_threads)
   if (sum_blocks(tally, losses)) *at<float>(op.totals, 0, 0) += losses.x, *at<float>(op.totals, 0, 1) += losses.y;
 }
 
-struct Candidate {
-  float logit;
-  int32_t id;
-
-  NMT_DEVICE bool beats(const Candidate& other) const {
-    return logit > other.logit || (logit == other.logit && id < other.id);
-  }
-};
-
-// The formula of TopK in ops.h, a block for each row. Each thread offers the best of its own columns; the block picks
-// one, and only the thread that lost its offer looks for another. NaN ranks last, so the ids are always real ones.
-__global__ void __launch_bounds__(most_logit_threads) top_k(const TopK op) {
-  const int64_t r = blockIdx.x;
-  const int cols = static_cast<int>(op.logits.cols);
-  const int own = static_cast<int>(threadIdx.x) * pack_size, step = static_cast<int>(blockDim.x) * pack_size;
-  Powers powers;
-  for (int col = own; col < cols; col += step) powers.include(read<float>(op.logits, r, col, cols - col), cols - col);
-  powers = powers.over_block();
-  const float log_total = logf(powers.total);
-
-  Candidate picked{INFINITY, -1}, offer = picked;
-  for (int64_t place = 0; place < op.ids.cols; ++place) {
-    if (place > 0 && offer.id == picked.id) {
-      offer = {-INFINITY, INT_MAX};
-      for (int col = own; col < cols; col += step) {
-        const Floats x = read<float>(op.logits, r, col, cols - col);
-        for (int i = 0; i < pack_size; ++i) {
-          const Candidate seen{fmaxf(x[i], -INFINITY), col + i};
-          if (seen.id >= op.first_id && seen.id < cols && picked.beats(seen) && seen.beats(offer)) offer = seen;
-        }
-      }
-    }
-    if (place > 0) picked = reduce_x(offer, [](Candidate a, Candidate b) { return a.beats(b) ? a : b; });
-    if (threadIdx.x != 0) continue;
-    const int32_t id = place > 0 ? picked.id : op.pinned_id;
-    *at<int32_t>(op.ids, r, place) = id;
-    *at<float>(op.log_probs, r, place) = *at<float>(op.logits, r, id) - powers.most - log_total;
-  }
-}
-
 }  // namespace
 
 void run(Queue& queue, const CrossEntropy& op) {
@@ -124,14 +63,14 @@ void run(Queue& queue, const CrossEntropy& op) {
   const int64_t passes = op.state ? 2 * cols + std::max<int64_t>(cols - kept, 0) : cols;
   const int64_t blocks =
       std::min<int64_t>(op.logits.rows, std::min(12 * queue.gpu().multiprocessors, Queue::Tally::most_blocks));
-  launch(queue, {"cross_entropy", {op.targets, op.state}, {op.logits, op.totals}, 0, op.logits.rows * passes * element},
+  launch(queue,
+         {"cross_entropy",
+          {op.targets, op.state},
+          {op.logits, op.totals, op.row_nll},
+          0,
+          op.logits.rows * passes * element},
          {extent(blocks), logit_threads(cols), reduce_x_bytes + kept * element},
          NMT_KERNEL_FOR(op.logits.type, cross_entropy), op, static_cast<int>(kept), queue.tally());
-}
-
-void run(Queue& queue, const TopK& op) {
-  launch(queue, {"top_k", {op.logits}, {op.log_probs, op.ids}},
-         {extent(op.logits.rows), logit_threads(op.logits.cols), reduce_x_bytes}, top_k, op);
 }
 
 }  // namespace nmt::device::cuda

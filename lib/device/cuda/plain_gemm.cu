@@ -1,4 +1,5 @@
-// A slow product for any type, size and alignment. It serves where cuBLASLt has no algorithm, as for bf16 on old cards.
+// What serves where cuBLASLt has no algorithm: a slow GEMM for any type, size and alignment, as for bf16 on old cards,
+// and the epilogue alone.
 #include "device/cuda/launch.cuh"
 
 namespace nmt::device::cuda {
@@ -29,7 +30,21 @@ __global__ void plain_gemm(const Gemm op, const int64_t depth) {
   });
 }
 
+// out = relu?(out + bias).
+__global__ void epilogue(const Gemm op) {
+  for_packs(op.out.rows, op.out.cols, [&](int64_t r, int64_t col, int count) {
+    Floats sum = read_any(op.out, r, col, count);
+    sum += read_any(op.bias, 0, col, count);
+    for (float& value : sum.values) value = op.relu && value < 0 ? 0 : value;
+    write_any(op.out, r, col, count, sum);
+  });
+}
+
 }  // namespace
+
+void run_epilogue(Queue& queue, const Gemm& op) {
+  launch(queue, {"epilogue", {op.out, op.bias}, {op.out}}, pack_grid(queue, op.out.rows, op.out.cols), epilogue, op);
+}
 
 void run_plain_gemm(Queue& queue, const Gemm& op) {
   const int64_t depth = op.transpose_a ? op.a.rows : op.a.cols;

@@ -1,10 +1,34 @@
 #include "device/cuda/queue.h"
 
+#include <utility>
+
 #include "device/cuda/launch_log.h"
 
 namespace nmt::device::cuda {
 
 Queue::Queue(const Gpu& gpu, bool urgent, LaunchLog* log) : gpu_(gpu), log_(log), stream_(make_stream(urgent)) {}
+
+void Queue::submit(const Work& work, Launch launch) {
+  begin(work);
+  if (replayer_) {
+    held_.push_back(std::move(launch));
+  } else {
+    launch.start(launch, stream());
+  }
+  end(work);
+}
+
+void Queue::flush() {
+  if (!replayer_ || held_.empty()) return;
+  std::vector<Launch> run = std::exchange(held_, {});
+  held_.reserve(run.size());
+  replayer_->start(run, stream_.get());
+}
+
+cudaStream_t Queue::stream() {
+  flush();
+  return stream_.get();
+}
 
 void Queue::begin(const Work& work) {
   for (const Tensor& tensor : work.reads) backlog_.settle(tensor);
@@ -13,6 +37,7 @@ void Queue::begin(const Work& work) {
 }
 
 void Queue::end(const Work& work) {
+  ++counts_.launches;
   if (log_ == nullptr) return;
   int64_t listed = 0;
   for (const Tensor& tensor : work.reads) listed += tensor.bytes();

@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "device/cuda/backlog.h"
-#include "device/cuda/runtime.h"
+#include "device/cuda/replayer.h"
 
 namespace nmt::device::cuda {
 
@@ -25,11 +25,20 @@ class Queue {
   // `log` may be null.
   Queue(const Gpu& gpu, bool urgent, LaunchLog* log);
 
-  const Gpu& gpu() const { return gpu_; }
-  cudaStream_t stream() const { return stream_.get(); }
-  Backlog& backlog() { return backlog_; }
+  // From now on submit() holds launches back until the next flush(), so that whole runs of them can be replayed.
+  void use_graphs(WarningSink warn) { replayer_.emplace(counts_, warn); }
 
-  // These two go round a launch.
+  const Gpu& gpu() const { return gpu_; }
+  Backlog& backlog() { return backlog_; }
+  Counts& counts() { return counts_; }
+  const Counts& counts() const { return counts_; }
+
+  void submit(const Work& work, Launch launch);
+  void flush();
+
+  // For work that is not submitted. It flushes, so that such work keeps its place in the order.
+  cudaStream_t stream();
+  // These two go round it.
   void begin(const Work& work);
   void end(const Work& work);
 
@@ -51,6 +60,9 @@ class Queue {
   const Gpu& gpu_;
   LaunchLog* log_;
   Stream stream_;
+  Counts counts_;
+  std::optional<Replayer> replayer_;
+  std::vector<Launch> held_;
   Event drained_ = make_event();
   Backlog backlog_{*this};
   DeviceBytes tally_;

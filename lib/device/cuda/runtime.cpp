@@ -17,6 +17,10 @@ void check(cudaError_t status, const char* action) {
   fail("GPU: cannot {}: {}; {}", action, cudaGetErrorString(status), cure);
 }
 
+void check_launch(cudaError_t status, const char* kernel) {
+  if (status != cudaSuccess) check(status, fmt::format("launch {}", kernel).c_str());
+}
+
 Stream make_stream(bool urgent) {
   int least = 0, greatest = 0;
   check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "read the stream priorities");

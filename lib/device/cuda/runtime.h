@@ -11,6 +11,7 @@ namespace nmt::device::cuda {
 
 // `action` completes "cannot ...".
 void check(cudaError_t status, const char* action);
+void check_launch(cudaError_t status, const char* kernel);
 
 template <class Pointer, auto destroy>
 struct Destroyer {
@@ -34,6 +35,7 @@ double seconds_between(const Event& start, const Event& stop);
 
 struct Gpu {
   int index = 0;
+  std::string name;
   int code_capability = 0;  // that the kernels in use were compiled for: 75 for sm_75
   int multiprocessors = 0;
   int shared_limit = 0;  // bytes a block

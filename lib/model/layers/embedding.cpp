@@ -78,8 +78,10 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, 
   const Tensor table = predicted(pass.weight(output_)), d_x = pass.gradients ? pass.take_like(x) : Tensor{};
   const Arena::Scope scope(pass.arena);
   const int64_t chunk = std::min(x.rows, pass.device.traits().logit_rows);
-  const Tensor room = take_logits(pass, x.type, chunk, table.rows);
-  const Tensor bias = output_bias_ ? pass.take(1, table.rows) : Tensor{};  // a copy, as a GPU needs it aligned
+  // Scores are taken from fp32 logits, as in decoding.
+  const Tensor room = take_logits(pass, objective.token_nll ? DType::f32 : x.type, chunk, table.rows);
+  // A copy, as a GPU needs it aligned.
+  const Tensor bias = output_bias_ ? pass.arena.take(room.type, 1, table.rows) : Tensor{};
   if (bias) pass.run(Copy{bias, pass.weight(output_bias_).col_range(first_output_, table.rows)});
   const uint64_t stamp = chunk < x.rows ? new_stamp() : 0;
   for (int64_t first = 0; first < x.rows; first += chunk) {
@@ -91,7 +93,8 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, 
                           .totals = objective.totals,
                           .state = objective.state,
                           .smoothing = objective.smoothing,
-                          .weight = objective.weight});
+                          .weight = objective.weight,
+                          .row_nll = objective.token_nll ? objective.token_nll.row_range(first, count) : Tensor{}});
     if (!pass.gradients) continue;
     pass.run(Gemm{.out = d_x.row_range(first, count), .a = logits, .b = table, .b_stamp = stamp});
     pass.run(Gemm{

@@ -17,11 +17,13 @@ LstmState LstmState::take(const Pass& pass, int64_t rows, int64_t cols) {
   return {pass.take(rows, cols), pass.arena.take(DType::f32, rows, cols)};
 }
 
-LstmState LstmState::zeros(const Pass& pass, int64_t rows, int64_t cols) {
-  const LstmState state = take(pass, rows, cols);
-  pass.run(Zero{state.h});
-  pass.run(Zero{state.c});
-  return state;
+std::vector<LstmState> LstmState::zeros(const Pass& pass, const TimeSteps& times, int64_t cells, int64_t cols) {
+  const LstmState all = take(pass, cells * times.slot_room(), cols);
+  pass.run(Zero{all.h});
+  pass.run(Zero{all.c});
+  std::vector<LstmState> states(cells);
+  for (int64_t i = 0; i < cells; ++i) states[i] = all.row_range(i * times.slot_room(), times.slots().rows);
+  return states;
 }
 
 void LstmState::copy(const Pass& pass, const Tensor& to_rows, const LstmState& from, const Tensor& from_rows) const {
@@ -37,15 +39,12 @@ LstmLayer::LstmLayer(ParameterLayout& layout, const ModelConfig& config, const s
                                   config.width, {.spread = 1 / std::sqrt(static_cast<float>(config.width))})),
       norm_(layout, norm, config, Param{}) {}
 
-Tensor LstmLayer::side(const Tensor& both, int64_t direction) const {
-  return both.col_range(direction * both.cols / directions(), both.cols / directions());
+Recurrence LstmLayer::recurrence(const Pass& pass, const TimeSteps& times) const {
+  return {&times, directions(), pass.weight(hidden_),
+          gates_, old_c_,       pass.take(directions() * times.slot_room(), 4 * hidden_.cols)};
 }
 
-Tensor LstmLayer::hidden_of(const Tensor& both, int64_t direction) const {
-  return both.row_range(direction * 4 * hidden_.cols, 4 * hidden_.cols);
-}
-
-// One product projects the inputs of all tokens. Only the recurrent product and the cell are left for each step.
+// One GEMM projects the inputs of all tokens. Only the recurrent GEMM and the cell are left for each step.
 Stream LstmLayer::forward(const Pass& pass, const Tokens& tokens, const TimeSteps& times, const Stream& x,
                           std::span<const LstmState> states) {
   pass.need(stage_);
@@ -53,48 +52,34 @@ Stream LstmLayer::forward(const Pass& pass, const Tokens& tokens, const TimeStep
   gates_ = input_.forward(pass, x.input);
   old_h_ = pass.take(tokens.count(), directions() * width);
   old_c_ = pass.arena.take(DType::f32, tokens.count(), directions() * width);
-  const Tensor out = pass.take_like(x.input), recurrent = pass.take(times.slots().rows, 4 * width);
-  const uint64_t stamp = new_stamp();
-  pass.device.run_apart(times.groups(), [&](OpQueue& queue, int group, int /*lane*/) {
-    for (int64_t way = 0; way < directions(); ++way) {
-      for (int64_t index = 0; index < times.steps(group); ++index) {
-        const auto [first, rows] = times.step(group, index, static_cast<TimeSteps::Direction>(way));
-        const auto [h, c] = states[way].row_range(first, rows.rows);
-        const Tensor sums = recurrent.row_range(first, rows.rows);
-        queue.run(Gemm{
-            .out = sums, .a = h, .b = hidden_of(pass.weight(hidden_), way), .transpose_b = true, .b_stamp = stamp});
-        queue.run(LstmCell{h, c, sums, rows, side(gates_, way), side(old_h_, way), side(old_c_, way), out, way > 0});
-      }
-    }
-  });
+  const Tensor out = pass.take_like(x.input);
+  {
+    const Arena::Scope scope(pass.arena);
+    pass.run(LstmSteps{.layer = recurrence(pass, times),
+                       .h = {states.front().h, states.back().h},
+                       .c = {states.front().c, states.back().c},
+                       .old_h = old_h_,
+                       .out = out,
+                       .out_room = directions() == 2 ? pass.take(2 * out.rows, width) : Tensor{}});
+  }
   return norm_.forward(pass, tokens, x.residual, out);
 }
 
-// The steps turn the gates into their gradients. Those of the weights are then products over all tokens.
+// The steps turn the gates into their gradients. Those of the weights are then GEMMs over all tokens.
 void LstmLayer::backward(const Pass& pass, const TimeSteps& times, const Stream& d,
                          std::span<const LstmState> d_states) const {
   const Arena::Scope scope(pass.arena);
-  const Tensor d_recurrent = pass.take(times.slots().rows, 4 * hidden_.cols);
+  const Recurrence layer = recurrence(pass, times);
   norm_.backward(pass, d);
-  const uint64_t stamp = new_stamp();
-  pass.device.run_apart(times.groups(), [&](OpQueue& queue, int group, int /*lane*/) {
-    for (int64_t way = 0; way < directions(); ++way) {
-      for (int64_t index = times.steps(group) - 1; index >= 0; --index) {
-        const auto [first, rows] = times.step(group, index, static_cast<TimeSteps::Direction>(way));
-        const auto [d_h, d_c] = d_states[way].row_range(first, rows.rows);
-        const Tensor d_sums = d_recurrent.row_range(first, rows.rows);
-        queue.run(LstmCellBackward{d_h, d_c, d_sums, rows, side(gates_, way), side(old_c_, way), d.input});
-        queue.run(Gemm{.out = d_h, .a = d_sums, .b = hidden_of(pass.weight(hidden_), way), .b_stamp = stamp});
-      }
-    }
-  });
-  for (int64_t way = 0; way < directions(); ++way) {
-    pass.run(Gemm{.out = hidden_of(pass.gradient(hidden_), way),
-                  .a = side(gates_, way),
-                  .b = side(old_h_, way),
-                  .transpose_a = true,
-                  .accumulate = true});
-  }
+  pass.run(LstmStepsBackward{
+      layer, {d_states.front().h, d_states.back().h}, {d_states.front().c, d_states.back().c}, d.input});
+  const int64_t width = hidden_.cols;
+  const Gemm first{.out = pass.gradient(hidden_).row_range(0, 4 * width),
+                   .a = layer.side(gates_, 0),
+                   .b = layer.side(old_h_, 0),
+                   .transpose_a = true,
+                   .accumulate = true};
+  pass.run(GemmBatch{first, directions(), first.out.size(), 4 * width, width});
   input_.backward(pass, d.input, gates_);
   pass.done(stage_);
 }

@@ -13,7 +13,8 @@ struct LstmState {
   Tensor h, c;  // `c` is fp32
 
   static LstmState take(const Pass& pass, int64_t rows, int64_t cols);
-  static LstmState zeros(const Pass& pass, int64_t rows, int64_t cols);
+  // One for each cell.
+  static std::vector<LstmState> zeros(const Pass& pass, const TimeSteps& times, int64_t cells, int64_t cols);
   LstmState row_range(int64_t first, int64_t count) const {
     return {h.row_range(first, count), c.row_range(first, count)};
   }
@@ -37,10 +38,9 @@ class LstmLayer {
   Stream step(const Pass& pass, const Stream& x, const LstmState& state);
 
  private:
-  int64_t directions() const { return hidden_.rows / (4 * hidden_.cols); }
-  // One direction's part of something that the directions have side by side.
-  Tensor side(const Tensor& both, int64_t direction) const;
-  Tensor hidden_of(const Tensor& both, int64_t direction) const;
+  int32_t directions() const { return static_cast<int32_t>(hidden_.rows / (4 * hidden_.cols)); }
+  // Its room is taken from the pass's arena.
+  Recurrence recurrence(const Pass& pass, const TimeSteps& times) const;
 
   int stage_;
   Linear input_;

@@ -37,9 +37,7 @@ void LstmModel::make_decoder() {
 }
 
 std::vector<LstmState> LstmModel::zero_states(const Pass& pass, const TimeSteps& times, size_t cells) const {
-  std::vector<LstmState> states(cells);
-  for (LstmState& state : states) state = LstmState::zeros(pass, times.slots().rows, config_.width);
-  return states;
+  return LstmState::zeros(pass, times, static_cast<int64_t>(cells), config_.width);
 }
 
 void LstmModel::compute_loss(const Pass& pass, const PackedBatch& batch, const Objective& objective) {

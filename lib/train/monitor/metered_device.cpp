@@ -113,6 +113,9 @@ double gemm_flops(const device::Op& op) {
   if (const auto* one = std::get_if<device::Gemm>(&op)) return flops_of(*one);
   if (const auto* two = std::get_if<device::ProjectionBackward>(&op))
     return flops_of(two->incoming) + flops_of(two->weights);
+  if (const auto* many = std::get_if<device::GemmBatch>(&op)) return many->count * flops_of(many->first);
+  if (const auto* steps = std::get_if<device::LstmSteps>(&op)) return steps->layer.flops();
+  if (const auto* steps = std::get_if<device::LstmStepsBackward>(&op)) return steps->layer.flops();
   return 0;
 }
 

@@ -32,6 +32,10 @@ class MeteredDevice : public device::Device {
   device::Ticket download(void* to, const Tensor& from) override { return inner_->download(to, from); }
   void finish(device::Ticket ticket) override { inner_->finish(ticket); }
   std::unique_ptr<device::Link> connect(device::Peers& peers) override;
+  std::string tune(const device::TypicalLayer& layer, const std::string& earlier) override {
+    return inner_->tune(layer, earlier);
+  }
+  std::map<std::string, int64_t> counts() const override { return inner_->counts(); }
   void begin_range(const char* name) override;
   void end_range() override;
 

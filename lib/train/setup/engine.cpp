@@ -4,6 +4,27 @@
 #include "train/setup/memory_plan.h"
 
 namespace nmt::train {
+namespace {
+
+// Rank 0 chooses, and the others follow it, so that the run has one choice to keep. A device that has none to make
+// leaves that of an earlier job in place.
+void tune_devices(comm::Cluster& cluster, RunSetup& setup, const Devices& devices) {
+  const model::ModelConfig& config = setup.model;
+  const int64_t tokens =
+      std::min(setup.settings->micro_tokens, divide_up(setup.settings->batch_tokens, cluster.size()));
+  const device::TypicalLayer layer{devices.type, tokens, config.width, config.ffn > 0 ? config.ffn : 4 * config.width};
+  std::string chosen;
+  cluster.together([&] {
+    if (cluster.is_root()) chosen = devices.own->tune(layer, setup.state.tuning);
+  });
+  chosen = cluster.broadcast(chosen);
+  cluster.together([&] {
+    if (!cluster.is_root()) devices.own->tune(layer, chosen);
+  });
+  if (!chosen.empty()) setup.state.tuning = chosen;
+}
+
+}  // namespace
 
 Engine::Engine(comm::Cluster& cluster, RunSetup& setup, const Devices& devices,
                const std::function<HostReport()>& report)
@@ -11,6 +32,7 @@ Engine::Engine(comm::Cluster& cluster, RunSetup& setup, const Devices& devices,
   begin_step("allocating memory");
   device::Device& device = *devices.own;
   plan_memory(cluster, setup, devices, *model);
+  tune_devices(cluster, setup, devices);
   cluster.together(
       [&] { replica = std::make_unique<Replica>(device, *model, devices.type, setup.settings->micro_tokens); });
   cluster.guard([&] {

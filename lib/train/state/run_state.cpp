@@ -47,7 +47,8 @@ Fields RunState::to_fields() const {
   Fields fields{{"data", data_fingerprint},
                 {"valid", valid_fingerprint},
                 {"chosen", join_list(chosen_settings)},
-                {"devices", devices}};
+                {"devices", devices},
+                {"tuning", tuning}};
   for_each_number(*this, [&](const char* name, auto value) { fields[name] = field_text(static_cast<double>(value)); });
   std::vector<std::string> merits;
   merits.reserve(best_merits.size());
@@ -62,7 +63,8 @@ RunState RunState::from_fields(Fields fields) {
   RunState state{.data_fingerprint = text_field(fields, "data"),
                  .valid_fingerprint = text_field(fields, "valid"),
                  .chosen_settings = split_list(fields["chosen"]),
-                 .devices = fields["devices"]};
+                 .devices = fields["devices"],
+                 .tuning = fields["tuning"]};
   for_each_number(state, [&]<class T>(const char* name, T& value) {
     const double stored = number_field(fields, name);
     const double most =

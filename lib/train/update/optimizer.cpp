@@ -11,28 +11,45 @@ constexpr float muon_momentum = 0.95F;
 // Beside Muon, what Adam trains does better at a higher rate.
 constexpr float adam_boost = 2;
 
-struct MuonShapes {
+std::vector<model::Param> muon_matrices(const Settings& settings, const model::ParameterLayout& layout) {
   std::vector<model::Param> matrices;
-  int64_t elements = 0, side = 0;  // the most of any matrix, and the longest of their shorter sides
+  for (const model::NamedParam& tensor : layout.tensors()) {
+    if (tensor.role == model::Role::matrix && settings.optimizer == OptimizerKind::muon)
+      matrices.push_back({tensor.offset, tensor.rows, tensor.cols});
+  }
+  return matrices;
+}
+
+using ByShape = std::map<std::pair<int64_t, int64_t>, std::vector<model::Param>>;
+
+ByShape by_shape(std::span<const model::Param> matrices) {
+  ByShape alike;
+  for (const model::Param& matrix : matrices) alike[{matrix.rows, matrix.cols}].push_back(matrix);
+  return alike;
+}
+
+// The most that any batch of matrices needs of a MuonRoom.
+struct RoomSize {
+  int64_t elements = 0, square_elements = 0, count = 0;
 };
 
-MuonShapes muon_shapes(const Settings& settings, const model::ParameterLayout& layout) {
-  MuonShapes shapes;
-  for (const model::NamedParam& tensor : layout.tensors()) {
-    if (tensor.role != model::Role::matrix || settings.optimizer != OptimizerKind::muon) continue;
-    shapes.matrices.push_back({tensor.offset, tensor.rows, tensor.cols});
-    shapes.elements = std::max(shapes.elements, tensor.size());
-    shapes.side = std::max(shapes.side, std::min(tensor.rows, tensor.cols));
+RoomSize room_size(std::span<const model::Param> matrices, const device::DeviceTraits& traits) {
+  RoomSize most;
+  for (const auto& [shape, alike] : by_shape(matrices)) {
+    const int64_t size = alike.front().size(), side = std::min(shape.first, shape.second);
+    const int64_t count = std::clamp<int64_t>(traits.batch_elements / size, 1, std::ssize(alike));
+    most = {std::max(most.elements, count * size), std::max(most.square_elements, count * side * side),
+            std::max(most.count, count)};
   }
-  return shapes;
+  return most;
 }
 
 }  // namespace
 
 int64_t optimizer_room_bytes(const Settings& settings, const device::DeviceTraits& traits,
                              const model::ParameterLayout& layout) {
-  const MuonShapes shapes = muon_shapes(settings, layout);
-  return 2 * (shapes.elements + shapes.side * shapes.side) * device::size_of(DType::f32) * traits.lanes;
+  const RoomSize room = room_size(muon_matrices(settings, layout), traits);
+  return 2 * (room.elements + room.square_elements) * device::size_of(DType::f32) * traits.lanes;
 }
 
 OptimizerSlice OptimizerSlice::part(int64_t from, int64_t size) const {
@@ -42,9 +59,7 @@ OptimizerSlice OptimizerSlice::part(int64_t from, int64_t size) const {
 
 Optimizer::Optimizer(const Settings& settings, device::Device& device, const model::ParameterLayout& layout,
                      DType precision, const Tensor& state)
-    : settings_(settings), device_(device), state_(state) {
-  const MuonShapes shapes = muon_shapes(settings, layout);
-  matrices_ = shapes.matrices;
+    : settings_(settings), device_(device), matrices_(muon_matrices(settings, layout)), state_(state) {
   if (matrices_.empty()) return;
   model::Role last_role = model::Role::matrix;
   for (const model::NamedParam& tensor : layout.tensors()) {
@@ -55,39 +70,82 @@ Optimizer::Optimizer(const Settings& settings, device::Device& device, const mod
   }
   // A raw gradient is too small for fp16.
   const DType type = precision == DType::f16 ? DType::f32 : precision;
+  const RoomSize room = room_size(matrices_, device.traits());
   for (int lane = 0; lane < device.traits().lanes; ++lane)
-    rooms_.emplace_back(device, type, shapes.elements, shapes.side);
+    rooms_.emplace_back(device, type, room.elements, room.square_elements, room.count);
 }
 
 void Optimizer::step(const OptimizerSlice& slice, float rate) {
   if (matrices_.empty()) return adam(slice, rate, settings_.weight_decay);
-  const int64_t end = slice.offset + slice.master.cols;
-  for (const AdamRun& run : adam_runs_) {
-    const int64_t begin = std::max(run.begin, slice.offset), size = std::min(run.end, end) - begin;
-    // An embedding shrinks as fast as the matrices do. The vectors do not shrink.
-    const float decay = run.role == model::Role::embedding ? settings_.weight_decay / adam_boost : 0;
-    if (size > 0) adam(slice.part(begin, size), rate * adam_boost, decay);
-  }
-  const auto from = [this](int64_t at) { return std::ranges::lower_bound(matrices_, at, {}, &model::Param::offset); };
-  const std::span<const model::Param> own(from(slice.offset), from(end));
-  device_.run_apart(static_cast<int>(own.size()), [&](device::OpQueue& queue, int index, int lane) {
-    muon(queue, rooms_[lane], slice.part(own[index].offset, own[index].size()), own[index], rate);
+  const Batches& own = batches_of(slice);
+  // An embedding shrinks as fast as the matrices do. The vectors do not shrink.
+  for (const Batch& batch : own.embeddings)
+    adam(batch.within(slice), rate * adam_boost, settings_.weight_decay / adam_boost, batch.runs);
+  for (const Batch& batch : own.vectors) adam(batch.within(slice), rate * adam_boost, 0, batch.runs);
+  device_.run_apart(static_cast<int>(own.matrices.size()), [&](device::OpQueue& queue, int index, int lane) {
+    muon(queue, rooms_[lane], own.matrices[index].within(slice), own.matrices[index], rate);
   });
 }
 
-void Optimizer::adam(const OptimizerSlice& slice, float rate, float decay) const {
+// A rank has the same slices in every update.
+const Optimizer::Batches& Optimizer::batches_of(const OptimizerSlice& slice) {
+  const int64_t end = slice.offset + slice.master.cols;
+  const auto [found, is_new] = batches_.try_emplace({slice.offset, end});
+  Batches& own = found->second;
+  if (!is_new) return own;
+  std::vector<model::Param> embeddings, vectors;
+  for (const AdamRun& run : adam_runs_) {
+    const int64_t begin = std::max(run.begin, slice.offset), size = std::min(run.end, end) - begin;
+    if (size > 0) (run.role == model::Role::embedding ? embeddings : vectors).push_back({begin, 1, size});
+  }
+  add_batches(own.embeddings, embeddings);
+  add_batches(own.vectors, vectors);
+  const auto from = [this](int64_t at) { return std::ranges::lower_bound(matrices_, at, {}, &model::Param::offset); };
+  for (const auto& [shape, alike] : by_shape({from(slice.offset), from(end)})) add_batches(own.matrices, alike);
+  // The largest first, so that lanes finish together.
+  std::ranges::stable_sort(own.matrices, std::greater(), [](const Batch& batch) { return batch.first.size(); });
+  return own;
+}
+
+void Optimizer::add_batches(std::vector<Batch>& batches, std::span<const model::Param> params) const {
+  while (!params.empty()) {
+    Batch batch{params.front()};
+    std::vector<int32_t> list;
+    for (const model::Param& param : params) {
+      const int64_t longest = std::max(batch.runs.longest, param.size()), start = param.offset - batch.first.offset;
+      const bool fits = (batch.count + 1) * longest <= device_.traits().batch_elements && start + longest <= INT32_MAX;
+      if (batch.count > 0 && !fits) break;
+      list.insert(list.end(), {static_cast<int32_t>(start), static_cast<int32_t>(param.size())});
+      batch.runs.longest = longest;
+      batch.end = param.offset + param.size();
+      ++batch.count;
+    }
+    if (batch.count > 1) {
+      batch.list = device_.allocate(4 * std::ssize(list));
+      batch.runs.list = Tensor::dense(batch.list.get(), DType::i32, batch.count, 2);
+      device_.upload(batch.runs.list, list.data());
+    }
+    params = params.subspan(batch.count);
+    batches.push_back(std::move(batch));
+  }
+}
+
+void Optimizer::adam(const OptimizerSlice& slice, float rate, float decay, const device::Runs& runs) const {
   device_.run(device::AdamW{slice.weights, slice.master, slice.m, slice.v, slice.gradient, state_, rate,
-                            settings_.beta1, settings_.beta2, settings_.epsilon, decay});
+                            settings_.beta1, settings_.beta2, settings_.epsilon, decay, runs});
 }
 
 // The step is scaled to a mean square like Adam's (Liu et al. 2025), so that one rate serves both.
-void Optimizer::muon(device::OpQueue& queue, const MuonRoom& room, const OptimizerSlice& slice,
-                     const model::Param& shape, float rate) const {
+void Optimizer::muon(device::OpQueue& queue, const MuonRoom& room, const OptimizerSlice& slice, const Batch& batch,
+                     float rate) const {
+  const model::Param& shape = batch.first;
   const float scale = 0.2F * std::sqrt(static_cast<float>(std::max(shape.rows, shape.cols)));
-  queue.run(device::Momentum{room.matrices.view(0, 1, shape.size()), slice.m, slice.gradient, state_, muon_momentum});
-  const Tensor direction = orthogonalise(queue, room, room.matrices.view(0, shape.rows, shape.cols));
-  queue.run(device::Descend{slice.weights, slice.master, direction.view(0, 1, shape.size()), state_, rate * scale,
-                            1 - rate * settings_.weight_decay});
+  const Tensor stack = room.matrices.view(0, batch.count * shape.rows, shape.cols);
+  queue.run(device::Momentum{stack.view(0, batch.count, shape.size()), slice.m, slice.gradient, state_, muon_momentum,
+                             batch.runs});
+  const Tensor direction = orthogonalise(queue, room, stack, batch.count).view(0, batch.count, shape.size());
+  queue.run(device::Descend{slice.weights, slice.master, direction, state_, rate * scale,
+                            1 - rate * settings_.weight_decay, batch.runs});
 }
 
 }  // namespace nmt::train

@@ -2,6 +2,8 @@
 // inside the model and AdamW for the embedding and the vectors.
 #pragma once
 
+#include <map>
+
 #include "device/device.h"
 #include "model/parameters.h"
 #include "train/settings/settings.h"
@@ -36,8 +38,25 @@ class Optimizer {
     model::Role role;
   };
 
-  void adam(const OptimizerSlice& slice, float rate, float decay) const;
-  void muon(device::OpQueue& queue, const MuonRoom& room, const OptimizerSlice& slice, const model::Param& shape,
+  // Parameters that go through each op together. Matrices among them have one shape.
+  struct Batch {
+    model::Param first;
+    int64_t end;  // of the last
+    int32_t count;
+    device::Runs runs;  // counted from the first; absent for one alone
+    device::Memory list;
+
+    OptimizerSlice within(const OptimizerSlice& slice) const { return slice.part(first.offset, end - first.offset); }
+  };
+  // All that lies in one slice.
+  struct Batches {
+    std::vector<Batch> embeddings, vectors, matrices;
+  };
+
+  const Batches& batches_of(const OptimizerSlice& slice);
+  void add_batches(std::vector<Batch>& batches, std::span<const model::Param> params) const;
+  void adam(const OptimizerSlice& slice, float rate, float decay, const device::Runs& runs = {}) const;
+  void muon(device::OpQueue& queue, const MuonRoom& room, const OptimizerSlice& slice, const Batch& batch,
             float rate) const;
 
   const Settings& settings_;
@@ -45,7 +64,8 @@ class Optimizer {
   // With Muon, all in order:
   std::vector<model::Param> matrices_;
   std::vector<AdamRun> adam_runs_;
-  std::vector<MuonRoom> rooms_;  // one for each lane
+  std::vector<MuonRoom> rooms_;                             // one for each lane
+  std::map<std::pair<int64_t, int64_t>, Batches> batches_;  // by the slice's offset and end
   Tensor state_;
 };
 

@@ -41,7 +41,8 @@ corpus::PairCost pair_cost(const model::ModelConfig& config) {
 // Memory follows the counts of tokens and sentences, so the most is taken by a full micro-batch of empty sentences.
 int64_t activation_bytes(model::Model& model, const device::DeviceTraits& traits, DType precision,
                          int64_t micro_tokens) {
-  const std::vector<model::Example> examples(std::max<int64_t>(micro_tokens, model.config().max_length + 1));
+  std::vector<model::Example> examples(std::max<int64_t>(micro_tokens, model.config().max_length + 1));
+  model::add_filler(examples, traits.row_step);
   return device::Arena::measure(traits, [&](device::Device& dry, device::Arena& arena) {
     const device::DeviceBuffer weights = dry.buffer(precision, 1, model.layout().size());
     const device::DeviceBuffer gradients = dry.buffer(DType::f32, 1, model.layout().size());
@@ -87,6 +88,7 @@ void Replica::run_micro_batches(const Work& work, const Tensor& gradients, model
     for (size_t i = first; i < end; ++i) {
       examples_.push_back({work.pairs[i].source, work.pairs[i].target, mix(work.update_key, work.first_index + i)});
     }
+    model::add_filler(examples_, device_.traits().row_step);
     const bool last = end == work.pairs.size();
     const model::Pass pass{device_,   arena_,       weights_,
                            gradients, work.dropout, last || listener == nullptr ? listener : &weights_only};
