@@ -1,7 +1,7 @@
 # Builds the CUDA back end against the simulator, which needs the CUDA and NCCL headers, MPI and Boost.Context.
 #   gpu-sim             build/gpu-sim/libnmt-cuda.so
 #   test-gpu-sim-build  all that tests/cli/cuda*.bats need, or nothing where the simulator cannot be built
-#   gpu-count           the launches of one `big` update, and their bound on an H100's speed
+#   gpu-count           the launches of one update of each preset
 #   lint-cuda           clang-tidy on the back end and the simulator
 .PHONY: gpu-sim gpu-count lint-cuda test-gpu-sim-build
 
@@ -48,9 +48,9 @@ $(SIM)/planted-faults: $(SIM)/sanitized/planted_faults.o $(SIM_CORE) $(BUILD)/li
 
 gpu-sim: $(SIM)/libnmt-cuda.so
 test-gpu-sim-build: all gpu-sim $(SIM)/sanitized/libnmt-cuda.so $(SIM)/planted-faults $(BUILD)/unit-tests \
-  $(BUILD)/time-updates
+  gpu-check-bundle
 
-gpu-count: gpu-sim $(BUILD)/time-updates
+gpu-count: gpu-sim $(BIN)/nmt-train $(BIN)/nmt-shard
 	@tests/gpu/count.sh
 
 lint-cuda:

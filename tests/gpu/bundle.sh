@@ -1,27 +1,50 @@
 #!/usr/bin/env bash
-# Packs gpu-check.sh with its programs, and with all their libraries but those of CUDA and of the C library.
+# Packs check.sh with its programs, and with all their libraries but CUDA's.
 #
-#   tests/gpu/bundle.sh FOLDER ARCHIVE
+#   tests/gpu/bundle.sh ARCHIVE PLUGIN PROGRAM...
 #
-# FOLDER has a bin/ of programs that were built without MPI. `make gpu-check-bundle` makes it, and runs this.
+# The programs were built without MPI. `make gpu-check-bundle` builds them, and runs this. $PAIRS names text to pack too.
 set -euo pipefail
-here=$(cd "$(dirname "$0")" && pwd)
+root=$(cd "$(dirname "$0")/../.." && pwd)
+archive=$1 plugin=$2 programs=("${@:3}")
+most_bytes=28000000
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 top=$stage/gpu-check
-mkdir -p "$top"/{bin,lib,tests/gpu}
-cp "$1"/bin/* "$top/bin"
-strip "$top"/bin/*
-ldd "$top"/bin/* | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|cu[a-zA-Z]*)\.so/ { print $3 }' | sort -u |
-  xargs cp --dereference --target-directory "$top/lib"
-cp "$here/check.sh" "$top/tests/gpu"
-cp "$here/launches.awk" "$top/tests/gpu"
-cat >"$top/run" <<'SCRIPT'
+mkdir -p "$top"/{bin,libexec,lib,libc,tests/gpu,tests/peers}
+
+strip -o "$top/bin/libnmt-cuda.so" "$plugin"
+readelf -d "$plugin" | grep -o 'libcublasLt[^]]*' >"$top/cublas-name"
+loader=$(readelf -l "${programs[0]}" | sed -n 's/.*interpreter: \(.*\)]/\1/p')
+cp --dereference "$loader" "$top/libc/ld.so"
+# The driver and cuBLASLt ask for the last three, which must be of the same C library.
+libc=$(ldd "${programs[0]}" | awk '$1 == "libc.so.6" { print $3 }')
+cp --dereference "${libc%/*}"/lib{c.so.6,m.so.6,dl.so.2,rt.so.1,pthread.so.0} "$top/libc"
+ldd "${programs[@]}" "$plugin" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|cublas[a-zA-Z]*)\.so/ { print $3 }' |
+  sort -u | xargs cp --dereference --target-directory "$top/lib"
+
+# Only our own programs get our libraries, which might not suit the host's shell or Python.
+for program in "${programs[@]}"; do
+  strip -o "$top/libexec/${program##*/}" "$program"
+  cat >"$top/bin/${program##*/}" <<'SCRIPT'
 #!/bin/sh
-top=$(cd "$(dirname "$0")" && pwd)
-LD_LIBRARY_PATH=$top/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} exec "$top/tests/gpu/check.sh" "$@"
+top=${0%/*}/..
+program=$top/libexec/${0##*/}
+path=$top/lib${GPU_CHECK_CUDA_PATH:+:$GPU_CHECK_CUDA_PATH}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+[ -z "$GPU_CHECK_OWN_LIBC" ] || exec "$top/libc/ld.so" --library-path "$top/libc:$path" "$program" "$@"
+LD_LIBRARY_PATH=$path exec "$program" "$@"
 SCRIPT
-chmod +x "$top/run"
-tar -C "$stage" -czf "$2.part" gpu-check
-mv "$2.part" "$2"
-echo "$2: $(du -m "$2" | cut -f 1) MB; unpack it, and start gpu-check/run"
+  chmod +x "$top/bin/${program##*/}"
+done
+
+cp "$root"/tests/gpu/{check.sh,steps.sh,common.bash,launches.awk} "$top/tests/gpu"
+cp "$root"/tests/peers/torch_{gpu_speed,models}.py "$top/tests/peers"
+cp -r "$root/tests/fixtures" "$top/tests"
+cp "$root/tests/gpu/run.sh" "$top/run"
+[[ -z ${PAIRS-} ]] || cp "$PAIRS" "$top/pairs.tsv"
+
+tar -C "$stage" -czf "$stage/packed" gpu-check
+bytes=$(stat -c %s "$stage/packed")
+((bytes <= most_bytes)) || { echo "bundle.sh: the kit has $bytes bytes, over $most_bytes; pack less text, or fewer CUDA_ARCHS" >&2 && exit 1; }
+mv "$stage/packed" "$archive"
+echo "$archive: $((bytes / 1000000)).$((bytes / 100000 % 10)) MB; unpack it, and start gpu-check/run RESULTS"

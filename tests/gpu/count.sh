@@ -1,12 +1,25 @@
 #!/usr/bin/env bash
-# Counts the launches of one update without running them, and prints the bound that they put on an H100's speed.
+# Counts the launches of one update of each preset: the real nmt-train, on a simulated H100 that does not run them.
 #
-#   tests/gpu/count.sh [base|big [pre|post]]
+#   tests/gpu/count.sh [PRESET [pre|post]]
 #
-# `make gpu-count` builds what it needs. Each launch's FLOPs and bytes are left in build/gpu-count.tsv.
+# `make gpu-count` builds what it needs. It prints a table by kernel, and then `launches PRESET COUNT`. Copies to and from
+# the host count as launches, and so does each kernel of a graph.
 set -euo pipefail
-cd "$(dirname "$0")/../.."
-log=${NMT_CUDA_LAUNCH_LOG:-build/gpu-count.tsv}
-NMT_CUDA_PLUGIN=build/gpu-sim/libnmt-cuda.so NMT_CUDA_LAUNCH_LOG=$log NMT_SIM_COUNT_ONLY=1 NMT_SIM_MULTIPROCESSORS=132 \
-  build/time-updates "${1:-big}" "${2:-pre}" 0
-awk -f tests/gpu/launches.awk "$log"
+[[ ${1-} != --help ]] || { sed -n '2,/^set/s/^# \?//p' "$0"; exit; }
+root=$(cd "$(dirname "$0")/../.." && pwd)
+source "$root/tests/gpu/common.bash"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+PATH=$root/bin:$PATH
+export NMT_CUDA_PLUGIN=$root/build/gpu-sim/libnmt-cuda.so NMT_SIM_COUNT_ONLY=1 NMT_SIM_MULTIPROCESSORS=132
+
+for preset in ${1:-tiny lstm base big}; do
+  shards=shards-$(vocabulary_of "$preset")
+  {
+    [[ -d $shards ]] || made_up_pairs 4000 "${shards#*-}" | nmt-shard -o "$shards"
+    log_launches launches.tsv --data "$shards" --arch "$preset" --norm "${2:-pre}"
+  } 2>said || { cat said >&2 && exit 1; }
+  launch_table launches.tsv | awk -v preset="$preset" '{ print } $1 == "all" { print "launches", preset, $2 "\n" }'
+done

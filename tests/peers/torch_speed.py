@@ -5,128 +5,15 @@ Padding is not counted. Its LSTMs run over the padding too, which oneDNN does fa
 """
 
 import argparse
-import math
 import random
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import sentencepiece
 import torch
-import torch.nn.functional as F
-from torch import Tensor, nn
+from torch_models import EOS, PAD, SIZES, batches, make_model
 
-SIZES = {"tiny": (4, 128, 256, 4), "small": (3, 256, 1024, 4), "base": (6, 512, 2048, 8)}
-LSTM_SIZE = (2, 2, 128, 256, 2)
-PAD, EOS, DROPOUT, BATCH_TOKENS = 1, 2, 0.1, 4096
-Pair = tuple[list[int], list[int]]
-
-
-def feed_forward(width: int, ffn: int) -> nn.Module:
-    layers = nn.LayerNorm(width), nn.Linear(width, ffn), nn.ReLU(), nn.Linear(ffn, width), nn.Dropout(DROPOUT)
-    return nn.Sequential(*layers)
-
-
-def smoothed_loss(x: Tensor, table: Tensor, target: Tensor) -> Tensor:
-    return F.cross_entropy(x.flatten(0, 1) @ table.T, target[:, 1:].flatten(), ignore_index=PAD, label_smoothing=0.1)
-
-
-class Attention(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.norm, self.q = nn.LayerNorm(width), nn.Linear(width, width)
-        self.kv, self.out = nn.Linear(width, 2 * width), nn.Linear(width, width)
-
-    def forward(self, x: Tensor, memory: Tensor | None = None, mask: Tensor | None = None) -> Tensor:
-        h = self.norm(x)
-        k, v = self.kv(h if memory is None else memory).chunk(2, -1)
-        q, k, v = (t.unflatten(-1, (self.heads, -1)).transpose(1, 2) for t in (self.q(h), k, v))
-        with torch.autocast("cpu", enabled=False):  # The bf16 kernel is slower on short sentences.
-            y = F.scaled_dot_product_attention(q.float(), k.float(), v.float(), mask, is_causal=mask is None)
-        return x + F.dropout(self.out(y.transpose(1, 2).flatten(2)), DROPOUT)
-
-
-class Layer(nn.Module):
-    def __init__(self, width: int, ffn: int, heads: int, decoder: bool) -> None:
-        super().__init__()
-        self.own, self.cross = Attention(width, heads), Attention(width, heads) if decoder else None
-        self.ffn = feed_forward(width, ffn)
-
-    def forward(self, x: Tensor, mask: Tensor, memory: Tensor | None = None) -> Tensor:
-        x = self.cross(self.own(x), memory, mask) if self.cross else self.own(x, None, mask)
-        return x + self.ffn(x)
-
-
-class Transformer(nn.Module):
-    def __init__(self, vocabulary: int, layers: int, width: int, ffn: int, heads: int) -> None:
-        super().__init__()
-        self.table = nn.Parameter(torch.randn(vocabulary, width) * width**-0.5)
-        self.encoder = nn.ModuleList(Layer(width, ffn, heads, False) for _ in range(layers))
-        self.decoder = nn.ModuleList(Layer(width, ffn, heads, True) for _ in range(layers))
-        self.encoder_norm, self.decoder_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        angle = torch.arange(1024)[:, None] * 1e4 ** (-torch.arange(width // 2) / (width // 2))
-        self.position = torch.cat([angle.sin(), angle.cos()], 1)
-
-    def embed(self, ids: Tensor) -> Tensor:
-        scaled = F.embedding(ids, self.table) * math.sqrt(self.table.shape[1])
-        return F.dropout(scaled + self.position[: ids.shape[1]], DROPOUT)
-
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        memory, mask = self.embed(source), (source != PAD)[:, None, None]
-        for layer in self.encoder:
-            memory = layer(memory, mask)
-        memory, x = self.encoder_norm(memory), self.embed(target[:, :-1])
-        for layer in self.decoder:
-            x = layer(x, mask, memory)
-        return smoothed_loss(self.decoder_norm(x), self.table, target)
-
-
-class Recurrent(nn.Module):
-    def __init__(self, vocabulary: int, encoder: int, decoder: int, width: int, ffn: int, heads: int) -> None:
-        super().__init__()
-        self.table = nn.Parameter(torch.randn(vocabulary, width) * width**-0.5)
-        self.encoder = nn.ModuleList(
-            nn.LSTM(width, width, batch_first=True, bidirectional=True) for _ in range(encoder)
-        )
-        self.decoder = nn.ModuleList(nn.LSTM(width, width, batch_first=True) for _ in range(decoder))
-        self.attentions = nn.ModuleList(Attention(width, heads) for _ in range(decoder))
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(encoder + decoder + 2))
-        self.readout = feed_forward(width, ffn)
-
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
-        scale, norms, states = math.sqrt(self.table.shape[1]), iter(self.norms), []
-        memory, x = (F.dropout(F.embedding(ids, self.table) * scale, DROPOUT) for ids in (source, target[:, :-1]))
-        for lstm in self.encoder:
-            out, (h, c) = lstm(next(norms)(memory))
-            forward, backward = out.chunk(2, -1)
-            memory = memory + F.dropout(forward + backward, DROPOUT)
-            states += [(h[:1], c[:1]), (h[1:], c[1:])]
-        memory, mask = next(norms)(memory), (source != PAD)[:, None, None]
-        for lstm, attention, state in zip(self.decoder, self.attentions, states):
-            x = attention(x + F.dropout(lstm(next(norms)(x), state)[0], DROPOUT), memory, mask)
-        return smoothed_loss(next(norms)(x + self.readout(x)), self.table, target)
-
-
-def padded(rows: list[list[int]]) -> Tensor:
-    longest = max(map(len, rows))
-    return torch.tensor([row + [PAD] * (longest - len(row)) for row in rows])
-
-
-def length(pair: Pair) -> int:
-    return max(len(pair[0]), len(pair[1]) - 1)
-
-
-def batches(pairs: list[Pair]) -> Iterator[tuple[Tensor, Tensor]]:
-    epoch: list[list[Pair]] = [[]]
-    for pair in sorted(pairs, key=length):
-        if length(pair) * (len(epoch[-1]) + 1) > BATCH_TOKENS:
-            epoch.append([])
-        epoch[-1].append(pair)
-    while True:
-        random.shuffle(epoch)
-        for batch in epoch:
-            yield padded([source for source, _ in batch]), padded([target for _, target in batch])
+BATCH_TOKENS = 4096
 
 
 def main() -> None:
@@ -144,13 +31,12 @@ def main() -> None:
     with open(arguments.pairs, encoding="utf-8", newline="\n") as lines:
         sides = pieces.encode([side for line in lines for side in line.rstrip("\n").split("\t")])
     pairs = [(source + [EOS], [EOS] + target + [EOS]) for source, target in zip(sides[::2], sides[1::2])]
-    size = SIZES.get(arguments.arch)
-    model = Transformer(len(pieces), *size) if size else Recurrent(len(pieces), *LSTM_SIZE)
+    model = make_model(arguments.arch, len(pieces))
     has_bf16 = "bf16" in Path("/proc/cpuinfo").read_text(encoding="utf-8")
     optimizer = torch.optim.AdamW(model.parameters(), 1e-3, (0.9, 0.98), weight_decay=0.0, fused=True)
 
     seconds, tokens = 0.0, 0
-    for update, (source, target) in zip(range(-arguments.warm_up, arguments.updates), batches(pairs)):
+    for update, (source, target) in zip(range(-arguments.warm_up, arguments.updates), batches(pairs, BATCH_TOKENS)):
         start = time.perf_counter()
         with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16):
             loss = model(source, target)

@@ -1,6 +1,7 @@
 # Builds bin/libnmt-cuda.so where nvcc is found.
 #   CUDA_ARCHS  compute capabilities to compile for; the last also goes in as PTX, for newer cards
 #   gpu-check, gpu-check-bundle  test and measure a real GPU; pack that for another machine
+#   gpu-compile-all              compile for every card that users have, with CUDA 12 and 13, and look for spills
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 CUDA ?= $(if $(NVCC),1,0)
 CUDA_ARCHS ?= 75 80 90
@@ -8,11 +9,12 @@ CUDA_ARCHS ?= 75 80 90
 CUDA_ONLY_WITH_GPU := $(if $(wildcard /dev/nvidia[0-9]* /usr/lib/wsl/lib/libcuda.so.1),,CUDA=0)
 
 # The tools load only a plug-in that was built from the same interface.
-DEVICE_HEADERS := $(addprefix lib/device/,device.h link.h open_device.h ops.h plugin.h scalar_rules.h tensor.h)
+DEVICE_HEADERS := $(addprefix lib/device/,device.h draw_rules.h link.h open_device.h ops.h plugin.h scalar_rules.h \
+  tensor.h timetable.h)
 INTERFACE_FLAG := -DNMT_DEVICE_INTERFACE='"$(VERSION)-$(firstword $(shell cat $(DEVICE_HEADERS) | cksum))"'
 $(BUILD)/lib/device/open_device.o: ALL_CXXFLAGS += $(INTERFACE_FLAG)
 
-.PHONY: gpu-check gpu-check-bundle
+.PHONY: gpu-check gpu-check-bundle gpu-compile-all
 
 ifeq ($(CUDA),1)
 CUDA_ROOT := $(abspath $(dir $(realpath $(NVCC)))..)
@@ -54,29 +56,27 @@ $(BIN)/libnmt-cuda.so: $(CUDA_OBJECTS)
 	@$(CXX) -shared $(CXXFLAGS) $(LDFLAGS) $^ -Wl,--no-undefined,--exclude-libs,ALL,--enable-new-dtags \
 	  -L$(CUDA_LIBRARIES) -Wl,-rpath,$(CUDA_LIBRARIES) -lcublasLt -lcudart_static -lfmt -ldl -lrt -pthread -o $@
 
-$(BUILD)/time-updates: $(BUILD)/tests/gpu/time-updates.o $(BUILD)/libnmt.a
-	@echo "link $@"
-	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
-
-gpu-check: all $(BUILD)/unit-tests $(BUILD)/time-updates
+gpu-check: all $(BUILD)/unit-tests
 	@tests/gpu/check.sh
 
-# The bundle's programs are the usual objects, with the stand-in for MPI linked ahead of the library.
-BUNDLE := $(BUILD)/bundle/bin
-$(BUNDLE)/nmt-train $(BUNDLE)/nmt-shard: $(BUNDLE)/%: $(BUILD)/tools/%.o
-$(BUNDLE)/unit-tests: $(call objects,$(filter tests/device/% tests/support/%,$(TEST_SOURCES)))
-$(BUNDLE)/time-updates: $(BUILD)/tests/gpu/time-updates.o
-BUNDLED := $(addprefix $(BUNDLE)/,nmt-train nmt-shard unit-tests time-updates)
-$(BUNDLED): $(BUILD)/lib/comm/no_mpi.o $(BUILD)/libnmt.a
+# The kit's programs are the usual objects, with the stand-in for MPI linked ahead of the library.
+BUNDLE := $(BUILD)/bundle
+BUNDLED_TOOLS := $(addprefix $(BUNDLE)/nmt-,train translate clean bpe shard score)
+BUNDLED_TESTS := tests/device/% tests/model/% tests/decode/% tests/support/% %/optimizer_test.cpp
+$(BUNDLED_TOOLS): $(BUNDLE)/%: $(BUILD)/tools/%.o
+$(BUNDLE)/unit-tests: $(call objects,$(filter $(BUNDLED_TESTS),$(TEST_SOURCES)))
+$(BUNDLED_TOOLS) $(BUNDLE)/unit-tests: $(BUILD)/lib/comm/no_mpi.o $(BUILD)/libnmt.a
 	@mkdir -p $(@D)
 	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $(filter %.o,$^) $(BUILD)/libnmt.a $(filter-out $(MPI_LIBS),$(LIBS)) -o $@
 
-gpu-check-bundle: $(BUNDLED) $(BIN)/libnmt-cuda.so
-	@cp $(BIN)/libnmt-cuda.so $(BUNDLE)
-	@tests/gpu/bundle.sh $(BUILD)/bundle $(BUILD)/gpu-check.tar.gz
+gpu-check-bundle: $(BIN)/libnmt-cuda.so $(BUNDLED_TOOLS) $(BUNDLE)/unit-tests
+	@tests/gpu/bundle.sh $(BUILD)/gpu-check.tar.gz $^
 
--include $(CUDA_OBJECTS:.o=.d) $(BUILD)/tests/gpu/time-updates.d
+gpu-compile-all:
+	+@tests/gpu/compile-all.sh
+
+-include $(CUDA_OBJECTS:.o=.d)
 else
-gpu-check gpu-check-bundle:
+gpu-check gpu-check-bundle gpu-compile-all:
 	@echo "make: $@ needs the CUDA toolkit; put nvcc on PATH, and leave CUDA at 1" >&2; exit 1
 endif
