@@ -45,8 +45,9 @@ std::vector<TensorInfo> list_tensors(const model::ParameterLayout& layout, DType
   prefixes.emplace(prefixes.begin());
   std::vector<TensorInfo> tensors;
   for (const std::string& prefix : prefixes) {
-    for (const model::NamedParam& param : layout.tensors())
-      tensors.push_back({prefix + param.name, dtype, param.shape()});
+    for (const model::NamedParam& param : layout.tensors()) {
+      if (prefix.empty() || !param.frozen) tensors.push_back({prefix + param.name, dtype, param.shape()});
+    }
   }
   tensors.push_back({vocabulary_tensor, "U8", {std::ssize(vocabulary)}});
   if (!tokenizer.empty()) tensors.push_back({tokenizer_tensor, "U8", {std::ssize(tokenizer)}});

@@ -54,7 +54,8 @@ class Checkpoint : public SafetensorsReader {
   model::ParameterLayout layout_;
 };
 
-// The weights come first, then for each of `prefixes` another tensor for each parameter, all in the layout's order.
+// The weights come first, then for each of `prefixes` another tensor for each parameter that is not frozen, all in the
+// layout's order.
 class CheckpointWriter {
  public:
   CheckpointWriter(const std::string& path, const CheckpointHeader& header, const model::ParameterLayout& layout,

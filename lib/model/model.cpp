@@ -6,10 +6,10 @@
 
 namespace nmt::model {
 
-std::unique_ptr<Model> make_model(const ModelConfig& config) {
+std::unique_ptr<Model> make_model(const ModelConfig& config, const Freezer& freezer) {
   if (const std::string problem = config_problem(config); !problem.empty()) fail("{}", problem);
-  if (config.architecture == Architecture::lstm) return std::make_unique<LstmModel>(config);
-  return std::make_unique<Transformer>(config);
+  if (config.architecture == Architecture::lstm) return std::make_unique<LstmModel>(config, freezer);
+  return std::make_unique<Transformer>(config, freezer);
 }
 
 }  // namespace nmt::model

@@ -57,13 +57,13 @@ class Model {
   virtual std::unique_ptr<Decoding> start_decoding(const Pass& pass, const Tokens& source, int64_t total_rows) = 0;
 
  protected:
-  explicit Model(const ModelConfig& config) : config_(config) {}
+  Model(const ModelConfig& config, const Freezer& freezer) : config_(config), layout_(freezer) {}
 
   ModelConfig config_;
   ParameterLayout layout_;
 };
 
 // Allocates nothing, so it is also the way to count parameters.
-std::unique_ptr<Model> make_model(const ModelConfig& config);
+std::unique_ptr<Model> make_model(const ModelConfig& config, const Freezer& freezer = {});
 
 }  // namespace nmt::model

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/random.h"
 #include "base/rounding.h"
 
@@ -17,17 +18,31 @@ Param ParameterLayout::add_matrices(const std::vector<std::string>& names, int64
 
 Param ParameterLayout::add_vectors(const std::vector<std::string>& names, int64_t size, Init init) {
   const Param stacked = add(names, 1, size, Role::vector, init);
-  return {stacked.offset, 1, stacked.size()};
+  return {stacked.offset, 1, stacked.size(), stacked.frozen, stacked.gradient_offset};
 }
 
 Param ParameterLayout::add(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role, Init init) {
-  const Param stacked{size_, rows * std::ssize(names), cols};
+  const bool frozen = freezer_ && freezer_(names.front());
+  const int64_t room = round_up(rows * cols * std::ssize(names), alignment);
+  if (frozen && role == Role::vector) discarded_size_ += room;
+  const Param stacked{size_, rows * std::ssize(names), cols, frozen, frozen ? -discarded_size_ : trained_size_};
+  int64_t start = 0;
   for (const std::string& name : names) {
-    tensors_.push_back({{size_, rows, cols}, name, role, stage_, init});
-    size_ += rows * cols;
+    if (freezer_ && freezer_(name) != frozen)
+      fail_usage("{} and {} are computed as one, so freeze both or neither", names.front(), name);
+    tensors_.push_back(
+        {{size_ + start, rows, cols, frozen, stacked.gradient_offset + start}, name, role, stage_, init});
+    start += rows * cols;
   }
-  size_ = round_up(size_, alignment);
+  size_ += room;
+  trained_size_ += frozen ? 0 : room;
   return stacked;
+}
+
+int64_t ParameterLayout::trained_count() const {
+  int64_t count = 0;
+  for (const NamedParam& tensor : tensors_) count += tensor.frozen ? 0 : tensor.size();
+  return count;
 }
 
 const NamedParam& ParameterLayout::input_embedding() const {

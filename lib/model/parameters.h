@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -11,6 +12,8 @@ namespace nmt::model {
 // A matrix in the flat buffers. A vector has one row.
 struct Param {
   int64_t offset = 0, rows = 0, cols = 0;
+  bool frozen = false;          // if so, it is not trained
+  int64_t gradient_offset = 0;  // see ParameterLayout::gradient_size()
   int64_t size() const { return rows * cols; }
   explicit operator bool() const { return rows > 0; }
 };
@@ -36,6 +39,9 @@ struct NamedParam : Param {
   std::vector<int64_t> shape() const { return role == Role::vector ? std::vector{cols} : std::vector{rows, cols}; }
 };
 
+// Says by its name whether a parameter is frozen. If it is empty, none is.
+using Freezer = std::function<bool(const std::string& name)>;
+
 // Parameters are laid out in the order in which a forward pass needs them, in numbered stages. A pass says when it
 // needs a stage's weights, and when a stage's gradient is final; that is all that overlapped communication needs.
 // The embedding is alone in stage 0, where the inputs read it. If it is tied, it serves again as output_stage().
@@ -43,6 +49,8 @@ class ParameterLayout {
  public:
   static constexpr int input_stage = 0;
   static constexpr int64_t alignment = 64;  // of the offset of each Param that is returned
+
+  explicit ParameterLayout(Freezer freezer = {}) : freezer_(std::move(freezer)) {}
 
   int begin_stage() { return ++stage_; }
   int output_stage() const { return stage_ + 1; }
@@ -58,12 +66,20 @@ class ParameterLayout {
   // The length of a flat buffer. It has gaps, for alignment, which always hold zeros.
   int64_t size() const { return size_; }
   int64_t parameter_count() const;
+  int64_t trained_count() const;
+
+  // The gradient buffer leaves frozen parameters out. It begins with the trained ones, in order and aligned alike.
+  // Kernels sum the gradient of a vector in passing, so after those comes room for the frozen vectors, whose offsets
+  // count back from the end. Nothing reads it.
+  int64_t trained_size() const { return trained_size_; }
+  int64_t gradient_size() const { return trained_size_ + discarded_size_; }
 
  private:
   Param add(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role, Init init);
 
+  Freezer freezer_;
   std::vector<NamedParam> tensors_;
-  int64_t size_ = 0;
+  int64_t size_ = 0, trained_size_ = 0, discarded_size_ = 0;
   int stage_ = input_stage;
 };
 

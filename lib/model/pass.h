@@ -43,8 +43,10 @@ struct Pass {
   Tensor weight(const Param& param) const {
     return param ? weights.view(param.offset, param.rows, param.cols) : Tensor{};
   }
+  // Of a frozen parameter, only if it is a vector.
   Tensor gradient(const Param& param) const {
-    return param ? gradients.view(param.offset, param.rows, param.cols) : Tensor{};
+    const int64_t offset = param.gradient_offset + (param.frozen ? gradients.cols : 0);
+    return param ? gradients.view(offset, param.rows, param.cols) : Tensor{};
   }
 
   Tensor take(int64_t rows, int64_t cols) const { return arena.take(weights.type, rows, cols); }

@@ -75,6 +75,7 @@ class RecordReader {
     job.wire = text_in(record, "wire");
     job.from_update = number_in(record, "from_update", 0);
     job.parameters = number_in(record, "parameters");
+    job.trained_parameters = number_in(record, "trained_parameters", job.parameters);
     job.vocabulary = number_in(record, "vocabulary");
     job.embedding_parameters = number_in(record, "embedding_parameters");
     job.batch_vocabulary = number_in(record, "batch_vocabulary");

@@ -22,10 +22,10 @@ class Trainer {
         updater_(*engine_.updater),
         feed_(cluster, setup, devices_.own->traits(), monitor_),
         validator_(cluster, setup, *engine_.replica, monitor_),
-        checkpoints_(cluster, setup, *engine_.transfer, monitor_),
+        checkpoints_(cluster, setup, engine_, monitor_),
         calendar_(*setup.settings, setup.state) {
     monitor_.open(engine_, feed_.upcoming());
-    cluster.guard([&] { engine_.load(setup, feed_.upcoming().ids); });
+    cluster.guard([&] { engine_.load(cluster, setup, feed_.upcoming().ids); });
     monitor_.start();
   }
 
@@ -48,6 +48,7 @@ class Trainer {
 
  private:
   Stop loop() {
+    if (setup_.origin == RunSetup::Origin::fine_tuned) validator_.validate();  // the score to beat
     for (;;) {
       const Progress before = feed_.progress();
       queue_round();

@@ -32,7 +32,7 @@ Assessment Validator::validate() {
     if (number == 0) {
       const checkpoint::ValidationScore score{metric, result.bleu.value_or(result.losses.loss)};
       first = {score, assessment.beats_guessing};
-      result.best = setup_.state.is_new_best(score.merit());
+      result.best = setup_.state.update() > 0 && setup_.state.is_new_best(score.merit());
       result.on_training_sample = losses(training_sample_.pairs);
     }
     monitor_.record(result);

@@ -63,6 +63,7 @@ Tensor Embedding::forward(const Pass& pass, const Tokens& tokens) const {
 }
 
 void Embedding::backward(const Pass& pass, const Tokens& tokens, const Tensor& d_out) const {
+  if (table_.frozen) return;
   pass.run(EmbedBackward{.d_table = pass.gradient(table_),
                          .d_out = d_out,
                          .ids = tokens.ids,
@@ -97,8 +98,10 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, 
                           .row_nll = objective.token_nll ? objective.token_nll.row_range(first, count) : Tensor{}});
     if (!pass.gradients) continue;
     pass.run(Gemm{.out = d_x.row_range(first, count), .a = logits, .b = table, .b_stamp = stamp});
-    pass.run(Gemm{
-        .out = predicted(pass.gradient(output_)), .a = logits, .b = inputs, .transpose_a = true, .accumulate = true});
+    if (!output_.frozen) {
+      pass.run(Gemm{
+          .out = predicted(pass.gradient(output_)), .a = logits, .b = inputs, .transpose_a = true, .accumulate = true});
+    }
     if (bias) pass.run(BiasBackward{pass.gradient(output_bias_).col_range(first_output_, table.rows), logits});
   }
   return d_x;

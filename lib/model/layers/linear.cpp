@@ -40,7 +40,9 @@ void Linear::forward_into(const Pass& pass, const Tensor& out, const Tensor& x, 
 }
 
 void Linear::backward(const Pass& pass, const Tensor& d_x, const Tensor& d_out, bool add_to_d_x) const {
-  if (op_.bias) {
+  if (weight_.frozen) {
+    if (op_.bias && !bias_.frozen) pass.run(BiasBackward{pass.gradient(bias_), d_out});
+  } else if (op_.bias) {
     pass.run(ProjectionBackward{.bias = {pass.gradient(bias_), d_out}, .weights = weight_gradient(pass, d_out)});
   } else {
     pass.run(weight_gradient(pass, d_out));
@@ -52,11 +54,15 @@ void Linear::backward_with(const Pass& pass, const Linear& next, const Tensor& d
                            float dropout) const {
   const Arena::Scope scope(pass.arena);
   const Tensor d_hidden = pass.take_like(op_.out);
-  pass.run(next.weight_gradient(pass, d_out));
-  pass.run(ProjectionBackward{.incoming = next.input_gradient(pass, d_hidden, d_out),
-                              .bias = {pass.gradient(bias_), d_hidden, op_.out, 1 / (1 - dropout)},
-                              .weights = weight_gradient(pass, d_hidden),
-                              .relu_mask = op_.relu_mask});
+  if (!next.weight_.frozen) pass.run(next.weight_gradient(pass, d_out));
+  const Gemm incoming = next.input_gradient(pass, d_hidden, d_out);
+  const BiasBackward through_relu{pass.gradient(bias_), d_hidden, op_.out, 1 / (1 - dropout)};
+  if (weight_.frozen) {
+    pass.run(incoming);
+    pass.run(through_relu);
+  } else {
+    pass.run(ProjectionBackward{incoming, through_relu, weight_gradient(pass, d_hidden), op_.relu_mask});
+  }
   pass.run(input_gradient(pass, d_x, d_hidden));
 }
 

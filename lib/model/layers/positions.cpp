@@ -55,14 +55,14 @@ void RelativePositions::place(Device& device) {
 const ScoreBias& RelativePositions::forward(const Pass& pass) {
   if (!table_) return bias_;
   const auto take = [&] { return pass.arena.take(DType::f32, 2 * reach_ + 1, table_.cols); };
-  bias_ = {take(), pass.gradients ? take() : Tensor{}};
+  bias_ = {take(), pass.gradients && !table_.frozen ? take() : Tensor{}};
   pass.run(Copy{.out = bias_.values, .in = pass.weight(table_), .in_rows = buckets_});
   if (bias_.gradient) pass.run(Zero{bias_.gradient});
   return bias_;
 }
 
 void RelativePositions::backward(const Pass& pass) const {
-  if (table_) pass.run(EmbedBackward{pass.gradient(table_), bias_.gradient, buckets_, by_bucket_});
+  if (bias_.gradient) pass.run(EmbedBackward{pass.gradient(table_), bias_.gradient, buckets_, by_bucket_});
 }
 
 }  // namespace nmt::model

@@ -73,13 +73,15 @@ void LstmLayer::backward(const Pass& pass, const TimeSteps& times, const Stream&
   norm_.backward(pass, d);
   pass.run(LstmStepsBackward{
       layer, {d_states.front().h, d_states.back().h}, {d_states.front().c, d_states.back().c}, d.input});
-  const int64_t width = hidden_.cols;
-  const Gemm first{.out = pass.gradient(hidden_).row_range(0, 4 * width),
-                   .a = layer.side(gates_, 0),
-                   .b = layer.side(old_h_, 0),
-                   .transpose_a = true,
-                   .accumulate = true};
-  pass.run(GemmBatch{first, directions(), first.out.size(), 4 * width, width});
+  if (!hidden_.frozen) {
+    const int64_t width = hidden_.cols;
+    const Gemm first{.out = pass.gradient(hidden_).row_range(0, 4 * width),
+                     .a = layer.side(gates_, 0),
+                     .b = layer.side(old_h_, 0),
+                     .transpose_a = true,
+                     .accumulate = true};
+    pass.run(GemmBatch{first, directions(), first.out.size(), 4 * width, width});
+  }
   input_.backward(pass, d.input, gates_);
   pass.done(stage_);
 }

@@ -4,8 +4,8 @@
 
 namespace nmt::model {
 
-LstmModel::LstmModel(const ModelConfig& config)
-    : Model(config),
+LstmModel::LstmModel(const ModelConfig& config, const Freezer& freezer)
+    : Model(config, freezer),
       embedding_(layout_, config),
       encoder_entry_(layout_, config, "model.encoder.layers.0.lstm_layer_norm"),
       encoder_(make_encoder()),
@@ -53,7 +53,7 @@ void LstmModel::compute_loss(const Pass& pass, const PackedBatch& batch, const O
                           pass.take_like(encoded.output)};
   pass.run(Zero{d_encoded.output});
   decode_backward(pass, batch.target, times, d_decoded, d_encoded);
-  encode_backward(pass, batch.source, d_encoded);
+  if (!encoder_is_frozen_) encode_backward(pass, batch.source, d_encoded);
   pass.done(ParameterLayout::input_stage);
 }
 

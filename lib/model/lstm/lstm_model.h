@@ -15,7 +15,7 @@ namespace nmt::model {
 
 class LstmModel : public Model {
  public:
-  explicit LstmModel(const ModelConfig& config);
+  LstmModel(const ModelConfig& config, const Freezer& freezer);
 
   void place(Device& /*device*/) override {}
   void compute_loss(const Pass& pass, const PackedBatch& batch, const Objective& objective) override;
@@ -47,6 +47,7 @@ class LstmModel : public Model {
   Embedding embedding_;
   StackEntry encoder_entry_;
   std::vector<LstmLayer> encoder_;
+  bool encoder_is_frozen_ = layout_.trained_size() == 0;  // and so is the embedding
   StackEntry decoder_entry_;
   std::vector<DecoderLayer> decoder_;
   std::optional<FeedForward> readout_;

@@ -6,8 +6,8 @@
 
 namespace nmt::model {
 
-Transformer::Transformer(const ModelConfig& config)
-    : Model(config),
+Transformer::Transformer(const ModelConfig& config, const Freezer& freezer)
+    : Model(config, freezer),
       embedding_(layout_, config),
       encoder_entry_(layout_, config, "model.encoder.layers.0.self_attn_layer_norm"),
       encoder_positions_(layout_, config, "model.encoder", /*causal=*/false),
@@ -57,7 +57,7 @@ void Transformer::compute_loss(const Pass& pass, const PackedBatch& batch, const
   if (output_stage_) pass.done(*output_stage_);
   const Tensor d_encoded = pass.take_like(encoded);
   decode_backward(pass, batch.target, d_decoded, d_encoded);
-  encode_backward(pass, batch.source, d_encoded);
+  if (!encoder_is_frozen_) encode_backward(pass, batch.source, d_encoded);
   pass.done(ParameterLayout::input_stage);
 }
 

@@ -9,7 +9,7 @@ namespace nmt::model {
 
 class Transformer : public Model {
  public:
-  explicit Transformer(const ModelConfig& config);
+  Transformer(const ModelConfig& config, const Freezer& freezer);
 
   void place(Device& device) override;
   void compute_loss(const Pass& pass, const PackedBatch& batch, const Objective& objective) override;
@@ -41,6 +41,7 @@ class Transformer : public Model {
   StackEntry encoder_entry_;
   RelativePositions encoder_positions_;
   std::vector<EncoderLayer> encoder_;
+  bool encoder_is_frozen_ = layout_.trained_size() == 0;  // and so is the embedding
   StackEntry decoder_entry_;
   RelativePositions decoder_positions_;
   std::vector<DecoderLayer> decoder_;

@@ -64,7 +64,9 @@ void print_banner(const RunSetup& setup, const Devices& devices, const model::Pa
     note("rank {} on {}: {}, {} on cores {}, {}", rank, one.host, one.description, format_count(one.threads, "thread"),
          one.cores, name_of(one.precision));
   }
-  note("model: {}: {}", describe(setup.model), format_count(layout.parameter_count(), "parameter"));
+  const int64_t frozen = layout.parameter_count() - layout.trained_count();
+  note("model: {}: {}{}", describe(setup.model), format_count(layout.parameter_count(), "parameter"),
+       frozen > 0 ? fmt::format(", of which {} are frozen", format_count(frozen)) : "");
   note("data: {} and {} an epoch", format_count(std::llround(setup.data.size.pairs), "pair"),
        format_count(std::llround(setup.data.size.target_tokens), "target token"));
   print_recipe(settings);
@@ -100,6 +102,7 @@ Record start_record(const RunSetup& setup, const Devices& devices, const Engine&
       .add("version", version())
       .add("from_update", setup.state.update())
       .add("parameters", layout.parameter_count())
+      .add("trained_parameters", layout.trained_count())
       .add("vocabulary", layout.input_embedding().rows)
       .add("embedding_parameters", layout.input_embedding().size())
       .add("batch_vocabulary", std::ssize(std::set(first_batch.ids.begin(), first_batch.ids.end())))

@@ -50,6 +50,7 @@ struct Settings {
   int32_t layers = 0, decoder_layers = 0, width = 0, ffn = 0, heads = 0, max_length = 0;
   model::NormPlace norm = model::NormPlace::pre;
 
+  std::vector<std::string> freeze;
   uint64_t seed = 0;
   int64_t batch_tokens = 0;
   bool no_shuffle = false;

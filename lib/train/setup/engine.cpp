@@ -28,7 +28,7 @@ void tune_devices(comm::Cluster& cluster, RunSetup& setup, const Devices& device
 
 Engine::Engine(comm::Cluster& cluster, RunSetup& setup, const Devices& devices,
                const std::function<HostReport()>& report)
-    : model(model::make_model(setup.model)) {
+    : model(model::make_model(setup.model, freezer_of(setup.settings->freeze))) {
   begin_step("allocating memory");
   device::Device& device = *devices.own;
   plan_memory(cluster, setup, devices, *model);
@@ -42,14 +42,16 @@ Engine::Engine(comm::Cluster& cluster, RunSetup& setup, const Devices& devices,
   });
 }
 
-void Engine::load(RunSetup& setup, std::span<const int32_t> first_ids) const {
+void Engine::load(comm::Cluster& cluster, RunSetup& setup, std::span<const int32_t> first_ids) {
   begin_step("loading the weights");
   if (setup.origin == RunSetup::Origin::fresh) {
     transfer->initialize(setup.settings->seed);
   } else {
     transfer->load(setup.checkpoint ? &*setup.checkpoint : nullptr, setup.origin == RunSetup::Origin::fine_tuned);
   }
-  setup.checkpoint.reset();
+  if (setup.settings->freeze.empty()) setup.checkpoint.reset();
+  frozen = std::make_unique<FrozenWeights>(std::exchange(setup.checkpoint, {}), setup.settings->seed);
+  frozen->load(cluster, replica->device(), model->layout(), replica->weights());
   RunState& state = setup.state;
   if (state.loss_scaled != updater->scales_loss()) {
     state.loss_scaled = state.scales_sum = updater->scales_loss();

@@ -12,7 +12,7 @@ struct Engine {
   Engine(comm::Cluster& cluster, RunSetup& setup, const Devices& devices, const std::function<HostReport()>& report);
 
   // Fills the buffers from the run's checkpoint or seed, and settles the loss scale in its state.
-  void load(RunSetup& setup, std::span<const int32_t> first_ids) const;
+  void load(comm::Cluster& cluster, RunSetup& setup, std::span<const int32_t> first_ids);
 
   // Of master weights and moments.
   int64_t optimizer_bytes(int rank) const;
@@ -20,6 +20,7 @@ struct Engine {
   std::unique_ptr<model::Model> model;
   std::unique_ptr<Replica> replica;
   std::unique_ptr<Updater> updater;
+  std::unique_ptr<FrozenWeights> frozen;
   std::unique_ptr<StateTransfer> transfer;
 };
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "train/update/updater.h"
+#include "train/state/state_transfer.h"
 
 namespace nmt::train {
 namespace {
@@ -18,8 +18,9 @@ int64_t spare_bytes(const comm::Cluster& cluster, const Settings& settings, cons
   if (device.traits().kind != device::DeviceKind::cpu) return device.free_bytes() - state;
   // The host's memory is shared with its other ranks, and must also hold the copy that a save makes.
   const int64_t sharers = std::ssize(topology.ranks_on(topology.host_of(cluster.rank())));
-  const int64_t size = layout.size(),
-                copy = local_steps ? 8 * size + 8 * size / cluster.size() : 12 * size / cluster.size();
+  const int64_t size = layout.trained_size(),
+                saved = local_steps ? 8 * size + 8 * size / cluster.size() : 12 * size / cluster.size();
+  const int64_t copy = saves_in_background(device.traits(), saved) ? saved : 0;
   return device.free_bytes() / sharers - state - copy;
 }
 

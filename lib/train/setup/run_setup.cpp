@@ -4,6 +4,7 @@
 #include "checkpoint/run_folder.h"
 #include "convert/lexicon_source.h"
 #include "train/settings/config_file.h"
+#include "train/state/frozen_weights.h"
 
 namespace nmt::train {
 namespace {
@@ -50,6 +51,7 @@ RunSetup complete(SettingSet settings, TrainingData data, std::optional<Checkpoi
   const model::ModelConfig model = model_of(
       *settings, origin ? origin->header().config : model::ModelConfig{.vocabulary = data.vocabulary().size()});
   if (const std::string problem = config_problem(model); !problem.empty()) fail_usage("{}", problem);
+  check_frozen(model, settings->freeze);
   if (settings->valid.empty() && (settings->patience > 0 || settings->valid_metric == checkpoint::Metric::bleu))
     fail_usage("--patience and --valid-metric need validation shards; give --valid DIR");
   const tokenizer::Lexicon lexicon = choose_lexicon(*settings, origin, data);

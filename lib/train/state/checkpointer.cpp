@@ -8,13 +8,13 @@
 
 namespace nmt::train {
 
-Checkpointer::Checkpointer(comm::Cluster& cluster, RunSetup& setup, StateTransfer& transfer, Monitor& monitor)
+Checkpointer::Checkpointer(comm::Cluster& cluster, RunSetup& setup, const Engine& engine, Monitor& monitor)
     : setup_(setup),
-      transfer_(transfer),
+      engine_(engine),
       monitor_(monitor),
       newest_(setup.origin == RunSetup::Origin::resumed ? setup.origin_path : "") {
   cluster.together([&] {
-    if (setup.folder) setup.folder->open(setup.settings, transfer.checkpoint_bytes());
+    if (setup.folder) setup.folder->open(setup.settings, engine.transfer->checkpoint_bytes());
   });
 }
 
@@ -36,25 +36,26 @@ void Checkpointer::save(const Assessment& assessment) {
   if (assessment.beats_guessing) state.good_checkpoint = state.update();
   state.log_bytes = monitor_.log_bytes();
   newest_ = checkpoint::checkpoint_path(setup_.settings->run, state.update());
-  transfer_.save({.path = newest_,
-                  .header = {setup_.model, state.update(), assessment.score, setup_.settings.texts(Flag::Scope::run),
-                             state.to_fields()},
-                  .lexicon = setup_.lexicon,
-                  .before =
-                      [this] {
-                        setup_.folder.value().check_still_ours();
-                        monitor_.sync_log();
-                      },
-                  .after =
-                      [this, path = newest_, score = assessment.score, good = last_good()] {
-                        setup_.folder.value().add(path, score);
-                        setup_.folder.value().prune(*setup_.settings, good);
-                      }});
+  engine_.transfer->save({.path = newest_,
+                          .header = {setup_.model, state.update(), assessment.score,
+                                     setup_.settings.texts(Flag::Scope::run), state.to_fields()},
+                          .lexicon = setup_.lexicon,
+                          .frozen = engine_.frozen.get(),
+                          .before =
+                              [this] {
+                                setup_.folder.value().check_still_ours();
+                                monitor_.sync_log();
+                              },
+                          .after =
+                              [this, path = newest_, score = assessment.score, good = last_good()] {
+                                setup_.folder.value().add(path, score);
+                                setup_.folder.value().prune(*setup_.settings, good);
+                              }});
 }
 
 void Checkpointer::finish(Stop stop) {
   begin_step("finishing the last checkpoint");
-  transfer_.finish_save();
+  engine_.transfer->finish_save();
   if (setup_.folder && stop != Stop::diverged && last_good() != newest_) {
     warn("the newest weights do no better than guessing, so lower --lr; the last good checkpoint is {}", last_good());
   }

@@ -9,14 +9,14 @@ namespace nmt::train {
 class Checkpointer {
  public:
   // Opens the run folder.
-  Checkpointer(comm::Cluster& cluster, RunSetup& setup, StateTransfer& transfer, Monitor& monitor);
+  Checkpointer(comm::Cluster& cluster, RunSetup& setup, const Engine& engine, Monitor& monitor);
 
   // Enters a validation in the run's ranking. Returns whether it is among the best that are kept.
   bool rank(const Assessment& assessment);
   // Returns once the state is copied to the host.
   void save(const Assessment& assessment);
   // Throws if the last save has failed.
-  void check() { transfer_.check_save(); }
+  void check() { engine_.transfer->check_save(); }
   // Waits for the last save.
   void finish(Stop stop);
 
@@ -30,7 +30,7 @@ class Checkpointer {
   std::string last_good() const;
 
   RunSetup& setup_;
-  StateTransfer& transfer_;
+  const Engine& engine_;
   Monitor& monitor_;
   std::string newest_;
 };

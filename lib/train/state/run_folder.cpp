@@ -38,13 +38,11 @@ RunFolder::RunFolder(std::string path) : path_(std::move(path)) {
 // A kill may have cut our own file short anywhere.
 void RunFolder::check_is_ours(std::string_view name, std::string_view start) const {
   const std::string path = join_path(path_, name);
-  if (!path_exists(path)) return;
-  if (fs::is_regular_file(path)) {
-    const File file = File::open_for_reading(path);
-    std::string found(std::min<uint64_t>(file.size(), start.size()), '\0');
-    file.read_at(0, found);
-    if (start.starts_with(found)) return;
-  }
+  if (!fs::is_regular_file(path)) return;
+  const File file = File::open_for_reading(path);
+  std::string found(std::min<uint64_t>(file.size(), start.size()), '\0');
+  file.read_at(0, found);
+  if (start.starts_with(found)) return;
   fail("{} was not written by nmt-train, and would be replaced; move it away, or give another -o", path);
 }
 

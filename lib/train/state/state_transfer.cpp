@@ -12,8 +12,11 @@ constexpr int64_t value_bytes = sizeof(float);
 StateTransfer::StateTransfer(comm::Cluster& cluster, device::Device& device, const model::ParameterLayout& layout,
                              const Ownership& ownership, std::vector<StoredBuffer> buffers)
     : cluster_(cluster), device_(device), layout_(layout), ownership_(ownership), buffers_(std::move(buffers)) {
+  int64_t bytes = 0;
+  for (const StoredBuffer& buffer : buffers_) bytes += holds(buffer) ? buffer.values.bytes() : 0;
+  in_background_ = saves_in_background(device.traits(), bytes);
   for (const StoredBuffer& buffer : buffers_)
-    copies_.push_back(holds(buffer) ? allocate_pages(buffer.values.bytes()) : Pages());
+    copies_.push_back(holds(buffer) && in_background_ ? allocate_pages(buffer.values.bytes()) : Pages());
   // Getting fresh pages takes longer than filling them, so that is done now, and off the main thread.
   saving_ = std::async(std::launch::async, [this] {
     for (size_t i = 0; i < copies_.size(); ++i) {
@@ -23,12 +26,14 @@ StateTransfer::StateTransfer(comm::Cluster& cluster, device::Device& device, con
 }
 
 int64_t StateTransfer::checkpoint_bytes() const {
-  return std::ssize(buffers_) * layout_.parameter_count() * device::size_of(DType::f32);
+  return (layout_.parameter_count() + (std::ssize(buffers_) - 1) * layout_.trained_count()) *
+         device::size_of(DType::f32);
 }
 
 std::vector<StateTransfer::Fragment> StateTransfer::fragments(const StoredBuffer& buffer,
                                                               const model::NamedParam& param) const {
-  if (buffer.holder >= 0) return {{buffer.holder, 0, param.size(), param.offset}};
+  if (param.frozen) return {};
+  if (buffer.holder >= 0) return {{buffer.holder, 0, param.size(), param.gradient_offset}};
   std::vector<Fragment> found;
   for (const Chunk& chunk : ownership_.chunks()) {
     const int64_t begin = std::max(chunk.offset, param.offset);
@@ -58,6 +63,7 @@ void StateTransfer::load(const checkpoint::Checkpoint* checkpoint, bool weights_
   std::vector<float> values;
   for (const StoredBuffer& buffer : std::span(buffers_).first(weights_only ? 1 : buffers_.size())) {
     for (const model::NamedParam& param : layout_.tensors()) {
+      if (param.frozen) continue;
       if (checkpoint != nullptr) {
         const bool substitute =
             !buffer.substitute_prefix.empty() && checkpoint->find(buffer.prefix + param.name) == nullptr;
@@ -79,12 +85,22 @@ void StateTransfer::load(const checkpoint::Checkpoint* checkpoint, bool weights_
 
 void StateTransfer::save(Save save) {
   finish_save();
+  if (!in_background_) return gather_and_write(save);
   device::Ticket copied = 0;
   for (size_t i = 0; i < buffers_.size(); ++i) {
     if (copies_[i]) copied = device_.download(copies_[i].get(), buffers_[i].values);
   }
   device_.finish(copied);
   saving_ = std::async(std::launch::async, [this, save = std::move(save)] { gather_and_write(save); });
+}
+
+std::span<const float> StateTransfer::values_of(size_t buffer, const Fragment& fragment,
+                                                std::vector<float>& room) const {
+  if (in_background_)
+    return {static_cast<const float*>(copies_[buffer].get()) + fragment.offset, static_cast<size_t>(fragment.size)};
+  room.resize(fragment.size);
+  device_.download_now(room.data(), buffers_[buffer].values.col_range(fragment.offset, fragment.size));
+  return room;
 }
 
 void StateTransfer::gather_and_write(const Save& save) const {
@@ -96,18 +112,21 @@ void StateTransfer::gather_and_write(const Save& save) const {
     writer.emplace(save.path, save.header, layout_, save.lexicon, DType::f32, prefixes);
     save.before();
   }
-  std::vector<float> received;
+  std::vector<float> values;
   for (size_t i = 0; i < buffers_.size(); ++i) {
     for (const model::NamedParam& param : layout_.tensors()) {
+      if (param.frozen && i == 0 && writer) {
+        save.frozen->read(param, values);
+        writer->append(values);
+      }
       for (const Fragment& fragment : fragments(buffers_[i], param)) {
         if (fragment.holder == cluster_.rank()) {
-          const std::span<const float> own(static_cast<const float*>(copies_[i].get()) + fragment.offset,
-                                           fragment.size);
+          const std::span<const float> own = values_of(i, fragment, values);
           writer ? writer->append(own) : peers.transfer(Way::send, 0, own.data(), fragment.size * value_bytes);
         } else if (writer) {
-          received.resize(fragment.size);
-          peers.transfer(Way::receive, fragment.holder, received.data(), fragment.size * value_bytes);
-          writer->append(received);
+          values.resize(fragment.size);
+          peers.transfer(Way::receive, fragment.holder, values.data(), fragment.size * value_bytes);
+          writer->append(values);
         }
       }
     }

@@ -6,9 +6,16 @@
 
 #include "base/pages.h"
 #include "checkpoint/checkpoint.h"
+#include "train/state/frozen_weights.h"
 #include "train/update/updater.h"
 
 namespace nmt::train {
+
+// Training goes on during a save if each rank first copies its buffers, of this size, to the host. On a CPU that takes
+// the model's own memory, so a large model waits for the save instead; its updates take longer than that anyway.
+inline bool saves_in_background(const device::DeviceTraits& traits, int64_t bytes) {
+  return traits.kind != device::DeviceKind::cpu || bytes <= 1 << 30;
+}
 
 class StateTransfer {
  public:
@@ -24,9 +31,10 @@ class StateTransfer {
     std::string path;
     checkpoint::CheckpointHeader header;
     tokenizer::Lexicon lexicon;
+    const FrozenWeights* frozen;
     std::function<void()> before, after;  // on rank 0: once the file is open, and once it has its name
   };
-  // Returns once this rank's buffers are copied to the host. Gathering and writing go on behind.
+  // In the background, it returns once this rank's buffers are copied to the host.
   void save(Save save);
   // Each throws if the last save has failed. The first waits for it.
   void finish_save();
@@ -44,6 +52,8 @@ class StateTransfer {
 
   bool holds(const StoredBuffer& buffer) const { return buffer.holder < 0 || buffer.holder == cluster_.rank(); }
   std::vector<Fragment> fragments(const StoredBuffer& buffer, const model::NamedParam& param) const;
+  // Of this rank; `room` holds them if there is no copy.
+  std::span<const float> values_of(size_t buffer, const Fragment& fragment, std::vector<float>& room) const;
   void gather_and_write(const Save& save) const;
 
   comm::Cluster& cluster_;
@@ -51,6 +61,7 @@ class StateTransfer {
   const model::ParameterLayout& layout_;
   const Ownership& ownership_;
   std::vector<StoredBuffer> buffers_;
+  bool in_background_ = true;
   std::vector<Pages> copies_;  // on the host, of each buffer that this rank holds
   std::future<void> saving_;
 };

@@ -45,12 +45,12 @@ void Exchange::add_slices(BucketSlices& bucket, const Chunk& chunk, const Tensor
   const int64_t cols = rows ? table_.cols : chunk.size;
   const auto view = [&](const Tensor& flat, int64_t offset) { return flat.view(offset, chunk.size / cols, cols); };
   const Tensor total = chunk.owner == rank_ ? view(share_gradient_, chunk.share_offset) : Tensor{};
-  bucket.gradients.push_back({chunk.owner, view(gradients_, chunk.offset), rows, total});
+  bucket.gradients.push_back({chunk.owner, view(gradients_, chunk.gradient_offset), rows, total});
   bucket.weights.push_back({chunk.owner, view(weights_, chunk.offset), rows});
 }
 
 void Exchange::set_input_ids(std::span<const int32_t> ids) {
-  if (!router_) return;
+  if (!router_ || table_.frozen) return;
   is_input_.assign(table_.rows, 0);
   std::fill_n(is_input_.begin(), 4, 1);  // any control id may start the decoder
   for (const int32_t id : ids) is_input_[id] = 1;

@@ -22,7 +22,7 @@ class Exchange {
     bool overlap = true;
   };
 
-  // `weights` and `gradients` are the flat buffers.
+  // `weights` is the flat buffer, and `gradients` the trained part of its own.
   Exchange(comm::Cluster& cluster, device::Device& device, const model::ParameterLayout& layout, const Tensor& weights,
            const Tensor& gradients, const Options& options);
 

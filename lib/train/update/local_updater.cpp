@@ -36,15 +36,17 @@ class LocalUpdater : public Updater {
     int64_t tokens = 0;
     for (const corpus::PairView& pair : plan.work.pairs) tokens += std::ssize(pair.target) + 1;
     compute_gradient(plan.work, tokens, nullptr);
-    device_.run(device::SumSquares{totals_.view(0, 1, 1), replica_.gradients()});
+    device_.run(device::SumSquares{totals_.view(0, 1, 1), replica_.trained_gradients()});
     judge(totals_);
-    optimizer_.step({.offset = 0,
-                     .weights = replica_.weights(),
-                     .master = master_,
-                     .m = m_,
-                     .v = v_,
-                     .gradient = replica_.gradients()},
-                    plan.rate);
+    for (const Chunk& run : trained_.chunks()) {
+      optimizer_.step({.offset = run.offset,
+                       .weights = working_weights(run),
+                       .master = part_of(master_, run),
+                       .m = part_of(m_, run),
+                       .v = part_of(v_, run),
+                       .gradient = part_of(replica_.trained_gradients(), run)},
+                      plan.rate);
+    }
     if (plan.ends_round) take_outer_step();
   }
 
@@ -62,18 +64,20 @@ class LocalUpdater : public Updater {
   int lag() const override { return 0; }
 
  private:
-  device::DeviceBuffer new_whole(DType type) const { return device_.zeros(type, 1, replica_.weights().cols); }
+  device::DeviceBuffer new_whole(DType type) const { return device_.zeros(type, 1, replica_.trained_gradients().cols); }
 
   // A round starts from the rounded weights, and measures its change from them, so the rounding never adds up.
   void begin_round() {
-    device_.run(device::Copy{origin_, replica_.weights()});
-    device_.run(device::Copy{master_, replica_.weights()});
+    for (const Chunk& run : trained_.chunks()) {
+      device_.run(device::Copy{part_of(origin_, run), working_weights(run)});
+      device_.run(device::Copy{part_of(master_, run), working_weights(run)});
+    }
   }
 
   void take_outer_step() {
     constexpr float wire_scale = 64;  // lifts small changes out of fp16's subnormal range
     begin_step("taking an outer step");
-    device_.run(device::Difference{replica_.gradients(), origin_, master_, wire_scale});
+    device_.run(device::Difference{replica_.trained_gradients(), origin_, master_, wire_scale});
     exchange_.finish_gradients();
     exchange_.update_weights([&](const Chunk& chunk) {
       device_.run(device::Nesterov{.weights = working_weights(chunk),
@@ -91,8 +95,9 @@ class LocalUpdater : public Updater {
     reports_.post();
   }
 
-  device::DeviceBuffer outer_master_, velocity_;  // shares
-  device::DeviceBuffer master_, m_, v_, origin_;  // whole
+  Ownership trained_{replica_.model().layout(), comm::Topology({"alone"})};  // all that is trained, as one share
+  device::DeviceBuffer outer_master_, velocity_;                             // shares
+  device::DeviceBuffer master_, m_, v_, origin_;                             // whole
   // A step is judged by its gradient alone, as the loss is summed over the round.
   device::DeviceBuffer totals_ = device_.zeros(DType::f32, 1, 2);
 };

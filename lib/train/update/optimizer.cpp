@@ -14,7 +14,7 @@ constexpr float adam_boost = 2;
 std::vector<model::Param> muon_matrices(const Settings& settings, const model::ParameterLayout& layout) {
   std::vector<model::Param> matrices;
   for (const model::NamedParam& tensor : layout.tensors()) {
-    if (tensor.role == model::Role::matrix && settings.optimizer == OptimizerKind::muon)
+    if (tensor.role == model::Role::matrix && !tensor.frozen && settings.optimizer == OptimizerKind::muon)
       matrices.push_back({tensor.offset, tensor.rows, tensor.cols});
   }
   return matrices;
@@ -60,7 +60,7 @@ OptimizerSlice OptimizerSlice::part(int64_t from, int64_t size) const {
 Optimizer::Optimizer(const Settings& settings, device::Device& device, const model::ParameterLayout& layout,
                      DType precision, const Tensor& state)
     : settings_(settings), device_(device), matrices_(muon_matrices(settings, layout)), state_(state) {
-  if (matrices_.empty()) return;
+  if (settings.optimizer != OptimizerKind::muon) return;
   model::Role last_role = model::Role::matrix;
   for (const model::NamedParam& tensor : layout.tensors()) {
     const bool continues = std::exchange(last_role, tensor.role) == tensor.role;
@@ -71,12 +71,12 @@ Optimizer::Optimizer(const Settings& settings, device::Device& device, const mod
   // A raw gradient is too small for fp16.
   const DType type = precision == DType::f16 ? DType::f32 : precision;
   const RoomSize room = room_size(matrices_, device.traits());
-  for (int lane = 0; lane < device.traits().lanes; ++lane)
+  for (int lane = 0; lane < device.traits().lanes && !matrices_.empty(); ++lane)
     rooms_.emplace_back(device, type, room.elements, room.square_elements, room.count);
 }
 
 void Optimizer::step(const OptimizerSlice& slice, float rate) {
-  if (matrices_.empty()) return adam(slice, rate, settings_.weight_decay);
+  if (settings_.optimizer != OptimizerKind::muon) return adam(slice, rate, settings_.weight_decay);
   const Batches& own = batches_of(slice);
   // An embedding shrinks as fast as the matrices do. The vectors do not shrink.
   for (const Batch& batch : own.embeddings)

@@ -19,17 +19,18 @@ std::vector<Bucket> cut_buckets(const model::ParameterLayout& layout, const comm
   const model::NamedParam* const embedding = &layout.input_embedding();
   for (size_t i = 0; i < tensors.size(); ++i) {
     const model::NamedParam& tensor = tensors[i];
-    if (&tensor == embedding) continue;
-    const bool full = links > 1 && largest > 0 && tensor.offset - start >= std::max(least_size, links * largest);
+    if (&tensor == embedding || tensor.frozen) continue;
+    const bool full =
+        links > 1 && largest > 0 && tensor.gradient_offset - start >= std::max(least_size, links * largest);
     if (buckets.empty() || (full && tensor.stage != tensors[i - 1].stage)) {
       buckets.push_back({tensor.stage, {}});
-      start = tensor.offset;
+      start = tensor.gradient_offset;
       largest = 0;
     }
     std::vector<Chunk>& chunks = buckets.back().chunks;
     if (chunks.empty() || chunks.back().offset + chunks.back().size != tensor.offset ||
         (tensor.role != model::Role::vector && largest > 0))
-      chunks.push_back({tensor.offset, 0, 0, 0});
+      chunks.push_back({tensor.offset, 0, 0, tensor.gradient_offset});
     chunks.back().size = (i + 1 < tensors.size() ? tensors[i + 1].offset : layout.size()) - chunks.back().offset;
     if (tensor.role != model::Role::vector) largest = std::max(largest, tensor.size());
   }
@@ -79,7 +80,9 @@ std::vector<Chunk> level_with(const model::Param& table, const std::vector<int64
   for (int rank = 0; rank < std::ssize(loads); ++rank) {
     lack_so_far += lack(loads[rank]);
     const int64_t end = table.rows * lack_so_far / total_lack;
-    if (end > row) chunks.push_back({table.offset + row * table.cols, (end - row) * table.cols, rank, 0});
+    if (end > row)
+      chunks.push_back(
+          {table.offset + row * table.cols, (end - row) * table.cols, rank, table.gradient_offset + row * table.cols});
     row = end;
   }
   return chunks;
@@ -94,7 +97,7 @@ Ownership::Ownership(const model::ParameterLayout& layout, const comm::Topology&
     assign_owners(bucket.chunks, topology, loads);
     merge_neighbours(bucket.chunks);
   }
-  embedding_ = level_with(layout.input_embedding(), loads);
+  if (!layout.input_embedding().frozen) embedding_ = level_with(layout.input_embedding(), loads);
 
   std::vector<Chunk*> in_order;
   for (Chunk& chunk : embedding_) in_order.push_back(&chunk);
@@ -102,7 +105,7 @@ Ownership::Ownership(const model::ParameterLayout& layout, const comm::Topology&
     for (Chunk& chunk : bucket.chunks) in_order.push_back(&chunk);
   }
   std::ranges::sort(in_order, {}, &Chunk::offset);
-  // With the layout's own alignment, a lone rank's share is the flat buffer itself.
+  // With the layout's own alignment, a lone rank's share is the gradient buffer itself.
   for (Chunk* chunk : in_order) {
     chunk->share_offset = share_sizes_[chunk->owner];
     share_sizes_[chunk->owner] += round_up(chunk->size, model::ParameterLayout::alignment);

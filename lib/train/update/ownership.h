@@ -12,7 +12,8 @@ namespace nmt::train {
 struct Chunk {
   int64_t offset, size;
   int owner;
-  int64_t share_offset;  // where it lies in the owner's share
+  int64_t gradient_offset;  // where it lies in the gradient buffer
+  int64_t share_offset;     // and in the owner's share
 };
 
 // Consecutive stages.
@@ -30,7 +31,7 @@ class Ownership {
   const std::vector<Chunk>& embedding() const { return embedding_; }
   // Of everything but the embedding.
   const std::vector<Bucket>& buckets() const { return buckets_; }
-  // All of them, in order. They cover the flat buffer, but for a gap of zeros after the embedding.
+  // All of them, in order. They cover the flat buffer, but for what is frozen and a gap of zeros after the embedding.
   const std::vector<Chunk>& chunks() const { return chunks_; }
   int64_t share_size(int rank) const { return share_sizes_[rank]; }
 

@@ -45,7 +45,7 @@ int64_t activation_bytes(model::Model& model, const device::DeviceTraits& traits
   model::add_filler(examples, traits.row_step);
   return device::Arena::measure(traits, [&](device::Device& dry, device::Arena& arena) {
     const device::DeviceBuffer weights = dry.buffer(precision, 1, model.layout().size());
-    const device::DeviceBuffer gradients = dry.buffer(DType::f32, 1, model.layout().size());
+    const device::DeviceBuffer gradients = dry.buffer(DType::f32, 1, model.layout().gradient_size());
     model.compute_loss({dry, arena, weights, gradients}, model::BatchPacker(model.config()).pack(dry, arena, examples),
                        {});
   });
@@ -62,7 +62,7 @@ Replica::Replica(device::Device& device, model::Model& model, DType precision, i
       model_(model),
       micro_tokens_(micro_tokens),
       weights_(device.zeros(precision, 1, model.layout().size())),
-      gradients_(device.zeros(DType::f32, 1, model.layout().size())),
+      gradients_(device.zeros(DType::f32, 1, model.layout().gradient_size())),
       probed_squares_(device.zeros(DType::f32, 1, 1)),
       arena_(device, activation_bytes(model, device.traits(), precision, micro_tokens)) {
   model.place(device);
@@ -95,7 +95,7 @@ void Replica::run_micro_batches(const Work& work, const Tensor& gradients, model
     const device::Arena::Scope scope(arena_);
     model_.compute_loss(pass, packer_.pack(device_, arena_, examples_, work.dropout.word), work.objective);
     if (probes_first || (work.probe == Probe::whole_gradient && last)) {
-      device_.run(device::SumSquares{probed_squares_, gradients});
+      device_.run(device::SumSquares{probed_squares_, trained_gradients()});
       for (const corpus::PairView& pair : work.pairs.first(end)) probed_tokens_ += std::ssize(pair.target) + 1;
     }
     note_activity();

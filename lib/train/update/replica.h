@@ -22,7 +22,7 @@ class Replica {
   device::Device& device() const { return device_; }
   model::Model& model() const { return model_; }
   const Tensor& weights() const { return weights_; }
-  const Tensor& gradients() const { return gradients_; }
+  Tensor trained_gradients() const { return gradients_.col_range(0, model_.layout().trained_size()); }
 
   // Of which part of the gradient to take the squared norm as well, to measure its noise.
   // For `first_micro_batch` there are at least two, if the pairs allow.

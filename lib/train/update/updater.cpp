@@ -3,11 +3,13 @@
 namespace nmt::train {
 
 int64_t state_bytes(const model::ParameterLayout& layout, DType precision, int ranks, bool local_steps) {
-  const int64_t size = layout.size(), replica = (device::size_of(precision) + 4) * size;
+  const int64_t trained = layout.trained_size();
+  const int64_t replica = device::size_of(precision) * layout.size() + 4 * layout.gradient_size();
   // Several ranks also need their share of the summed gradient, and room for the embedding on its way.
-  const int64_t exchange = ranks == 1 ? 0 : 4 * size / ranks + 12 * layout.input_embedding().size();
+  const model::Param& table = layout.input_embedding();
+  const int64_t exchange = ranks == 1 ? 0 : 4 * trained / ranks + (table.frozen ? 0 : 12 * table.size());
   return replica + exchange +
-         (local_steps ? (12 + device::size_of(precision)) * size + 8 * size / ranks : 12 * size / ranks);
+         (local_steps ? (12 + device::size_of(precision)) * trained + 8 * trained / ranks : 12 * trained / ranks);
 }
 
 std::unique_ptr<Updater> Updater::make(const Parts& parts) {
@@ -22,7 +24,7 @@ Updater::Updater(const Parts& parts)
       report_(parts.report),
       rules_{.clip = settings_.clip},
       reports_(device_, cluster_.size(), cluster_.rank()),
-      exchange_(cluster_, device_, replica_.model().layout(), replica_.weights(), replica_.gradients(),
+      exchange_(cluster_, device_, replica_.model().layout(), replica_.weights(), replica_.trained_gradients(),
                 {.wire = parts.wire, .overlap = !settings_.no_overlap}),
       optimizer_(settings_, device_, replica_.model().layout(), replica_.weights().type, reports_.state()) {
   const bool narrow_wire = parts.wire == DType::f16 && cluster_.size() > 1 && settings_.local_steps == 0;

@@ -34,7 +34,7 @@ struct Outcome {
 // An fp32 buffer that a checkpoint holds, as a tensor for each parameter under `prefix`.
 struct StoredBuffer {
   std::string prefix;
-  Tensor values;  // this rank's share; or with `holder`, the whole flat buffer of that rank alone
+  Tensor values;  // this rank's share; or with `holder`, that rank's own buffer, laid out as the gradient is
   int holder = -1;
   std::string substitute_prefix;  // what to load if the checkpoint lacks `prefix`
 };

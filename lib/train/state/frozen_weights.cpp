@@ -1,0 +1,60 @@
+#include "train/state/frozen_weights.h"
+
+#include <fnmatch.h>
+
+#include "model/model.h"
+
+namespace nmt::train {
+namespace {
+
+bool matches(const std::string& pattern, const std::string& name) {
+  if (pattern == "encoder") return name.starts_with("model.encoder.");
+  if (pattern == "embeddings") return name.starts_with("model.shared.") || name.starts_with("model.output.");
+  return fnmatch(("*" + pattern + "*").c_str(), name.c_str(), 0) == 0;
+}
+
+}  // namespace
+
+model::Freezer freezer_of(const std::vector<std::string>& patterns) {
+  return [patterns](const std::string& name) {
+    return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, name); });
+  };
+}
+
+void check_frozen(const model::ModelConfig& config, const std::vector<std::string>& patterns) {
+  const model::ParameterLayout layout = model::make_model(config, freezer_of(patterns))->layout();
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::none_of(layout.tensors(), [&](const auto& tensor) { return matches(pattern, tensor.name); }))
+      fail_usage("--freeze {} matches no parameter; nmt-ckpt inspect lists their names", pattern);
+  }
+  if (layout.trained_size() == 0) fail_usage("--freeze leaves nothing to train; freeze less");
+}
+
+void FrozenWeights::read(const model::NamedParam& param, std::vector<float>& values) const {
+  if (origin_) return origin_->read_parameter(param, values);
+  values.resize(param.size());
+  model::initial_values(param, seed_, values);
+}
+
+void FrozenWeights::load(comm::Cluster& cluster, device::Device& device, const model::ParameterLayout& layout,
+                         const Tensor& weights) const {
+  constexpr int64_t part_size = 1 << 20;
+  const device::DeviceBuffer wide = device.buffer(DType::f32, 1, part_size);
+  std::vector<float> values;
+  for (const model::NamedParam& param : layout.tensors()) {
+    if (!param.frozen) continue;
+    if (cluster.is_root()) read(param, values);
+    for (int64_t first = 0; first < param.size(); first += part_size) {
+      const Tensor part = wide.col_range(0, std::min(part_size, param.size() - first));
+      const std::string bytes = cluster.broadcast(
+          cluster.is_root() ? std::string(bytes_of(std::span(values).subspan(first, part.cols))) : "");
+      device.upload(part, bytes.data());
+      device.run(device::Copy{weights.col_range(param.offset + first, part.cols), part});
+    }
+  }
+  float last = 0;
+  if (layout.trained_size() < layout.size())
+    device.download_now(&last, wide.col_range(0, 1));  // `wide` may be freed only once the copies are done
+}
+
+}  // namespace nmt::train
