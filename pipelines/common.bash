@@ -50,6 +50,9 @@ local_launcher() {
   (($1 == 1 || EUID != 0)) || mpirun+=(--allow-run-as-root)
 }
 
+# Whether this could name a model on the Hugging Face hub. A checkpoint's path could not.
+is_hub_name() { [[ $1 =~ ^[A-Za-z0-9][A-Za-z0-9_.-]*(/[A-Za-z0-9][A-Za-z0-9_.-]*)?$ && $1 != *.safetensors ]]; }
+
 # download URL FILE
 download() {
   command -v curl >/dev/null || die "curl is needed to download $1; install it, or give a folder that has the data"

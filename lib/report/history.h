@@ -58,7 +58,7 @@ struct Timing {
 struct JobHistory {
   Fields settings;
   std::string precision, wire;
-  double from_update = 0, parameters = unknown;
+  double from_update = 0, parameters = unknown, trained_parameters = unknown;
   double vocabulary = unknown, embedding_parameters = unknown, batch_vocabulary = unknown;
   std::vector<RankInfo> ranks;
   std::vector<DataFolder> data;

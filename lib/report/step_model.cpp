@@ -26,8 +26,8 @@ StepModel::StepModel(const JobHistory& job) {
   data_ = step * shares.data;
   saving_ = step * shares.checkpoints;
   local_exchange_ = job.hosts() == 1 ? step * shares.network : 0;
-  gradient_bytes_ = job.parameters * bytes_of_type(job.wire);
-  weight_bytes_ = job.parameters * bytes_of_type(job.precision);
+  gradient_bytes_ = job.trained_parameters * bytes_of_type(job.wire);
+  weight_bytes_ = job.trained_parameters * bytes_of_type(job.precision);
   // An older log gets figures that are usual for the presets.
   embedding_share_ = known_or(job.embedding_parameters / job.parameters, 0.3);
   batch_rows_share_ = known_or(job.batch_vocabulary / job.vocabulary, 0.2);

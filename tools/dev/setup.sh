@@ -16,7 +16,7 @@ packages_for() {
       [[ ${MPI-} == 0 ]] || echo libopenmpi-dev openmpi-bin
       ;;
     test)
-      echo bats curl doctest-dev dpkg-dev gettext iproute2 jq libboost-context-dev lowdown nftables procps sentencepiece zstd
+      echo bats curl doctest-dev dpkg-dev gettext iproute2 jq libboost-context-dev lowdown nftables procps sentencepiece socat zstd
       ;;
     # For the test of the report's page, which is skipped without one. Ubuntu has Chromium only as a snap.
     browser) ! grep -qsx ID=debian /etc/os-release || echo chromium fonts-dejavu-core ;;

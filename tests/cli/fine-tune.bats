@@ -1,0 +1,108 @@
+#!/usr/bin/env bats
+# train.sh --from, and the download of a model, from a stand-in for the hub on the loopback interface.
+load training
+
+PIPELINES=$ROOT/pipelines
+ONE_THREAD=(--device cpu --threads 1)
+
+# The model has learnt to end its translations with a full stop, where the memory has a further word.
+setup_file() {
+  make_number_shards
+  train 1 general --max-updates 250 --lr 0.01
+  nmt-ckpt export general -o exported
+  number_pairs 400 3 | sed 's/\.$/ eins eins./' >memory.tsv
+}
+
+teardown() { [[ -z ${server-} ]] || kill "$server"; }
+
+start_hub() {
+  mkdir -p hub/owner
+  cp -r "$DATA/exported" hub/owner/model
+  socat -d -d TCP-LISTEN:0,bind=127.0.0.1,fork EXEC:"$BATS_TEST_DIRNAME/hub.sh" 2>server.log 3>&- &
+  server=$!
+  eventually grep -q 'listening on' server.log
+  HF_ENDPOINT=http://$(grep -m 1 -o '127.0.0.1:[0-9]*' server.log)
+  export HF_ENDPOINT NMT_MODELS=$PWD/cache no_proxy=127.0.0.1 HF_TOKEN=''
+}
+
+bleu() { sed -n "s/^$1 *fine-tuning: BLEU \([0-9]*\).*/\1/p" <<<"$output"; }
+
+@test "from: a model of the hub is fetched, tuned, and scored before and after; a rerun needs no hub" {
+  start_hub
+  run -0 "$PIPELINES/train.sh" "$DATA/memory.tsv" --from owner/model -o mine -- "${ONE_THREAD[@]}" --max-updates 60
+  (($(bleu after) > $(bleu before) + 20))
+  [[ $(logged mine/run valid .update | head -n 1) == 0 ]]
+  [[ $(nmt-translate mine <<<"two five.") == *"eins eins." ]]
+  rm -r hub cache
+  run -0 "$PIPELINES/train.sh" "$DATA/memory.tsv" --from owner/model -o mine -- "${ONE_THREAD[@]}" --max-updates 60
+  [[ $(grep -c 'already done' <<<"$output") == 5 && -n $(bleu after) ]]
+  fails_with 1 "other text or options" "$PIPELINES/train.sh" "$DATA/memory.tsv" --from "$DATA/general" -o mine
+}
+
+@test "from: a run, a folder and -- --init-from give the same model" {
+  flags=("${ONE_THREAD[@]}" --max-updates 20)
+  "$PIPELINES/train.sh" "$DATA/memory.tsv" --from "$DATA/general" -o a -- "${flags[@]}"
+  "$PIPELINES/train.sh" "$DATA/memory.tsv" -o b -- "${flags[@]}" --init-from "$DATA/general"
+  nmt-ckpt diff a b
+  "$PIPELINES/train.sh" "$DATA/memory.tsv" --from "$DATA/exported" -o c -- "${flags[@]}"
+  nmt-ckpt diff {a,c}/original.safetensors
+}
+
+@test "from: training that does harm returns the given model, and says so" {
+  run -0 "$PIPELINES/train.sh" "$DATA/valid.tsv" --from "$DATA/general" -o mine -- "${ONE_THREAD[@]}" --max-updates 3 --lr 0.1
+  [[ $output == *"the result is the model that you gave"* && $(bleu after) == "$(bleu before)" ]]
+  nmt-ckpt diff mine "$DATA/general"
+}
+
+@test "from: general text is mixed in at its ratio, and none of it is held out" {
+  sed 's/^/Also /; s/\t/\tAuch /' "$DATA/train.tsv" >general.tsv
+  "$PIPELINES/train.sh" "$DATA/memory.tsv" --from "$DATA/general" --mix general.tsv --mix-ratio 0.25 -o mine -- "${ONE_THREAD[@]}" --max-updates 1
+  [[ $(grep -c ^Also mine/text/train.tsv) == $(($(sort -u "$DATA/memory.tsv" | wc -l) / 4)) ]]
+  head -n 50 mine/text/train.tsv | grep -q ^Also
+  run -1 grep -q ^Also mine/text/{valid,test}.tsv
+}
+
+@test "from: wrong uses are refused, and the given model is never overwritten" {
+  refused() { fails_with "$1" "$2" "$PIPELINES/train.sh" "$DATA/memory.tsv" "${@:3}"; }
+  refused 1 "nothing.safetensors is missing" --from nothing.safetensors -o out
+  refused 2 "are for the model of --from" --prefix x -o out
+  refused 2 "brings its own vocabulary" --from "$DATA/general" --vocab-size 99 -o out
+  "$PIPELINES/train.sh" "$DATA/memory.tsv" --from "$DATA/general" -o mine -- "${ONE_THREAD[@]}" --max-updates 1
+  for model in mine mine/run mine/model.safetensors; do refused 1 "would be overwritten" --from $model -o mine; done
+}
+
+@test "download: resumes where the connection broke, and is cached" {
+  start_hub
+  touch break
+  folder=$("$PIPELINES/fetch-model.sh" owner/model)
+  [[ $(grep model.safetensors requests | xargs) == "model.safetensors 0 model.safetensors 5000" ]]
+  diff -r -x README.md -x .complete hub/owner/model "$folder"
+  rm requests
+  [[ $("$PIPELINES/fetch-model.sh" owner/model) == "$folder" && ! -e requests ]]
+}
+
+@test "download: sends the token, and names what is wrong" {
+  start_hub
+  run -1 "$PIPELINES/fetch-model.sh" owner/other
+  [[ ${lines[-1]} == *"has no model owner/other"* ]]
+  echo secret >token
+  run -1 "$PIPELINES/fetch-model.sh" owner/model
+  [[ ${lines[-1]} == *"HTTP 401"*"set HF_TOKEN" ]]
+  touch spoil
+  HF_TOKEN=secret run -1 "$PIPELINES/fetch-model.sh" owner/model
+  [[ ${lines[-1]} == *"size or checksum is wrong"* && ! -e cache/owner--model/model.safetensors ]]
+  rm spoil
+  HF_TOKEN=secret "$PIPELINES/fetch-model.sh" owner/model
+  fails_with 2 "the name of one model" "$PIPELINES/fetch-model.sh" ../model
+}
+
+@test "download: takes the shards that an index names, and none outside the folder" {
+  start_hub
+  mv hub/owner/model/{model,part-1}.safetensors
+  echo '{"weight_map": {"a": "../x.safetensors"}}' >hub/owner/model/model.safetensors.index.json
+  run -1 "$PIPELINES/fetch-model.sh" owner/model
+  [[ ${lines[-1]} == *"names a file outside"* ]]
+  rm -r cache
+  echo '{"weight_map": {"a": "part-1.safetensors", "b": "part-1.safetensors"}}' >hub/owner/model/model.safetensors.index.json
+  cmp "$("$PIPELINES/fetch-model.sh" owner/model)/part-1.safetensors" hub/owner/model/part-1.safetensors
+}
