@@ -1,9 +1,9 @@
 #include "train/trainer.h"
 
 #include "train/calendar.h"
+#include "train/checkpointer.h"
 #include "train/divergence.h"
 #include "train/feed.h"
-#include "train/state/checkpointer.h"
 #include "train/validator.h"
 
 namespace nmt::train {

@@ -19,7 +19,7 @@ constexpr int32_t words = 23;
 class Bigram : public model::Model {
  public:
   // The logits have a stride, as on a GPU.
-  explicit Bigram(uint64_t seed) : model::Model({.vocabulary = words, .max_length = 24}), logits_(words * stride) {
+  explicit Bigram(uint64_t seed) : model::Model({.vocabulary = words, .max_length = 24}, {}), logits_(words * stride) {
     Random random(seed);
     for (float& logit : logits_) logit = static_cast<float>(random.uniform(-3, 3));
     for (int32_t last = 0; last < words; ++last) logits_[last * stride + model::end_of_sentence] = 2.5F;

@@ -1,4 +1,4 @@
-#include "train/state/checkpointer.h"
+#include "train/checkpointer.h"
 
 #include <algorithm>
 
