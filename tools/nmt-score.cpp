@@ -1,11 +1,14 @@
 // nmt-score: BLEU and chrF of the hypotheses on standard input.
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/command_line.h"
 #include "base/error.h"
 #include "base/fields.h"
 #include "base/file.h"
+#include "base/units.h"
 #include "score/evaluation.h"
+#include "score/fidelity.h"
 
 namespace nmt {
 namespace {
@@ -16,11 +19,17 @@ struct Comparison {
   score::Differences differences;
 };
 
+struct Share {
+  std::string_view field, label;
+  score::Tally tally;
+};
+
 struct Result {
   score::ScoreStats stats;
   size_t lines;
   std::string bleu_signature, chrf_signature;
   std::vector<Comparison> comparisons;
+  std::vector<Share> shares;
 };
 
 std::string as_json(const Comparison& comparison) {
@@ -42,6 +51,7 @@ std::string as_json(const Result& result) {
       score::bleu_score(bleu), score::chrf_score(result.stats.chrf), result.bleu_signature, result.chrf_signature,
       precisions[0], precisions[1], precisions[2], precisions[3], score::brevity_penalty(bleu),
       bleu.hypothesis_length(), bleu.reference_length(), result.lines);
+  for (const Share& share : result.shares) json += fmt::format(R"(, "{}": {})", share.field, share.tally.share());
   std::vector<std::string> compared;
   compared.reserve(result.comparisons.size());
   for (const Comparison& comparison : result.comparisons) compared.push_back(as_json(comparison));
@@ -65,6 +75,12 @@ std::string as_text(const Result& result) {
                   score::bleu_score(bleu), precisions[0], precisions[1], precisions[2], precisions[3],
                   score::brevity_penalty(bleu), bleu.hypothesis_length(), bleu.reference_length(),
                   result.bleu_signature, score::chrf_score(result.stats.chrf), result.chrf_signature);
+  for (const auto& [field, label, tally] : result.shares) {
+    // Rounded down, so that 100.0% means all.
+    text += fmt::format("{} {:.1f}%  {} of {}{}\n", label, std::floor(1000 * tally.share() + 1e-9) / 10,
+                        format_count(tally.found), format_count(tally.total),
+                        tally.first_miss > 0 ? fmt::format("; the first miss is on line {}", tally.first_miss) : "");
+  }
   for (const auto& [name, other, differences] : result.comparisons) {
     const std::string label = result.comparisons.size() > 1 ? " " + name : "";
     text += comparison_line(label, "BLEU", score::bleu_score(bleu), score::bleu_score(other.bleu), differences.bleu);
@@ -76,7 +92,7 @@ std::string as_text(const Result& result) {
 
 int run(CommandLine& command) {
   std::vector<std::string> reference_paths, other_paths;
-  std::string tokenizer = "13a";
+  std::string tokenizer = "13a", terms_path, source_path;
   score::TokenOptions options;
   bool json = false;
   int threads = 1;
@@ -85,6 +101,8 @@ int run(CommandLine& command) {
   command.flag("--lowercase", options.lowercase, "Ignore case in BLEU");
   command.flag("--compound-split", options.compound_split, "Split words at hyphens in BLEU, as older papers do");
   command.texts("--compare", "FILE", other_paths, "Another system's output, to test the difference; may be repeated");
+  command.text("--terms", "FILE", terms_path, "Count the terms that appear; line N holds source<TAB>target, repeated");
+  command.text("--source", "FILE", source_path, "Count the placeholders, tags and numbers of this text that are kept");
   command.flag("--json", json, "Print one JSON object, with unrounded scores");
   command.threads(threads);
   command.parse();
@@ -104,12 +122,24 @@ int run(CommandLine& command) {
   std::vector<score::Document*> all{&hypotheses};
   for (score::Document& reference : references) all.push_back(&reference);
   for (score::Document& other : others) all.push_back(&other);
+  const std::vector<score::Document*> scored = all;
+  score::Document terms, sources;
+  if (!terms_path.empty()) all.push_back(&(terms = score::read_document(terms_path)));
+  if (!source_path.empty()) all.push_back(&(sources = score::read_document(source_path)));
   score::align_documents(all);
-  for (const score::Document* document : all) score::warn_if_processed(*document, options);
+  for (const score::Document* document : scored) score::warn_if_processed(*document, options);
 
   const std::vector<score::ScoreStats> lines = score::score_lines(hypotheses, references, options, threads);
   Result result{score::sum_of(lines), lines.size(), bleu_signature(references.size(), tokenizer, options),
                 score::chrf_signature(references.size())};
+  if (!terms_path.empty())
+    result.shares.push_back({"term_recall", "terms found", score::count_terms(hypotheses, terms)});
+  if (!source_path.empty()) {
+    const score::Kept kept = score::count_kept(hypotheses, sources);
+    result.shares.push_back({"placeholders_kept", "placeholders kept", kept.placeholders});
+    result.shares.push_back({"numbers_kept", "numbers kept", kept.numbers});
+    result.shares.push_back({"lines_intact", "lines intact", kept.lines});
+  }
   for (const score::Document& other : others) {
     const std::vector<score::ScoreStats> other_lines = score::score_lines(other, references, options, threads);
     result.comparisons.push_back({other.name, score::sum_of(other_lines), score::compare_systems(lines, other_lines)});

@@ -15,6 +15,7 @@ class TextInput {
   const std::string& name() const { return input_.name(); }
   void show_progress() { input_.show_progress(); }
   bool is_utf16() const { return encoding_ == Encoding::utf16_little || encoding_ == Encoding::utf16_big; }
+  bool is_big_endian() const { return encoding_ == Encoding::utf16_big; }
 
   // Waits at most once, and appends what has come, which may be nothing. False at the end.
   bool read(Buffer& into);

@@ -58,3 +58,33 @@ texts() {
   nmt-score ref --compare 'a "b"' --compare ref --json <hyp |
     jq --exit-status '(.comparisons | map([.name, (.bleu | round)])) == [["a \"b\"", 43], ["ref", 100]] and .compare == .comparisons[1]'
 }
+
+@test "score: --terms counts targets that begin a word, in any case and in scripts without spaces" {
+  printf '%s\n' 'Des ORDNERS Name.' 'Die Shell ist dunkel.' 'Nichts.' '打开文件夹。' 'Ein heller Überblick.' | tee ref >hyp
+  printf 'folder\tOrdner\r\nbright\thell\r\n\r\nfolder\t文件夹\t\t\r\nbright\thell\toverview\tüberblick\r\n\r\n' >terms
+  nmt-score ref --terms terms --json <hyp | jq --exit-status '.term_recall == 0.8 and .placeholders_kept == null'
+  [[ $(nmt-score ref --terms terms <hyp) == *'terms found 80.0%  4 of 5; the first miss is on line 2' ]]
+  printf '\n\nfolder Ordner\n\n\n' >spaces
+  fails_with 1 "spaces line 3 has no translation for 'folder Ordner'" nmt-score ref --terms spaces <hyp
+  fails_with 1 'must be line-aligned' nmt-score ref --terms <(head -n 2 terms) <hyp
+}
+
+# shares SOURCE TRANSLATION: placeholders kept, numbers kept and lines intact.
+shares() {
+  nmt-score <(echo Text.) --source <(echo "$1") --json <<<"$2" | jq -r '"\(.placeholders_kept) \(.numbers_kept) \(.lines_intact)"'
+}
+
+# shellcheck disable=SC2016 # The dollars are printf's.
+@test "score: --source counts placeholders and numbers, and lines that are safe to use" {
+  [[ $(shares 'Plain text.' 'Nur Text.') == '1 1 1' ]]
+  [[ $(shares 'Hello {name}, {count} new.' 'Hallo {name}, neue.') == '0.5 1 0' ]]
+  [[ $(shares 'No file %s.' 'Keine %s Datei %s.') == '1 1 0' ]]
+  [[ $(shares '%s and %s' 'nur %s') == '0.5 1 0' ]]
+  [[ $(shares '%s has %d' '%d hat %s') == '1 1 0' ]]
+  [[ $(shares '%s has %d' '%2$d hat %1$s') == '1 1 1' ]]
+  [[ $(shares '%s has %d' '%1$d hat %2$s') == '1 1 0' ]]
+  [[ $(shares '<b>a</b><br> <i>b</i>' '<i>b<br></i> <b>a</b>') == '1 1 1' ]]
+  [[ $(shares '<b>a</b> <i>b</i>' '<b>a <i></b>b</i>') == '1 1 0' ]]
+  [[ $(shares '<b>a</b>' '</b>a<b>') == '1 1 0' ]]
+  [[ $(shares '1,234.56 or 3.14' '1.234,56 oder 3,144') == '1 0.5 1' ]]
+}
