@@ -10,13 +10,14 @@ source "$(dirname "$(realpath "$0")")/../../pipelines/common.bash"
 packages_for() {
   case $1 in
     build)
-      echo g++ make pkg-config libarchive-dev libcli11-dev libdnnl-dev libexpat1-dev libfmt-dev libhwy-dev libicu-dev \
-        libprotozero-dev libsentencepiece-dev libsimdjson-dev libtomlplusplus-dev libutf8proc-dev libxxhash-dev \
-        libzstd-dev nlohmann-json3-dev zlib1g-dev
+      echo g++ make pkg-config libarchive-dev libcli11-dev libdnnl-dev libexpat1-dev libfmt-dev libgettextpo-dev libhwy-dev \
+        libicu-dev libprotozero-dev libsentencepiece-dev libsimdjson-dev libtomlplusplus-dev libutf8proc-dev \
+        libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
       [[ ${MPI-} == 0 ]] || echo libopenmpi-dev openmpi-bin
       ;;
     test)
-      echo bats curl doctest-dev dpkg-dev gettext iproute2 jq libboost-context-dev lowdown nftables procps sentencepiece socat zstd
+      echo bats curl doctest-dev dpkg-dev gettext iproute2 jq libboost-context-dev libxml2-utils lowdown nftables procps \
+        sentencepiece socat zstd
       ;;
     # For the test of the report's page, which is skipped without one. Ubuntu has Chromium only as a snap.
     browser) ! grep -qsx ID=debian /etc/os-release || echo chromium fonts-dejavu-core ;;
