@@ -54,29 +54,42 @@ void print_summary(const decode::TranslationCounts& counts, decode::Method metho
     warn("{} of {} were unknown to the model; check the language, and the segmentation",
          format_count(counts.unknown_tokens), format_count(counts.source_tokens, "input token"));
   }
-  if (counts.incomplete_lines > 0) {
-    warn("characters that the model's vocabulary lacks are missing from {}, the first on line {}",
-         format_count(counts.incomplete_lines, "translation"), counts.first_incomplete_line);
-  }
-  if (counts.overlong_pairs > 0) {
-    warn(
-        "{} scored -inf for being too long for the model, the first on line {}; nmt-clean --max-words drops such pairs",
-        format_count(counts.overlong_pairs, "pair"), counts.first_overlong_line);
-  }
+  const auto warn_of = [](const decode::LineTally& tally, std::string_view noun, const char* what, const char* cure) {
+    if (tally.count == 0) return;
+    const std::string lines = format_count(tally.count, noun);
+    warn("{}, the first on line {}{}", fmt::format(fmt::runtime(what), lines), tally.first, cure);
+  };
+  warn_of(counts.invalid, "line", "invalid bytes were replaced in {}", "");
+  warn_of(counts.cut, "line", "a sentence too long for the model was split in {}", "");
+  warn_of(counts.incomplete, "translation", "characters that the model's vocabulary lacks are missing from {}", "");
+  warn_of(counts.looped, "translation", "a loop was stopped in {}", "");
+  warn_of(counts.at_limit, "translation", "{} reached the limit of length", "");
+  warn_of(counts.mended, "translation", "a placeholder, number or term had to be put in, moved or taken out in {}",
+          "; review them");
+  warn_of(counts.copied, "line", "{} could not be translated with placeholders and tags intact", "; they are copied");
+  warn_of(counts.overlong_pairs, "pair", "{} scored -inf for being too long for the model",
+          "; nmt-clean --max-words drops such pairs");
 }
 
 int run(CommandLine& command) {
-  std::string model, input_path, output_path, tokenizer, length_norm = "power";
+  std::string model, input_path, output_path, tokenizer, glossary_path, terms_path, length_norm = "power";
   std::vector<std::string> models;
   device::DeviceRequest request{.precision = std::nullopt};
   decode::SearchOptions options;
   decode::AnswerOptions answers;
-  bool sample = false, score_pairs = false;
+  bool sample = false, score_pairs = false, no_protect = false, no_split = false;
   command.text("CKPT", "CKPT", model, "A checkpoint, or a run folder").required();
-  command.text("FILE", "FILE", input_path, "One sentence a line; standard input by default");
+  command.text("FILE", "FILE", input_path, "A sentence or paragraph on each line; standard input by default");
   command.text("-o,--output", "FILE", output_path, "Write here, whole or not at all, in place of standard output");
   command.text("-m,--model", "BPE", tokenizer, "The tokenizer, for a checkpoint that has none");
   command.texts("--ensemble", "CKPT", models, "A further model with the same vocabulary; may be repeated");
+  command.text("--glossary", "FILE", glossary_path,
+               "Terms and their required translations, in any format of nmt-clean");
+  command.text("--terms", "FILE", terms_path, "Line N has the terms of input line N: source, tab, target, repeated");
+  command.flag("--no-split", no_split, "Do not split lines into sentences");
+  command.flag("--no-protect", no_protect,
+               "The bare model: no splitting, and no care for placeholders, tags, numbers or capitals");
+  command.flag("--replace-invalid", answers.replace_invalid, "Warn of bytes that are not UTF-8, and go on");
   const Option beam = command.number("--beam", options.beam, 1, 256, "Hypotheses to follow; 1 is greedy");
   command.choice("--length-norm", length_norm, {"power", "gnmt"},
                  "Divide a score by length^X, or by ((5 + length) / 6)^X");
@@ -105,6 +118,12 @@ int run(CommandLine& command) {
   if (!sample && (top_k.given() || temperature.given())) fail_usage("--top-k and --temperature need --sample");
   if (!sample && answers.n_best > options.beam && beam.given())
     fail_usage("--n-best {} needs a --beam at least as wide", answers.n_best);
+  const bool has_terms = !glossary_path.empty() || !terms_path.empty();
+  if (has_terms && (no_protect || score_pairs))
+    fail_usage("--glossary and --terms do not go with {}; leave one out",
+               no_protect ? "--no-protect" : "--score-pairs");
+  if ((input_path.empty() || input_path == "-") && (glossary_path == "-" || terms_path == "-"))
+    fail_usage("the text comes from standard input, so the terms cannot; name a file");
   options.method = answers.method = score_pairs ? decode::Method::score
                                     : sample    ? decode::Method::sample
                                                 : decode::Method::beam;
@@ -112,23 +131,34 @@ int run(CommandLine& command) {
   options.gnmt_norm = length_norm == "gnmt";
 
   refuse_overwriting({"-o", output_path}, {input_path});
+  for (const std::string& path : {glossary_path, terms_path}) {
+    if (!path.empty()) refuse_overwriting({"-o", output_path}, {path});
+  }
   models.insert(models.begin(), model);
   for (const std::string& path : models) refuse_overwriting({"-o", output_path}, checkpoint::files_behind(path));
   if (!tokenizer.empty()) refuse_overwriting({"-o", output_path}, checkpoint::files_behind(tokenizer));
   text::LineReader input(input_path);
+  std::optional<text::LineReader> terms;
+  if (!terms_path.empty()) terms.emplace(terms_path);
+  const text::Glossary glossary = glossary_path.empty() ? text::Glossary() : text::Glossary::read(glossary_path);
   Output output(output_path);
   std::vector<checkpoint::Checkpoint> checkpoints;
   checkpoints.reserve(models.size());
   for (const std::string& path : models) checkpoints.push_back(checkpoint::open_checkpoint(path));
   const tokenizer::Lexicon lexicon = choose_lexicon(checkpoints.front(), tokenizer);
   check_ensemble(checkpoints, lexicon);
+  if (has_terms && !lexicon.has_tokenizer()) fail("{} has no tokenizer, which terms need; give -m BPE", model);
+  options.stop_loops = answers.protect = !no_protect && lexicon.has_tokenizer();
+  answers.split = !no_split;
+  answers.glossary = &glossary;
   const std::unique_ptr<device::Device> device = device::open_device(request);
   const DType type = request.precision ? stored_type(*request.precision) : device->traits().precision;
   decode::SearchTeam team(*device, request.threads, checkpoints, lexicon, type, options);
   const double start = steady_seconds();
-  const decode::TranslationCounts counts = decode::Translator(team, lexicon, answers).translate(input, output);
+  decode::Translator translator(team, lexicon, answers);
+  translator.translate(input, output, terms ? &*terms : nullptr);
   output.commit();
-  print_summary(counts, options.method, steady_seconds() - start, *device);
+  print_summary(translator.counts(), options.method, steady_seconds() - start, *device);
   return 0;
 }
 

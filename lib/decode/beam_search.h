@@ -1,4 +1,7 @@
 // Batched beam search over ids. The device picks each sentence's best candidates, and the host keeps the beams.
+//
+// With constraints, half of a sentence's beam is ranked by log-probability less penalty, and the other half by
+// log-probability alone. So a hypothesis that says a wanted phrase too early cannot crowd out one that will say it.
 #pragma once
 
 #include "decode/search.h"
@@ -19,36 +22,54 @@ class BeamSearch : public Search {
   // A token of a hypothesis. Hypotheses share their beginnings, so a step copies none.
   struct Node {
     int32_t token, before;  // -1 before the first
+    float log_prob;
   };
   // A row of the frontier.
   struct Live {
-    double log_prob = 0;
+    double log_prob = 0, penalty = 0;
     int32_t node = -1;
     bool shows = false;
+    bool steered = false;  // of the half that is ranked with its penalties
   };
   struct Candidate {
     double log_prob;
     int32_t parent, token;
+    double penalty = 0;
+  };
+  struct Suggestion {
+    int32_t row, token;
   };
   struct Finished {
     double score;
     int32_t node;
+    Ending ending;
+  };
+  // What is known of a sentence beside its live hypotheses.
+  struct Outcome {
+    std::vector<Finished> finished;
+    std::optional<Finished> looped;  // the first leader that was stopped, without its repeats
   };
 
   bool start() override;
   bool step() override;
   Hypotheses take_result(size_t sentence) override;
 
+  Sentence ids_of(int32_t node) const;
   void queue_step();
-  void list_candidates(size_t group, bool must_end);
-  void extend(int32_t sentence, model::Frontier& next, std::vector<Live>& next_live);
+  std::vector<int32_t> places_to_gather(int64_t stride);
+  void list_candidates(size_t first_group, size_t end_group, bool must_end);
+  void apply_constraints(const Constraints& constraints, int32_t first_row, int32_t end_row, bool must_end);
+  void extend(int32_t sentence, bool must_end, model::Frontier& next, std::vector<Live>& next_live);
+  bool stop_if_looping(int32_t sentence, const Live& live, bool leads);
 
   std::vector<Node> nodes_;
   std::vector<Live> live_;
-  std::vector<int32_t> group_starts_;  // of each sentence's rows in the frontier, and the end of the last
+  std::vector<int32_t> group_starts_;    // of each sentence's rows, or of their halves, and the end of the last
+  std::vector<Suggestion> suggestions_;  // by row; a row that has any begins with the end of sentence
+  bool has_probabilities_ = false;       // whether the step's values are those, or logits
   std::vector<Candidate> ends_, others_, candidates_;
-  std::vector<std::vector<Finished>> finished_;  // for each sentence
-  int32_t length_ = 0;                           // of the live hypotheses
+  std::vector<Outcome> outcomes_;  // for each sentence
+  int32_t length_ = 0;             // of the live hypotheses
 };
 
 }  // namespace nmt::decode

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace nmt::decode {
 
@@ -26,10 +27,13 @@ float PairScorer::log_prob_of(int64_t token) const {
 }
 
 Hypotheses PairScorer::take_result(size_t sentence) {
-  double sum = 0;
-  for (int64_t token = starts_[sentence]; token < starts_[sentence + 1]; ++token) sum += log_prob_of(token);
+  std::vector<float> log_probs;
+  for (int64_t token = starts_[sentence]; token < starts_[sentence + 1]; ++token)
+    log_probs.push_back(log_prob_of(token));
+  const double sum = std::accumulate(log_probs.begin(), log_probs.end(), 0.0);
+  log_probs.pop_back();
   const std::span<const int32_t> target = batch_[sentence].target;
-  return {{{target.begin(), target.end()}, normalised(sum, target.size() + 1)}};
+  return {{{target.begin(), target.end()}, normalised(sum, target.size() + 1), std::move(log_probs)}};
 }
 
 }  // namespace nmt::decode

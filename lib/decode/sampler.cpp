@@ -72,11 +72,16 @@ bool Sampler::step() {
     const int32_t sentence = frontier_.sentences[row], id = id_at(rows + row);
     Hypothesis& sample = samples_[sentence];
     sample.score += number_at(row);
-    if (id == model::end_of_sentence || must_end(sentence)) {
+    const size_t repeats = has_shown_[sentence] && checks_loops(sentence, length_) ? repeats_at_end(sample.ids) : 0;
+    if (id == model::end_of_sentence || must_end(sentence) || repeats > 0) {
       sample.score = normalised(sample.score, length_ + 1);
+      sample.ending = repeats > 0 ? Ending::loop : must_end(sentence) ? Ending::limit : Ending::natural;
+      sample.ids.resize(sample.ids.size() - repeats);
+      sample.log_probs.resize(sample.ids.size());
       continue;
     }
     sample.ids.push_back(id);
+    sample.log_probs.push_back(number_at(row));
     if (shows(id)) has_shown_[sentence] = true;
     next.sentences.push_back(sentence);
     next.parents.push_back(row);

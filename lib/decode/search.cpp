@@ -37,8 +37,8 @@ BatchLimits Search::limits() const {
   return {tokens, std::max<int64_t>(rows / rows_each(), 1)};
 }
 
-std::vector<Hypotheses> Search::run(std::span<const model::Example> examples) {
-  Workload work(examples, limits());
+std::vector<Hypotheses> Search::run(std::span<const model::Example> examples, ConstraintList constraints) {
+  Workload work(examples, limits(), constraints);
   while (advance(work)) {
   }
   return std::move(work.results);
@@ -56,7 +56,13 @@ bool Search::advance(Workload& work) {
   halves_.pop_back();
   for (; !indices_.empty(); indices_ = indices_.first(indices_.size() / 2)) {
     batch_.clear();
-    for (const size_t index : indices_) batch_.push_back(work.examples[index]);
+    constraints_.clear();
+    stops_loops_.clear();
+    for (const size_t index : indices_) {
+      batch_.push_back(work.examples[index]);
+      constraints_.push_back(work.constraints_of(index));
+      stops_loops_.push_back(options_.stop_loops && !is_repetitive(batch_.back().source));
+    }
     if (start()) return true;
     halves_.push_back(indices_.subspan(indices_.size() / 2));
   }

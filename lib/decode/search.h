@@ -20,6 +20,7 @@ struct SearchOptions {
   double length_penalty = 1;
   int top_k = 0;  // sample among this many tokens; 0: among all
   double temperature = 1;
+  bool stop_loops = false;
   int64_t batch_tokens = 0;   // source tokens a batch; 0: what suits the device
   double memory_share = 0.5;  // of the device's free memory, that a batch may take
 };
@@ -35,8 +36,8 @@ class Search {
   virtual ~Search() = default;
 
   BatchLimits limits() const;
-  // The hypotheses of each example.
-  std::vector<Hypotheses> run(std::span<const model::Example> examples);
+  // The hypotheses of each example. Only beam search heeds constraints.
+  std::vector<Hypotheses> run(std::span<const model::Example> examples, ConstraintList constraints = {});
 
   // Waits for the step that the last call queued, and queues the next, of this batch or of a new one. It is false once
   // the work has no more for it. Two searches that take turns at this keep a GPU busy while the host reads their steps.
@@ -63,18 +64,22 @@ class Search {
   double normalised(double log_prob, size_t tokens) const;
   // A hypothesis ends only after it has a token that shows something, or else at the limit of length.
   bool shows(int32_t id) const { return is_blank_[id] == 0; }
+  // Whether a hypothesis of this sentence and length should be checked for a loop. One that goes on is soon caught.
+  bool checks_loops(int32_t sentence, int32_t length) const { return length % 2 == 0 && stops_loops_[sentence]; }
 
   device::Device& device_;
   Predictor predictor_;
   SearchOptions options_;
   int32_t first_id_;  // the lowest that may be chosen, beside the end of sentence
   std::vector<model::Example> batch_;
-  model::Frontier frontier_;  // of the last step that was queued
+  std::vector<const Constraints*> constraints_;  // of `batch_`; null for none
+  model::Frontier frontier_;                     // of the last step that was queued
 
  private:
   int64_t rows_each() const { return options_.method == Method::beam ? options_.beam : 1; }
 
   std::vector<uint8_t> is_blank_;
+  std::vector<bool> stops_loops_;                // for each of `batch_`
   std::span<const size_t> indices_;              // of `batch_` in its workload
   std::vector<std::span<const size_t>> halves_;  // of a batch that did not fit, still to do
   std::vector<float> results_;

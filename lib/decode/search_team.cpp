@@ -74,6 +74,8 @@ void SearchTeam::equip(Worker& worker, device::Device& device, SearchOptions opt
     case Method::sample: worker.search = std::make_unique<Sampler>(device, members, lexicon_, options); break;
     case Method::score: worker.search = std::make_unique<PairScorer>(device, members, lexicon_, options); break;
   }
+  options.method = Method::score;
+  worker.scorer = std::make_unique<PairScorer>(device, members, lexicon_, options);
 }
 
 void SearchTeam::hire_workers(size_t count) {
@@ -86,27 +88,28 @@ void SearchTeam::hire_workers(size_t count) {
   }
 }
 
-std::vector<Hypotheses> SearchTeam::run(std::span<const model::Example> examples) {
+std::vector<Hypotheses> SearchTeam::share_out(std::unique_ptr<Search> Worker::*kind,
+                                              std::span<const model::Example> examples, ConstraintList constraints) {
   int64_t tokens = 0;
   for (const model::Example& example : examples) tokens += std::ssize(example.source) + 1;
   const int workers = on_cpu() ? team_.size() : batches_in_flight;
   // A GPU takes as long for a thin step as for a thinner one.
-  const int64_t least_tokens = on_cpu() ? least_tokens_a_thread : whole_device_.search->limits().tokens / 4;
+  const int64_t least_tokens = on_cpu() ? least_tokens_a_thread : (whole_device_.*kind)->limits().tokens / 4;
   if (workers == 1 || tokens < workers * least_tokens || std::ssize(examples) < workers)
-    return whole_device_.search->run(examples);
+    return (whole_device_.*kind)->run(examples, constraints);
   hire_workers(workers);
   // As many batches for each worker, so that they finish together.
-  BatchLimits limits = workers_.front().search->limits();
+  BatchLimits limits = (workers_.front().*kind)->limits();
   limits.tokens = divide_up(tokens, workers * divide_up(tokens, workers * limits.tokens));
-  Workload work(examples, limits);
+  Workload work(examples, limits, constraints);
   if (on_cpu()) {
     team_.run(workers, [&](int /*task*/, int thread) {
-      while (workers_[thread].search->advance(work)) {
+      while ((workers_[thread].*kind)->advance(work)) {
       }
     });
   } else {
     for (bool busy = true; std::exchange(busy, false);) {
-      for (const Worker& worker : workers_) busy = worker.search->advance(work) || busy;
+      for (const Worker& worker : workers_) busy = (worker.*kind)->advance(work) || busy;
     }
   }
   return std::move(work.results);

@@ -19,19 +19,26 @@ class SearchTeam {
   // The least among the models, in pieces, without the end of sentence.
   size_t longest_source() const;
   size_t longest_target() const;
-  std::vector<Hypotheses> run(std::span<const model::Example> examples);
+  // By the method of the options.
+  std::vector<Hypotheses> run(std::span<const model::Example> examples, ConstraintList constraints = {}) {
+    return share_out(&Worker::search, examples, constraints);
+  }
+  // Scores pairs, whatever that method is.
+  std::vector<Hypotheses> score(std::span<const model::Example> pairs) { return share_out(&Worker::scorer, pairs, {}); }
 
  private:
   // A model keeps notes of its current batch, so each worker has its own.
   struct Worker {
     std::unique_ptr<device::Device> own_device;
     std::vector<std::unique_ptr<model::Model>> models;
-    std::unique_ptr<Search> search;
+    std::unique_ptr<Search> search, scorer;
   };
 
   bool on_cpu() const { return device_.traits().kind == device::DeviceKind::cpu; }
   void equip(Worker& worker, device::Device& device, SearchOptions options) const;
   void hire_workers(size_t count);
+  std::vector<Hypotheses> share_out(std::unique_ptr<Search> Worker::*kind, std::span<const model::Example> examples,
+                                    ConstraintList constraints);
 
   device::Device& device_;
   tokenizer::Lexicon lexicon_;

@@ -1,147 +1,287 @@
 #include "decode/translator.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "base/hash.h"
 #include "base/message.h"
-#include "base/output.h"
 #include "base/units.h"
-#include "text/line_reader.h"
+#include "decode/draft.h"
 #include "text/unicode.h"
 
 namespace nmt::decode {
 namespace {
 
-bool ends_sentence(std::string_view token) {
-  const auto stops = {".", "!", "?", "。", "！", "？", "।", "؟"};
-  return std::any_of(stops.begin(), stops.end(), [&](const char* stop) { return token.ends_with(stop); });
+// Warns once if most lines so far are pairs, or text that is already segmented.
+class InputCheck {
+ public:
+  explicit InputCheck(bool wants_raw_text) : wants_raw_text_(wants_raw_text) {}
+
+  void add(std::string_view line) {
+    const size_t tab = line.find('\t');
+    ++lines_;
+    if (tab != std::string_view::npos && text::has_letter(line.substr(0, tab)) && text::has_letter(line.substr(tab)))
+      ++pairs_;
+    if (line.find("@@ ") != std::string_view::npos || line.starts_with(tokenizer::word_start)) ++segmented_;
+  }
+
+  void report(const std::string& name) {
+    if (2 * pairs_ > lines_ && !std::exchange(said_pairs_, true))
+      warn(
+          "{} seems to hold pairs, and both sides are being translated; take the sources with cut -f 1, or give "
+          "--score-pairs",
+          name);
+    // Many short lines have no rare word, and so no @@.
+    if (wants_raw_text_ && 5 * segmented_ > lines_ && !std::exchange(said_segmented_, true))
+      warn("{} seems to be segmented already, and this model takes raw text; pass it through nmt-bpe decode", name);
+  }
+
+ private:
+  bool wants_raw_text_, said_pairs_ = false, said_segmented_ = false;
+  uint64_t lines_ = 0, pairs_ = 0, segmented_ = 0;
+};
+
+std::vector<text::Term> terms_of_line(text::LineReader& terms, const text::LineReader& input) {
+  std::string_view line;
+  if (!terms.next(line)) {
+    fail("{} has no line for line {} of {}; it needs one for each, which may be empty", terms.name(),
+         input.line_number(), input.name());
+  }
+  return text::parse_terms(line, terms.name(), terms.line_number());
+}
+
+// The hypothesis of each source that goes into one answer to a line.
+struct Choice {
+  size_t line;
+  bool is_first;  // of the line's answers
+  std::vector<const Hypothesis*> parts;
+  std::vector<const Draft*> drafts;
+};
+
+// Scores each draft without each of its hidden parts, all in one run, and hands it the results.
+void finish_drafts(std::deque<Draft>& drafts, std::span<const PreparedText* const> texts, const Preparer& preparer,
+                   SearchTeam& team, const tokenizer::Lexicon& lexicon) {
+  std::deque<Sentence> sides;
+  std::vector<model::Example> pairs;
+  const std::span<const int32_t> prefix = lexicon.prefix(tokenizer::Side::target);
+  for (size_t i = 0; i < drafts.size(); ++i) {
+    if (drafts[i].hidden_parts().empty()) continue;
+    Sentence& target = sides.emplace_back(prefix.begin(), prefix.end());
+    target.insert(target.end(), drafts[i].hypothesis().ids.begin(), drafts[i].hypothesis().ids.end());
+    target.resize(std::min(target.size(), team.longest_target()));
+    for (const text::Range& part : drafts[i].hidden_parts())
+      pairs.push_back({sides.emplace_back(preparer.encode_without(*texts[i], drafts[i].source(), part)), target});
+  }
+  const std::vector<Hypotheses> scores = team.score(pairs);
+  std::span<const Hypotheses> rest = scores;
+  for (Draft& draft : drafts) {
+    draft.finish(rest.first(draft.hidden_parts().size()), lexicon);
+    rest = rest.subspan(draft.hidden_parts().size());
+  }
+}
+
+std::string bare_text(const Choice& choice, const tokenizer::Lexicon& lexicon) {
+  Sentence ids;
+  for (const Hypothesis* const part : choice.parts) ids.insert(ids.end(), part->ids.begin(), part->ids.end());
+  const std::string text = lexicon.decode(ids);
+  return !text::is_blank(text) ? text : choice.parts.empty() ? "" : "?";  // Only a useless model says nothing.
+}
+
+void count_outcome(const Choice& choice, uint64_t line, TranslationCounts& counts) {
+  const auto any = [&](const auto& holds) { return std::ranges::any_of(choice.parts, holds); };
+  for (const Hypothesis* const part : choice.parts) counts.output_tokens += part->ids.size();
+  counts.incomplete.add(
+      line, any([](const Hypothesis* part) { return std::ranges::count(part->ids, tokenizer::Vocabulary::unk) > 0; }));
+  counts.looped.add(line, any([](const Hypothesis* part) { return part->ending == Ending::loop; }));
+  counts.at_limit.add(line, any([](const Hypothesis* part) { return part->ending == Ending::limit; }));
+  counts.mended.add(line, std::ranges::any_of(choice.drafts, &Draft::was_mended));
 }
 
 }  // namespace
 
-std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const tokenizer::Lexicon& lexicon) {
-  if (ids.size() <= most) return {ids};
-  std::vector<Sentence> parts;
-  const std::span<const int32_t> prefix = lexicon.prefix(tokenizer::Side::source);
-  for (size_t begin = prefix.size(), end = 0; begin < ids.size(); begin = end) {
-    const size_t limit = std::min(begin + most - prefix.size(), ids.size());
-    size_t last_word = 0;
-    for (end = begin + 1; end < limit; ++end) {
-      const std::string_view before = lexicon.vocabulary().token(ids[end - 1]);
-      const bool between_words = lexicon.is_word_boundary(ids[end - 1], ids[end]);
-      // A model knows single sentences best. A stop of more than one byte needs no space after it.
-      if (ends_sentence(before) && end - begin > 4 && (between_words || before.back() < '!' || before.back() > '?'))
-        break;
-      if (between_words) last_word = end;
-    }
-    if (end == limit && end < ids.size() && last_word > 0 && !lexicon.is_word_boundary(ids[end - 1], ids[end]))
-      end = last_word;
-    Sentence& part = parts.emplace_back(prefix.begin(), prefix.end());
-    part.insert(part.end(), ids.begin() + begin, ids.begin() + end);
-  }
-  return parts;
-}
+Translator::Translator(SearchTeam& team, tokenizer::Lexicon lexicon, const AnswerOptions& options)
+    : team_(team),
+      lexicon_(std::move(lexicon)),
+      options_(options),
+      preparer_(team, lexicon_, options.split, options.glossary) {}
 
-TranslationCounts Translator::translate(text::LineReader& input, Output& output) {
-  // Long lists of answers take the room of further lines.
-  const size_t share = divide_up(std::max(options_.n_best, 1), 8);
-  const size_t most_lines = 8192 / share, most_bytes = (1 << 20) / share;
-  counts_ = {};
-  size_t bytes = 0;
-  for (std::string_view text; input.next(text);) {
-    Line& line = lines_.emplace_back(Line{input.line_number()});
-    ++counts_.lines;
-    bytes += text.size();
-    if (!text::is_blank(text))
-      options_.method == Method::score ? read_pair(line, text, input) : read_source(line, text, input);
+void Translator::translate(text::LineReader& input, Output& output, text::LineReader* terms) {
+  InputCheck check(lexicon_.has_tokenizer());
+  std::string repaired;
+  for (std::string_view text; input.next_unchecked(text);) {
+    const uint64_t number = input.line_number();
+    if (!text::is_valid_utf8(text)) {
+      if (!options_.replace_invalid)
+        fail("{} line {} is not valid UTF-8; {}, or give --replace-invalid", input.name(), number,
+             text::iconv_advice());
+      if (counts_.invalid.count == 0)
+        warn("{} line {} is not valid UTF-8; each bad byte is read as U+FFFD", input.name(), number);
+      counts_.invalid.add(number);
+      text = repaired = text::repair_utf8(text);
+    }
+    if (options_.method == Method::score) {
+      add_pair(number, text, input.name());
+    } else {
+      const bool is_blank = options_.protect ? text::shows_nothing(text) : text::is_blank(text);
+      if (!is_blank) check.add(text);
+      add_text(number, is_blank ? "" : text,
+               terms != nullptr ? terms_of_line(*terms, input) : std::vector<text::Term>(), input.name());
+    }
     const bool waiting = input.would_block();
-    if (waiting || lines_.size() >= most_lines || bytes >= most_bytes) {
-      answer_lines(output);
-      bytes = 0;
+    if (waiting || is_full()) {
+      check.report(input.name());
+      write_answers(output);
     }
     if (waiting) output.flush();
   }
-  answer_lines(output);
-  return counts_;
+  for (std::string_view line; terms != nullptr && terms->next(line);) {
+    if (!text::is_blank(line))
+      fail("{} has terms on line {}, but {} has only {}; line N must hold the terms of line N", terms->name(),
+           terms->line_number(), input.name(), format_count(input.line_number(), "line"));
+  }
+  check.report(input.name());
+  write_answers(output);
 }
 
-Sentence Translator::encode(std::string_view text, tokenizer::Side side) {
-  Sentence ids = lexicon_.encode(text, side);
+std::vector<std::string> Translator::translate(std::span<const std::string> texts, std::span<const uint64_t> lines) {
+  std::vector<std::string> translations;
+  for (size_t i = 0; i < texts.size(); ++i) {
+    add_text(lines[i], texts[i], {}, "the file's");
+    if (!is_full() && i + 1 < texts.size()) continue;
+    answer_lines();
+    for (Line& line : std::exchange(lines_, {})) translations.push_back(std::move(line.answers.front().text));
+  }
+  return translations;
+}
+
+void Translator::count_tokens(const Sentence& ids) {
   counts_.source_tokens += ids.size();
-  counts_.unknown_tokens += std::count(ids.begin(), ids.end(), tokenizer::Vocabulary::unk);
-  return ids;
+  counts_.unknown_tokens += std::ranges::count(ids, tokenizer::Vocabulary::unk);
 }
 
-void Translator::read_source(Line& line, std::string_view text, const text::LineReader& input) {
-  const Sentence ids = encode(text);
+void Translator::add_text(uint64_t number, std::string_view text, std::span<const text::Term> terms,
+                          const std::string& name) {
+  Line& line = lines_.emplace_back(Line{number});
+  ++counts_.lines;
+  held_bytes_ += text.size();
+  if (options_.protect) {
+    line.text = preparer_.prepare(text, terms);
+    for (const Source& source : line.text.sources) count_tokens(source.ids);
+    counts_.cut.add(number, line.text.was_cut);
+    return;
+  }
+  const Sentence ids = lexicon_.encode(text);
+  count_tokens(ids);
   if (ids.empty()) return;
-  line.parts = split_sentence(ids, team_.longest_source(), lexicon_);
-  if (line.parts.size() > 1) {
-    warn("{} line {} has {} pieces, over the model's {}, and was split into {} parts; give one sentence a line",
-         input.name(), line.number, format_count(ids.size()), team_.longest_source(), line.parts.size());
+  for (Sentence& part : split_sentence(ids, team_.longest_source(), lexicon_))
+    line.text.sources.push_back({.ids = std::move(part)});
+  if (line.text.sources.size() > 1) {
+    warn("{} line {} has {} pieces, over the model's {}, and was split into {} parts; give one sentence a line", name,
+         number, format_count(ids.size()), team_.longest_source(), line.text.sources.size());
   }
 }
 
-void Translator::read_pair(Line& line, std::string_view text, const text::LineReader& input) {
-  if (const auto tabs = std::count(text.begin(), text.end(), '\t'); tabs != 1) {
-    fail("{} line {} has {}; --score-pairs needs source<TAB>target, as nmt-clean writes it", input.name(), line.number,
+void Translator::add_pair(uint64_t number, std::string_view text, const std::string& name) {
+  Line& line = lines_.emplace_back(Line{number});
+  ++counts_.lines;
+  held_bytes_ += text.size();
+  if (text::is_blank(text)) return;
+  if (const auto tabs = std::ranges::count(text, '\t'); tabs != 1) {
+    fail("{} line {} has {}; --score-pairs needs source<TAB>target, as nmt-clean writes it", name, number,
          tabs == 0 ? "no tab" : format_count(tabs, "tab"));
   }
-  Sentence source = encode(text.substr(0, text.find('\t')));
-  line.target = encode(text.substr(text.find('\t') + 1), tokenizer::Side::target);
+  Sentence source = lexicon_.encode(text.substr(0, text.find('\t')));
+  line.target = lexicon_.encode(text.substr(text.find('\t') + 1), tokenizer::Side::target);
+  count_tokens(source);
+  count_tokens(line.target);
   line.overlong = source.size() > team_.longest_source() || line.target.size() > team_.longest_target();
-  if (!line.overlong) {
-    line.parts.push_back(std::move(source));
-  } else if (counts_.overlong_pairs++ == 0) {
-    counts_.first_overlong_line = line.number;
-  }
+  counts_.overlong_pairs.add(number, line.overlong);
+  if (!line.overlong) line.text.sources.push_back({.ids = std::move(source)});
 }
 
-void Translator::answer_lines(Output& output) {
+// Long lists of answers take the room of further lines.
+bool Translator::is_full() const {
+  const size_t share = divide_up(std::max(options_.n_best, 1), 8);
+  return lines_.size() >= 8192 / share || held_bytes_ >= (1 << 20) / share;
+}
+
+// The hypotheses of each source, of each draw, of each line.
+std::vector<Hypotheses> Translator::search() {
   print_held_messages();
+  held_bytes_ = 0;
   std::vector<model::Example> examples;
+  std::deque<PhraseConstraints> steering;
+  std::vector<const Constraints*> constraints;
   for (const Line& line : lines_) {
     uint64_t place = 0;
     for (int draw = 0; draw < draws(); ++draw) {
-      for (const Sentence& part : line.parts)
-        examples.push_back({part, line.target, mix(mix(options_.seed, line.number), place++)});
-    }
-  }
-  const std::vector<Hypotheses> results = team_.run(examples);
-  std::span<const Hypotheses> rest = results;
-  for (const Line& line : lines_) {
-    for (int draw = 0; draw < (line.parts.empty() ? 1 : draws()); ++draw, rest = rest.subspan(line.parts.size())) {
-      if (options_.method != Method::score) {
-        write_translations(line, rest.first(line.parts.size()), output);
-      } else if (line.parts.empty()) {
-        output.write(line.overlong ? "-inf\n" : "\n");
-      } else {
-        counts_.output_tokens += line.target.size();
-        output.write(fmt::format("{:.4f}\n", rest.front().front().score));
+      for (const Source& source : line.text.sources) {
+        examples.push_back({source.ids, line.target, mix(mix(options_.seed, line.number), place++)});
+        const bool is_steered = options_.method == Method::beam && !source.phrases.empty();
+        if (is_steered && token_texts_.empty()) token_texts_ = token_texts(lexicon_);
+        constraints.push_back(is_steered ? &steering.emplace_back(source.phrases, token_texts_) : nullptr);
       }
     }
   }
-  lines_.clear();
+  return team_.run(examples, constraints);
 }
 
-void Translator::write_translations(const Line& line, std::span<const Hypotheses> parts, Output& output) {
-  size_t count = 1;
-  for (const Hypotheses& hypotheses : parts)
-    count = std::max(count, std::min<size_t>(hypotheses.size(), options_.n_best));
-  for (size_t place = 0; place < count; ++place) {
-    Hypothesis whole;
-    for (const Hypotheses& hypotheses : parts) {
-      const Hypothesis& part = hypotheses[std::min(place, hypotheses.size() - 1)];
-      whole.ids.insert(whole.ids.end(), part.ids.begin(), part.ids.end());
-      whole.score += part.score / static_cast<double>(parts.size());
+// Answer N of a line joins hypothesis N of each of its sources, and has the mean of their scores.
+void Translator::answer_lines() {
+  const std::vector<Hypotheses> results = search();
+  std::span<const Hypotheses> rest = results;
+  std::vector<Choice> choices;
+  std::deque<Draft> drafts;
+  std::vector<const PreparedText*> texts;  // of each draft
+  for (size_t index = 0; index < lines_.size(); ++index) {
+    const PreparedText& text = lines_[index].text;
+    const size_t sources = text.sources.size();
+    for (int draw = 0; draw < (sources == 0 ? 1 : draws()); ++draw, rest = rest.subspan(sources)) {
+      size_t count = 1;
+      for (const Hypotheses& all : rest.first(sources))
+        count = std::max(count, std::min<size_t>(all.size(), options_.n_best));
+      for (size_t place = 0; place < count; ++place) {
+        Choice& choice = choices.emplace_back(Choice{index, draw == 0 && place == 0});
+        for (size_t i = 0; i < sources; ++i) {
+          choice.parts.push_back(&rest[i][std::min(place, rest[i].size() - 1)]);
+          if (!options_.protect) continue;
+          choice.drafts.push_back(&drafts.emplace_back(text, text.sources[i], *choice.parts.back(), lexicon_));
+          texts.push_back(&text);
+        }
+      }
     }
-    if (place == 0) counts_.output_tokens += whole.ids.size();
-    if (place == 0 && std::ranges::count(whole.ids, tokenizer::Vocabulary::unk) > 0 && counts_.incomplete_lines++ == 0)
-      counts_.first_incomplete_line = line.number;
-    std::string text = lexicon_.decode(whole.ids);
-    if (text::is_blank(text)) text = parts.empty() ? "" : "?";  // Only a useless model says nothing up to the limit.
-    output.write(options_.n_best > 0 ? fmt::format("{}\t{:.4f}\t{}\n", line.number, whole.score, text) : text + "\n");
   }
+  finish_drafts(drafts, texts, preparer_, team_, lexicon_);
+  for (const Choice& choice : choices) {
+    Line& line = lines_[choice.line];
+    const std::optional<std::string> text =
+        options_.protect ? assemble(line.text, choice.drafts) : bare_text(choice, lexicon_);
+    Answer& answer = line.answers.emplace_back(Answer{text.value_or(line.text.original)});
+    for (const Hypothesis* const part : choice.parts)
+      answer.score += part->score / static_cast<double>(choice.parts.size());
+    if (!choice.is_first) continue;
+    count_outcome(choice, line.number, counts_);
+    counts_.copied.add(line.number, !text);
+  }
+}
+
+void Translator::write_answers(Output& output) {
+  if (options_.method == Method::score) {
+    const std::vector<Hypotheses> results = search();
+    auto result = results.begin();
+    for (const Line& line : lines_) {
+      const bool is_scored = !line.text.sources.empty();
+      counts_.output_tokens += is_scored ? line.target.size() : 0;
+      output.write(is_scored ? fmt::format("{:.4f}\n", (result++)->front().score) : line.overlong ? "-inf\n" : "\n");
+    }
+  } else {
+    answer_lines();
+    for (const Line& line : lines_) {
+      for (const auto& [text, score] : line.answers)
+        output.write(options_.n_best > 0 ? fmt::format("{}\t{:.4f}\t{}\n", line.number, score, text) : text + "\n");
+    }
+  }
+  lines_.clear();
 }
 
 }  // namespace nmt::decode

@@ -1,56 +1,84 @@
-// Lines of raw text in; their translations, or the scores of pairs, out.
+// Raw text in; its translations, or the scores of pairs, out. A text is prepared, searched and restored.
 #pragma once
 
 #include "base/output.h"
-#include "decode/search_team.h"
+#include "decode/preparer.h"
 #include "text/line_reader.h"
 
 namespace nmt::decode {
 
-// Cuts a sentence into parts of at most `most` ids: after a full stop if it can, else between words.
-// Each part gets the lexicon's prefix, which `ids` begin with.
-std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const tokenizer::Lexicon& lexicon);
+// Counts the lines of which something is true.
+struct LineTally {
+  uint64_t count = 0, first = 0;
+
+  void add(uint64_t line, bool holds = true) {
+    if (holds && count++ == 0) first = line;
+  }
+};
 
 struct TranslationCounts {
   uint64_t lines = 0, source_tokens = 0, unknown_tokens = 0, output_tokens = 0;
-  uint64_t overlong_pairs = 0, first_overlong_line = 0;
-  uint64_t incomplete_lines = 0, first_incomplete_line = 0;  // where an imported model said <unk>
+  LineTally overlong_pairs;
+  LineTally invalid;     // had bytes that are not UTF-8
+  LineTally cut;         // had a sentence that was too long for the model
+  LineTally incomplete;  // an imported model said <unk>
+  LineTally looped, at_limit;
+  LineTally mended;  // see Draft::was_mended()
+  LineTally copied;  // could not be mended
 };
 
 struct AnswerOptions {
   Method method = Method::beam;  // that of the team
   int n_best = 0;                // above 0, a line is answered by this many lines of `number<TAB>score<TAB>text`
   uint64_t seed = 1;             // a sample follows from this, the line's number and its text
+  bool protect = true;           // if not, the model gets each line as it is, and the next two count for nothing
+  bool split = true;             // into sentences
+  const text::Glossary* glossary = nullptr;
+  bool replace_invalid = false;  // bytes that are not UTF-8, in place of failing
 };
 
-// Line N answers line N. It holds a bounded number of lines, and answers all that it has whenever it must wait for
-// more.
 class Translator {
  public:
-  Translator(SearchTeam& team, tokenizer::Lexicon lexicon, const AnswerOptions& options)
-      : team_(team), lexicon_(std::move(lexicon)), options_(options) {}
+  Translator(SearchTeam& team, tokenizer::Lexicon lexicon, const AnswerOptions& options);
 
-  TranslationCounts translate(text::LineReader& input, Output& output);
+  // Line N answers line N. It holds a bounded number of lines, and answers all that it has whenever it must wait for
+  // more. Line N of `terms`, if that is given, has the terms of line N.
+  void translate(text::LineReader& input, Output& output, text::LineReader* terms = nullptr);
+  // The best translation of each valid text, which may hold line breaks. `lines` are their numbers in the counts.
+  std::vector<std::string> translate(std::span<const std::string> texts, std::span<const uint64_t> lines);
+
+  // Of all that it has translated.
+  const TranslationCounts& counts() const { return counts_; }
 
  private:
+  struct Answer {
+    std::string text;
+    double score = 0;
+  };
   struct Line {
     uint64_t number;
-    std::vector<Sentence> parts;  // of the source; none if the line is blank
-    Sentence target;              // of a pair
-    bool overlong = false;        // a pair that cannot be scored; it has no parts
+    PreparedText text;      // has no sources if there is nothing to translate; of a bare line, only their ids
+    Sentence target;        // of a pair
+    bool overlong = false;  // a pair that cannot be scored; it has no source
+    std::vector<Answer> answers;
   };
 
-  Sentence encode(std::string_view text, tokenizer::Side side = tokenizer::Side::source);
-  void read_source(Line& line, std::string_view text, const text::LineReader& input);
-  void read_pair(Line& line, std::string_view text, const text::LineReader& input);
+  void count_tokens(const Sentence& ids);
+  void add_text(uint64_t number, std::string_view text, std::span<const text::Term> terms, const std::string& name);
+  void add_pair(uint64_t number, std::string_view text, const std::string& name);
+  bool is_full() const;
   int draws() const { return options_.method == Method::sample ? std::max(options_.n_best, 1) : 1; }
-  void answer_lines(Output& output);
-  void write_translations(const Line& line, std::span<const Hypotheses> parts, Output& output);
+  std::vector<Hypotheses> search();
+  void answer_lines();
+  void write_answers(Output& output);
 
   SearchTeam& team_;
   tokenizer::Lexicon lexicon_;
   AnswerOptions options_;
+  Preparer preparer_;
+  std::vector<std::string> token_texts_;
   std::vector<Line> lines_;
+  size_t held_bytes_ = 0;
   TranslationCounts counts_;
 };
 

@@ -5,8 +5,9 @@
 
 namespace nmt::decode {
 
-Workload::Workload(std::span<const model::Example> all, const BatchLimits& limits)
-    : examples(all), results(all.size()) {
+Workload::Workload(std::span<const model::Example> all, const BatchLimits& limits, ConstraintList constraint_list)
+    : examples(all), constraints(constraint_list), results(all.size()) {
+  constexpr int64_t constrained_share = 3;  // a step brings back up to this many times as much for such a sentence
   const auto length = [&](size_t i) { return std::ssize(examples[i].source) + 1; };
   const auto longer_side = [&](size_t i) { return std::max(length(i), std::ssize(examples[i].target) + 1); };
   std::vector<size_t> order(examples.size());
@@ -14,14 +15,16 @@ Workload::Workload(std::span<const model::Example> all, const BatchLimits& limit
   std::stable_sort(order.begin(), order.end(), [&](size_t a, size_t b) {
     return std::pair(examples[a].target.size(), length(a)) > std::pair(examples[b].target.size(), length(b));
   });
-  int64_t tokens = limits.tokens;
+  int64_t tokens = limits.tokens, sentences = 0;
   for (const size_t index : order) {
-    if (tokens >= limits.tokens || std::ssize(batches_.back()) >= limits.sentences) {
+    const int64_t share = constraints_of(index) != nullptr ? constrained_share : 1;
+    if (tokens >= limits.tokens || share > limits.sentences - sentences) {
       batches_.emplace_back();
-      tokens = 0;
+      tokens = sentences = 0;
     }
     batches_.back().push_back(index);
     tokens += longer_side(index);
+    sentences += share;
   }
 }
 

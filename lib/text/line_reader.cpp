@@ -6,6 +6,12 @@
 namespace nmt::text {
 
 bool LineReader::next(std::string_view& line) {
+  if (!next_unchecked(line)) return false;
+  if (!is_valid_utf8(line)) fail_invalid_utf8(name(), line_number_);
+  return true;
+}
+
+bool LineReader::next_unchecked(std::string_view& line) {
   if (rest_.empty()) {
     if (!reader_.next(block_)) return false;
     block_.strip_marks();
@@ -13,7 +19,6 @@ bool LineReader::next(std::string_view& line) {
   }
   line = take_until(rest_, '\n');
   ++line_number_;
-  if (!is_valid_utf8(line)) fail_invalid_utf8(name(), line_number_);
   return true;
 }
 

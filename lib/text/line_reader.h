@@ -16,6 +16,8 @@ class LineReader {
 
   // False at the end. The line is good until the next call.
   bool next(std::string_view& line);
+  // The same, but the line may be invalid.
+  bool next_unchecked(std::string_view& line);
   // Of the last line given, counting from 1.
   uint64_t line_number() const { return line_number_; }
   const std::string& name() const { return reader_.name(); }

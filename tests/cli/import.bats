@@ -34,7 +34,7 @@ changed() {
   for family in "${FAMILIES[@]}"; do
     nmt-shard dump "$DATA/$family.shards" | diff <(recorded "$family" '.tokens[]') -
     close <(scores "$DATA/$family") <(recorded "$family" '.scores[]') 0.002
-    head -n 3 "$PAIRS" | cut -f 1 | nmt-translate "$DATA/$family" --beam 1 --n-best 1 "${EXACT[@]}" | cut -f 2 >greedy
+    head -n 3 "$PAIRS" | cut -f 1 | nmt-translate "$DATA/$family" --no-protect --beam 1 --n-best 1 "${EXACT[@]}" | cut -f 2 >greedy
     close greedy <(recorded "$family" '.greedy_scores[]') 0.002
   done
 }
@@ -74,8 +74,8 @@ changed() {
     fails_with 1 "does not have the prefix or tags*--target" nmt-shard source source --vocab "$DATA/$family" -o shards
   done
   sentence='the dog runs under the green house.'
-  expected=$(nmt-translate "$DATA/t5" --beam 1 --n-best 1 "${EXACT[@]}" <<<"$sentence" | cut -f 2)
-  for ((i = 0; i < 120; i++)); do printf '%s ' "$sentence"; done | nmt-translate "$DATA/t5" --beam 1 --n-best 1 "${EXACT[@]}" | cut -f 2 >parts
+  expected=$(nmt-translate "$DATA/t5" --no-protect --beam 1 --n-best 1 "${EXACT[@]}" <<<"$sentence" | cut -f 2)
+  for ((i = 0; i < 120; i++)); do printf '%s ' "$sentence"; done | nmt-translate "$DATA/t5" --no-protect --beam 1 --n-best 1 "${EXACT[@]}" | cut -f 2 >parts
   close parts <(echo "$expected") 0.002
 }
 

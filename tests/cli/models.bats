@@ -26,7 +26,11 @@ setup_file() {
 @test "translate: a 3,000-word line is split, with a warning, and stays one line" {
   { for _ in $(seq 750); do printf 'one two six ten. '; done && printf '\nsix two.\n'; } >long
   run -0 --separate-stderr nmt-translate "$RUN" long
+  (($(wc -w <<<"${lines[0]}") == 3000))
+  run -0 --separate-stderr nmt-translate "$RUN" long --no-split
   # shellcheck disable=SC2154 # bats sets stderr.
+  [[ $stderr == *"too long for the model was split in 1 line, the first on line 1"* && ${lines[1]} == "sechs zwei." ]]
+  run -0 --separate-stderr nmt-translate "$RUN" long --no-protect
   [[ $stderr == *"long line 1 has 3,750 pieces"*"split"* && ${#lines[@]} == 2 && ${lines[1]} == "sechs zwei." ]]
   (($(wc -w <<<"${lines[0]}") == 3000))
 }

@@ -3,7 +3,7 @@
 #include <array>
 #include <cmath>
 
-#include "decode/translator.h"
+#include "decode/preparer.h"
 #include "support/model_rig.h"
 #include "support/word_lexicon.h"
 

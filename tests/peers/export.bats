@@ -54,7 +54,7 @@ our_pieces() {
   PATH=${PYTHON%/*}:$PATH
   cut -f 1 "$DATA/valid.tsv" | head -n 10 >source
   for norm in pre post marian; do
-    nmt-translate "$DATA/$norm" source --precision fp32 >expected
+    nmt-translate "$DATA/$norm" source --no-protect --precision fp32 >expected
     cp -r "$DATA/$norm.hf" $norm
     awk -v folder=$norm '/^```./ { file = folder "/block" ++count "." substr($0, 4); next } /^```/ { file = "" } file { print >file }' \
       $norm/README.md
@@ -78,7 +78,7 @@ our_pieces() {
     nmt-bpe -m bpe train.tsv | nmt-shard --vocab bpe -o shards
     nmt-train --data shards -o run --arch tiny --max-epochs 4
   fi
-  nmt-translate "$trained" "$corpus/test2016.en" --beam 1 --precision fp32 >ours
+  nmt-translate "$trained" "$corpus/test2016.en" --no-protect --beam 1 --precision fp32 >ours
   nmt-score "$corpus/test2016.de" --json <ours | jq --exit-status '.bleu > 15'
   nmt-ckpt export "$trained" -o hf
   exported greedy hf "$corpus/test2016.en"

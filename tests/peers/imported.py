@@ -35,6 +35,7 @@ FAMILIES = {
     "nllb": Direction(["--langs", "eng_Latn,deu_Latn"], languages=("eng_Latn", "deu_Latn")),
 }
 EXACT = ["--precision", "fp32", "--length-penalty", "0"]
+GREEDY = ("--no-protect", "--beam", 1, *EXACT)
 
 
 def tool(*command: Any, text: str | None = None) -> list[str]:
@@ -143,7 +144,7 @@ def check_outputs(root: Path, family: str) -> str:
     peer, pairs = Peer(root / family, family), read_pairs(root / "pairs.tsv")[:3]
     gap = compare_outputs(peer, family, root / "pairs.tsv")
     lines = tool(
-        "nmt-translate", family, "--beam", 1, "--n-best", 1, *EXACT, text="".join(f"{pair[0]}\n" for pair in pairs)
+        "nmt-translate", family, *GREEDY, "--n-best", 1, text="".join(f"{pair[0]}\n" for pair in pairs)
     )
     greedy_gap = largest_gap([line.split("\t")[1] for line in lines], list(map(peer.greedy_score, pairs)))
     assert greedy_gap < 2e-3, greedy_gap
@@ -235,7 +236,7 @@ def check_real(folder: Path, path: Path, prefix: str) -> None:
     peer, pairs = Peer(folder, Direction([], prefix)), read_pairs(path)
     tool("nmt-ckpt", "import", folder, "--prefix", prefix, "-o", "real")
     gap = largest_gap(tool("nmt-translate", "real", path, "--score-pairs", *EXACT), list(map(peer.score, pairs)))
-    found = tool("nmt-translate", "real", "--beam", 1, *EXACT, text="".join(f"{pair[0]}\n" for pair in pairs))
+    found = tool("nmt-translate", "real", *GREEDY, text="".join(f"{pair[0]}\n" for pair in pairs))
     order, same = sorted(range(len(pairs)), key=lambda i: len(pairs[i][0])), 0
     for batch in (order[first : first + 32] for first in range(0, len(pairs), 32)):
         inputs = peer.tokenizer([prefix + pairs[i][0] for i in batch], padding=True, return_tensors="pt")

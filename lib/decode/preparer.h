@@ -1,0 +1,70 @@
+// The step before the search: turns a text into sentences like those that a model was trained on.
+#pragma once
+
+#include <optional>
+
+#include "decode/phrases.h"
+#include "decode/search_team.h"
+#include "text/glossary.h"
+#include "text/outline.h"
+
+namespace nmt::decode {
+
+// A segment as the model sees it, with all that is needed to restore its translation.
+struct Source {
+  std::string before;  // copied
+  std::string shown;   // with no tags, a stand-in for each literal, and the usual letter case
+  Sentence ids;        // of `shown`
+  std::vector<Phrase> phrases;
+  std::vector<text::Mark> marks;
+  text::Casing casing = text::Casing::plain;
+};
+
+struct PreparedText {
+  std::string original;
+  std::string language_tag;  // such as "<2de> ": it began the text, and begins each source
+  std::vector<Source> sources;
+  std::string after;        // copied
+  std::string stray_signs;  // that a translation must not add, as they could begin a placeholder or tag
+  bool was_cut = false;     // inside a sentence that was too long for the model
+};
+
+// Cuts a sentence into parts of at most `most` ids: after a full stop if it can, else between words.
+// Each part gets the lexicon's prefix, which `ids` begin with.
+std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const tokenizer::Lexicon& lexicon);
+
+class Preparer {
+ public:
+  // `glossary` may be null.
+  Preparer(SearchTeam& team, tokenizer::Lexicon lexicon, bool split, const text::Glossary* glossary)
+      : team_(team), lexicon_(std::move(lexicon)), split_(split), glossary_(glossary) {}
+
+  // `terms` are for this text alone, and come before the glossary's.
+  PreparedText prepare(std::string_view text, std::span<const text::Term> terms = {});
+  // The ids of a source with a part of it hidden, to learn which words of its translation depend on that part.
+  Sentence encode_without(const PreparedText& text, const Source& source, const text::Range& hidden) const;
+
+ private:
+  struct Edit;
+
+  Sentence spell(std::string_view text, tokenizer::Side side) const;
+  double rarity(std::string_view word) const;
+  bool is_common(std::string_view word) const;
+  std::string language_tag_of(std::string_view text) const;
+  bool knows_formats();
+
+  Source source_of(const text::Segment& segment, const text::Glossary& own_terms);
+  void add_terms(const text::Segment& segment, text::Casing casing, const text::Glossary& own_terms,
+                 std::vector<Phrase>& phrases) const;
+  void add_stand_ins(const text::Segment& segment, std::vector<Phrase>& phrases, std::vector<Edit>& edits);
+  void add_usual_case(std::string_view words, text::Casing casing, std::vector<Edit>& edits) const;
+  void add_terms_not_found(std::span<const text::Term> terms, std::vector<Source>& sources) const;
+
+  SearchTeam& team_;
+  tokenizer::Lexicon lexicon_;
+  bool split_;
+  const text::Glossary* glossary_;
+  std::optional<bool> knows_formats_;
+};
+
+}  // namespace nmt::decode

@@ -1,0 +1,132 @@
+#include "text/glossary.h"
+
+#include "base/error.h"
+#include "base/message.h"
+#include "base/units.h"
+#include "text/outline.h"
+#include "text/records.h"
+#include "text/sentence.h"
+#include "text/unicode.h"
+
+namespace nmt::text {
+namespace {
+
+constexpr size_t most_term_bytes = 1000;
+
+// As the words of a segment are: with single plain spaces, and nothing invisible.
+std::string tidied_term(std::string_view term) {
+  if (std::ranges::all_of(term, [](char byte) { return byte > ' ' && byte < 0x7F; })) return std::string(term);
+  std::string visible;
+  while (!term.empty()) {
+    const char32_t code = take_character(term);
+    if (!is_invisible(code)) append_character(is_space(code) ? ' ' : code, visible);
+  }
+  Buffer tidied;
+  append_tidied(Buffer(visible).view(), tidied);
+  return std::string(tidied.view());
+}
+
+void extend_key(std::string& key, std::string_view word) {
+  if (!key.empty()) key += ' ';
+  if (count_characters(word) == word.size()) {
+    for (const char byte : word) key += byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte + 32) : byte;
+  } else {
+    key += word == "’" ? "'" : to_lower(compose_accents(word));
+  }
+}
+
+}  // namespace
+
+Glossary Glossary::read(const std::string& path) {
+  const std::unique_ptr<RecordReader> reader = open_records({path}, {});
+  Glossary glossary;
+  uint64_t skipped = 0, first_skipped = 0;
+  RecordBlock block;
+  for (bool more = true; more; block.clear()) {
+    more = reader->read(block);
+    for (const RecordBlock::Record& record : block.records) {
+      const auto [source, target] = block.sides(record);
+      if (!is_valid_utf8(source) || !is_valid_utf8(target)) fail_invalid_utf8(reader->name(0), record.line);
+      if (record.drop == Drop::header || (is_blank(source) && is_blank(target))) continue;
+      const bool is_term = record.drop == Drop::none && !shows_nothing(source) && !shows_nothing(target) &&
+                           std::max(source.size(), target.size()) <= most_term_bytes;
+      if (is_term) glossary.add(source, target);
+      if (!is_term && skipped++ == 0) first_skipped = record.line;
+    }
+  }
+  if (glossary.empty()) fail("{} has no terms; give a term, a tab and its translation on each line", reader->name(0));
+  for (const std::string& assumption : reader->assumptions()) note_later("{}", assumption);
+  if (skipped > 0) {
+    warn("left out {} of {}, the first on line {}; each needs a term and its translation, of up to {} bytes",
+         format_count(skipped, "row"), reader->name(0), first_skipped, format_count(most_term_bytes));
+  }
+  return glossary;
+}
+
+void Glossary::add(std::string_view source, std::string_view target) {
+  Term term{tidied_term(source), tidied_term(target)};
+  std::string key;
+  int32_t id = -1;
+  for (const Range& word : split_words(term.source)) {
+    extend_key(key, word.in(term.source));
+    id = keys_.add(key);
+  }
+  last_terms_.resize(keys_.size(), -1);
+  if (id < 0 || term.target.empty()) return;
+  earlier_terms_.push_back(std::exchange(last_terms_[id], static_cast<int32_t>(terms_.size())));
+  terms_.push_back(std::move(term));
+}
+
+const Term* Glossary::best_spelling(int32_t key, std::string_view found, bool any_case) const {
+  const Term *exact = nullptr, *other = nullptr;
+  for (int32_t index = last_terms_[key]; index >= 0; index = earlier_terms_[index]) {
+    const Term& term = terms_[index];
+    const std::string lower = to_lower(term.source);
+    const bool is_acronym = lower != term.source && count_characters(lower) > 1 && to_upper(lower) == term.source;
+    const bool is_name = lower != term.source && term.source == term.target;
+    if (term.source == found) exact = &term;
+    if (any_case || (is_acronym ? found == to_upper(found) : !is_name || found != to_lower(found))) other = &term;
+  }
+  return exact != nullptr ? exact : other;
+}
+
+std::vector<TermUse> Glossary::find(std::string_view sentence, bool any_case) const {
+  std::vector<TermUse> uses;
+  if (empty()) return uses;
+  const std::vector<Range> words = split_words(sentence);
+  for (size_t first = 0, next = 0; first < words.size(); first = next) {
+    next = first + 1;
+    TermUse longest;
+    std::string key;
+    for (size_t last = first; last < words.size(); ++last) {
+      extend_key(key, words[last].in(sentence));
+      const int32_t id = keys_.find(key);
+      if (id == StringTable::absent) break;
+      const Range range{words[first].begin, words[last].end};
+      if (const Term* const term = best_spelling(id, range.in(sentence), any_case)) {
+        longest = {range, term->target};
+        next = last + 1;
+      }
+    }
+    if (!longest.target.empty()) uses.push_back(std::move(longest));
+  }
+  return uses;
+}
+
+std::vector<Term> parse_terms(std::string_view line, const std::string& name, uint64_t number) {
+  std::vector<Term> terms;
+  for (line = trim(line); !line.empty();) {
+    const size_t tab = line.find('\t'), end = tab == std::string_view::npos ? tab : line.find('\t', tab + 1);
+    Term term{tidied_term(line.substr(0, tab))};
+    if (tab != std::string_view::npos) term.target = tidied_term(line.substr(tab + 1, end - tab - 1));
+    if (term.source.empty() || term.target.empty() || term.target.size() > most_term_bytes) {
+      fail("{} line {} has a term without its translation, or one of over {} bytes; give source, tab, target, repeated",
+           name, number, format_count(most_term_bytes));
+    }
+    terms.push_back(std::move(term));
+    line.remove_prefix(end == std::string_view::npos ? line.size() : end + 1);
+  }
+  return terms;
+}
+
+}  // namespace nmt::text
