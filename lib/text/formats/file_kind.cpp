@@ -43,7 +43,7 @@ constexpr std::array<Kind, 19> refused_kinds{{
     {"parquet", "a Parquet table", "save the column to translate as plain text"},
 }};
 
-bool lists(std::string_view words, std::string_view wanted) {
+bool has_ending(std::string_view words, std::string_view wanted) {
   while (!words.empty()) {
     if (take_until(words, ' ') == wanted) return true;
   }
@@ -92,7 +92,8 @@ std::string_view ending_by_content(const std::string& path) {
 }
 
 const Kind* refused_kind(std::string_view ending) {
-  const auto* kind = std::ranges::find_if(refused_kinds, [&](const Kind& each) { return lists(each.endings, ending); });
+  const auto* kind =
+      std::ranges::find_if(refused_kinds, [&](const Kind& each) { return has_ending(each.endings, ending); });
   return kind != refused_kinds.end() ? kind : nullptr;
 }
 
@@ -106,8 +107,8 @@ std::unique_ptr<Catalogue> open_if_catalogue(const std::string& path, const std:
   if (!std::ranges::all_of(language, is_code)) fail_usage("--language needs a code, such as de or pt_BR");
   std::string ending = ending_of(path);
   // XLIFF is sometimes saved as .xml.
-  const bool is_named =
-      ending != "xml" && (refused_kind(ending) != nullptr || lists(po_endings, ending) || lists(xliff_endings, ending));
+  const bool is_named = ending != "xml" && (refused_kind(ending) != nullptr || has_ending(po_endings, ending) ||
+                                            has_ending(xliff_endings, ending));
   if (!is_named && is_regular_file(path)) {
     if (const std::string_view seen = ending_by_content(path); !seen.empty()) ending = seen;
   }
@@ -117,13 +118,13 @@ std::unique_ptr<Catalogue> open_if_catalogue(const std::string& path, const std:
         "on standard input",
         path, kind->description, kind->cure);
   }
-  const bool is_po = lists(po_endings, ending);
-  if (!is_po && !lists(xliff_endings, ending)) {
+  const bool is_po = has_ending(po_endings, ending);
+  if (!is_po && !has_ending(xliff_endings, ending)) {
     if (!language.empty()) fail_usage("--language is written into a PO or XLIFF file; name one, or leave it out");
     return nullptr;
   }
   const std::string wanted = ending_of(output_path);
-  if (lists(is_po ? xliff_endings : po_endings, wanted) || lists("mo gmo", wanted)) {
+  if (has_ending(is_po ? xliff_endings : po_endings, wanted) || has_ending("mo gmo", wanted)) {
     fail_usage("the translation of {} is {} too; give -o a name that ends with {}", path, is_po ? "PO" : "XLIFF",
                is_po ? ".po, and compile that with msgfmt" : ".xlf");
   }

@@ -13,19 +13,21 @@
 namespace nmt::text {
 namespace {
 
-constexpr size_t max_depth = 100, max_elements = 2000000;
-constexpr std::string_view spaces = " \t\r\n";
+constexpr size_t deepest_element = 100, max_elements = 2000000;
+constexpr std::string_view xml_spaces = " \t\r\n";
 
 // XML allows nothing before its declaration, but people's files have blank lines there.
-size_t markup_start(std::string_view document) { return std::min(document.find_first_not_of(spaces), document.size()); }
+size_t markup_start(std::string_view document) {
+  return std::min(document.find_first_not_of(xml_spaces), document.size());
+}
 
 // Where the value of an attribute begins and ends in a tag; both are npos if the tag lacks it.
 std::pair<size_t, size_t> find_value(std::string_view tag, std::string_view name) {
   constexpr size_t none = std::string_view::npos;
-  for (size_t at = tag.find_first_of(spaces); at < tag.size();) {
+  for (size_t at = tag.find_first_of(xml_spaces); at < tag.size();) {
     const size_t open = tag.find_first_of("\"'", at), close = open == none ? none : tag.find(tag[open], open + 1);
     if (close == none) break;
-    const size_t key = tag.find_first_not_of(spaces, at);
+    const size_t key = tag.find_first_not_of(xml_spaces, at);
     if (tag.substr(key, tag.find_first_of("= \t\r\n", key) - key) == name) return {open + 1, close};
     at = close + 1;
   }
@@ -83,7 +85,7 @@ class TreeBuilder {
   void refuse_entity() const { fail_here("has an entity of its own; expand it with xmllint --noent --dropdtd"); }
 
   void open_element(const XML_Char* name, const XML_Char** attributes) {
-    if (open_.size() > max_depth) fail_here("is nested deeper than the limit of 100 elements; check the file");
+    if (open_.size() > deepest_element) fail_here("is nested deeper than the limit of 100 elements; check the file");
     if (++elements_ > max_elements) fail_here("is over the limit of 2 million elements; split the file");
     XmlNode node{.name = name, .begin = token_begin(), .inside = token_end()};
     line_ += std::ranges::count(document_.substr(counted_, node.begin - counted_), '\n');
