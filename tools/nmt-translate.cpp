@@ -1,4 +1,4 @@
-// nmt-translate: translates lines of raw text, or scores pairs.
+// nmt-translate: translates lines of raw text or a catalogue, or scores pairs.
 #include <algorithm>
 
 #include "base/clock.h"
@@ -10,6 +10,7 @@
 #include "convert/lexicon_source.h"
 #include "decode/translator.h"
 #include "device/open_device.h"
+#include "text/formats/file_kind.h"
 #include "text/line_reader.h"
 
 namespace nmt {
@@ -72,20 +73,22 @@ void print_summary(const decode::TranslationCounts& counts, decode::Method metho
 }
 
 int run(CommandLine& command) {
-  std::string model, input_path, output_path, tokenizer, glossary_path, terms_path, length_norm = "power";
+  std::string model, input_path, output_path, tokenizer, glossary_path, terms_path, language, length_norm = "power";
   std::vector<std::string> models;
   device::DeviceRequest request{.precision = std::nullopt};
   decode::SearchOptions options;
   decode::AnswerOptions answers;
   bool sample = false, score_pairs = false, no_protect = false, no_split = false;
   command.text("CKPT", "CKPT", model, "A checkpoint, or a run folder").required();
-  command.text("FILE", "FILE", input_path, "A sentence or paragraph on each line; standard input by default");
+  command.text("FILE", "FILE", input_path,
+               "A sentence or paragraph on each line, or a PO or XLIFF file; standard input by default");
   command.text("-o,--output", "FILE", output_path, "Write here, whole or not at all, in place of standard output");
   command.text("-m,--model", "BPE", tokenizer, "The tokenizer, for a checkpoint that has none");
   command.texts("--ensemble", "CKPT", models, "A further model with the same vocabulary; may be repeated");
   command.text("--glossary", "FILE", glossary_path,
                "Terms and their required translations, in any format of nmt-clean");
   command.text("--terms", "FILE", terms_path, "Line N has the terms of input line N: source, tab, target, repeated");
+  command.text("--language", "CODE", language, "The target language of a PO or XLIFF file that names none, such as de");
   command.flag("--no-split", no_split, "Do not split lines into sentences");
   command.flag("--no-protect", no_protect,
                "The bare model: no splitting, and no care for placeholders, tags, numbers or capitals");
@@ -137,8 +140,11 @@ int run(CommandLine& command) {
   models.insert(models.begin(), model);
   for (const std::string& path : models) refuse_overwriting({"-o", output_path}, checkpoint::files_behind(path));
   if (!tokenizer.empty()) refuse_overwriting({"-o", output_path}, checkpoint::files_behind(tokenizer));
-  text::LineReader input(input_path);
-  std::optional<text::LineReader> terms;
+  const std::unique_ptr<text::Catalogue> catalogue = text::open_if_catalogue(input_path, language, output_path);
+  if (catalogue && (score_pairs || answers.n_best > 0 || !terms_path.empty()))
+    fail_usage("{} is a catalogue; leave out --n-best, --score-pairs and --terms", input_path);
+  std::optional<text::LineReader> input, terms;
+  if (!catalogue) input.emplace(input_path);
   if (!terms_path.empty()) terms.emplace(terms_path);
   const text::Glossary glossary = glossary_path.empty() ? text::Glossary() : text::Glossary::read(glossary_path);
   Output output(output_path);
@@ -156,9 +162,17 @@ int run(CommandLine& command) {
   decode::SearchTeam team(*device, request.threads, checkpoints, lexicon, type, options);
   const double start = steady_seconds();
   decode::Translator translator(team, lexicon, answers);
-  translator.translate(input, output, terms ? &*terms : nullptr);
+  text::FillReport report;
+  if (catalogue) {
+    report =
+        text::fill_catalogue(*catalogue, [&](auto texts, auto lines) { return translator.translate(texts, lines); });
+    output.write(catalogue->finish());
+  } else {
+    translator.translate(*input, output, terms ? &*terms : nullptr);
+  }
   output.commit();
   print_summary(translator.counts(), options.method, steady_seconds() - start, *device);
+  if (catalogue) text::print_report(report);
   return 0;
 }
 
@@ -166,7 +180,7 @@ int run(CommandLine& command) {
 }  // namespace nmt
 
 int main(int argc, char** argv) {
-  return nmt::run_tool(
-      {"nmt-translate", "Translates raw text, line by line.", "echo 'A dog runs.' | nmt-translate run"}, argc, argv,
-      nmt::run);
+  return nmt::run_tool({"nmt-translate", "Translates raw text line by line, or a PO or XLIFF file.",
+                        "echo 'A dog runs.' | nmt-translate run"},
+                       argc, argv, nmt::run);
 }
