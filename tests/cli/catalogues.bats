@@ -66,7 +66,7 @@ SOURCE
   gzip <app.pot >packed.pot.gz
   for file in marked.po wide.POT windows.po packed.pot.gz; do
     translate $file --language de -o out.po
-    diff <(msgcat out.po | tr -d '\r') <(msgcat clean.po)
+    diff <(tr -d '\r' <out.po | msgcat -) <(msgcat clean.po)
   done
 }
 

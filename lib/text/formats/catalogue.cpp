@@ -5,6 +5,7 @@
 
 #include "base/message.h"
 #include "base/units.h"
+#include "text/spans.h"
 #include "text/unicode.h"
 
 namespace nmt::text {
@@ -33,8 +34,10 @@ size_t word_size(std::string_view text) {
   return size;
 }
 
-// Knows no syntax, and so copies every word that might be a placeholder, with the white space round it.
+// Copies every word that might be a placeholder in any syntax, with the white space round it.
 std::vector<Fragment> split_at_codes(std::string_view text) {
+  std::string words(text);  // in which a placeholder or tag with spaces is one word
+  for (const Span& span : find_spans(text)) std::replace(words.data() + span.begin, words.data() + span.end, ' ', '%');
   std::vector<Fragment> fragments;
   size_t copied_from = 0, words_from = 0, words_to = 0;
   const auto end_words = [&] {
@@ -44,7 +47,7 @@ std::vector<Fragment> split_at_codes(std::string_view text) {
     copied_from = words_from = words_to;
   };
   for (size_t at = text.find_first_not_of(spaces); at < text.size(); at = text.find_first_not_of(spaces, at)) {
-    const size_t size = word_size(text.substr(at));
+    const size_t size = word_size(std::string_view(words).substr(at));
     if (may_hold_code(text.substr(at, size))) {
       end_words();
     } else {
