@@ -31,6 +31,32 @@ paste "$dir/en-de/text/test.tsv" "$dir/en-de/test.translation" |
 echo "On all $(wc -l <"$dir/en-de/test.translation") of them:"
 cat "$dir/en-de/test.score"
 
+step "A gettext catalogue, translated and compiled"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cat >"$scratch/app.pot" <<'POT'
+#, c-format
+msgid "Cannot open the file %s: %s\n"
+msgstr ""
+
+#, c-format
+msgid "%d file was removed."
+msgid_plural "%d files were removed."
+msgstr[0] ""
+msgstr[1] ""
+
+msgid "The directory <b>{name}</b> does not exist. Use --force to create it."
+msgstr ""
+POT
+(
+  cd "$scratch"
+  echo '$ nmt-translate MODEL app.pot --language de -o de.po'
+  nmt-translate "$model" app.pot --language de -o de.po
+  sed '1,/^$/d' de.po
+  printf '\n$ msgfmt --check-format --use-fuzzy --statistics de.po -o de.mo\n'
+  msgfmt --check-format --use-fuzzy --statistics de.po -o de.mo
+)
+
 printf '\nTry your own:\n  echo %s | %q %q\n' "'The file could not be opened.'" "$(command -v nmt-translate)" "$model"
 
 step "The run"

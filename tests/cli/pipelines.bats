@@ -67,6 +67,7 @@ corpus_folder() {
   } | msgfmt -o locale/de/LC_MESSAGES/numbers.mo -
   LOCALE_DIRS=$PWD/locale run -0 "$PIPELINES/demo.sh" "demo dir" "${QUICK[@]}"
   [[ $output == *"English: "*"model: "*"BLEU "* ]]
+  [[ $output == *'#, fuzzy, c-format'*'msgstr[1] "'*%d*' fuzzy translation'* ]]
   [[ -n $(bash -c "$(grep '^  echo ' <<<"$output")") ]]
   [[ $output == *"Verdict: "* && -s ${lines[-1]#*: } ]]
 }

@@ -132,6 +132,8 @@ TEST_CASE("catalogue: a translation that gettext refuses is made again in fragme
   const Filled careless = fill_file("a.po", po_header() + entry, [](const std::string&) { return "Wort"; });
   CHECK(careless.bytes.ends_with("msgstr \"Wort %s Wort %d Wort\\n\"\n"));
   CHECK(careless.report.in_fragments == std::vector<uint64_t>{6});
+  const Model adds_break = [](const std::string& text) { return text == "a b\nc" ? "A B C\n" : starred(text); };
+  CHECK(fill_file("a.po", "msgid \"a b\\nc\"\nmsgstr \"\"", adds_break).bytes.ends_with("\"a b*\\n\"\n\"c*\""));
   for (const std::string& answer : {std::string("%n"), std::string(" "), std::string("a\0b", 3), std::string("a\4b")}) {
     const Filled hopeless = fill_file("a.po", po_header() + entry, [&](const std::string&) { return answer; });
     CHECK(hopeless.bytes == po_header() + entry);

@@ -34,7 +34,7 @@ size_t word_size(std::string_view text) {
   return size;
 }
 
-// Copies every word that might be a placeholder in any syntax, with the white space round it.
+// Copies every word that might be a placeholder in any syntax, with the white space round it, and line breaks.
 std::vector<Fragment> split_at_codes(std::string_view text) {
   std::string words(text);  // in which a placeholder or tag with spaces is one word
   for (const Span& span : find_spans(text)) std::replace(words.data() + span.begin, words.data() + span.end, ' ', '%');
@@ -48,6 +48,8 @@ std::vector<Fragment> split_at_codes(std::string_view text) {
   };
   for (size_t at = text.find_first_not_of(spaces); at < text.size(); at = text.find_first_not_of(spaces, at)) {
     const size_t size = word_size(std::string_view(words).substr(at));
+    if (words_from != words_to && text.substr(words_to, at - words_to).find('\n') != std::string_view::npos)
+      end_words();
     if (may_hold_code(text.substr(at, size))) {
       end_words();
     } else {
@@ -112,8 +114,8 @@ FillReport fill_catalogue(Catalogue& catalogue, const TranslateTexts& translate)
 
 void print_report(const FillReport& report) {
   const auto entries = [](size_t count) { return format_count(count) + (count == 1 ? " entry" : " entries"); };
-  note("filled {}, marked for review; {} needed no translation", entries(report.filled),
-       format_count(report.unchanged));
+  note("filled {}, marked for review{}", entries(report.filled),
+       report.unchanged > 0 ? fmt::format("; left {} as before", format_count(report.unchanged)) : "");
   if (!report.in_fragments.empty()) {
     warn("{} had to be translated in fragments to keep the placeholders, the first on line {}; review with care",
          entries(report.in_fragments.size()), report.in_fragments.front());
