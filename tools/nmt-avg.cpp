@@ -53,7 +53,7 @@ int run(CommandLine& command) {
     for (const std::string& input : inputs) checkpoints.push_back(checkpoint::open_checkpoint(input));
   }
   for (const std::string& input : inputs) refuse_overwriting({"-o", output}, checkpoint::files_behind(input));
-  checkpoint::average_checkpoints(checkpoints, output, DType::f32);
+  checkpoint::average_checkpoints(checkpoints, output, checkpoint::Storage::fp32);
   inputs.clear();
   for (const checkpoint::Checkpoint& used : checkpoints) inputs.push_back(used.path());
   note("wrote the mean of {} to {}", join_list(inputs, ", "), output);

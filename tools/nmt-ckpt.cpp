@@ -78,7 +78,7 @@ int run(CommandLine& command) {
   diff.text("OTHER", "CKPT", given.other, "The second checkpoint or run").required();
   Command strip =
       subcommand("strip", "Keep only what translation needs", "nmt-ckpt strip run --dtype bf16 -o model.safetensors");
-  strip.choice("--dtype", given.dtype, {"fp32", "bf16", "fp16"}, "The type of the weights");
+  strip.choice("--dtype", given.dtype, all_names<checkpoint::Storage>(), "The type of the weights");
   Command importing = subcommand("import", "Make a checkpoint of a Marian, M2M100, NLLB or T5 model, or of an export",
                                  "nmt-ckpt import t5-small --langs en,de -o t5.safetensors");
   Command trim = subcommand("trim", "Keep only the subwords that some texts need",
@@ -122,7 +122,8 @@ int run(CommandLine& command) {
   }
   if (strip.chosen() || trim.chosen() || tag.chosen()) check_output(given, checkpoint);
   if (strip.chosen()) {
-    checkpoint::average_checkpoints({&checkpoint, 1}, output, value_named<DType>(given.dtype).value_or(DType::f32));
+    checkpoint::average_checkpoints({&checkpoint, 1}, output,
+                                    value_named<checkpoint::Storage>(given.dtype).value_or(checkpoint::Storage::fp32));
     note("wrote the {} weights and the tokenizer to {}", given.dtype, output);
   } else if (trim.chosen()) {
     note("wrote {}, {}", output, convert::trim_model(checkpoint, given.texts, output));

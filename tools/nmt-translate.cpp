@@ -75,7 +75,7 @@ void print_summary(const decode::TranslationCounts& counts, decode::Method metho
 int run(CommandLine& command) {
   std::string model, input_path, output_path, tokenizer, glossary_path, terms_path, language, length_norm = "power";
   std::vector<std::string> models;
-  device::DeviceRequest request{.precision = std::nullopt};
+  device::DeviceRequest request{.precision = std::nullopt, .prefers_int8 = true};
   decode::SearchOptions options;
   decode::AnswerOptions answers;
   bool sample = false, score_pairs = false, no_protect = false, no_split = false;
@@ -110,7 +110,7 @@ int run(CommandLine& command) {
                  "Source tokens a batch; by default what suits the device");
   command.choice("--device", request.kind, "Auto takes a GPU if there is one");
   command.choice("--precision", request.precision,
-                 "Of weights and activations; int16 keeps fp32, and multiplies as integers");
+                 "Of weights and activations; int16 and int8 keep fp32, and multiply as integers");
   command.threads(request.threads);
   command.parse();
   const bool has_beam = beam.given() && options.beam > 1;
@@ -158,7 +158,7 @@ int run(CommandLine& command) {
   answers.split = !no_split;
   answers.glossary = &glossary;
   const std::unique_ptr<device::Device> device = device::open_device(request);
-  const DType type = request.precision ? stored_type(*request.precision) : device->traits().precision;
+  const DType type = stored_type(device->traits(), request.precision);
   decode::SearchTeam team(*device, request.threads, checkpoints, lexicon, type, options);
   const double start = steady_seconds();
   decode::Translator translator(team, lexicon, answers);

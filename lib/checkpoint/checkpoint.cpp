@@ -26,9 +26,12 @@ CheckpointHeader parse_checkpoint_header(const Fields& metadata) {
 }
 
 // It has the oldest format that can describe it, so that as many releases as possible read it.
-Fields metadata_of(const CheckpointHeader& header, const tokenizer::Lexicon& lexicon) {
+Fields metadata_of(const CheckpointHeader& header, const tokenizer::Lexicon& lexicon, Storage type) {
   const bool is_plain = header.config.conventions == model::Conventions{} && !lexicon.is_imported();
-  Fields metadata{{format_version_field, is_plain ? "1" : "2"}, {"nmt.update", field_text(header.update)}};
+  Fields metadata{{format_version_field, type == Storage::int8 ? "3"
+                                         : is_plain            ? "1"
+                                                               : "2"},
+                  {"nmt.update", field_text(header.update)}};
   add_fields(metadata, "nmt.model.", config_fields(header.config));
   add_fields(metadata, "nmt.settings.", header.settings);
   add_fields(metadata, "nmt.state.", header.state);
@@ -38,15 +41,19 @@ Fields metadata_of(const CheckpointHeader& header, const tokenizer::Lexicon& lex
   return metadata;
 }
 
-std::vector<TensorInfo> list_tensors(const model::ParameterLayout& layout, DType type,
+std::vector<TensorInfo> list_tensors(const model::ParameterLayout& layout, Storage type,
                                      std::vector<std::string> prefixes, const std::string& vocabulary,
                                      const std::string& tokenizer) {
-  const char* dtype = type == DType::f32 ? "F32" : type == DType::bf16 ? "BF16" : "F16";
+  const char* dtype = type == Storage::bf16 ? "BF16" : type == Storage::fp16 ? "F16" : "F32";
   prefixes.emplace(prefixes.begin());
   std::vector<TensorInfo> tensors;
   for (const std::string& prefix : prefixes) {
     for (const model::NamedParam& param : layout.tensors()) {
-      if (prefix.empty() || !param.frozen) tensors.push_back({prefix + param.name, dtype, param.shape()});
+      if (!prefix.empty() && param.frozen) continue;
+      const bool is_multiplied = param.role == model::Role::matrix || param.shape() == layout.input_embedding().shape();
+      const bool in_bytes = type == Storage::int8 && is_multiplied;
+      tensors.push_back({prefix + param.name, in_bytes ? "I8" : dtype, param.shape()});
+      if (in_bytes) tensors.push_back({scales_name(prefix + param.name), "F32", {param.rows}});
     }
   }
   tensors.push_back({vocabulary_tensor, "U8", {std::ssize(vocabulary)}});
@@ -54,11 +61,14 @@ std::vector<TensorInfo> list_tensors(const model::ParameterLayout& layout, DType
   return tensors;
 }
 
-template <class T>
-bool all_finite(std::span<const T> values) {
-  bool finite = true;
-  for (const T value : values) finite &= std::isfinite(device::widen(value));
-  return finite;
+// Rounds the values to whole multiples of a scale, from -127 to 127, and returns the scale.
+float round_row(std::span<const float> values, std::vector<int8_t>& bytes) {
+  float most = 0;
+  for (const float value : values) most = std::max(most, std::abs(value));
+  const double factor = most > 0 ? 127.0 / most : 0;
+  bytes.resize(values.size());
+  for (size_t i = 0; i < values.size(); ++i) bytes[i] = static_cast<int8_t>(std::lrint(values[i] * factor));
+  return most / 127;
 }
 
 }  // namespace
@@ -101,22 +111,50 @@ tokenizer::Lexicon Checkpoint::read_lexicon() const {
 }
 
 CheckpointWriter::CheckpointWriter(const std::string& path, const CheckpointHeader& header,
-                                   const model::ParameterLayout& layout, const tokenizer::Lexicon& lexicon, DType type,
-                                   const std::vector<std::string>& prefixes)
+                                   const model::ParameterLayout& layout, const tokenizer::Lexicon& lexicon,
+                                   Storage type, const std::vector<std::string>& prefixes)
     : path_(path),
       type_(type),
       vocabulary_(lexicon.vocabulary().serialize()),
       tokenizer_(lexicon.tokenizer_bytes()),
+      tensors_(list_tensors(layout, type, prefixes, vocabulary_, tokenizer_)),
       output_(path),
-      writer_(output_.file(), list_tensors(layout, type, prefixes, vocabulary_, tokenizer_),
-              metadata_of(header, lexicon)) {}
+      writer_(output_.file(), tensors_, metadata_of(header, lexicon, type)) {}
+
+template <class T>
+void CheckpointWriter::check_finite(std::span<const T> values) const {
+  bool finite = true;
+  for (const T value : values) finite &= std::isfinite(device::widen(value));
+  if (finite) return;
+  fail("{} was not written, as some values are not finite in {}; use an earlier checkpoint or a wider type", path_,
+       name_of(type_));
+}
+
+void CheckpointWriter::append_in_rows(std::span<const float> values) {
+  check_finite(values);
+  std::vector<int8_t> bytes;
+  while (!values.empty()) {
+    const TensorInfo& tensor = tensors_.at(current_);
+    const bool in_bytes = tensor.dtype == "I8";
+    const size_t width = in_bytes ? tensor.shape[1] : tensor.elements();
+    const std::span<const float> part = values.first(std::min(values.size(), width - row_.size()));
+    row_.insert(row_.end(), part.begin(), part.end());
+    values = values.subspan(part.size());
+    if (row_.size() < width) return;
+    if (in_bytes) scales_.push_back(round_row(row_, bytes));
+    writer_.append(in_bytes ? bytes_of(std::span(bytes)) : bytes_of(std::span(row_)));
+    row_.clear();
+    if (in_bytes && std::ssize(scales_) < tensor.shape[0]) continue;
+    writer_.append(bytes_of(std::span(scales_)));
+    scales_.clear();
+    current_ += in_bytes ? 2 : 1;
+  }
+}
 
 void CheckpointWriter::append(std::span<const float> values) {
+  if (type_ == Storage::int8) return append_in_rows(values);
   const auto write = [this]<class T>(std::span<const T> typed) {
-    if (!all_finite(typed)) {
-      fail("{} was not written, as some values are not finite in {}; use an earlier checkpoint or a wider type", path_,
-           name_of(type_));
-    }
+    check_finite(typed);
     writer_.append(bytes_of(typed));
   };
   const auto narrow = [&]<class T>(T (*convert)(float)) {
@@ -124,7 +162,7 @@ void CheckpointWriter::append(std::span<const float> values) {
     std::transform(values.begin(), values.end(), narrowed.begin(), convert);
     write(std::span<const T>(narrowed));
   };
-  type_ == DType::f32 ? write(values) : type_ == DType::bf16 ? narrow(device::to_bf16) : narrow(device::to_f16);
+  type_ == Storage::fp32 ? write(values) : type_ == Storage::bf16 ? narrow(device::to_bf16) : narrow(device::to_f16);
 }
 
 void CheckpointWriter::commit() {

@@ -54,12 +54,17 @@ class Checkpoint : public SafetensorsReader {
   model::ParameterLayout layout_;
 };
 
+// How a file holds weights. int8 has a scale for each row of a matrix, and leaves vectors and tables of positions in
+// fp32.
+enum class Storage : uint8_t { fp32, bf16, fp16, int8 };
+constexpr std::array<std::string_view, 4> names_of(Storage /*any*/) { return {"fp32", "bf16", "fp16", "int8"}; }
+
 // The weights come first, then for each of `prefixes` another tensor for each parameter that is not frozen, all in the
 // layout's order.
 class CheckpointWriter {
  public:
   CheckpointWriter(const std::string& path, const CheckpointHeader& header, const model::ParameterLayout& layout,
-                   const tokenizer::Lexicon& lexicon, DType type = DType::f32,
+                   const tokenizer::Lexicon& lexicon, Storage type = Storage::fp32,
                    const std::vector<std::string>& prefixes = {});
 
   // The next values, in pieces of any size. Refuses any that is not finite, or would not be in the file's type.
@@ -67,9 +72,17 @@ class CheckpointWriter {
   void commit();
 
  private:
+  template <class T>
+  void check_finite(std::span<const T> values) const;
+  void append_in_rows(std::span<const float> values);
+
   std::string path_;
-  DType type_;
+  Storage type_;
   std::string vocabulary_, tokenizer_;
+  std::vector<TensorInfo> tensors_;
+  // For int8: the tensor that is being written, its unfinished row, and the scales of the rows before that.
+  size_t current_ = 0;
+  std::vector<float> row_, scales_;
   AtomicFile output_;
   SafetensorsWriter writer_;
 };

@@ -39,7 +39,7 @@ Distance measure(const std::vector<float>& a, const std::vector<float>& b) {
 
 }  // namespace
 
-void average_checkpoints(std::span<const Checkpoint> checkpoints, const std::string& output, DType type) {
+void average_checkpoints(std::span<const Checkpoint> checkpoints, const std::string& output, Storage type) {
   const Checkpoint* newest = &checkpoints.front();
   for (const Checkpoint& other : checkpoints) {
     if (const std::string problem = mismatch(checkpoints.front(), other); !problem.empty()) {
@@ -76,7 +76,9 @@ Comparison compare_checkpoints(const Checkpoint& a, const Checkpoint& b) {
   std::vector<float> ours, theirs;
   for (const TensorInfo& tensor : a.tensors()) {
     const TensorInfo* other = b.find(tensor.name);
-    if (other == nullptr || tensor.dtype == "U8" || other->shape != tensor.shape) continue;
+    if (other == nullptr || tensor.dtype == "U8" || tensor.name.starts_with(scales_name("")) ||
+        other->shape != tensor.shape)
+      continue;
     a.read_floats(tensor, ours);
     b.read_floats(*other, theirs);
     const Distance distance = measure(ours, theirs);

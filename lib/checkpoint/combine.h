@@ -7,7 +7,7 @@ namespace nmt::checkpoint {
 
 // Writes the mean of the weights, summed in double, without the state of training. Refuses models that do not match.
 // With one input, this strips it.
-void average_checkpoints(std::span<const Checkpoint> checkpoints, const std::string& output, DType type);
+void average_checkpoints(std::span<const Checkpoint> checkpoints, const std::string& output, Storage type);
 
 struct Comparison {
   std::string report;

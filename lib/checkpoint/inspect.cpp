@@ -33,9 +33,10 @@ std::optional<Statistics> statistics_of(const Checkpoint& checkpoint, const Tens
 }
 
 std::string role_of(const TensorInfo& tensor) {
-  return tensor.name.starts_with("model.")       ? "weights"
-         : tensor.name.starts_with("tokenizer.") ? "tokenizer"
-                                                 : "optimizer";
+  return tensor.name.starts_with("model.")          ? "weights"
+         : tensor.name.starts_with("tokenizer.")    ? "tokenizer"
+         : tensor.name.starts_with(scales_name("")) ? "scales"
+                                                    : "optimizer";
 }
 
 // "encoder.layers.3", "encoder.layer_norm" or "shared", for a weight or its optimizer state; else empty.

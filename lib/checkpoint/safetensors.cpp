@@ -22,7 +22,7 @@ constexpr size_t hash_digits = 16;
 constexpr uint64_t max_header_bytes = 32 << 20;
 
 uint64_t element_bytes(const std::string& dtype) {
-  return dtype == "F32" ? 4 : dtype == "BF16" || dtype == "F16" ? 2 : dtype == "U8" ? 1 : 0;
+  return dtype == "F32" ? 4 : dtype == "BF16" || dtype == "F16" ? 2 : dtype == "U8" || dtype == "I8" ? 1 : 0;
 }
 
 // Sets the digits of the header's own checksum to zeros, which is how they are hashed, and returns their place.
@@ -57,11 +57,24 @@ template <class T>
 void append_widened(std::string_view bytes, std::vector<float>& values) {
   const size_t start = values.size(), count = bytes.size() / sizeof(T);
   values.resize(start + count);
+  if constexpr (std::is_same_v<T, float>) {
+    if (count > 0) std::memcpy(&values[start], bytes.data(), count * sizeof(float));
+    return;
+  }
   for (size_t i = 0; i < count; ++i) {
     T value;
     std::memcpy(&value, bytes.data() + i * sizeof(T), sizeof(T));
     values[start + i] = device::widen(value);
   }
+}
+
+// In blocks of a fixed size, which the compiler makes into vectors.
+void scale_bytes(float* __restrict to, const int8_t* __restrict bytes, size_t count, float scale) {
+  constexpr size_t block = 16;
+  for (; count >= block; count -= block, to += block, bytes += block) {
+    for (size_t i = 0; i < block; ++i) to[i] = scale * static_cast<float>(bytes[i]);
+  }
+  for (size_t i = 0; i < count; ++i) to[i] = scale * static_cast<float>(bytes[i]);
 }
 
 }  // namespace
@@ -236,7 +249,7 @@ void SafetensorsReader::read(const TensorInfo& tensor, const std::function<void(
   StreamHash hash;
   std::string block;
   for (uint64_t done = 0; done < tensor.bytes(); done += block.size()) {
-    block.resize(std::min<uint64_t>(tensor.bytes() - done, 2 * most_floats_a_part));
+    block.resize(std::min<uint64_t>(tensor.bytes() - done, element_bytes(tensor.dtype) * most_floats_a_part / 2));
     file_.read_at(data_start_ + tensor.offset + done, block);
     hash.add(block);
     take(block);
@@ -259,10 +272,30 @@ void SafetensorsReader::read_floats(const TensorInfo& tensor, std::vector<float>
 
 void SafetensorsReader::read_floats(const TensorInfo& tensor, const FloatSink& take) const {
   if (tensor.dtype == "U8") fail_damaged(path(), fmt::format("{} does not hold numbers", tensor.name));
+  if (tensor.dtype == "I8") return read_scaled(tensor, take);
   std::vector<float> values;
   read(tensor, [&](std::string_view block) {
     values.clear();
     append_floats(tensor.dtype, block, values);
+    take(values);
+  });
+}
+
+void SafetensorsReader::read_scaled(const TensorInfo& matrix, const FloatSink& take) const {
+  const TensorInfo* const found = find(scales_name(matrix.name));
+  if (matrix.shape.size() != 2 || found == nullptr || found->dtype != "F32" ||
+      found->shape != std::vector{matrix.shape[0]})
+    fail_damaged(path(), fmt::format("{} lacks a scale for each row", matrix.name));
+  std::vector<float> scales, values;
+  read_floats(*found, scales);
+  const auto cols = static_cast<size_t>(matrix.shape[1]);
+  size_t done = 0;
+  read(matrix, [&](std::string_view block) {
+    values.resize(block.size());
+    for (size_t at = 0, count = 0; at < block.size(); at += count, done += count) {
+      count = std::min(block.size() - at, cols - done % cols);
+      scale_bytes(&values[at], reinterpret_cast<const int8_t*>(&block[at]), count, scales[done / cols]);
+    }
     take(values);
   });
 }

@@ -12,7 +12,7 @@
 
 namespace nmt::checkpoint {
 
-constexpr int checkpoint_format_version = 2;
+constexpr int checkpoint_format_version = 3;
 constexpr const char* format_version_field = "nmt.format_version";
 
 // A file that is not what was written. An earlier checkpoint may stand in for it.
@@ -24,7 +24,7 @@ struct DamagedFile : Error {
 
 struct TensorInfo {
   std::string name;
-  std::string dtype;  // F32, BF16, F16 or U8
+  std::string dtype;  // F32, BF16, F16, I8 or U8
   std::vector<int64_t> shape;
   // Only when read:
   uint64_t offset = 0;
@@ -33,6 +33,9 @@ struct TensorInfo {
   uint64_t elements() const;
   uint64_t bytes() const;
 };
+
+// A matrix of the type I8 stands for its bytes times the scale of their row. The scales are an F32 tensor of this name.
+inline std::string scales_name(const std::string& matrix) { return "scales." + matrix; }
 
 constexpr int64_t most_floats_a_part = 128 << 10;
 // Takes the next values of a tensor, up to that many.
@@ -101,6 +104,7 @@ class SafetensorsReader {
  private:
   void take_header(SafetensorsHeader header);
   void read(const TensorInfo& tensor, const std::function<void(std::string_view)>& take) const;
+  void read_scaled(const TensorInfo& matrix, const FloatSink& take) const;
 
   File file_;
   uint64_t file_bytes_, data_start_ = 0;

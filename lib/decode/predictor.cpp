@@ -14,7 +14,9 @@ int32_t Predictor::longest_output() const {
 }
 
 model::Pass Predictor::pass_of(const Place& place, size_t member) const {
-  return {.device = place.device, .arena = place.arena, .weights = members_[member].weights, .weights_stamp = stamp_};
+  const auto& [model, weights, stamp] = members_[member];
+  return {
+      .device = place.device, .arena = place.arena, .weights = weights, .weights_stamp = stamp != 0 ? stamp : stamp_};
 }
 
 bool Predictor::make_room(size_t sentences, const std::function<void(const Place&)>& work) {

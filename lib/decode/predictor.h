@@ -8,10 +8,11 @@
 
 namespace nmt::decode {
 
-// `weights` is the flat buffer. It is read anew for each batch.
+// `weights` is the flat buffer. It is read anew for each batch, unless it has a `stamp`, as in Gemm::b_stamp.
 struct Member {
   model::Model* model;
   Tensor weights;
+  uint64_t stamp = 0;
 };
 
 // The most that the steps of a batch will ask for.

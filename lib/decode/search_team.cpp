@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "decode/beam_search.h"
+#include "decode/load_weights.h"
 #include "decode/pair_scorer.h"
 #include "decode/sampler.h"
-#include "device/open_device.h"
 
 namespace nmt::decode {
 namespace {
@@ -15,35 +15,14 @@ namespace {
 constexpr int64_t least_tokens_a_thread = 64;
 constexpr int batches_in_flight = 2;
 
-device::DeviceBuffer load_weights(device::Device& device, const checkpoint::Checkpoint& checkpoint, DType precision) {
-  const model::ParameterLayout& layout = checkpoint.layout();
-  device::DeviceBuffer weights = device.zeros(precision, 1, layout.size());
-  const device::DeviceBuffer wide = device.buffer(DType::f32, 1, checkpoint::most_floats_a_part);
-  for (const model::NamedParam& param : layout.tensors()) {
-    int64_t offset = param.offset;
-    checkpoint.read_parameter(param, [&](std::span<const float> part) {
-      device.upload(wide.col_range(0, std::ssize(part)), part.data());
-      device.run(device::Copy{weights.col_range(offset, std::ssize(part)), wide.col_range(0, std::ssize(part))});
-      offset += std::ssize(part);
-    });
-  }
-  float last = 0;
-  device.download_now(&last, wide.col_range(0, 1));  // `wide` may be freed only once the copies are done
-  return weights;
-}
-
 }  // namespace
 
 SearchTeam::SearchTeam(device::Device& device, int threads, std::span<const checkpoint::Checkpoint> checkpoints,
                        tokenizer::Lexicon lexicon, DType precision, const SearchOptions& options)
-    : device_(device),
-      lexicon_(std::move(lexicon)),
-      options_(options),
-      precision_(device::precision_of(device.traits(), precision)),
-      team_(on_cpu() ? threads : 1) {
+    : device_(device), lexicon_(std::move(lexicon)), options_(options), team_(on_cpu() ? threads : 1) {
   for (const checkpoint::Checkpoint& checkpoint : checkpoints) {
     configs_.push_back(checkpoint.header().config);
-    weights_.push_back(load_weights(device, checkpoint, precision));
+    weights_.push_back(load_weights(device, team_, checkpoint, precision, stamp_));
   }
   equip(whole_device_, device, options_);
 }
@@ -67,7 +46,7 @@ void SearchTeam::equip(Worker& worker, device::Device& device, SearchOptions opt
   for (size_t i = 0; i < configs_.size(); ++i) {
     model::Model& model = *worker.models.emplace_back(model::make_model(configs_[i]));
     model.place(device);
-    members.push_back({&model, weights_[i]});
+    members.push_back({&model, weights_[i], stamp_});
   }
   switch (options.method) {
     case Method::beam: worker.search = std::make_unique<BeamSearch>(device, members, lexicon_, options); break;
@@ -83,7 +62,7 @@ void SearchTeam::hire_workers(size_t count) {
   options.memory_share /= static_cast<double>(count);
   while (workers_.size() < count) {
     Worker& worker = workers_.emplace_back();
-    if (on_cpu()) worker.own_device = device::open_device({.kind = device::DeviceKind::cpu, .precision = precision_});
+    worker.own_device = device_.make_lane();
     equip(worker, on_cpu() ? *worker.own_device : device_, options);
   }
 }

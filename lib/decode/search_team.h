@@ -43,7 +43,7 @@ class SearchTeam {
   device::Device& device_;
   tokenizer::Lexicon lexicon_;
   SearchOptions options_;
-  device::Precision precision_;
+  uint64_t stamp_ = device::new_stamp();  // of the weights, which never change
   std::vector<model::ModelConfig> configs_;
   std::vector<device::DeviceBuffer> weights_;
   Worker whole_device_;

@@ -24,25 +24,24 @@ struct DeviceBuffer : Tensor {
 enum class DeviceKind : uint8_t { cpu, cuda };
 constexpr std::array<std::string_view, 2> names_of(DeviceKind /*any*/) { return {"cpu", "cuda"}; }
 
-// How weights and activations are stored and multiplied. int16 stores fp32, and multiplies 16-bit integers.
-enum class Precision : uint8_t { fp32, bf16, fp16, int16 };
-constexpr std::array<std::string_view, 4> names_of(Precision /*any*/) { return {"fp32", "bf16", "fp16", "int16"}; }
-
-constexpr DType stored_type(Precision precision) {
-  return precision == Precision::bf16 ? DType::bf16 : precision == Precision::fp16 ? DType::f16 : DType::f32;
+// How weights and activations are stored and multiplied. int16 and int8 store fp32, and multiply integers.
+enum class Precision : uint8_t { fp32, bf16, fp16, int16, int8 };
+constexpr std::array<std::string_view, 5> names_of(Precision /*any*/) {
+  return {"fp32", "bf16", "fp16", "int16", "int8"};
 }
 
 struct DeviceTraits {
   DeviceKind kind = DeviceKind::cpu;
   std::string description;
-  DType precision = DType::f32;   // what --precision auto means
-  int64_t micro_tokens = 0;       // tokens a micro-batch that keep the device busy, memory allowing
-  int64_t logit_rows = 0;         // rows of logits to compute at a time
-  int64_t row_alignment = 1;      // a stride should be a multiple of this, for speed
-  int devices_on_host = 1;        // of this kind, that this process can see
-  int lag = 0;                    // how many updates the host should run ahead of the results that it reads
-  int lanes = 1;                  // how many jobs run_apart() does at once
-  bool integer_products = false;  // whether an fp32 Gemm rounds its operands to 16-bit integers: --precision int16
+  DType precision = DType::f32;  // the fastest type to store weights and activations in
+  int64_t micro_tokens = 0;      // tokens a micro-batch that keep the device busy, memory allowing
+  int64_t logit_rows = 0;        // rows of logits to compute at a time
+  int64_t row_alignment = 1;     // a stride should be a multiple of this, for speed
+  int devices_on_host = 1;       // of this kind, that this process can see
+  int lag = 0;                   // how many updates the host should run ahead of the results that it reads
+  int lanes = 1;                 // how many jobs run_apart() does at once
+
+  Precision multiplies = Precision::fp32;  // what a Gemm of fp32 tensors computes in: fp32, int16 or int8
 
   int64_t row_step = 1;        // training fills its batches up to a multiple of this, so that their shapes repeat
   int64_t batch_elements = 0;  // small matrices of one shape should share an op, up to this many elements in all
@@ -75,6 +74,12 @@ class Device : public OpQueue {
   virtual void run_apart(int count, const Task& job) {
     for (int index = 0; index < count; ++index) job(*this, index, 0);
   }
+  // A CPU device of one thread, which shares the packed weights of this one. Null if this is no CPU.
+  virtual std::unique_ptr<Device> make_lane() { return nullptr; }
+  // Packs the fp32 `values` as the weights of every later Gemm that has this `b`, transposed, and this stamp. Those
+  // never read `b` itself, so it need not be filled. Only for a device that multiplies integers.
+  virtual void pack_weights(const Tensor& /*b*/, uint64_t /*stamp*/, const Tensor& /*values*/) {}
+
   // Fills the dense tensor `to`. The host's bytes may be reused as soon as this returns.
   virtual void upload(const Tensor& to, const void* from) = 0;
   // Reads the dense tensor `from`. The host's bytes must stay in place, and are valid after finish(ticket).
@@ -118,7 +123,13 @@ inline uint64_t new_stamp() {
 // What it means for this device to compute on tensors of this type.
 inline Precision precision_of(const DeviceTraits& traits, DType type) {
   if (type != DType::f32) return type == DType::bf16 ? Precision::bf16 : Precision::fp16;
-  return traits.integer_products ? Precision::int16 : Precision::fp32;
+  return traits.multiplies;
+}
+
+// The type of weights and activations on a device that was opened with this --precision. For int8, a GPU takes its own.
+inline DType stored_type(const DeviceTraits& traits, std::optional<Precision> precision) {
+  if (!precision || precision == Precision::int8) return traits.precision;
+  return precision == Precision::bf16 ? DType::bf16 : precision == Precision::fp16 ? DType::f16 : DType::f32;
 }
 
 class ProfileRange {

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/message.h"
 #include "device/cpu/cpu_device.h"
+#include "device/cpu/processor.h"
 #include "device/plugin.h"
 
 namespace nmt::device {
@@ -86,7 +87,11 @@ std::unique_ptr<Device> open_device(const DeviceRequest& request) {
   std::unique_ptr<Device> gpu = request.kind == DeviceKind::cpu ? nullptr : open_gpu(request);
   if (gpu && request.precision == Precision::int16)
     fail_usage("--precision int16 is for the CPU; on a GPU use --precision auto");
-  return gpu ? std::move(gpu) : make_cpu_device(request.threads, request.precision);
+  if (gpu && request.precision == Precision::int8 && request.local_rank == 0)
+    note("--precision int8 is for the CPU, so this GPU computes in {}", name_of(gpu->traits().precision));
+  if (gpu) return gpu;
+  const bool takes_int8 = !request.precision && request.prefers_int8 && cpu::this_processor().vnni;
+  return make_cpu_device(request.threads, takes_int8 ? Precision::int8 : request.precision);
 }
 
 }  // namespace nmt::device

@@ -39,6 +39,14 @@ struct SumRows {
   Tensor out, parts;
 };
 
+// What the `a` of a Gemm holds. With --precision int8, that says how it may be rounded.
+enum class Operand : uint8_t {
+  other,          // not to 8 bits
+  activations,    // to the nearest step
+  output_states,  // likewise, but for its few outliers: the input of the output layer
+  gradients,      // up or down at random, so that small values count on average
+};
+
 // out = relu?(op(a) op(b) + bias), or out += op(a) op(b). `out` has the type of `a`, or is fp32.
 // `bias` has the type of `out`. Only an `out` of the type of `a` takes ReLU. With a bias or ReLU it does not
 // accumulate, and with `transpose_a` it is fp32.
@@ -51,6 +59,7 @@ struct Gemm {
   Tensor relu_mask;  // dense i32 [rows, relu_mask_words(cols)]
   // Unless it is 0, `b` is unchanged since any earlier Gemm with this stamp, so the device may keep its own form of it.
   uint64_t b_stamp = 0;
+  Operand a_holds = Operand::other;
 };
 
 constexpr int64_t relu_mask_words(int64_t cols) { return 4 * divide_up(cols, 128); }
@@ -214,6 +223,7 @@ struct Recurrence {
   Tensor weights;       // [directions x 4n, n]
   Tensor gates, old_c;  // as LstmCell has them
   Tensor room;          // dense [directions x at least the slots, 4n]
+  uint64_t stamp = 0;   // of the weights, as Gemm::b_stamp
 
   Tensor weights_of(int direction) const { return weights.row_range(direction * 4 * weights.cols, 4 * weights.cols); }
   Tensor side(const Tensor& both, int direction) const {

@@ -60,6 +60,10 @@ class ParameterLayout {
   Param add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols, Init init);
   Param add_vectors(const std::vector<std::string>& names, int64_t size, Init init);
 
+  // Matrices, stacked as they were added, that a forward pass reads only whole, as the transposed `b` of a Gemm.
+  void note_linear_weights(const Param& stacked) { linear_weights_.push_back(stacked); }
+  const std::vector<Param>& linear_weights() const { return linear_weights_; }
+
   const std::vector<NamedParam>& tensors() const { return tensors_; }
   // The table that the ids of the inputs are looked up in.
   const NamedParam& input_embedding() const;
@@ -79,6 +83,7 @@ class ParameterLayout {
 
   Freezer freezer_;
   std::vector<NamedParam> tensors_;
+  std::vector<Param> linear_weights_;
   int64_t size_ = 0, trained_size_ = 0, discarded_size_ = 0;
   int stage_ = input_stage;
 };

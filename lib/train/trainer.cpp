@@ -16,7 +16,7 @@ class Trainer {
   Trainer(comm::Cluster& cluster, RunSetup& setup)
       : cluster_(cluster),
         setup_(setup),
-        devices_(open_devices(cluster, *setup.settings)),
+        devices_(open_devices(cluster, *setup.settings, setup.state.precision)),
         monitor_(cluster, setup, devices_),
         engine_(cluster, setup, devices_, [this] { return monitor_.report(); }),
         updater_(*engine_.updater),

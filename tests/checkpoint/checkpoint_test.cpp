@@ -45,7 +45,7 @@ bool is_refused_as_damaged(const std::string& path) {
   return false;
 }
 
-void average_files(const std::vector<std::string>& paths, const std::string& output, DType type) {
+void average_files(const std::vector<std::string>& paths, const std::string& output, Storage type) {
   average_checkpoints(std::vector<Checkpoint>(paths.begin(), paths.end()), output, type);
 }
 
@@ -73,7 +73,7 @@ TEST_CASE("a flipped bit anywhere in a checkpoint, or any truncation, is reporte
 TEST_CASE("a value that is not finite never reaches a file") {
   const test::TempFolder folder;
   CHECK_FAILS_WITH(write_constant(folder.path("c"), NAN), "not finite");
-  CHECK_FAILS_WITH(average_files({write_constant(folder.path("large"), 1e5F)}, folder.path("c"), DType::f16),
+  CHECK_FAILS_WITH(average_files({write_constant(folder.path("large"), 1e5F)}, folder.path("c"), Storage::fp16),
                    "not finite in fp16");
   CHECK(!path_exists(folder.path("c")));
 }
@@ -81,15 +81,43 @@ TEST_CASE("a value that is not finite never reaches a file") {
 TEST_CASE("the mean is summed in double, and the mean of copies is the original") {
   const test::TempFolder folder;
   const std::string tenth = write_constant(folder.path("tenth"), 0.1F), mean = folder.path("mean");
-  average_files(std::vector(7, tenth), mean, DType::f32);
+  average_files(std::vector(7, tenth), mean, Storage::fp32);
   CHECK(all_weights(mean) == all_weights(tenth));
   // In fp32 the 3 would vanish beside the 1e9.
   average_files({write_constant(folder.path("a"), 1e9F), write_constant(folder.path("b"), 3),
                  write_constant(folder.path("c"), -1e9F)},
-                mean, DType::f32);
+                mean, Storage::fp32);
   CHECK(all_weights(mean) == all_weights(write_constant(folder.path("one"), 1)));
-  CHECK_FAILS_WITH(average_files({tenth, write_constant(folder.path("other"), 1, {}, 10)}, mean, DType::f32),
+  CHECK_FAILS_WITH(average_files({tenth, write_constant(folder.path("other"), 1, {}, 10)}, mean, Storage::fp32),
                    "vocabulary 9");
+}
+
+TEST_CASE("an int8 file has each weight within half a step of its row, from pieces of any size") {
+  const test::TempFolder folder;
+  const CheckpointHeader header{.config = {9, 1, 1, 20, 36, 1}};
+  const model::ParameterLayout layout = model::make_model(header.config)->layout();
+  Random random(1);
+  std::vector<float> values(layout.parameter_count());
+  for (size_t i = 20; i < values.size(); ++i) values[i] = static_cast<float>(random.uniform(-1, 1) * (1 + i / 50 % 9));
+  CheckpointWriter writer(folder.path("bytes"), header, layout, test::word_lexicon(9), Storage::int8);
+  for (std::span<const float> rest = values; !rest.empty();) {
+    const size_t count = std::min<size_t>(rest.size(), 1 + random.below(300));
+    writer.append(rest.first(count));
+    rest = rest.subspan(count);
+  }
+  writer.commit();
+  const std::vector<float> found = all_weights(folder.path("bytes"));
+  REQUIRE(found.size() == values.size());
+  int64_t at = 0, wrong = 0;
+  for (const model::NamedParam& param : layout.tensors()) {
+    for (int64_t row = 0; row < param.rows; ++row, at += param.cols) {
+      float most = 0;
+      for (int64_t i = at; i < at + param.cols; ++i) most = std::max(most, std::abs(values[i]));
+      const double allowed = param.role == model::Role::vector ? 0 : most / 253.9;
+      for (int64_t i = at; i < at + param.cols; ++i) wrong += std::abs(found[i] - values[i]) <= allowed ? 0 : 1;
+    }
+  }
+  CHECK(wrong == 0);
 }
 
 TEST_CASE("a run means its best intact checkpoint") {

@@ -130,8 +130,9 @@ setup_file() { make_number_shards; }
 
 @test "ops: the suite also passes with the libraries held to AVX2" {
   [[ $(uname -m) == x86_64 ]] || skip "not an x86 processor"
-  DNNL_MAX_CPU_ISA=AVX2 NMT_MAX_ISA=avx2 "$ROOT/build/unit-tests" --test-case='op:*'
-  DNNL_MAX_CPU_ISA=SSE41 NMT_MAX_ISA=portable "$ROOT/build/unit-tests" --test-case='op:*'
+  DNNL_MAX_CPU_ISA=AVX512_CORE "$ROOT/build/unit-tests" --test-case='int8*'
+  DNNL_MAX_CPU_ISA=AVX2 NMT_MAX_ISA=avx2 "$ROOT/build/unit-tests" --test-case='op:*,int8*'
+  DNNL_MAX_CPU_ISA=SSE41 NMT_MAX_ISA=portable "$ROOT/build/unit-tests" --test-case='op:*,int8*'
   DNNL_MAX_CPU_ISA=AVX2 NMT_MAX_ISA=avx2 run -0 train 1 run --max-updates 1
   [[ $output != *AVX-512* && $output == *", int16"* ]]
   DNNL_MAX_CPU_ISA=SSE41 NMT_MAX_ISA=portable run -0 train 1 portable --max-updates 1

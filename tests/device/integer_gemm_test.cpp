@@ -1,8 +1,7 @@
-#include "device/cpu/gemm/integer_gemm.h"
-
 #include <cmath>
 
 #include "device/cpu/cpu_device.h"
+#include "device/cpu/gemm/int16_gemm.h"
 #include "support/devices.h"
 
 using namespace nmt;
@@ -22,11 +21,9 @@ struct Floats : Tensor {
   std::vector<float> memory;
 };
 
-}  // namespace
-
-TEST_CASE("integer products are within 2e-4 of the product of the lengths, at any scale, shape and form" *
-          doctest::skip(!cpu::has_integer_products())) {
-  const auto integers = make_cpu_device(2, Precision::int16);
+// Errors are measured in the product of the lengths of a row and a column. Equal values all round the same way.
+void check_all_forms(Precision precision, int threads, double most_error, double most_error_if_equal) {
+  const auto integers = make_cpu_device(threads, precision);
   Random random(1);
   for (int trial = 0; trial < 96; ++trial) {
     // One side is long in turn, so that every kind of block is cut.
@@ -42,7 +39,17 @@ TEST_CASE("integer products are within 2e-4 of the product of the lengths, at an
     const Floats b(turn_b ? n : k, turn_b ? k : n, [&](int64_t r, int64_t c) { return 1e4 * value(turn_b ? r : c); });
     const Floats bias(1, n, [&](int64_t, int64_t c) { return value(c); });
     const Floats out(m, n, [&](int64_t r, int64_t) { return accumulate ? static_cast<double>(r % 2) : NAN; });
-    integers->run(Gemm{out, a, b, turn_a, turn_b, accumulate, finish ? Tensor(bias) : Tensor{}, finish});
+    integers->run(Gemm{out,
+                       a,
+                       b,
+                       turn_a,
+                       turn_b,
+                       accumulate,
+                       finish ? Tensor(bias) : Tensor{},
+                       finish,
+                       {},
+                       trial % 5 < 2 ? new_stamp() : 0,
+                       static_cast<Operand>(1 + trial / 16 % 3)});
 
     int64_t wrong = 0;
     for (int64_t i = 0; i < m * n; ++i) {
@@ -53,9 +60,8 @@ TEST_CASE("integer products are within 2e-4 of the product of the lengths, at an
         const double x = turn_a ? a(p, r) : a(r, p), y = turn_b ? b(c, p) : b(p, c);
         sum += x * y, a_squares += x * x, b_squares += y * y;
       }
-      // Equal values all round the same way.
-      const double allowed =
-          (trial % 7 == 0 ? 1.4e-3 : 2e-4) * std::sqrt(a_squares * b_squares) + 1e-6 * std::abs(start);
+      const double allowed = (trial % 7 == 0 ? most_error_if_equal : most_error) * std::sqrt(a_squares * b_squares) +
+                             1e-6 * std::abs(start);
       wrong += std::abs(out(r, c) - (finish ? std::max(sum, 0.0) : sum)) <= allowed && std::isnan(out(r, n)) ? 0 : 1;
     }
     INFO("trial ", trial, ": ", m, " x ", n, " x ", k);
@@ -63,23 +69,120 @@ TEST_CASE("integer products are within 2e-4 of the product of the lengths, at an
   }
 }
 
-TEST_CASE("integer products keep zeros, pass on NaN and infinity, and heed a new stamp" *
-          doctest::skip(!cpu::has_integer_products())) {
-  const auto integers = make_cpu_device(1, Precision::int16);
+void check_special_values(Precision precision, Operand holds) {
+  const auto integers = make_cpu_device(1, precision);
   const Floats a(4, 20, [](int64_t r, int64_t c) {
     return r == 0 ? 0 : c != 7 || r == 1 ? 1 : r == 2 ? NAN : INFINITY;
   });
   const Floats b(20, 2, [](int64_t, int64_t) { return 1; }), out(4, 2, [](int64_t, int64_t) { return 9; });
-  Gemm op{.out = out, .a = a, .b = b, .b_stamp = new_stamp()};
+  Gemm op{.out = out, .a = a, .b = b, .b_stamp = new_stamp(), .a_holds = holds};
   for (int round = 0; round < 2; ++round) {
     integers->run(op);
     CHECK(out(0, 0) == 0);
-    CHECK(out(1, 0) == doctest::Approx(20).epsilon(1e-3));
+    CHECK(out(1, 0) == doctest::Approx(20).epsilon(precision == Precision::int8 ? 2e-2 : 1e-3));
     CHECK(!std::isfinite(out(2, 0)));
     CHECK(!std::isfinite(out(3, 0)));
   }
   b(0, 0) = 5;
   op.b_stamp = new_stamp();
   integers->run(op);
-  CHECK(out(1, 0) == doctest::Approx(24).epsilon(1e-3));
+  CHECK(out(1, 0) == doctest::Approx(24).epsilon(precision == Precision::int8 ? 2e-2 : 1e-3));
+}
+
+Floats random_floats(Random& random, int64_t rows, int64_t cols) {
+  return {rows, cols, [&](int64_t, int64_t) { return random.uniform(-1, 1); }};
+}
+
+}  // namespace
+
+TEST_CASE("int16 is within 2e-4 of the product of the lengths, at any scale, shape and form" *
+          doctest::skip(!cpu::has_int16_gemm())) {
+  check_all_forms(Precision::int16, 2, 2e-4, 1.4e-3);
+}
+
+// Equal values are all at the end of their range, where 16-bit sums of pairs would saturate.
+TEST_CASE("int8 is within 1e-2 of the product of the lengths, at any scale, shape and form") {
+  check_all_forms(Precision::int8, 3, 1e-2, 4e-3);
+}
+
+TEST_CASE("int8 and int16 keep zeros, pass on NaN and infinity, and heed a new stamp") {
+  if (cpu::has_int16_gemm()) check_special_values(Precision::int16, Operand::other);
+  for (const Operand holds : {Operand::activations, Operand::output_states, Operand::gradients})
+    check_special_values(Precision::int8, holds);
+}
+
+TEST_CASE("int8 gives a row the same result in any batch, on any threads, and with weights that were packed ahead") {
+  Random random(2);
+  const Floats a(400, 600, [&](int64_t, int64_t) { return random.uniform(-1, 1) * (random.below(99) == 0 ? 80 : 1); });
+  const Floats b = random_floats(random, 130, 600), unread(130, 600, [](int64_t, int64_t) { return NAN; });
+  const Floats whole = random_floats(random, 400, 130), part = random_floats(random, 7, 130);
+  const auto many = make_cpu_device(5, Precision::int8), lane = many->make_lane();
+  const uint64_t stamp = new_stamp();
+  many->pack_weights(unread, stamp, b);
+  for (const Operand holds : {Operand::activations, Operand::output_states, Operand::gradients}) {
+    many->run(Gemm{.out = whole, .a = a, .b = b, .transpose_b = true, .a_holds = holds});
+    lane->run(Gemm{
+        .out = part, .a = a.row_range(301, 7), .b = unread, .transpose_b = true, .b_stamp = stamp, .a_holds = holds});
+    int64_t differing = 0;
+    for (int64_t i = 0; i < part.size(); ++i)
+      differing += part(i / 130, i % 130) == whole(301 + i / 130, i % 130) ? 0 : 1;
+    CHECK(differing == 0);
+  }
+}
+
+TEST_CASE("int8 and int16 add up a weight gradient that many threads cut along the tokens") {
+  Random random(3);
+  const Floats a = random_floats(random, 1900, 40), b = random_floats(random, 1900, 130);
+  const auto gradient_on = [&](int threads, Precision precision) {
+    Floats out(40, 130, [](int64_t, int64_t) { return 1; });
+    make_cpu_device(threads, precision)
+        ->run(Gemm{.out = out, .a = a, .b = b, .transpose_a = true, .accumulate = true, .a_holds = Operand::gradients});
+    return out;
+  };
+  for (const Precision precision : {Precision::int8, cpu::has_int16_gemm() ? Precision::int16 : Precision::fp32}) {
+    const Floats alone = gradient_on(1, precision);
+    for (const int threads : {2, 16}) {
+      const Floats shared = gradient_on(threads, precision);
+      double worst = 0;
+      for (int64_t i = 0; i < alone.size(); ++i)
+        worst = std::max<double>(worst, std::abs(alone(i / 130, i % 130) - shared(i / 130, i % 130)));
+      CHECK(worst < 1e-4);  // where a sum is about 15, and rounding to int8 moves it by 0.1
+    }
+  }
+}
+
+// As in the gradient of a softmax: one large value, and many that together weigh half as much, each a quarter of a
+// step.
+TEST_CASE("int8 does not lose the small values of a gradient") {
+  Random random(4);
+  const auto value = [&](int64_t term) { return term == 0 ? -1 : random.uniform(0.5, 1.5) / 1022; };
+  const Floats rows(200, 512, [&](int64_t, int64_t c) { return value(c); });
+  const Floats columns(512, 200, [&](int64_t r, int64_t) { return value(r); });
+  const Floats ones(512, 1, [](int64_t, int64_t) { return 1; }), out = random_floats(random, 200, 1);
+  for (const bool turned : {false, true}) {
+    make_cpu_device(1, Precision::int8)
+        ->run(Gemm{out, turned ? columns : rows, ones, turned, false, false, {}, false, {}, 0, Operand::gradients});
+    double mean = 0;
+    for (int64_t r = 0; r < 200; ++r) mean += out(r, 0) / 200;
+    CHECK(std::abs(mean + 0.5) < 0.02);
+  }
+}
+
+TEST_CASE("int8 keeps the small values beside the outliers of the output layer's input") {
+  Random random(5);
+  const auto is_outlier = [](int64_t term) { return term % 128 == 5; };
+  const Floats a(21, 512, [&](int64_t, int64_t c) { return random.uniform(-1, 1) * (is_outlier(c) ? 400 : 1); });
+  const Floats b(70, 512, [&](int64_t, int64_t c) { return c == 0 ? 127 : std::round(random.uniform(-99, 99)); });
+  const Floats out = random_floats(random, 21, 70);
+  const auto error_as = [&](Operand holds) {
+    make_cpu_device(1, Precision::int8)->run(Gemm{.out = out, .a = a, .b = b, .transpose_b = true, .a_holds = holds});
+    double squares = 0;
+    for (int64_t i = 0; i < out.size(); ++i) {
+      double error = out(i / 70, i % 70);
+      for (int64_t k = 0; k < 512; ++k) error -= double{a(i / 70, k)} * b(i % 70, k);
+      squares += error * error;
+    }
+    return std::sqrt(squares);
+  };
+  CHECK(error_as(Operand::output_states) < error_as(Operand::activations) / 10);
 }

@@ -3,6 +3,7 @@
 #include "train/divergence.h"
 #include "train/settings/choices.h"
 #include "train/settings/config_file.h"
+#include "train/setup/cores.h"
 #include "train/setup/devices.h"
 #include "train/update/balancer.h"
 #include "train/update/schedule.h"
@@ -118,6 +119,39 @@ TEST_CASE("a host's cores are shared among the ranks that may use them") {
   CHECK(fair_threads({{0, 1, 2, 3, 4, 5}, {0, 1, 2, 3, 4, 5}, {0, 1, 2, 3, 4, 5}}, 2) == 2);
   CHECK(fair_threads({{0, 1, 2}, {3}}, 0) == 3);
   CHECK(fair_threads({{0}, {0}, {0}}, 1) == 1);
+}
+
+TEST_CASE("hardware threads are counted by their cores and NUMA nodes") {
+  // As Linux numbers them: first one thread of each of the 8 cores, and then the other.
+  setenv("HWLOC_SYNTHETIC", "package:2 [numa] core:4 pu:2(indexes=0,8,1,9,2,10,3,11,4,12,5,13,6,14,7,15)", 1);
+  const CoreMap map = CoreMap::of_this_host();
+  unsetenv("HWLOC_SYNTHETIC");
+  CHECK(map.cores_of({0, 1, 8, 9, 15}) == std::vector{0, 1, 7});
+  CHECK(map.count_nodes({0, 3, 8, 11}) == 1);
+  CHECK(map.count_nodes({3, 12}) == 2);
+  CHECK(CoreMap().cores_of({0, 8}) == std::vector{0, 8});
+}
+
+TEST_CASE("auto trains in int8 where that is fastest, and a resumed run keeps its own type") {
+  using device::Precision;
+  using Processor = device::cpu::Processor;
+  const Processor portable, avx2{true}, vnni{true, true, true}, bf16{true, true, true, true},
+      amx{true, true, true, true, true};
+  const auto first_of = [](const std::vector<Processor>& all, std::string_view earlier = "", int hosts = 1) {
+    return automatic_precision(all, 0, hosts, earlier);
+  };
+  CHECK(first_of({vnni}) == Precision::int8);
+  CHECK(first_of({bf16, bf16}) == Precision::int8);
+  CHECK(first_of({bf16, avx2}, "", 2) == Precision::int8);
+  CHECK(!first_of({bf16, bf16}, "", 2));
+  CHECK(!first_of({amx}));
+  CHECK(!first_of({avx2, vnni}));
+  CHECK(!first_of({vnni}, "wide"));
+  CHECK(first_of({avx2}, "int8") == Precision::int8);
+  CHECK(first_of({vnni}, "int16") == Precision::int16);
+  CHECK(first_of({bf16}, "bf16") == Precision::bf16);
+  CHECK(first_of({bf16, vnni}, "bf16") == Precision::int8);
+  CHECK(!first_of({portable}, "int8"));
 }
 
 TEST_CASE("balancing converges on ranks that finish together") {

@@ -4,9 +4,11 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "device/cpu/gemm/int16_gemm.h"
 #include "device/cpu/gemm/multiplier.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/lstm_steps.h"
+#include "device/cpu/processor.h"
 #include "device/cpu/thread_link.h"
 
 namespace nmt::device {
@@ -14,16 +16,12 @@ namespace {
 
 class CpuDevice : public Device {
  public:
-  CpuDevice(int threads, std::optional<Precision> precision) : context_(threads), multiplier_(context_) {
-    const std::string_view instructions = cpu::choose_instruction_set();
-    if (precision == Precision::int16 && !cpu::has_integer_products())
-      fail_usage("--precision int16 needs AVX2; use --precision auto");
-    // With AVX-512, floats are at least as fast.
-    traits_.integer_products = precision == Precision::int16 || (!precision && instructions == "AVX2");
-    if (traits_.integer_products) multiplier_.use_integers();
-    traits_.description = fmt::format("CPU ({})", instructions);
+  CpuDevice(int threads, Precision multiplies, std::shared_ptr<cpu::PackedWeights> packed)
+      : context_(threads), packed_(std::move(packed)), multiplier_(context_, multiplies, *packed_) {
+    traits_.description = fmt::format("CPU ({})", cpu::choose_instruction_set());
+    traits_.multiplies = multiplies;
     traits_.lanes = threads;
-    traits_.precision = multiplier_.has_bf16() ? DType::bf16 : DType::f32;
+    traits_.precision = multiplies == Precision::fp32 && cpu::this_processor().bf16 ? DType::bf16 : DType::f32;
     traits_.micro_tokens = std::max(2560, 256 * threads);
     traits_.logit_rows = std::max(512, 64 * threads);
   }
@@ -62,8 +60,14 @@ class CpuDevice : public Device {
 
   void run_apart(int count, const Task& job) override {
     if (count == 1 || traits_.lanes == 1) return Device::run_apart(count, job);
-    while (std::ssize(lanes_) < traits_.lanes) lanes_.push_back(make_cpu_device(1, precision_of(traits_, DType::f32)));
+    while (std::ssize(lanes_) < traits_.lanes) lanes_.push_back(make_lane());
     context_.team().run(count, [&](int index, int thread) { job(*lanes_[thread], index, thread); });
+  }
+
+  std::unique_ptr<Device> make_lane() override { return std::make_unique<CpuDevice>(1, traits_.multiplies, packed_); }
+
+  void pack_weights(const Tensor& b, uint64_t stamp, const Tensor& values) override {
+    multiplier_.pack_weights(b, stamp, values);
   }
 
   void upload(const Tensor& to, const void* from) override { cpu::copy_bytes(context_, to.data, from, to.bytes()); }
@@ -80,6 +84,7 @@ class CpuDevice : public Device {
  private:
   DeviceTraits traits_;
   cpu::Context context_;
+  std::shared_ptr<cpu::PackedWeights> packed_;
   cpu::Multiplier multiplier_;
   std::vector<std::unique_ptr<Device>> lanes_;  // one for each thread
 };
@@ -87,7 +92,12 @@ class CpuDevice : public Device {
 }  // namespace
 
 std::unique_ptr<Device> make_cpu_device(int threads, std::optional<Precision> precision) {
-  return std::make_unique<CpuDevice>(threads, precision);
+  if (precision == Precision::int16 && !cpu::has_int16_gemm())
+    fail_usage("--precision int16 needs AVX2; use --precision auto");
+  const Precision chosen = precision.value_or(cpu::fastest_wide_type(cpu::this_processor()));
+  const bool integers = chosen == Precision::int16 || chosen == Precision::int8;
+  return std::make_unique<CpuDevice>(threads, integers ? chosen : Precision::fp32,
+                                     std::make_shared<cpu::PackedWeights>());
 }
 
 }  // namespace nmt::device

@@ -4,7 +4,7 @@ namespace nmt::device::cpu {
 
 void run_steps(Device& device, const LstmSteps& op) {
   const Recurrence& layer = op.layer;
-  const uint64_t stamp = new_stamp();
+  const uint64_t stamp = layer.stamp != 0 ? layer.stamp : new_stamp();
   device.run_apart(static_cast<int>(layer.times->groups.size()), [&](OpQueue& queue, int index, int /*lane*/) {
     const Timetable::Group& group = layer.times->groups[index];
     for (int way = 0; way < layer.directions; ++way) {
@@ -12,7 +12,12 @@ void run_steps(Device& device, const LstmSteps& op) {
         const Tensor rows = layer.times->rows_at(group, step, way);
         const auto running = [&](const Tensor& slots) { return slots.row_range(group.first_slot, rows.rows); };
         const Tensor h = running(op.h[way]), sums = running(layer.room);
-        queue.run(Gemm{.out = sums, .a = h, .b = layer.weights_of(way), .transpose_b = true, .b_stamp = stamp});
+        queue.run(Gemm{.out = sums,
+                       .a = h,
+                       .b = layer.weights_of(way),
+                       .transpose_b = true,
+                       .b_stamp = stamp,
+                       .a_holds = Operand::activations});
         queue.run(LstmCell{h, running(op.c[way]), sums, rows, layer.side(layer.gates, way), layer.side(op.old_h, way),
                            layer.side(layer.old_c, way), op.out, way > 0});
       }
@@ -22,7 +27,7 @@ void run_steps(Device& device, const LstmSteps& op) {
 
 void run_steps(Device& device, const LstmStepsBackward& op) {
   const Recurrence& layer = op.layer;
-  const uint64_t stamp = new_stamp();
+  const uint64_t stamp = layer.stamp != 0 ? layer.stamp : new_stamp();
   device.run_apart(static_cast<int>(layer.times->groups.size()), [&](OpQueue& queue, int index, int /*lane*/) {
     const Timetable::Group& group = layer.times->groups[index];
     for (int way = 0; way < layer.directions; ++way) {
@@ -32,7 +37,8 @@ void run_steps(Device& device, const LstmStepsBackward& op) {
         const Tensor d_h = running(op.d_h[way]), d_sums = running(layer.room);
         queue.run(LstmCellBackward{d_h, running(op.d_c[way]), d_sums, rows, layer.side(layer.gates, way),
                                    layer.side(layer.old_c, way), op.d_out});
-        queue.run(Gemm{.out = d_h, .a = d_sums, .b = layer.weights_of(way), .b_stamp = stamp});
+        queue.run(
+            Gemm{.out = d_h, .a = d_sums, .b = layer.weights_of(way), .b_stamp = stamp, .a_holds = Operand::gradients});
       }
     }
   });

@@ -84,11 +84,17 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, 
   // A copy, as a GPU needs it aligned.
   const Tensor bias = output_bias_ ? pass.arena.take(room.type, 1, table.rows) : Tensor{};
   if (bias) pass.run(Copy{bias, pass.weight(output_bias_).col_range(first_output_, table.rows)});
-  const uint64_t stamp = chunk < x.rows ? new_stamp() : 0;
+  const uint64_t stamp = pass.weights_stamp != 0 ? pass.weights_stamp : new_stamp();
   for (int64_t first = 0; first < x.rows; first += chunk) {
     const int64_t count = std::min(chunk, x.rows - first);
     const Tensor logits = room.row_range(0, count), inputs = x.row_range(first, count);
-    pass.run(Gemm{.out = logits, .a = inputs, .b = table, .transpose_b = true, .bias = bias, .b_stamp = stamp});
+    pass.run(Gemm{.out = logits,
+                  .a = inputs,
+                  .b = table,
+                  .transpose_b = true,
+                  .bias = bias,
+                  .b_stamp = stamp,
+                  .a_holds = Operand::output_states});
     pass.run(CrossEntropy{.logits = logits,
                           .targets = labels.row_range(first, count),
                           .totals = objective.totals,
@@ -97,10 +103,15 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, 
                           .weight = objective.weight,
                           .row_nll = objective.token_nll ? objective.token_nll.row_range(first, count) : Tensor{}});
     if (!pass.gradients) continue;
-    pass.run(Gemm{.out = d_x.row_range(first, count), .a = logits, .b = table, .b_stamp = stamp});
+    pass.run(Gemm{
+        .out = d_x.row_range(first, count), .a = logits, .b = table, .b_stamp = stamp, .a_holds = Operand::gradients});
     if (!output_.frozen) {
-      pass.run(Gemm{
-          .out = predicted(pass.gradient(output_)), .a = logits, .b = inputs, .transpose_a = true, .accumulate = true});
+      pass.run(Gemm{.out = predicted(pass.gradient(output_)),
+                    .a = logits,
+                    .b = inputs,
+                    .transpose_a = true,
+                    .accumulate = true,
+                    .a_holds = Operand::gradients});
     }
     if (bias) pass.run(BiasBackward{pass.gradient(output_bias_).col_range(first_output_, table.rows), logits});
   }
@@ -119,7 +130,8 @@ Tensor Embedding::logits(const Pass& pass, const Tensor& x) const {
                 .b = pass.weight(output_),
                 .transpose_b = true,
                 .bias = logit_bias_,
-                .b_stamp = pass.weights_stamp});
+                .b_stamp = pass.weights_stamp,
+                .a_holds = Operand::output_states});
   return out;
 }
 

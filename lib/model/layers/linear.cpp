@@ -16,7 +16,9 @@ Linear::Linear(ParameterLayout& layout, const std::vector<std::string>& names, i
                bool biased)
     : weight_(layout.add_matrices(with_suffix(names, ".weight"), outputs_each, inputs,
                                   {.spread = 1 / std::sqrt(static_cast<float>(inputs))})),
-      bias_(biased ? layout.add_vectors(with_suffix(names, ".bias"), outputs_each, {}) : Param{}) {}
+      bias_(biased ? layout.add_vectors(with_suffix(names, ".bias"), outputs_each, {}) : Param{}) {
+  layout.note_linear_weights(weight_);
+}
 
 Tensor Linear::forward(const Pass& pass, const Tensor& x, Finish finish) {
   const Tensor out = pass.take(x.rows, weight_.rows);
@@ -31,7 +33,8 @@ void Linear::forward_into(const Pass& pass, const Tensor& out, const Tensor& x, 
          .transpose_b = true,
          .bias = finish == Finish::none ? Tensor{} : pass.weight(bias_),
          .relu = finish == Finish::bias_relu,
-         .b_stamp = pass.weights_stamp};
+         .b_stamp = pass.weights_stamp,
+         .a_holds = Operand::activations};
   // Dropout would outdate the mask.
   if (op_.relu && pass.gradients && pass.dropout.ffn == 0) {
     op_.relu_mask = pass.arena.take(DType::i32, out.rows, relu_mask_words(out.cols));
@@ -67,11 +70,21 @@ void Linear::backward_with(const Pass& pass, const Linear& next, const Tensor& d
 }
 
 Gemm Linear::weight_gradient(const Pass& pass, const Tensor& d_out) const {
-  return {.out = pass.gradient(weight_), .a = d_out, .b = op_.a, .transpose_a = true, .accumulate = true};
+  return {.out = pass.gradient(weight_),
+          .a = d_out,
+          .b = op_.a,
+          .transpose_a = true,
+          .accumulate = true,
+          .a_holds = Operand::gradients};
 }
 
 Gemm Linear::input_gradient(const Pass& pass, const Tensor& d_x, const Tensor& d_out, bool accumulate) const {
-  return {.out = d_x, .a = d_out, .b = pass.weight(weight_), .accumulate = accumulate};
+  return {.out = d_x,
+          .a = d_out,
+          .b = pass.weight(weight_),
+          .accumulate = accumulate,
+          .b_stamp = pass.weights_stamp,
+          .a_holds = Operand::gradients};
 }
 
 }  // namespace nmt::model

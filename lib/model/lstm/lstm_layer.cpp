@@ -40,8 +40,13 @@ LstmLayer::LstmLayer(ParameterLayout& layout, const ModelConfig& config, const s
       norm_(layout, norm, config, Param{}) {}
 
 Recurrence LstmLayer::recurrence(const Pass& pass, const TimeSteps& times) const {
-  return {&times, directions(), pass.weight(hidden_),
-          gates_, old_c_,       pass.take(directions() * times.slot_room(), 4 * hidden_.cols)};
+  return {&times,
+          directions(),
+          pass.weight(hidden_),
+          gates_,
+          old_c_,
+          pass.take(directions() * times.slot_room(), 4 * hidden_.cols),
+          pass.weights_stamp};
 }
 
 // One GEMM projects the inputs of all tokens. Only the recurrent GEMM and the cell are left for each step.
@@ -79,7 +84,8 @@ void LstmLayer::backward(const Pass& pass, const TimeSteps& times, const Stream&
                      .a = layer.side(gates_, 0),
                      .b = layer.side(old_h_, 0),
                      .transpose_a = true,
-                     .accumulate = true};
+                     .accumulate = true,
+                     .a_holds = Operand::gradients};
     pass.run(GemmBatch{first, directions(), first.out.size(), 4 * width, width});
   }
   input_.backward(pass, d.input, gates_);
@@ -88,8 +94,12 @@ void LstmLayer::backward(const Pass& pass, const TimeSteps& times, const Stream&
 
 Stream LstmLayer::step(const Pass& pass, const Stream& x, const LstmState& state) {
   const Tensor gates = input_.forward(pass, x.input), sums = pass.take_like(gates), out = pass.take_like(x.input);
-  pass.run(
-      Gemm{.out = sums, .a = state.h, .b = pass.weight(hidden_), .transpose_b = true, .b_stamp = pass.weights_stamp});
+  pass.run(Gemm{.out = sums,
+                .a = state.h,
+                .b = pass.weight(hidden_),
+                .transpose_b = true,
+                .b_stamp = pass.weights_stamp,
+                .a_holds = Operand::activations});
   pass.run(LstmCell{.h = state.h, .c = state.c, .recurrent = sums, .gates = gates, .out = out});
   return norm_.forward(pass, {}, x.residual, out);
 }

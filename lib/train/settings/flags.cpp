@@ -109,9 +109,9 @@ void add_machines(FlagTable& t) {
   t.heading = "Devices and ranks";
   t.add("device", job, &S::device, auto_or_one_of<device::DeviceKind>(), "auto", "Auto takes a GPU if there is one");
   t.add("threads", rank, &S::threads, integer(1, 4096), "",
-        "By default the cores in the affinity mask, shared among the host's ranks");
+        "By default the physical cores in the affinity mask, shared among the host's ranks");
   t.add("precision", run, &S::precision, auto_or_one_of<device::Precision>(), "auto",
-        "Of activations and working weights; int16 keeps fp32, and multiplies as integers");
+        "Of activations and working weights; int16 and int8 keep fp32, and multiply as integers");
   t.add("micro-tokens", run, &S::micro_tokens, integer(1, 1 << 20), "",
         "The most tokens on each side of a micro-batch; by default what suits the device");
   t.add("loss-scale", run, &S::loss_scale, number(1, 1e30), "128", "With fp16: the first scale of each token's loss");

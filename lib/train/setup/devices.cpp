@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <numeric>
 #include <set>
 
 #include "base/activity.h"
@@ -11,9 +12,13 @@
 #include "base/message.h"
 #include "base/units.h"
 #include "device/open_device.h"
+#include "train/setup/cores.h"
 
 namespace nmt::train {
 namespace {
+
+using device::Precision;
+using device::cpu::Processor;
 
 // 0 if it is not set to a count.
 int count_in_variable(const char* name) {
@@ -40,8 +45,7 @@ std::vector<std::vector<int>> gather_host_masks(comm::Cluster& cluster) {
   return masks;
 }
 
-// The fastest type, or where the devices disagree on that, one that all of them do well.
-DType common_type(comm::Cluster& cluster, const device::DeviceTraits& traits) {
+void check_same_kind(comm::Cluster& cluster, const device::DeviceTraits& traits) {
   const std::vector<device::DeviceKind> kinds = cluster.all_gather_values(traits.kind);
   cluster.together([&] {
     for (int rank = 0; rank < cluster.size(); ++rank) {
@@ -50,14 +54,25 @@ DType common_type(comm::Cluster& cluster, const device::DeviceTraits& traits) {
            cluster.topology().host_name(rank), name_of(kinds[rank]), name_of(traits.kind));
     }
   });
+}
+
+// The fastest type, or where the devices disagree on that, one that all of them do well.
+DType common_type(comm::Cluster& cluster, const device::DeviceTraits& traits) {
   if (std::ranges::count(cluster.all_gather_values(traits.precision), traits.precision) == cluster.size())
     return traits.precision;
   return traits.kind == device::DeviceKind::cpu ? DType::f32 : DType::f16;
 }
 
+// Two threads of a core share its multipliers, and each further thread makes every op wait longer for the last. Only a
+// small machine, which is often a few threads of a large one's cores, gets a thread for each hardware thread.
+CoreMap cores_for_training() {
+  constexpr long few_threads = 8;
+  return sysconf(_SC_NPROCESSORS_ONLN) > few_threads ? CoreMap::of_this_host() : CoreMap();
+}
+
 // The first rank of each host speaks for it.
 void warn_of_waste(const comm::Cluster& cluster, const Devices& devices, const std::vector<std::vector<int>>& masks,
-                   bool threads_chosen) {
+                   const CoreMap& map, bool threads_chosen) {
   const comm::Topology& topology = cluster.topology();
   if (topology.local_rank(cluster.rank()) != 0) return;
   const std::string& host = topology.host_name(cluster.rank());
@@ -74,15 +89,23 @@ void warn_of_waste(const comm::Cluster& cluster, const Devices& devices, const s
   for (const std::vector<int>& mask : masks) usable.insert(mask.begin(), mask.end());
   int threads = 0;
   for (const int rank : topology.ranks_on(topology.host_of(cluster.rank()))) threads += devices.ranks[rank].threads;
-  const long online = sysconf(_SC_NPROCESSORS_ONLN);
+  std::vector<int> all(sysconf(_SC_NPROCESSORS_ONLN));
+  std::iota(all.begin(), all.end(), 0);
+  const int64_t online = std::ssize(map.cores_of(all));
+  const int64_t usable_cores = std::ssize(map.cores_of({usable.begin(), usable.end()}));
   if (threads > std::ssize(usable)) {
     warn(
         "{} runs {} threads on {}, which oversubscribes them; start fewer ranks, lower --threads, or give mpirun "
         "--bind-to none",
         host, threads, format_count(usable.size(), "core"));
-  } else if (!threads_chosen && threads < (comm::started_by_launcher() ? online : std::ssize(usable))) {
+  } else if (!threads_chosen && threads < (comm::started_by_launcher() ? online : usable_cores)) {
     warn("{} uses only {} of its {} cores, and leaves the rest idle; give mpirun --bind-to none, or set --threads",
          host, threads, online);
+  } else if (const int nodes = map.count_nodes(masks.front()); nodes > local_ranks && !threads_chosen) {
+    note(
+        "{} has {} NUMA nodes, and a rank for each may be faster: mpirun -n {} --map-by numa --bind-to numa nmt-train "
+        "...",
+        host, nodes, nodes);
   }
 }
 
@@ -99,7 +122,21 @@ int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank
   return std::max(1, static_cast<int>(share + 1e-6));
 }
 
-Devices open_devices(comm::Cluster& cluster, const Settings& settings) {
+std::optional<Precision> automatic_precision(std::span<const Processor> processors, int rank, int hosts,
+                                             std::string_view earlier) {
+  const Processor& own = processors[rank];
+  const bool all_have_bf16 = std::ranges::all_of(processors, &Processor::bf16);
+  const std::optional<Precision> kept = value_named<Precision>(earlier);
+  if (kept == Precision::fp32 || (kept == Precision::bf16 && all_have_bf16) ||
+      ((kept == Precision::int8 || kept == Precision::int16) && own.avx2))
+    return kept;
+  if (earlier == "wide" || !own.vnni) return std::nullopt;
+  // Matrix units are faster in bf16. And int8 sends fp32, so between hosts bf16 halves the traffic.
+  if (all_have_bf16 && (hosts > 1 || std::ranges::all_of(processors, &Processor::amx))) return std::nullopt;
+  return Precision::int8;
+}
+
+Devices open_devices(comm::Cluster& cluster, const Settings& settings, std::string& chosen_precision) {
   begin_step("opening the devices");
   if (const int tasks = count_in_variable("SLURM_STEP_NUM_TASKS"); tasks > 1 && cluster.size() == 1) {
     warn("srun started {} tasks, but MPI did not join them, so each would train alone; use srun --mpi=pmix, or mpirun",
@@ -108,19 +145,31 @@ Devices open_devices(comm::Cluster& cluster, const Settings& settings) {
   const std::vector<std::vector<int>> masks = gather_host_masks(cluster);
   const int local_rank = cluster.topology().local_rank(cluster.rank());
   const int chosen = settings.threads.value_or(count_in_variable("OMP_NUM_THREADS"));
-  const int threads = chosen > 0 ? chosen : fair_threads(masks, local_rank);
+  const CoreMap map = cores_for_training();
+  std::vector<std::vector<int>> cores_of_ranks = masks;
+  for (std::vector<int>& mask : cores_of_ranks) mask = map.cores_of(mask);
+  const int threads = chosen > 0 ? chosen : fair_threads(cores_of_ranks, local_rank);
 
   Devices devices;
-  cluster.together([&] {
-    devices.own = device::open_device({.kind = settings.device,
-                                       .threads = threads,
-                                       .local_rank = local_rank,
-                                       .local_ranks = static_cast<int>(masks.size()),
-                                       .precision = settings.precision});
-  });
+  device::DeviceRequest request{.kind = settings.device,
+                                .threads = threads,
+                                .local_rank = local_rank,
+                                .local_ranks = static_cast<int>(masks.size()),
+                                .precision = settings.precision};
+  cluster.together([&] { devices.own = device::open_device(request); });
+  check_same_kind(cluster, devices.own->traits());
+  if (!settings.precision && devices.own->traits().kind == device::DeviceKind::cpu) {
+    request.kind = device::DeviceKind::cpu;
+    request.precision = automatic_precision(cluster.all_gather_values(device::cpu::this_processor()), cluster.rank(),
+                                            cluster.topology().hosts(), chosen_precision);
+    cluster.together([&] {
+      if (request.precision) devices.own = device::open_device(request);
+    });
+  }
   const device::DeviceTraits& traits = devices.own->traits();
   const DType fastest = common_type(cluster, traits);
-  devices.type = settings.precision ? stored_type(*settings.precision) : fastest;
+  const bool names_type = request.precision && request.precision != Precision::int8;
+  devices.type = names_type ? stored_type(traits, request.precision) : fastest;
   devices.wire = !settings.wire                ? devices.type
                  : settings.wire == Wire::bf16 ? DType::bf16
                  : settings.wire == Wire::fp16 ? DType::f16
@@ -128,12 +177,18 @@ Devices open_devices(comm::Cluster& cluster, const Settings& settings) {
   const std::vector<std::string> descriptions = cluster.all_gather(traits.description),
                                  cores = cluster.all_gather(as_ranges(masks[local_rank]));
   const std::vector<int> thread_counts = cluster.all_gather_values(threads);
-  const std::vector<device::Precision> precisions = cluster.all_gather_values(precision_of(traits, devices.type));
+  const std::vector<Precision> precisions = cluster.all_gather_values(precision_of(traits, devices.type));
   for (int rank = 0; rank < cluster.size(); ++rank) {
     devices.ranks.push_back(
         {cluster.topology().host_name(rank), descriptions[rank], thread_counts[rank], cores[rank], precisions[rank]});
   }
-  warn_of_waste(cluster, devices, masks, chosen > 0);
+  // Unlike ranks choose again when they resume, and on the same processors choose the same.
+  if (!settings.precision && std::ranges::count(precisions, precisions.front()) == cluster.size()) {
+    chosen_precision = name_of(precisions.front());
+  } else if (settings.precision) {
+    chosen_precision.clear();
+  }
+  warn_of_waste(cluster, devices, masks, map, chosen > 0);
   return devices;
 }
 

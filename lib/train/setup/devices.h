@@ -2,7 +2,7 @@
 #pragma once
 
 #include "comm/cluster.h"
-#include "device/device.h"
+#include "device/cpu/processor.h"
 #include "train/settings/settings.h"
 
 namespace nmt::train {
@@ -11,7 +11,7 @@ struct RankDevice {
   std::string host, description;
   int threads = 1;
   std::string cores;              // the affinity mask, as in 0-3,8
-  device::Precision precision{};  // only int16 and fp32 can differ between ranks
+  device::Precision precision{};  // only int8, int16 and fp32 can differ between ranks
 };
 
 struct Devices {
@@ -23,6 +23,13 @@ struct Devices {
 // A core is shared equally among the host's ranks that may run on it. The result is at least 1.
 int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank);
 
-Devices open_devices(comm::Cluster& cluster, const Settings& settings);
+// What --precision auto means for one of the ranks, if all train on CPUs. Empty: the fastest type of at least 16 bits.
+// `earlier` is what the run has had so far: a type, which it keeps unless that would have to be emulated; "wide", if it
+// began before there was int8; or nothing.
+std::optional<device::Precision> automatic_precision(std::span<const device::cpu::Processor> processors, int rank,
+                                                     int hosts, std::string_view earlier);
+
+// Follows and updates `chosen_precision`, which is the run's own.
+Devices open_devices(comm::Cluster& cluster, const Settings& settings, std::string& chosen_precision);
 
 }  // namespace nmt::train

@@ -21,7 +21,10 @@ int64_t spare_bytes(const comm::Cluster& cluster, const Settings& settings, cons
   const int64_t size = layout.trained_size(),
                 saved = local_steps ? 8 * size + 8 * size / cluster.size() : 12 * size / cluster.size();
   const int64_t copy = saves_in_background(device.traits(), saved) ? saved : 0;
-  return device.free_bytes() / sharers - state - copy;
+  // Integer multiplications keep the weights packed twice: for the forward pass, and for the backward one.
+  const device::Precision precision = precision_of(device.traits(), devices.type);
+  const int64_t packed_bytes = precision == device::Precision::int16 ? 2 : precision == device::Precision::int8 ? 1 : 0;
+  return device.free_bytes() / sharers - state - copy - 2 * packed_bytes * layout.size();
 }
 
 // Each kind of device among the ranks, with its threads.

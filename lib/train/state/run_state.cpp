@@ -44,11 +44,8 @@ void RunState::advance(const Round& round, const device::StepState& after) {
 
 // A double holds each of the numbers exactly.
 Fields RunState::to_fields() const {
-  Fields fields{{"data", data_fingerprint},
-                {"valid", valid_fingerprint},
-                {"chosen", join_list(chosen_settings)},
-                {"devices", devices},
-                {"tuning", tuning}};
+  Fields fields{{"data", data_fingerprint}, {"valid", valid_fingerprint}, {"chosen", join_list(chosen_settings)},
+                {"devices", devices},       {"precision", precision},     {"tuning", tuning}};
   for_each_number(*this, [&](const char* name, auto value) { fields[name] = field_text(static_cast<double>(value)); });
   std::vector<std::string> merits;
   merits.reserve(best_merits.size());
@@ -59,11 +56,15 @@ Fields RunState::to_fields() const {
 
 RunState RunState::from_fields(Fields fields) {
   // Older checkpoints lack these.
-  fields.insert({{"scales_sum", "0"}, {"skipped_in_a_row", "0"}, {"good_checkpoint", text_field(fields, "updates")}});
+  fields.insert({{"scales_sum", "0"},
+                 {"skipped_in_a_row", "0"},
+                 {"good_checkpoint", text_field(fields, "updates")},
+                 {"precision", "wide"}});
   RunState state{.data_fingerprint = text_field(fields, "data"),
                  .valid_fingerprint = text_field(fields, "valid"),
                  .chosen_settings = split_list(fields["chosen"]),
                  .devices = fields["devices"],
+                 .precision = fields["precision"],
                  .tuning = fields["tuning"]};
   for_each_number(state, [&]<class T>(const char* name, T& value) {
     const double stored = number_field(fields, name);

@@ -37,6 +37,7 @@ struct RunState {
   std::string data_fingerprint, valid_fingerprint;
   std::vector<std::string> chosen_settings;  // the flags whose values the program chose
   std::string devices;                       // that it chose --micro-tokens for
+  std::string precision;                     // what --precision auto chose; see automatic_precision()
   std::string tuning;                        // what a device chose by timing; see Device::tune()
 
   int64_t update() const { return static_cast<int64_t>(progress.updates); }

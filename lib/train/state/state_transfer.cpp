@@ -109,7 +109,7 @@ void StateTransfer::gather_and_write(const Save& save) const {
   if (cluster_.is_root()) {
     std::vector<std::string> prefixes;
     for (const StoredBuffer& buffer : std::span(buffers_).subspan(1)) prefixes.push_back(buffer.prefix);
-    writer.emplace(save.path, save.header, layout_, save.lexicon, DType::f32, prefixes);
+    writer.emplace(save.path, save.header, layout_, save.lexicon, checkpoint::Storage::fp32, prefixes);
     save.before();
   }
   std::vector<float> values;

@@ -80,6 +80,7 @@ void Replica::compute_loss(std::span<const corpus::PairView> pairs, const model:
 
 void Replica::run_micro_batches(const Work& work, const Tensor& gradients, model::StageListener* listener) {
   WeightsOnly weights_only(listener);
+  const uint64_t stamp = device::new_stamp();
   for (size_t first = 0, end = 0; first < work.pairs.size(); first = end) {
     end = first + corpus::next_micro_batch_size(work.pairs.subspan(first), micro_tokens_);
     const bool probes_first = work.probe == Probe::first_micro_batch && first == 0;
@@ -91,7 +92,8 @@ void Replica::run_micro_batches(const Work& work, const Tensor& gradients, model
     model::add_filler(examples_, device_.traits().row_step);
     const bool last = end == work.pairs.size();
     const model::Pass pass{device_,   arena_,       weights_,
-                           gradients, work.dropout, last || listener == nullptr ? listener : &weights_only};
+                           gradients, work.dropout, last || listener == nullptr ? listener : &weights_only,
+                           stamp};
     const device::Arena::Scope scope(arena_);
     model_.compute_loss(pass, packer_.pack(device_, arena_, examples_, work.dropout.word), work.objective);
     if (probes_first || (work.probe == Probe::whole_gradient && last)) {

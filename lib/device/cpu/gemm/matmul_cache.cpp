@@ -84,16 +84,6 @@ class Matmul {
   std::array<dnnl_exec_arg_t, 5> arguments_;
 };
 
-bool processor_has_bf16() {
-#if defined(__x86_64__)
-  // Each set's value includes the bits of the sets that it extends. Without this one, oneDNN only emulates bf16.
-  const auto needed = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
-  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & needed) == needed;
-#else
-  return false;
-#endif
-}
-
 }  // namespace
 
 struct MatmulCache::State {
@@ -107,7 +97,7 @@ struct MatmulCache::State {
   std::vector<PerThread> threads;
 };
 
-MatmulCache::MatmulCache(int threads) : state_(std::make_unique<State>()), has_bf16_(processor_has_bf16()) {
+MatmulCache::MatmulCache(int threads) : state_(std::make_unique<State>()) {
   state_->threads.resize(threads);
   for (State::PerThread& thread : state_->threads) thread.stream = dnnl::stream(state_->engine);
 }

@@ -12,14 +12,12 @@ class MatmulCache {
   explicit MatmulCache(int threads);
   ~MatmulCache();
 
-  bool has_bf16() const { return has_bf16_; }
-  // In fp32, or bf16 if has_bf16(). Calls with different values of `thread` may run at the same time.
+  // In fp32, or bf16 if the processor has it. Calls with different values of `thread` may run at the same time.
   void multiply(const Gemm& op, int thread);
 
  private:
   struct State;
   std::unique_ptr<State> state_;
-  bool has_bf16_;
 };
 
 }  // namespace nmt::device::cpu

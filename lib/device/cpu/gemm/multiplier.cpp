@@ -1,138 +1,98 @@
 #include "device/cpu/gemm/multiplier.h"
 
-#include <utility>
-
+#include "device/cpu/gemm/int16_gemm.h"
+#include "device/cpu/gemm/int8_gemm.h"
 #include "device/cpu/kernels.h"
+#include "device/cpu/processor.h"
 
 namespace nmt::device::cpu {
 namespace {
 
-// oneDNN compiles code for each shape. The number of tokens differs in every pass, so it is cut into a multiple of
-// these steps and a remainder, which keeps the set of shapes small without ever reading a row past the end.
-constexpr int64_t row_step = 16, depth_step = 32, col_step = 64;
-constexpr int64_t most_rows = 512, most_depth = 1024;
-// Each piece packs `b` again, which a step of decoding or of an LSTM is too thin to pay for.
-constexpr int64_t few_rows = 64;
-// Operands that must be widened are cut finer, so that the fp32 copies stay in the cache.
-constexpr int64_t most_widened_cols = 512;
-
-int64_t depth_of(const Gemm& op) { return op.transpose_a ? op.a.rows : op.a.cols; }
-
-Gemm rows_of(Gemm op, int64_t first, int64_t count) {
-  op.out = op.out.row_range(first, count);
-  op.a = op.transpose_a ? op.a.col_range(first, count) : op.a.row_range(first, count);
-  return op;
+// It has no memory yet.
+Packed layout_for(const IntegerKind& kind, int64_t depth, int64_t cols) {
+  const int64_t run = kind.run_for(depth), strip_words = kind.strip_words(run);
+  return {nullptr, run, strip_words, divide_up(cols, tile_col_step) * strip_words};
 }
 
-Gemm cols_of(Gemm op, int64_t first, int64_t count) {
-  op.out = op.out.col_range(first, count);
-  op.b = op.transpose_b ? op.b.row_range(first, count) : op.b.col_range(first, count);
-  if (op.bias) op.bias = op.bias.col_range(first, count);
-  return op;
-}
-
-// Part of the sum of a product whose `a` is transposed.
-Gemm terms_of(Gemm op, int64_t first, int64_t count) {
-  op.a = op.a.row_range(first, count);
-  op.b = op.transpose_b ? op.b.col_range(first, count) : op.b.row_range(first, count);
-  op.accumulate = op.accumulate || first > 0;
-  return op;
-}
-
-// Calls body(first, count) on pieces of [0, total): multiples of `step` up to `most`, and last the remainder.
-template <class Body>
-void for_pieces(int64_t total, int64_t step, int64_t most, const Body& body) {
-  const int64_t whole = total / step * step;
-  const int64_t size = whole == 0 ? step : round_up(divide_up(whole, divide_up(whole, most)), step);
-  for (int64_t first = 0; first < whole; first += size) body(first, std::min(size, whole - first));
-  if (whole < total) body(whole, total - whole);
-}
-
-// The start of part `index` of `parts` nearly equal ones, on a multiple of `step`.
-int64_t boundary(int64_t total, int64_t step, int64_t index, int64_t parts) {
-  return index == parts ? total : (total * index / parts + step / 2) / step * step;
-}
+int64_t words_of(const Packed& packed, int64_t depth) { return divide_up(depth, packed.run) * packed.run_words; }
 
 }  // namespace
 
-void Multiplier::run(const Gemm& op) {
+Multiplier::Multiplier(Context& context, Precision multiplies, PackedWeights& weights)
+    : context_(context), team_(context.team()), weights_(weights), floats_(team_.size()), scratch_(team_.size()) {
+  if (multiplies == Precision::int16) for_layers_ = for_others_ = int16_gemm();
+  if (multiplies == Precision::int8) for_layers_ = int8_gemm(this_processor().vnni);
+}
+
+template <class Multiply>
+void Multiplier::run_tiles(const Gemm& op, int64_t depth_step, const Multiply& multiply) {
   const int64_t rows = op.out.rows, cols = op.out.cols;
-  // A tile should be worth the waking of a thread. Each tile packs its part of `b`, so it should have many rows.
-  const int64_t tiles = std::clamp<int64_t>(rows * cols * depth_of(op) >> 19, 1, team_.size());
-  if (op.transpose_a && tiles > 1 && depth_of(op) >= 128 * tiles && rows * cols * tiles <= 1 << 18) {
-    return run_by_terms(op, static_cast<int>(tiles));
-  }
-  int64_t down = std::clamp<int64_t>(rows / 48, 1, tiles);
-  while (tiles % down != 0) --down;
-  const int64_t across = std::clamp<int64_t>(cols / col_step, 1, tiles / down);
-  team_.run(static_cast<int>(down * across), [&](int task, int thread) {
-    const int64_t i = task / across, j = task % across;
-    const int64_t top = boundary(rows, row_step, i, down), left = boundary(cols, col_step, j, across);
-    const Gemm band = rows_of(op, top, boundary(rows, row_step, i + 1, down) - top);
-    run_tile(cols_of(band, left, boundary(cols, col_step, j + 1, across) - left), thread);
+  const bool is_plain_sum = op.out.type == DType::f32 && op.transpose_a && !op.bias && !op.relu;
+  const Split split = split_gemm({rows, cols, depth_of(op), is_plain_sum ? depth_step : 0}, team_.size());
+  // The first layer goes to the result itself.
+  const int64_t other_rows = (split.layers - 1) * rows;
+  const Tensor others =
+      Tensor::dense(context_.partial_results().floats(other_rows * cols), DType::f32, other_rows, cols);
+  team_.run(split.tiles(), [&](int task, int thread) {
+    const Tile tile = split.tile(task);
+    Gemm part = terms_of(op, tile.terms.first, tile.terms.count);
+    if (tile.layer > 0) part.out = others.row_range((tile.layer - 1) * rows, rows), part.accumulate = false;
+    multiply(cols_of(rows_of(part, tile.rows.first, tile.rows.count), tile.cols.first, tile.cols.count), tile, thread);
+  });
+  if (split.layers == 1) return;
+  context_.for_shares(rows, cols * (split.layers - 1), [&](const Share& share) {
+    for (int64_t top = share.begin; top < other_rows; top += rows)
+      add_to(op.out.row_range(share.begin, share.size()), others.row_range(top, share.size()));
   });
 }
 
-// A small weight gradient is a long sum over tokens. Each thread takes the tokens that are in its own cache, and packs
-// none twice. The first adds to the result itself.
-void Multiplier::run_by_terms(const Gemm& op, int parts) {
-  const Tensor others = Tensor::dense(context_.partial_results().floats((parts - 1) * op.out.size()), DType::f32,
-                                      (parts - 1) * op.out.rows, op.out.cols);
-  team_.run(parts, [&](int part, int thread) {
-    const int64_t first = boundary(depth_of(op), depth_step, part, parts);
-    Gemm own = terms_of(op, first, boundary(depth_of(op), depth_step, part + 1, parts) - first);
-    if (part > 0) own.out = others.row_range((part - 1) * op.out.rows, op.out.rows), own.accumulate = false;
-    run_tile(own, thread);
+void Multiplier::run(const Gemm& op) {
+  const std::optional<IntegerKind>& kind = op.a_holds == Operand::other ? for_others_ : for_layers_;
+  if (kind && op.a.type == DType::f32) return run_integers(*kind, op);
+  run_tiles(op, FloatGemm::depth_step,
+            [&](const Gemm& part, const Tile& /*tile*/, int thread) { floats_.multiply(part, thread); });
+}
+
+void Multiplier::run_integers(const IntegerKind& kind, const Gemm& op) {
+  Packed b = layout_for(kind, depth_of(op), op.out.cols);
+  const auto fill = [&](float* words) {
+    b.words = words;
+    pack(kind, b, op.b, op.transpose_b);
+  };
+  std::shared_ptr<void> kept;
+  if (op.b_stamp == 0) {
+    fill(passing_b_.floats(words_of(b, depth_of(op))));
+  } else {
+    kept = weights_.get(op, words_of(b, depth_of(op)), fill);
+    b.words = static_cast<float*>(kept.get());
+  }
+  run_tiles(op, b.run, [&](const Gemm& part, const Tile& tile, int thread) {
+    kind.multiply(part, b.from(tile.terms.first, tile.cols.first), scratch_[thread]);
   });
-  context_.for_shares(op.out.rows, op.out.cols, [&](const Share& share) {
-    for (int part = 1; part < parts; ++part) {
-      add_to(op.out.row_range(share.begin, share.size()),
-             others.row_range((part - 1) * op.out.rows + share.begin, share.size()));
+}
+
+void Multiplier::pack_weights(const Tensor& b, uint64_t stamp, const Tensor& values) {
+  if (!for_layers_) return;
+  const IntegerKind& kind = *for_layers_;
+  Packed to = layout_for(kind, b.cols, b.rows);
+  weights_.get({.b = b, .transpose_b = true, .b_stamp = stamp}, words_of(to, b.cols), [&](float* words) {
+    to.words = words;
+    pack(kind, to, values, /*transposed=*/true);
+  });
+}
+
+void Multiplier::pack(const IntegerKind& kind, const Packed& to, const Tensor& b, bool transposed) {
+  const int64_t cols = transposed ? b.rows : b.cols, strips = divide_up(cols, tile_col_step);
+  const int64_t parts = transposed ? strips : strips * divide_up(b.rows, to.run);
+  context_.for_shares(parts, b.size() / parts, [&](const Share& share) {
+    for (int64_t part = share.begin; part < share.end; ++part) {
+      const int64_t first = part / strips * to.run, left = part % strips * tile_col_step;
+      const int64_t width = std::min(tile_col_step, cols - left);
+      const Tensor strip = transposed ? b.row_range(left, width)
+                                      : b.row_range(first, std::min(to.run, b.rows - first)).col_range(left, width);
+      kind.pack(to.from(first, left), strip, transposed, share.scratch);
     }
   });
-}
-
-void Multiplier::run_tile(const Gemm& tile, int thread) {
-  if (!integers_.empty() && tile.a.type == DType::f32) return integers_[thread].multiply(tile);
-  if (tile.transpose_a) {
-    for_pieces(depth_of(tile), depth_step, most_depth,
-               [&](int64_t first, int64_t count) { run_piece(terms_of(tile, first, count), thread); });
-  } else if (tile.out.rows <= few_rows) {
-    run_piece(tile, thread);
-  } else {
-    for_pieces(tile.out.rows, row_step, most_rows,
-               [&](int64_t first, int64_t count) { run_piece(rows_of(tile, first, count), thread); });
-  }
-}
-
-void Multiplier::run_piece(const Gemm& piece, int thread) {
-  if (piece.a.type == DType::f32 || (piece.a.type == DType::bf16 && has_bf16())) return cache_.multiply(piece, thread);
-  for (int64_t top = 0; top < piece.out.rows; top += most_rows) {
-    run_widened(rows_of(piece, top, std::min(most_rows, piece.out.rows - top)), thread);
-  }
-}
-
-void Multiplier::run_widened(const Gemm& piece, int thread) {
-  const int64_t rows = piece.out.rows, most_cols = std::min(piece.out.cols, most_widened_cols);
-  float* const start = widened_[thread].floats(piece.a.size() + (depth_of(piece) + rows + 1) * most_cols);
-  float* free = start;
-  const auto widen = [&](const Tensor& narrow, bool read = true) {
-    const Tensor wide = Tensor::dense(std::exchange(free, free + narrow.size()), DType::f32, narrow.rows, narrow.cols);
-    if (read) convert(wide, narrow);
-    return wide;
-  };
-  const Tensor a = widen(piece.a);
-  for (int64_t left = 0; left < piece.out.cols; left += most_cols) {
-    free = start + a.size();
-    const Gemm narrow = cols_of(piece, left, std::min(most_cols, piece.out.cols - left));
-    Gemm wide = narrow;
-    wide.a = a;
-    wide.b = widen(narrow.b);
-    if (narrow.bias) wide.bias = widen(narrow.bias);
-    if (narrow.out.type != DType::f32) wide.out = widen(narrow.out, narrow.accumulate);
-    cache_.multiply(wide, thread);
-    if (narrow.out.type != DType::f32) convert(narrow.out, wide.out);
-  }
 }
 
 }  // namespace nmt::device::cpu

@@ -1,35 +1,36 @@
-// Matrix products on the CPU: cut into tiles, each of which one thread gives to oneDNN or multiplies as integers.
+// Matrix multiplications on the CPU: cut into a tile for each thread, which oneDNN multiplies, or a kind of integers.
 #pragma once
 
-#include <vector>
+#include <optional>
 
-#include "device/cpu/context.h"
-#include "device/cpu/gemm/integer_gemm.h"
-#include "device/cpu/gemm/matmul_cache.h"
+#include "device/cpu/gemm/float_gemm.h"
+#include "device/cpu/gemm/packed.h"
 
 namespace nmt::device::cpu {
 
 class Multiplier {
  public:
-  explicit Multiplier(Context& context)
-      : context_(context), team_(context.team()), cache_(team_.size()), widened_(team_.size()) {}
+  // `multiplies` is as in DeviceTraits.
+  Multiplier(Context& context, Precision multiplies, PackedWeights& weights);
 
-  // Whether the processor multiplies bf16 itself. If not, and for fp16 always, operands are widened first.
-  bool has_bf16() const { return cache_.has_bf16(); }
-  void use_integers() { integers_.resize(team_.size()); }
   void run(const Gemm& op);
+  // As Device::pack_weights().
+  void pack_weights(const Tensor& b, uint64_t stamp, const Tensor& values);
 
  private:
-  void run_by_terms(const Gemm& op, int parts);
-  void run_tile(const Gemm& tile, int thread);
-  void run_piece(const Gemm& piece, int thread);
-  void run_widened(const Gemm& piece, int thread);
+  // Calls multiply(part, tile, thread) for each tile, and adds up the layers.
+  template <class Multiply>
+  void run_tiles(const Gemm& op, int64_t depth_step, const Multiply& multiply);
+  void run_integers(const IntegerKind& kind, const Gemm& op);
+  void pack(const IntegerKind& kind, const Packed& to, const Tensor& b, bool transposed);
 
   Context& context_;
   WorkerTeam& team_;
-  MatmulCache cache_;
-  std::vector<Scratch> widened_;
-  std::vector<IntegerMultiplier> integers_;
+  PackedWeights& weights_;
+  FloatGemm floats_;
+  std::optional<IntegerKind> for_layers_, for_others_;  // by Gemm::a_holds; empty: floats
+  std::vector<Scratch> scratch_;                        // for each thread
+  Scratch passing_b_;                                   // the packed form of a `b` that has no stamp
 };
 
 }  // namespace nmt::device::cpu

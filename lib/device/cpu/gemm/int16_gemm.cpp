@@ -1,4 +1,4 @@
-#include "device/cpu/gemm/integer_gemm.h"
+#include "device/cpu/gemm/int16_gemm.h"
 
 #include <cstring>
 
@@ -259,10 +259,12 @@ NMT_AVX2 void multiply_edge(const Patch& patch, int64_t rows, int64_t cols) {
 
 // out = relu?(one panel of a, times the panels of b, + addend).
 template <bool across>
-NMT_AVX2 void multiply_panel(const Tensor& out, const float* a, const float* b, int64_t terms, const Tensor& addend,
-                             bool relu) {
+NMT_AVX2 void multiply_panel(const Tensor& out, const float* a, const Packed& strips, int64_t terms,
+                             const Tensor& addend, bool relu) {
   const int64_t pairs = pairs_of(terms);
-  for (int64_t left = 0; left < out.cols; left += panel, b += panel_words(terms)) {
+  for (int64_t left = 0; left < out.cols; left += panel) {
+    const float* const b =
+        strips.words + left / tile_col_step * strips.strip_words + left % tile_col_step / panel * panel_words(terms);
     for (int64_t top = 0; top < out.rows; top += 4) {
       const Patch patch{a + top,
                         a + header + top * (across ? 1 : 8),
@@ -283,45 +285,29 @@ NMT_AVX2 void multiply_panel(const Tensor& out, const float* a, const float* b, 
   }
 }
 
-// The size of nearly equal parts of `total`, on a multiple of 16, as `most` is.
-int64_t part_size(int64_t total, int64_t most) { return round_up(divide_up(total, divide_up(total, most)), 16); }
+int64_t int16_run(int64_t depth) { return part_size(depth, depth <= most_terms ? most_terms : 256); }
+int64_t int16_strip_words(int64_t run) { return tile_col_step / panel * panel_words(run); }
 
-}  // namespace
-
-bool has_integer_products() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
-
-std::pair<float*, bool> IntegerMultiplier::place_for(const Tensor& block, const Gemm& op, int64_t words) {
-  constexpr int64_t most_kept_words = 8 << 20;
-  if (op.b_stamp != 0) {
-    if (std::exchange(stamp_, op.b_stamp) != op.b_stamp) offsets_.clear(), kept_words_ = 0;
-    const std::tuple key(block.data, block.rows, block.cols, op.transpose_b);
-    const bool ready = offsets_.contains(key);
-    if (!ready && kept_words_ + words <= most_kept_words)
-      offsets_[key] = std::exchange(kept_words_, kept_words_ + words);
-    if (offsets_.contains(key)) return {kept_.floats(most_kept_words) + offsets_[key], ready};
-  }
-  return {b_.floats(words), false};
+void pack_int16(const Packed& to, const Tensor& b, bool transposed, Scratch& /*scratch*/) {
+  if (!transposed) return round_columns(to.words, b);
+  for (int64_t first = 0; first < b.cols; first += to.run)
+    round_rows_across(to.from(first, 0).words, b.col_range(first, std::min(to.run, b.cols - first)));
 }
 
-void IntegerMultiplier::multiply(const Gemm& op) {
-  const int64_t depth = op.transpose_a ? op.a.rows : op.a.cols;
-  const int64_t run = part_size(depth, depth <= most_terms ? most_terms : 256);
-  const int64_t block_cols = part_size(op.out.cols, block_words / panel_words(run) * panel);
+void multiply_int16(const Gemm& op, const Packed& b, Scratch& scratch) {
+  const int64_t depth = depth_of(op), run = b.run;
+  const int64_t block_cols =
+      round_up(part_size(op.out.cols, block_words / b.strip_words * tile_col_step), tile_col_step);
   // With several blocks of b, all of a's run is rounded once; with one, a part at a time, which stays in the cache.
   const bool keeps_a = block_cols < op.out.cols;
   const int64_t step = op.transpose_a ? block_rows : panel;
-  float* const a_start = a_.floats((keeps_a ? round_up(op.out.rows, step) : step) / panel * panel_words(run));
+  float* const a_start = scratch.floats((keeps_a ? round_up(op.out.rows, step) : step) / panel * panel_words(run));
 
   for (int64_t first = 0; first < depth; first += run) {
     const int64_t terms = std::min(run, depth - first), words = panel_words(terms);
     const bool relu = op.relu && first + terms == depth;
     for (int64_t left = 0; left < op.out.cols; left += block_cols) {
       const int64_t cols = std::min(block_cols, op.out.cols - left);
-      const Tensor block = op.transpose_b ? op.b.row_range(left, cols).col_range(first, terms)
-                                          : op.b.row_range(first, terms).col_range(left, cols);
-      const auto [b, ready] = place_for(block, op, divide_up(cols, panel) * words);
-      if (!ready) op.transpose_b ? round_rows_across(b, block) : round_columns(b, block);
-
       for (int64_t top = 0; top < op.out.rows; top += panel) {
         float* const a = a_start + (keeps_a ? top : top % step) / panel * words;
         if (left == 0 && top % step == 0) {
@@ -333,19 +319,24 @@ void IntegerMultiplier::multiply(const Gemm& op) {
         const Tensor addend = first > 0 || op.accumulate ? out
                               : op.bias                  ? Tensor{op.bias.row<float>(0) + left, DType::f32, 1, cols, 0}
                                                          : Tensor{};
-        op.transpose_a ? multiply_panel<true>(out, a, b, terms, addend, relu)
-                       : multiply_panel<false>(out, a, b, terms, addend, relu);
+        op.transpose_a ? multiply_panel<true>(out, a, b.from(first, left), terms, addend, relu)
+                       : multiply_panel<false>(out, a, b.from(first, left), terms, addend, relu);
       }
     }
   }
 }
 
+}  // namespace
+
+bool has_int16_gemm() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+IntegerKind int16_gemm() { return {int16_run, int16_strip_words, pack_int16, multiply_int16}; }
+
 }  // namespace nmt::device::cpu
 #else
 namespace nmt::device::cpu {
 
-bool has_integer_products() { return false; }
-void IntegerMultiplier::multiply(const Gemm& /*op*/) { fail("internal error: this processor has no integer products"); }
+bool has_int16_gemm() { return false; }
+IntegerKind int16_gemm() { fail("internal error: this processor cannot multiply in int16"); }
 
 }  // namespace nmt::device::cpu
 #endif
