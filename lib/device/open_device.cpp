@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "base/message.h"
 #include "device/cpu/cpu_device.h"
-#include "device/cpu/processor.h"
 #include "device/plugin.h"
+#include "device/processor.h"
 
 namespace nmt::device {
 namespace {
@@ -90,7 +90,7 @@ std::unique_ptr<Device> open_device(const DeviceRequest& request) {
   if (gpu && request.precision == Precision::int8 && request.local_rank == 0)
     note("--precision int8 is for the CPU, so this GPU computes in {}", name_of(gpu->traits().precision));
   if (gpu) return gpu;
-  const bool takes_int8 = !request.precision && request.prefers_int8 && cpu::this_processor().vnni;
+  const bool takes_int8 = !request.precision && request.prefers_int8 && this_processor().vnni;
   return make_cpu_device(request.threads, takes_int8 ? Precision::int8 : request.precision);
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # --precision int8 for training and translating, what auto chooses, and the int8 file.
-# shellcheck disable=SC2016 # The shell of each rank expands what is in single quotes.
+# shellcheck disable=SC2016,SC2154 # The shell of each rank expands what is in single quotes, and train_command sets `command`.
 load training
 
 SHORT=(--max-updates 30 --dropout 0.1)
@@ -75,8 +75,8 @@ same_translations() {
   run ! cmp wide narrow
   translate --precision int8 --threads 3 --batch-tokens 9 | cmp narrow
   for most in avx2 portable; do
-    NMT_MAX_ISA=$most translate --precision int8 >$most
-    same_translations narrow $most
+    NMT_MAX_ISA=$most translate --precision int8 >found
+    same_translations narrow found
   done
 }
 
@@ -103,8 +103,8 @@ same_translations() {
     and .roles.weights.parameters == .parameters'
   nmt-translate wide "$DATA/sources" --device cpu --n-best 1 --precision fp32 >expected
   for type in int8 fp32 bf16; do
-    nmt-translate narrow "$DATA/sources" --device cpu --n-best 1 --precision $type >$type
-    same_translations expected $type
+    nmt-translate narrow "$DATA/sources" --device cpu --n-best 1 --precision $type >found
+    same_translations expected found
   done
   nmt-ckpt export narrow -o exported
   nmt-avg narrow wide -o mean

@@ -63,6 +63,7 @@ struct AttentionCase {
   float dropout;
   int32_t reach = 0;  // of a bias; 0: none
   bool scaled = true;
+  bool decoding = false;  // which has no dropout keys
 };
 
 void check_attention(DType type, const AttentionCase& form) {
@@ -102,6 +103,7 @@ void check_attention(DType type, const AttentionCase& form) {
   }
 
   op = {out, log_sums, q, k, v, span_list, op.heads, op.most_queries, op.most_keys, op.causal, dropout.operand()};
+  if (form.decoding) op.dropout = {};
   op.scoring = {form.scaled, form.reach > 0 ? Tensor(bias) : Tensor{}};
   test_device().run(op);
   test_device().run(AttentionBackward{op, d_q, d_k, d_v, d_out, form.reach > 0 ? Tensor(d_bias) : Tensor{}});
@@ -127,7 +129,9 @@ TEST_CASE("op: Attention and its gradient match a double-precision reference") {
                                          {{{67, 20}, {3, 66}}, 2, 72, 0, false, 0.2F},
                                          {{{5, 5}, {1, 1}, {19, 19}}, 3, 6, 1, false, 0.2F, 3, false},
                                          {{{70, 70}, {9, 9}}, 2, 16, 0, true, 0, 128, false},
-                                         {{{67, 67}}, 1, 72, 0, false, 0.1F, 20}};
+                                         {{{67, 67}}, 1, 72, 0, false, 0.1F, 20},
+                                         {{{4, 21}, {1, 3}, {6, 16}, {3, 1}}, 2, 32, 64, false, 0, 0, false, true},
+                                         {{{2, 35}, {1, 18}}, 3, 54, 1, false, 0, 0, true, true}};
   for_each_type([&](DType type) {
     for (const AttentionCase& form : forms) check_attention(type, form);
   });

@@ -134,7 +134,7 @@ TEST_CASE("hardware threads are counted by their cores and NUMA nodes") {
 
 TEST_CASE("auto trains in int8 where that is fastest, and a resumed run keeps its own type") {
   using device::Precision;
-  using Processor = device::cpu::Processor;
+  using Processor = device::Processor;
   const Processor portable, avx2{true}, vnni{true, true, true}, bf16{true, true, true, true},
       amx{true, true, true, true, true};
   const auto first_of = [](const std::vector<Processor>& all, std::string_view earlier = "", int hosts = 1) {

@@ -12,6 +12,8 @@
 
 #include <utility>
 
+#include "device/cpu/step_attention_kernels.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace nmt::device::cpu::HWY_NAMESPACE {
 
@@ -197,53 +199,10 @@ void attention_backward_of(const AttentionBackward& op, const Share& share, floa
     Head<T>(op.forward, item, share.scratch).backward(op, d_bias);
 }
 
-// Keys and values have left the cache since the last step, and the processor cannot foresee which rows a history
-// names. So each head asks for those of a later row.
-template <class T>
-void attention_step_of(const AttentionStep& op, const Share& share) {
-  const int64_t width = op.q.cols / op.heads, steps = op.history.cols;
-  const float scale = scale_of(op.scoring, width);
-  const Tensor bias = op.scoring.bias;
-  float* const weights = share.scratch.floats(steps + lanes);
-  for (int64_t item = share.begin; item < share.end; ++item) {
-    const int64_t r = item / op.heads, first = item % op.heads * width;
-    const int32_t* history = op.history.row<int32_t>(r);
-    const int32_t* ahead = op.history.row<int32_t>(std::min(r + 2, op.history.rows - 1));
-    const T* q = op.q.row<T>(r) + first;
-    float most = minus_infinity;
-    for (int64_t t = 0; t < steps; ++t) {
-      for (int64_t at = first; at < first + width; at += 64 / sizeof(T)) {
-        __builtin_prefetch(op.k.row<T>(ahead[t]) + at);
-        __builtin_prefetch(op.v.row<T>(ahead[t]) + at);
-      }
-      const T* k = op.k.row<T>(history[t]) + first;
-      Vec products = zeros();
-      for_vectors(0, width, [&](auto part) NMT_INLINE { products = hn::MulAdd(part.get(q), part.get(k), products); });
-      weights[t] = sum_of(products) * scale;
-      if (bias) weights[t] += bias.row<float>(bias_row(t + 1 - steps, bias.rows))[item % op.heads];
-      most = std::max(most, weights[t]);
-    }
-    Vec total = zeros();
-    for (int64_t t = 0; t < steps; t += lanes) {
-      const Vec power =
-          Tail{t, std::min(lanes, steps - t)}.inside(exponential(load(weights + t) - splat(most)), zeros());
-      store(weights + t, power);
-      total += power;
-    }
-    const Vec inverse = splat(1 / sum_of(total));
-    for_vectors(first, first + width, [&](auto part) NMT_INLINE {
-      Vec sum = zeros();
-      for (int64_t t = 0; t < steps; ++t) sum = hn::MulAdd(splat(weights[t]), part.get(op.v.row<T>(history[t])), sum);
-      part.put(op.out.row<T>(r), sum * inverse);
-    });
-  }
-}
-
 void attention(const Attention& op, const Share& share) { NMT_FOR_TYPE(op.q, attention_of, op, share); }
 void attention_backward(const AttentionBackward& op, const Share& share, float* d_bias) {
   NMT_FOR_TYPE(op.d_q, attention_backward_of, op, share, d_bias);
 }
-void attention_step(const AttentionStep& op, const Share& share) { NMT_FOR_TYPE(op.q, attention_step_of, op, share); }
 
 }  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -253,7 +212,6 @@ namespace nmt::device::cpu {
 
 HWY_EXPORT(attention);
 HWY_EXPORT(attention_backward);
-HWY_EXPORT(attention_step);
 
 namespace {
 
@@ -263,6 +221,8 @@ int64_t head_elements(const Attention& op) { return op.most_keys * op.q.cols / o
 }  // namespace
 
 void run(Context& context, const Attention& op) {
+  // Only the rows of a decoding step have no dropout keys.
+  if (!op.dropout.row_keys && !op.causal && !op.scoring.bias) return attend_in_place(context, op);
   context.for_shares(head_count(op), head_elements(op), [&](const Share& share) {
     HWY_DYNAMIC_DISPATCH(attention)(op, share);
   });
@@ -279,12 +239,6 @@ void run(Context& context, const AttentionBackward& op) {
   });
   for (int task = 0; task < tasks; ++task)
     add_to(op.d_bias.view(0, 1, size), Tensor::dense(sums + task * size, DType::f32, 1, size));
-}
-
-void run(Context& context, const AttentionStep& op) {
-  context.for_shares(op.q.rows * op.heads, op.history.cols * op.q.cols / op.heads, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(attention_step)(op, share);
-  });
 }
 
 }  // namespace nmt::device::cpu

@@ -8,8 +8,8 @@
 #include "device/cpu/gemm/multiplier.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/lstm_steps.h"
-#include "device/cpu/processor.h"
 #include "device/cpu/thread_link.h"
+#include "device/processor.h"
 
 namespace nmt::device {
 namespace {
@@ -21,7 +21,7 @@ class CpuDevice : public Device {
     traits_.description = fmt::format("CPU ({})", cpu::choose_instruction_set());
     traits_.multiplies = multiplies;
     traits_.lanes = threads;
-    traits_.precision = multiplies == Precision::fp32 && cpu::this_processor().bf16 ? DType::bf16 : DType::f32;
+    traits_.precision = multiplies == Precision::fp32 && this_processor().bf16 ? DType::bf16 : DType::f32;
     traits_.micro_tokens = std::max(2560, 256 * threads);
     traits_.logit_rows = std::max(512, 64 * threads);
   }
@@ -94,7 +94,7 @@ class CpuDevice : public Device {
 std::unique_ptr<Device> make_cpu_device(int threads, std::optional<Precision> precision) {
   if (precision == Precision::int16 && !cpu::has_int16_gemm())
     fail_usage("--precision int16 needs AVX2; use --precision auto");
-  const Precision chosen = precision.value_or(cpu::fastest_wide_type(cpu::this_processor()));
+  const Precision chosen = precision.value_or(fastest_wide_type(this_processor()));
   const bool integers = chosen == Precision::int16 || chosen == Precision::int8;
   return std::make_unique<CpuDevice>(threads, integers ? chosen : Precision::fp32,
                                      std::make_shared<cpu::PackedWeights>());

@@ -20,20 +20,39 @@ Attention attention_of(const ModelConfig& config, uint32_t site) {
   return {.heads = config.heads, .dropout = {.site = site}, .scoring = {.scaled = config.conventions.scaled_attention}};
 }
 
+// `x` itself, or a copy of another type.
+Tensor in_type(const Pass& pass, const Tensor& x, DType type) {
+  if (x.type == type) return x;
+  const Tensor copy = pass.arena.take(type, x.rows, x.cols);
+  pass.run(Copy{copy, x});
+  return copy;
+}
+
 // Completes an attention op whose keys and values are set, runs it, and returns its output.
 Tensor attend(const Pass& pass, Attention& op, const Tensor& q, const Tokens& tokens, const Tensor& spans) {
-  op.q = q;
-  op.out = pass.take_like(q);
+  op.q = in_type(pass, q, op.k.type);
+  op.out = pass.arena.take(op.k.type, q.rows, q.cols);
   op.log_sums = pass.arena.take(DType::f32, q.rows, op.heads);
   op.spans = spans;
   op.most_queries = tokens.longest;
   op.dropout.rate = pass.dropout.attention;
   op.dropout.row_keys = tokens.dropout_keys;
   pass.run(op);
-  return op.out;
+  return in_type(pass, op.out, q.type);
+}
+
+// Projects `x` into a tensor of any type.
+void project_into(const Pass& pass, Linear& projection, const Tensor& out, const Tensor& x) {
+  if (out.type == x.type) return projection.forward_into(pass, out, x);
+  const Arena::Scope scope(pass.arena);
+  pass.run(Copy{out, projection.forward(pass, x)});
 }
 
 }  // namespace
+
+DType cached_type(const Pass& pass) {
+  return precision_of(pass.device.traits(), pass.weights.type) == Precision::int8 ? DType::bf16 : pass.weights.type;
+}
 
 SelfAttention::SelfAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer,
                              const std::string& norm)
@@ -72,8 +91,8 @@ void SelfAttention::backward(const Pass& pass, const Stream& d) const {
 Stream SelfAttention::step(const Pass& pass, const Stream& x, const StepCache& cache) {
   const Tensor projected = cache.projections.row_range(cache.first_row, x.input.rows);
   const Tensor so_far = cache.projections.row_range(0, cache.first_row + x.input.rows);
-  const Tensor attended = pass.take(projected.rows, projected.cols / 3);
-  project_.forward_into(pass, projected, x.input);
+  const Tensor attended = pass.arena.take(projected.type, projected.rows, projected.cols / 3);
+  project_into(pass, project_, projected, x.input);
   pass.run(AttentionStep{.out = attended,
                          .q = part_of(projected, 0, 3),
                          .k = part_of(so_far, 1, 3),
@@ -81,7 +100,8 @@ Stream SelfAttention::step(const Pass& pass, const Stream& x, const StepCache& c
                          .history = cache.history,
                          .heads = op_.heads,
                          .scoring = {op_.scoring.scaled, cache.bias}});
-  return norm_.forward(pass, {}, x.residual, merge_.forward(pass, attended, Linear::Finish::none));
+  return norm_.forward(pass, {}, x.residual,
+                       merge_.forward(pass, in_type(pass, attended, x.input.type), Linear::Finish::none));
 }
 
 CrossAttention::CrossAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer,
@@ -93,9 +113,11 @@ CrossAttention::CrossAttention(ParameterLayout& layout, const ModelConfig& confi
       norm_(layout, norm, config, merge_.bias()),
       op_(attention_of(config, merge_.site())) {}
 
-void CrossAttention::read_source(const Pass& pass, const Tokens& source, const Tensor& encoded) {
+void CrossAttention::read_source(const Pass& pass, const Tokens& source, const Tensor& encoded, bool for_steps) {
   pass.need(stage_);
-  const Tensor projected = key_value_.forward(pass, encoded);
+  const Tensor projected =
+      pass.arena.take(for_steps ? cached_type(pass) : encoded.type, encoded.rows, key_value_.outputs());
+  project_into(pass, key_value_, projected, encoded);
   op_.k = part_of(projected, 0, 2);
   op_.v = part_of(projected, 1, 2);
   op_.most_keys = source.longest;

@@ -12,6 +12,10 @@
 
 namespace nmt::model {
 
+// The type in which decoding keeps keys and values. Every step reads them all, and what has come out of an int8
+// multiplication has fewer good bits than bf16 holds.
+DType cached_type(const Pass& pass);
+
 // The keys and values of the steps so far, for SelfAttention::step().
 struct StepCache {
   Tensor projections;  // queries, keys and values, a row for each hypothesis of each step
@@ -41,7 +45,7 @@ class CrossAttention {
   CrossAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer, const std::string& norm);
 
   // Projects the encoder's output to keys and values, for the forward() calls that follow.
-  void read_source(const Pass& pass, const Tokens& source, const Tensor& encoded);
+  void read_source(const Pass& pass, const Tokens& source, const Tensor& encoded, bool for_steps = false);
   Stream forward(const Pass& pass, const Tokens& tokens, const Stream& x);
   void backward(const Pass& pass, const Stream& d, const Tensor& d_encoded, bool add_to_d_encoded) const;
 

@@ -17,6 +17,7 @@ class Linear {
   // A layer before a ResidualNorm leaves its bias to that, which adds it, and sums its gradient, in passing.
   enum class Finish { bias, bias_relu, none };
 
+  int64_t outputs() const { return weight_.rows; }
   const Param& bias() const { return bias_; }
   // For the dropout that belongs to this layer.
   uint32_t site() const { return dropout_site(bias_ ? bias_ : weight_); }

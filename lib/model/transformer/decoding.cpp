@@ -18,8 +18,8 @@ class Transformer::CachedDecoding : public Decoding {
     const Tensor encoded = model.encode(pass, source);
     bias_ = model.decoder_positions_.forward(pass).values;
     for (DecoderLayer& layer : model.decoder_) {
-      layer.source_attention.read_source(pass, source, encoded);
-      caches_.push_back(pass.take(total_rows_, 3 * int64_t{model.config().attention_width()}));
+      layer.source_attention.read_source(pass, source, encoded, /*for_steps=*/true);
+      caches_.push_back(pass.arena.take(cached_type(pass), total_rows_, 3 * int64_t{model.config().attention_width()}));
     }
     if (conventions_.target_tag == 0) return;
     // The step that would predict the tag needs no logits.

@@ -18,7 +18,7 @@ namespace nmt::train {
 namespace {
 
 using device::Precision;
-using device::cpu::Processor;
+using device::Processor;
 
 // 0 if it is not set to a count.
 int count_in_variable(const char* name) {
@@ -160,7 +160,7 @@ Devices open_devices(comm::Cluster& cluster, const Settings& settings, std::stri
   check_same_kind(cluster, devices.own->traits());
   if (!settings.precision && devices.own->traits().kind == device::DeviceKind::cpu) {
     request.kind = device::DeviceKind::cpu;
-    request.precision = automatic_precision(cluster.all_gather_values(device::cpu::this_processor()), cluster.rank(),
+    request.precision = automatic_precision(cluster.all_gather_values(device::this_processor()), cluster.rank(),
                                             cluster.topology().hosts(), chosen_precision);
     cluster.together([&] {
       if (request.precision) devices.own = device::open_device(request);

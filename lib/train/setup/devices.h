@@ -2,7 +2,7 @@
 #pragma once
 
 #include "comm/cluster.h"
-#include "device/cpu/processor.h"
+#include "device/processor.h"
 #include "train/settings/settings.h"
 
 namespace nmt::train {
@@ -26,8 +26,8 @@ int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank
 // What --precision auto means for one of the ranks, if all train on CPUs. Empty: the fastest type of at least 16 bits.
 // `earlier` is what the run has had so far: a type, which it keeps unless that would have to be emulated; "wide", if it
 // began before there was int8; or nothing.
-std::optional<device::Precision> automatic_precision(std::span<const device::cpu::Processor> processors, int rank,
-                                                     int hosts, std::string_view earlier);
+std::optional<device::Precision> automatic_precision(std::span<const device::Processor> processors, int rank, int hosts,
+                                                     std::string_view earlier);
 
 // Follows and updates `chosen_precision`, which is the run's own.
 Devices open_devices(comm::Cluster& cluster, const Settings& settings, std::string& chosen_precision);

@@ -4,7 +4,7 @@
 
 #include "device/cpu/gemm/packed.h"
 #include "device/cpu/kernels.h"
-#include "device/cpu/processor.h"
+#include "device/processor.h"
 
 namespace nmt::device::cpu {
 namespace {

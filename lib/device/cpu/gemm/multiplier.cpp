@@ -3,7 +3,7 @@
 #include "device/cpu/gemm/int16_gemm.h"
 #include "device/cpu/gemm/int8_gemm.h"
 #include "device/cpu/kernels.h"
-#include "device/cpu/processor.h"
+#include "device/processor.h"
 
 namespace nmt::device::cpu {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "device/device.h"
 
-namespace nmt::device::cpu {
+namespace nmt::device {
 
 struct Processor {
   bool avx2 = false, avx512 = false;
@@ -20,4 +20,4 @@ constexpr Precision fastest_wide_type(const Processor& processor) {
   return processor.bf16 ? Precision::bf16 : processor.avx2 && !processor.avx512 ? Precision::int16 : Precision::fp32;
 }
 
-}  // namespace nmt::device::cpu
+}  // namespace nmt::device

@@ -1,13 +1,13 @@
-#include "device/cpu/processor.h"
+#include "device/processor.h"
 
 #include <oneapi/dnnl/dnnl.h>
 
 #include "device/cpu/kernels.h"
 
-namespace nmt::device::cpu {
+namespace nmt::device {
 
 Processor this_processor() {
-  const std::string_view instructions = choose_instruction_set();
+  const std::string_view instructions = cpu::choose_instruction_set();
   Processor processor{.avx2 = instructions.starts_with("AVX"), .avx512 = instructions == "AVX-512"};
 #if defined(__x86_64__)
   // Each set's value includes the bits of the sets that it extends.
@@ -19,4 +19,4 @@ Processor this_processor() {
   return processor;
 }
 
-}  // namespace nmt::device::cpu
+}  // namespace nmt::device
