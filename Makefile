@@ -118,6 +118,8 @@ bench:
 	@tests/bench/train.sh
 	@tests/bench/toolkits.sh
 	@tests/bench/decode.sh
+	@tests/bench/fine-tune.sh
+	@tests/bench/loss-scale.sh
 	@tests/bench/network.sh
 	@tests/bench/text.sh
 	@tests/bench/quality.sh

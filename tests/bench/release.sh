@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # Compares training with that of a release: the same losses, the same speed, and the same end after a resume.
 #
-#   [NMT_DATA=DIR] [ROUNDS=5] [UPDATES=N] [TOLERANCE=0] tests/bench/release.sh RELEASE_BIN [tiny] [lstm] [base] [resume]
+#   [NMT_DATA=DIR] [ROUNDS=5] [UPDATES=N] [TOLERANCE=1e-6] tests/bench/release.sh RELEASE_BIN [tiny] [lstm] [base] [resume]
 #
 # A preset runs ROUNDS times with each program, in turn, with its own recipe, dropout 0.1 and 2,048 tokens an update.
 # UPDATES are timed after 2 of warm-up: by default 40, and 8 for `base`. `resume` has the release pause `tiny` and `lstm`
 # half way, and both programs finish them. With no part named it runs all, in about six minutes on two cores.
 #
 # It exits 1 if a loss differs by more than TOLERANCE, if the median ratio of speeds is under 0.97, or if resumed
-# weights are not identical.
+# weights are not identical. The default tolerance allows the last bit of a logged loss, which is summed in fp32.
 # shellcheck source=tests/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
 
@@ -51,7 +51,7 @@ compare() {
   done
   worst=$(awk '{ gap = NF == 2 && $1 > 0 && $2 > 0 ? ($1 > $2 ? $1 - $2 : $2 - $1) : 999; if (gap > worst) worst = gap }
     END { print worst + 0 }' "$work/losses")
-  verdict "$1: the losses of $((warm_up + $2)) updates differ by at most $worst" "$worst <= ${TOLERANCE:-0}"
+  verdict "$1: the losses of $((warm_up + $2)) updates differ by at most $worst" "$worst <= ${TOLERANCE:-1e-6}"
   verdict "$1: $(median "${ratios[@]}") of the release's speed ($(extremes "${ratios[@]}")); with start-up and saving,\
  $(median "${whole_ratios[@]}")" "$(median "${ratios[@]}") >= 0.97"
 }

@@ -33,6 +33,14 @@ prepare() {
 hushed prepare
 echo "machine: $(nproc) cores of$(grep -m 1 'model name' /proc/cpuinfo | cut -d : -f 2)"
 
+# Fills $work as prepare does, but from $NMT_DATA/wmt, with 32,000 subwords. A sample of the text is enough to train on.
+prepare_wmt() {
+  nmt-clean "$(plain_or_compressed "$NMT_DATA/wmt/train.en")" "$(plain_or_compressed "$NMT_DATA/wmt/train.de")" | nmt-shuffle -o "$work/all.tsv"
+  nmt-bpe learn "$work/all.tsv" --vocab-size 32000 -o "$work/bpe"
+  head -n 30000 "$work/all.tsv" >"$work/train.tsv"
+  nmt-bpe -m "$work/bpe" "$work/train.tsv" | nmt-shard --vocab "$work/bpe" -o "$work/train"
+}
+
 # train [LAUNCHER...] -- FLAG...: a new run, in $work/run, with Adam, 4,096 tokens an update and dropout 0.1.
 train() {
   local launcher=()

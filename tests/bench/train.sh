@@ -34,19 +34,11 @@ compare() {
     "$(median "${rates[@]}") GFLOP/s, $(ratio "$(median "${rates[@]}")" "$peak") of the peak of $peak"
 }
 
-# The subwords are learnt from all the text; a sample of it is enough to train on.
-prepare_wmt() {
-  nmt-clean "$(plain_or_compressed "$1/train.en")" "$(plain_or_compressed "$1/train.de")" | nmt-shuffle -o "$work/all.tsv"
-  nmt-bpe learn "$work/all.tsv" --vocab-size 32000 -o "$work/bpe"
-  head -n 30000 "$work/all.tsv" >"$work/train.tsv"
-  nmt-bpe -m "$work/bpe" "$work/train.tsv" | nmt-shard --vocab "$work/bpe" -o "$work/train"
-}
-
 wmt() {
   local work=$work/wmt
   [[ -d ${NMT_DATA:-}/wmt ]] || { say "skipping wmt, as NMT_DATA has no wmt folder" && return; }
   mkdir -p "$work"
-  hushed prepare_wmt "$NMT_DATA/wmt"
+  hushed prepare_wmt
   compare "base on WMT" base 1 "${UPDATES:-8}"
 }
 

@@ -20,7 +20,7 @@ start_hub() {
   cp -r "$DATA/exported" hub/owner/model
   socat -d -d TCP-LISTEN:0,bind=127.0.0.1,fork EXEC:"$BATS_TEST_DIRNAME/hub.sh" 2>server.log 3>&- &
   server=$!
-  eventually grep -q 'listening on' server.log
+  eventually grep -qs 'listening on' server.log
   HF_ENDPOINT=http://$(grep -m 1 -o '127.0.0.1:[0-9]*' server.log)
   export HF_ENDPOINT NMT_MODELS=$PWD/cache no_proxy=127.0.0.1 HF_TOKEN=''
 }

@@ -4,12 +4,16 @@
 #include <cmath>
 
 #include "base/message.h"
-#include "train/settings/presets.h"
+#include "train/settings/fine_tuning.h"
 
 namespace nmt::train {
 namespace {
 
 bool has_limit(const Settings& settings) { return settings.max_updates || settings.max_epochs || settings.max_seconds; }
+
+bool is_only_timed(const Settings& settings) {
+  return settings.max_seconds && !settings.max_updates && !settings.max_epochs;
+}
 
 void choose_preset(SettingSet& settings, const CorpusSize& corpus) {
   if (settings.is_given(&Settings::arch)) return;
@@ -37,16 +41,16 @@ void scale_chosen_rate(SettingSet& settings, double factor, std::string_view rea
   note_later("chose --lr {} for {}", flag_text(settings->lr), reason);
 }
 
-// All that follows from the recipe, the corpus and the cluster.
-void choose_rest(SettingSet& settings, const Recipe& recipe, const CorpusSize& corpus, int ranks) {
-  if (!has_limit(*settings)) {
-    const double epochs = std::clamp(std::round(recipe.enough_tokens / corpus.target_tokens), 2.0, 40.0);
-    settings.choose(&Settings::max_epochs, epochs);
-    note_later("chose --max-epochs {} for {} an epoch", epochs,
-               format_count(std::llround(corpus.target_tokens), "target token"));
-  }
+void choose_epochs(SettingSet& settings, double epochs, const CorpusSize& corpus) {
+  settings.choose(&Settings::max_epochs, std::round(epochs));
+  note_later("chose --max-epochs {} for {} an epoch", std::round(epochs),
+             format_count(std::llround(corpus.target_tokens), "target token"));
+}
+
+// All that follows from the corpus and the cluster. Validations are at least `fewest_updates` apart.
+void choose_rest(SettingSet& settings, const CorpusSize& corpus, int ranks, double fewest_updates) {
   const double epoch_updates = corpus.target_tokens / static_cast<double>(settings->batch_tokens);
-  const double updates = std::clamp(epoch_updates, 200.0, 2000.0);
+  const double updates = std::clamp(epoch_updates, fewest_updates, 2000.0);
   settings.choose(&Settings::valid_every,
                   updates == epoch_updates ? Interval{&Progress::epochs, 1} : Interval{&Progress::updates, updates});
   // Adam divides by the noise of a rank's own gradient. The mean over ranks takes that away, and with it some step.
@@ -75,13 +79,16 @@ SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, int 
   choose_shape(given, given->arch);
   const Recipe recipe = recipe_for(given);
   choose_recipe(given, recipe);
-  choose_rest(given, recipe, corpus, ranks);
+  if (!has_limit(*given))
+    choose_epochs(given, std::clamp(recipe.enough_tokens / corpus.target_tokens, 2.0, 40.0), corpus);
+  choose_rest(given, corpus, ranks, 200);
   return given;
 }
 
 SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, int ranks,
-                                    const checkpoint::CheckpointHeader& origin) {
-  const model::ModelConfig& model = origin.config;
+                                    const checkpoint::Checkpoint& origin) {
+  const checkpoint::CheckpointHeader& header = origin.header();
+  const model::ModelConfig& model = header.config;
   inherit(given, &Settings::layers, model.encoder_layers);
   inherit(given, &Settings::decoder_layers, model.decoder_layers);
   inherit(given, &Settings::width, model.width);
@@ -89,23 +96,32 @@ SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, 
   inherit(given, &Settings::heads, model.heads);
   inherit(given, &Settings::norm, model.norm);
   given.choose(&Settings::max_length, model.max_length);
-  if (origin.settings.contains("arch")) {
-    inherit(given, &Settings::arch, named_field<Preset>(origin.settings, "arch"));
+  if (header.settings.contains("arch")) {
+    inherit(given, &Settings::arch, named_field<Preset>(header.settings, "arch"));
   } else {
     given.choose(&Settings::arch, model.architecture == model::Architecture::lstm ? Preset::lstm : Preset::base);
   }
-  Recipe recipe = recipe_for(given);
-  recipe.schedule = Decay::linear;
-  recipe.warmup.reset();
-  choose_recipe(given, recipe);
-  scale_chosen_rate(given, 1.0 / 8, "fine-tuning");
-  choose_rest(given, recipe, corpus, ranks);
+  const bool is_own = has_own_preset(header);
+  choose_recipe(given,
+                is_own ? recipe_for_own_model(recipe_for(given), corpus) : recipe_for_imported_model(origin, corpus));
+  scale_chosen_rate(given, 1, "fine-tuning");
+  // More epochs would only learn a small corpus by heart, so they end even a run that has time left.
+  const double most_epochs = is_own ? 20 : 8;
+  if (!has_limit(*given)) {
+    choose_epochs(given, std::clamp((is_own ? 5e6 : 1e6) / corpus.target_tokens, 2.0, most_epochs), corpus);
+  } else if (is_only_timed(*given) && !is_own) {
+    choose_epochs(given, most_epochs, corpus);
+  }
+  choose_rest(given, corpus, ranks, 25);
   return given;
 }
 
 SettingSet settings_for_resuming(SettingSet given, const SettingSet& stored) {
   Fields kept = stored.texts();
-  if (has_limit(*given)) std::erase_if(kept, [](const auto& field) { return is_limit(field.first); });
+  // New limits replace all the old ones, but for epochs that were chosen to go with a limit of time.
+  const bool keeps_epochs =
+      is_only_timed(*given) && stored->max_seconds && !stored->max_updates && !stored.is_given(&Settings::max_epochs);
+  if (has_limit(*given) && !keeps_epochs) std::erase_if(kept, [](const auto& field) { return is_limit(field.first); });
   given.fill_from(SettingSet(kept, stored.chosen_names()));
   for (const Flag& flag : all_flags()) {
     if (flag.scope > Flag::Scope::run || flag.agrees(*stored, *given)) continue;

@@ -14,7 +14,7 @@ struct CorpusSize {
 // Each of these notes what it chose or changed, and throws UsageError at a conflict.
 SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, int ranks = 1);
 SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, int ranks,
-                                    const checkpoint::CheckpointHeader& origin);
+                                    const checkpoint::Checkpoint& origin);
 SettingSet settings_for_resuming(SettingSet given, const SettingSet& stored);
 
 // `base` with the sizes that the settings give. Its other properties have no flags.

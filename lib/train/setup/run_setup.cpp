@@ -79,7 +79,7 @@ RunSetup begin_run(const SettingSet& given, int ranks) {
     origin.emplace(checkpoint::open_checkpoint(*path)).verify();
   TrainingData data(given->data);
   if (origin) data.check_vocabulary(origin->read_lexicon(), origin->path());
-  SettingSet settings = origin ? settings_for_fine_tuning(given, data.size, ranks, origin->header())
+  SettingSet settings = origin ? settings_for_fine_tuning(given, data.size, ranks, *origin)
                                : settings_for_new_run(given, data.size, ranks);
   return complete(std::move(settings), std::move(data), std::move(origin), {});
 }
