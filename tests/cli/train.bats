@@ -109,7 +109,7 @@ setup_file() { make_number_shards; }
 @test "train: --init-from takes the weights and the model, but not the step count or the rate" {
   train 1 first --max-updates 60
   nmt-train --data "$DATA/valid" -o tuned --init-from first --max-updates 5 --log-every 1 --device cpu
-  [[ $(logged tuned train .update | xargs) == "1 2 3 4 5" && $(logged tuned train .lr | head -n 1) == 0.00075 ]]
+  [[ $(logged tuned train .update | xargs) == "1 2 3 4 5" && $(logged tuned train .lr | head -n 1) == 0.0015 ]]
   (($(logged tuned train '.loss * 100 | round' | head -n 1) < $(logged first train '.loss * 60 | round' | head -n 1)))
   fails_with 2 "--width is 64, but first* has 32" nmt-train --data "$DATA/valid" -o wide --init-from first --width 64
 }

@@ -36,7 +36,7 @@ bool has_own_preset(const checkpoint::CheckpointHeader& origin) {
 
 Recipe recipe_for_own_model(Recipe recipe, const CorpusSize& corpus) {
   const int64_t batch = batch_for(corpus, recipe.batch_tokens);
-  recipe.lr *= std::sqrt(static_cast<double>(batch) / static_cast<double>(recipe.batch_tokens));
+  recipe.lr *= 0.5 * std::sqrt(static_cast<double>(batch) / static_cast<double>(recipe.batch_tokens));
   recipe.batch_tokens = batch;
   recipe.schedule = Decay::linear;
   recipe.warmup.reset();
