@@ -23,6 +23,19 @@ cp --dereference "${libc%/*}"/lib{c.so.6,m.so.6,dl.so.2,rt.so.1,pthread.so.0} "$
 ldd "${programs[@]}" "$plugin" | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|cublas[a-zA-Z]*)\.so/ { print $3 }' |
   sort -u | xargs cp --dereference --target-directory "$top/lib"
 
+# ICU's data would take half of the kit. The tools need only its rules for sentences and its tables of characters.
+shrink_icu_data() {
+  local version=${1##*.}
+  local data=$stage/icudt${version}l.dat
+  objcopy --output-target binary --only-section .rodata "$1" "$data"
+  PATH=$PATH:/usr/sbin
+  icupkg --list "$data" | grep -vE '^(brkitr/([a-zA-Z_]+\.res|(sent|char).*\.brk)|uemoji\.icu)$' >"$stage/unused.txt"
+  icupkg --remove "$stage/unused.txt" --ignore-deps "$data" 2>/dev/null
+  genccode --quiet --assembly gcc --entrypoint "icudt$version" --destdir "$stage" "$data"
+  cc -shared -fPIC -Wl,-soname,"${1##*/}" "$stage/icudt${version}l_dat.S" -o "$1"
+}
+shrink_icu_data "$top"/lib/libicudata.so.*
+
 # Only our own programs get our libraries, which might not suit the host's shell or Python.
 for program in "${programs[@]}"; do
   strip -o "$top/libexec/${program##*/}" "$program"

@@ -15,7 +15,7 @@ namespace {
 
 // 100 updates of 1,000 tokens, with a host for each rank.
 History timed_run(const std::vector<RankTime>& ranks) {
-  JobHistory job{.precision = "fp32", .wire = "bf16", .parameters = 1e6};
+  JobHistory job{.precision = "fp32", .wire = "bf16", .parameters = 1e6, .trained_parameters = 1e6};
   job.timing = {.updates = 100, .tokens = 1e5, .seconds = ranks.front().seconds(), .ranks = ranks};
   for (size_t rank = 0; rank < ranks.size(); ++rank) job.ranks.push_back({fmt::format("host{}", rank), "CPU"});
   return {.jobs = {job}};
