@@ -9,9 +9,8 @@ namespace nmt::decode {
 namespace {
 
 // Among equals the earlier parent comes first.
-constexpr auto ranks_higher = [](const auto& a, const auto& b) {
-  const double first = a.log_prob - a.penalty, second = b.log_prob - b.penalty;
-  return first > second || (first == second && a.parent < b.parent);
+constexpr auto is_likelier = [](const auto& a, const auto& b) {
+  return a.log_prob > b.log_prob || (a.log_prob == b.log_prob && a.parent < b.parent);
 };
 
 }  // namespace
@@ -49,10 +48,10 @@ void BeamSearch::queue_step() {
   std::vector<int32_t> words(2 * rows);
   group_starts_.clear();
   for (int32_t row = 0; row < rows; ++row) {
-    const double score = live_[row].log_prob - (live_[row].steered ? live_[row].penalty : 0);
+    const double score = live_[row].log_prob - (live_[row].is_spare ? live_[row].penalty : 0);
     std::memcpy(&words[2 * row], &score, sizeof(double));
     if (row == 0 || frontier_.sentences[row] != frontier_.sentences[row - 1] ||
-        live_[row].steered != live_[row - 1].steered)
+        live_[row].is_spare != live_[row - 1].is_spare)
       group_starts_.push_back(row);
   }
   const int64_t groups = std::ssize(group_starts_);
@@ -107,48 +106,49 @@ std::vector<int32_t> BeamSearch::places_to_gather(int64_t stride) {
 }
 
 bool BeamSearch::step() {
-  model::Frontier next;
-  std::vector<Live> next_live;
-  next_live.reserve(live_.size());
-  const size_t groups = group_starts_.size() - 1;
-  for (size_t first = 0, end = 0; first < groups; first = end) {
-    const int32_t sentence = frontier_.sentences[group_starts_[first]];
-    for (end = first + 1; end < groups && frontier_.sentences[group_starts_[end]] == sentence;) ++end;
-    const bool must_end = length_ + 1 >= length_limit(batch_[sentence]);
-    list_candidates(first, end, must_end);
-    if (constraints_[sentence] != nullptr)
-      apply_constraints(*constraints_[sentence], group_starts_[first], group_starts_[end], must_end);
-    extend(sentence, must_end, next, next_live);
+  next_ = {};
+  next_live_.clear();
+  for (size_t group = 0; group + 1 < group_starts_.size();) {
+    const int32_t first_row = group_starts_[group], sentence = frontier_.sentences[first_row];
+    must_end_ = length_ + 1 >= length_limit(batch_[sentence]);
+    ends_.clear();
+    others_.clear();
+    spares_.clear();
+    for (; group + 1 < group_starts_.size() && frontier_.sentences[group_starts_[group]] == sentence; ++group) {
+      const bool is_spare = live_[group_starts_[group]].is_spare;
+      list_candidates(group, is_spare ? spares_ : ends_, is_spare ? spares_ : others_);
+    }
+    const Constraints* const constraints = constraints_[sentence];
+    if (constraints != nullptr) apply_constraints(*constraints, first_row, group_starts_[group]);
+    extend_beam(sentence);
+    if (constraints != nullptr) extend_spares(sentence);
   }
-  frontier_ = std::move(next);
-  live_ = std::move(next_live);
+  std::swap(frontier_, next_);
+  std::swap(live_, next_live_);
   ++length_;
   if (!live_.empty()) queue_step();
   return !live_.empty();
 }
 
-void BeamSearch::list_candidates(size_t first_group, size_t end_group, bool must_end) {
-  ends_.clear();
-  for (int32_t row = group_starts_[first_group]; row < group_starts_[end_group]; ++row) {
+// The others come best first.
+void BeamSearch::list_candidates(size_t group, std::vector<Candidate>& ends, std::vector<Candidate>& others) const {
+  for (int32_t row = group_starts_[group]; row < group_starts_[group + 1]; ++row) {
     const float log_prob = number_at(row);
-    if (live_[row].shows || must_end) ends_.push_back({live_[row].log_prob + log_prob, row, model::end_of_sentence});
+    if (live_[row].shows || must_end_) ends.push_back({live_[row].log_prob + log_prob, row, model::end_of_sentence});
   }
-  others_.clear();
   const int64_t table = (std::ssize(group_starts_) - 1) * options_.beam;
-  for (size_t group = first_group; group < end_group && !must_end; ++group) {
-    const int64_t first = std::ssize(live_) + static_cast<int64_t>(group) * options_.beam;
-    for (int64_t i = first; i < first + options_.beam && id_at(i + table) >= 0; ++i) {
-      const int32_t parent = id_at(i + 2 * table);
-      others_.push_back({live_[parent].log_prob + number_at(i), parent, id_at(i + table)});
-    }
+  const int64_t first = std::ssize(live_) + static_cast<int64_t>(group) * options_.beam;
+  for (int64_t i = first; !must_end_ && i < first + options_.beam && id_at(i + table) >= 0; ++i) {
+    const int32_t parent = id_at(i + 2 * table);
+    others.push_back({live_[parent].log_prob + number_at(i), parent, id_at(i + table)});
   }
 }
 
-// Adds the suggestions to the candidates, gives each its penalty, and ranks them by it.
-void BeamSearch::apply_constraints(const Constraints& constraints, int32_t first_row, int32_t end_row, bool must_end) {
+// Adds the suggestions to the candidates for the spare rows, and gives every candidate its penalty.
+void BeamSearch::apply_constraints(const Constraints& constraints, int32_t first_row, int32_t end_row) {
   const int64_t gathered = std::ssize(live_) + 3 * (std::ssize(group_starts_) - 1) * options_.beam;
   auto at = std::ranges::lower_bound(suggestions_, first_row, {}, &Suggestion::row);
-  for (float of_end = 0; at != suggestions_.end() && at->row < end_row && !must_end; ++at) {
+  for (float of_end = 0; at != suggestions_.end() && at->row < end_row && !must_end_; ++at) {
     const float value = number_at(gathered + (at - suggestions_.begin()));
     if (at->token == model::end_of_sentence) {
       of_end = value;
@@ -157,45 +157,67 @@ void BeamSearch::apply_constraints(const Constraints& constraints, int32_t first
     const float log_prob =
         has_probabilities_ ? std::log(std::max(value, FLT_MIN)) : value - of_end + number_at(at->row);
     const auto is_same = [&](const Candidate& other) { return other.parent == at->row && other.token == at->token; };
-    if (std::isfinite(log_prob) && std::ranges::none_of(others_, is_same))
-      others_.push_back({live_[at->row].log_prob + log_prob, at->row, at->token});
+    if (std::isfinite(log_prob) && std::ranges::none_of(others_, is_same) && std::ranges::none_of(spares_, is_same))
+      spares_.push_back({live_[at->row].log_prob + log_prob, at->row, at->token});
   }
-  for (Candidate& end : ends_) end.penalty = constraints.penalty(ids_of(live_[end.parent].node), /*ended=*/true);
-  for (Candidate& other : others_) {
-    Sentence ids = ids_of(live_[other.parent].node);
-    ids.push_back(other.token);
-    other.penalty = constraints.penalty(ids, /*ended=*/false);
+  for (std::vector<Candidate>* const list : {&ends_, &others_, &spares_}) {
+    for (Candidate& candidate : *list) {
+      Sentence ids = ids_of(live_[candidate.parent].node);
+      if (!candidate.ends()) ids.push_back(candidate.token);
+      candidate.penalty = constraints.penalty(ids, candidate.ends());
+    }
   }
-  std::ranges::stable_sort(others_, ranks_higher);
 }
 
-// An end counts only among the first `beam` candidates, and a sentence is finished once it has had `beam` of them.
-void BeamSearch::extend(int32_t sentence, bool must_end, model::Frontier& next, std::vector<Live>& next_live) {
+// An end counts only among the first `beam` candidates, and the beam is finished once it has had `beam` of them.
+void BeamSearch::extend_beam(int32_t sentence) {
   const auto width = static_cast<size_t>(options_.beam);
-  std::sort(ends_.begin(), ends_.end(), ranks_higher);
+  std::sort(ends_.begin(), ends_.end(), is_likelier);
   candidates_.resize(ends_.size() + others_.size());
-  std::merge(ends_.begin(), ends_.end(), others_.begin(), others_.end(), candidates_.begin(), ranks_higher);
-  std::vector<Finished>& finished = outcomes_[sentence].finished;
+  std::merge(ends_.begin(), ends_.end(), others_.begin(), others_.end(), candidates_.begin(), is_likelier);
   for (const Candidate& candidate : std::span(candidates_).first(std::min(width, candidates_.size()))) {
-    if (candidate.token != model::end_of_sentence) continue;
-    finished.push_back({normalised(candidate.log_prob - candidate.penalty, length_ + 1), live_[candidate.parent].node,
-                        must_end ? Ending::limit : Ending::natural});
+    if (candidate.ends()) finish(sentence, candidate);
   }
-  if (finished.size() >= width) return;
-  const size_t steered = constraints_[sentence] != nullptr ? std::min((width + 1) / 2, others_.size()) : 0;
-  if (steered > 0) std::ranges::stable_sort(std::span(others_).subspan(steered), std::greater(), &Candidate::log_prob);
-  for (size_t place = 0; place < std::min(width, others_.size()); ++place) {
-    const Candidate& chosen = others_[place];
-    const Live& parent = live_[chosen.parent];
-    const Live live{chosen.log_prob, chosen.penalty, static_cast<int32_t>(nodes_.size()),
-                    parent.shows || shows(chosen.token), place < steered};
-    nodes_.push_back({chosen.token, parent.node, static_cast<float>(chosen.log_prob - parent.log_prob)});
-    if (stop_if_looping(sentence, live, place == 0)) continue;
-    next_live.push_back(live);
-    next.sentences.push_back(sentence);
-    next.parents.push_back(chosen.parent);
-    next.tokens.push_back(chosen.token);
+  if (outcomes_[sentence].finished.size() - outcomes_[sentence].spare_ends >= width) others_.clear();
+  for (const Candidate& other : others_) follow(sentence, other, &other == others_.data(), /*is_spare=*/false);
+}
+
+// A spare row goes to a candidate that outranks all the beam by its penalty. Those outlast the beam only while its best
+// result lacks something.
+void BeamSearch::extend_spares(int32_t sentence) {
+  const auto width = static_cast<size_t>(rows_of(sentence) - options_.beam);
+  Outcome& outcome = outcomes_[sentence];
+  double bar = -HUGE_VAL;
+  for (const Candidate& other : others_) bar = std::max(bar, other.rank());
+  std::ranges::stable_sort(spares_, std::greater(), &Candidate::rank);
+  for (const Candidate& candidate : std::span(spares_).first(std::min(width, spares_.size()))) {
+    if (!candidate.ends()) continue;
+    finish(sentence, candidate);
+    ++outcome.spare_ends;
   }
+  if (others_.empty() && !outcome.finished.empty() &&
+      (outcome.spare_ends >= width || std::ranges::max(outcome.finished, {}, &Finished::score).is_whole))
+    return;
+  std::erase_if(spares_, [&](const Candidate& candidate) { return candidate.ends() || candidate.rank() <= bar; });
+  spares_.resize(std::min(width, spares_.size()));
+  for (const Candidate& spare : spares_) follow(sentence, spare, others_.empty() && &spare == spares_.data(), true);
+}
+
+void BeamSearch::finish(int32_t sentence, const Candidate& end) {
+  outcomes_[sentence].finished.push_back({normalised(end.rank(), length_ + 1), live_[end.parent].node,
+                                          must_end_ ? Ending::limit : Ending::natural, end.penalty == 0});
+}
+
+void BeamSearch::follow(int32_t sentence, const Candidate& chosen, bool leads, bool is_spare) {
+  const Live& parent = live_[chosen.parent];
+  const Live live{chosen.log_prob, chosen.penalty, static_cast<int32_t>(nodes_.size()),
+                  parent.shows || shows(chosen.token), is_spare};
+  nodes_.push_back({chosen.token, parent.node, static_cast<float>(chosen.log_prob - parent.log_prob)});
+  if (stop_if_looping(sentence, live, leads)) return;
+  next_live_.push_back(live);
+  next_.sentences.push_back(sentence);
+  next_.parents.push_back(chosen.parent);
+  next_.tokens.push_back(chosen.token);
 }
 
 // A leader is kept in reserve, so that a sentence has a result even if all its hypotheses loop.
@@ -211,7 +233,7 @@ bool BeamSearch::stop_if_looping(int32_t sentence, const Live& live, bool leads)
 }
 
 Hypotheses BeamSearch::take_result(size_t sentence) {
-  auto& [finished, looped] = outcomes_[sentence];
+  auto& [finished, spare_ends, looped] = outcomes_[sentence];
   if (looped && finished.empty()) finished.push_back(*looped);
   std::stable_sort(finished.begin(), finished.end(), [](const auto& a, const auto& b) { return a.score > b.score; });
   Hypotheses best(std::min<size_t>(finished.size(), options_.beam));

@@ -1,7 +1,7 @@
 // Batched beam search over ids. The device picks each sentence's best candidates, and the host keeps the beams.
 //
-// With constraints, half of a sentence's beam is ranked by log-probability less penalty, and the other half by
-// log-probability alone. So a hypothesis that says a wanted phrase too early cannot crowd out one that will say it.
+// Constraints leave the beam as it is, since a hypothesis that says a wanted phrase too early would crowd out one that
+// will say it in time. They get a few spare rows beside it, and the results of both are ranked with their penalties.
 #pragma once
 
 #include "decode/search.h"
@@ -29,12 +29,15 @@ class BeamSearch : public Search {
     double log_prob = 0, penalty = 0;
     int32_t node = -1;
     bool shows = false;
-    bool steered = false;  // of the half that is ranked with its penalties
+    bool is_spare = false;
   };
   struct Candidate {
     double log_prob;
     int32_t parent, token;
     double penalty = 0;
+
+    bool ends() const { return token == model::end_of_sentence; }
+    double rank() const { return log_prob - penalty; }
   };
   struct Suggestion {
     int32_t row, token;
@@ -43,10 +46,12 @@ class BeamSearch : public Search {
     double score;
     int32_t node;
     Ending ending;
+    bool is_whole = false;  // it has no penalty
   };
   // What is known of a sentence beside its live hypotheses.
   struct Outcome {
     std::vector<Finished> finished;
+    size_t spare_ends = 0;           // among those
     std::optional<Finished> looped;  // the first leader that was stopped, without its repeats
   };
 
@@ -57,19 +62,24 @@ class BeamSearch : public Search {
   Sentence ids_of(int32_t node) const;
   void queue_step();
   std::vector<int32_t> places_to_gather(int64_t stride);
-  void list_candidates(size_t first_group, size_t end_group, bool must_end);
-  void apply_constraints(const Constraints& constraints, int32_t first_row, int32_t end_row, bool must_end);
-  void extend(int32_t sentence, bool must_end, model::Frontier& next, std::vector<Live>& next_live);
+  void list_candidates(size_t group, std::vector<Candidate>& ends, std::vector<Candidate>& others) const;
+  void apply_constraints(const Constraints& constraints, int32_t first_row, int32_t end_row);
+  void extend_beam(int32_t sentence);
+  void extend_spares(int32_t sentence);
+  void finish(int32_t sentence, const Candidate& end);
+  void follow(int32_t sentence, const Candidate& chosen, bool leads, bool is_spare);
   bool stop_if_looping(int32_t sentence, const Live& live, bool leads);
 
   std::vector<Node> nodes_;
-  std::vector<Live> live_;
-  std::vector<int32_t> group_starts_;    // of each sentence's rows, or of their halves, and the end of the last
+  std::vector<Live> live_, next_live_;
+  model::Frontier next_;
+  std::vector<int32_t> group_starts_;    // of each sentence's rows, of its spare ones, and the end of the last
   std::vector<Suggestion> suggestions_;  // by row; a row that has any begins with the end of sentence
   bool has_probabilities_ = false;       // whether the step's values are those, or logits
-  std::vector<Candidate> ends_, others_, candidates_;
-  std::vector<Outcome> outcomes_;  // for each sentence
-  int32_t length_ = 0;             // of the live hypotheses
+  std::vector<Candidate> ends_, others_, candidates_, spares_;  // of the sentence in hand
+  bool must_end_ = false;                                       // and whether that is at its limit
+  std::vector<Outcome> outcomes_;                               // for each sentence
+  int32_t length_ = 0;                                          // of the live hypotheses
 };
 
 }  // namespace nmt::decode

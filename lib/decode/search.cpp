@@ -71,7 +71,10 @@ bool Search::advance(Workload& work) {
 
 bool Search::start_decoding(int64_t row_words) {
   Demand demand{.rows_each = rows_each(), .total_rows = 0, .row_words = row_words};
-  for (const model::Example& example : batch_) demand.total_rows += rows_each() * length_limit(example);
+  for (size_t i = 0; i < batch_.size(); ++i) {
+    demand.rows_each = std::max(demand.rows_each, rows_of(i));
+    demand.total_rows += rows_of(i) * length_limit(batch_[i]);
+  }
   frontier_ = {.sentences = std::vector<int32_t>(batch_.size()),
                .tokens = std::vector<int32_t>(batch_.size(), model::end_of_sentence)};
   std::iota(frontier_.sentences.begin(), frontier_.sentences.end(), 0);

@@ -58,6 +58,10 @@ class Search {
   float number_at(int64_t index) const;
   int32_t id_at(int64_t index) const { return std::bit_cast<int32_t>(results_[index]); }
 
+  // The most that a sentence has in one step. Constraints bring spare rows to a beam.
+  int64_t rows_of(size_t sentence) const {
+    return rows_each() + (constraints_[sentence] != nullptr ? (rows_each() + 1) / 2 : 0);
+  }
   // In steps, the last of which gives the end of sentence.
   int32_t length_limit(const model::Example& example) const;
   // `tokens` counts the end of sentence.

@@ -7,7 +7,7 @@ namespace nmt::decode {
 
 Workload::Workload(std::span<const model::Example> all, const BatchLimits& limits, ConstraintList constraint_list)
     : examples(all), constraints(constraint_list), results(all.size()) {
-  constexpr int64_t constrained_share = 3;  // a step brings back up to this many times as much for such a sentence
+  constexpr int64_t constrained_share = 5;  // a step brings back up to this many times as much for such a sentence
   const auto length = [&](size_t i) { return std::ssize(examples[i].source) + 1; };
   const auto longer_side = [&](size_t i) { return std::max(length(i), std::ssize(examples[i].target) + 1); };
   std::vector<size_t> order(examples.size());
