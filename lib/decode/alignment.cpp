@@ -126,6 +126,13 @@ Range Alignment::words_instead_of(const Phrase& phrase) const {
 // The run of words with the most evidence, among those that no other pair has. It should be about as long as the part,
 // and begin and end with a sign only if that does.
 Alignment::Choice Alignment::best_words(const Range& part, const Range& within, std::span<const Child> others) const {
+  const auto is_taken = [&](const Range& range) {
+    return std::ranges::any_of(others, [&](const Child& other) { return other.words.overlaps(range); });
+  };
+  for (size_t i = within.begin; i < within.end; ++i) {
+    if (words_[i].phrase >= 0 && source_.phrases[words_[i].phrase].source == part && !is_taken({i, i + 1}))
+      return {{i, i + 1}, HUGE_VAL};
+  }
   const std::vector<double> gains = gains_for(part);
   const std::string_view own = part.in(source_.shown);
   const auto is_bare = [](char32_t code) { return !text::is_any_letter(code) && !text::is_ascii_digit(code); };
@@ -136,8 +143,7 @@ Alignment::Choice Alignment::best_words(const Range& part, const Range& within, 
   Choice best{{within.end, within.end}, -HUGE_VAL};
   for (size_t begin = within.begin; begin < within.end; ++begin) {
     double sum = 0;
-    for (size_t end = begin + 1; end <= within.end; ++end) {
-      if (std::ranges::any_of(others, [&](const Child& other) { return other.words.overlaps({begin, end}); })) break;
+    for (size_t end = begin + 1; end <= within.end && !is_taken({begin, end}); ++end) {
       sum += gains[end - 1];
       const int misfits =
           (is_sign(words_[begin]) != first_is_sign ? 1 : 0) + (is_sign(words_[end - 1]) != last_is_sign ? 1 : 0);
@@ -153,14 +159,16 @@ Alignment::Choice Alignment::best_words(const Range& part, const Range& within, 
 size_t Alignment::best_gap(size_t at, const Range& within, std::span<const Child> others) const {
   const std::vector<double> gains = gains_for(whole_words(source_.shown, {at, source_.shown.size()}));
   const std::string_view before = text::trim(std::string_view(source_.shown).substr(0, at));
+  const bool wants_space = before.size() < at || source_.shown[at] == ' ';
   const size_t expected = word_at(at);
   Choice best{{within.end, within.end}, -HUGE_VAL};
   double sum = 0;
   for (size_t gap = within.end + 1; gap-- > within.begin; sum += gap > 0 ? gains[gap - 1] : 0) {
     const auto surrounds = [&](const Child& other) { return other.words.begin < gap && gap < other.words.end; };
+    const bool is_space = gap > 0 && gap < words_.size() && !words_[gap].gap.empty();
     const bool follows_same = gap > 0 && before.ends_with(words_[gap - 1].text);
-    const double score =
-        sum + (follows_same ? 3 : 0) - 0.5 * std::abs(static_cast<double>(gap) - static_cast<double>(expected));
+    const double score = sum + (follows_same ? 3 : 0) - (wants_space && !is_space ? 10 : 0) -
+                         0.5 * std::abs(static_cast<double>(gap) - static_cast<double>(expected));
     if (score > best.score && std::ranges::none_of(others, surrounds)) best = {{gap, gap}, score};
   }
   return best.words.begin;

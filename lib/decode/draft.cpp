@@ -26,7 +26,7 @@ Draft::Draft(const PreparedText& text, const Source& source, const Hypothesis& h
     : source_(source), hypothesis_(hypothesis) {
   std::string said = lexicon.decode(hypothesis.ids);
   const Matches matches = locate(source.phrases, said);
-  delete_inventions(said, matches, text.stray_signs);
+  delete_inventions(said, matches, text);
   split(said, matches);
   for (size_t i = 0; i < source.phrases.size(); ++i) {
     if (source.phrases[i].kind == Phrase::Kind::term) additions_ += "\n" + source.phrases[i].text;
@@ -41,7 +41,7 @@ Draft::Draft(const PreparedText& text, const Source& source, const Hypothesis& h
 }
 
 // Placeholders, tags and addresses that the source does not have, and signs that could begin one.
-void Draft::delete_inventions(std::string& said, const Matches& matches, std::string_view stray_signs) {
+void Draft::delete_inventions(std::string& said, const Matches& matches, const PreparedText& text) {
   std::string rest = said;
   for (size_t i = 0; i < matches.places.size(); ++i) {
     const Range& place = matches.places[i];
@@ -58,6 +58,7 @@ void Draft::delete_inventions(std::string& said, const Matches& matches, std::st
   const bool has_names = !source_.phrases.empty() && source_.phrases[0].kind == Phrase::Kind::stand_in;
   for (const text::Span& span : text::find_spans(rest)) {
     const Range range{span.begin, span.end};
+    if (text.knows_escapes && text::is_moses_escape(span.in(rest))) continue;
     if (span.kind == text::SpanKind::number) {
       const bool is_name =
           has_names && rest[span.begin] == 'X' && source_.shown.find(span.in(rest)) == std::string::npos;
@@ -74,7 +75,7 @@ void Draft::delete_inventions(std::string& said, const Matches& matches, std::st
       erase(range, deleted);
     }
   }
-  for (size_t at = 0; (at = rest.find_first_of(stray_signs, at)) != std::string::npos; ++at)
+  for (size_t at = 0; (at = rest.find_first_of(text.stray_signs, at)) != std::string::npos; ++at)
     erase({at, at + 1}, deleted);
 }
 
@@ -213,6 +214,7 @@ std::string Draft::render(Spacing spacing) const {
   for (size_t i = 0; i <= words_.size(); ++i) {
     std::string_view gap = i < words_.size() ? words_[i].gap : std::string_view();
     for (; placed != marks_.end() && placed->word == i; ++placed) {
+      if ((i == 0 || i == words_.size()) && text::is_blank(placed->mark->text)) continue;  // an inner line break
       if (placed->mark->lean == text::Mark::Lean::right) append(gap, false);
       if (placed->mark->lean != text::Mark::Lean::left) gap = {};
       append(placed->mark->text, false);
@@ -233,6 +235,11 @@ std::string Draft::render(Spacing spacing) const {
 std::optional<std::string> assemble(const PreparedText& text, std::span<const Draft* const> drafts) {
   std::string expected = text.original;
   for (const Draft* const draft : drafts) expected += draft->additions();
+  const auto has_spans_of = [&](std::string_view source, std::string_view whole) {
+    return text.knows_escapes
+               ? text::has_same_spans(text::without_moses_escapes(source), text::without_moses_escapes(whole))
+               : text::has_same_spans(source, whole);
+  };
   for (const Draft::Spacing spacing : {Draft::Spacing::nothing, Draft::Spacing::words, Draft::Spacing::everything}) {
     std::string whole;
     for (const Draft* const draft : drafts) {
@@ -242,7 +249,7 @@ std::optional<std::string> assemble(const PreparedText& text, std::span<const Dr
       whole += draft->render(spacing);
     }
     whole += text.after;
-    if (text::has_same_spans(expected, whole) || text::has_same_spans(text.original, whole)) return whole;
+    if (has_spans_of(expected, whole) || has_spans_of(text.original, whole)) return whole;
   }
   return std::nullopt;
 }

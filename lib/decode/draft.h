@@ -29,7 +29,7 @@ class Draft {
   std::string render(Spacing spacing) const;
 
  private:
-  void delete_inventions(std::string& said, const Matches& matches, std::string_view stray_signs);
+  void delete_inventions(std::string& said, const Matches& matches, const PreparedText& text);
   void split(std::string_view said, const Matches& matches);
   bool is_missing(size_t phrase) const;
   bool mend_number(size_t phrase);

@@ -71,12 +71,25 @@ struct Preparer::Edit {
   std::string text;
 };
 
+Preparer::Preparer(SearchTeam& team, tokenizer::Lexicon lexicon, bool split, const text::Glossary* glossary)
+    : team_(team), lexicon_(std::move(lexicon)), glossary_(glossary) {
+  if (split) rules_.is_common = [this](std::string_view word) { return is_common(word); };
+  rules_.can_spell = [this](char32_t code) {
+    const auto [entry, is_new] = spelt_symbols_.try_emplace(code);
+    std::string symbol;
+    text::append_character(code, symbol);
+    if (is_new) entry->second = !spell(symbol, Side::source).empty();
+    return entry->second;
+  };
+  rules_.knows_escapes = knows_escapes();
+}
+
 PreparedText Preparer::prepare(std::string_view text, std::span<const text::Term> terms) {
-  PreparedText prepared{.language_tag = language_tag_of(text)};
+  PreparedText prepared{.language_tag = language_tag_of(text), .knows_escapes = rules_.knows_escapes};
   prepared.original = text.substr(prepared.language_tag.size());
-  const text::IsCommonWord common = [this](std::string_view word) { return is_common(word); };
-  text::Outline outline = text::outline_of(prepared.original, split_ ? common : nullptr);
+  text::Outline outline = text::outline_of(prepared.original, rules_);
   prepared.stray_signs = stray_signs_of(prepared.original, outline);
+  if (rules_.knows_escapes) std::erase(prepared.stray_signs, '&');
   prepared.after = std::move(outline.after);
   text::Glossary own_terms;
   for (const text::Term& term : terms) own_terms.add(term.source, term.target);
@@ -104,8 +117,9 @@ PreparedText Preparer::prepare(std::string_view text, std::span<const text::Term
 }
 
 Sentence Preparer::encode_without(const PreparedText& text, const Source& source, const Range& hidden) const {
-  const std::string rest = source.shown.substr(0, hidden.begin) + source.shown.substr(hidden.end);
-  Sentence ids = lexicon_.encode(text.language_tag + (text::is_blank(rest) ? "." : rest));
+  // A name in its place keeps the sentence whole, so that the words next to it lose little.
+  Sentence ids =
+      lexicon_.encode(text.language_tag + source.shown.substr(0, hidden.begin) + "X" + source.shown.substr(hidden.end));
   ids.resize(std::min(ids.size(), team_.longest_source()));
   return ids;
 }
@@ -123,8 +137,9 @@ double Preparer::rarity(std::string_view word) const {
   const Sentence ids = spell(word, Side::source);
   double sum = 0;
   for (const int32_t id : ids) {
-    const bool is_byte = tokenizer::byte_of_piece(lexicon_.vocabulary().token(id)).has_value();
-    sum += 2 + std::log(is_byte ? lexicon_.vocabulary().size() : id);
+    const std::string_view token = lexicon_.vocabulary().token(id);
+    const bool is_byte = tokenizer::byte_of_piece(token).has_value();
+    if (token != tokenizer::word_start) sum += 2 + std::log(is_byte ? lexicon_.vocabulary().size() : id);
   }
   return ids.empty() ? HUGE_VAL : sum;
 }
@@ -141,6 +156,16 @@ std::string Preparer::language_tag_of(std::string_view text) const {
                       lexicon_.vocabulary().find(word) &&
                       text.find("</" + std::string(word.substr(1))) == std::string_view::npos;
   return is_tag ? std::string(word) + " " : "";
+}
+
+// Whether it was trained on text that Moses had escaped, where "it &apos;s" has no entity to keep, but an apostrophe.
+bool Preparer::knows_escapes() const {
+  const auto has_token = [&](std::string_view name) {
+    return std::ranges::any_of(spell("&" + std::string(name) + ";", Side::source), [&](int32_t id) {
+      return lexicon_.vocabulary().token(id).find(name) != std::string_view::npos;
+    });
+  };
+  return !lexicon_.is_imported() && has_token("apos") && has_token("quot");
 }
 
 // Whether the model would rather copy formats than names, as one does that has learnt from software messages.
@@ -240,9 +265,12 @@ void Preparer::add_usual_case(std::string_view words, Casing casing, std::vector
     const bool is_initial =
         text::count_characters(word) == 1 && (before == '.' || words.substr(range.end).starts_with('.'));
     const bool has_digit = std::ranges::any_of(word, text::is_ascii_digit) && !text::is_ascii_digit(word[0]);
-    if (word == lower || is_initial || has_digit || (casing == Casing::title && word != capital)) continue;
+    if (word == lower || word == "I" || is_initial || has_digit || (casing == Casing::title && word != capital))
+      continue;
+    // In a title, a word that the vocabulary hardly knows is most likely a name.
+    if (casing == Casing::title && spell(lower, Side::source).size() > 2) continue;
     const bool is_ending = (before == '\'' || before == U'’') && word.size() <= 2 && !opens;
-    const double of_lower = rarity(lower) - 1, of_capital = rarity(capital);
+    const double of_lower = rarity(lower) - 0.5, of_capital = rarity(capital);
     std::string best = is_ending || (!opens && of_lower <= of_capital) ? lower : capital;
     if (!is_ending && rarity(word) + 1 < std::min(of_lower, of_capital)) best = word;
     if (best != word) edits.push_back({range, std::move(best)});

@@ -1,6 +1,7 @@
 // The step before the search: turns a text into sentences like those that a model was trained on.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "decode/phrases.h"
@@ -24,9 +25,10 @@ struct PreparedText {
   std::string original;
   std::string language_tag;  // such as "<2de> ": it began the text, and begins each source
   std::vector<Source> sources;
-  std::string after;        // copied
-  std::string stray_signs;  // that a translation must not add, as they could begin a placeholder or tag
-  bool was_cut = false;     // inside a sentence that was too long for the model
+  std::string after;           // copied
+  std::string stray_signs;     // that a translation must not add, as they could begin a placeholder or tag
+  bool knows_escapes = false;  // as in OutlineRules
+  bool was_cut = false;        // inside a sentence that was too long for the model
 };
 
 // Cuts a sentence into parts of at most `most` ids: after a full stop if it can, else between words.
@@ -36,8 +38,9 @@ std::vector<Sentence> split_sentence(const Sentence& ids, size_t most, const tok
 class Preparer {
  public:
   // `glossary` may be null.
-  Preparer(SearchTeam& team, tokenizer::Lexicon lexicon, bool split, const text::Glossary* glossary)
-      : team_(team), lexicon_(std::move(lexicon)), split_(split), glossary_(glossary) {}
+  Preparer(SearchTeam& team, tokenizer::Lexicon lexicon, bool split, const text::Glossary* glossary);
+  Preparer(const Preparer&) = delete;
+  Preparer& operator=(const Preparer&) = delete;
 
   // `terms` are for this text alone, and come before the glossary's.
   PreparedText prepare(std::string_view text, std::span<const text::Term> terms = {});
@@ -51,6 +54,7 @@ class Preparer {
   double rarity(std::string_view word) const;
   bool is_common(std::string_view word) const;
   std::string language_tag_of(std::string_view text) const;
+  bool knows_escapes() const;
   bool knows_formats();
 
   Source source_of(const text::Segment& segment, const text::Glossary& own_terms);
@@ -62,7 +66,8 @@ class Preparer {
 
   SearchTeam& team_;
   tokenizer::Lexicon lexicon_;
-  bool split_;
+  text::OutlineRules rules_;
+  std::map<char32_t, bool> spelt_symbols_;
   const text::Glossary* glossary_;
   std::optional<bool> knows_formats_;
 };

@@ -12,7 +12,7 @@
 namespace nmt::decode {
 namespace {
 
-// Warns once if most lines so far are pairs, or text that is already segmented.
+// Warns once if the lines so far seem to be pairs, text that is already segmented, or a catalogue.
 class InputCheck {
  public:
   explicit InputCheck(bool wants_raw_text) : wants_raw_text_(wants_raw_text) {}
@@ -22,6 +22,8 @@ class InputCheck {
     ++lines_;
     if (tab != std::string_view::npos && text::has_letter(line.substr(0, tab)) && text::has_letter(line.substr(tab)))
       ++pairs_;
+    is_catalogue_ =
+        is_catalogue_ || line.starts_with("msgid \"") || line.starts_with("<?xml") || line.starts_with("<xliff");
     if (line.find("@@ ") != std::string_view::npos || line.starts_with(tokenizer::word_start)) ++segmented_;
   }
 
@@ -31,6 +33,11 @@ class InputCheck {
           "{} seems to hold pairs, and both sides are being translated; take the sources with cut -f 1, or give "
           "--score-pairs",
           name);
+    if (is_catalogue_ && !std::exchange(said_catalogue_, true))
+      warn(
+          "{} seems to be a catalogue or XML, and is being translated as prose; name a PO or XLIFF file on the command "
+          "line",
+          name);
     // Many short lines have no rare word, and so no @@.
     if (wants_raw_text_ && 5 * segmented_ > lines_ && !std::exchange(said_segmented_, true))
       warn("{} seems to be segmented already, and this model takes raw text; pass it through nmt-bpe decode", name);
@@ -38,6 +45,7 @@ class InputCheck {
 
  private:
   bool wants_raw_text_, said_pairs_ = false, said_segmented_ = false;
+  bool is_catalogue_ = false, said_catalogue_ = false;
   uint64_t lines_ = 0, pairs_ = 0, segmented_ = 0;
 };
 

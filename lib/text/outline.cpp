@@ -32,10 +32,10 @@ bool is_letter_or_digit(char32_t code) { return is_any_letter(code) || is_ascii_
 
 class Outliner {
  public:
-  explicit Outliner(std::string_view text) : text_(text) {
+  Outliner(std::string_view text, const OutlineRules& rules) : text_(text), rules_(rules) {
     size_t done = 0;
     for (const Span& span : find_spans(text)) {
-      if (span.kind == SpanKind::number) continue;
+      if (span.kind == SpanKind::number || (rules.knows_escapes && is_moses_escape(span.in(text)))) continue;
       add_plain(done, span.begin);
       items_.push_back({{span.begin, span.end}, Item::literal, span.kind});
       done = span.end;
@@ -45,8 +45,9 @@ class Outliner {
     for (size_t i = 0; i < items_.size(); ++i) items_[i].role = role_of(i);
   }
 
-  Outline run(const IsCommonWord& is_common) {
-    const std::vector<size_t> breaks = is_common ? find_sentence_breaks(masked(), is_common) : std::vector<size_t>();
+  Outline run() {
+    std::vector<size_t> breaks;
+    if (rules_.is_common) breaks = find_sentence_breaks(masked(), rules_.is_common);
     size_t first = 0, next_break = 0;
     for (size_t i = 0; i < items_.size(); ++i) {
       const size_t passed = next_break;
@@ -113,6 +114,9 @@ class Outliner {
     if (item.role == Item::space)
       return own.find("  ") != std::string_view::npos && is_column_gap(i) ? Item::wall : Item::space;
     if (item.kind == SpanKind::entity) return touches_word || own == "&nbsp;" ? Item::mark : Item::literal;
+    if (item.role == Item::prose && rules_.can_spell && is_symbol(character_at(own, 0)) &&
+        !rules_.can_spell(character_at(own, 0)))
+      return is_gap(before) && is_gap(after) ? Item::literal : Item::mark;
     if (item.kind != SpanKind::tag) return item.role;
     const std::string name = tag_name(own);
     if (name == "br") return is_lower(after) && is_any_letter(before) ? Item::mark : Item::wall;
@@ -231,6 +235,7 @@ class Outliner {
   }
 
   std::string_view text_;
+  const OutlineRules& rules_;
   std::vector<Item> items_;
   Outline outline_;
   size_t copied_ = 0;  // the bytes before this are in `outline_`
@@ -247,7 +252,19 @@ void hand_over(std::vector<Placed>& first, std::vector<Placed>& second, size_t s
 
 }  // namespace
 
-Outline outline_of(std::string_view text, const IsCommonWord& is_common) { return Outliner(text).run(is_common); }
+Outline outline_of(std::string_view text, const OutlineRules& rules) { return Outliner(text, rules).run(); }
+
+bool is_moses_escape(std::string_view span) {
+  return is_listed(span, " &apos; &quot; &amp; &lt; &gt; &#124; &#91; &#93; ");
+}
+
+std::string without_moses_escapes(std::string_view text) {
+  std::string plain(text);
+  for (const Span& span : find_spans(text)) {
+    if (is_moses_escape(span.in(text))) plain.replace(span.begin, span.end - span.begin, span.end - span.begin, '\'');
+  }
+  return plain;
+}
 
 Segment cut_in_two(Segment& segment) {
   const std::string& words = segment.words;

@@ -43,9 +43,20 @@ struct Outline {
   std::string after;  // copied too
 };
 
-// A segment ends at a wide gap, a tag such as <p>, or a tab or line break that is not inside a sentence. Unless
-// `is_common` is empty, it also ends with its sentence. The text is valid UTF-8.
-Outline outline_of(std::string_view text, const IsCommonWord& is_common);
+// What depends on the model.
+struct OutlineRules {
+  IsCommonWord is_common;                   // empty if sentences are not to be split
+  std::function<bool(char32_t)> can_spell;  // a symbol that it cannot is protected too; empty if it spells all
+  bool knows_escapes = false;               // &apos; and the like are then words as any other
+};
+
+// A segment ends with its sentence, or at a wide gap, a tag such as <p>, or a tab or line break that is not inside a
+// sentence. The text is valid UTF-8.
+Outline outline_of(std::string_view text, const OutlineRules& rules);
+
+// The entities with which the tokeniser of Moses writes punctuation.
+bool is_moses_escape(std::string_view span);
+std::string without_moses_escapes(std::string_view text);
 
 // Cuts a segment of two characters or more near its middle, if it can after punctuation or else at a space.
 // Returns the second part.

@@ -81,6 +81,9 @@ bool is_true_break(std::string_view text, size_t at, const IsCommonWord& is_comm
 }  // namespace
 
 std::vector<size_t> find_sentence_breaks(std::string_view text, const IsCommonWord& is_common) {
+  // Most lines have no stop but at their end, and ICU takes longer than all the rest of preparing them.
+  const auto may_end = [](char byte) { return byte == '.' || byte == '?' || byte == '!' || (byte & 0xC0) == 0xC0; };
+  if (text.empty() || std::ranges::none_of(text.substr(0, text.size() - 1), may_end)) return {};
   // Unicode's rules never break between a full stop and a small letter, so they are shown a capital.
   std::string raised(text);
   for (size_t at = 0; (at = raised.find(". ", at)) != std::string::npos && (at += 2) < raised.size();) {

@@ -27,6 +27,11 @@ bool is_in_word(char32_t code) {
   return is_ascii_digit(code) || script == Script::spaced || script == Script::inherited;
 }
 
+bool is_symbol(char32_t code) {
+  return (U_GET_GC_MASK(static_cast<UChar32>(code)) & U_GC_S_MASK) != 0 ||
+         std::u32string_view(U"{}[]\\_#@*&%/").find(code) != std::u32string_view::npos;
+}
+
 bool has_letter(std::string_view text) {
   while (!text.empty()) {
     if (is_any_letter(take_character(text))) return true;

@@ -28,6 +28,8 @@ bool is_any_letter(char32_t code);
 bool is_in_word(char32_t code);
 bool is_upper(char32_t code);
 bool is_lower(char32_t code);
+// Such as <, ~ or €, and also the brackets and signs that programs use: {, \, _ and so on.
+bool is_symbol(char32_t code);
 bool has_letter(std::string_view text);
 
 // Each run of letters and digits, with the separators inside a number, and each other character but white space.
