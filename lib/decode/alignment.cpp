@@ -104,9 +104,9 @@ std::vector<double> Alignment::gains_for(const Range& part) const {
   return gains;
 }
 
-Range Alignment::words_instead_of(const Phrase& phrase) const {
+Range Alignment::words_instead_of(const Phrase& phrase, double least_evidence) const {
   const size_t gap = phrase.source.size() > 0 ? word_at(phrase.source.begin) : word_at(source_.shown.size() - 1);
-  Choice best{{gap, gap}, 0};
+  Choice best{{gap, gap}, least_evidence};
   if (phrase.source.size() == 0) return best.words;
   const std::vector<double> gains = gains_for(phrase.source);
   const size_t most = text::split_words(phrase.source.in(source_.shown)).size();
@@ -156,7 +156,8 @@ Alignment::Choice Alignment::best_words(const Range& part, const Range& within, 
 }
 
 // For a single mark: the gap that best parts the words that answer the rest of the source from those before them.
-size_t Alignment::best_gap(size_t at, const Range& within, std::span<const Child> others) const {
+size_t Alignment::gap_for(size_t at, const Range& part, const Range& within, std::span<const Child> others) const {
+  if (at <= part.begin || at >= part.end) return at <= part.begin ? within.begin : within.end;
   const std::vector<double> gains = gains_for(whole_words(source_.shown, {at, source_.shown.size()}));
   const std::string_view before = text::trim(std::string_view(source_.shown).substr(0, at));
   const bool wants_space = before.size() < at || source_.shown[at] == ' ';
@@ -182,6 +183,13 @@ void Alignment::place(const Range& marks, const Range& part, const Range& within
   for (size_t i = marks.begin; i < marks.end; ++i) {
     Child child{i, closer_of(source_.marks, i)};
     child.part = whole_words(source_.shown, {source_.marks[i].at, source_.marks[child.closer].at});
+    if (child.closer == i && source_.marks[i].pair >= 0) {
+      // Its partner is in another sentence, so no other mark may cross it.
+      const size_t at = source_.marks[i].at, gap = gap_for(at, part, within, {});
+      place({marks.begin, i}, {part.begin, std::max(part.begin, at)}, {within.begin, gap}, placed);
+      placed.push_back({gap, &source_.marks[i]});
+      return place({i + 1, marks.end}, {std::min(at, part.end), part.end}, {gap, within.end}, placed);
+    }
     if (child.part.size() > 0) child.score = best_words(child.part, within, {}).score;
     (child.part.size() > 0 ? pairs : singles).push_back(child);
     i = child.closer;
@@ -193,8 +201,7 @@ void Alignment::place(const Range& marks, const Range& part, const Range& within
   }
   size_t gap = within.begin;
   for (Child& single : singles) {
-    const size_t at = source_.marks[single.opener].at;
-    if (at > part.begin) gap = at >= part.end ? within.end : best_gap(at, {gap, within.end}, pairs);
+    gap = gap_for(source_.marks[single.opener].at, part, {gap, within.end}, pairs);
     single.words = {gap, gap};
   }
   pairs.insert(pairs.end(), singles.begin(), singles.end());

@@ -9,9 +9,10 @@
 namespace nmt::decode {
 
 struct Word {
-  std::string gap, text;      // the white space before it, and itself
-  text::Range bytes;          // in what the model said
-  int phrase = -1;            // that it is, if any
+  std::string gap, text;  // the white space before it, and itself
+  text::Range bytes;      // in what the model said
+  int phrase = -1;        // that it is, if any
+  float log_prob = 0;
   std::vector<float> losses;  // of log-probability, for each hidden part; none for a word that was put in
 };
 
@@ -31,7 +32,7 @@ class Alignment {
       : source_(source), hidden_(hidden), words_(words) {}
 
   // The words that the model said in place of a phrase. If it said none, an empty range where they would be.
-  text::Range words_instead_of(const Phrase& phrase) const;
+  text::Range words_instead_of(const Phrase& phrase, double least_evidence = 0) const;
   // All the marks, in their new order. Pairs nest as they did, and single marks keep their order.
   std::vector<PlacedMark> place_marks() const;
 
@@ -46,7 +47,7 @@ class Alignment {
   size_t word_at(size_t byte) const;
   std::vector<double> gains_for(const text::Range& part) const;
   Choice best_words(const text::Range& part, const text::Range& within, std::span<const Child> others) const;
-  size_t best_gap(size_t at, const text::Range& within, std::span<const Child> others) const;
+  size_t gap_for(size_t at, const text::Range& part, const text::Range& within, std::span<const Child> others) const;
   void place(const text::Range& marks, const text::Range& part, const text::Range& within,
              std::vector<PlacedMark>& placed) const;
 

@@ -205,7 +205,8 @@ void BeamSearch::extend_spares(int32_t sentence) {
 
 void BeamSearch::finish(int32_t sentence, const Candidate& end) {
   outcomes_[sentence].finished.push_back({normalised(end.rank(), length_ + 1), live_[end.parent].node,
-                                          must_end_ ? Ending::limit : Ending::natural, end.penalty == 0});
+                                          must_end_ ? Ending::limit : Ending::natural, end.rank(), end.penalty == 0,
+                                          live_[end.parent].is_spare});
 }
 
 void BeamSearch::follow(int32_t sentence, const Candidate& chosen, bool leads, bool is_spare) {
@@ -234,6 +235,10 @@ bool BeamSearch::stop_if_looping(int32_t sentence, const Live& live, bool leads)
 
 Hypotheses BeamSearch::take_result(size_t sentence) {
   auto& [finished, spare_ends, looped] = outcomes_[sentence];
+  // A score favours length, so a spare hypothesis could else win by rambling on after an unlikely phrase.
+  double bar = -HUGE_VAL;
+  for (const Finished& one : finished) bar = one.is_spare ? bar : std::max(bar, one.rank);
+  std::erase_if(finished, [&](const Finished& one) { return one.is_spare && one.rank < bar; });
   if (looped && finished.empty()) finished.push_back(*looped);
   std::stable_sort(finished.begin(), finished.end(), [](const auto& a, const auto& b) { return a.score > b.score; });
   Hypotheses best(std::min<size_t>(finished.size(), options_.beam));

@@ -46,7 +46,8 @@ class BeamSearch : public Search {
     double score;
     int32_t node;
     Ending ending;
-    bool is_whole = false;  // it has no penalty
+    double rank = 0;                          // the score before it is normalised
+    bool is_whole = false, is_spare = false;  // whole: with no penalty
   };
   // What is known of a sentence beside its live hypotheses.
   struct Outcome {

@@ -10,6 +10,7 @@ namespace {
 using text::Range;
 
 constexpr char deleted = '\x02';    // takes the place of a byte, so that the others keep theirs
+constexpr float unlikely = -5;      // as the log-probability of a word
 constexpr size_t most_hidden = 16;  // each costs a pass of the model
 
 // Whether a character next to a literal could be taken for a part of it.
@@ -33,6 +34,10 @@ Draft::Draft(const PreparedText& text, const Source& source, const Hypothesis& h
     if (matches.places[i].size() > 0) continue;
     mended_ = true;
     if (!mend_number(i) && source.phrases[i].source.size() > 0) hidden_.push_back(source.phrases[i].source);
+  }
+  if (std::ranges::count(source.phrases, Phrase::Kind::term, &Phrase::kind) > 0) weigh_words(lexicon);
+  for (const Word& word : words_) {
+    if (was_forced(word)) hidden_.push_back(source.phrases[word.phrase].source);
   }
   for (const Range& part : parts_for_marks(source)) {
     if (std::ranges::count(hidden_, part) == 0) hidden_.push_back(part);
@@ -139,6 +144,7 @@ bool Draft::mend_number(size_t phrase) {
 void Draft::finish(std::span<const Hypotheses> scores, const tokenizer::Lexicon& lexicon) {
   if (!scores.empty()) take_losses(scores, lexicon);
   for (size_t i = 0; i < source_.phrases.size(); ++i) {
+    drop_if_said_twice(i);
     if (is_missing(i)) put_in(i);
   }
   if (words_.empty()) words_.push_back({.text = "?"});  // Only a useless model says nothing.
@@ -146,19 +152,47 @@ void Draft::finish(std::span<const Hypotheses> scores, const tokenizer::Lexicon&
   marks_ = Alignment(source_, hidden_, words_).place_marks();
 }
 
-// A token counts for the word that its last byte is in, or else the next. The scored targets begin with any prefix.
-void Draft::take_losses(std::span<const Hypotheses> scores, const tokenizer::Lexicon& lexicon) {
-  for (Word& word : words_) word.losses.assign(scores.size(), 0);
-  const size_t skipped = lexicon.prefix(tokenizer::Side::target).size();
-  auto word = words_.begin();
-  for (size_t token = 0, before = 0; skipped + token < scores[0][0].log_probs.size(); ++token) {
+// A token counts for the word that its last byte is in, or else the next.
+void Draft::weigh_words(const tokenizer::Lexicon& lexicon) {
+  for (size_t token = token_words_.size(), word = 0, before = 0; token < hypothesis_.ids.size() && !words_.empty();
+       ++token) {
     const size_t end = lexicon.decode(std::span(hypothesis_.ids).first(token + 1)).size();
     const size_t last = end > before ? end - 1 : end;
-    while (word + 1 != words_.end() && word->bytes.end <= last) ++word;
-    for (size_t part = 0; part < scores.size(); ++part)
-      word->losses[part] += hypothesis_.log_probs[token] - scores[part][0].log_probs[skipped + token];
+    while (word + 1 < words_.size() && words_[word].bytes.end <= last) ++word;
+    token_words_.push_back(word);
+    words_[word].log_prob += hypothesis_.log_probs[token];
     before = end;
   }
+}
+
+// Whether it is a term that the model would hardly have said unless the search had steered it.
+bool Draft::was_forced(const Word& word) const {
+  if (word.phrase < 0 || word.log_prob > unlikely) return false;
+  const Phrase& phrase = source_.phrases[word.phrase];
+  return phrase.kind == Phrase::Kind::term && phrase.source.size() > 0;
+}
+
+// The scored targets begin with any prefix.
+void Draft::take_losses(std::span<const Hypotheses> scores, const tokenizer::Lexicon& lexicon) {
+  weigh_words(lexicon);
+  const size_t skipped = lexicon.prefix(tokenizer::Side::target).size();
+  for (Word& word : words_) word.losses.assign(scores.size(), 0);
+  for (size_t part = 0; part < scores.size(); ++part) {
+    const std::vector<float>& without = scores[part][0].log_probs;
+    for (size_t token = 0; skipped + token < without.size(); ++token)
+      words_[token_words_[token]].losses[part] += hypothesis_.log_probs[token] - without[skipped + token];
+  }
+}
+
+// If the model has also said its own word for a forced term, the term is taken out, to be put in that word's place.
+void Draft::drop_if_said_twice(size_t phrase) {
+  constexpr double sure = 3;
+  const auto term = std::ranges::find(words_, static_cast<int>(phrase), &Word::phrase);
+  if (term == words_.end() || !was_forced(*term)) return;
+  if (Alignment(source_, hidden_, words_).words_instead_of(source_.phrases[phrase], sure).size() == 0) return;
+  if (term + 1 != words_.end() && !term[1].gap.empty()) term[1].gap = term->gap;
+  words_.erase(term);
+  mended_ = true;
 }
 
 void Draft::put_in(size_t phrase) {

@@ -33,6 +33,9 @@ class Draft {
   void split(std::string_view said, const Matches& matches);
   bool is_missing(size_t phrase) const;
   bool mend_number(size_t phrase);
+  void weigh_words(const tokenizer::Lexicon& lexicon);
+  bool was_forced(const Word& word) const;
+  void drop_if_said_twice(size_t phrase);
   void take_losses(std::span<const Hypotheses> scores, const tokenizer::Lexicon& lexicon);
   void put_in(size_t phrase);
   void keep_order();
@@ -40,6 +43,7 @@ class Draft {
   const Source& source_;
   const Hypothesis& hypothesis_;
   std::vector<Word> words_;
+  std::vector<size_t> token_words_;  // the word of each token, once they are weighed
   std::vector<text::Range> hidden_;
   std::vector<PlacedMark> marks_;
   std::string additions_;

@@ -31,7 +31,7 @@ for type in float32 int8; do setting[$type]=$(peer $type); done
 for _ in $(seq "${ROUNDS:-3}"); do
   for precision in fp32 auto; do
     start=$EPOCHREALTIME
-    hushed nmt-translate "$model" "$work/source" --device cpu --beam 4 --precision $precision >"$work/$precision.txt"
+    hushed nmt-translate "$model" "$work/source" --no-protect --device cpu --beam 4 --precision $precision >"$work/$precision.txt"
     seconds[$precision]+=" $(awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN { printf "%.3f", end - start }')"
   done
   for type in float32 int8; do

@@ -18,3 +18,17 @@ load cuda
       END { exit wrong || NR < 3 }'
   done
 }
+
+@test "protected translations are the CPU's on a simulated GPU" {
+  load protect
+  make_backward_model
+  printf '%s\n' '<b>One</b> seven %s.' 'Two 407 six.' 'Ten four.' >source
+  for flags in "--n-best 2" "--beam 1 --ensemble random"; do
+    read -ra words <<<"$flags"
+    for device in cpu cuda; do
+      nmt-translate backward source --glossary glossary "${words[@]}" --device $device --precision fp32 >$device.txt
+    done
+    all_is_kept source cuda.txt
+    diff <(cut -f 1,3 cpu.txt) <(cut -f 1,3 cuda.txt)
+  done
+}

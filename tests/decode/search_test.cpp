@@ -227,3 +227,32 @@ TEST_CASE("search: a batch that would take too much memory is halved, with the s
   const auto halved = run_with<BeamSearch>(members, random.examples, {.beam = 1, .memory_share = 0});
   for (size_t i = 0; i < whole.size(); ++i) CHECK(halved[i][0].ids == whole[i][0].ids);
 }
+
+TEST_CASE("search: constraints bring in an unlikely token, with the model's own score, and change no other sentence") {
+  struct WantsToken : Constraints {
+    explicit WantsToken(int32_t id) : token(id) {}
+    double penalty(std::span<const int32_t> ids, bool /*ended*/) const override {
+      return std::ranges::count(ids, token) > 0 ? 0 : 100;
+    }
+    std::vector<int32_t> suggest(std::span<const int32_t> /*ids*/) const override { return {token}; }
+    int32_t token;
+  };
+  Bigram one(1), other(2);
+  const Sentence source{4, 5};
+  const std::vector<model::Example> examples = keyed_copies(source, 2);
+  for (const auto& members : {std::vector<Member>{{&one, {}}}, std::vector<Member>{{&one, {}}, {&other, {}}}}) {
+    for (const int beam : {1, 4}) {
+      const WantsToken wanted(7 + beam);
+      BeamSearch search(test_device(), members, word_lexicon(words), {.beam = beam});
+      const Sentence free = search.run(examples)[0][0].ids;
+      REQUIRE(std::ranges::count(free, wanted.token) == 0);
+      const std::vector<Hypotheses> found = search.run(examples, std::vector<const Constraints*>{nullptr, &wanted});
+      CHECK(found[0][0].ids == free);
+      CHECK(std::ranges::count(found[1][0].ids, wanted.token) > 0);
+      const model::Example pair{source, found[1][0].ids};
+      const Hypothesis scored = run_with<PairScorer>(members, {&pair, 1}, {.method = Method::score})[0][0];
+      CHECK(found[1][0].score == doctest::Approx(scored.score).epsilon(1e-4));
+      CHECK(found[1][0].log_probs.back() == doctest::Approx(scored.log_probs.back()).epsilon(1e-4));
+    }
+  }
+}

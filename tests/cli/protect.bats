@@ -1,0 +1,146 @@
+#!/usr/bin/env bats
+# What nmt-translate keeps, whatever the model: sentences, placeholders, tags, numbers, terms and capitals.
+# shellcheck disable=SC2016,SC2154 # Dollars are text here, and bats sets stderr.
+load training
+load protect
+
+setup_file() { make_backward_model; }
+
+# says MODEL INPUT EXPECTED FLAG...
+says() { diff <(printf '%s\n' "$3") <(printf '%s\n' "$2" | nmt-translate "$DATA/$1" --precision fp32 "${@:4}"); }
+
+@test "protect: every sentence of a line is translated, and they keep their spacing" {
+  says backward 'One two six. Ten four.  Nine three five.' 'Sechs zwei eins. Vier zehn.  Fünf drei neun.'
+  for flag in --no-split --no-protect; do
+    [[ $(nmt-translate "$DATA/backward" $flag <<<'One two six. Ten four. Nine three five.') != *.*.*. ]]
+  done
+}
+
+@test "protect: white space and escapes at the ends, tabs and columns stay" {
+  says backward $'  One two.\t' $'  Zwei eins.\t'
+  says backward '  One two.\t%s\n' '  Zwei eins.\t%s\n'
+  says backward '  -a, --all     Six ten.' '  -a, --all     Zehn sechs.'
+}
+
+@test "protect: tags follow their words, though the order changes" {
+  says backward '<b>One</b> two six ten.' 'Zehn sechs zwei <b>eins</b>.'
+  says backward 'Four <g id="1">nine <i>three</i></g> two six.<x id="2"/>' 'Sechs zwei <g id="1"><i>drei</i> neun</g> vier.<x id="2"/>'
+  says backward '<p><b>One two. Six ten.</b></p><p>Four five.</p>' '<p><b>Zwei eins. Zehn sechs.</b></p><p>Fünf vier.</p>'
+  [[ $(nmt-translate "$DATA/backward" <<<'One two <b>%s</b> six ten.') == *'<b>%s</b>'* ]]
+}
+
+@test "protect: a line with no words is copied" {
+  printf '%s\n' 3.14 '***' 😀 'https://example.org/a?b=1' '00:00:01,000 --> 00:00:02,500' 12345 ' %s: %d ' '<g id="1">63,4</g>' >wordless
+  nmt-translate "$DATA/random" wordless | cmp - wordless
+}
+
+@test "protect: placeholders, addresses and digits come out of a model that has never seen them" {
+  printf '%s\n' 'One {name}, two {count} six.' 'One two %s.' 'Ten 1,234.56 four.' 'One https://example.org/a?b=1 two --option six.' >source
+  run -0 --separate-stderr nmt-translate "$DATA/backward" source
+  [[ ${lines[0]} == *'{name}'* && ${lines[0]} == *'{count}'* && ${lines[1]} == *%s* && ${lines[1]} != *%s*%s* ]]
+  [[ ${lines[2]//[^0-9]/} == 123456 && ${lines[3]} == *'https://example.org/a?b=1'* && ${lines[3]} == *--option* ]]
+  [[ $stderr == *"had to be put in"*"4 translations, the first on line 1"* ]]
+}
+
+@test "protect: capitals stay capitals, and title case is read as plain" {
+  says backward 'ONE TWO FIVE.' 'FÜNF ZWEI EINS.'
+  says backward 'One Two Five.' 'Fünf zwei eins.'
+  [[ $(nmt-translate "$DATA/backward" <<<'ONE TWO %s.') =~ ^[^a-z]*%s[^a-z]*$ ]]
+}
+
+@test "protect: invisible characters change nothing" {
+  printf 'One se\302\255v\302\255en.\nOne\302\240seven.\n\342\200\213\n' | nmt-translate "$DATA/backward" | diff - <(printf 'Sieben eins.\nSieben eins.\n\n')
+}
+
+@test "protect: a term takes the place of the model's own word" {
+  printf 'Term,Translation\nTWO SIX,Paar\nten,Dutzend\nFour,Four\n' >glossary.csv
+  says backward 'One ten three five.' 'Fünf drei Dutzend eins.' --glossary glossary.csv
+  says backward 'Four two six.' 'Sechs zwei Four.' --glossary glossary.csv
+  says backward 'One four two.' 'Zwei vier eins.' --glossary glossary.csv
+  printf 'nine\tzwölf\n\nten\tzig\tthree\tdrei\n' >terms
+  says backward $'One nine two.\nOne nine.\nSix ten three two.' $'Zwei zwölf eins.\nNeun eins.\nZwei drei zig sechs.' --terms terms --glossary glossary.csv
+}
+
+@test "protect: bad terms are refused, with the line" {
+  printf 'One two.\nSix ten.\n' >source
+  printf 'one\teins\n' >short
+  printf '\nsix\n' >odd
+  printf '\n\nsix\tsechs\n' >long
+  : >empty
+  model=$DATA/backward/ckpt-00000900.safetensors
+  fails_with 1 "short has no line for line 2" nmt-translate "$model" source --terms short -o out
+  fails_with 1 "odd line 2 has a term without its translation" nmt-translate "$model" source --terms odd -o out
+  fails_with 1 "long has terms on line 3" nmt-translate "$model" source --terms long -o out
+  fails_with 1 "empty has no terms" nmt-translate "$model" source --glossary empty -o out
+  fails_with 2 "do not go with --no-protect" nmt-translate "$model" source --glossary short --no-protect
+  fails_with 2 "short" nmt-translate "$model" source --glossary short -o short
+  [[ ! -e out && -s short ]]
+}
+
+@test "protect: a loop is stopped, and counted" {
+  run -0 --separate-stderr nmt-translate "$DATA/random" --beam 1 --no-protect <<<'One two six ten.'
+  loop='(.+)\1{9}'
+  grep -qE "$loop" <<<"$output"
+  for search in --beam=1 --beam=4 '--sample --top-k=1'; do
+    # shellcheck disable=SC2086 # It may be two flags.
+    run -0 --separate-stderr nmt-translate "$DATA/random" $search <<<$'3.14\nOne two six ten.'
+    [[ $stderr == *"a loop was stopped in 1 translation, the first on line 2"* ]]
+    [[ $(grep -cE "$loop" <<<"$output") == 0 ]]
+  done
+}
+
+@test "protect: pairs, segmented text and a catalogue on standard input get a warning with the cure" {
+  said() { nmt-translate "$DATA/backward" 2>&1 >/dev/null; }
+  head -n 5 "$DATA/train.tsv" >pairs
+  [[ $(said <pairs) == *"seems to hold pairs"*"cut -f 1"* ]]
+  [[ $(cut -f 1 pairs | nmt-bpe -m "$DATA/bpe" | said) == *"segmented already"*"nmt-bpe decode"* ]]
+  [[ $(said <<<'One se@@ ven.') == *"segmented already"* && $(said <<<'msgid "One"') == *"seems to be a catalogue"* ]]
+  [[ $(cut -f 1 pairs | said) != *warning* ]]
+}
+
+@test "protect: with --replace-invalid, a program that sends line by line gets every answer at once" {
+  fails_with 1 "line 1 is not valid UTF-8*--replace-invalid" nmt-translate "$DATA/backward/ckpt-00000900.safetensors" <<<$'One \xff.'
+  coproc nmt-translate "$DATA/backward" --replace-invalid 2>said 3>&-
+  for line in $'One \xff two.' '<b>One</b> two. Six ten.'; do
+    echo "$line" >&"${COPROC[1]}"
+    read -r -t 60 answer <&"${COPROC[0]}"
+  done
+  kill "$COPROC_PID"
+  [[ $answer == 'Zwei <b>eins</b>. Zehn sechs.' && $(<said) == *"line 1 is not valid UTF-8"* ]]
+}
+
+@test "protect: a language tag goes before every sentence, and Moses' escapes are words to a model that knows them" {
+  number_pairs 600 1 | awk -F '\t' -v OFS='\t' '{ print "<2de> \\&quot; " $1 " \\&apos;s", $2; print "<2en> \\&quot; " $1 " \\&apos;s", $1 }' | tr -d "\\\\" >train.tsv
+  nmt-bpe learn train.tsv --vocab-size 400 --reserve '<2de>' --reserve '<2en>' -o bpe
+  nmt-bpe -m bpe train.tsv | nmt-shard --vocab bpe -o shards
+  nmt-train --data shards "${MODEL[@]}" --max-updates 600 --lr 0.01 -o tagged
+  [[ $(nmt-translate tagged <<<'<2de> &quot; one two. &apos;s') == 'eins zwei.' ]]
+  [[ $(nmt-translate tagged <<<$'<2en> &quot; one two. &apos;s   &quot; six ten. &apos;s') == 'one two.   six ten.' ]]
+}
+
+@test "protect: random mixes keep all that is protected, with random weights and every kind of search" {
+  nmt-train --data "$DATA/train" "${MODEL[@]}" --arch lstm --max-updates 1 --lr 1e-9 -o lstm
+  seed=0
+  for flags in "$DATA/random" "$DATA/backward" "$DATA/random --beam 1 --no-split" "$DATA/random --n-best 3" \
+    "$DATA/random --sample --temperature 3" "lstm --ensemble $DATA/backward" "lstm --sample --n-best 2"; do
+    random_mixes 60 $((++seed)) >source
+    # shellcheck disable=SC2086 # They are several words.
+    nmt-translate $flags source --glossary "$DATA/glossary" >out 2>said
+    all_is_kept source out
+    [[ $(<said) != *"they are copied"* ]]
+  done
+}
+
+@test "protect: in fp32 a protected translation does not depend on its batch or threads" {
+  random_mixes 40 9 >source
+  translate() { nmt-translate "$DATA/backward" source --glossary "$DATA/glossary" --precision fp32 "$@"; }
+  diff <(translate --threads 2) <(translate --threads 1 --batch-tokens 1)
+}
+
+@test "protect: a huge line of tags, placeholders or numbers is no trap" {
+  for unit in '<b>one ' '<i>one</i> ' 'one %s ' '12 a ' 'a. ' '%s' '&amp;a'; do
+    awk -v unit="$unit" 'BEGIN { for (i = 0; i < 600; i++) printf "%s", unit; print "" }'
+  done >source
+  nmt-translate "$DATA/backward" source --beam 1 >out
+  diff <(tr -cd '<%&\n' <source) <(tr -cd '<%&\n' <out)
+}
