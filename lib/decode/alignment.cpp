@@ -111,7 +111,8 @@ Range Alignment::words_instead_of(const Phrase& phrase, double least_evidence) c
   const std::vector<double> gains = gains_for(phrase.source);
   const size_t most = text::split_words(phrase.source.in(source_.shown)).size();
   for (size_t begin = 0; begin < words_.size(); ++begin) {
-    double sum = 0;
+    // A weak model also loses the word after the one that it misses.
+    double sum = begin > 0 && words_[begin - 1].phrase < 0 ? -0.15 * std::max(gains[begin - 1], 0.0) : 0;
     size_t spaces = 0;
     for (size_t last = begin; last < words_.size() && words_[last].phrase < 0 && !is_sign(words_[begin]); ++last) {
       spaces += last > begin && !words_[last].gap.empty() ? 1 : 0;

@@ -118,10 +118,9 @@ bool BeamSearch::step() {
       const bool is_spare = live_[group_starts_[group]].is_spare;
       list_candidates(group, is_spare ? spares_ : ends_, is_spare ? spares_ : others_);
     }
-    const Constraints* const constraints = constraints_[sentence];
-    if (constraints != nullptr) apply_constraints(*constraints, first_row, group_starts_[group]);
+    list_suggestions(first_row, group_starts_[group]);
     extend_beam(sentence);
-    if (constraints != nullptr) extend_spares(sentence);
+    if (constraints_[sentence] != nullptr) extend_spares(sentence);
   }
   std::swap(frontier_, next_);
   std::swap(live_, next_live_);
@@ -144,8 +143,8 @@ void BeamSearch::list_candidates(size_t group, std::vector<Candidate>& ends, std
   }
 }
 
-// Adds the suggestions to the candidates for the spare rows, and gives every candidate its penalty.
-void BeamSearch::apply_constraints(const Constraints& constraints, int32_t first_row, int32_t end_row) {
+// As candidates for the spare rows.
+void BeamSearch::list_suggestions(int32_t first_row, int32_t end_row) {
   const int64_t gathered = std::ssize(live_) + 3 * (std::ssize(group_starts_) - 1) * options_.beam;
   auto at = std::ranges::lower_bound(suggestions_, first_row, {}, &Suggestion::row);
   for (float of_end = 0; at != suggestions_.end() && at->row < end_row && !must_end_; ++at) {
@@ -160,13 +159,13 @@ void BeamSearch::apply_constraints(const Constraints& constraints, int32_t first
     if (std::isfinite(log_prob) && std::ranges::none_of(others_, is_same) && std::ranges::none_of(spares_, is_same))
       spares_.push_back({live_[at->row].log_prob + log_prob, at->row, at->token});
   }
-  for (std::vector<Candidate>* const list : {&ends_, &others_, &spares_}) {
-    for (Candidate& candidate : *list) {
-      Sentence ids = ids_of(live_[candidate.parent].node);
-      if (!candidate.ends()) ids.push_back(candidate.token);
-      candidate.penalty = constraints.penalty(ids, candidate.ends());
-    }
-  }
+}
+
+double BeamSearch::penalty_of(int32_t sentence, const Candidate& candidate) const {
+  if (constraints_[sentence] == nullptr) return 0;
+  Sentence ids = ids_of(live_[candidate.parent].node);
+  if (!candidate.ends()) ids.push_back(candidate.token);
+  return constraints_[sentence]->penalty(ids, candidate.ends());
 }
 
 // An end counts only among the first `beam` candidates, and the beam is finished once it has had `beam` of them.
@@ -179,7 +178,10 @@ void BeamSearch::extend_beam(int32_t sentence) {
     if (candidate.ends()) finish(sentence, candidate);
   }
   if (outcomes_[sentence].finished.size() - outcomes_[sentence].spare_ends >= width) others_.clear();
-  for (const Candidate& other : others_) follow(sentence, other, &other == others_.data(), /*is_spare=*/false);
+  for (Candidate& other : others_) {
+    other.penalty = penalty_of(sentence, other);
+    follow(sentence, other, &other == others_.data(), /*is_spare=*/false);
+  }
 }
 
 // A spare row goes to a candidate that outranks all the beam by its penalty. Those outlast the beam only while its best
@@ -189,6 +191,8 @@ void BeamSearch::extend_spares(int32_t sentence) {
   Outcome& outcome = outcomes_[sentence];
   double bar = -HUGE_VAL;
   for (const Candidate& other : others_) bar = std::max(bar, other.rank());
+  std::erase_if(spares_, [&](const Candidate& spare) { return !spare.ends() && spare.log_prob <= bar; });
+  for (Candidate& spare : spares_) spare.penalty = penalty_of(sentence, spare);
   std::ranges::stable_sort(spares_, std::greater(), &Candidate::rank);
   for (const Candidate& candidate : std::span(spares_).first(std::min(width, spares_.size()))) {
     if (!candidate.ends()) continue;
@@ -203,7 +207,8 @@ void BeamSearch::extend_spares(int32_t sentence) {
   for (const Candidate& spare : spares_) follow(sentence, spare, others_.empty() && &spare == spares_.data(), true);
 }
 
-void BeamSearch::finish(int32_t sentence, const Candidate& end) {
+void BeamSearch::finish(int32_t sentence, Candidate end) {
+  end.penalty = penalty_of(sentence, end);
   outcomes_[sentence].finished.push_back({normalised(end.rank(), length_ + 1), live_[end.parent].node,
                                           must_end_ ? Ending::limit : Ending::natural, end.rank(), end.penalty == 0,
                                           live_[end.parent].is_spare});

@@ -64,10 +64,11 @@ class BeamSearch : public Search {
   void queue_step();
   std::vector<int32_t> places_to_gather(int64_t stride);
   void list_candidates(size_t group, std::vector<Candidate>& ends, std::vector<Candidate>& others) const;
-  void apply_constraints(const Constraints& constraints, int32_t first_row, int32_t end_row);
+  void list_suggestions(int32_t first_row, int32_t end_row);
+  double penalty_of(int32_t sentence, const Candidate& candidate) const;
   void extend_beam(int32_t sentence);
   void extend_spares(int32_t sentence);
-  void finish(int32_t sentence, const Candidate& end);
+  void finish(int32_t sentence, Candidate end);
   void follow(int32_t sentence, const Candidate& chosen, bool leads, bool is_spare);
   bool stop_if_looping(int32_t sentence, const Live& live, bool leads);
 

@@ -174,6 +174,7 @@ std::vector<std::string> token_texts(const tokenizer::Lexicon& lexicon) {
 
 std::string PhraseConstraints::text_of(std::span<const int32_t> ids) const {
   std::string text;
+  text.reserve(8 * ids.size());
   for (const int32_t id : ids) text += tokens_[id];
   return text;
 }

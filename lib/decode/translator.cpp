@@ -225,7 +225,9 @@ std::vector<Hypotheses> Translator::search() {
     for (int draw = 0; draw < draws(); ++draw) {
       for (const Source& source : line.text.sources) {
         examples.push_back({source.ids, line.target, mix(mix(options_.seed, line.number), place++)});
-        const bool is_steered = options_.method == Method::beam && !source.phrases.empty();
+        // A model seldom loses a number, and many sentences have one. So numbers alone are only mended afterwards.
+        const bool is_steered = options_.method == Method::beam && !source.phrases.empty() &&
+                                source.phrases[0].kind != Phrase::Kind::number;
         if (is_steered && token_texts_.empty()) token_texts_ = token_texts(lexicon_);
         constraints.push_back(is_steered ? &steering.emplace_back(source.phrases, token_texts_) : nullptr);
       }
