@@ -59,8 +59,8 @@ TEST_CASE("outline: each kind of span is copied, stands as a word, or goes betwe
         "|See [https://a.example/B.C?d=1].| |Then [%s:%d] is [100%%].|");
   CHECK(drawn("<p><b>Save</b> it.<br/>Now 😀</p>") == "<p>|{<b>}Save{</b>} it.|<br/>|Now| 😀</p>");
   CHECK(drawn("<g>One day. Two days.</g>") == "<g>|One day.| |Two days.|</g>");
-  CHECK(drawn("Delete <x/> now<x/>, or<x/>not") == "|Delete [<x/>] now{<x/>}, or {<x/>}not|");
-  CHECK(drawn("a wrapped\nline\nAnother") == "|a wrapped {\n}line|\n|Another|");
+  CHECK(drawn("Delete <x/> now<x/>, or<x/>not") == "|Delete [<x/>] now{<x/>}, or{<x/>} not|");
+  CHECK(drawn("a wrapped\nline\nAnother") == "|a wrapped{\n} line|\n|Another|");
   CHECK(drawn("my\u00A0fa\u00ADmily") == "|my family|");
   CHECK(drawn("A380 3.14 *** %s") == "A380 3.14 *** %s");
   CHECK(drawn("a < b {c d} e", {.can_spell = [](char32_t) { return false; }}) == "|a [<] b {{}c d{}} e|");
