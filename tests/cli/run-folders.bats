@@ -11,7 +11,7 @@ teardown() { [[ -z ${job-} ]] || has_ended "$job" || kill -KILL "$job"; }
   ln -s gone run/ckpt-00000099.safetensors
   train 1 run --max-updates 4 --save-every 1 --keep-last 2
   run -0 nmt-translate run <<<'one.'
-  [[ $output == *"using run/ckpt-00000004"* && $output != *warning* ]]
+  [[ $output == *"using run/ckpt-00000004"* && $output != *99* ]]
   nmt-avg --last 2 run -o mean
   [[ $(nmt-ckpt verify run | wc -l) == 2 && -L run/ckpt-00000099.safetensors ]]
 }

@@ -106,7 +106,7 @@ SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, 
                 is_own ? recipe_for_own_model(recipe_for(given), corpus) : recipe_for_imported_model(origin, corpus));
   scale_chosen_rate(given, 1, "fine-tuning");
   // More epochs would only learn a small corpus by heart, so they end even a run that has time left.
-  constexpr double most_epochs = 8;
+  constexpr double most_epochs = 4;
   if (!has_limit(*given)) {
     choose_epochs(given, std::clamp((is_own ? 5e6 : 1e6) / corpus.target_tokens, 2.0, most_epochs), corpus);
   } else if (is_only_timed(*given) && !is_own) {
