@@ -117,6 +117,7 @@ bench:
 	@$(MAKE) all
 	@tests/bench/train.sh
 	@tests/bench/toolkits.sh
+	@tests/bench/precision.sh
 	@tests/bench/decode.sh
 	@tests/bench/fine-tune.sh
 	@tests/bench/loss-scale.sh

@@ -30,16 +30,20 @@ verdict() {
 
 # compare ARCH UPDATES
 compare() {
-  local round side order start ratios=() whole_ratios=() worst
+  local round side order start ratios=() whole_ratios=() worst precision
   local -A speed seconds
   : >"$work/losses"
+  # Both compute in the type that the release chooses.
+  rm -rf "$work/run"
+  hushed train_with release "$work/run" tiny 1
+  precision=$(from_log 'records("start")[0].precision')
   for round in $(seq "${ROUNDS:-5}"); do
     # Whoever went first goes second next time, so that a steady drift favours neither.
     if ((round % 2)); then order=(release here); else order=(here release); fi
     for side in "${order[@]}"; do
       rm -rf "$work/run"
       start=$(date +%s%3N)
-      hushed train_with "$side" "$work/run" "$1" $((warm_up + $2))
+      hushed train_with "$side" "$work/run" "$1" $((warm_up + $2)) --precision "$precision"
       seconds[$side]=$(($(date +%s%3N) - start))
       speed[$side]=$(tokens_a_second $warm_up)
       from_log 'records("train")[].loss' >"$work/losses-$side"

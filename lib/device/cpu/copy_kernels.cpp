@@ -80,6 +80,8 @@ void run(Context& context, const Copy& op) {
   }
   const int64_t rows = op.out_rows ? op.out_rows.rows : op.out.rows;
   context.for_shares(rows, op.out.cols, [&](const Share& share) {
+    if (!op.out_rows && !op.in_rows)
+      return convert(op.out.row_range(share.begin, share.size()), op.in.row_range(share.begin, share.size()));
     for (int64_t r = share.begin; r < share.end; ++r) {
       convert(op.out.row_range(op.out_rows ? *op.out_rows.row<int32_t>(r) : r, 1),
               op.in.row_range(op.in_rows ? *op.in_rows.row<int32_t>(r) : r, 1));

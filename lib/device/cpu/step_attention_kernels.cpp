@@ -10,8 +10,6 @@
 
 #include "device/cpu/simd-inl.h"
 
-#include <numeric>
-
 HWY_BEFORE_NAMESPACE();
 namespace nmt::device::cpu::HWY_NAMESPACE {
 
@@ -38,8 +36,11 @@ class Attender {
         width_(op.q.cols / op.heads),
         pitch_(round_up(most_keys, lanes)),
         scale_(op.scoring.scaled ? 1 / std::sqrt(static_cast<float>(width_)) : 1) {
-    weights_ = scratch.floats((most_queries + op.heads + 2) * pitch_);
+    constexpr int64_t pointer_floats = 4 * sizeof(T*) / sizeof(float);
+    weights_ = scratch.floats((most_queries + op.heads + pointer_floats) * pitch_ + 1);
     bias_ = weights_ + most_queries * pitch_;
+    k_ = reinterpret_cast<const T**>(weights_ + round_up((most_queries + op.heads) * pitch_, 2));
+    v_ = k_ + pitch_;
     std::fill_n(bias_, op.heads * pitch_, 0.0F);
     const Tensor& bias = op.scoring.bias;
     for (int64_t key = 0; bias && key < most_keys; ++key) {
@@ -48,52 +49,46 @@ class Attender {
     }
   }
 
-  // A list of `count` rows from `first` on, in one of two places.
-  HWY_INLINE std::span<const int32_t> list_rows(int place, int32_t first, int32_t count) {
-    const std::span rows(reinterpret_cast<int32_t*>(bias_ + (op_.heads + place) * pitch_), count);
-    std::iota(rows.begin(), rows.end(), first);
-    return rows;
+  // Names the rows of the keys and values that the next queries attend to.
+  template <class Row>
+  HWY_INLINE void use_rows(int64_t count, const Row& row_of) {
+    keys_ = count;
+    for (int64_t key = 0; key < count; ++key) k_[key] = op_.k.row<T>(row_of(key)), v_[key] = op_.v.row<T>(row_of(key));
+    std::fill(k_ + count, k_ + round_up(count, lanes), k_[count - 1]);
+    ahead_ = ahead_end_ = v_ + pitch_;
+    ahead_col_ = 0;
+  }
+  HWY_INLINE void fetch_meanwhile(int64_t row) {
+    *ahead_end_++ = op_.k.row<T>(row);
+    *ahead_end_++ = op_.v.row<T>(row);
   }
 
   // For the queries from `first` on, of which there are `count`, and at most `queries`.
   template <int queries>
-  HWY_NOINLINE void attend(int64_t first, int64_t count, std::span<const int32_t> keys, std::span<const int32_t> ahead,
-                           const Tensor& log_sums) {
+  HWY_NOINLINE void attend(int64_t first, int64_t count, const Tensor& log_sums) {
     int64_t rows[queries];
     for (int i = 0; i < queries; ++i) rows[i] = first + std::min<int64_t>(i, count - 1);
-    ahead_ = ahead, ahead_col_ = 0;
     for (int64_t head = 0; head < op_.heads; ++head) {
-      score(rows, head, keys);
+      score(rows, head);
       Vec inverses[queries];
       for (int i = 0; i < queries; ++i) {
-        const auto [most, total] = weigh(weights_ + i * pitch_, bias_ + head * pitch_, std::ssize(keys));
+        const auto [most, total] = weigh(weights_ + i * pitch_, bias_ + head * pitch_, keys_);
         inverses[i] = splat(1 / total);
         if (log_sums) log_sums.row<float>(rows[i])[head] = most + std::log(total);
       }
       int64_t at = head * width_;
       const int64_t end = at + width_;
-      for (; at + 2 * lanes <= end; at += 2 * lanes) mix(rows, inverses, keys, Whole{at}, Whole{at + lanes});
-      for_vectors(at, end, [&](auto part) NMT_INLINE { mix(rows, inverses, keys, part, part); });
+      for (; at + 2 * lanes <= end; at += 2 * lanes) mix(rows, inverses, Whole{at}, Whole{at + lanes});
+      for_vectors(at, end, [&](auto part) NMT_INLINE { mix(rows, inverses, part, part); });
     }
   }
 
  private:
-  // A cache line of the next keys, and one of their values.
-  HWY_INLINE void fetch(std::span<const int32_t>& ahead, int64_t& col) const {
-    if (ahead.empty()) return;
-    __builtin_prefetch(op_.k.row<T>(ahead.front()) + col, 0, 2);
-    __builtin_prefetch(op_.v.row<T>(ahead.front()) + col, 0, 2);
-    col += 64 / sizeof(T);
-    if (col >= op_.k.cols) col = 0, ahead = ahead.subspan(1);
-  }
-
   template <int queries>
-  HWY_INLINE void score(const int64_t (&rows)[queries], int64_t head, std::span<const int32_t> keys) {
+  HWY_INLINE void score(const int64_t (&rows)[queries], int64_t head) {
     constexpr int64_t block = lanes / queries;
-    const int64_t count = std::ssize(keys);
-    for (int64_t first = 0; first < count; first += block) {
-      const T* k[block];
-      for (int64_t j = 0; j < block; ++j) k[j] = op_.k.row<T>(keys[std::min(first + j, count - 1)]);
+    for (int64_t first = 0; first < keys_; first += block) {
+      const T* const* const k = k_ + first;
       Vec sums[lanes];
 #pragma GCC unroll 16
       for (Vec& sum : sums) sum = zeros();
@@ -129,16 +124,20 @@ class Attender {
 
   // Two vectors of columns of the result.
   template <int queries, class Part>
-  HWY_INLINE void mix(const int64_t (&rows)[queries], const Vec (&inverses)[queries], std::span<const int32_t> keys,
-                      Part left, Part right) {
+  HWY_INLINE void mix(const int64_t (&rows)[queries], const Vec (&inverses)[queries], Part left, Part right) {
     Vec sums[queries][2];
 #pragma GCC unroll 4
     for (int i = 0; i < queries; ++i) sums[i][0] = sums[i][1] = zeros();
-    std::span<const int32_t> ahead = ahead_;
+    const T** ahead = ahead_;
     int64_t ahead_col = ahead_col_;
-    for (int64_t key = 0; key < std::ssize(keys); ++key) {
-      for (size_t bytes = 0; bytes < 2 * lanes * sizeof(T); bytes += 64) fetch(ahead, ahead_col);
-      const T* const v = op_.v.row<T>(keys[key]);
+    for (int64_t key = 0; key < keys_; ++key) {
+      for (size_t bytes = 0; bytes < 2 * lanes * sizeof(T) && ahead != ahead_end_; bytes += 64) {
+        __builtin_prefetch(ahead[0] + ahead_col, 0, 2);
+        __builtin_prefetch(ahead[1] + ahead_col, 0, 2);
+        ahead_col += 64 / sizeof(T);
+        if (ahead_col >= op_.k.cols) ahead_col = 0, ahead += 2;
+      }
+      const T* const v = v_[key];
       const Vec first = left.get(v), second = right.get(v);
 #pragma GCC unroll 4
       for (int i = 0; i < queries; ++i) {
@@ -159,17 +158,25 @@ class Attender {
   const int64_t width_, pitch_;
   const float scale_;
   float *weights_, *bias_;
-  std::span<const int32_t> ahead_;  // the rows that are still to be fetched
-  int64_t ahead_col_ = 0;
+  const T **k_, **v_;
+  const T **ahead_ = nullptr, **ahead_end_ = nullptr;  // a key and a value of each row that is still to be fetched
+  int64_t keys_ = 0, ahead_col_ = 0;
 };
 
 template <class T>
 void attention_step_of(const AttentionStep& op, const Share& share) {
-  const auto history = [&](int64_t r) {
-    return r < share.end ? std::span(op.history.row<const int32_t>(r), op.history.cols) : std::span<const int32_t>();
-  };
-  Attender<T> attender(op, op.history.cols, share.scratch);
-  for (int64_t r = share.begin; r < share.end; ++r) attender.template attend<1>(r, 1, history(r), history(r + 1), {});
+  const int64_t steps = op.history.cols;
+  Attender<T> attender(op, steps, share.scratch);
+  for (int64_t r = share.begin; r < share.end; ++r) {
+    const int32_t *history = op.history.row<int32_t>(r),
+                  *next = op.history.row<int32_t>(std::min(r + 1, share.end - 1));
+    attender.use_rows(steps, [&](int64_t step) { return history[step]; });
+    // Hypotheses share their beginnings.
+    for (int64_t step = 0; step < steps; ++step) {
+      if (next[step] != history[step]) attender.fetch_meanwhile(next[step]);
+    }
+    attender.template attend<1>(r, 1, {});
+  }
 }
 
 template <class T>
@@ -179,12 +186,12 @@ void attend_in_place_of(const Attention& op, const Share& share) {
   Attender<T> attender({op.out, op.q, op.k, op.v, {}, op.heads, op.scoring}, op.most_keys, share.scratch);
   for (int64_t index = share.begin; index < share.end; ++index) {
     const AttentionSpan span = spans[index], next = index + 1 < share.end ? spans[index + 1] : AttentionSpan{};
-    const std::span<const int32_t> keys = attender.list_rows(0, span.first_key, span.keys);
+    attender.use_rows(span.keys, [&](int64_t key) { return span.first_key + key; });
+    for (int64_t key = 0; key < next.keys; ++key) attender.fetch_meanwhile(next.first_key + key);
     for (int64_t done = 0; done < span.queries; done += most) {
       const int64_t first = span.first_query + done, count = span.queries - done;
-      const std::span<const int32_t> ahead = attender.list_rows(1, next.first_key, done == 0 ? next.keys : 0);
-      count == 1 ? attender.template attend<1>(first, count, keys, ahead, op.log_sums)
-                 : attender.template attend<most>(first, count, keys, ahead, op.log_sums);
+      count == 1 ? attender.template attend<1>(first, count, op.log_sums)
+                 : attender.template attend<most>(first, count, op.log_sums);
     }
   }
 }

@@ -44,10 +44,15 @@ struct Outlier {
   float excess[patch_rows];
 };
 
-// Cache lines to fetch meanwhile, some for each unit.
+// Cache lines to fetch meanwhile: for each unit `count` of them, `pitch` apart.
 struct Ahead {
   const float* from;
-  int64_t step, count;
+  int64_t count, pitch, unit_step;
+
+  HWY_INLINE void fetch_some() {
+    for (int64_t i = 0; i < count; ++i) __builtin_prefetch(from + i * pitch, 0, 2);
+    from += unit_step;
+  }
 };
 
 // A few rows of a group, times a panel.
@@ -60,6 +65,7 @@ struct Patch {
   const float* addend;  // null, `out` itself, or with stride 0 the bias
   int64_t addend_stride;
   bool relu;
+  const float* next_out;  // that of a later patch
   Ahead next_a, next_b;
 };
 
@@ -105,16 +111,16 @@ HWY_NOINLINE void multiply_patch(const Patch& patch) {
 #pragma GCC unroll 24
   for (int i = 0; i < rows * panel_vectors; ++i) sums[i / panel_vectors][i % panel_vectors] = hn::Zero(Ints());
   const float *a = patch.a_words, *b = patch.b + 2 * panel_cols;
-  const float *next_a = patch.next_a.from, *next_b = patch.next_b.from, *out = patch.out;
+  const float* out = patch.next_out;
+  Ahead next_a = patch.next_a, next_b = patch.next_b;
   for (int64_t index = 0; index < patch.units; ++index, a += 4 * group, b += 4 * panel_cols) {
-    if (index < rows) {
+    if (index < patch_rows) {
 #pragma GCC unroll 4
-      for (int64_t at = 0; at < panel_cols; at += 16) __builtin_prefetch(out + at, 1);
+      for (int64_t at = 0; at < panel_cols; at += 16) __builtin_prefetch(out + at, 0, 2);
       out += patch.out_stride;
     }
-    if (index < patch.next_a.count) __builtin_prefetch(next_a, 0, 2);
-    next_a += patch.next_a.step;
-    for (int64_t i = 0; i < patch.next_b.count; ++i, next_b += 16) __builtin_prefetch(next_b, 0, 2);
+    next_a.fetch_some();
+    next_b.fetch_some();
 #pragma GCC unroll 4
     for (int word = 0; word < 4; ++word) {
       IntVec columns[panel_vectors];
@@ -156,7 +162,7 @@ HWY_NOINLINE void multiply_edge(const Patch& patch, int64_t rows, int64_t cols) 
 template <bool vnni>
 class Block {
  public:
-  static constexpr int64_t most_rows = 320;
+  static constexpr int64_t most_rows = 2 * tile_col_step;
 
   HWY_INLINE explicit Block(Scratch& scratch) {
     constexpr int64_t outlier_words = most_patches * longest_run * sizeof(Outlier) / sizeof(float);
@@ -195,7 +201,8 @@ class Block {
   HWY_NOINLINE void multiply(const Tensor& out, const Packed& b, const Tensor& addend, bool relu, const Tensor& next,
                              bool transposed) const {
     const int64_t units = divide_up(terms_, unit), panel_words = words_for(panel_cols, terms_);
-    const int64_t unit_lines = divide_up(4 * panel_cols, 16), lines_each = divide_up(unit_lines, patch_count_);
+    const int64_t unit_lines = divide_up(4 * panel_cols, 16), b_lines = divide_up(unit_lines, patch_count_);
+    const int64_t a_lines = std::min<int64_t>(divide_up(out.rows, patch_count_ * divide_up(out.cols, panel_cols)), 4);
     const auto panel_at = [&](uint64_t col) {
       return b.words + col / tile_col_step * b.strip_words + col % tile_col_step / panel_cols * panel_words;
     };
@@ -209,13 +216,18 @@ class Block {
         patch.a_steps = rows.steps, patch.a_words = rows.words, patch.outliers = rows.outliers;
         patch.out = out.row<float>(rows.top) + left;
         patch.addend = addend ? addend.row<float>(rows.top) + left : nullptr;
-        patch.next_b = {next_panel + i * lines_each * units * 16, 16, i * lines_each < unit_lines ? lines_each : 0};
-        patch.next_a = {next.row<float>(next_row) + next_col, transposed ? next.stride : 16,
-                        next_row < next.rows ? units : 0};
-        if (!transposed) {
-          ++next_row;
-        } else if ((next_col += 16) >= next.cols) {
-          next_col = 0, next_row += units;
+        const bool wraps = i + 2 >= patch_count_;
+        const int64_t later = wraps ? std::min(i + 2 - patch_count_, patch_count_ - 1) : i + 2;
+        patch.next_out = out.row<float>(patches_[later].top) + left + (wraps ? panel_cols : 0);
+        patch.next_b = {next_panel + i * b_lines * units * 16, i * b_lines < unit_lines ? b_lines : 0, 16,
+                        16 * b_lines};
+        const float* const a = next.row<float>(next_row) + next_col;
+        if (transposed) {
+          patch.next_a = {a, next_row < next.rows ? a_lines : 0, 16, next.stride};
+          if ((next_col += 16 * a_lines) >= next.cols) next_col = 0, next_row += units;
+        } else {
+          patch.next_a = {a, next_row < next.rows ? a_lines : 0, next.stride, 16};
+          next_row += a_lines;
         }
         left + panel_cols <= out.cols ? multiply_rows<vnni>(patch, rows.count)
                                       : multiply_edge<vnni>(patch, rows.count, out.cols - left);
@@ -276,7 +288,7 @@ class Block {
 template <bool vnni>
 void multiply_int8(const Gemm& op, const Packed& b, Scratch& scratch) {
   const int64_t depth = depth_of(op), rows = op.out.rows;
-  const int64_t height = op.transpose_a ? 2 * tile_col_step : part_size(rows, Block<vnni>::most_rows);
+  const int64_t height = op.transpose_a ? Block<vnni>::most_rows : part_size(rows, Block<vnni>::most_rows);
   const auto part_at = [&](int64_t top, int64_t first) {
     if (first >= depth) top += height, first = 0;
     if (top >= rows) return op.a.row_range(0, 0);
