@@ -47,10 +47,11 @@ void check_ensemble(std::span<const checkpoint::Checkpoint> checkpoints, const t
 }
 
 void print_summary(const decode::TranslationCounts& counts, decode::Method method, double seconds,
-                   const device::Device& device) {
-  note("{} {} {} {} in {} on {}", method == decode::Method::score ? "scored" : "translated",
+                   const device::DeviceTraits& traits, DType type) {
+  note("{} {} {} {} in {} on {}, {}", method == decode::Method::score ? "scored" : "translated",
        format_count(counts.lines, "line"), method == decode::Method::score ? "with" : "into",
-       format_count(counts.output_tokens, "token"), format_duration(seconds), device.traits().description);
+       format_count(counts.output_tokens, "token"), format_duration(seconds), traits.description,
+       name_of(precision_of(traits, type)));
   if (counts.unknown_tokens * 10 > counts.source_tokens) {
     warn("{} of {} were unknown to the model; check the language, and the segmentation",
          format_count(counts.unknown_tokens), format_count(counts.source_tokens, "input token"));
@@ -171,7 +172,7 @@ int run(CommandLine& command) {
     translator.translate(*input, output, terms ? &*terms : nullptr);
   }
   output.commit();
-  print_summary(translator.counts(), options.method, steady_seconds() - start, *device);
+  print_summary(translator.counts(), options.method, steady_seconds() - start, device->traits(), type);
   if (catalogue) text::print_report(report);
   return 0;
 }

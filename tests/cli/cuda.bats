@@ -83,6 +83,17 @@ on() {
   NMT_CUDA_GRAPHS=0 nmt-translate model source --device cuda --precision fp32 --batch-tokens 12 | diff cpu.txt -
 }
 
+@test "a simulated GPU says what it takes for int8, reads an int8 file, and resumes a CPU's int8 run" {
+  run -75 on cpu 1 model --precision int8 --max-updates 302 --stop-after 300
+  nmt-ckpt strip model --dtype int8 -o bytes
+  head -n 3 "$DATA/valid.tsv" | cut -f 1 >source
+  nmt-translate bytes source --device cuda --precision int8 -o cuda.txt 2>said
+  grep 'int8 is for the CPU, so this GPU computes in bf16' said
+  nmt-translate bytes source --device cpu --precision fp32 | diff - cuda.txt
+  on cuda 1 model
+  [[ $(logged model start .precision | xargs) == "int8 bf16" ]]
+}
+
 @test "an LSTM on two simulated GPUs follows the CPU's losses, and translates as there" {
   on cpu 1 host --arch lstm --precision fp32 --max-updates 4
   on cuda 2 gpus --arch lstm --precision fp32 --max-updates 4

@@ -70,7 +70,8 @@ same_translations() {
   translate() { nmt-translate "$DATA/learnt" "$DATA/sources" --device cpu --n-best 1 "$@"; }
   translate --precision fp32 >wide
   (($(cut -f 3 wide | paste - "$DATA/valid.tsv" | awk -F '\t' '$1 == $3' | wc -l) > 50))
-  translate --precision int8 --threads 1 >narrow
+  translate --precision int8 --threads 1 >narrow 2>said
+  grep "on CPU (.*), int8$" said
   same_translations wide narrow
   run ! cmp wide narrow
   translate --precision int8 --threads 3 --batch-tokens 9 | cmp narrow
