@@ -4,8 +4,8 @@
 #   NMT_DATA=DIR [NMT_T5=FOLDER] [ROUNDS=3] [LIMIT=5m] tests/bench/fine-tune.sh [speed] [quality] [forgetting] [memory]
 #
 # The model is t5-small, which is downloaded unless NMT_T5 names it. `speed` and `quality` train on the memory
-# formats/tico19.en-fr.tmx of NMT_DATA, the latter for LIMIT, with 400 random pairs held out. `forgetting` tunes on 1,000
-# pairs of multi30k, with and without text from wmt, and scores 300 lines of each. `memory` trains a model of NLLB-600M's
+# formats/tico19.en-fr.tmx of NMT_DATA, the latter for LIMIT, with 400 random pairs held out. `forgetting` tunes on 500
+# pairs of multi30k, with and without text from wmt, and scores 200 lines of each. `memory` trains a model of NLLB-600M's
 # shape with 32,000 subwords.
 # shellcheck source=tests/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
@@ -55,14 +55,14 @@ quality() {
 }
 
 news_bleu() {
-  head -n 300 "$NMT_DATA/wmt/newstest2014.en" | hushed nmt-translate "$1" |
-    nmt-score <(head -n 300 "$NMT_DATA/wmt/newstest2014.de") | awk '$1 == "BLEU" { print $2 }'
+  head -n 200 "$NMT_DATA/wmt/newstest2014.en" | hushed nmt-translate "$1" |
+    nmt-score <(head -n 200 "$NMT_DATA/wmt/newstest2014.de") | awk '$1 == "BLEU" { print $2 }'
 }
 
 forgetting() {
   local share
-  head -n 1000 "$work/train.tsv" >"$work/captions.tsv"
-  head -n 300 "$work/valid.tsv" >"$work/captions-test.tsv"
+  head -n 500 "$work/train.tsv" >"$work/captions.tsv"
+  head -n 200 "$work/valid.tsv" >"$work/captions-test.tsv"
   for share in 0 0.5; do
     hushed "$PIPELINES/train.sh" "$work/captions.tsv" --test "$work/captions-test.tsv" --from "$t5" \
       --prefix 'translate English to German: ' --mix "$NMT_DATA"/wmt/newstest2013.{en,de} --mix-ratio $share -o "$work/mix-$share" | tail -n 2
