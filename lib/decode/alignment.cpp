@@ -221,7 +221,10 @@ std::vector<PlacedMark> Alignment::place_marks() const {
   if (source_.marks.size() <= most_marks) {
     place({0, source_.marks.size()}, {0, source_.shown.size()}, {0, words_.size()}, placed);
   } else {
-    for (const text::Mark& mark : source_.marks) placed.push_back({word_at(mark.at), &mark});
+    for (const text::Mark& mark : source_.marks) {
+      const bool is_next_to_last = !placed.empty() && placed.back().mark->at == mark.at;
+      placed.push_back({is_next_to_last ? placed.back().word : word_at(mark.at), &mark});
+    }
   }
   return placed;
 }

@@ -151,11 +151,11 @@ bool Preparer::is_common(std::string_view word) const {
 
 // A first word that the vocabulary keeps whole, unless it is an opening tag with a closing one.
 std::string Preparer::language_tag_of(std::string_view text) const {
-  const std::string_view word = text.substr(0, text.find(' '));
+  const std::string_view word = text.substr(0, text.starts_with('<') ? text.find('>') + 1 : text.find(' '));
   const bool is_tag = word.size() < text.size() && (tokenizer::is_added_token(word) || word.starts_with(">>")) &&
                       lexicon_.vocabulary().find(word) &&
                       text.find("</" + std::string(word.substr(1))) == std::string_view::npos;
-  return is_tag ? std::string(word) + " " : "";
+  return is_tag ? std::string(text.substr(0, word.size() + (text[word.size()] == ' ' ? 1 : 0))) : "";
 }
 
 // Whether it was trained on text that Moses had escaped, where "it &apos;s" has no entity to keep, but an apostrophe.

@@ -55,7 +55,8 @@ Glossary Glossary::read(const std::string& path) {
     }
   }
   if (glossary.empty()) fail("{} has no terms; give a term, a tab and its translation on each line", reader->name(0));
-  for (const std::string& assumption : reader->assumptions()) note_later("{}", assumption);
+  for (const std::string& assumption : reader->assumptions())
+    note_later("{}", assumption.substr(0, assumption.rfind(" (see --")));  // Those are flags of nmt-clean.
   if (skipped > 0) {
     warn("left out {} of {}, the first on line {}; each needs a term and its translation, of up to {} bytes",
          format_count(skipped, "row"), reader->name(0), first_skipped, format_count(most_term_bytes));

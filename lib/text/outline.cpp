@@ -30,6 +30,12 @@ std::string tag_name(std::string_view tag) {
 bool is_gap(char32_t code) { return is_space(code) || is_control(code); }
 bool is_letter_or_digit(char32_t code) { return is_any_letter(code) || is_ascii_digit(code); }
 
+// Of the terminal's escape sequence that a text begins with, or 0.
+size_t colour_code_size(std::string_view text) {
+  const size_t end = text.starts_with("\x1B[") ? text.find_first_not_of("0123456789;", 2) : std::string_view::npos;
+  return end < text.size() && text[end] == 'm' ? end + 1 : 0;
+}
+
 class Outliner {
  public:
   Outliner(std::string_view text, const OutlineRules& rules) : text_(text), rules_(rules) {
@@ -68,8 +74,12 @@ class Outliner {
  private:
   // An item for each run of white space, and for each word. A sentence may begin at any of them.
   void add_plain(size_t begin, size_t end) {
-    for (size_t at = begin; at < end; at += character_size(text_[at])) {
+    for (size_t at = begin; at < end; at = items_.back().end) {
       const char32_t code = character_at(text_, at);
+      if (const size_t size = colour_code_size(text_.substr(at, end - at)); size > 0) {
+        items_.push_back({{at, at + size}, Item::mark});
+        continue;
+      }
       const Item::Role role = is_gap(code) ? Item::space : Item::prose;
       const bool joins = at > begin && items_.back().role == role &&
                          (role == Item::space || (is_in_word(code) && is_in_word(character_before(text_, at))));

@@ -45,8 +45,10 @@ std::string_view word_before(std::string_view text, size_t end) {
 }
 
 std::string_view first_word(std::string_view text) {
+  constexpr size_t farthest = 64;
   size_t begin = 0;
-  while (begin < text.size() && !is_in_word(character_at(text, begin)) && !is_any_letter(character_at(text, begin)))
+  while (begin < std::min(text.size(), farthest) && !is_in_word(character_at(text, begin)) &&
+         !is_any_letter(character_at(text, begin)))
     begin += character_size(text[begin]);
   size_t end = begin;
   while (end < text.size() && is_in_word(character_at(text, end))) end += character_size(text[end]);

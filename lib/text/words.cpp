@@ -86,6 +86,7 @@ Casing casing_of(std::string_view sentence) {
     }
     while (!word.empty()) {
       const char32_t code = take_character(word);
+      if (is_any_letter(code) && !is_upper(code) && !is_lower(code)) return Casing::plain;  // a script with no case
       uppers += is_upper(code) ? 1 : 0;
       lowers += is_lower(code) && code != U'ß' ? 1 : 0;
     }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What nmt-translate keeps, whatever the model: sentences, placeholders, tags, numbers, terms and capitals.
-# shellcheck disable=SC2016,SC2154 # Dollars are text here, and bats sets stderr.
+# shellcheck disable=SC2016,SC2153,SC2154 # Dollars are text here; training.bash sets MODEL, and bats stderr.
 load training
 load protect
 
@@ -90,7 +90,7 @@ says() { diff <(printf '%s\n' "$3") <(printf '%s\n' "$2" | nmt-translate "$DATA/
 }
 
 @test "protect: pairs, segmented text and a catalogue on standard input get a warning with the cure" {
-  said() { nmt-translate "$DATA/backward" 2>&1 >/dev/null; }
+  said() { nmt-translate "$DATA/backward" -o out 2>&1; }
   head -n 5 "$DATA/train.tsv" >pairs
   [[ $(said <pairs) == *"seems to hold pairs"*"cut -f 1"* ]]
   [[ $(cut -f 1 pairs | nmt-bpe -m "$DATA/bpe" | said) == *"segmented already"*"nmt-bpe decode"* ]]

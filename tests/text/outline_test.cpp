@@ -62,6 +62,7 @@ TEST_CASE("outline: each kind of span is copied, stands as a word, or goes betwe
   CHECK(drawn("Delete <x/> now<x/>, or<x/>not") == "|Delete [<x/>] now{<x/>}, or{<x/>} not|");
   CHECK(drawn("a wrapped\nline\nAnother") == "|a wrapped{\n} line|\n|Another|");
   CHECK(drawn("my\u00A0fa\u00ADmily") == "|my family|");
+  CHECK(drawn("a \x1B[31mred\x1B[0m one") == "|a {\x1B[31m}red{\x1B[0m} one|");
   CHECK(drawn("A380 3.14 *** %s") == "A380 3.14 *** %s");
   CHECK(drawn("a < b {c d} e", {.can_spell = [](char32_t) { return false; }}) == "|a [<] b {{}c d{}} e|");
   CHECK(drawn("it &apos;s &copy; me", {.knows_escapes = true}) == "|it &apos;s [&copy;] me|");
@@ -94,7 +95,7 @@ TEST_CASE("outline: nothing but spaces is lost or added, however it is cut") {
 TEST_CASE("words: capitals and titles are told from plain sentences") {
   for (const char* text : {"DO NOT DELETE", "GROßE STRAßE 7", "ЭТО ДОМ"}) CHECK(casing_of(text) == Casing::capitals);
   for (const char* text : {"Save File As", "The Lord of the Silver Rings"}) CHECK(casing_of(text) == Casing::title);
-  for (const char* text : {"Anna and Tom went home", "I", "Hello", "猫", "He is in New York now"})
+  for (const char* text : {"Anna and Tom went home", "I", "Hello", "我用USB", "He is in New York now"})
     CHECK(casing_of(text) == Casing::plain);
   CHECK(to_lower(to_upper("Straße über")) == "straße über");
 }
