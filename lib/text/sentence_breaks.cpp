@@ -65,9 +65,10 @@ bool is_true_break(std::string_view text, size_t at, const IsCommonWord& is_comm
   const std::string_view word = word_before(before, before.size() - 1);
   const size_t letters = count_characters(word);
   if (is_lower(first)) {
+    if (before.ends_with("\".") || before.ends_with("'.")) return true;
     const bool is_word = letters > 2 && word.find('.') == std::string_view::npos && !abbreviations.contains(word);
     return is_word && !abbreviations.contains(capitalised(word)) &&
-           (is_lower(character_at(before, 0)) || is_common(word));
+           (letters > 4 || is_lower(character_at(before, 0)) || is_common(word));
   }
   if (word.empty() || word.ends_with('.')) return true;
   const bool next_opens = !next.empty() && is_common(next) && character_at(text, next.end() - text.begin()) != '.';

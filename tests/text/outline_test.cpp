@@ -45,7 +45,8 @@ TEST_CASE("outline: sentences end at their stops, but not at abbreviations, init
        {"|A dog runs.| |A man sleeps!|  |Two girls play?|", "|Mr. Smith met Dr. J. Brown, e.g. at No. 10.|",
         "|He left the U.S.| |Then he came back.|", "|The U.S. Senate met on 3. Oktober.|", "|Click OK.| |Restart it.|",
         "|\"Why?\" he asked.| |\"Go.\"| |It rained.|", "|cannot open file.| |try again|", "|你好。||再见。|",
-        "|It was 1999.| |Smith left.|", "|Take approx. five, etc. and go.|"}) {
+        "|Linking failed.| |see \"log\".| |then go|", "|It was 1999.| |Smith left.|",
+        "|Take approx. five, etc. and go.|"}) {
     std::string text(expected);
     std::erase(text, '|');
     CHECK(drawn(text) == expected);
