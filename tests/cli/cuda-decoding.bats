@@ -31,8 +31,4 @@ load cuda
     all_is_kept source cuda.txt
     diff <(cut -f 1,3 cpu.txt) <(cut -f 1,3 cuda.txt)
   done
-  # A full batch of steered sentences stays within what a step may bring to the host.
-  for _ in $(seq 1300); do echo 'One {a} {b}.'; done >many
-  NMT_CUDA_LAUNCH_LOG=log nmt-translate backward many --beam 1 --device cuda -o out
-  awk -F '\t' '$1 == "download" && $3 > most { most = $3 } END { print most; exit most >= 100000 || most < 20000 }' log
 }

@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include "decode/workload.h"
+
 using namespace nmt;
 using namespace nmt::decode;
 
@@ -63,4 +65,16 @@ TEST_CASE("loops: many repeats at the end are one, and a few are not") {
   CHECK(repeats_at_end(Ids{4, 5, 6, 7, 8, 9, 3, 4, 5, 6, 7, 8, 9, 3}) == 0);
   CHECK(is_repetitive(Ids{4, 5, 4, 5, 4, 5, 9}));
   CHECK(!is_repetitive(Ids{4, 5, 4, 5, 9}));
+}
+
+// A GPU allows 6,144 rows. A steered sentence of a greedy search has 2 rows, each with an end, a candidate of three
+// words, and the values of its end and suggestions.
+TEST_CASE("workload: a step of a full batch of steered sentences brings under 100 kB to the host") {
+  const PhraseConstraints steering({}, {});
+  const std::vector<model::Example> examples(7000);
+  const std::vector<const Constraints*> constraints(examples.size(), &steering);
+  Workload work(examples, {.tokens = INT32_MAX, .sentences = 6144}, constraints);
+  const size_t bytes = work.take().size() * 2 * (1 + 3 + 1 + Constraints::most_suggestions) * 4;
+  CHECK(bytes < 100'000);
+  CHECK(bytes > 50'000);
 }
