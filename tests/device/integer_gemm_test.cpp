@@ -146,7 +146,8 @@ TEST_CASE("int8 and int16 add up a weight gradient that many threads cut along t
       double worst = 0;
       for (int64_t i = 0; i < alone.size(); ++i)
         worst = std::max<double>(worst, std::abs(alone(i / 130, i % 130) - shared(i / 130, i % 130)));
-      CHECK(worst < 1e-4);  // where a sum is about 15, and rounding to int8 moves it by 0.1
+      // A sum is about 15. Rounding to int8 moves it by 0.1, but alike on any threads; int16 rounds each part apart.
+      CHECK(worst < (precision == Precision::int8 ? 1e-4 : 0.05));
     }
   }
 }

@@ -22,6 +22,7 @@ class Multiplier {
   template <class Multiply>
   void run_tiles(const Gemm& op, int64_t depth_step, const Multiply& multiply);
   void run_integers(const IntegerKind& kind, const Gemm& op);
+  void run_in_layers(const IntegerKind& kind, const Gemm& op);
   void pack(const IntegerKind& kind, const Packed& to, const Tensor& b, bool transposed);
 
   Context& context_;
@@ -29,7 +30,7 @@ class Multiplier {
   PackedWeights& weights_;
   FloatGemm floats_;
   std::optional<IntegerKind> for_layers_, for_others_;  // by Gemm::a_holds; empty: floats
-  std::vector<Scratch> scratch_;                        // for each thread
+  std::vector<Scratch> scratch_, own_b_;                // for each thread
   Scratch passing_b_;                                   // the packed form of a `b` that has no stamp
 };
 
