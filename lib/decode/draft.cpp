@@ -9,9 +9,10 @@ namespace {
 
 using text::Range;
 
-constexpr char deleted = '\x02';    // takes the place of a byte, so that the others keep theirs
-constexpr float unlikely = -5;      // as the log-probability of a word
-constexpr size_t most_hidden = 16;  // each costs a pass of the model
+constexpr char deleted = '\x02';                           // takes the place of a byte, so that the others keep theirs
+constexpr std::string_view span_signs = "-/\\<>{}%$&@:.";  // every span but a number or emoji has one
+constexpr float unlikely = -5;                             // as the log-probability of a word
+constexpr size_t most_hidden = 16;                         // each costs a pass of the model
 
 // Whether a character next to a literal could be taken for a part of it.
 bool runs_on(char32_t code, Draft::Spacing spacing) {
@@ -73,7 +74,7 @@ void Draft::delete_inventions(std::string& said, const Matches& matches, const P
     } else if (span.kind == text::SpanKind::option || span.kind == text::SpanKind::path || holds_phrase(range)) {
       // Those may be words after all, so they only lose their signs.
       for (size_t at = span.begin; at < span.end; ++at) {
-        if (std::string_view("-/\\<>{}%$&@:.").find(rest[at]) != std::string_view::npos && !holds_phrase({at, at + 1}))
+        if (span_signs.find(rest[at]) != std::string_view::npos && !holds_phrase({at, at + 1}))
           erase({at, at + 1}, ' ');
       }
     } else {
@@ -256,6 +257,12 @@ std::string Draft::render(Spacing spacing) const {
     append(gap, false);
     if (i == words_.size()) break;
     const Word& word = words_[i];
+    const bool ends_clause =
+        (word.text == "." || word.text == ":") && (i + 1 == words_.size() || !words_[i + 1].gap.empty());
+    if (spacing == Spacing::everything && word.phrase < 0 && !ends_clause && word.text.find_first_of(span_signs) == 0) {
+      if (i > 0 && i + 1 < words_.size() && word.gap.empty() && words_[i + 1].gap.empty()) append(" ", false);
+      continue;
+    }
     const bool is_literal = word.phrase >= 0 && source_.phrases[word.phrase].kind == Phrase::Kind::stand_in;
     const bool is_upper = source_.casing == text::Casing::capitals;
     append(is_literal ? source_.phrases[word.phrase].literal

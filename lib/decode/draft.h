@@ -24,7 +24,8 @@ class Draft {
   // Terms and emoji, which may be spans that the source lacks. Each is on a line of its own.
   const std::string& additions() const { return additions_; }
 
-  // What gets a space between it and a literal, which might else run into it.
+  // What gets a space between it and a literal, which might else run into it. With `everything`, the model's signs
+  // that could make a span are left out too.
   enum class Spacing : uint8_t { nothing, words, everything };
   std::string render(Spacing spacing) const;
 
