@@ -162,7 +162,8 @@ std::vector<std::string> token_texts(const tokenizer::Lexicon& lexicon) {
     const std::string_view token = lexicon.vocabulary().token(id);
     std::string& text = texts[id] = token;
     if (lexicon.marking() != tokenizer::Marking::word_starts) {
-      text = tokenizer::is_continued(token) ? text.substr(0, text.size() - tokenizer::continuation.size()) : text + " ";
+      const bool goes_on = tokenizer::is_continued(token);
+      text.replace(text.size() - (goes_on ? tokenizer::continuation.size() : 0), nowhere, goes_on ? "" : " ");
     } else if (const std::optional<char> byte = tokenizer::byte_of_piece(token)) {
       text = *byte;
     } else if (token.starts_with(tokenizer::word_start)) {
