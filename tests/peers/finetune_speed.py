@@ -44,7 +44,9 @@ def main() -> None:
 
     def update(indices: list[int]) -> None:
         sources = [arguments.prefix + pairs[index][0] for index in indices]
-        batch = tokenizer(sources, text_target=[pairs[index][1] for index in indices], padding=True, return_tensors="pt")
+        batch = tokenizer(
+            sources, text_target=[pairs[index][1] for index in indices], padding=True, return_tensors="pt"
+        )
         batch["labels"][batch["labels"] == tokenizer.pad_token_id] = -100
         with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16):
             loss = model(**batch, use_cache=False).loss

@@ -143,9 +143,7 @@ def compare_outputs(peer: Peer, model: str, path: Path) -> float:
 def check_outputs(root: Path, family: str) -> str:
     peer, pairs = Peer(root / family, family), read_pairs(root / "pairs.tsv")[:3]
     gap = compare_outputs(peer, family, root / "pairs.tsv")
-    lines = tool(
-        "nmt-translate", family, *GREEDY, "--n-best", 1, text="".join(f"{pair[0]}\n" for pair in pairs)
-    )
+    lines = tool("nmt-translate", family, *GREEDY, "--n-best", 1, text="".join(f"{pair[0]}\n" for pair in pairs))
     greedy_gap = largest_gap([line.split("\t")[1] for line in lines], list(map(peer.greedy_score, pairs)))
     assert greedy_gap < 2e-3, greedy_gap
     return f"the same tokens; pair scores within {gap:.1e}, and greedy ones within {greedy_gap:.1e}"
