@@ -7,24 +7,35 @@
 namespace nmt::train {
 namespace {
 
-// The memory that is left for activations.
-int64_t spare_bytes(const comm::Cluster& cluster, const Settings& settings, const Devices& devices,
+// What a rank takes beside its activations.
+int64_t fixed_bytes(const comm::Cluster& cluster, const Settings& settings, const Devices& devices,
                     const model::ParameterLayout& layout) {
-  const device::Device& device = *devices.own;
-  const comm::Topology& topology = cluster.topology();
+  const device::DeviceTraits& traits = devices.own->traits();
   const bool local_steps = settings.local_steps > 0;
-  const int64_t state = state_bytes(layout, devices.type, cluster.size(), local_steps) +
-                        optimizer_room_bytes(settings, device.traits(), layout);
-  if (device.traits().kind != device::DeviceKind::cpu) return device.free_bytes() - state;
-  // The host's memory is shared with its other ranks, and must also hold the copy that a save makes.
-  const int64_t sharers = std::ssize(topology.ranks_on(topology.host_of(cluster.rank())));
+  const int64_t state =
+      state_bytes(layout, devices.type, cluster.size(), local_steps) + optimizer_room_bytes(settings, traits, layout);
+  if (traits.kind != device::DeviceKind::cpu) return state;
+  // The host's memory must also hold the copy that a save makes.
   const int64_t size = layout.trained_size(),
                 saved = local_steps ? 8 * size + 8 * size / cluster.size() : 12 * size / cluster.size();
-  const int64_t copy = saves_in_background(device.traits(), saved) ? saved : 0;
+  const int64_t copy = saves_in_background(traits, saved) ? saved : 0;
   // Integer multiplications keep the weights packed twice: for the forward pass, and for the backward one.
-  const device::Precision precision = precision_of(device.traits(), devices.type);
+  const device::Precision precision = precision_of(traits, devices.type);
   const int64_t packed_bytes = precision == device::Precision::int16 ? 2 : precision == device::Precision::int8 ? 1 : 0;
-  return device.free_bytes() / sharers - state - copy - 2 * packed_bytes * layout.size();
+  return state + copy + 2 * packed_bytes * layout.size();
+}
+
+// A host's memory is shared among its ranks.
+int64_t free_bytes(const comm::Cluster& cluster, const device::Device& device) {
+  const comm::Topology& topology = cluster.topology();
+  if (device.traits().kind != device::DeviceKind::cpu) return device.free_bytes();
+  return device.free_bytes() / std::ssize(topology.ranks_on(topology.host_of(cluster.rank())));
+}
+
+// A few cores gain little from a large micro-batch, and their machine has other uses for its memory. So the activations
+// of a large model shrink to keep the rank within 7.5 GB, or a GB for each thread, but not below a tenth of the rest.
+int64_t modest_activation_bytes(int64_t fixed, int threads) {
+  return std::max(std::max<int64_t>(7'500'000'000, threads * 1'000'000'000L) - fixed, fixed / 10);
 }
 
 // Each kind of device among the ranks, with its threads.
@@ -39,10 +50,14 @@ std::string describe_kinds(const Devices& devices) {
 void plan_memory(comm::Cluster& cluster, RunSetup& setup, const Devices& devices, model::Model& model) {
   const device::DeviceTraits& traits = devices.own->traits();
   SettingSet& settings = setup.settings;
-  const int64_t spare = spare_bytes(cluster, *settings, devices, model.layout());
+  const int64_t fixed = fixed_bytes(cluster, *settings, devices, model.layout());
+  const int64_t spare = free_bytes(cluster, *devices.own) - fixed;
   if (const std::string kinds = describe_kinds(devices); std::exchange(setup.state.devices, kinds) != kinds) {
     // A fifth is left over, for the libraries and for decoding.
-    const int64_t own = fit_micro_tokens(model, traits, devices.type, spare / 5 * 4);
+    int64_t room = spare / 5 * 4;
+    if (traits.kind == device::DeviceKind::cpu)
+      room = std::min(room, modest_activation_bytes(fixed, devices.ranks[cluster.rank()].threads));
+    const int64_t own = fit_micro_tokens(model, traits, devices.type, room);
     settings.choose(&Settings::micro_tokens, std::ranges::min(cluster.all_gather_values(own)));
     setup.state.chosen_settings = settings.chosen_names();
   }
