@@ -3,7 +3,7 @@
 #
 #   [NVCC12=PATH] tests/gpu/compile-all.sh
 #
-# The toolkit on PATH builds for sm_86, sm_89, sm_100 and sm_120, which takes CUDA 12.8 or later, and CUDA 12 for sm_70.
+# The toolkit on PATH builds for sm_75 to sm_120, which takes CUDA 12.8 or later, and CUDA 12 for sm_70.
 # Without NVCC12, micromamba fetches that from conda-forge, once. `make gpu-compile-all` runs this; it takes minutes.
 set -euo pipefail
 [[ ${1-} != --help ]] || { sed -n '2,/^set/s/^# \?//p' "$0"; exit; }
@@ -31,5 +31,5 @@ compile() {
 
 status=0
 compile cuda12 70 NVCC="$NVCC12" || status=1
-compile installed "86 89 100 120" || status=1
+compile installed "75 80 86 89 90 100 120" || status=1
 exit $status
