@@ -54,7 +54,7 @@ std::string choose_readme(const std::string& folder, const std::string& fresh) {
   const std::string path = join_path(folder, "README.md");
   if (!path_exists(path)) return fresh;
   const std::map<std::string, bool> edited = find_edits(folder);
-  const std::string earlier = read_file(path, most_text_bytes);
+  std::string earlier = read_file(path, most_text_bytes);
   if (earlier == fresh || (edited.contains("README.md") && !edited.at("README.md"))) return fresh;
   note_later("warning: kept {}, which looks edited; for one that describes this model, delete it and export again",
              path);

@@ -117,10 +117,7 @@ TraceSummary Tracer::write(const std::string& run) {
   attempt([&] {
     output.emplace(summary.path)
         .file()
-        .write(std::string(telemetry::trace_file_start) +
-               R"(1},"traceEvents":[)"
-               "\n" +
-               events);
+        .write(fmt::format("{}1}},\"traceEvents\":[\n{}", telemetry::trace_file_start, events));
   });
   for (int peer = 1; peer < cluster_.size(); ++peer) {
     events = ",\n" + cluster_.send_to_root(peer, "");

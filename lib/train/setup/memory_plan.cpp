@@ -12,8 +12,8 @@ int64_t fixed_bytes(const comm::Cluster& cluster, const Settings& settings, cons
                     const model::ParameterLayout& layout) {
   const device::DeviceTraits& traits = devices.own->traits();
   const bool local_steps = settings.local_steps > 0;
-  const int64_t state =
-      state_bytes(layout, devices.type, cluster.size(), local_steps) + optimizer_room_bytes(settings, traits, layout);
+  const int64_t state = state_bytes(layout, traits, devices.type, cluster.size(), local_steps) +
+                        optimizer_room_bytes(settings, traits, layout);
   if (traits.kind != device::DeviceKind::cpu) return state;
   // The host's memory must also hold the copy that a save makes.
   const int64_t size = layout.trained_size(),

@@ -8,10 +8,16 @@ namespace {
 class SynchronousUpdater : public Updater, private model::StageListener {
  public:
   explicit SynchronousUpdater(const Parts& parts)
-      : Updater(parts), master_(new_share()), m_(new_share()), v_(new_share()) {}
+      : Updater(parts),
+        in_place_(
+            weights_are_master(replica_.model().layout(), device_.traits(), replica_.weights().type, cluster_.size())),
+        master_(in_place_ ? device::DeviceBuffer() : new_share()),
+        m_(new_share()),
+        v_(new_share()) {}
 
   std::vector<StoredBuffer> stored_buffers() const override {
-    return {{"", master_}, {"optimizer.m.", m_}, {"optimizer.v.", v_}};
+    const StoredBuffer master = in_place_ ? StoredBuffer{"", replica_.weights(), 0} : StoredBuffer{"", master_};
+    return {master, {"optimizer.m.", m_}, {"optimizer.v.", v_}};
   }
 
   void update(const UpdatePlan& plan) override {
@@ -35,7 +41,7 @@ class SynchronousUpdater : public Updater, private model::StageListener {
  private:
   void prepare(std::span<const int32_t> first_ids) override {
     exchange_.set_input_ids(first_ids);
-    publish(master_);
+    if (!in_place_) publish(master_);
   }
 
   // Every rank sees the same norm and loss, so all clip alike, and all skip an overflow together.
@@ -54,7 +60,7 @@ class SynchronousUpdater : public Updater, private model::StageListener {
     exchange_.update_weights([&](const Chunk& chunk) {
       optimizer_.step({.offset = chunk.offset,
                        .weights = working_weights(chunk),
-                       .master = part_of(master_, chunk),
+                       .master = in_place_ ? working_weights(chunk) : part_of(master_, chunk),
                        .m = part_of(m_, chunk),
                        .v = part_of(v_, chunk),
                        .gradient = part_of(exchange_.share_gradient(), chunk)},
@@ -72,6 +78,7 @@ class SynchronousUpdater : public Updater, private model::StageListener {
     exchange_.send_gradients_from(stage);
   }
 
+  bool in_place_;  // the working weights are the master weights
   device::DeviceBuffer master_, m_, v_;
 };
 

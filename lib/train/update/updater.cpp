@@ -2,14 +2,21 @@
 
 namespace nmt::train {
 
-int64_t state_bytes(const model::ParameterLayout& layout, DType precision, int ranks, bool local_steps) {
+bool weights_are_master(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
+                        int ranks) {
+  return ranks == 1 && traits.kind == device::DeviceKind::cpu && precision == DType::f32 &&
+         layout.trained_size() == layout.size();
+}
+
+int64_t state_bytes(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
+                    int ranks, bool local_steps) {
   const int64_t trained = layout.trained_size();
   const int64_t replica = device::size_of(precision) * layout.size() + 4 * layout.gradient_size();
   // Several ranks also need their share of the summed gradient, and room for the embedding on its way.
   const model::Param& table = layout.input_embedding();
   const int64_t exchange = ranks == 1 ? 0 : 4 * trained / ranks + (table.frozen ? 0 : 12 * table.size());
-  return replica + exchange +
-         (local_steps ? (12 + device::size_of(precision)) * trained + 8 * trained / ranks : 12 * trained / ranks);
+  if (local_steps) return replica + exchange + (12 + device::size_of(precision)) * trained + 8 * trained / ranks;
+  return replica + exchange + (weights_are_master(layout, traits, precision, ranks) ? 8 : 12) * trained / ranks;
 }
 
 std::unique_ptr<Updater> Updater::make(const Parts& parts) {

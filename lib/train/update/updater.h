@@ -43,7 +43,11 @@ struct StoredBuffer {
 enum class ScaledLoss : uint8_t { mean, sum };
 
 // Bytes of device memory that an updater and a replica take, apart from activations.
-int64_t state_bytes(const model::ParameterLayout& layout, DType precision, int ranks, bool local_steps);
+int64_t state_bytes(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
+                    int ranks, bool local_steps);
+// A lone CPU that trains all the weights in fp32 needs no second copy of them as the master.
+bool weights_are_master(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
+                        int ranks);
 
 class Updater {
  public:
