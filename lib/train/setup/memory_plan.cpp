@@ -33,9 +33,9 @@ int64_t free_bytes(const comm::Cluster& cluster, const device::Device& device) {
 }
 
 // A few cores gain little from a large micro-batch, and their machine has other uses for its memory. So the activations
-// of a large model shrink to keep the rank within 7.5 GB, or a GB for each thread, but not below a tenth of the rest.
+// of a large model shrink to keep the plan within 7 GB, or a GB for each thread, but not below 5% of the rest.
 int64_t modest_activation_bytes(int64_t fixed, int threads) {
-  return std::max(std::max<int64_t>(7'500'000'000, threads * 1'000'000'000L) - fixed, fixed / 10);
+  return std::max(std::max<int64_t>(7'000'000'000, threads * 1'000'000'000L) - fixed, fixed / 20);
 }
 
 // Each kind of device among the ranks, with its threads.
