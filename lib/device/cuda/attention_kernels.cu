@@ -189,8 +189,15 @@ NMT_DEVICE void attend_backward(const AttentionBackward& op, const Place<S>& pla
   write_window<S>(op.d_v, place.keys(owned, place.chunk), d_v, 1);
 }
 
+// Volta's tensor cores need more registers than two blocks would leave them.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 700
+constexpr int backward_blocks = 1;
+#else
+constexpr int backward_blocks = 2;
+#endif
+
 template <class S>
-__global__ void __launch_bounds__(Tiling<S>::threads, 2)
+__global__ void __launch_bounds__(Tiling<S>::threads, backward_blocks)
     attention_backward(const AttentionBackward op, const int block_sentences) {
   if constexpr (can_multiply<S>) {
     for (Place<S>& place = place_of_block<S>(op.forward, backward_tiles, block_sentences); place.take_next();) {
