@@ -22,6 +22,8 @@ works_or_explains() {
   cut -f 1 "$DATA/valid.tsv" >source
   for megabytes in 90 110 130 160 200 250 400; do
     limit="-v ${megabytes}000"
+    # Under the lowest limits, the system's libraries may fail before main begins.
+    ((megabytes > 110)) || limited "$limit" nmt-train --version || continue
     for threads in 2 8; do
       train_command 1 "run-$megabytes-$threads" --max-updates 2 --threads $threads
       works_or_explains "$limit" "${command[@]}"

@@ -1,6 +1,8 @@
 # Shared by the tests of protection: a model that changes the order of words, random text, and a judge of what is kept.
 
 # `backward` says English numbers in German, last first. `random` has not been trained.
+# Where a tag or term lands depends on the weights, and training rounds differently on each machine. So `backward` is
+# stored: it is `train 1 RUN --max-updates 900 --lr 0.01 --dropout 0` on these shards, after nmt-ckpt strip.
 make_backward_model() {
   cd "$DATA" || return
   number_pairs 3000 1 | tr -d . | awk -F '\t' '
@@ -9,7 +11,7 @@ make_backward_model() {
       print sentence($1) "\t" sentence(target) }' >train.tsv
   nmt-bpe learn train.tsv --vocab-size 400 -o bpe
   nmt-bpe -m bpe train.tsv | nmt-shard --vocab bpe -o train
-  train 1 backward --max-updates 900 --lr 0.01 --dropout 0
+  cp "$ROOT/tests/fixtures/backward.safetensors" backward
   train 1 random --max-updates 1 --lr 1e-9
   printf 'seven\tSiebener\nnine ten\tNeunzehn-Ding\n' >glossary
 }
