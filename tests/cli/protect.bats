@@ -67,7 +67,7 @@ says() { diff <(printf '%s\n' "$3") <(printf '%s\n' "$2" | nmt-translate "$DATA/
   printf '\nsix\n' >odd
   printf '\n\nsix\tsechs\n' >long
   : >empty
-  model=$DATA/backward/ckpt-00000900.safetensors
+  model=$DATA/backward
   fails_with 1 "short has no line for line 2" nmt-translate "$model" source --terms short -o out
   fails_with 1 "odd line 2 has a term without its translation" nmt-translate "$model" source --terms odd -o out
   fails_with 1 "long has terms on line 3" nmt-translate "$model" source --terms long -o out
@@ -99,7 +99,7 @@ says() { diff <(printf '%s\n' "$3") <(printf '%s\n' "$2" | nmt-translate "$DATA/
 }
 
 @test "protect: with --replace-invalid, a program that sends line by line gets every answer at once" {
-  fails_with 1 "line 1 is not valid UTF-8*--replace-invalid" nmt-translate "$DATA/backward/ckpt-00000900.safetensors" <<<$'One \xff.'
+  fails_with 1 "line 1 is not valid UTF-8*--replace-invalid" nmt-translate "$DATA/backward" <<<$'One \xff.'
   coproc nmt-translate "$DATA/backward" --replace-invalid 2>said 3>&-
   for line in $'One \xff two.' '<b>One</b> two. Six ten.'; do
     echo "$line" >&"${COPROC[1]}"
