@@ -7,7 +7,7 @@ namespace {
 // The formula of CrossEntropy in ops.h. A logit's gradient is p - smoothing / V, less 1 - smoothing at the target.
 // A block takes a row at a time, and keeps its first `kept_cols` in shared memory, so that they are read only once.
 template <class T>
-__global__ void __launch_bounds__(most_logit_threads)
+__global__ void __launch_bounds__(most_logit_threads, 2)
     cross_entropy(const CrossEntropy op, const int kept_cols, Queue::Tally* tally) {
   T* const kept = reinterpret_cast<T*>(shared_memory + reduce_x_bytes);
   const int cols = static_cast<int>(op.logits.cols);
