@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "device/cuda/kernels.h"
+#include "device/gemm_columns.h"
 
 namespace nmt::device::cuda {
 namespace {
@@ -16,13 +17,6 @@ constexpr int64_t fast_multiple = 8;
 int64_t aligned_part(const Tensor& tensor) {
   const bool gains = tensor.cols > 256 && tensor.cols % fast_multiple != 0 && tensor.stride % fast_multiple == 0;
   return gains ? tensor.cols / fast_multiple * fast_multiple : 0;
-}
-
-Gemm cols_of(Gemm op, int64_t first, int64_t count) {
-  op.out = op.out.col_range(first, count);
-  op.b = op.transpose_b ? op.b.row_range(first, count) : op.b.col_range(first, count);
-  if (op.bias) op.bias = op.bias.col_range(first, count);
-  return op;
 }
 
 // What some columns of `a` contribute: rows of the result if it is transposed, and else terms of each sum.

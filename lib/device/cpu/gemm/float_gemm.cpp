@@ -34,13 +34,6 @@ Gemm rows_of(Gemm op, int64_t first, int64_t count) {
   return op;
 }
 
-Gemm cols_of(Gemm op, int64_t first, int64_t count) {
-  op.out = op.out.col_range(first, count);
-  op.b = op.transpose_b ? op.b.row_range(first, count) : op.b.col_range(first, count);
-  if (op.bias) op.bias = op.bias.col_range(first, count);
-  return op;
-}
-
 Gemm terms_of(Gemm op, int64_t first, int64_t count) {
   op.a = op.transpose_a ? op.a.row_range(first, count) : op.a.col_range(first, count);
   op.b = op.transpose_b ? op.b.col_range(first, count) : op.b.row_range(first, count);

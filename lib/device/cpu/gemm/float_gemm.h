@@ -3,12 +3,12 @@
 
 #include "device/cpu/context.h"
 #include "device/cpu/gemm/matmul_cache.h"
+#include "device/gemm_columns.h"
 
 namespace nmt::device::cpu {
 
 // Parts of a Gemm. Only the first of its terms sets the result, and the others add to it.
 Gemm rows_of(Gemm op, int64_t first, int64_t count);
-Gemm cols_of(Gemm op, int64_t first, int64_t count);
 Gemm terms_of(Gemm op, int64_t first, int64_t count);
 
 class FloatGemm {
