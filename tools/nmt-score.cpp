@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/fields.h"
 #include "base/file.h"
+#include "base/names.h"
 #include "base/units.h"
 #include "score/evaluation.h"
 #include "score/fidelity.h"
@@ -97,7 +98,8 @@ int run(CommandLine& command) {
   bool json = false;
   int threads = 1;
   command.texts("REF", "FILE", reference_paths, "Reference translations, one file for each set").required();
-  command.choice("--tokenize", tokenizer, {"13a", "none", "char", "zh"}, "How BLEU splits text into tokens");
+  command.choice("--tokenize", tokenizer, {"13a", "none", "char", "zh", "auto"},
+                 "How BLEU splits text into tokens; auto suits the first REF");
   command.flag("--lowercase", options.lowercase, "Ignore case in BLEU");
   command.flag("--compound-split", options.compound_split, "Split words at hyphens in BLEU, as older papers do");
   command.texts("--compare", "FILE", other_paths, "Another system's output, to test the difference; may be repeated");
@@ -106,10 +108,6 @@ int run(CommandLine& command) {
   command.flag("--json", json, "Print one JSON object, with unrounded scores");
   command.threads(threads);
   command.parse();
-  options.tokens = tokenizer == "13a"    ? score::ScoreTokens::mteval_13a
-                   : tokenizer == "none" ? score::ScoreTokens::none
-                   : tokenizer == "char" ? score::ScoreTokens::characters
-                                         : score::ScoreTokens::chinese;
 
   std::vector<score::Document> references;
   references.reserve(reference_paths.size());
@@ -127,10 +125,12 @@ int run(CommandLine& command) {
   if (!terms_path.empty()) all.push_back(&(terms = score::read_document(terms_path)));
   if (!source_path.empty()) all.push_back(&(sources = score::read_document(source_path)));
   score::align_documents(all);
+  options.tokens = tokenizer == "auto" ? score::suitable_tokens(references.front().lines)
+                                       : value_named<score::ScoreTokens>(tokenizer).value();
   for (const score::Document* document : scored) score::warn_if_processed(*document, options);
 
   const std::vector<score::ScoreStats> lines = score::score_lines(hypotheses, references, options, threads);
-  Result result{score::sum_of(lines), lines.size(), bleu_signature(references.size(), tokenizer, options),
+  Result result{score::sum_of(lines), lines.size(), bleu_signature(references.size(), options),
                 score::chrf_signature(references.size())};
   if (!terms_path.empty())
     result.shares.push_back({"term_recall", "terms found", score::count_terms(hypotheses, terms)});

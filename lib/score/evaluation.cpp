@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/message.h"
+#include "base/names.h"
 #include "base/random.h"
 #include "base/stages.h"
 #include "base/version.h"
@@ -16,17 +17,6 @@ namespace nmt::score {
 namespace {
 
 bool holds(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
-bool is_mostly_unspaced(const Document& document) {
-  size_t unspaced = 0, all = 0;
-  for (const std::string& line : document.lines) {
-    for (std::string_view rest = line; !rest.empty() && all < 100000; ++all) {
-      const text::Script script = text::script_of(text::take_character(rest));
-      unspaced += script == text::Script::ideographic || script == text::Script::unspaced;
-    }
-  }
-  return 2 * unspaced > all;
-}
 
 // Resampled differences vary about the one seen. Moved to zero, they show what chance alone gives.
 Difference judge_difference(std::vector<double> differences, double seen) {
@@ -88,8 +78,11 @@ void warn_if_processed(const Document& document, const TokenOptions& options) {
   } else if (20 * decomposed > document.lines.size()) {
     warn("{} has accents as separate characters, which match only their like; convert it with uconv -x nfc",
          document.name);
-  } else if (options.tokens == ScoreTokens::mteval_13a && is_mostly_unspaced(document)) {
-    warn("{} has few spaces between its words; use --tokenize zh or --tokenize char", document.name);
+  } else if (options.tokens == ScoreTokens::mteval_13a) {
+    if (const ScoreTokens suitable = suitable_tokens(document.lines); suitable != options.tokens) {
+      warn("{} has few spaces between its words; use --tokenize {}, or --tokenize auto", document.name,
+           name_of(suitable));
+    }
   }
 }
 
@@ -144,10 +137,10 @@ Differences compare_systems(const std::vector<ScoreStats>& first, const std::vec
           judge_difference(chrf, chrf_score(a.chrf) - chrf_score(b.chrf))};
 }
 
-std::string bleu_signature(size_t references, const std::string& tokenizer, const TokenOptions& options) {
+std::string bleu_signature(size_t references, const TokenOptions& options) {
   return fmt::format("nrefs:{}|case:{}|eff:no|tok:{}{}|smooth:exp|version:nmt-tools-{}", references,
-                     options.lowercase ? "lc" : "mixed", tokenizer, options.compound_split ? "+compound-split" : "",
-                     version());
+                     options.lowercase ? "lc" : "mixed", name_of(options.tokens),
+                     options.compound_split ? "+compound-split" : "", version());
 }
 
 std::string chrf_signature(size_t references) {

@@ -47,7 +47,7 @@ constexpr int bootstrap_samples = 1000;
 Differences compare_systems(const std::vector<ScoreStats>& first, const std::vector<ScoreStats>& second);
 
 // In sacreBLEU's notation.
-std::string bleu_signature(size_t references, const std::string& tokenizer, const TokenOptions& options);
+std::string bleu_signature(size_t references, const TokenOptions& options);
 std::string chrf_signature(size_t references);
 
 }  // namespace nmt::score

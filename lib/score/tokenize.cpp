@@ -118,6 +118,22 @@ Text split_compounds(const Text& text) {
 
 }  // namespace
 
+// A word has far fewer ideographs than letters, so a fifth of the letters is about half of the words. `zh` does not
+// split kana or Thai.
+ScoreTokens suitable_tokens(std::span<const std::string> references) {
+  size_t spaced = 0, han = 0, other = 0;
+  for (std::string_view rest : references) {
+    while (!rest.empty()) {
+      const char32_t code = text::take_character(rest);
+      const text::Script script = text::script_of(code);
+      if (script == text::Script::spaced) ++spaced;
+      if (script == text::Script::ideographic || script == text::Script::unspaced) ++(is_chinese(code) ? han : other);
+    }
+  }
+  if (4 * (han + other) <= spaced) return ScoreTokens::mteval_13a;
+  return han >= 9 * other ? ScoreTokens::chinese : ScoreTokens::characters;
+}
+
 std::vector<Text> score_tokens(std::string_view text, const TokenOptions& options) {
   Text wide = widen(text::trim(text), options.lowercase);
   switch (options.tokens) {

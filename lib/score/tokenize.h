@@ -1,7 +1,9 @@
 // The tokens that BLEU counts, as sacreBLEU makes them.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +11,11 @@
 namespace nmt::score {
 
 enum class ScoreTokens : uint8_t { mteval_13a, none, characters, chinese };
+constexpr std::array<std::string_view, 4> names_of(ScoreTokens /*any*/) { return {"13a", "none", "char", "zh"}; }
+
+// The tokens that suit these references, which are valid UTF-8: `zh` for Chinese, `char` for other scripts without
+// spaces between words, and else `13a`.
+ScoreTokens suitable_tokens(std::span<const std::string> references);
 
 struct TokenOptions {
   ScoreTokens tokens = ScoreTokens::mteval_13a;

@@ -42,6 +42,18 @@ texts() {
   [[ $output != *warning* ]]
 }
 
+@test "score: --tokenize auto suits the references, whatever the translations are, and the signature names it" {
+  chosen() { nmt-score <(echo "$1") --tokenize auto --json <<<"${2:-A box.}" | jq -r '.signature | split("|")[3]'; }
+  [[ $(chosen '一个红色的小盒子。') == tok:zh && $(chosen '无法打开 Windows 的 config 文件。') == tok:zh ]]
+  [[ $(chosen '小さな赤い箱です。') == tok:char && $(chosen 'กล่องสีแดงใบเล็ก') == tok:char ]]
+  [[ $(chosen '작은 빨간 상자.') == tok:13a && $(chosen 'The word 盒子 means a box.') == tok:13a ]]
+  [[ $(chosen '12.' '一个盒子。') == tok:13a ]]
+  # 8 of 9 characters, 6 of 8 pairs, 4 of 7 triples and 2 of 6 runs of four match: 100 * (8 / 63)^(1/4).
+  echo '一个红色的小盒子。' >ref
+  [[ $(nmt-score ref --tokenize auto <<<'一个红色大小盒子。' 2>&1) == 'BLEU 59.7 '* ]]
+  [[ $(nmt-score ref <<<'一个红色大小盒子。' 2>/dev/null) == 'BLEU 0.0 '*tok:13a* ]]
+}
+
 @test "score: --compare scores another system and tests the difference" {
   texts
   cp hyp same
