@@ -46,6 +46,7 @@ struct Arguments {
   std::vector<std::string> texts;
   bool json = false, no_statistics = false, segmented = false;
   convert::Tagging tagging;
+  double length_penalty = -1;
   int threads = 1;
 };
 
@@ -79,6 +80,8 @@ int run(CommandLine& command) {
   Command strip =
       subcommand("strip", "Keep only what translation needs", "nmt-ckpt strip run --dtype bf16 -o model.safetensors");
   strip.choice("--dtype", given.dtype, all_names<checkpoint::Storage>(), "The type of the weights");
+  const Option penalty = strip.number("--length-penalty", given.length_penalty, 0, checkpoint::most_length_penalty,
+                                      "Store this as the model's default for nmt-translate");
   Command importing = subcommand("import", "Make a checkpoint of a Marian, M2M100, NLLB or T5 model, or of an export",
                                  "nmt-ckpt import t5-small --langs en,de -o t5.safetensors");
   Command trim = subcommand("trim", "Keep only the subwords that some texts need",
@@ -123,7 +126,8 @@ int run(CommandLine& command) {
   if (strip.chosen() || trim.chosen() || tag.chosen()) check_output(given, checkpoint);
   if (strip.chosen()) {
     checkpoint::average_checkpoints({&checkpoint, 1}, output,
-                                    value_named<checkpoint::Storage>(given.dtype).value_or(checkpoint::Storage::fp32));
+                                    value_named<checkpoint::Storage>(given.dtype).value_or(checkpoint::Storage::fp32),
+                                    penalty.given() ? std::optional(given.length_penalty) : std::nullopt);
     note("wrote the {} weights and the tokenizer to {}", given.dtype, output);
   } else if (trim.chosen()) {
     note("wrote {}, {}", output, convert::trim_model(checkpoint, given.texts, output));

@@ -97,7 +97,8 @@ int run(CommandLine& command) {
   const Option beam = command.number("--beam", options.beam, 1, 256, "Hypotheses to follow; 1 is greedy");
   command.choice("--length-norm", length_norm, {"power", "gnmt"},
                  "Divide a score by length^X, or by ((5 + length) / 6)^X");
-  command.number("--length-penalty", options.length_penalty, 0, 10, "That X; higher favours longer output");
+  const Option penalty = command.number("--length-penalty", options.length_penalty, 0, checkpoint::most_length_penalty,
+                                        "That X; higher favours longer output. A model may store its own default");
   command.number("--n-best", answers.n_best, 1, 256,
                  "Print this many of `line number<TAB>score<TAB>text` for each line");
   command.flag("--sample", sample, "Draw each token at random, in place of beam search");
@@ -154,6 +155,9 @@ int run(CommandLine& command) {
   for (const std::string& path : models) checkpoints.push_back(checkpoint::open_checkpoint(path));
   const tokenizer::Lexicon lexicon = choose_lexicon(checkpoints.front(), tokenizer);
   check_ensemble(checkpoints, lexicon);
+  // The stored one was chosen for this search and formula. Scores of pairs and samples stay comparable between models.
+  if (!penalty.given() && !options.gnmt_norm && options.method == decode::Method::beam)
+    options.length_penalty = checkpoints.front().header().length_penalty.value_or(options.length_penalty);
   if (has_terms && !lexicon.has_tokenizer()) fail("{} has no tokenizer, which terms need; give -m BPE", model);
   options.stop_loops = answers.protect = !no_protect && lexicon.has_tokenizer();
   answers.split = !no_split;

@@ -12,6 +12,7 @@ namespace {
 
 constexpr const char* vocabulary_tensor = "tokenizer.vocabulary";
 constexpr const char* tokenizer_tensor = "tokenizer.model";
+constexpr const char* length_penalty_field = "nmt.search.length_penalty";
 
 CheckpointHeader parse_checkpoint_header(const Fields& metadata) {
   CheckpointHeader header{.config = parse_config(fields_under(metadata, "nmt.model.")),
@@ -21,6 +22,12 @@ CheckpointHeader parse_checkpoint_header(const Fields& metadata) {
   if (metadata.contains("nmt.valid.metric")) {
     header.score = {named_field<Metric>(metadata, "nmt.valid.metric"), number_field(metadata, "nmt.valid.value")};
     if (!std::isfinite(header.score->value)) fail("its validation score is not finite");
+  }
+  if (metadata.contains(length_penalty_field)) {
+    const double penalty = number_field(metadata, length_penalty_field);
+    if (!(penalty >= 0 && penalty <= most_length_penalty))
+      fail("its length penalty is not from 0 to {}", most_length_penalty);
+    header.length_penalty = penalty;
   }
   return header;
 }
@@ -38,6 +45,7 @@ Fields metadata_of(const CheckpointHeader& header, const tokenizer::Lexicon& lex
   if (header.score)
     add_fields(metadata, "nmt.valid.",
                {{"metric", std::string(name_of(header.score->metric))}, {"value", field_text(header.score->value)}});
+  if (header.length_penalty) metadata[length_penalty_field] = field_text(*header.length_penalty);
   return metadata;
 }
 

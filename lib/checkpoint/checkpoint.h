@@ -24,6 +24,8 @@ struct ValidationScore {
   double merit() const { return metric == Metric::bleu ? value : -value; }
 };
 
+constexpr double most_length_penalty = 10;
+
 // What every checkpoint says about itself.
 struct CheckpointHeader {
   model::ModelConfig config;
@@ -31,6 +33,7 @@ struct CheckpointHeader {
   std::optional<ValidationScore> score;  // if exactly these weights were validated
   Fields settings;                       // of the run that made it
   Fields state;                          // of training; empty if it cannot be resumed
+  std::optional<double> length_penalty;  // the power of the length that suits this model's beam search
 };
 
 // Throws DamagedFile.

@@ -39,16 +39,21 @@ Distance measure(const std::vector<float>& a, const std::vector<float>& b) {
 
 }  // namespace
 
-void average_checkpoints(std::span<const Checkpoint> checkpoints, const std::string& output, Storage type) {
+void average_checkpoints(std::span<const Checkpoint> checkpoints, const std::string& output, Storage type,
+                         std::optional<double> length_penalty) {
   const Checkpoint* newest = &checkpoints.front();
+  const CheckpointHeader* tuned = nullptr;
   for (const Checkpoint& other : checkpoints) {
     if (const std::string problem = mismatch(checkpoints.front(), other); !problem.empty()) {
       fail("{}; only checkpoints of one model can be averaged", problem);
     }
     if (other.header().update > newest->header().update) newest = &other;
+    if (other.header().length_penalty && (tuned == nullptr || other.header().update > tuned->update))
+      tuned = &other.header();
   }
   CheckpointHeader header = newest->header();
   header.state.clear();
+  header.length_penalty = length_penalty || tuned == nullptr ? length_penalty : tuned->length_penalty;
   if (checkpoints.size() > 1) header.score.reset();
 
   CheckpointWriter writer(output, header, newest->layout(), newest->read_lexicon(), type);

@@ -6,8 +6,9 @@
 namespace nmt::checkpoint {
 
 // Writes the mean of the weights, summed in double, without the state of training. Refuses models that do not match.
-// With one input, this strips it.
-void average_checkpoints(std::span<const Checkpoint> checkpoints, const std::string& output, Storage type);
+// With one input, this strips it. Without a `length_penalty` it keeps that of the newest input that has one.
+void average_checkpoints(std::span<const Checkpoint> checkpoints, const std::string& output, Storage type,
+                         std::optional<double> length_penalty = {});
 
 struct Comparison {
   std::string report;

@@ -58,8 +58,10 @@ std::vector<float> new_row(const std::vector<float>& table, size_t cols, std::op
 std::string write_model(const checkpoint::Checkpoint& checkpoint, const Draft& draft, const std::string& output) {
   const Lexicon lexicon(Vocabulary(draft.tokens), draft.tokenizer, checkpoint.path());
   const model::ModelConfig& before = checkpoint.header().config;
-  checkpoint::CheckpointHeader header{
-      .config = before, .update = checkpoint.header().update, .settings = checkpoint.header().settings};
+  checkpoint::CheckpointHeader header{.config = before,
+                                      .update = checkpoint.header().update,
+                                      .settings = checkpoint.header().settings,
+                                      .length_penalty = checkpoint.header().length_penalty};
   fit_to_lexicon(header.config, lexicon);
   const model::ParameterLayout layout = model::make_model(header.config)->layout();
   checkpoint::CheckpointWriter writer(output, header, layout, lexicon);

@@ -95,6 +95,7 @@ class Exporter {
       if (order_[id] != no_row) record["suppress_tokens"].push_back(order_[id]);
     }
     if (config_.conventions.target_tag != 0) record["forced_bos_token_id"] = order_[config_.conventions.target_tag];
+    if (const std::optional<double> penalty = checkpoint_.header().length_penalty) record["length_penalty"] = *penalty;
     record.update(control_record(foreign));
     return record;
   }

@@ -91,6 +91,25 @@ setup_file() {
   fails_with 1 "source line 1 has no tab" nmt-translate "$RUN" "$DATA/source" --score-pairs
 }
 
+@test "translate: a length penalty that strip has stored is the default, and the other tools keep it" {
+  best() { nmt-translate "$1" "$DATA/source" --n-best 1 --precision fp32 "${@:2}"; }
+  nmt-ckpt strip "$LAST" --length-penalty 1.4 -o tuned
+  diff <(best tuned) <(best "$LAST" --length-penalty 1.4)
+  [[ $(best tuned) != "$(best "$LAST")" ]]
+  diff <(best tuned --length-penalty 1) <(best "$LAST")
+  diff <(best tuned --length-norm gnmt) <(best "$LAST" --length-norm gnmt)
+
+  nmt-ckpt strip tuned --dtype int8 -o stripped
+  nmt-ckpt tag tuned --add '<formal>' -o tagged
+  nmt-avg "$LAST" tuned -o mean
+  for kept in stripped tagged mean; do nmt-ckpt inspect $kept --json | jq --exit-status '.length_penalty == 1.4'; done
+  nmt-ckpt inspect tuned | grep 'length penalty 1.4$'
+  nmt-ckpt inspect "$LAST" --json | jq --exit-status 'has("length_penalty") | not'
+  nmt-ckpt export tuned --segmented -o hf
+  jq --exit-status '.length_penalty == 1.4' hf/generation_config.json
+  fails_with 2 "--length-penalty" nmt-ckpt strip tuned --length-penalty 11 -o refused
+}
+
 @test "translate: an ensemble takes models of any shape, but of one vocabulary" {
   train 1 untrained --max-updates 1 --width 16 --norm post
   nmt-translate "$LAST" "$DATA/source" --ensemble untrained --ensemble "$LAST" | nmt-score "$DATA/reference" --json |
