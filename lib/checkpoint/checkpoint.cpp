@@ -22,6 +22,10 @@ CheckpointHeader parse_checkpoint_header(const Fields& metadata) {
   if (metadata.contains("nmt.valid.metric")) {
     header.score = {named_field<Metric>(metadata, "nmt.valid.metric"), number_field(metadata, "nmt.valid.value")};
     if (!std::isfinite(header.score->value)) fail("its validation score is not finite");
+    if (header.score->metric == Metric::bleu) header.score->basis = oldest_bleu_basis;
+    if (metadata.contains("nmt.valid.basis")) header.score->basis = metadata.at("nmt.valid.basis");
+    if (std::ranges::any_of(header.score->basis, [](char byte) { return byte < ' ' || byte > '~'; }))
+      fail("its field nmt.valid.basis is not plain text");
   }
   if (metadata.contains(length_penalty_field)) {
     const double penalty = number_field(metadata, length_penalty_field);
@@ -45,6 +49,7 @@ Fields metadata_of(const CheckpointHeader& header, const tokenizer::Lexicon& lex
   if (header.score)
     add_fields(metadata, "nmt.valid.",
                {{"metric", std::string(name_of(header.score->metric))}, {"value", field_text(header.score->value)}});
+  if (header.score && !header.score->basis.empty()) metadata["nmt.valid.basis"] = header.score->basis;
   if (header.length_penalty) metadata[length_penalty_field] = field_text(*header.length_penalty);
   return metadata;
 }

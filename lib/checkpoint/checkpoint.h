@@ -16,12 +16,17 @@ namespace nmt::checkpoint {
 enum class Metric : uint8_t { loss, bleu };
 constexpr std::array<std::string_view, 2> names_of(Metric /*any*/) { return {"loss", "bleu"}; }
 
+// That of a BLEU which names none.
+constexpr std::string_view oldest_bleu_basis = "tok:13a";
+
 struct ValidationScore {
   Metric metric = Metric::loss;
   double value = 0;
+  std::string basis;  // BLEU's tokens, or the subset that the loss is of; empty for the loss of a whole set
 
   // Higher is better.
   double merit() const { return metric == Metric::bleu ? value : -value; }
+  bool is_comparable(const ValidationScore& other) const { return metric == other.metric && basis == other.basis; }
 };
 
 constexpr double most_length_penalty = 10;

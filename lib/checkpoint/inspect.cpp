@@ -130,7 +130,10 @@ std::string inspect_as_text(const Checkpoint& checkpoint, bool statistics) {
     text += fmt::format("  {} = {}\n", name, join_list(split_list(value), ", "));
   text += fmt::format("\nfile        {}\nmodel       {}\n", checkpoint.path(), model::describe(header.config));
   text += fmt::format("update      {}{}\n", format_count(header.update), header.state.empty() ? " (weights only)" : "");
-  if (header.score) text += fmt::format("validation  {} {:.4f}\n", name_of(header.score->metric), header.score->value);
+  if (const std::optional<ValidationScore>& score = header.score) {
+    text += fmt::format("validation  {} {:.4f}{}\n", name_of(score->metric), score->value,
+                        score->basis.empty() ? "" : " (" + score->basis + ")");
+  }
   if (header.length_penalty) text += fmt::format("search      length penalty {}\n", *header.length_penalty);
   text += fmt::format("parameters  {}\n", format_count(checkpoint.layout().parameter_count()));
   return text + fmt::format("size        {}, {:.2f} bytes a parameter\n", format_bytes(checkpoint.file_bytes()),
@@ -155,6 +158,7 @@ std::string inspect_as_json(const Checkpoint& checkpoint, bool statistics) {
     json["config"][name] = number.is_number() ? number : Json(value);
   }
   if (header.score) json["validation"] = {{"metric", name_of(header.score->metric)}, {"value", header.score->value}};
+  if (header.score && !header.score->basis.empty()) json["validation"]["basis"] = header.score->basis;
   if (header.length_penalty) json["length_penalty"] = *header.length_penalty;
   for (const auto& [key, group_of] : {std::pair("roles", &role_of), std::pair("layers", &layer_of)}) {
     for (const Total& total : totals_by(checkpoint, group_of)) {

@@ -50,9 +50,9 @@ std::optional<Checkpoint> open_best(const std::string& run) {
       if (i + 1 < candidates.size()) checkpoint->verify();
       const auto& score = checkpoint->header().score;
       note_later("using {}, the {}", candidates[i],
-                 i < ranked && score
-                     ? fmt::format("best by validation {} ({:.4g})", name_of(score->metric), score->value)
-                     : "newest");
+                 i < ranked && score ? fmt::format("best by validation {} ({:.4g}{}{})", name_of(score->metric),
+                                                   score->value, score->basis.empty() ? "" : ", ", score->basis)
+                                     : "newest");
       return checkpoint;
     } catch (const DamagedFile& damage) {
       if (i + 1 == candidates.size()) throw;
@@ -122,14 +122,14 @@ std::optional<Checkpoint> open_if_present(const std::string& path) {
 
 std::vector<std::string> rank_checkpoints(const std::string& run) {
   std::multimap<double, std::string, std::greater<>> by_merit;
-  std::optional<Metric> metric;
+  std::optional<ValidationScore> newest;
   for (const std::string& path : list_checkpoints(run)) {
     try {
       const std::optional<Checkpoint> checkpoint = open_if_present(path);
       if (!checkpoint) continue;
       const std::optional<ValidationScore>& score = checkpoint->header().score;
-      if (score && !metric) metric = score->metric;
-      if (score && score->metric == metric) by_merit.emplace(score->merit(), path);
+      if (score && !newest) newest = score;
+      if (score && newest && score->is_comparable(*newest)) by_merit.emplace(score->merit(), path);
     } catch (const DamagedFile& damage) {
       warn("skipping a checkpoint: {}", damage.what());
     }

@@ -93,7 +93,8 @@ float Search::number_at(int64_t index) const {
 }
 
 int32_t Search::length_limit(const model::Example& example) const {
-  return std::min(3 * static_cast<int32_t>(example.source.size()) + 12, predictor_.longest_output());
+  const auto scaled = static_cast<int32_t>(options_.length_ratio * static_cast<double>(example.source.size()));
+  return std::min(scaled + 12, predictor_.longest_output());
 }
 
 double Search::normalised(double log_prob, size_t tokens) const {

@@ -21,6 +21,7 @@ struct SearchOptions {
   int top_k = 0;  // sample among this many tokens; 0: among all
   double temperature = 1;
   bool stop_loops = false;
+  double length_ratio = 3;    // a translation has at most this many tokens for each of its source, and 12 more
   int64_t batch_tokens = 0;   // source tokens a batch; 0: what suits the device
   double memory_share = 0.5;  // of the device's free memory, that a batch may take
 };

@@ -1,7 +1,6 @@
 #include "report/answer.h"
 
 #include <fmt/core.h>
-#include <utf8proc.h>
 
 #include <cmath>
 
@@ -45,19 +44,6 @@ std::string show_scaled(double value, std::string_view unit) {
   for (; value >= 999.5; ++power) value /= 1000;
   return fmt::format("{:.3g}{}{}{}", value, unit.empty() ? "" : " ",
                      std::string_view(" kMGTPE").substr(power, power > 0), unit);
-}
-
-std::string printable(std::string_view text) {
-  std::string shown;
-  while (!text.empty()) {
-    utf8proc_int32_t code = 0;
-    const auto length =
-        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
-    const bool plain = length > 0 && utf8proc_category(code) != UTF8PROC_CATEGORY_CC;
-    shown += plain ? text.substr(0, length) : "\uFFFD";
-    text.remove_prefix(length > 0 ? length : 1);
-  }
-  return shown;
 }
 
 }  // namespace nmt::report

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "telemetry/printable.h"
 #include "telemetry/run_log.h"
 
 namespace nmt::report {
@@ -35,7 +36,6 @@ std::string show_percent(double share);
 std::string show_fixed(double value, int decimals);
 std::string show_scaled(double value, std::string_view unit);  // 1.25 Gbit/s
 
-// With control characters and invalid UTF-8 replaced by U+FFFD.
-std::string printable(std::string_view text);
+using telemetry::printable;
 
 }  // namespace nmt::report

@@ -16,14 +16,17 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "telemetry/printable.h"
 
 namespace nmt::telemetry {
 namespace {
 
 // The field numbers of TensorBoard's messages.
 constexpr uint32_t event_wall_time = 1, event_step = 2, event_file_version = 3, event_summary = 5,
-                   event_session_log = 7, summary_value = 1, value_tag = 1, value_simple = 2, session_status = 1;
-constexpr int32_t session_start = 1;
+                   event_session_log = 7, summary_value = 1, value_tag = 1, value_simple = 2, value_tensor = 8,
+                   value_metadata = 9, metadata_plugin = 1, plugin_name = 1, tensor_type = 1, tensor_strings = 8,
+                   session_status = 1;
+constexpr int32_t session_start = 1, string_type = 7;
 // A record is a u64 length, its u32 checksum, the event, and its u32 checksum.
 constexpr uint64_t head_bytes = 12, tail_bytes = 4, longest_event = 1 << 20;
 
@@ -41,6 +44,20 @@ std::string event_record(int64_t step, const Fill& fill) {
   fill(writer);
   const uint64_t length = event.size();
   return with_checksum(bytes_of(std::span(&length, 1))) + with_checksum(event);
+}
+
+// TensorBoard renders a text as Markdown, in which nothing within an indented block is markup.
+void add_text(protozero::pbf_writer& value, const std::vector<std::string>& lines) {
+  constexpr size_t longest_line = 4000;
+  std::string block;
+  for (const std::string_view line : lines) block += "    " + printable(line.substr(0, longest_line)) + "\n";
+  {
+    protozero::pbf_writer metadata(value, value_metadata);
+    protozero::pbf_writer(metadata, metadata_plugin).add_string(plugin_name, "text");
+  }
+  protozero::pbf_writer tensor(value, value_tensor);
+  tensor.add_enum(tensor_type, string_type);
+  tensor.add_string(tensor_strings, block);
 }
 
 // Cuts the file at the first record that is broken, or later than `last_step`.
@@ -124,7 +141,7 @@ EventFile::EventFile(const std::string& folder, int64_t from_update) {
       }));
 }
 
-void EventFile::write(int64_t step, const Scalars& scalars) {
+void EventFile::write(int64_t step, const Scalars& scalars, const Texts& texts) {
   file_.write(event_record(step, [&](protozero::pbf_writer& event) {
     protozero::pbf_writer summary(event, event_summary);
     for (const auto& [tag, number] : scalars) {
@@ -132,6 +149,11 @@ void EventFile::write(int64_t step, const Scalars& scalars) {
       protozero::pbf_writer value(summary, summary_value);
       value.add_string(value_tag, tag);
       value.add_float(value_simple, static_cast<float>(number));
+    }
+    for (const auto& [tag, lines] : texts) {
+      protozero::pbf_writer value(summary, summary_value);
+      value.add_string(value_tag, tag);
+      add_text(value, lines);
     }
   }));
 }

@@ -1,4 +1,4 @@
-// The scalars of a run as TensorBoard event files: one file for each job. See nmt-run(5).
+// The scalars and texts of a run as TensorBoard event files: one file for each job. See nmt-run(5).
 #pragma once
 
 #include <string>
@@ -10,6 +10,8 @@
 namespace nmt::telemetry {
 
 using Scalars = std::vector<std::pair<std::string, double>>;
+// A tag, and lines that are shown as they are.
+using Texts = std::vector<std::pair<std::string, std::vector<std::string>>>;
 
 // The Castagnoli CRC, which guards each record.
 uint32_t crc32c(std::string_view bytes);
@@ -20,8 +22,8 @@ class EventFile {
   // them.
   EventFile(const std::string& folder, int64_t from_update);
 
-  // Leaves out values that are not finite.
-  void write(int64_t step, const Scalars& scalars);
+  // Leaves out values that are not finite, and cuts very long texts short.
+  void write(int64_t step, const Scalars& scalars, const Texts& texts = {});
   // Any thread may call it.
   void sync() { file_.sync(); }
 

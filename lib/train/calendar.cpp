@@ -6,10 +6,10 @@ Due Calendar::due(const Progress& before, const Progress& now) const {
   Stop stop = end_of_run(now);
   if (stop == Stop::no && signal_ != 0) stop = Stop::signal;
   if (stop == Stop::no && settings_.stop_after.has_passed(job_start_, now)) stop = Stop::stop_after;
-  return {.validation =
-              !settings_.valid.empty() && (stop == Stop::limit || settings_.valid_every.ends_between(before, now)),
-          .save = settings_.save_every.ends_between(before, now),
-          .stop = stop};
+  return {
+      .validation = !settings_.valid.empty() && (stop == Stop::limit || plan_.is_due(before, now, state_.validation)),
+      .save = settings_.save_every.ends_between(before, now),
+      .stop = stop};
 }
 
 Stop Calendar::end_of_run(const Progress& now) const {

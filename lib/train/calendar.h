@@ -3,6 +3,7 @@
 
 #include "train/state/run_state.h"
 #include "train/update/updater.h"
+#include "train/validation_plan.h"
 
 namespace nmt::train {
 
@@ -15,8 +16,8 @@ struct Due {
 class Calendar {
  public:
   // `state` is watched, from where it stands as the job begins.
-  Calendar(const Settings& settings, const RunState& state)
-      : settings_(settings), state_(state), job_start_(state.progress) {}
+  Calendar(const Settings& settings, const RunState& state, ValidationPlan plan)
+      : settings_(settings), state_(state), plan_(std::move(plan)), job_start_(state.progress) {}
 
   Due due(const Progress& before, const Progress& now) const;
   // Why the run is over, if it is. A pause is no end.
@@ -30,6 +31,7 @@ class Calendar {
  private:
   const Settings& settings_;
   const RunState& state_;
+  ValidationPlan plan_;
   Progress job_start_;
   int64_t signal_ = 0;
 };

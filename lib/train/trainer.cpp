@@ -23,7 +23,7 @@ class Trainer {
         feed_(cluster, setup, devices_.own->traits(), monitor_),
         validator_(cluster, setup, *engine_.replica, monitor_),
         checkpoints_(cluster, setup, engine_, monitor_),
-        calendar_(*setup.settings, setup.state) {
+        calendar_(*setup.settings, setup.state, validation_plan_of(setup)) {
     monitor_.open(engine_, feed_.upcoming());
     cluster.guard([&] { engine_.load(cluster, setup, feed_.upcoming().ids); });
     monitor_.start();
@@ -125,7 +125,8 @@ class Trainer {
 
 int train(comm::Cluster& cluster, const SettingSet& given) {
   RunSetup setup = set_up_run(cluster, given);
-  const Stop earlier = Calendar(*setup.settings, setup.state).end_of_run(setup.state.progress);
+  const Stop earlier =
+      Calendar(*setup.settings, setup.state, validation_plan_of(setup)).end_of_run(setup.state.progress);
   if (earlier != Stop::no) {
     cluster.together([&] { report_already_finished(setup, earlier); });
     return 0;

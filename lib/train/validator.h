@@ -2,14 +2,18 @@
 #pragma once
 
 #include "decode/beam_search.h"
+#include "score/tokenize.h"
 #include "train/monitor/monitor.h"
+#include "train/validation_plan.h"
 
 namespace nmt::train {
+
+ValidationPlan validation_plan_of(const RunSetup& setup);
 
 // Every rank makes each call, and gets the same answer. Each throws Diverged if the weights are ruined.
 class Validator {
  public:
-  Validator(comm::Cluster& cluster, const RunSetup& setup, Replica& replica, Monitor& monitor);
+  Validator(comm::Cluster& cluster, RunSetup& setup, Replica& replica, Monitor& monitor);
 
   // Measures and logs every set. The first gives the result.
   Assessment validate();
@@ -17,16 +21,27 @@ class Validator {
   Assessment spot_check(const corpus::Batch& batch);
 
  private:
-  std::span<const corpus::PairView> own_share(std::span<const corpus::PairView> pairs) const;
-  Losses losses(std::span<const corpus::PairView> pairs);
+  using Pairs = std::span<const corpus::PairView>;
+
+  Progress pace() const;
+  checkpoint::ValidationScore score_of(const Validation& result) const;
+  Pairs own_share(Pairs pairs) const;
+  Pairs training_sample() const;
+  Losses losses(Pairs pairs);
   Assessment assess(const Losses& losses) const;
-  // Of real beam search, as nmt-translate and nmt-score would give it by default.
-  double bleu(std::span<const corpus::PairView> pairs);
+  decode::SearchOptions search_options() const;
+  std::optional<std::vector<std::string>> translate(Pairs own);
+  // Adds BLEU, and for the first set the samples.
+  void add_translations(Pairs pairs, Validation& result);
+  std::vector<Sample> samples(Pairs pairs, Pairs own, const std::vector<std::string>& own_translations);
 
   comm::Cluster& cluster_;
-  const RunSetup& setup_;
+  RunSetup& setup_;
   Replica& replica_;
   Monitor& monitor_;
+  ValidationPlan plan_;
+  bool ranks_by_bleu_;
+  std::vector<score::ScoreTokens> bleu_tokens_;  // for each set
   // The first pairs that the run trains on. Measured as a validation set is, they show what the model has memorised.
   corpus::Batch training_sample_;
   device::DeviceBuffer totals_;

@@ -1,5 +1,6 @@
 #include "train/monitor/monitor.h"
 
+#include <numeric>
 #include <utility>
 
 #include "base/activity.h"
@@ -106,6 +107,8 @@ void Monitor::record(const Round& round, const Outcome& outcome) {
 void Monitor::record(const Validation& validation) {
   if (log_) log_->validated(setup_.state.update(), validation);
 }
+
+double Monitor::peak_flops() const { return std::accumulate(peak_flops_.begin(), peak_flops_.end(), 0.0); }
 
 void Monitor::flush() {
   if (!log_) return;

@@ -45,6 +45,8 @@ class Monitor {
   // Logs all the rounds that were recorded since the last time.
   void flush();
 
+  // Of all ranks together, in a second.
+  double peak_flops() const;
   int64_t log_bytes() const { return log_ ? log_->bytes() : 0; }
   // Any thread may call it.
   void sync_log() { log_.value().sync(); }

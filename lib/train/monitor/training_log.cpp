@@ -172,24 +172,9 @@ void TrainingLog::flush(double seconds_left) {
 
 void TrainingLog::validated(int64_t update, const Validation& result) {
   const ScopedTimer timer(logging_seconds_);
-  const Losses& losses = result.losses;
-  telemetry::Scalars scalars{{"loss", losses.loss}, {"nll", losses.nll}, {"perplexity", std::exp(losses.nll)}};
-  if (result.bleu) scalars.emplace_back("bleu", *result.bleu);
-  if (result.on_training_sample) {
-    scalars.emplace_back("train_loss", result.on_training_sample->loss);
-    scalars.emplace_back("train_nll", result.on_training_sample->nll);
-  }
-  Record record;
-  record.add("update", update).add("set", result.set);
-  for (auto& [name, value] : scalars) {
-    record.add(name, value);
-    name = fmt::format("{}/{}", result.number == 0 ? "valid" : fmt::format("valid{}", result.number + 1), name);
-  }
-  log_.write("valid", record);
-  events_.write(update, scalars);
-  note("valid {} at update {}: loss {:.3f}, perplexity {:.4g}{}{}", result.set, update, losses.loss,
-       std::exp(losses.nll), result.bleu ? fmt::format(", BLEU {:.2f}", *result.bleu) : "",
-       result.best ? " (best)" : "");
+  log_.write("valid", validation_record(update, result));
+  events_.write(update, validation_scalars(result), validation_texts(result));
+  print_validation(update, result);
 }
 
 void TrainingLog::traced(const TraceSummary& summary) {

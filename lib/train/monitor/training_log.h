@@ -5,6 +5,7 @@
 #include "telemetry/event_file.h"
 #include "telemetry/run_log.h"
 #include "train/monitor/tracer.h"
+#include "train/monitor/validation.h"
 #include "train/setup/run_setup.h"
 #include "train/update/updater.h"
 
@@ -13,19 +14,6 @@ namespace nmt::train {
 // What one rank has sent in a whole job, by purpose.
 struct JobTraffic {
   comm::Traffic updates, checkpoints, other;
-};
-
-struct Losses {
-  double loss = 0, nll = 0;  // nats a target token
-};
-
-struct Validation {
-  std::string set;
-  size_t number = 0;  // among the sets
-  Losses losses;
-  std::optional<double> bleu;
-  std::optional<Losses> on_training_sample;
-  bool best = false;
 };
 
 class TrainingLog {

@@ -47,12 +47,8 @@ void choose_epochs(SettingSet& settings, double epochs, const CorpusSize& corpus
              format_count(std::llround(corpus.target_tokens), "target token"));
 }
 
-// All that follows from the corpus and the cluster. Validations are at least `fewest_updates` apart.
-void choose_rest(SettingSet& settings, const CorpusSize& corpus, int ranks, double fewest_updates) {
-  const double epoch_updates = corpus.target_tokens / static_cast<double>(settings->batch_tokens);
-  const double updates = std::clamp(epoch_updates, fewest_updates, 2000.0);
-  settings.choose(&Settings::valid_every,
-                  updates == epoch_updates ? Interval{&Progress::epochs, 1} : Interval{&Progress::updates, updates});
+// All that follows from the cluster.
+void choose_rest(SettingSet& settings, int ranks) {
   // Adam divides by the noise of a rank's own gradient. The mean over ranks takes that away, and with it some step.
   if (ranks > 1 && settings->local_steps > 0) scale_chosen_rate(settings, 1.5, "--local-steps");
   settings.choose_defaults();
@@ -81,7 +77,7 @@ SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, int 
   choose_recipe(given, recipe);
   if (!has_limit(*given))
     choose_epochs(given, std::clamp(recipe.enough_tokens / corpus.target_tokens, 2.0, 40.0), corpus);
-  choose_rest(given, corpus, ranks, 200);
+  choose_rest(given, ranks);
   return given;
 }
 
@@ -112,7 +108,7 @@ SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, 
   } else if (is_only_timed(*given) && !is_own) {
     choose_epochs(given, most_epochs, corpus);
   }
-  choose_rest(given, corpus, ranks, 25);
+  choose_rest(given, ranks);
   return given;
 }
 

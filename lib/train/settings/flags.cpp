@@ -96,8 +96,8 @@ void add_limits(FlagTable& t) {
         "... or validations in a row with no new best; 0 for never");
   t.add("stop-after", job, &S::stop_after, interval(), "", "Pause this job: save, and exit with status 75");
   t.add("save-every", run, &S::save_every, interval(), "10m", "Between checkpoints; a best validation also saves one");
-  t.add("valid-every", run, &S::valid_every, interval(), "",
-        "Between validations; by default an epoch, within 200 to 2,000 updates");
+  t.add("valid-every", run, &S::valid_every, or_auto(interval()), "auto",
+        "Between validations; auto fits them into 3% of the run");
   t.add("log-every", run, &S::log_every, interval(), "10s", "Between log lines");
   t.add("valid-metric", fixed, &S::valid_metric, one_of<checkpoint::Metric>(), "loss",
         "What makes a checkpoint the best");

@@ -66,7 +66,8 @@ struct Settings {
   std::optional<int64_t> max_updates;
   std::optional<double> max_epochs, max_seconds;
   int64_t patience = 0;
-  Interval stop_after, save_every, valid_every, log_every;
+  Interval stop_after, save_every, log_every;
+  std::optional<Interval> valid_every;
   checkpoint::Metric valid_metric = checkpoint::Metric::loss;
   int64_t keep_last = 0, keep_best = 0;
 

@@ -92,6 +92,8 @@ void adapt_state(RunState& state, const Settings& before, const Settings& now) {
         "--label-smoothing cannot change, as this run's validation losses include it; restore {}, or use --init-from",
         before.label_smoothing);
   }
+  if (now.valid_metric == checkpoint::Metric::bleu && state.validation.basis.empty())
+    state.validation.basis = checkpoint::oldest_bleu_basis;
   if (now.loss_scale == before.loss_scale) return;
   state.loss_scaled = false;  // so that it starts anew
   state.step.loss_scale = 1;

@@ -158,8 +158,7 @@ std::vector<RunFolder::Saved>& RunFolder::saved() {
   for (const std::string& path : checkpoint::list_checkpoints(path_)) {
     try {
       const checkpoint::CheckpointHeader header = checkpoint::Checkpoint(path).header();
-      if (!header.state.empty())
-        found.push_back({name_in_folder(path), header.score ? std::optional(header.score->merit()) : std::nullopt});
+      if (!header.state.empty()) found.push_back({name_in_folder(path), header.score});
     } catch (const Error& error) {
       warn("skipping a checkpoint: {}", error.what());
     }
@@ -168,7 +167,7 @@ std::vector<RunFolder::Saved>& RunFolder::saved() {
 }
 
 void RunFolder::add(const std::string& path, const std::optional<checkpoint::ValidationScore>& score) {
-  saved().insert(saved().begin(), {name_in_folder(path), score ? std::optional(score->merit()) : std::nullopt});
+  saved().insert(saved().begin(), {name_in_folder(path), score});
 }
 
 void RunFolder::prune(const Settings& settings, const std::string& also_kept) {
@@ -176,8 +175,11 @@ void RunFolder::prune(const Settings& settings, const std::string& also_kept) {
   std::vector<Saved>& all = saved();
   std::erase_if(all, [this](const Saved& one) { return !holds(one.name); });
   std::multimap<double, int64_t, std::greater<>> ranking;  // among equals, the newest first
+  std::optional<checkpoint::ValidationScore> newest;
   for (int64_t i = 0; i < std::ssize(all); ++i) {
-    if (const std::optional<double> merit = all[i].merit) ranking.emplace(*merit, i);
+    const std::optional<checkpoint::ValidationScore>& score = all[i].score;
+    if (!newest) newest = score;
+    if (score && newest && score->is_comparable(*newest)) ranking.emplace(score->merit(), i);
   }
   std::set<int64_t> best;
   for (const auto& [merit, index] : ranking) {

@@ -34,7 +34,7 @@ class RunFolder {
  private:
   struct Saved {
     std::string name;
-    std::optional<double> merit;
+    std::optional<checkpoint::ValidationScore> score;
   };
 
   void lock();

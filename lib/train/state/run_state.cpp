@@ -27,6 +27,10 @@ void for_each_number(State& state, const Visit& visit) {
   visit("skipped_in_a_row", state.skipped_in_a_row);
   visit("good_checkpoint", state.good_checkpoint);
   visit("stale_validations", state.stale_validations);
+  visit("valid_loss_tokens", state.validation.subsets.loss_tokens);
+  visit("valid_bleu_tokens", state.validation.subsets.bleu_tokens);
+  visit("valid_update", state.validation.last_update);
+  visit("valid_cost", state.validation.cost);
   visit("log_bytes", state.log_bytes);
 }
 
@@ -42,6 +46,13 @@ void RunState::advance(const Round& round, const device::StepState& after) {
   skipped_in_a_row = round.skipped_updates == round.updates ? skipped_in_a_row + round.updates : 0;
 }
 
+void RunState::rank_on(const std::string& basis) {
+  if (validation.basis == basis) return;
+  validation.basis = basis;
+  best_merits.clear();
+  stale_validations = 0;
+}
+
 // A double holds each of the numbers exactly.
 Fields RunState::to_fields() const {
   Fields fields{{"data", data_fingerprint}, {"valid", valid_fingerprint}, {"chosen", join_list(chosen_settings)},
@@ -50,6 +61,7 @@ Fields RunState::to_fields() const {
   std::vector<std::string> merits;
   merits.reserve(best_merits.size());
   for (const double merit : best_merits) merits.push_back(field_text(merit));
+  fields["valid_basis"] = validation.basis;
   fields["best_merits"] = join_list(merits);
   return fields;
 }
@@ -60,6 +72,8 @@ RunState RunState::from_fields(Fields fields) {
                  {"skipped_in_a_row", "0"},
                  {"good_checkpoint", text_field(fields, "updates")},
                  {"precision", "wide"}});
+  for (const char* name : {"valid_loss_tokens", "valid_bleu_tokens", "valid_update", "valid_cost"})
+    fields.emplace(name, "0");
   RunState state{.data_fingerprint = text_field(fields, "data"),
                  .valid_fingerprint = text_field(fields, "valid"),
                  .chosen_settings = split_list(fields["chosen"]),
@@ -73,6 +87,7 @@ RunState RunState::from_fields(Fields fields) {
     if (!(stored >= 0 && stored <= most)) fail("its field {} is out of range", name);
     value = static_cast<T>(stored);
   });
+  state.validation.basis = fields["valid_basis"];
   for (const std::string& merit : split_list(text_field(fields, "best_merits")))
     state.best_merits.push_back(parse_number(merit));
   return state;

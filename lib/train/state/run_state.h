@@ -6,6 +6,7 @@
 #include "corpus/batch_stream.h"
 #include "device/scalar_rules.h"
 #include "train/settings/progress.h"
+#include "train/state/validation_state.h"
 #include "train/update/round.h"
 
 namespace nmt::train {
@@ -33,6 +34,7 @@ struct RunState {
   int64_t good_checkpoint = 0;      // the update of the newest that did better than guessing; 0 if none has
   std::vector<double> best_merits;  // best first
   int64_t stale_validations = 0;    // since the best
+  ValidationState validation;
   int64_t log_bytes = 0;
   std::string data_fingerprint, valid_fingerprint;
   std::vector<std::string> chosen_settings;  // the flags whose values the program chose
@@ -42,6 +44,8 @@ struct RunState {
 
   int64_t update() const { return static_cast<int64_t>(progress.updates); }
   bool is_new_best(double merit) const { return best_merits.empty() || merit > best_merits.front(); }
+  // Forgets the best scores, if they were measured in another way.
+  void rank_on(const std::string& basis);
 
   // Takes in a finished round, and the step state after it.
   void advance(const Round& round, const device::StepState& after);

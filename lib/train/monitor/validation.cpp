@@ -1,0 +1,89 @@
+#include "train/monitor/validation.h"
+
+#include <cmath>
+
+#include "base/message.h"
+#include "base/units.h"
+#include "telemetry/printable.h"
+
+namespace nmt::train {
+namespace {
+
+telemetry::Scalars figures_of(const Validation& result) {
+  const Losses& losses = result.losses;
+  telemetry::Scalars figures{{"loss", losses.loss}, {"nll", losses.nll}, {"perplexity", std::exp(losses.nll)}};
+  if (result.bleu) figures.emplace_back("bleu", result.bleu->score);
+  if (result.on_training_sample) {
+    figures.emplace_back("train_loss", result.on_training_sample->loss);
+    figures.emplace_back("train_nll", result.on_training_sample->nll);
+  }
+  return figures;
+}
+
+std::string tag_of(const Validation& result, std::string_view name) {
+  return fmt::format("valid{}/{}", result.number == 0 ? "" : std::to_string(result.number + 1), name);
+}
+
+std::string part_of_set(int64_t pairs, const Validation& result) {
+  return pairs < result.set_pairs ? fmt::format("{} of {} pairs", format_count(pairs), format_count(result.set_pairs))
+                                  : format_count(pairs, "pair");
+}
+
+std::string bleu_text(const MeasuredBleu& bleu, const Validation& result) {
+  return fmt::format("BLEU {:.2f} ({}, {}, tok:{})", bleu.score,
+                     bleu.beam == 1 ? "greedy" : fmt::format("beam {}", bleu.beam), part_of_set(bleu.pairs, result),
+                     bleu.tokenize);
+}
+
+std::vector<std::string> lines_of(const Sample& sample) {
+  return {"source:    " + sample.source, "reference: " + sample.reference, "ours:      " + sample.translation};
+}
+
+}  // namespace
+
+telemetry::Record validation_record(int64_t update, const Validation& result) {
+  telemetry::Record record;
+  record.add("update", update).add("set", result.set);
+  for (const auto& [name, value] : figures_of(result)) record.add(name, value);
+  record.add("set_pairs", result.set_pairs).add("pairs", result.pairs);
+  if (const std::optional<MeasuredBleu>& bleu = result.bleu)
+    record.add("bleu_pairs", bleu->pairs).add("bleu_beam", bleu->beam).add("bleu_tokenize", bleu->tokenize);
+  std::vector<telemetry::Record> samples;
+  samples.reserve(result.samples.size());
+  for (const auto& [source, reference, translation] : result.samples)
+    samples.push_back(
+        telemetry::Record().add("source", source).add("reference", reference).add("translation", translation));
+  if (!samples.empty()) record.add("samples", samples);
+  return record;
+}
+
+telemetry::Scalars validation_scalars(const Validation& result) {
+  telemetry::Scalars scalars = figures_of(result);
+  for (auto& [name, value] : scalars) name = tag_of(result, name);
+  return scalars;
+}
+
+// A scalar has no place for how it was measured, so the text says that.
+telemetry::Texts validation_texts(const Validation& result) {
+  if (!result.bleu) return {};
+  std::vector<std::string> lines{bleu_text(*result.bleu, result) + "; the loss is of " +
+                                 part_of_set(result.pairs, result)};
+  for (const Sample& sample : result.samples) {
+    lines.emplace_back();
+    for (const std::string& line : lines_of(sample)) lines.push_back(line);
+  }
+  return {{tag_of(result, "translations"), lines}};
+}
+
+void print_validation(int64_t update, const Validation& result) {
+  const Losses& losses = result.losses;
+  note("valid {} at update {}: {}loss {:.3f}, {}perplexity {:.4g}{}{}{}", result.set, update,
+       losses.loss == losses.nll ? "" : "smoothed ", losses.loss, losses.loss == losses.nll ? "" : "unsmoothed ",
+       std::exp(losses.nll), result.pairs < result.set_pairs ? " (" + part_of_set(result.pairs, result) + ")" : "",
+       result.bleu ? ", " + bleu_text(*result.bleu, result) : "", result.best ? " (best)" : "");
+  for (const Sample& sample : result.samples) {
+    for (const std::string& line : lines_of(sample)) print_status("  " + telemetry::printable(line));
+  }
+}
+
+}  // namespace nmt::train
