@@ -1,9 +1,8 @@
 // nmt-shuffle: puts the lines of a file of any size in a random order.
-#include <cstdlib>
-
 #include "base/command_line.h"
 #include "base/error.h"
 #include "base/message.h"
+#include "base/scratch_file.h"
 #include "text/shuffle.h"
 
 namespace nmt {
@@ -12,7 +11,7 @@ namespace {
 int run(CommandLine& command) {
   std::string input, output_path;
   text::ShuffleOptions options;
-  if (const char* folder = std::getenv("TMPDIR"); folder != nullptr && *folder != '\0') options.temp_folder = folder;
+  options.temp_folder = usual_temp_folder();
   const auto set_memory = [&](const std::string& text) {
     options.memory = parse_bytes(text);
     if (options.memory < 1024) fail_usage("{} is under 1K; give a size with its unit, such as 128M", text);

@@ -1,11 +1,9 @@
 #include "text/shuffle.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/pages.h"
+#include "base/scratch_file.h"
 #include "base/stages.h"
 #include "text/block_reader.h"
 #include "text/scan.h"
@@ -27,19 +25,6 @@ Header header_at(const char* record) {
   Header header;
   std::memcpy(&header, record, sizeof header);
   return header;
-}
-
-// The file has no name, so it goes with the process, however that ends.
-File open_scratch(const std::string& folder) {
-  int descriptor = open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-  if (descriptor < 0) {
-    std::string path = join_path(folder, "nmt-shuffle-XXXXXX");
-    descriptor = mkostemp(path.data(), O_CLOEXEC);
-    if (descriptor < 0)
-      fail("cannot make a temporary file in {}: {}; choose another --temp-dir", folder, std::strerror(errno));
-    unlink(path.c_str());
-  }
-  return {descriptor, "a temporary file in " + folder};
 }
 
 class Sorter {
@@ -114,7 +99,7 @@ class Sorter {
   }
 
   void spill() {
-    for (size_t i = 0; i < pile_count; ++i) piles_.push_back({open_scratch(options_.temp_folder)});
+    for (size_t i = 0; i < pile_count; ++i) piles_.push_back({open_scratch_file(options_.temp_folder)});
     add_records(records_.view());
     records_.clear();
   }

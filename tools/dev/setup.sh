@@ -10,7 +10,7 @@ source "$(dirname "$(realpath "$0")")/../../pipelines/common.bash"
 packages_for() {
   case $1 in
     build)
-      echo g++ make pkg-config libarchive-dev libcli11-dev libdnnl-dev libexpat1-dev libfmt-dev libgettextpo-dev libhwy-dev \
+      echo g++ make pkg-config libarchive-dev libcld2-dev libcli11-dev libdnnl-dev libexpat1-dev libfmt-dev libgettextpo-dev libhwy-dev \
         libhwloc-dev libicu-dev libprotozero-dev libsentencepiece-dev libsimdjson-dev libtomlplusplus-dev libutf8proc-dev \
         libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
       [[ ${MPI-} == 0 ]] || echo libopenmpi-dev openmpi-bin
