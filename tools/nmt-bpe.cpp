@@ -3,11 +3,13 @@
 
 #include "base/command_line.h"
 #include "base/error.h"
+#include "base/fields.h"
 #include "base/input.h"
 #include "base/message.h"
 #include "base/overwrite.h"
 #include "checkpoint/run_folder.h"
 #include "convert/lexicon_source.h"
+#include "tokenizer/capitals.h"
 #include "tokenizer/dictionary.h"
 #include "tokenizer/learn.h"
 #include "tokenizer/streams.h"
@@ -20,6 +22,7 @@ struct Learn {
   std::string output_path, format = "sentencepiece";
   tokenizer::PieceOptions pieces;
   size_t merges = 0;
+  double capitals = 0;
   uint64_t memory = uint64_t{2} << 30;
   int threads = 1;
 
@@ -34,10 +37,26 @@ struct Learn {
     command.number("--vocab-size", pieces.vocabulary_size, 1, tokenizer::Vocabulary::max_size,
                    "Tokens in all (sentencepiece)");
     command.number("--merges", merges, 1, tokenizer::Vocabulary::max_size, "Merges to learn (subword-nmt)");
-    command.texts("--reserve", "TOKEN", pieces.reserved, "A token that always stays whole, such as '<2de>'");
+    command.texts("--reserve", "TOKEN", pieces.reserved,
+                  "A token that always stays whole, as tags such as <2de> do by themselves");
+    command.number("--capitals", capitals, 0, 1,
+                   "Also learn the words in capitals, at this weight, for nmt-train --augment");
     command.number("--character-coverage", pieces.character_coverage, 0.5, 1, "Rarer characters are written as bytes");
     command.option("--memory", "SIZE", "Forget the rarest words beyond this", set_memory).shows_default("2G");
     command.threads(threads);
+  }
+
+  void reserve_tags(const tokenizer::WordCounts& words) {
+    std::vector<std::string> tags = tokenizer::find_language_tags(words, pieces.reserved);
+    if (tags.empty()) return;
+    pieces.reserved.insert(pieces.reserved.end(), tags.begin(), tags.end());
+    constexpr size_t most_shown = 8;
+    const std::string count = format_count(tags.size(), "language tag");
+    if (tags.size() > most_shown) {
+      tags.resize(most_shown);
+      tags.emplace_back("...");
+    }
+    note_later("keeping {} whole: {}", count, join_list(tags, " "));
   }
 
   void run() {
@@ -56,6 +75,8 @@ struct Learn {
     if (corpus.counted.counts.empty()) {
       fail("{} has no words; check the step that made it", is_standard_input(inputs[0]) ? "standard input" : inputs[0]);
     }
+    if (!codes) reserve_tags(corpus.counted);
+    if (capitals > 0) tokenizer::add_capitals(corpus.counted, capitals);
     const tokenizer::LearntTokenizer learnt = codes ? tokenizer::learn_codes(std::move(corpus.counted), merges)
                                                     : tokenizer::learn_sentencepiece(std::move(corpus.counted), pieces);
     output.write(learnt.bytes);

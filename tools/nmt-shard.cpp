@@ -15,11 +15,16 @@ void write(corpus::ShardJob& job) {
   if (job.inputs.size() > 2) fail_usage("give one file of pairs, or a source and a target file; join more with cat");
   if (!job.lexicon_name.empty()) job.lexicon = convert::load_lexicon(job.lexicon_name);
   const corpus::Manifest manifest = corpus::make_shards(job);
-  note("wrote {} to {}: {} + {} tokens, {:.3f}% unknown, a vocabulary of {}, {}", format_count(manifest.pairs, "pair"),
-       job.output, format_count(manifest.source.tokens), format_count(manifest.target.tokens),
-       corpus::unknown_percent(manifest), format_count(manifest.vocabulary_size), format_bytes(manifest.shard_bytes()));
-  if (corpus::unknown_percent(manifest) > 5)
-    warn("many tokens are unknown; check that {} belongs to this text", job.lexicon_name);
+  note("wrote {} to {}: {} + {} tokens, {:.3f}% unknown, {:.3f}% single bytes, a vocabulary of {}, {}",
+       format_count(manifest.pairs, "pair"), job.output, format_count(manifest.source.tokens),
+       format_count(manifest.target.tokens), corpus::unknown_percent(manifest), corpus::byte_percent(manifest),
+       format_count(manifest.vocabulary_size), format_bytes(manifest.shard_bytes()));
+  const std::string lexicon = job.lexicon ? job.lexicon_name : "the tokenizer";
+  if (corpus::unknown_percent(manifest) > 5) {
+    warn("many tokens are unknown; check that {} belongs to this text", lexicon);
+  } else if (const std::string misfit = corpus::tokenizer_misfit(manifest); !misfit.empty()) {
+    warn("{}; check that {} was made for these languages", misfit, lexicon);
+  }
 }
 
 int run(CommandLine& command) {

@@ -39,9 +39,10 @@ CheckpointHeader parse_checkpoint_header(const Fields& metadata) {
 // It has the oldest format that can describe it, so that as many releases as possible read it.
 Fields metadata_of(const CheckpointHeader& header, const tokenizer::Lexicon& lexicon, Storage type) {
   const bool is_plain = header.config.conventions == model::Conventions{} && !lexicon.is_imported();
-  Fields metadata{{format_version_field, type == Storage::int8 ? "3"
-                                         : is_plain            ? "1"
-                                                               : "2"},
+  Fields metadata{{format_version_field, header.state.contains(mixing_field) ? "4"
+                                         : type == Storage::int8             ? "3"
+                                         : is_plain                          ? "1"
+                                                                             : "2"},
                   {"nmt.update", field_text(header.update)}};
   add_fields(metadata, "nmt.model.", config_fields(header.config));
   add_fields(metadata, "nmt.settings.", header.settings);

@@ -1,22 +1,13 @@
 // The sentences of each update, which follow from the seed and the data position alone.
 #pragma once
 
+#include <memory>
+#include <string>
 #include <vector>
 
-#include "corpus/shard_folder.h"
+#include "corpus/pair_order.h"
 
 namespace nmt::corpus {
-
-struct WeightedFolder {
-  ShardFolder folder;
-  double repeats = 1;  // how often each pair is seen in an epoch; a fraction samples anew in each
-};
-
-// The next pair to be read. Moving there is a seek: it reads one window.
-struct DataPosition {
-  int64_t epoch = 0, window = 0, offset = 0;
-  bool operator==(const DataPosition&) const = default;
-};
 
 // The pairs of one update. Filling it again reuses its memory.
 struct Batch {
@@ -30,10 +21,17 @@ struct Batch {
   Batch() = default;
   Batch(Batch&&) = default;
   Batch& operator=(Batch&&) = default;
+
+  // To fill it: clear_pairs(), add() each pair, and then finish(), which makes `pairs`.
+  void clear_pairs();
+  void add(const PairView& pair);
+  void finish();
+
+ private:
+  std::vector<size_t> lengths_;
 };
 
-// An epoch permutes the blocks of all folders, and then shuffles the pairs within each window of blocks. So memory
-// does not grow with the corpus. A batch never spans two epochs.
+// Cuts the order of the pairs into batches. A batch never spans two epochs.
 class BatchStream {
  public:
   struct Options {
@@ -42,32 +40,21 @@ class BatchStream {
     bool shuffle = true;
     uint64_t seed = 1;
     size_t window_blocks = 64;
+    Mixing mixing = Mixing::blocks;
   };
 
-  BatchStream(std::vector<WeightedFolder> folders, const Options& options, const DataPosition& start = {});
+  BatchStream(const std::vector<WeightedFolder>& folders, const Options& options, const DataPosition& start = {});
 
   void next(Batch& batch);
 
  private:
-  struct BlockRef {
-    uint32_t folder, block;
-    float share;  // of its pairs that this epoch takes
-  };
+  // Moves on to the next pair that is short enough. Returns null if that has begun a new epoch.
+  const PairView* settle(int64_t& skipped);
 
-  void plan_epoch();
-  void load_window();
-  // Moves on to the next pair that is short enough. Returns false if that has begun a new epoch.
-  bool settle(int64_t& skipped);
-  double epochs_read() const;
-
-  std::vector<WeightedFolder> folders_;
   Options options_;
-  DataPosition position_;
-  std::vector<BlockRef> plan_;
-  std::vector<double> pairs_before_;  // each window of the plan, and then its end
-  std::vector<PairBlock> blocks_;
-  std::vector<PairView> window_;
-  std::vector<size_t> lengths_;  // of the sentences of the batch in the making
+  std::string first_path_;
+  bool sampled_;  // whether an epoch takes only a part of some folder
+  std::unique_ptr<PairOrder> order_;
 };
 
 }  // namespace nmt::corpus

@@ -31,12 +31,14 @@ uint64_t hash_at(const Json& object, const char* key) {
 
 SideCounts parse_side(const Json& side) {
   return {count_at(side, "tokens"), count_at(side, "text_bytes"), count_at(side, "unknown"),
-          static_cast<uint32_t>(count_at(side, "longest", max_block_tokens))};
+          static_cast<uint32_t>(count_at(side, "longest", max_block_tokens)),
+          side.contains("byte_tokens") ? std::optional(count_at(side, "byte_tokens")) : std::nullopt};
 }
 
 std::string side_json(const SideCounts& side) {
-  return fmt::format(R"({{"tokens": {}, "text_bytes": {}, "unknown": {}, "longest": {}}})", side.tokens,
-                     side.text_bytes, side.unknown, side.longest);
+  return fmt::format(R"({{"tokens": {}, "text_bytes": {}, "unknown": {}, "longest": {}{}}})", side.tokens,
+                     side.text_bytes, side.unknown, side.longest,
+                     side.byte_tokens ? fmt::format(R"(, "byte_tokens": {})", *side.byte_tokens) : "");
 }
 
 }  // namespace

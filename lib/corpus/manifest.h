@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,10 +10,11 @@
 namespace nmt::corpus {
 
 struct SideCounts {
-  uint64_t tokens = 0;      // without </s>
-  uint64_t text_bytes = 0;  // of the text that the tokens stand for
-  uint64_t unknown = 0;     // tokens that became <unk>
-  uint32_t longest = 0;     // tokens in the longest sentence
+  uint64_t tokens = 0;                  // without </s>
+  uint64_t text_bytes = 0;              // of the text that the tokens stand for
+  uint64_t unknown = 0;                 // tokens that became <unk>
+  uint32_t longest = 0;                 // tokens in the longest sentence
+  std::optional<uint64_t> byte_tokens;  // that each spell one byte of a character; older folders lack the count
 };
 
 struct ShardFileInfo {

@@ -28,13 +28,17 @@ void check_replaceable(const std::string& path) {
 }
 
 SideCounts count_side(const tokenizer::Lexicon& lexicon, const std::vector<uint64_t>& id_counts, SideCounts side) {
+  const bool has_bytes = lexicon.marking() == tokenizer::Marking::word_starts;
+  uint64_t bytes = side.byte_tokens.value_or(0);
   for (int32_t id = 0; id < static_cast<int32_t>(id_counts.size()); ++id) {
     if (id_counts[id] == 0) continue;
     if (id < tokenizer::Vocabulary::unk || id >= lexicon.vocabulary().size()) fail("shards cannot hold the id {}", id);
     side.tokens += id_counts[id];
     side.text_bytes += id_counts[id] * lexicon.text_bytes(id);
     if (id == tokenizer::Vocabulary::unk) side.unknown += id_counts[id];
+    if (has_bytes && tokenizer::byte_of_piece(lexicon.vocabulary().token(id))) bytes += id_counts[id];
   }
+  side.byte_tokens = bytes;
   return side;
 }
 

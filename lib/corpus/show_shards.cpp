@@ -29,9 +29,10 @@ void append_tokens(std::span<const int32_t> ids, const tokenizer::Vocabulary& vo
 }
 
 std::string side_row(std::string_view name, const SideCounts& side, uint64_t pairs) {
-  return fmt::format("{:<8}{:>16}{:>8.1f}{:>9}{:>12}{:>11}\n", name, format_count(side.tokens),
+  return fmt::format("{:<8}{:>16}{:>8.1f}{:>9}{:>12}{:>13}{:>11}\n", name, format_count(side.tokens),
                      static_cast<double>(side.tokens) / static_cast<double>(pairs), format_count(side.longest),
-                     format_count(side.unknown), format_bytes(side.text_bytes));
+                     format_count(side.unknown), side.byte_tokens ? format_count(*side.byte_tokens) : "-",
+                     format_bytes(side.text_bytes));
 }
 
 }  // namespace
@@ -59,6 +60,28 @@ double unknown_percent(const Manifest& manifest) {
   return 100 * static_cast<double>(manifest.source.unknown + manifest.target.unknown) / static_cast<double>(tokens);
 }
 
+double byte_percent(const Manifest& manifest) {
+  const uint64_t tokens = std::max<uint64_t>(manifest.source.tokens + manifest.target.tokens, 1);
+  const uint64_t bytes = manifest.source.byte_tokens.value_or(0) + manifest.target.byte_tokens.value_or(0);
+  return 100 * static_cast<double>(bytes) / static_cast<double>(tokens);
+}
+
+std::string tokenizer_misfit(const Manifest& manifest) {
+  // A tokenizer that is learnt on the text leaves well under 1%, and a small one for Chinese a few.
+  constexpr double most_byte_percent = 20, most_unknown_percent = 5;
+  for (const auto& [name, side] : {std::pair("source", manifest.source), {"target", manifest.target}}) {
+    const auto tokens = static_cast<double>(std::max<uint64_t>(side.tokens, 1));
+    const double bytes = 100 * static_cast<double>(side.byte_tokens.value_or(0)) / tokens,
+                 unknown = 100 * static_cast<double>(side.unknown) / tokens;
+    if (unknown > most_unknown_percent) return fmt::format("{:.0f}% of the {} tokens are unknown", unknown, name);
+    if (bytes > most_byte_percent) {
+      return fmt::format("{:.0f}% of the {} tokens are single bytes, at {:.0f} tokens a sentence", bytes, name,
+                         tokens / static_cast<double>(manifest.pairs));
+    }
+  }
+  return "";
+}
+
 std::string describe_shards(const ShardFolder& folder) {
   const Manifest& manifest = folder.manifest();
   const tokenizer::Lexicon& lexicon = folder.lexicon();
@@ -72,7 +95,8 @@ std::string describe_shards(const ShardFolder& folder) {
          fmt::format("stored      {} in {} and {}, {:.1f} bits a token\n\n", format_bytes(manifest.shard_bytes()),
                      format_count(manifest.files.size(), "file"), format_count(folder.block_count(), "block"),
                      8 * static_cast<double>(manifest.shard_bytes()) / static_cast<double>(tokens)) +
-         fmt::format("{:<8}{:>16}{:>8}{:>9}{:>12}{:>11}\n", "side", "tokens", "mean", "longest", "unknown", "text") +
+         fmt::format("{:<8}{:>16}{:>8}{:>9}{:>12}{:>13}{:>11}\n", "side", "tokens", "mean", "longest", "unknown",
+                     "byte tokens", "text") +
          side_row("source", manifest.source, manifest.pairs) + side_row("target", manifest.target, manifest.pairs);
 }
 

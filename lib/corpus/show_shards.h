@@ -16,6 +16,9 @@ void verify_shards(const ShardFolder& folder, int threads);
 
 // The share of tokens that are <unk>, in percent.
 double unknown_percent(const Manifest& manifest);
+double byte_percent(const Manifest& manifest);
+// The sign that the tokenizer was made for other languages than these, as a clause. Empty if there is none.
+std::string tokenizer_misfit(const Manifest& manifest);
 
 std::string describe_shards(const ShardFolder& folder);
 

@@ -4,6 +4,8 @@
 #include "text/string_table.h"
 #include "text/unicode.h"
 #include "tokenizer/dictionary.h"
+#include "tokenizer/language_tag.h"
+#include "tokenizer/lexicon.h"
 
 namespace nmt::tokenizer {
 namespace {
@@ -72,6 +74,16 @@ class CodesTokenizer : public Tokenizer {
       }
       out.push_back(separator);
     });
+  }
+
+  void merge_again(std::span<const std::string_view> pieces, Workspace& workspace, Buffer& out) const override {
+    std::string word;
+    for (const std::string_view piece : pieces.first(pieces.size() - 1))
+      word += piece.substr(0, piece.size() - continuation.size());
+    word += pieces.back();
+    const bool is_tag = pieces.size() == 1 && (is_added_token(word) || language_tag_at(word) == word);
+    is_tag ? out.append(word) : segment_word(word, workspace, out);
+    out.push_back(' ');
   }
 
   void join(std::string_view pieces, Buffer& out) const override {

@@ -58,6 +58,10 @@ class ImportedTokenizer : public Tokenizer {
     });
   }
 
+  void merge_again(std::span<const std::string_view> word, Workspace& workspace, Buffer& out) const override {
+    model_for(workspace.options.side).merge_again(word, workspace, out);
+  }
+
   void join(std::string_view pieces, Buffer& out) const override {
     for (const std::string& prefix : prefixes_) {
       if (pieces.starts_with(prefix)) pieces.remove_prefix(prefix.size());

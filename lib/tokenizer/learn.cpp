@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "text/unicode.h"
 #include "tokenizer/codes_tokenizer.h"
+#include "tokenizer/language_tag.h"
 #include "tokenizer/merge_learner.h"
 #include "tokenizer/reserved_tokens.h"
 #include "tokenizer/sentencepiece_file.h"
@@ -120,6 +121,18 @@ void add_words(const WordCounts& parts, const std::vector<char32_t>& characters,
 }
 
 }  // namespace
+
+std::vector<std::string> find_language_tags(const WordCounts& words, const std::vector<std::string>& reserved) {
+  text::StringTable known;
+  for (const std::string& token : reserved) known.add(token);
+  std::vector<std::string> tags;
+  for (int32_t id = 0; id < words.words.size(); ++id) {
+    const std::string_view tag = language_tag_at(words.words[id]);
+    const int32_t next = known.size();
+    if (!tag.empty() && known.add(tag) == next) tags.emplace_back(tag);
+  }
+  return tags;
+}
 
 void check_piece_options(const PieceOptions& options) {
   text::StringTable seen;

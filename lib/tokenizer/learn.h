@@ -21,6 +21,9 @@ struct PieceOptions {
   double character_coverage = 0.9999;  // the rarest characters beyond this share are written as bytes
 };
 
+// The tags such as <2de> that begin a word and that `reserved` lacks, in the order of their arrival.
+std::vector<std::string> find_language_tags(const WordCounts& words, const std::vector<std::string>& reserved);
+
 // Throws UsageError.
 void check_piece_options(const PieceOptions& options);
 

@@ -82,6 +82,21 @@ class PieceTokenizer : public Tokenizer {
     }
   }
 
+  // It takes several words too. Bytes and reserved tokens stay as they are.
+  void merge_again(std::span<const std::string_view> pieces, Workspace& workspace, Buffer& out) const override {
+    const auto finish_word = [&] {
+      if (!workspace.word.empty()) merge_word(workspace, SIZE_MAX, out);
+      workspace.word.clear();
+    };
+    workspace.word.clear();
+    for (const std::string_view piece : pieces) {
+      const bool normal = normal_id(piece) != unknown_symbol;
+      if (!normal || piece.starts_with(word_start)) finish_word();
+      normal ? workspace.word.append(piece) : append_piece(piece, out);
+    }
+    finish_word();
+  }
+
  protected:
   static constexpr int32_t unknown_symbol = text::StringTable::absent, reserved_symbol = -2;
 
@@ -273,7 +288,8 @@ class LibraryTokenizer : public PieceTokenizer {
       check(processor_.Encode(field, &pieces));
       const size_t start = out.size();
       if (workspace.options.dropout > 0) {
-        merge_again(pieces, workspace, out);
+        // The library's own dropout cannot be seeded for each line, so its pieces serve only as the normalised text.
+        merge_again(std::vector<std::string_view>(pieces.begin(), pieces.end()), workspace, out);
       } else {
         for (const std::string& piece : pieces) append_piece(piece, out);
       }
@@ -297,21 +313,6 @@ class LibraryTokenizer : public PieceTokenizer {
  private:
   void check(const sentencepiece::util::Status& status) const {
     if (!status.ok()) fail("SentencePiece cannot use {} ({}); copy or learn it again", name_, status.ToString());
-  }
-
-  // The library's own dropout cannot be seeded for each line, so its pieces serve only as the normalised text.
-  void merge_again(const std::vector<std::string>& pieces, Workspace& workspace, Buffer& out) const {
-    const auto finish_word = [&] {
-      merge_word(workspace, SIZE_MAX, out);
-      workspace.word.clear();
-    };
-    workspace.word.clear();
-    for (const std::string& piece : pieces) {
-      const bool normal = normal_id(piece) != unknown_symbol;
-      if (!normal || piece.starts_with(word_start)) finish_word();
-      normal ? workspace.word.append(piece) : append_piece(piece, out);
-    }
-    finish_word();
   }
 
   std::string name_;

@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "base/stages.h"
 #include "text/block_reader.h"
+#include "tokenizer/language_tag.h"
 #include "tokenizer/segmentation.h"
 
 namespace nmt::tokenizer {
@@ -34,6 +35,14 @@ Marking marking_of(const text::TextBlock& block) {
   return signs.marking();
 }
 
+void warn_of_cut_tag(const Tokenizer& tokenizer, std::string_view lines, std::string_view pieces) {
+  const std::string_view tag = language_tag_at(lines);
+  if (tag.empty() || pieces.substr(0, pieces.find('\n')).find(tag) != std::string_view::npos) return;
+  if (tokenizer.marking() == Marking::continuations)
+    return warn("the tag {} is cut into subwords; keep it whole with --reserve '{}'", tag, tag);
+  warn("the tag {} is cut into subwords, as the tokenizer lacks it; learn one on the tagged text", tag);
+}
+
 }  // namespace
 
 uint64_t segment_file(const Tokenizer& tokenizer, const SegmentOptions& options, const std::string& path,
@@ -49,6 +58,7 @@ uint64_t segment_file(const Tokenizer& tokenizer, const SegmentOptions& options,
     }
     if (!workspaces[worker]) workspaces[worker].emplace(options, WordCache::default_sets);
     tokenizer.segment(block.text.view(), block.first_line, *workspaces[worker], out);
+    if (block.first_line == 1) warn_of_cut_tag(tokenizer, block.text.view(), out.view());
   });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -60,6 +61,8 @@ class Tokenizer {
 
   // Appends the pieces of whole lines, which are valid and padded. Each tab-separated field is a text of its own.
   virtual void segment(std::string_view lines, uint64_t first_line, Workspace& workspace, Buffer& out) const = 0;
+  // Appends, each with a space after it, the pieces that the workspace's dropout gives for the text of a word's pieces.
+  virtual void merge_again(std::span<const std::string_view> word, Workspace& workspace, Buffer& out) const = 0;
   // Appends the text of one field's pieces: valid UTF-8 with no tab or LF.
   virtual void join(std::string_view pieces, Buffer& out) const = 0;
   // Appends, each with a space after it, smaller pieces that `known` has as far as that is possible.

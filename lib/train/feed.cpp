@@ -1,11 +1,23 @@
 #include "train/feed.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "base/machine.h"
 #include "train/monitor/gradient_noise.h"
 #include "train/update/schedule.h"
 
 namespace nmt::train {
+namespace {
+
+// Every rank transforms the whole update, as it needs all the lengths and ids to find its share without asking. So the
+// work grows with the ranks. A thread that is ahead sleeps.
+int feed_threads(const Settings& settings, int ranks) {
+  constexpr int ranks_a_thread = 2, most = 16;
+  return transform_options(settings).any() ? std::min({1 + ranks / ranks_a_thread, available_cores(), most}) : 1;
+}
+
+}  // namespace
 
 Feed::Feed(comm::Cluster& cluster, const RunSetup& setup, const device::DeviceTraits& traits, Monitor& monitor)
     : cluster_(cluster),
@@ -17,8 +29,11 @@ Feed::Feed(comm::Cluster& cluster, const RunSetup& setup, const device::DeviceTr
       cost_(pair_cost(setup.model)),
       balancer_(cluster.size()),
       planned_(state_.progress) {
-  cluster.together(
-      [&] { stream_.emplace(setup.data.folders, stream_options(settings_), state_.position).next(upcoming_); });
+  cluster.together([&] {
+    stream_.emplace(setup.data.folders, setup.lexicon, stream_options(settings_, state_.mixing),
+                    transform_options(settings_), state_.position, feed_threads(settings_, cluster.size()));
+    stream_.value().next(upcoming_);
+  });
 }
 
 void Feed::read_ahead() {

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "corpus/read_ahead.h"
 #include "train/monitor/monitor.h"
 #include "train/update/balancer.h"
 
@@ -37,7 +38,7 @@ class Feed {
   double epoch_updates_;
   corpus::PairCost cost_;
   Balancer balancer_;
-  std::optional<corpus::BatchStream> stream_;
+  std::optional<corpus::ReadAhead> stream_;
   corpus::Batch batch_, upcoming_;
   Progress planned_;
   Round round_;  // in the making

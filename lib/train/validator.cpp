@@ -42,7 +42,7 @@ Validator::Validator(comm::Cluster& cluster, RunSetup& setup, Replica& replica, 
     totals_ = replica.device().buffer(DType::f32, 1, 2);
     if (setup.data.valid.empty()) return;
     for (const ValidationSet& set : setup.data.valid) bleu_tokens_.push_back(bleu_tokens_for(set, setup.lexicon));
-    corpus::BatchStream::Options options = stream_options(*setup.settings);
+    corpus::BatchStream::Options options = stream_options(*setup.settings, setup.state.mixing);
     options.batch_tokens = plan_.training_sample_tokens({.loss_tokens = INT64_MAX});
     corpus::BatchStream(setup.data.folders, options).next(training_sample_);
   });

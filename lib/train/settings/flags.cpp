@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/fields.h"
 #include "train/settings/readers.h"
 
 namespace nmt::train {
@@ -86,6 +87,18 @@ void add_recipe(FlagTable& t) {
         "The share of each target that is spread over the vocabulary");
 }
 
+// These have no default text, so that a run without them has the settings that older releases know.
+void add_transforms(FlagTable& t) {
+  const auto augment = [](const std::string& text) { return corpus::AugmentRates::parse(split_list(text)); };
+  t.heading = "Transforms of the training pairs";
+  t.add("augment", run, &S::augment, Reader<corpus::AugmentRates>{"NAME[:RATE]", augment, Flag::Form::list}, "",
+        "all, or capitals, title, punctuation, typos, words or copy; may be repeated");
+  t.add("bpe-dropout", run, &S::bpe_dropout, number(0, 1, "P"), "",
+        "Cut words anew in each epoch, leaving out each merge with this chance");
+  t.add("both-directions", run, &S::both_directions, number(0, 1e9, "EPOCHS"), "",
+        "Swap source and target in half of the pairs, for this many epochs at the start");
+}
+
 void add_limits(FlagTable& t) {
   t.heading = "Limits and saving (a SPAN is 1000 updates, 30m or 1epoch)";
   t.add("max-updates", run, &S::max_updates, integer(1, 1e12), "", "End the run after this many updates");
@@ -136,7 +149,7 @@ void add_machines(FlagTable& t) {
 const std::vector<Flag>& all_flags() {
   static const std::vector<Flag> flags = [] {
     FlagTable table;
-    for (const auto add : {add_files, add_model, add_recipe, add_limits, add_machines}) add(table);
+    for (const auto add : {add_files, add_model, add_recipe, add_transforms, add_limits, add_machines}) add(table);
     return table.flags;
   }();
   return flags;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "checkpoint/checkpoint.h"
+#include "corpus/augmentations.h"
 #include "device/device.h"
 #include "model/config.h"
 #include "train/settings/progress.h"
@@ -54,6 +55,8 @@ struct Settings {
   uint64_t seed = 0;
   int64_t batch_tokens = 0;
   bool no_shuffle = false;
+  corpus::AugmentRates augment;
+  double bpe_dropout = 0, both_directions = 0;
   OptimizerKind optimizer = OptimizerKind::adamw;
   double lr = 0;
   bool scale_lr = false;

@@ -55,12 +55,15 @@ RunSetup complete(SettingSet settings, TrainingData data, std::optional<Checkpoi
   if (settings->valid.empty() && (settings->patience > 0 || settings->valid_metric == checkpoint::Metric::bleu))
     fail_usage("--patience and --valid-metric need validation shards; give --valid DIR");
   const tokenizer::Lexicon lexicon = choose_lexicon(*settings, origin, data);
+  data.check_fit(*settings, lexicon);
   data.add_validation(*settings);
   const std::string valid_fingerprint = data.valid.empty() ? "" : data.valid.front().fingerprint;
   if (!state.valid_fingerprint.empty() && valid_fingerprint != state.valid_fingerprint)
     fail("the first --valid is not the one that this run's scores come from; restore it, and give the new one second");
   state.valid_fingerprint = valid_fingerprint;
   state.data_fingerprint = data.fingerprint;
+  if (state.update() == 0) state.mixing = mixing_for(*settings);
+  state.transformed = transform_options(*settings).any();
   return {.settings = std::move(settings),
           .model = model,
           .data = std::move(data),

@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "base/machine.h"
+#include "base/message.h"
+#include "corpus/show_shards.h"
 
 namespace nmt::train {
 namespace {
@@ -53,12 +55,39 @@ void TrainingData::check_vocabulary(const tokenizer::Lexicon& lexicon, const std
   check_same_vocabulary(folders.front().folder, lexicon, owner);
 }
 
+void TrainingData::check_fit(const Settings& settings, const tokenizer::Lexicon& lexicon) const {
+  corpus::check_transforms(transform_options(settings), folders, lexicon);
+  for (const corpus::WeightedFolder& one : folders) {
+    if (const std::string misfit = corpus::tokenizer_misfit(one.folder.manifest()); !misfit.empty()) {
+      note_later("warning: in {}, {}; use a tokenizer or a pretrained model that was made for these languages",
+                 one.folder.path(), misfit);
+    }
+  }
+}
+
 double TrainingData::epoch_updates(const Settings& settings) const {
   return std::ceil(size.target_tokens / static_cast<double>(settings.batch_tokens));
 }
 
-corpus::BatchStream::Options stream_options(const Settings& settings) {
-  return {settings.batch_tokens, settings.max_length, !settings.no_shuffle, settings.seed};
+// --no-shuffle reads one folder after the other.
+corpus::Mixing mixing_for(const Settings& settings) {
+  return settings.data.size() > 1 && !settings.no_shuffle ? corpus::Mixing::shares : corpus::Mixing::blocks;
+}
+
+corpus::BatchStream::Options stream_options(const Settings& settings, corpus::Mixing mixing) {
+  return {.batch_tokens = settings.batch_tokens,
+          .max_length = settings.max_length,
+          .shuffle = !settings.no_shuffle,
+          .seed = settings.seed,
+          .mixing = mixing};
+}
+
+corpus::TransformOptions transform_options(const Settings& settings) {
+  return {.augment = settings.augment,
+          .both_directions = settings.both_directions,
+          .bpe_dropout = settings.bpe_dropout,
+          .seed = settings.seed,
+          .max_length = settings.max_length};
 }
 
 }  // namespace nmt::train

@@ -1,7 +1,7 @@
 // The shards of a run: opening them, and checking that they go together.
 #pragma once
 
-#include "corpus/batch_stream.h"
+#include "corpus/transform.h"
 #include "train/settings/choices.h"
 
 namespace nmt::train {
@@ -20,6 +20,8 @@ struct TrainingData {
   const tokenizer::Vocabulary& vocabulary() const { return folders.front().folder.lexicon().vocabulary(); }
   // Fails unless that is the vocabulary of `lexicon`, which belongs to the file `owner`.
   void check_vocabulary(const tokenizer::Lexicon& lexicon, const std::string& owner) const;
+  // Fails if a transform cannot work, and warns of folders that the tokenizer does not suit.
+  void check_fit(const Settings& settings, const tokenizer::Lexicon& lexicon) const;
   double epoch_updates(const Settings& settings) const;
 
   std::vector<corpus::WeightedFolder> folders;
@@ -28,6 +30,9 @@ struct TrainingData {
   std::vector<ValidationSet> valid;
 };
 
-corpus::BatchStream::Options stream_options(const Settings& settings);
+// For a run that begins now. It keeps this when it is resumed.
+corpus::Mixing mixing_for(const Settings& settings);
+corpus::BatchStream::Options stream_options(const Settings& settings, corpus::Mixing mixing);
+corpus::TransformOptions transform_options(const Settings& settings);
 
 }  // namespace nmt::train

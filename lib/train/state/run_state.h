@@ -26,6 +26,8 @@ struct Assessment {
 struct RunState {
   Progress progress;
   corpus::DataPosition position;
+  corpus::Mixing mixing = corpus::Mixing::blocks;
+  bool transformed = false;  // whether the settings have a transform; it is not read back
   int64_t tokens = 0, skipped_pairs = 0, skipped_updates = 0;
   device::StepState step;
   bool loss_scaled = false;  // whether step.loss_scale is in use
