@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/message.h"
 #include "base/overwrite.h"
+#include "text/charset.h"
 #include "text/clean.h"
 
 namespace nmt {
@@ -24,10 +25,14 @@ Command::Setter two_of(std::vector<std::string>& values) {
 
 void declare_input(Command& command, text::RecordOptions& input) {
   const auto set_delimiter = [&input](const std::string& text) {
-    if (text != "tab" && (text.size() != 1 || text == "\"" || text == "\n" || (text[0] & 0x80) != 0)) {
-      fail_usage("give one ASCII character, or tab");
+    if (text != "tab" && text != "|||" && (text.size() != 1 || text == "\"" || text == "\n" || (text[0] & 0x80) != 0)) {
+      fail_usage("give one ASCII character, tab, or '|||'");
     }
-    input.delimiter = text == "tab" ? '\t' : text[0];
+    input.delimiter = text == "tab" ? "\t" : text;
+  };
+  const auto set_encoding = [&input](const std::string& name) {
+    if (!text::Charset::is_known(name)) fail_usage("iconv does not know '{}'; iconv -l lists the names", name);
+    input.encoding = name == "utf-8" || name == "utf8" ? "UTF-8" : name;
   };
   const auto set_tags = [&input](const std::string& text) {
     check_choice(text, {"strip", "keep"});
@@ -35,14 +40,19 @@ void declare_input(Command& command, text::RecordOptions& input) {
   };
   command.heading("Input");
   command.flag("--mono", input.mono, "One language: a sentence a line, in and out");
-  command.choice("--format", input.format, {"auto", "tsv", "csv", "tmx", "po"}, "Of a single file");
+  command.choice("--format", input.format,
+                 "Of a single file; text takes the lines of two files, or of --mono, as they are");
+  command.option("--encoding", "NAME", "Of the input, as iconv names it; by default UTF-8", set_encoding);
   command.option("--columns", "A,B", "A table's source and target, by number or by name", two_of(input.columns));
-  command.option("--langs", "SRC,TGT", "The languages to take from TMX, or from a table's header",
+  command.option("--langs", "SRC,TGT", "The languages to take from XML, a table's header or a zip",
                  two_of(input.languages));
   command.choice("--header", input.header, {"auto", "yes", "no"}, "Whether a table's first row names its columns");
   command.choice("--quotes", input.quotes, {"auto", "yes", "no"}, "Whether a table's cells may be in quotes");
-  command.option("--delimiter", "CHAR", "Between a table's cells; by default a tab, comma or semicolon", set_delimiter);
-  command.option("--tags", "strip|keep", "The formatting codes inside TMX text", set_tags).shows_default("strip");
+  command.option("--delimiter", "CHAR", "Between a table's cells; by default a tab, |||, comma or semicolon",
+                 set_delimiter);
+  command.text("--sheet", "NAME", input.sheet, "Of a workbook, by name or by number");
+  command.option("--tags", "strip|keep", "The tags and placeholders inside TMX and XLIFF text", set_tags)
+      .shows_default("strip");
 }
 
 void declare_rules(Command& command, text::CleanOptions& options) {
@@ -51,6 +61,8 @@ void declare_rules(Command& command, text::CleanOptions& options) {
   command.number("--max-words", options.max_words, 1, 1e9, "Drop a pair with a longer side");
   command.number("--max-ratio", options.max_ratio, 1, 1e9, "Drop a pair whose sides differ more in length");
   command.number("--max-word-chars", options.max_word_characters, 1, 1e9, "Drop a pair with a longer word");
+  command.flag("--unescape", options.unescape, "Turn &apos;, &#91; and the like into their characters");
+  command.flag("--drop-damaged", options.drop_damaged, "Drop a pair that is garbled, a spreadsheet's error, or a copy");
   command.flag("--dedup", options.dedup, "Drop the repeats of a pair");
   command.texts("--exclude", "FILE", options.exclude, "Drop a pair if either side is in this text, or these pairs");
 }
@@ -58,13 +70,14 @@ void declare_rules(Command& command, text::CleanOptions& options) {
 void report(const text::CleanSummary& summary, const text::CleanOptions& options, const text::RecordReader& reader) {
   for (const std::string& assumption : reader.assumptions()) print_message(assumption);
   if (summary.count(text::Drop::encoding) > 0) {
-    warn("{} line {} is the first that is not valid UTF-8; to keep such lines, {}", summary.invalid_file,
-         summary.first_line(text::Drop::encoding), text::iconv_advice());
+    warn("{} line {} is the first that is not valid {}; to keep such lines, {}", summary.invalid_file,
+         summary.first_line(text::Drop::encoding), options.encoding, text::iconv_advice());
   }
   if (summary.count(text::Drop::columns) > 0) {
     warn("{} line {} is the first with a stray or missing delimiter; --dropped FILE lists them all", reader.name(0),
          summary.first_line(text::Drop::columns));
   }
+  for (const std::string& line : text::describe_damage(summary, options)) print_message(line);
   const std::string drops = text::describe_drops(summary, options);
   note("kept {} of {}{}{}", format_count(summary.count(text::Drop::none)),
        format_count(summary.total(), options.mono ? "line" : "pair"), drops.empty() ? "" : "; dropped ", drops);
@@ -75,8 +88,9 @@ int run(CommandLine& command) {
   std::string output_path, dropped_path;
   text::RecordOptions input;
   text::CleanOptions options;
-  command.texts("FILE", "FILE", paths,
-                "A source and a target file, or one TSV, CSV, TMX or PO file; standard input by default");
+  command.texts(
+      "FILE", "FILE", paths,
+      "A source and a target file, or one table, JSON Lines, .xlsx, TMX, XLIFF or PO file; by default standard input");
   command.text("-o,--output", "FILE", output_path, "Write here, whole or not at all, in place of standard output");
   command.text("--dropped", "FILE", dropped_path, "List each dropped pair here, with its reason and line");
   command.threads(options.threads);
@@ -85,6 +99,8 @@ int run(CommandLine& command) {
   command.parse();
   if (options.min_words > options.max_words) fail_usage("--min-words is over --max-words; lower it");
   options.mono = input.mono;
+  options.keep_tags = input.keep_tags;
+  if (!input.encoding.empty()) options.encoding = input.encoding;
 
   if (paths.empty()) paths = {"-"};
   const Destination kept_to{"-o", output_path}, dropped_to{"--dropped", dropped_path};
@@ -103,7 +119,8 @@ int run(CommandLine& command) {
   if (!dropped_path.empty()) dropped.emplace(dropped_path, without_reader);
   const text::CleanSummary summary = text::clean(*reader, options, output, dropped ? &*dropped : nullptr);
   if (summary.total() == 0) fail("{} has no text; check the step that made it", reader->name(0));
-  if (!reader->is_plain()) refuse_overwriting(kept_to, paths);
+  const bool is_in_zip = reader->name(0).starts_with(paths[0] + ":");
+  if (!reader->is_plain() || is_in_zip) refuse_overwriting(kept_to, paths);
   if (dropped) dropped->commit();  // It is most wanted when nothing is kept.
   if (summary.count(text::Drop::none) == 0) {
     fail("nothing of {} was kept: {}; check the input, or relax the rule", reader->name(0),

@@ -122,8 +122,8 @@ int run(CommandLine& command) {
   for (score::Document& other : others) all.push_back(&other);
   const std::vector<score::Document*> scored = all;
   score::Document terms, sources;
-  if (!terms_path.empty()) all.push_back(&(terms = score::read_document(terms_path)));
-  if (!source_path.empty()) all.push_back(&(sources = score::read_document(source_path)));
+  if (!terms_path.empty()) all.push_back(&(terms = score::read_document(terms_path, score::Content::terms)));
+  if (!source_path.empty()) all.push_back(&(sources = score::read_document(source_path, score::Content::source)));
   score::align_documents(all);
   options.tokens = tokenizer == "auto" ? score::suitable_tokens(references.front().lines)
                                        : value_named<score::ScoreTokens>(tokenizer).value();

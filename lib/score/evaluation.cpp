@@ -9,8 +9,6 @@
 #include "base/random.h"
 #include "base/stages.h"
 #include "base/version.h"
-#include "text/aligned_reader.h"
-#include "text/line_reader.h"
 #include "text/unicode.h"
 
 namespace nmt::score {
@@ -32,34 +30,6 @@ Difference judge_difference(std::vector<double> differences, double seen) {
 }
 
 }  // namespace
-
-Document read_document(const std::string& path) {
-  text::LineReader reader(path);
-  Document document{reader.name()};
-  uint64_t bytes = 0;
-  for (std::string_view line; reader.next(line);) {
-    bytes += line.size() + sizeof(ScoreStats);
-    if (bytes > 1000000000) fail("{} needs more than the limit of 1 GB to score; score a sample of it", reader.name());
-    document.lines.emplace_back(line);
-  }
-  if (document.lines.empty()) fail("{} is empty; check the step that made it", document.name);
-  return document;
-}
-
-void align_documents(const std::vector<Document*>& documents) {
-  const Document* shortest = documents[0];
-  for (const Document* document : documents) {
-    if (document->lines.size() < shortest->lines.size()) shortest = document;
-  }
-  const size_t count = shortest->lines.size();
-  for (Document* document : documents) {
-    for (size_t line = count; line < document->lines.size(); ++line) {
-      if (!text::is_blank(document->lines[line]))
-        text::fail_unaligned(shortest->name, count, document->name, document->lines.size());
-    }
-    document->lines.resize(count);
-  }
-}
 
 void warn_if_processed(const Document& document, const TokenOptions& options) {
   size_t segmented = 0, tokenised = 0, decomposed = 0;

@@ -7,18 +7,10 @@
 
 #include "score/bleu.h"
 #include "score/chrf.h"
+#include "score/document.h"
 
 namespace nmt::score {
 
-struct Document {
-  std::string name;
-  std::vector<std::string> lines;
-};
-
-// "" or "-" is standard input. Refuses more than 1 GB.
-Document read_document(const std::string& path);
-// Gives all the same number of lines by dropping surplus blank ones at the end, and refuses any other difference.
-void align_documents(const std::vector<Document*>& documents);
 // Warns if the text is segmented or tokenised, so that its score cannot be compared with others'.
 void warn_if_processed(const Document& document, const TokenOptions& options);
 

@@ -24,9 +24,10 @@ void fail_unaligned(const std::string& name, uint64_t lines, const std::string& 
        format_count(other_lines));
 }
 
-AlignedReader::AlignedReader(const std::string& source_path, const std::string& target_path, BlockLimits limits)
-    : source_(source_path, limits), target_(target_path, limits) {
-  if (is_standard_input(source_path) && is_standard_input(target_path)) {
+AlignedReader::AlignedReader(const InputSource& source, const InputSource& target, BlockLimits limits,
+                             const std::string& encoding)
+    : source_(source, limits, encoding), target_(target, limits, encoding) {
+  if (is_standard_input(source.path) && is_standard_input(target.path)) {
     fail_usage("only one of the two files can be standard input");
   }
 }
@@ -42,11 +43,11 @@ bool AlignedReader::next(TextBlock& source, TextBlock& target) {
   return false;
 }
 
-void check_alignment(const std::string& source_path, const std::string& target_path) {
-  if (!is_regular_file(source_path) || !is_regular_file(target_path)) return;
-  AlignedReader reader(source_path, target_path);
+void check_alignment(const InputSource& source, const InputSource& target, const std::string& encoding) {
+  if (!source.zip && !(is_regular_file(source.path) && is_regular_file(target.path))) return;
+  AlignedReader reader(source, target, {}, encoding);
   reader.source().show_progress();
-  for (TextBlock source, target; reader.next(source, target);) {
+  for (TextBlock sources, targets; reader.next(sources, targets);) {
   }
 }
 

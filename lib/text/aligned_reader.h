@@ -12,7 +12,8 @@ namespace nmt::text {
 
 class AlignedReader {
  public:
-  AlignedReader(const std::string& source_path, const std::string& target_path, BlockLimits limits = {});
+  AlignedReader(const InputSource& source, const InputSource& target, BlockLimits limits = {},
+                const std::string& encoding = "");
 
   BlockReader& source() { return source_; }
   BlockReader& target() { return target_; }
@@ -25,6 +26,6 @@ class AlignedReader {
 };
 
 // Refuses unequal line counts before any output has gone down a pipe, if both files can be read twice.
-void check_alignment(const std::string& source_path, const std::string& target_path);
+void check_alignment(const InputSource& source, const InputSource& target, const std::string& encoding = "");
 
 }  // namespace nmt::text

@@ -31,10 +31,12 @@ void check_not_cr_lines(const std::string& name, std::string_view line) {
 
 }  // namespace
 
-std::string iconv_advice() { return "convert it, for example with iconv -f WINDOWS-1252 -t UTF-8"; }
+std::string iconv_advice() {
+  return "name its encoding with nmt-clean --encoding NAME, or convert it with iconv -f NAME -t UTF-8";
+}
 
 void fail_invalid_utf8(const std::string& name, uint64_t line) {
-  fail("{} line {} is not valid UTF-8; {}, or let nmt-clean drop a few such lines", name, line, iconv_advice());
+  fail("{} line {} is not valid UTF-8; {}. A few such lines are dropped by nmt-clean", name, line, iconv_advice());
 }
 
 void TextBlock::strip_marks() {

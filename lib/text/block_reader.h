@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@ namespace nmt::text {
 
 constexpr size_t max_line_bytes = 4 << 20;
 
-// Reports the line, with the iconv command that cures it.
+// Reports the line, with the cure.
 [[noreturn]] void fail_invalid_utf8(const std::string& name, uint64_t line);
 std::string iconv_advice();
 
@@ -36,11 +37,13 @@ struct BlockLimits {
 
 class BlockReader {
  public:
-  // "" or "-" is standard input.
-  explicit BlockReader(const std::string& path, BlockLimits limits = {}) : input_(path), limits_(limits) {}
+  // See TextInput for the encoding.
+  explicit BlockReader(const InputSource& source, BlockLimits limits = {}, const std::string& encoding = "")
+      : input_(source, encoding), limits_(limits) {}
 
   const std::string& name() const { return input_.name(); }
-  bool is_utf16() const { return input_.is_utf16(); }
+  const std::string& encoding() const { return input_.encoding(); }
+  std::shared_ptr<const Zip> zip() { return input_.zip(); }
   void show_progress() { input_.show_progress(); }
   uint64_t lines_taken() const { return lines_taken_; }
 

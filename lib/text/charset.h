@@ -1,43 +1,35 @@
-// Converts to UTF-8 from an older encoding that a file declares.
+// Converts to UTF-8 from any encoding that iconv knows.
 #pragma once
 
 #include <iconv.h>
 
-#include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
+#include "base/buffer.h"
+
 namespace nmt::text {
 
+// What cannot be converted becomes a byte that is invalid in UTF-8.
 class Charset {
  public:
-  explicit Charset(const std::string& name) : converter_(iconv_open("UTF-8", name.c_str())) {}
-  Charset(const Charset&) = delete;
-  Charset& operator=(const Charset&) = delete;
-  ~Charset() {
-    if (known()) iconv_close(converter_);
-  }
+  static bool is_known(const std::string& name);
 
-  bool known() const { return reinterpret_cast<intptr_t>(converter_) != -1; }
+  explicit Charset(const std::string& name);
 
-  // What cannot be converted becomes a byte that is invalid in UTF-8.
-  std::string to_utf8(std::string_view text) const {
-    std::string input(text), output(4 * text.size() + 4, '\0');
-    char *from = input.data(), *to = output.data();
-    size_t left = input.size(), room = output.size();
-    while (iconv(converter_, &from, &left, &to, &room) == static_cast<size_t>(-1) && left > 0 && room > 0) {
-      *to++ = '\xFF';
-      --room;
-      ++from;
-      --left;
-    }
-    iconv(converter_, nullptr, nullptr, &to, &room);  // Some encodings hold a letter back for a mark that may follow.
-    output.resize(output.size() - room);
-    return output;
-  }
+  // As iconv has it.
+  const std::string& name() const { return name_; }
+  // Appends a part of a text, and returns the bytes used: all but an unfinished character.
+  size_t convert(std::string_view bytes, Buffer& into, bool is_last) const;
+  std::string to_utf8(std::string_view text) const;
 
  private:
-  iconv_t converter_;
+  std::string name_;
+  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
 };
+
+// Null for none, and for any UTF: a file that could be read as far as its declaration is UTF-8 by now.
+std::unique_ptr<Charset> declared_charset(const std::string& declared, const std::string& file_name);
 
 }  // namespace nmt::text

@@ -6,51 +6,35 @@
 #include "base/hash.h"
 #include "base/stages.h"
 #include "base/units.h"
+#include "text/exclusions.h"
 #include "text/hash_set.h"
-#include "text/scan.h"
+#include "text/outline.h"
 #include "text/sentence.h"
-#include "text/unicode.h"
+#include "text/words.h"
 
 namespace nmt::text {
 namespace {
 
 // As --dropped spells them, by Drop.
 constexpr std::array<std::string_view, drop_count> drop_names{
-    "",          "header",   "columns",   "language", "fuzzy",    "encoding", "empty",
-    "too-short", "too-long", "long-word", "ratio",    "excluded", "duplicate"};
+    "",          "header",    "columns",  "language",  "fuzzy", "locked",  "plural",   "encoding", "empty",
+    "invisible", "too-short", "too-long", "long-word", "ratio", "damaged", "excluded", "duplicate"};
 
-void add_exclusion(std::string_view padded, HashSet& excluded) {
-  Buffer tidied;
-  append_tidied(padded, tidied);
-  if (!tidied.empty()) excluded.insert(hash_bytes(tidied.view()));
-}
+// Of a tidied text, which begins with no ASCII space.
+bool is_invisible_side(std::string_view side) { return !side.empty() && (side[0] & 0x80) != 0 && shows_nothing(side); }
 
-void add_exclusions(const std::string& path, HashSet& excluded) {
-  auto reader = std::make_unique<BlockReader>(path);
-  if (!recognise_format(*reader).empty()) {
-    const std::unique_ptr<RecordReader> records = open_format(std::move(reader), {});
-    for (RecordBlock block; records->read(block); block.clear()) {
-      for (const RecordBlock::Record& record : block.records) {
-        for (const std::string_view side : block.sides(record)) add_exclusion(side, excluded);
-      }
-    }
-    return;
-  }
-  for (TextBlock block; reader->next(block);) {
-    block.prepare(reader->name());
-    for (std::string_view lines = block.text.view(); !lines.empty();) {
-      std::string_view line = take_until(lines, '\n');
-      // A tab may part a pair, or stray inside one sentence.
-      if (line.find('\t') != std::string_view::npos) add_exclusion(line, excluded);
-      while (!line.empty()) add_exclusion(take_until(line, '\t'), excluded);
-    }
-  }
+Damage damage_of_pair(std::string_view source, std::string_view target) {
+  const Damage first = find_damage(source), second = find_damage(target);
+  const Damage damage = first == Damage::none || (second != Damage::none && second < first) ? second : first;
+  const bool is_copy = source == target && has_letter(source);
+  return is_copy && (damage == Damage::none || damage == Damage::escaped) ? Damage::copied : damage;
 }
 
 struct Verdict {
   size_t end;  // of its line in `lines`
   uint64_t hash;
   Drop drop;
+  Damage damage;
   uint8_t invalid_side;
 };
 
@@ -63,8 +47,9 @@ struct Worker {
 
 class Cleaner {
  public:
-  Cleaner(RecordReader& reader, const CleanOptions& options) : reader_(reader), options_(options) {
-    for (const std::string& path : options.exclude) add_exclusions(path, excluded_);
+  Cleaner(RecordReader& reader, const CleanOptions& options)
+      : reader_(reader), options_(options), excluded_(options.unescape, options.keep_tags) {
+    for (const std::string& path : options.exclude) excluded_.add_file(path);
   }
 
   CleanSummary run(Output& output, Output* dropped) {
@@ -95,33 +80,43 @@ class Cleaner {
     for (const RecordBlock::Record& record : worker.block.records) {
       const auto [source, target] = worker.block.sides(record);
       const size_t start = lines.size();
-      const bool source_valid = append_tidied(source, lines);
+      const bool source_valid = append_side(source, lines);
       const size_t source_size = lines.size() - start;
       if (!options_.mono) lines.push_back('\t');
-      const bool target_valid = append_tidied(target, lines);
+      const bool target_valid = append_side(target, lines);
       const std::string_view line = lines.view().substr(start);
       Drop drop = record.drop;
       if (drop == Drop::none && !(source_valid && target_valid)) drop = Drop::encoding;
-      if (drop == Drop::none)
-        drop = test(line.substr(0, source_size), options_.mono ? line : line.substr(source_size + 1));
+      const std::string_view first = line.substr(0, source_size);
+      const std::string_view second = options_.mono ? line : line.substr(source_size + 1);
+      if (drop == Drop::none) drop = test_lengths(first, second);
+      Damage damage = Damage::none;
+      if (drop == Drop::none) damage = options_.mono ? find_damage(first) : damage_of_pair(first, second);
+      if (options_.drop_damaged && damage != Damage::none && damage != Damage::escaped) drop = Drop::damaged;
+      if (drop == Drop::none && !options_.exclude.empty() && (excluded_.contains(first) || excluded_.contains(second)))
+        drop = Drop::excluded;
       const uint64_t hash = options_.dedup ? hash_bytes(line) : 0;
       lines.push_back('\n');
-      worker.verdicts.push_back({lines.size(), hash, drop, static_cast<uint8_t>(source_valid)});
+      worker.verdicts.push_back({lines.size(), hash, drop, damage, static_cast<uint8_t>(source_valid)});
     }
   }
 
-  Drop test(std::string_view source, std::string_view target) const {
+  bool append_side(std::string_view padded, Buffer& lines) const {
+    if (!options_.unescape || padded.find('&') == std::string_view::npos) return append_tidied(padded, lines);
+    return append_tidied(Buffer(unescape(padded)).view(), lines);
+  }
+
+  Drop test_lengths(std::string_view source, std::string_view target) const {
     const size_t source_words = count_words(source), target_words = options_.mono ? source_words : count_words(target);
     const size_t fewest = std::min(source_words, target_words), most = std::max(source_words, target_words);
+    if (options_.min_words > 0 && (is_invisible_side(source) || is_invisible_side(target))) return Drop::invisible;
     if (fewest < options_.min_words) return fewest == 0 ? Drop::empty : Drop::too_short;
     if (most > options_.max_words) return Drop::too_long;
     if (has_long_word(source, options_.max_word_characters) || has_long_word(target, options_.max_word_characters)) {
       return Drop::long_word;
     }
     if (fewest > 0 && static_cast<double>(most) > options_.max_ratio * static_cast<double>(fewest)) return Drop::ratio;
-    if (options_.exclude.empty()) return Drop::none;
-    return excluded_.contains(hash_bytes(source)) || excluded_.contains(hash_bytes(target)) ? Drop::excluded
-                                                                                            : Drop::none;
+    return Drop::none;
   }
 
   void sort_out(Worker& worker, bool list_dropped) {
@@ -135,6 +130,10 @@ class Cleaner {
       const auto drop = static_cast<size_t>(repeated ? Drop::duplicate : verdict.drop);
       const uint64_t number = worker.block.records[i].line;
       if (summary_.counts[drop]++ == 0) summary_.first_lines[drop] = number;
+      if (verdict.damage != Damage::none && (drop == 0 || verdict.drop == Drop::damaged)) {
+        CleanSummary::Tally& tally = summary_.damage[static_cast<size_t>(verdict.damage)];
+        if (tally.count++ == 0) tally.first_line = number;
+      }
       if (verdict.drop == Drop::encoding) {
         if (summary_.invalid_file.empty()) summary_.invalid_file = reader_.name(verdict.invalid_side);
         if (summary_.total() >= 10000) check_encoding();
@@ -150,14 +149,16 @@ class Cleaner {
   void check_encoding() const {
     const uint64_t invalid = summary_.count(Drop::encoding), total = summary_.total();
     if (4 * invalid > total || (invalid > 3 && 100 * invalid > total)) {
-      fail("{} line {} is not valid UTF-8, and {} of the first {} are not; {}", summary_.invalid_file,
-           summary_.first_line(Drop::encoding), format_count(invalid), format_count(total), iconv_advice());
+      fail("{} line {} is not valid {}, and {} of the first {} are not; {}", summary_.invalid_file,
+           summary_.first_line(Drop::encoding), options_.encoding, format_count(invalid), format_count(total),
+           iconv_advice());
     }
   }
 
   RecordReader& reader_;
   const CleanOptions& options_;
-  HashSet excluded_, seen_;
+  Exclusions excluded_;
+  HashSet seen_;
   CleanSummary summary_;
 };
 
@@ -165,8 +166,12 @@ std::string describe(Drop drop, const CleanOptions& options) {
   switch (drop) {
     case Drop::columns: return "with too many or too few columns";
     case Drop::language: return "without both languages";
-    case Drop::fuzzy: return "marked fuzzy";
-    case Drop::encoding: return "with invalid UTF-8";
+    case Drop::fuzzy: return "marked fuzzy or for review";
+    case Drop::locked: return "marked not to be translated";
+    case Drop::plural: return "with plural forms but no formula";
+    case Drop::invisible: return options.mono ? "invisible" : "with a side of invisible characters";
+    case Drop::damaged: return "damaged";
+    case Drop::encoding: return "with invalid " + options.encoding;
     case Drop::empty: return options.mono ? "empty" : "with an empty side";
     case Drop::too_short: return fmt::format("under --min-words {}", options.min_words);
     case Drop::too_long: return fmt::format("over --max-words {}", options.max_words);
@@ -185,6 +190,28 @@ uint64_t CleanSummary::total() const {
 
 CleanSummary clean(RecordReader& reader, const CleanOptions& options, Output& output, Output* dropped) {
   return Cleaner(reader, options).run(output, dropped);
+}
+
+std::vector<std::string> describe_damage(const CleanSummary& summary, const CleanOptions& options) {
+  constexpr std::array<std::string_view, damage_count> kinds{"",
+                                                             "with garbled characters, as in GrÃ¼n",
+                                                             "with characters lost to ? or U+FFFD",
+                                                             "with a spreadsheet's error, such as #N/A",
+                                                             "with escapes such as &apos;",
+                                                             "whose target is a copy of the source"};
+  std::vector<std::string> lines;
+  for (size_t kind = 1; kind < damage_count; ++kind) {
+    const auto& [count, first_line] = summary.damage[kind];
+    if (count == 0) continue;
+    const bool is_escaped = static_cast<Damage>(kind) == Damage::escaped, is_kept = is_escaped || !options.drop_damaged;
+    lines.push_back(fmt::format("{} {} {}, first on line {}{}", is_kept ? "warning: kept" : "dropped",
+                                format_count(count, options.mono ? "line" : "pair"), kinds[kind], first_line,
+                                is_escaped
+                                    ? (options.unescape ? "; they were escaped twice" : "; --unescape resolves them")
+                                : is_kept ? "; --drop-damaged drops them"
+                                          : ""));
+  }
+  return lines;
 }
 
 std::string describe_drops(const CleanSummary& summary, const CleanOptions& options) {

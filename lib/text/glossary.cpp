@@ -38,7 +38,7 @@ void extend_key(std::string& key, std::string_view word) {
 }  // namespace
 
 Glossary Glossary::read(const std::string& path) {
-  const std::unique_ptr<RecordReader> reader = open_records({path}, {});
+  const std::unique_ptr<RecordReader> reader = open_records({path}, {.any_cells = true});
   Glossary glossary;
   uint64_t skipped = 0, first_skipped = 0;
   RecordBlock block;

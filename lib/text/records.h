@@ -4,12 +4,14 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/buffer.h"
 #include "text/block_reader.h"
+#include "text/formats/format.h"
 
 namespace nmt::text {
 
@@ -20,12 +22,16 @@ enum class Drop : uint8_t {
   columns,
   language,
   fuzzy,
+  locked,
+  plural,
   encoding,
   empty,
+  invisible,
   too_short,
   too_long,
   long_word,
   ratio,
+  damaged,
   excluded,
   duplicate,
 };
@@ -53,6 +59,8 @@ class RecordBlock {
     return {text_.view().substr(record.start, record.middle - record.start),
             text_.view().substr(record.middle, record.end - record.middle)};
   }
+  // Whether there is enough for a thread to work on.
+  bool is_full() const { return text_.size() + records.size() >= 256 << 10; }
   void clear() {
     text_.clear();
     records.clear();
@@ -65,7 +73,7 @@ class RecordBlock {
 class RecordReader {
  public:
   virtual ~RecordReader() = default;
-  // Adds some records, or maybe none. False at the end.
+  // Adds some records to an empty block, or maybe none. False at the end.
   virtual bool read(RecordBlock& into) = 0;
   // The file that holds side 0 or 1.
   virtual std::string name(size_t side) const = 0;
@@ -76,20 +84,19 @@ class RecordReader {
 };
 
 struct RecordOptions {
-  std::string format = "auto";  // tsv, csv, tmx or po
+  std::optional<Format> format;
   bool mono = false;
   std::vector<std::string> columns;              // two numbers or names, or none
   std::vector<std::string> languages;            // two codes, or none
   std::string header = "auto", quotes = "auto";  // or yes, no
-  char delimiter = '\0';                         // none given
+  std::string delimiter, encoding, sheet;        // empty if not given
   bool keep_tags = false;
+  bool any_cells = false;  // whether a table of two columns holds pairs even if they look like numbers or ids
 };
 
-// Two line-aligned files, or one file of any format.
+// Two aligned files, or one file of any format.
 std::unique_ptr<RecordReader> open_records(const std::vector<std::string>& paths, const RecordOptions& options);
-
-// "tmx" or "po" by the content, "csv" by the name, or else "".
-std::string recognise_format(BlockReader& reader);
+// One file of pairs.
 std::unique_ptr<RecordReader> open_format(std::unique_ptr<BlockReader> reader, const RecordOptions& options);
 
 // Whether a code such as en-US or EN_us is `wanted` or a variety of it.

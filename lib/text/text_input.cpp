@@ -1,6 +1,9 @@
 #include "text/text_input.h"
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "text/charset.h"
 #include "text/unicode.h"
 
 namespace nmt::text {
@@ -43,68 +46,65 @@ bool is_enough_to_tell(std::string_view start) {
   return start.size() >= 1024 || (start.find('\n') != std::string_view::npos && start.size() >= 2) || start == "\n";
 }
 
-}  // namespace
+// Empty for UTF-8, and for whatever else has no mark.
+std::string unicode_form(std::string_view sample) {
+  if (sample.starts_with("\xFF\xFE\0\0"sv)) return "UTF-32LE";
+  if (sample.starts_with("\0\0\xFE\xFF"sv)) return "UTF-32BE";
+  if (sample.starts_with("\xFF\xFE")) return "UTF-16LE";
+  return sample.starts_with("\xFE\xFF") ? "UTF-16BE" : "";
+}
 
-TextInput::Encoding TextInput::recognise_encoding() const {
-  const std::string_view sample = pending_.view().substr(0, 16384);
-  if (sample.starts_with("\xFF\xFE\0\0"sv) || sample.starts_with("\0\0\xFE\xFF"sv)) {
-    fail("{} is UTF-32; convert it with iconv -f UTF-32 -t UTF-8", name());
-  }
-  if (sample.starts_with("\xFF\xFE")) return Encoding::utf16_little;
-  if (sample.starts_with("\xFE\xFF")) return Encoding::utf16_big;
-  if (sample.find('\0') == std::string_view::npos) return Encoding::utf8;
-  if (sample.size() > 262 && sample.substr(257).starts_with("ustar") && sample[99] == '\0') {
-    fail("{} is a tar archive; unpack it, and name the files inside", name());
-  }
+std::string unmarked_utf16(std::string_view sample) {
+  if (sample.find('\0') == std::string_view::npos) return "";
   const Utf16Evidence little(sample, 1), big(sample, 0);
   const auto weight = [](const Utf16Evidence& seen) {
     return std::pair(seen.line_feeds, seen.ascii + seen.alphabetic);
   };
   const bool is_little = weight(little) >= weight(big);
-  if (!is_convincing(is_little ? little : big, sample)) return Encoding::utf8;
-  return is_little ? Encoding::utf16_little : Encoding::utf16_big;
+  if (!is_convincing(is_little ? little : big, sample)) return "";
+  return is_little ? "UTF-16LE" : "UTF-16BE";
 }
 
-void TextInput::convert_utf16(Buffer& into) {
-  const size_t high = encoding_ == Encoding::utf16_little ? 1 : 0;
-  const auto* bytes = reinterpret_cast<const unsigned char*>(pending_.data());
-  const auto unit = [&](size_t at) { return static_cast<char32_t>(bytes[at + high] << 8 | bytes[at + 1 - high]); };
-  size_t at = 0;
-  for (; at + 2 <= pending_.size(); at += 2) {
-    char32_t code = unit(at);
-    if ((code & 0xFC00) == 0xD800) {
-      if (at + 4 > pending_.size()) break;
-      if ((unit(at + 2) & 0xFC00) == 0xDC00) {
-        at += 2;
-        code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
-      }
-    }
-    if (code >= 0xD800 && code < 0xE000) {
-      into.push_back('\xFF');
-    } else {
-      into.advance(write_character(code, into.room(4)));
-    }
+}  // namespace
+
+TextInput::TextInput(const InputSource& source, std::string encoding)
+    : input_(source), encoding_(std::move(encoding)) {}
+
+TextInput::~TextInput() = default;
+
+void TextInput::choose_encoding() {
+  chosen_ = true;
+  const std::string_view sample = pending_.view().substr(0, 16384);
+  if (sample.size() > 262 && sample.substr(257).starts_with("ustar") && sample[99] == '\0') {
+    fail("{} is a tar archive; unpack it, and name the files inside", name());
   }
-  pending_.remove_prefix(at);
+  if (const std::string marked = unicode_form(sample); !marked.empty()) {
+    encoding_ = marked;
+  } else if (sample.starts_with(byte_order_mark)) {
+    encoding_ = "UTF-8";
+  } else if (encoding_.empty()) {
+    encoding_ = unmarked_utf16(sample);
+  }
+  if (!encoding_.empty() && encoding_ != "UTF-8") charset_ = std::make_unique<Charset>(encoding_);
 }
 
 bool TextInput::read(Buffer& into) {
-  if (encoding_ == Encoding::utf8) return input_.read(into);
+  if (chosen_ && !charset_) return input_.read(into);
   const bool more = input_.read(pending_);
-  if (encoding_ == Encoding::unknown) {
+  if (!chosen_) {
     if (more && !is_enough_to_tell(pending_.view())) return true;
-    encoding_ = recognise_encoding();
-  } else if (!more) {
-    if (!pending_.empty()) fail("{} ends inside a UTF-16 character, so it is truncated; copy it again", name());
-    return false;
+    choose_encoding();
   }
-  if (encoding_ == Encoding::utf8) {
+  const size_t before = into.size();
+  if (charset_) {
+    pending_.remove_prefix(charset_->convert(pending_.view(), into, !more));
+    if (!more && !pending_.empty())
+      fail("{} ends inside a character of {}, so it is truncated; copy it again", name(), encoding_);
+  } else {
     into.append(pending_.view());
     pending_ = Buffer();
-  } else {
-    convert_utf16(into);
   }
-  return true;
+  return more || into.size() > before;
 }
 
 }  // namespace nmt::text

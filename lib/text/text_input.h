@@ -1,34 +1,40 @@
-// The text of a file as UTF-8, whether it is stored so or as UTF-16, compressed or not.
+// The text of a file as UTF-8, whatever its encoding, compressed or not.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "base/input.h"
 
 namespace nmt::text {
 
-// Nothing is validated here, and a byte-order mark stays. Half a UTF-16 pair becomes a byte that is invalid in UTF-8.
+class Charset;
+
+// Nothing is validated here, and a byte-order mark stays. What cannot be converted becomes a byte that is invalid in
+// UTF-8.
 class TextInput {
  public:
-  explicit TextInput(const std::string& path) : input_(path) {}
+  // The encoding is that of a byte-order mark, or else the one given, or else UTF-8 or UTF-16.
+  explicit TextInput(const InputSource& source, std::string encoding = "");
+  ~TextInput();
 
   const std::string& name() const { return input_.name(); }
   void show_progress() { input_.show_progress(); }
-  bool is_utf16() const { return encoding_ == Encoding::utf16_little || encoding_ == Encoding::utf16_big; }
-  bool is_big_endian() const { return encoding_ == Encoding::utf16_big; }
+  std::shared_ptr<const Zip> zip() { return input_.zip(); }
+  // Once some text has been read. Empty if UTF-8 is only assumed, so that the file may still declare another.
+  const std::string& encoding() const { return encoding_; }
 
-  // Waits at most once, and appends what has come, which may be nothing. False at the end.
+  // Appends what has come, which may be nothing. False at the end.
   bool read(Buffer& into);
   bool would_block() const { return input_.would_block(); }
 
  private:
-  enum class Encoding : uint8_t { unknown, utf8, utf16_little, utf16_big };
-
-  Encoding recognise_encoding() const;
-  void convert_utf16(Buffer& into);
+  void choose_encoding();
 
   Input input_;
-  Encoding encoding_ = Encoding::unknown;
+  std::string encoding_;
+  bool chosen_ = false;
+  std::unique_ptr<Charset> charset_;  // null for UTF-8
   Buffer pending_;
 };
 

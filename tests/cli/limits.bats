@@ -37,13 +37,13 @@ works_or_explains() {
 # Each thread's stack takes as many addresses as ulimit -s allows.
 @test "limits: threads that cannot start are reported, and a text tool does without them" {
   train_command 1 run --max-updates 1 --threads 64
-  cp "$DATA/train.tsv" reference
+  cut -f 2 "$DATA/train.tsv" | tee output >reference
   for limit in '-s 500000 -v 4000000' '-s 5000000 -v 4000000'; do
     run -1 limited "$limit" "${command[@]}"
     [[ ${lines[-1]} == *"cannot start a thread; lower --threads"* ]]
     run -1 limited "$limit" nmt-translate "$DATA/run" --threads 64 --device cpu <<<'one.'
     [[ ${lines[-1]} == *"cannot start a thread; lower --threads"* ]]
     limited "$limit" nmt-clean "$DATA/train.tsv" --threads 64 | cmp - "$DATA/train.tsv"
-    [[ $(limited "$limit" nmt-score reference --threads 64 <"$DATA/train.tsv") == "BLEU 100.0"* ]]
+    [[ $(limited "$limit" nmt-score reference --threads 64 <output) == "BLEU 100.0"* ]]
   done
 }

@@ -10,6 +10,13 @@ corpus=$fuzzer-corpus
 mkdir -p "$corpus"
 case $fuzzer in
   */checkpoint-fuzzer) cp "$formats"/run-v1/*.safetensors "$formats"/imported-v2.safetensors "$corpus" ;;
+  */corpus-fuzzer)
+    cp "$(dirname "$0")"/corpora/* "$corpus"
+    # libgettextpo does not free what it has parsed when it meets an error.
+    echo leak:libgettextpo >"$fuzzer.leaks"
+    export LSAN_OPTIONS=suppressions=$fuzzer.leaks
+    for packer in gzip zstd xz bzip2 'zip -q'; do { printf 0 && printf 'Go.\tGeh.\n' | $packer; } >"$corpus/${packer% *}"; done
+    ;;
   */import-fuzzer)
     pack() { for file in "$@"; do printf '\n==> %s\n' "${file##*/}" && cat "$file"; done; }
     for seed in t5: madlad:en,de marian:en,deu m2m100:en,de nllb:eng_Latn,deu_Latn; do

@@ -107,6 +107,18 @@ TEST_CASE("UTF-16 is read with or without a mark, in either byte order") {
   CHECK_FAILS_WITH(lines_of("\xFF\xFEz\0\n\0\x00\xDC\n\0"sv), "line 2 is not valid");
 }
 
+TEST_CASE("characters of another encoding come whole however they fall on the reads") {
+  const test::TempFolder folder;
+  std::string stored, expected, read;
+  for (int i = 0; i < 100000; ++i) {
+    stored += "\xC4\xE3\x94\x39\xFC\x36\n";
+    expected += "你😀\n";
+  }
+  BlockReader reader(folder.write("text", stored), {}, "GB18030");
+  for (TextBlock block; reader.next(block);) read += block.text.view();
+  CHECK((read == expected));
+}
+
 TEST_CASE("lines come whole however they fall on the blocks") {
   Random random(2);
   Lines expected;

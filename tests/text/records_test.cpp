@@ -42,8 +42,12 @@ std::string csv_cell(const std::string& text) { return '"' + escaped(text, "\"",
 std::string po_string(const std::string& text) {
   return '"' + escaped(text, "\"\\\n", {"\\\"", "\\\\", "\\n\"\n\""}) + '"';
 }
+std::string json_string(const std::string& text) {
+  return '"' + escaped(text, "\"\\\n\t", {"\\\"", "\\\\", "\\n", "\\u0009"}) + '"';
+}
+std::string xml_text(const std::string& text) { return escaped(text, "<&>", {"&lt;", "&#38;", "&#x3E;"}); }
 std::string tmx_variant(const std::string& language, const std::string& text) {
-  return "<tuv xml:lang='" + language + "'><seg>" + escaped(text, "<&>", {"&lt;", "&amp;", "&gt;"}) + "</seg></tuv>";
+  return "<tuv xml:lang='" + language + "'><seg>" + xml_text(text) + "</seg></tuv>";
 }
 
 struct Sample {
@@ -54,7 +58,7 @@ struct Sample {
 // The same random pairs in each format.
 std::vector<Sample> samples(Random& random, size_t count, Pairs& pairs) {
   const std::vector<std::string_view> parts{"word", " ", ",", ";", "\"", "\\", "\n", "\t", "<b>", "&", "é", "語", "#"};
-  std::string csv, po, tmx = "<tmx><body>";
+  std::string csv, po, json, tmx = "<tmx><body>", xliff = "<xliff srcLang='en' trgLang='de'>";
   for (size_t i = 0; i < count; ++i) {
     const std::string source = "s" + test::random_text(random, parts, 9),
                       target = test::random_text(random, parts, 9) + "t";
@@ -62,17 +66,23 @@ std::vector<Sample> samples(Random& random, size_t count, Pairs& pairs) {
     csv += csv_cell(source) + ";" + csv_cell(target) + "\r\n";
     po += "#: place\nmsgid " + po_string(source) + "\nmsgstr " + po_string(target) + "\n\n";
     tmx += "<tu>" + tmx_variant("de", target) + tmx_variant("en-GB", source) + "</tu>\n";
+    xliff += "<segment><source>" + xml_text(source) + "</source><target>" + xml_text(target) + "</target></segment>";
+    json += "{\"target\": " + json_string(target) + ", \"source\": " + json_string(source) + "}\n";
   }
-  return {{csv, {.format = "csv", .header = "no"}}, {po, {}}, {tmx + "</body></tmx>", {.languages = {"en", "de"}}}};
+  return {{csv, {.format = Format::csv, .header = "no"}},
+          {po, {}},
+          {json, {}},
+          {xliff + "</xliff>", {}},
+          {tmx + "</body></tmx>", {.languages = {"en", "de"}}}};
 }
 
 }  // namespace
 
-TEST_CASE("any text survives being written as CSV, PO or TMX") {
+TEST_CASE("any text survives being written as CSV, PO, JSON Lines, XLIFF or TMX") {
   const test::TempFolder folder;
   Random random(1);
   Pairs expected;
-  for (const Sample& sample : samples(random, 9000, expected)) {
+  for (const Sample& sample : samples(random, 6000, expected)) {
     CHECK(pairs_of(folder.write("pairs", sample.content), sample.options) == expected);
   }
 }
@@ -82,7 +92,7 @@ TEST_CASE("a damaged file is read or refused with its name") {
   Random random(2);
   Pairs ignored;
   for (const Sample& sample : samples(random, 4, ignored)) {
-    for (int round = 0; round < 150; ++round) {
+    for (int round = 0; round < 100; ++round) {
       File::open(folder.path("pairs"), O_CREAT | O_TRUNC | O_WRONLY).write(test::mutated(random, sample.content));
       const std::string error = test::error_of([&] { pairs_of(folder.path("pairs"), sample.options); });
       REQUIRE((error.empty() || error.find(folder.path("pairs")) != std::string::npos));

@@ -16,8 +16,8 @@ packages_for() {
       [[ ${MPI-} == 0 ]] || echo libopenmpi-dev openmpi-bin
       ;;
     test)
-      echo bats curl doctest-dev dpkg-dev gettext iproute2 jq libboost-context-dev libxml2-utils lowdown nftables procps \
-        sentencepiece socat zstd
+      echo bats bzip2 curl doctest-dev dpkg-dev gettext iproute2 jq libboost-context-dev libxml2-utils lowdown nftables procps \
+        sentencepiece socat xz-utils zip zstd
       ;;
     # For the test of the report's page, which is skipped without one. Ubuntu has Chromium only as a snap.
     browser) ! grep -qsx ID=debian /etc/os-release || echo chromium fonts-dejavu-core ;;
@@ -26,7 +26,7 @@ packages_for() {
     deb) echo dpkg-dev ;;
     lint) echo clang-format clang-tidy doctest-dev git libboost-context-dev python3-venv shellcheck ;;
     bench) echo gettext iproute2 jq python3-venv sentencepiece time zstd ;;
-    fuzz) echo clang libclang-rt-dev ;;
+    fuzz) echo bzip2 clang libclang-rt-dev xz-utils zip zstd ;;
     *) wrong_usage "there is no job named $1" ;;
   esac
 }

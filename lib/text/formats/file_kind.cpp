@@ -64,7 +64,7 @@ std::string ending_of(const std::string& path) {
 std::string_view ending_by_content(const std::string& path) {
   constexpr size_t sample_size = 16 << 10;
   BlockReader reader(path);
-  if (recognise_format(reader) == "po") return "po";
+  if (recognise_format(reader) == Format::po) return "po";
   const std::string sample = to_lower(repair_utf8(reader.peek(sample_size).substr(0, sample_size)));
   std::string_view start = sample;
   if (start.starts_with(byte_order_mark)) start.remove_prefix(byte_order_mark.size());

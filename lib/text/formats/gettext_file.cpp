@@ -52,7 +52,9 @@ std::string take_string(char* allocated) {
 
 }  // namespace
 
-GettextFile::GettextFile(std::string_view text, const std::string& name) : name_(name) {
+bool is_credits(std::string_view msgid) { return msgid == "translator-credits" || msgid == "translator_credits"; }
+
+GettextFile::GettextFile(std::string_view text, const std::string& name, uint64_t first_line) : name_(name) {
   MemoryFile copy;
   copy.file.write(text);
   faults.clear();
@@ -62,7 +64,8 @@ GettextFile::GettextFile(std::string_view text, const std::string& name) : name_
     if (faults.empty()) throw;
   }
   if (!faults.empty()) {
-    fail("{} line {} is not valid gettext PO ({}); check the file with msgfmt", name, faults[0].line, faults[0].text);
+    fail("{} line {} is not valid gettext PO ({}); check the file with msgfmt", name, faults[0].line + first_line - 1,
+         faults[0].text);
   }
   if (!file_) fail_system("read", copy.path);
   end_.reset(po_message_iterator(file_.get(), nullptr));

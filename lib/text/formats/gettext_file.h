@@ -3,6 +3,7 @@
 
 #include <gettext-po.h>
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -10,10 +11,13 @@
 
 namespace nmt::text {
 
+// Not a message, but a place for the translators' names or addresses.
+bool is_credits(std::string_view msgid);
+
 class GettextFile {
  public:
-  // `name` is for errors. A header is added after the last message if there is none.
-  GettextFile(std::string_view text, const std::string& name);
+  // `name` and `first_line` are for errors. A header is added after the last message if there is none.
+  GettextFile(std::string_view text, const std::string& name, uint64_t first_line = 1);
 
   // In the file's order, without the obsolete ones.
   const std::vector<po_message_t>& messages() const { return messages_; }

@@ -145,7 +145,9 @@ std::optional<PluralRule> parse_plural_rule(std::string_view field) {
   }
   return PluralRule{.forms = static_cast<int>(forms),
                     .singular = form_of[1] != form_of[2] ? std::optional(static_cast<int>(form_of[1])) : std::nullopt,
-                    .singular_is_shared = std::ranges::count(form_of, form_of[1]) > 1};
+                    .singular_is_shared = std::ranges::count(form_of, form_of[1]) > 1,
+                    .one = static_cast<int>(form_of[1]),
+                    .many = static_cast<int>(form_of[5])};
 }
 
 std::string_view plural_field_of(std::string_view language) {

@@ -10,6 +10,7 @@ struct PluralRule {
   int forms;
   std::optional<int> singular;  // the form for n = 1, if the language has another for n = 2
   bool singular_is_shared;      // whether that form also serves other numbers, as for 0 in French and 21 in Russian
+  int one, many;                // the forms for n = 1 and for n = 5
 };
 
 // From "nplurals=2; plural=n != 1;". Nothing if the field is not valid.

@@ -26,17 +26,8 @@ bool has_translation(po_message_t message) {
 
 bool has_plural(po_message_t message) { return po_message_msgid_plural(message) != nullptr; }
 
-// Not a message, but a place for the translators' names.
-bool is_credits(std::string_view msgid) { return msgid == "translator-credits" || msgid == "translator_credits"; }
-
 size_t count_directives(std::string_view text) {
   return std::ranges::count_if(text, [](char byte) { return byte == '%' || byte == '{' || byte == '$'; });
-}
-
-// A template has no charset yet, and ASCII has no room for a translation.
-bool is_real_charset(const std::string& name) {
-  const std::string lower = to_lower(repair_utf8(name));
-  return !lower.empty() && lower != "charset" && !lower.ends_with("ascii") && lower != "ansi_x3.4-1968";
 }
 
 // Returns the charset that the file declares, if it is a real one.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "text/unicode.h"
 
 namespace nmt::text {
 namespace {
@@ -50,6 +51,11 @@ std::vector<PoPlace> find_po_places(std::string_view text, const std::string& na
     at += token.size();
   }
   return places;
+}
+
+bool is_real_charset(const std::string& name) {
+  const std::string lower = to_lower(repair_utf8(name));
+  return !lower.empty() && lower != "charset" && !lower.ends_with("ascii") && lower != "ansi_x3.4-1968";
 }
 
 std::optional<Edit> find_po_charset(std::string_view text, const std::vector<PoPlace>& places) {

@@ -1,51 +1,40 @@
+// libgettextpo parses the messages, a batch at a time. It refuses a message that comes twice, as in catalogues that
+// were joined with cat, and does not tell a message's line. So each message is given its line number as its context.
 #include "text/formats/po_reader.h"
 
-#include <charconv>
+#include <algorithm>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "text/charset.h"
+#include "text/formats/gettext_file.h"
+#include "text/formats/plural_rule.h"
+#include "text/formats/po_layout.h"
 #include "text/scan.h"
-#include "text/unicode.h"
 
 namespace nmt::text {
 namespace {
 
-std::string_view without_outer_spaces(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of(" \t\r") + 1);
-  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+size_t count_placeholders(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return byte == '%' || byte == '{'; });
 }
 
-// `text` follows a backslash, and is not empty.
-char take_escape(std::string_view& text) {
-  const bool hex = text[0] == 'x';
-  const std::string_view digits = text.substr(hex ? 1 : 0, hex ? 2 : 3);
-  unsigned value = 0;
-  const auto [end, code] = std::from_chars(digits.data(), digits.data() + digits.size(), value, hex ? 16 : 8);
-  if (code == std::errc()) {
-    text.remove_prefix(static_cast<size_t>(end - text.data()));
-    return static_cast<char>(value);
+// Not every tool that writes PO keeps to C's escapes. A backslash before anything else is dropped.
+void append_with_known_escapes(std::string_view text, std::string& to) {
+  for (size_t at = text.find('\\'); at < text.size() - 1 && !text.empty(); at = text.find('\\')) {
+    const bool is_known = std::string_view("abfnrtvx01234567\\\"\n").find(text[at + 1]) != std::string_view::npos;
+    to += text.substr(0, is_known ? at + 2 : at);
+    text.remove_prefix(is_known ? at + 2 : at + 1);
   }
-  const char letter = text[0];
-  text.remove_prefix(1);
-  const size_t known = std::string_view("abfnrtv").find(letter);
-  return known == std::string_view::npos ? letter : "\a\b\f\n\r\t\v"[known];
+  to += text;
 }
 
-// Appends the C strings that make up `text`, and returns whether there is nothing else.
-bool append_strings(std::string_view text, std::string& to) {
-  bool inside = false;
-  while (!text.empty()) {
-    const char byte = text[0];
-    text.remove_prefix(1);
-    if (byte == '"') {
-      inside = !inside;
-    } else if (inside) {
-      to += byte == '\\' && !text.empty() ? take_escape(text) : byte;
-    } else if (byte != ' ' && byte != '\t') {
-      return byte == '#';
-    }
+std::string_view header_field(std::string_view header, std::string_view name) {
+  while (!header.empty()) {
+    std::string_view line = take_until(header, '\n');
+    if (take_until(line, ':') == name) return line.substr(std::min(line.find_first_not_of(' '), line.size()));
   }
-  return !inside;
+  return "";
 }
 
 class PoReader : public RecordReader {
@@ -53,16 +42,17 @@ class PoReader : public RecordReader {
   explicit PoReader(std::unique_ptr<BlockReader> reader) : reader_(std::move(reader)) {}
 
   bool read(RecordBlock& into) override {
-    if (!reader_->next(block_)) {
-      if (entry_.line == 0) return false;
-      finish_entry(into);
-      return true;
-    }
+    const bool more = reader_->next(block_);
     block_.strip_marks();
-    line_ = block_.first_line;
-    for (std::string_view lines = block_.text.view(); !lines.empty(); ++line_) {
-      read_line(without_outer_spaces(take_until(lines, '\n')), into);
+    for (std::string_view lines = block_.text.view(); !lines.empty();) add_line(take_until(lines, '\n'));
+    if (!more) finish_entry();
+    if (batch_.empty()) return more;
+    const GettextFile file(batch_, reader_->name(), batch_line_);
+    for (po_message_t message : file.messages()) {
+      if (message != file.header()) add_message(message, into);
     }
+    batch_line_ += std::ranges::count(batch_, '\n');
+    batch_.clear();
     return true;
   }
 
@@ -70,84 +60,79 @@ class PoReader : public RecordReader {
 
  private:
   struct Entry {
-    uint64_t line = 0;                            // of its msgid
-    std::array<std::string, 2> sources, targets;  // singular and plural
-    std::string context, other_forms;
-    bool fuzzy = false, translated = false;
+    std::string text;  // a line for each of the file's, but empty for a comment
+    bool fuzzy = false, has_context = false, has_msgstr = false;
   };
 
-  void read_line(std::string_view line, RecordBlock& into) {
-    if (line.empty()) return;
-    const bool continues = line.starts_with('"') || line.starts_with("msgstr");
-    if (entry_.translated && !continues) finish_entry(into);
-    if (line.starts_with('#')) {
-      if (line.starts_with("#~")) entry_.fuzzy = false;  // The flag was that of an obsolete entry.
-      entry_.fuzzy |= line.starts_with("#,") && line.find("fuzzy") != std::string_view::npos;
-      return;
-    }
-    const std::string converted = charset_ ? charset_->to_utf8(line) : "";
-    if (charset_) line = converted;
-    const size_t strings = std::min(line.find('"'), line.size());
-    if (strings > 0) field_ = field_for(without_outer_spaces(line.substr(0, strings)));
-    if (field_ == nullptr || strings == line.size() || !append_strings(line.substr(strings), *field_)) {
-      fail("{} line {} is not gettext PO; check the file with msgfmt -c", reader_->name(), line_);
-    }
-    if (field_->size() > max_line_bytes) {
+  void add_line(std::string_view line) {
+    ++line_;
+    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+    if (entry_.has_msgstr && !line.empty() && !line.starts_with('"') && !line.starts_with("msgstr")) finish_entry();
+    if (line.starts_with("#~")) entry_.fuzzy = false;  // The flag was that of an obsolete entry.
+    entry_.fuzzy |= line.starts_with("#,") && line.find("fuzzy") != std::string_view::npos;
+    entry_.has_context |= line.starts_with("msgctxt");
+    entry_.has_msgstr |= line.starts_with("msgstr");
+    if (line.starts_with("msgid") && !line.starts_with("msgid_"))
+      entry_.text += fmt::format("{}\"|{}{}\" ", entry_.has_context ? "" : "msgctxt ", line_, entry_.fuzzy ? "?" : "");
+    if (!line.starts_with('#') && !line.starts_with("domain")) entry_.text += line;
+    entry_.text += '\n';
+    if (entry_.text.size() > max_line_bytes)
       fail("{} line {} is in a message that is over the limit of 4 MiB; remove it", reader_->name(), line_);
-    }
   }
 
-  std::string* field_for(std::string_view keyword) {
-    if (keyword == "msgctxt" || keyword == "domain") return &entry_.context;
-    if (keyword == "msgid" && entry_.line == 0) {
-      entry_.line = line_;
-      return &entry_.sources[0];
-    }
-    if (entry_.line == 0) return nullptr;
-    if (keyword == "msgid_plural") return &entry_.sources[1];
-    if (keyword != "msgstr" && !keyword.starts_with("msgstr[")) return nullptr;
-    entry_.translated = true;
-    if (keyword == "msgstr" || keyword == "msgstr[0]") return &entry_.targets[0];
-    return keyword == "msgstr[1]" ? &entry_.targets[1] : &entry_.other_forms;
-  }
-
-  void finish_entry(RecordBlock& into) {
-    if (!entry_.translated)
-      fail("{} line {} has a msgid but no msgstr; the file may be truncated", reader_->name(), entry_.line);
-    const Drop drop = entry_.fuzzy ? Drop::fuzzy : Drop::none;
-    if (entry_.sources[0].empty()) {
-      read_header(entry_.targets[0]);
-    } else {
-      into.add(entry_.line, entry_.sources[0], entry_.targets[0], drop);
-      if (!entry_.targets[1].empty()) into.add(entry_.line, entry_.sources[1], entry_.targets[1], drop);
-    }
-    entry_ = {};
-    field_ = nullptr;
-  }
-
-  // Joined catalogues have a header each.
-  void read_header(std::string_view header) {
+  // The charset must be known before parsing, as a character of Shift_JIS may end with a backslash's byte.
+  void finish_entry() {
     constexpr std::string_view key = "charset=";
-    const size_t at = header.find(key);
-    if (at == std::string_view::npos) return;
-    header.remove_prefix(at + key.size());
-    const std::string name(header.substr(0, header.find_first_of("\n; ")));
-    charset_.reset();
-    if (name.starts_with("UTF") || name.starts_with("utf") || name == "CHARSET" || name == "ASCII" ||
-        reader_->is_utf16())
-      return;
-    charset_ = std::make_unique<Charset>(name);
-    if (!charset_->known()) {
-      fail("{} line {} declares the unknown charset {}; correct it", reader_->name(), entry_.line, quote(name));
+    const std::string& text = entry_.text;
+    const size_t msgid = text.find("msgid \"\""), at = text.find(key);
+    const bool is_header = msgid != std::string::npos && text.find('"', msgid + 8) > text.find("msgstr", msgid);
+    if (is_header && at != std::string::npos && reader_->encoding().empty()) {
+      const std::string name = text.substr(at + key.size(), text.find_first_of("\\\"; \n", at) - at - key.size());
+      charset_ = is_real_charset(name) ? declared_charset(name, reader_->name()) : nullptr;
     }
+    append_with_known_escapes(charset_ ? charset_->to_utf8(text) : text, batch_);
+    entry_ = {};
+  }
+
+  void add_message(po_message_t message, RecordBlock& into) {
+    const std::string_view context = po_message_msgctxt(message) != nullptr ? po_message_msgctxt(message) : "";
+    const uint64_t line = std::strtoull(context.data() + (context.rfind('|') + 1), nullptr, 10);
+    const Drop drop = context.ends_with('?') ? Drop::fuzzy : Drop::none;
+    const std::string_view msgid = po_message_msgid(message), msgstr = po_message_msgstr(message);
+    if (msgid.empty()) {
+      rule_ = parse_plural_rule(header_field(msgstr, "Plural-Forms"));
+      if (!rule_) rule_ = parse_plural_rule(plural_field_of(header_field(msgstr, "Language")));
+    } else if (po_message_msgid_plural(message) != nullptr) {
+      add_plurals(message, line, drop, into);
+    } else if (!is_credits(msgid) && context.find(" OF TRANSLATORS|") == std::string_view::npos) {  // as KDE has them
+      into.add(line, msgid, msgstr, drop);
+    }
+  }
+
+  void add_plurals(po_message_t message, uint64_t line, Drop drop, RecordBlock& into) const {
+    std::vector<std::string_view> forms;
+    while (const char* form = po_message_msgstr_plural(message, static_cast<int>(forms.size()))) {
+      forms.emplace_back(form);
+      if (forms.size() > 100) break;
+    }
+    const std::string_view singular = po_message_msgid(message), plural = po_message_msgid_plural(message);
+    const auto count = static_cast<int>(forms.size());
+    if (!rule_ && count > 2) return into.add(line, singular, forms[0], Drop::plural);
+    const PluralRule rule = rule_.value_or(PluralRule{.singular_is_shared = count == 1, .many = count - 1});
+    const auto form = [&](int index) { return index >= 0 && index < count ? forms[index] : ""; };
+    // A form that also serves 21, or every number, shows its number where "one file" does not.
+    if (!rule.singular_is_shared || count_placeholders(form(rule.one)) <= count_placeholders(singular))
+      into.add(line, singular, form(rule.one), drop);
+    into.add(line, plural, form(rule.many), drop);
   }
 
   std::unique_ptr<BlockReader> reader_;
   TextBlock block_;
-  uint64_t line_ = 0;
+  uint64_t line_ = 0, batch_line_ = 1;
   Entry entry_;
-  std::string* field_ = nullptr;  // that a line of only a string continues
+  std::string batch_;  // whole entries, in UTF-8
   std::unique_ptr<Charset> charset_;
+  std::optional<PluralRule> rule_;  // of the last header
 };
 
 }  // namespace

@@ -11,14 +11,24 @@ std::string_view after_spaces(std::string_view text) {
 
 }  // namespace
 
-RowParser::Outcome RowParser::add_line(std::string_view line) {
-  cells_.clear();
+std::string_view RowParser::take_cell(std::string_view& line) {
+  const std::string& delimiter = dialect_.delimiter;
+  const size_t end = delimiter.size() == 1 ? line.find(delimiter[0]) : line.find(delimiter);
+  const std::string_view cell = line.substr(0, end);
+  more_cells_ = end != std::string_view::npos;
+  line.remove_prefix(more_cells_ ? end + delimiter.size() : line.size());
+  return cell;
+}
+
+RowParser::Outcome RowParser::add_line(std::string_view line, std::vector<std::string_view>& cells) {
+  cells.clear();
   if (dialect_.quoted) {
-    if (const Outcome outcome = split_quoted(line); outcome != Outcome::row) return outcome;
+    if (const Outcome outcome = split_quoted(line, cells); outcome != Outcome::row) return outcome;
   } else {
-    while (!line.empty()) cells_.push_back(take_until(line, dialect_.delimiter));
+    for (more_cells_ = true; more_cells_;) cells.push_back(take_cell(line));
   }
-  while (!cells_.empty() && after_spaces(cells_.back()).empty()) cells_.pop_back();
+  width_ = cells.size();
+  while (!cells.empty() && after_spaces(cells.back()).empty()) cells.pop_back();
   return Outcome::row;
 }
 
@@ -35,7 +45,7 @@ bool RowParser::take_quoted_text(std::string_view& line) {
   }
 }
 
-RowParser::Outcome RowParser::split_quoted(std::string_view line) {
+RowParser::Outcome RowParser::split_quoted(std::string_view line, std::vector<std::string_view>& cells) {
   if (!inside_quotes_) {
     text_.clear();
     ends_.clear();
@@ -49,18 +59,18 @@ RowParser::Outcome RowParser::split_quoted(std::string_view line) {
     if (inside_quotes_) {
       if (!take_quoted_text(line)) return Outcome::unfinished;
       inside_quotes_ = false;
-      if (!after_spaces(take_until(line, dialect_.delimiter)).empty()) return Outcome::stray_text;
+      if (!after_spaces(take_cell(line)).empty()) return Outcome::stray_text;
     } else {
-      const std::string_view cell = take_until(line, dialect_.delimiter);
+      const std::string_view cell = take_cell(line);
       counts_.unquoted += cell.find_first_not_of("0123456789.") != std::string_view::npos;
       counts_.bare_quotes += cell.find('"') != std::string_view::npos;
       text_.append(cell);
     }
     ends_.push_back(text_.size());
-  } while (!line.empty());
+  } while (more_cells_);
   size_t start = 0;
   for (const size_t end : ends_) {
-    cells_.push_back(text_.view().substr(start, end - start));
+    cells.push_back(text_.view().substr(start, end - start));
     start = end;
   }
   return Outcome::row;

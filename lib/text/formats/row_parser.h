@@ -1,8 +1,10 @@
-// Splits the lines of a TSV or CSV file into rows of cells.
+// Splits the lines of a table into rows of cells.
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/buffer.h"
@@ -10,7 +12,7 @@
 namespace nmt::text {
 
 struct Dialect {
-  char delimiter = '\t';
+  std::string delimiter = "\t";
   bool quoted = false;  // as in RFC 4180; otherwise a quote is text
 };
 
@@ -22,11 +24,14 @@ class RowParser {
     stray_text,  // something other than a delimiter follows a closing quote
   };
 
-  explicit RowParser(Dialect dialect) : dialect_(dialect) {}
+  explicit RowParser(Dialect dialect) : dialect_(std::move(dialect)) {}
 
-  Outcome add_line(std::string_view line);
-  // Of the row just finished, without the empty ones at its end. Good while the line is, and until the next call.
-  const std::vector<std::string_view>& cells() const { return cells_; }
+  const Dialect& dialect() const { return dialect_; }
+  // Gives the cells of a finished row, without the empty ones at its end. They are good while the line is, and until
+  // the next call.
+  Outcome add_line(std::string_view line, std::vector<std::string_view>& cells);
+  // The number of cells with those empty ones.
+  size_t width() const { return width_; }
   bool inside_quotes() const { return inside_quotes_; }
   size_t pending_bytes() const { return text_.size(); }
 
@@ -38,11 +43,13 @@ class RowParser {
   const Counts& counts() const { return counts_; }
 
  private:
-  Outcome split_quoted(std::string_view line);
+  std::string_view take_cell(std::string_view& line);
+  Outcome split_quoted(std::string_view line, std::vector<std::string_view>& cells);
   bool take_quoted_text(std::string_view& line);
 
   Dialect dialect_;
-  std::vector<std::string_view> cells_;
+  size_t width_ = 0;
+  bool more_cells_ = false;  // whether a delimiter ended the last one
   Buffer text_;
   std::vector<size_t> ends_;
   bool inside_quotes_ = false;

@@ -19,19 +19,15 @@ StoredText::StoredText(const std::string& path) {
   while (input.read(bytes)) {
     if (bytes.size() > 64 << 20) fail("{} is over the limit of 64 MiB for a catalogue; split it", name_);
   }
-  if (input.is_utf16()) encoding_ = input.is_big_endian() ? "UTF-16BE" : "UTF-16LE";
+  if (!input.encoding().empty()) encoding_ = input.encoding();
   has_mark_ = bytes.view().starts_with(byte_order_mark);
   text_ = bytes.view().substr(has_mark_ ? byte_order_mark.size() : 0);
 }
 
 void StoredText::decode(const std::string& declared) {
-  const std::string lower = to_lower(repair_utf8(declared));
-  if (!is_marked() && !lower.empty() && !lower.starts_with("utf")) {
-    // To iconv, Shift_JIS has a yen sign in the backslash's place. Microsoft's superset keeps the backslash.
-    encoding_ = lower == "shift_jis" ? "CP932" : lower;
-    const Charset charset(encoding_);
-    if (!charset.known()) fail("{} declares the unknown encoding {}; correct it", name_, quote(declared));
-    text_ = charset.to_utf8(text_);
+  if (const std::unique_ptr<Charset> charset = is_marked() ? nullptr : declared_charset(declared, name_)) {
+    encoding_ = charset->name();
+    text_ = charset->to_utf8(text_);
   }
   if (const size_t valid = valid_utf8_prefix(text_); valid < text_.size()) {
     fail("{} line {} is not valid {}; declare the file's real encoding in its header, or convert it with iconv", name_,

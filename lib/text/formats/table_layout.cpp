@@ -1,284 +1,216 @@
 #include "text/formats/table_layout.h"
 
+#include <algorithm>
 #include <charconv>
 #include <map>
-#include <optional>
+#include <set>
 
 #include "base/error.h"
-
+#include "text/formats/column_kind.h"
 #include "text/formats/column_names.h"
-#include "text/scan.h"
 #include "text/unicode.h"
 
 namespace nmt::text {
 namespace {
 
-constexpr size_t most_sample_rows = 2000, most_title_rows = 10, most_columns = 1000;
+using Columns = std::vector<size_t>;
 
-struct Row {
-  std::vector<std::string> cells;
-  uint64_t last_line;
+std::string_view cell_of(const Row& row, size_t column) { return column < row.cells.size() ? row.cells[column] : ""; }
 
-  std::string_view operator[](size_t column) const {
-    return column < cells.size() ? std::string_view(cells[column]) : "";
-  }
-  size_t filled() const {
-    return std::count_if(cells.begin(), cells.end(), [](const std::string& cell) { return !is_blank(cell); });
-  }
-  size_t count(ColumnRole role) const {
-    return std::count_if(cells.begin(), cells.end(),
-                         [&](const std::string& cell) { return role_of_column(cell) == role; });
-  }
-};
-
-// The sample as one dialect reads it.
-struct Reading {
-  Dialect dialect;
-  std::vector<Row> rows;  // without the blank ones
-  RowParser::Counts counts;
-  size_t misquoted = 0;
-  size_t width = 0, rows_of_width = 0;  // the commonest number of cells, of two or more
-  size_t split_rows = 0;                // with two cells or more
-
-  Reading(std::string_view sample, Dialect how) : dialect(how) {
-    RowParser parser(how);
-    std::map<size_t, size_t> widths;
-    for (uint64_t line = 1; !sample.empty() && rows.size() < most_sample_rows; ++line) {
-      const RowParser::Outcome outcome = parser.add_line(take_until(sample, '\n'));
-      misquoted += outcome == RowParser::Outcome::stray_text;
-      const std::vector<std::string_view>& cells = parser.cells();
-      if (cells.empty()) continue;
-      rows.push_back({{cells.begin(), cells.begin() + std::min(cells.size(), most_columns)}, line});
-      if (cells.size() >= 2) ++widths[rows.back().cells.size()];
-    }
-    counts = parser.counts();
-    for (const auto& [cells, count] : widths) {
-      split_rows += count;
-      if (count > rows_of_width) std::tie(width, rows_of_width) = std::pair(cells, count);
-    }
-  }
-
-  double regularity() const {
-    return static_cast<double>(rows_of_width) / static_cast<double>(rows.size() + misquoted + 1);
-  }
-};
-
-// In most tab-separated corpora a quote is text. A spreadsheet leaves signs that raw text does not.
-bool is_quoted_tsv(const Reading& raw, const Reading& quoted) {
-  const RowParser::Counts& seen = quoted.counts;
-  if (quoted.misquoted > 0 || seen.bare_quotes > 0 || seen.quoted == 0 || quoted.rows_of_width == 0) return false;
-  const bool mends_rows = quoted.rows.size() - quoted.rows_of_width < raw.rows.size() - raw.rows_of_width;
-  return seen.doubled_quotes > 0 || mends_rows || (seen.unquoted <= quoted.width && quoted.rows.size() >= 3);
-}
-
-Reading read_as(std::string_view sample, char delimiter, const RecordOptions& options) {
-  if (options.quotes != "auto" || delimiter != '\t') return {sample, {delimiter, options.quotes != "no"}};
-  Reading raw(sample, {'\t', false}), quoted(sample, {'\t', true});
-  return is_quoted_tsv(raw, quoted) ? std::move(quoted) : std::move(raw);
-}
-
-bool has_known_names(const Row& row) {
-  const size_t ends = row.count(ColumnRole::source) + row.count(ColumnRole::target);
-  return row[0] != row[1] && ends + row.count(ColumnRole::language) >= 2;
-}
-
-Reading choose_reading(std::string_view sample, const std::string& name, const RecordOptions& options) {
-  if (options.delimiter != '\0') return read_as(sample, options.delimiter, options);
-  if (sample.starts_with("sep=") && sample.size() > 5 && sample[5] == '\n') return read_as(sample, sample[4], options);
-  Reading tabs = read_as(sample, '\t', options);
-  if (options.format == "tsv" || tabs.rows.empty() || 2 * tabs.split_rows >= tabs.rows.size()) return tabs;
-  Reading commas = read_as(sample, ',', options), semicolons = read_as(sample, ';', options);
-  if (2 * std::max(commas.split_rows, semicolons.split_rows) < tabs.rows.size()) return tabs;
-  if (options.format == "csv" && commas.regularity() == semicolons.regularity()) {
-    fail("{} can be split at commas or at semicolons; say which with --delimiter", name);
-  }
-  Reading best = commas.regularity() > semicolons.regularity() ? std::move(commas) : std::move(semicolons);
-
-  if (options.format == "csv") return best;
-  // Plain text has commas too, so without the name .csv there must be more to go by.
-  const auto titles = best.rows.begin() + std::min(best.rows.size(), most_title_rows);
-  const bool regular = best.misquoted == 0 && 10 * best.rows_of_width >= 8 * best.rows.size();
-  const bool named = std::any_of(best.rows.begin(), titles, has_known_names);
-  const bool asked = !options.columns.empty() || !options.languages.empty();
-  return regular && (named || asked || best.counts.quoted > best.counts.unquoted) ? std::move(best) : std::move(tabs);
-}
-
-std::optional<size_t> column_number(std::string_view text) {
+// 0 if it is a name.
+size_t column_number(std::string_view text) {
   size_t number = 0;
-  const auto [end, code] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return code == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
-
-bool has_letter(std::string_view cell) {
-  const auto is_letter = [](char byte) { return (byte & 0x80) != 0 || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z'); };
-  return std::any_of(cell.begin(), cell.end(), is_letter);
+  return std::from_chars(text.data(), text.data() + text.size(), number).ptr == text.data() + text.size() ? number : 0;
 }
 
 class LayoutFinder {
  public:
-  LayoutFinder(const Reading& reading, const std::string& name, const RecordOptions& options)
-      : reading_(reading), name_(name), options_(options), width_(reading.width) {
-    find_header();
-    if (header_ != nullptr) width_ = std::max(width_, header_->cells.size());
+  LayoutFinder(std::span<const Row> sample, const RowReader& table, const RecordOptions& options)
+      : name_(table.name()),
+        options_(options),
+        keys_(table.column_names()),
+        layout_{.assumptions = table.assumptions()} {
+    std::set<std::vector<std::string_view>> different;
+    for (const Row& row : sample) {
+      if (!row.cells.empty() && different.insert(row.cells).second && std::max(row.width, row.cells.size()) >= 2)
+        rows_.push_back(&row);
+    }
+    if (10 * rows_.size() < different.size())
+      fail("{} has one column, with no tab between source and target; name two files, or say --mono or --delimiter",
+           name_);
+    if (rows_.empty()) return;
+    layout_.filled = commonest([](const Row& row) { return row.cells.size(); });
+    layout_.width = std::max(layout_.filled, commonest([](const Row& row) { return row.width; }));
+    header_.cells.assign(keys_.begin(), keys_.end());
+    if (keys_.empty() && options.header != "no") find_header();
+    layout_.width = std::max(layout_.width, header_.cells.size());
+    kinds_ = kinds_below(header_);
+    take(options.columns.empty() && options.languages.empty() ? likeliest_columns() : asked_columns());
   }
 
-  TableLayout layout() {
-    if (reading_.dialect.delimiter == '\t' && reading_.dialect.quoted && options_.quotes == "auto") {
-      assume("{} has quoted cells, as a spreadsheet writes them (see --quotes)", name_);
-    }
-    TableLayout found{reading_.dialect, width_, choose_columns()};
-    if (found.columns[0] == found.columns[1])
-      fail("both sides are column {} of {}; give --columns two different ones", found.columns[0] + 1, name_);
-    found.width = std::max({width_, found.columns[0] + 1, found.columns[1] + 1});
-    if (header_ != nullptr) {
-      found.lines_to_skip = header_->last_line;
-      found.header = {std::string((*header_)[found.columns[0]]), std::string((*header_)[found.columns[1]])};
-      assume("{} line {} is a header: the source is {} and the target {} (see --header, --columns)", name_,
-             header_->last_line, quote(found.header[0]), quote(found.header[1]));
-    }
-    found.assumptions = assumptions_;
-    return found;
-  }
+  const TableLayout& layout() const { return layout_; }
 
  private:
-  template <class... Args>
-  void assume(fmt::format_string<Args...> format, Args&&... args) {
-    assumptions_.push_back(fmt::format(format, std::forward<Args>(args)...));
+  template <class Measure>
+  size_t commonest(Measure measure) const {
+    std::map<size_t, size_t> counts{{2, 0}};
+    for (const Row* row : rows_) counts[std::max<size_t>(measure(*row), 2)] += 1;
+    return std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; })->first;
   }
 
-  // The first column, other than `taken`, that the user's name or language picks in this row.
-  std::optional<size_t> asked_column(const Row& row, size_t side, std::optional<size_t> taken = {}) const {
+  std::vector<ColumnKind> kinds_below(const Row& header) const {
+    std::vector<ColumnKind> kinds;
+    for (size_t column = 0; column < std::min(std::max(layout_.width, header.cells.size()), most_columns); ++column) {
+      std::vector<std::string_view> cells;
+      for (const Row* row : rows_) {
+        if (row->line > header.line) cells.push_back(cell_of(*row, column));
+      }
+      kinds.push_back(kind_of_column(cells));
+    }
+    return kinds;
+  }
+
+  // The column that the user's number, name or language picks in this row; an exact name is better than a variety.
+  size_t asked_column(const Row& row, size_t side, size_t taken = SIZE_MAX) const {
     const bool by_language = options_.columns.empty();
+    if (by_language && options_.languages.empty()) return SIZE_MAX;
     const std::string& wanted = by_language ? options_.languages[side] : options_.columns[side];
-    if (const std::optional<size_t> number = column_number(wanted); number && !by_language) return *number - 1;
-    for (const bool exact : {true, false}) {
+    if (!by_language && column_number(wanted) > 0) return column_number(wanted) - 1;
+    for (const auto fits : {is_same_column_name, by_language ? names_language : is_same_column_name}) {
       for (size_t column = 0; column < row.cells.size(); ++column) {
-        const bool fits =
-            exact ? is_same_column_name(row[column], wanted) : by_language && names_language(row[column], wanted);
-        if (fits && column != taken) return column;
+        if (column != taken && fits(row.cells[column], wanted)) return column;
       }
     }
-    return std::nullopt;
+    return SIZE_MAX;
   }
 
-  bool asks_by_name() const {
-    if (options_.columns.empty()) return !options_.languages.empty();
-    return !column_number(options_.columns[0]) || !column_number(options_.columns[1]);
-  }
-
-  size_t rows_with_letters(size_t column, const Row* after) const {
-    const Row* const end = reading_.rows.data() + reading_.rows.size();
-    return std::count_if(after == nullptr ? reading_.rows.data() : after + 1, end,
-                         [&](const Row& row) { return has_letter(row[column]); });
-  }
-
-  bool looks_like_header(const Row& row) const {
-    for (size_t column = 0; column < row.cells.size() && reading_.rows.size() > 3 && width_ > 2; ++column) {
-      if (has_letter(row[column]) && rows_with_letters(column, &row) == 0) return true;  // a name above numbers
-    }
-    const auto is_sentence = [](const std::string& cell) {
-      const std::string_view text = std::string_view(cell).substr(0, cell.find_last_not_of(' ') + 1);
-      return std::count(text.begin(), text.end(), ' ') > 3 || text.ends_with('.') || text.ends_with('!') ||
-             text.ends_with('?');
-    };
-    return reading_.dialect.delimiter != '\t' && std::none_of(row.cells.begin(), row.cells.end(), is_sentence);
-  }
-
-  // Only rows that cannot be pairs of this table may stand above a header.
+  // A header has two known or asked names above text, or no sentence and a name above labels. Above it may stand rows
+  // that cannot be pairs of this table.
   void find_header() {
-    if (options_.header == "no") return;
-    for (const Row& row : std::span(reading_.rows).first(std::min(reading_.rows.size(), most_title_rows))) {
-      if (row.filled() < 2) continue;
-      const bool named = has_known_names(row) || (asks_by_name() && asked_column(row, 0) && asked_column(row, 1));
-      if (!named && (row.cells.size() < width_ || row[0].starts_with('#'))) continue;
-      if (named || options_.header == "yes" || looks_like_header(row)) header_ = &row;
+    for (const Row* row : std::span(rows_).first(std::min<size_t>(rows_.size(), 10))) {
+      const std::vector<ColumnKind> below = kinds_below(*row);
+      const bool is_terse = std::ranges::none_of(row->cells, is_sentence);
+      size_t names = 0, texts = 0;
+      bool names_labels = false;
+      for (size_t column = 0; column < std::min(row->cells.size(), below.size()); ++column) {
+        const std::string_view cell = row->cells[column];
+        const auto is_it = [&](const std::string& asked) {
+          return !column_number(asked) && is_same_column_name(cell, asked);
+        };
+        const bool is_known = is_known_column_name(cell) || std::ranges::any_of(options_.languages, is_it);
+        const bool is_text = kind_of_cell(cell) > ColumnKind::labels && !cell.ends_with(':');
+        names += is_known && (below[column] == ColumnKind::rare ? is_terse : below[column] != ColumnKind::labels);
+        names += std::ranges::any_of(options_.columns, is_it) ? 2 : 0;
+        names_labels |= is_text && below[column] == ColumnKind::labels && cell != cell_of(*rows_.back(), column);
+        texts += is_text;
+      }
+      const bool is_named = names >= 2 && cell_of(*row, 0) != cell_of(*row, 1);
+      const bool is_title = row->cells.size() < layout_.filled || row->cells[0].starts_with('#');
+      if (!is_named && (is_title || (texts < 2 && !names_labels && options_.header != "yes"))) continue;
+      if (is_named || (is_terse && names_labels) || options_.header == "yes") {
+        header_ = *row;
+      } else if (is_terse && options_.format == Format::csv) {
+        assume("{} line {} is taken as a pair, not as a header (see --header)", name_, row->line);
+      }
       return;
     }
   }
 
-  std::string listing() const {
-    const Row& row =
-        header_ != nullptr ? *header_ : *std::find_if(reading_.rows.begin(), reading_.rows.end(), [&](const Row& each) {
-          return each.cells.size() == reading_.width;
-        });
-    std::string text;
-    for (size_t column = 0; column < std::min<size_t>(row.cells.size(), 12); ++column) {
-      text += fmt::format("{}{} {}", column == 0 ? "" : ", ", column + 1, quote(row[column]));
-    }
-    return text;
-  }
-
-  std::array<size_t, 2> asked_columns() const {
-    const Row none{};
-    std::array<size_t, 2> columns{};
+  Columns asked_columns() const {
+    Columns columns;
     for (size_t side = 0; side < 2; ++side) {
-      const auto column = asked_column(header_ != nullptr ? *header_ : none, side,
-                                       side == 0 ? std::nullopt : std::optional(columns[0]));
-      if (!column || *column >= width_) {
-        fail("{} has no column {}; choose with --columns from {}", name_,
-             quote((options_.columns.empty() ? options_.languages : options_.columns)[side]), listing());
-      }
-      columns[side] = *column;
+      columns.push_back(asked_column(header_, side, side == 0 ? SIZE_MAX : columns[0]));
+      if (columns[side] >= layout_.width)
+        refuse("has no column " + quote((options_.columns.empty() ? options_.languages : options_.columns)[side]));
     }
+    if (columns[0] == columns[1])
+      fail("both sides are column {} of {}; give --columns two different ones", columns[0] + 1, name_);
     return columns;
   }
 
-  std::vector<size_t> columns_with(ColumnRole role) const {
-    std::vector<size_t> columns;
-    for (size_t column = 0; header_ != nullptr && column < width_; ++column) {
-      if (role_of_column((*header_)[column]) == role) columns.push_back(column);
+  // Of the columns that do not hold labels.
+  template <class Test>
+  Columns columns_where(Test test) const {
+    Columns columns;
+    for (size_t column = 0; column < kinds_.size(); ++column) {
+      if (kinds_[column] != ColumnKind::labels && test(column)) columns.push_back(column);
     }
     return columns;
   }
+  Columns named(ColumnRole role) const {
+    return columns_where([&](size_t column) { return role_of_column(cell_of(header_, column)) == role; });
+  }
+  Columns at_least(ColumnKind kind) const {
+    return columns_where([&](size_t column) { return kinds_[column] >= kind; });
+  }
 
-  std::array<size_t, 2> choose_columns() {
-    if (!options_.columns.empty() || !options_.languages.empty()) return asked_columns();
-    const std::vector<size_t> sources = columns_with(ColumnRole::source), targets = columns_with(ColumnRole::target);
-    const std::vector<size_t> languages = columns_with(ColumnRole::language);
-    if (languages.size() == 2 && targets.empty()) return {languages[0], languages[1]};  // "source" is then the origin
+  Columns likeliest_columns() const {
+    const Columns sources = named(ColumnRole::source), targets = named(ColumnRole::target);
+    const Columns languages = named(ColumnRole::language), phrases = at_least(ColumnKind::phrases);
+    if (languages.size() == 2 && targets.empty()) return languages;  // "source" is then the origin
     if (sources.size() == 1 && targets.size() == 1 && languages.size() < 2) return {sources[0], targets[0]};
-    std::vector<size_t> texts;
-    for (size_t column = 0; column < width_; ++column) {
-      if (10 * rows_with_letters(column, header_) > reading_.rows.size()) texts.push_back(column);
-    }
-    if (width_ == 2 &&
-        (header_ == nullptr || texts.size() != 1 || reading_.rows.size() <= 3 || has_known_names(*header_))) {
-      if (texts.size() == 1 && reading_.rows.size() > 3)
-        assume("warning: column {} of {} has hardly any letters", 2 - texts[0], name_);
+    if (layout_.width == 2 &&
+        (options_.any_cells || at_least(keys_.empty() ? ColumnKind::rare : ColumnKind::codes).size() == 2))
       return {0, 1};
-    }
-    if (texts.size() < 2) fail("{} lacks two columns of text; choose with --columns from {}", name_, listing());
-    if (texts.size() > 2 && (header_ != nullptr || texts[1] != 1)) {
-      fail("{} has {} columns; choose two with --columns from {}", name_, width_, listing());
-    }
-    if (header_ == nullptr) {
-      assume("warning: {} has {} columns, and {} and {} are taken; --columns chooses from {}", name_, width_,
-             texts[0] + 1, texts[1] + 1, listing());
-    }
+    const Columns texts = at_least(phrases.empty() ? ColumnKind::codes : ColumnKind::words);
+    if (texts.size() < 2) refuse("lacks two columns of text, as numbers, ids, codes and URLs are none");
+    if (texts.size() == 2) return texts;
+    // Without a header, notes and credits follow the pair.
+    const bool leads =
+        phrases.size() < 2 ? texts[1] == 1 : phrases[1] == texts[1] && (texts[1] == 1 || phrases.size() == 2);
+    if (!header_.cells.empty() || !leads) refuse(fmt::format("has {} columns of text", texts.size()));
     return {texts[0], texts[1]};
   }
 
-  const Reading& reading_;
-  const std::string& name_;
+  void take(const Columns& columns) {
+    layout_.columns = {columns[0], columns[1]};
+    if (options_.columns.empty() && rows_.size() > 3 &&
+        std::ranges::is_permutation(kinds_, std::array{ColumnKind::codes, ColumnKind::phrases}))
+      assume("warning: one column of {} looks like codes or categories; check that it holds pairs", name_);
+    if (!header_.cells.empty()) {
+      layout_.header_line = header_.line;
+      layout_.header = {std::string(cell_of(header_, columns[0])), std::string(cell_of(header_, columns[1]))};
+      assume("{}{}: the source is {} and the target {} (see {}--columns)", name_,
+             keys_.empty() ? fmt::format(" line {} is a header", header_.line) : "", quote(layout_.header[0]),
+             quote(layout_.header[1]), keys_.empty() ? "--header, " : "--langs, ");
+    } else if (layout_.filled > 2 && options_.columns.empty()) {
+      assume("warning: {} has {} columns, and {} and {} are taken; --columns chooses from {}", name_, layout_.filled,
+             columns[0] + 1, columns[1] + 1, listing());
+    }
+  }
+
+  template <class... Args>
+  void assume(fmt::format_string<Args...> format, Args&&... args) {
+    layout_.assumptions.push_back(fmt::format(format, std::forward<Args>(args)...));
+  }
+
+  [[noreturn]] void refuse(const std::string& fault) const {
+    fail("{} {}; choose two with --columns{} from {}", name_, fault,
+         named(ColumnRole::language).size() > 2 ? " or --langs" : "", listing());
+  }
+
+  std::string listing() const {
+    const auto usual = std::ranges::find(rows_, layout_.filled, [](const Row* row) { return row->cells.size(); });
+    const Row& row = !header_.cells.empty() ? header_ : usual != rows_.end() ? **usual : *rows_[0];
+    std::string text;
+    for (size_t column = 0; column < std::min<size_t>(row.cells.size(), 12); ++column)
+      text += fmt::format("{}{} {}", column == 0 ? "" : ", ", column + 1, quote(row.cells[column]));
+    return text;
+  }
+
+  const std::string name_;
   const RecordOptions& options_;
-  size_t width_;
-  const Row* header_ = nullptr;
-  std::vector<std::string> assumptions_;
+  const std::vector<std::string> keys_;  // the names that the format itself gives
+  std::vector<const Row*> rows_;         // those with two cells or more, once each
+  Row header_;                           // without cells if there is none
+  std::vector<ColumnKind> kinds_;
+  TableLayout layout_;
 };
 
 }  // namespace
 
-TableLayout find_layout(std::string_view sample, const std::string& name, const RecordOptions& options) {
-  const Reading reading = choose_reading(sample, name, options);
-  if (reading.width == 0) {
-    // A row that has a tab may lack only its target, and an unclosed quote is reported with its line later.
-    if (reading.rows.empty() || sample.find(reading.dialect.delimiter) != std::string_view::npos)
-      return {reading.dialect};
-    fail("{} has one column, with no tab between source and target; name two files, or say --mono or --delimiter",
-         name);
-  }
-
-  return LayoutFinder(reading, name, options).layout();
+TableLayout find_layout(std::span<const Row> sample, const RowReader& table, const RecordOptions& options) {
+  return LayoutFinder(sample, table, options).layout();
 }
 
 }  // namespace nmt::text

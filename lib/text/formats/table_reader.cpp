@@ -1,75 +1,72 @@
 #include "text/formats/table_reader.h"
 
-#include "base/error.h"
+#include <deque>
+
 #include "text/formats/table_layout.h"
-#include "text/scan.h"
 
 namespace nmt::text {
 namespace {
 
 class TableReader : public RecordReader {
  public:
-  TableReader(std::unique_ptr<BlockReader> reader, RecordOptions options)
-      : reader_(std::move(reader)), options_(std::move(options)) {}
+  TableReader(std::unique_ptr<RowReader> rows, RecordOptions options)
+      : rows_(std::move(rows)), options_(std::move(options)) {}
 
   bool read(RecordBlock& into) override {
-    if (!reader_->next(block_)) {
-      if (parser_.inside_quotes()) fail_quote("opens a quote that is never closed");
-      return false;
-    }
-    block_.strip_marks();
-    if (block_.first_line == 1) {
-      layout_ = find_layout(block_.text.view(), reader_->name(), options_);
-      parser_ = RowParser(layout_.dialect);
-    }
-    uint64_t number = block_.first_line;
-    for (std::string_view lines = block_.text.view(); !lines.empty(); ++number) {
-      if (!parser_.inside_quotes()) row_line_ = number;
-      const std::string_view line = take_until(lines, '\n');
-      const RowParser::Outcome outcome = parser_.add_line(line);
-      if (outcome == RowParser::Outcome::stray_text) fail_quote("has text after a closing quote");
-      if (parser_.pending_bytes() > max_line_bytes) fail_quote("opens a quote that is not closed within 4 MiB");
-      if (outcome == RowParser::Outcome::row) add_row(line, into);
-    }
-    return true;
+    if (!std::exchange(begun_, true)) read_sample(into);
+    while (!into.is_full() && rows_->next(row_)) add_row(row_, into);
+    return !into.records.empty();
   }
 
-  std::string name(size_t) const override { return reader_->name(); }
+  std::string name(size_t) const override { return rows_->name(); }
   std::vector<std::string> assumptions() const override { return layout_.assumptions; }
-  bool is_plain() const override {
-    return layout_.dialect.delimiter == '\t' && layout_.width == 2 && layout_.lines_to_skip == 0;
-  }
+  bool is_plain() const override { return rows_->is_tab_separated() && layout_.width == 2 && layout_.header_line == 0; }
 
  private:
-  [[noreturn]] void fail_quote(std::string_view fault) const {
-    fail("{} line {} {}; double each quote inside a cell, or say --quotes no", reader_->name(), row_line_, fault);
-  }
-
-  void add_row(std::string_view line, RecordBlock& into) const {
-    const std::vector<std::string_view>& cells = parser_.cells();
-    const auto cell = [&](size_t side) {
-      return layout_.columns[side] < cells.size() ? cells[layout_.columns[side]] : "";
+  void read_sample(RecordBlock& into) {
+    constexpr size_t most_rows = 2000, most_bytes = 1 << 20, bytes_of_a_cell = 32;
+    std::vector<Row> sample;
+    std::deque<std::string> texts;
+    size_t filled = 0, bytes = 0;
+    const auto keep = [&](std::string_view& text) {
+      bytes += text.size() + bytes_of_a_cell;
+      text = texts.emplace_back(text);
     };
-    // Joining files repeats their header.
-    const bool is_header = !layout_.header[0].empty() && cell(0) == layout_.header[0] && cell(1) == layout_.header[1];
-    if (row_line_ <= layout_.lines_to_skip || is_header) return into.add(row_line_, cell(0), cell(1), Drop::header);
-    const bool unsplit = cells.size() == 1 && line.find(layout_.dialect.delimiter) == std::string_view::npos;
-    if (cells.size() > layout_.width || unsplit) return into.add(row_line_, line, {}, Drop::columns);
-    into.add(row_line_, cell(0), cell(1));
+    while (filled < most_rows && bytes < most_bytes && rows_->next(row_)) {
+      Row& row = sample.emplace_back(row_);
+      filled += !row.cells.empty();
+      keep(row.text);
+      for (std::string_view& cell : row.cells) keep(cell);
+    }
+    layout_ = find_layout(sample, *rows_, options_);
+    for (const Row& row : sample) add_row(row, into);
   }
 
-  std::unique_ptr<BlockReader> reader_;
+  void add_row(const Row& row, RecordBlock& into) const {
+    const auto cell = [&](size_t side) {
+      return layout_.columns[side] < row.cells.size() ? row.cells[layout_.columns[side]] : std::string_view();
+    };
+    if (row.drop != Drop::none) return into.add(row.line, row.text, {}, row.drop);
+    // Joining files repeats their header.
+    const bool is_header = layout_.header_line > 0 && cell(0) == layout_.header[0] && cell(1) == layout_.header[1];
+    if (row.line <= layout_.header_line || is_header) return into.add(row.line, cell(0), cell(1), Drop::header);
+    const bool is_unsplit = row.width == 1 && !row.cells.empty();
+    const bool is_too_wide = row.width > layout_.width && row.cells.size() > layout_.filled;
+    if (is_unsplit || is_too_wide) return into.add(row.line, row.text, {}, Drop::columns);
+    into.add(row.line, cell(0), cell(1));
+  }
+
+  std::unique_ptr<RowReader> rows_;
   RecordOptions options_;
-  TextBlock block_;
   TableLayout layout_;
-  RowParser parser_{{}};
-  uint64_t row_line_ = 0;  // where the row at hand began
+  Row row_;
+  bool begun_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<RecordReader> open_table(std::unique_ptr<BlockReader> reader, const RecordOptions& options) {
-  return std::make_unique<TableReader>(std::move(reader), options);
+std::unique_ptr<RecordReader> open_table(std::unique_ptr<RowReader> rows, const RecordOptions& options) {
+  return std::make_unique<TableReader>(std::move(rows), options);
 }
 
 }  // namespace nmt::text

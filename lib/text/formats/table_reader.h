@@ -1,10 +1,10 @@
-// Reads the pairs of a TSV or CSV file.
+// Reads the pairs of a table.
 #pragma once
 
-#include "text/records.h"
+#include "text/formats/rows.h"
 
 namespace nmt::text {
 
-std::unique_ptr<RecordReader> open_table(std::unique_ptr<BlockReader> reader, const RecordOptions& options);
+std::unique_ptr<RecordReader> open_table(std::unique_ptr<RowReader> rows, const RecordOptions& options);
 
 }  // namespace nmt::text

@@ -24,23 +24,6 @@ bool is_settled(const XmlNode& element) {
   return state == "final" || state == "signed-off" || state == "reviewed" || element.attribute("approved") == "yes";
 }
 
-// XLIFF 1.2 marks the sentences of a unit so, in its seg-source and in its target.
-void find_segments(const XmlNode& element, std::vector<const XmlNode*>& found) {
-  for (const XmlNode& node : element.children) {
-    if (node.local_name() == "mrk" && node.attribute("mtype") == "seg") {
-      found.push_back(&node);
-    } else {
-      find_segments(node, found);
-    }
-  }
-}
-
-std::vector<const XmlNode*> segments_of(const XmlNode* element) {
-  std::vector<const XmlNode*> found;
-  if (element != nullptr) find_segments(*element, found);
-  return found;
-}
-
 class XliffCatalogue : public Catalogue {
  public:
   XliffCatalogue(const std::string& path, std::string language) : stored_(path), language_(std::move(language)) {

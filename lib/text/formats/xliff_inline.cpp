@@ -41,16 +41,28 @@ std::map<size_t, size_t> pair_spans(const std::vector<XmlNode>& siblings) {
   return partners;
 }
 
-void append_text(const XmlNode& node, std::string& to) {
-  to += node.text;
-  for (const XmlNode& child : node.children) append_text(child, to);
+// XLIFF 1.2 marks the sentences of a unit so, in its seg-source and in its target.
+void find_segments(const XmlNode& element, std::vector<const XmlNode*>& found) {
+  for (const XmlNode& node : element.children) {
+    if (node.local_name() == "mrk" && node.attribute("mtype") == "seg") {
+      found.push_back(&node);
+    } else {
+      find_segments(node, found);
+    }
+  }
 }
 
 }  // namespace
 
+std::vector<const XmlNode*> segments_of(const XmlNode* element) {
+  std::vector<const XmlNode*> found;
+  if (element != nullptr) find_segments(*element, found);
+  return found;
+}
+
 InlineText::InlineText(const XmlNode& element, std::string_view document) {
   std::string literal;
-  append_text(element, literal);
+  element.append_text(literal);
   while (literal.find("<" + name_) != std::string::npos || literal.find("</" + name_) != std::string::npos)
     name_ += name_;
   add_content(element, document);

@@ -10,6 +10,9 @@
 
 namespace nmt::text {
 
+// The sentences that XLIFF 1.2 marks in a seg-source or a target, which may be null.
+std::vector<const XmlNode*> segments_of(const XmlNode* element);
+
 // `Click <g id="a">Save</g><ph id="b">&lt;br&gt;</ph>` becomes `Click <g0>Save</g0><g2/>`.
 class InlineText {
  public:

@@ -25,6 +25,9 @@ struct XmlNode {
   std::string_view prefix() const { return std::string_view(name).substr(0, name.find(':') + 1); }
   // Empty if there is none.
   std::string_view attribute(std::string_view wanted) const;
+  std::string_view attribute_of_any_prefix(std::string_view wanted) const;
+  // All the text within, at any depth.
+  void append_text(std::string& to) const;
   // The first with this local name and the element's own prefix, or null.
   const XmlNode* child(std::string_view wanted) const;
 };
@@ -32,7 +35,7 @@ struct XmlNode {
 // The encoding in the document's declaration, or "".
 std::string declared_xml_encoding(std::string_view document);
 
-// The root of a UTF-8 document. Refuses entities of its own, more than 100 levels, and more than 2 million elements.
+// The root of a UTF-8 document. Refuses what XmlParser does, and more than 2 million elements.
 // `name` is for errors.
 XmlNode parse_xml(std::string_view document, const std::string& name);
 
