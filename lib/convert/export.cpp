@@ -23,7 +23,26 @@ Layout layout_of(const model::ModelConfig& config, const tokenizer::ImportedFile
     return imported->family == Family::t5       ? Layout::t5
            : imported->family == Family::marian ? Layout::marian
                                                 : Layout::m2m100;
+  if (config.conventions.positions == model::Positions::relative) return Layout::t5;
   return config.norm == model::NormPlace::pre ? Layout::m2m100 : as_marian ? Layout::own_marian : Layout::fsmt;
+}
+
+// T5 scales neither its embeddings nor its attention scores, so these factors move into the weights. The larger table
+// would enlarge the logits too, which T5's own scale on the output undoes.
+model::ModelConfig without_scales(model::ModelConfig config, Layout layout) {
+  model::Conventions& own = config.conventions;
+  if (layout != Layout::t5) return config;
+  own.scaled_output = own.scaled_output || own.scaled_embedding;
+  own.scaled_embedding = own.scaled_attention = false;
+  return config;
+}
+
+float scale_to_fold(const model::NamedParam& param, const model::ModelConfig& config, Layout layout) {
+  if (layout != Layout::t5) return 1;
+  if (config.conventions.scaled_embedding && is_by_token(param)) return std::sqrt(static_cast<float>(config.width));
+  const int32_t head_width = config.attention_width() / config.heads;
+  const bool is_query = config.conventions.scaled_attention && param.name.ends_with(".q_proj.weight");
+  return is_query ? 1 / std::sqrt(static_cast<float>(head_width)) : 1;
 }
 
 const tokenizer::ImportedFile* imported_part(const tokenizer::Lexicon& lexicon) {
@@ -39,11 +58,11 @@ class Exporter {
  public:
   Exporter(const checkpoint::Checkpoint& checkpoint, const tokenizer::Lexicon& lexicon, const ExportOptions& options)
       : checkpoint_(checkpoint),
-        config_(checkpoint.header().config),
         lexicon_(lexicon),
         segmented_(options.segmented),
         imported_(imported_part(lexicon)),
-        layout_(layout_of(config_, imported_, options.as_marian)),
+        layout_(layout_of(checkpoint.header().config, imported_, options.as_marian)),
+        config_(without_scales(checkpoint.header().config, layout_)),
         order_(imported_ != nullptr ? token_order(imported_->controls, config_.vocabulary)
                                     : own_token_order(config_.vocabulary, layout_ == Layout::own_marian)),
         rows_(inverse_of(order_)),
@@ -103,6 +122,9 @@ class Exporter {
   std::vector<float> values_of(const model::NamedParam& param) const {
     std::vector<float> values;
     checkpoint_.read_parameter(param, values);
+    if (const float scale = scale_to_fold(param, checkpoint_.header().config, layout_); scale != 1) {
+      for (float& value : values) value *= scale;
+    }
     return values;
   }
 
@@ -178,11 +200,11 @@ class Exporter {
   }
 
   const checkpoint::Checkpoint& checkpoint_;
-  const model::ModelConfig& config_;
   const tokenizer::Lexicon& lexicon_;
   bool segmented_;
   const tokenizer::ImportedFile* imported_;  // null for a model that nmt-train started
   Layout layout_;
+  model::ModelConfig config_;  // as it is exported
   TokenOrder order_;
   std::vector<int32_t> rows_;  // our id for each of theirs
   int32_t longest_output_, positions_;
@@ -203,7 +225,8 @@ std::string export_obstacle(const model::ModelConfig& config, const tokenizer::L
   const model::Positions positions = layout == Layout::t5       ? model::Positions::relative
                                      : layout == Layout::marian ? model::Positions::marian
                                                                 : model::Positions::fairseq;
-  if (config.conventions.positions != positions || (layout == Layout::m2m100 && config.norm != model::NormPlace::pre))
+  if (config.conventions.positions != positions || (layout == Layout::t5 && config.conventions.scaled_embedding) ||
+      (layout == Layout::m2m100 && config.norm != model::NormPlace::pre))
     return "it has the tokenizer of a pretrained model, but not its architecture; train with --init-from, or with a "
            "tokenizer of nmt-bpe learn";
   return family_tokenizer_obstacle(*lexicon.tokenizer()->imported());

@@ -23,8 +23,11 @@ std::optional<Family> family_of(const std::string& folder, const JsonFile& confi
   const JsonFile& naming = settings.has("tokenizer_class") ? settings : config;
   const std::string name = naming.text("tokenizer_class");
   const bool is_generic = name.empty() || name == "PreTrainedTokenizerFast" || name == "TokenizersBackend";
-  if (config.has(export_version_key) && is_generic && layout != Layout::marian && layout != Layout::t5)
-    return std::nullopt;
+  // No T5 of transformers starts its decoder from </s>.
+  const bool has_own_layout = layout == Layout::t5
+                                  ? config.count("decoder_start_token_id", 0) == config.count("eos_token_id", 1)
+                                  : layout != Layout::marian;
+  if (config.has(export_version_key) && is_generic && has_own_layout) return std::nullopt;
   const bool is_nllb = is_generic ? !path_exists(join_path(folder, "vocab.json")) : name.starts_with("Nllb");
   const Family family = layout == Layout::t5       ? Family::t5
                         : layout == Layout::marian ? Family::marian

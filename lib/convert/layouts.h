@@ -11,9 +11,9 @@ namespace nmt::convert {
 using Record = nlohmann::ordered_json;
 
 enum class Layout : uint8_t {
-  m2m100,  // also NLLB, and our pre-norm models
+  m2m100,  // also NLLB, and our other pre-norm models
   marian,
-  t5,
+  t5,          // also our models with relative positions
   fsmt,        // our post-norm models
   own_marian,  // the same, with tables of positions and embeddings that make a Marian model compute them
 };

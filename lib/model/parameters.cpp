@@ -8,20 +8,22 @@
 
 namespace nmt::model {
 
-Param ParameterLayout::add_embedding(const std::string& name, int64_t rows, int64_t cols, Init init) {
+Param ParameterLayout::add_embedding(const std::string& name, int64_t rows, int64_t cols, const Init& init) {
   return add({name}, rows, cols, Role::embedding, init);
 }
 
-Param ParameterLayout::add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols, Init init) {
+Param ParameterLayout::add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols,
+                                    const Init& init) {
   return add(names, rows, cols, Role::matrix, init);
 }
 
-Param ParameterLayout::add_vectors(const std::vector<std::string>& names, int64_t size, Init init) {
+Param ParameterLayout::add_vectors(const std::vector<std::string>& names, int64_t size, const Init& init) {
   const Param stacked = add(names, 1, size, Role::vector, init);
   return {stacked.offset, 1, stacked.size(), stacked.frozen, stacked.gradient_offset};
 }
 
-Param ParameterLayout::add(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role, Init init) {
+Param ParameterLayout::add(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role,
+                           const Init& init) {
   const bool frozen = freezer_ && freezer_(names.front());
   const int64_t room = round_up(rows * cols * std::ssize(names), alignment);
   if (frozen && role == Role::vector) discarded_size_ += room;
@@ -57,6 +59,10 @@ int64_t ParameterLayout::parameter_count() const {
 }
 
 void initial_values(const NamedParam& tensor, uint64_t seed, std::span<float> values) {
+  if (tensor.init.pattern) {
+    for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = tensor.init.pattern(i / tensor.cols, i % tensor.cols);
+    return;
+  }
   Random random(mix(seed, hash_bytes(tensor.name)));
   for (float& value : values)
     value = tensor.init.centre + tensor.init.spread * static_cast<float>(random.uniform(-1, 1));

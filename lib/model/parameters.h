@@ -21,6 +21,7 @@ struct Param {
 // Uniform in centre - spread to centre + spread.
 struct Init {
   float centre = 0, spread = 0;
+  std::function<float(int64_t row, int64_t col)> pattern;  // if present, the values themselves
 };
 
 // What an optimizer and the gradient exchange need to know of a parameter.
@@ -55,10 +56,10 @@ class ParameterLayout {
   int begin_stage() { return ++stage_; }
   int output_stage() const { return stage_ + 1; }
 
-  Param add_embedding(const std::string& name, int64_t rows, int64_t cols, Init init);
+  Param add_embedding(const std::string& name, int64_t rows, int64_t cols, const Init& init);
   // Adds one [rows, cols] matrix for each name, and returns them stacked, so that one GEMM can use them all.
-  Param add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols, Init init);
-  Param add_vectors(const std::vector<std::string>& names, int64_t size, Init init);
+  Param add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols, const Init& init);
+  Param add_vectors(const std::vector<std::string>& names, int64_t size, const Init& init);
 
   // Matrices, stacked as they were added, that a forward pass reads only whole, as the transposed `b` of a Gemm.
   void note_linear_weights(const Param& stacked) { linear_weights_.push_back(stacked); }
@@ -79,7 +80,7 @@ class ParameterLayout {
   int64_t gradient_size() const { return trained_size_ + discarded_size_; }
 
  private:
-  Param add(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role, Init init);
+  Param add(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role, const Init& init);
 
   Freezer freezer_;
   std::vector<NamedParam> tensors_;

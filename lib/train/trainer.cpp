@@ -1,9 +1,12 @@
 #include "train/trainer.h"
 
+#include "base/output.h"
 #include "train/calendar.h"
 #include "train/checkpointer.h"
 #include "train/divergence.h"
 #include "train/feed.h"
+#include "train/settings/config_file.h"
+#include "train/setup/sizing.h"
 #include "train/validator.h"
 
 namespace nmt::train {
@@ -13,14 +16,13 @@ namespace {
 // all ranks, in which rank 0's clock is the time. So they never need to ask each other what to do.
 class Trainer {
  public:
-  Trainer(comm::Cluster& cluster, RunSetup& setup)
+  Trainer(comm::Cluster& cluster, RunSetup& setup, const Devices& devices)
       : cluster_(cluster),
         setup_(setup),
-        devices_(open_devices(cluster, *setup.settings, setup.state.precision)),
-        monitor_(cluster, setup, devices_),
-        engine_(cluster, setup, devices_, [this] { return monitor_.report(); }),
+        monitor_(cluster, setup, devices),
+        engine_(cluster, setup, devices, [this] { return monitor_.report(); }),
         updater_(*engine_.updater),
-        feed_(cluster, setup, devices_.own->traits(), monitor_),
+        feed_(cluster, setup, devices.own->traits(), monitor_),
         validator_(cluster, setup, *engine_.replica, monitor_),
         checkpoints_(cluster, setup, engine_, monitor_),
         calendar_(*setup.settings, setup.state, validation_plan_of(setup)) {
@@ -90,6 +92,7 @@ class Trainer {
       setup_.state.advance(round, outcome.state);
       calendar_.note_signals(outcome);
       monitor_.record(round, outcome);
+      if (cluster_.is_root()) warn_of_misfit(setup_, round);
       watch_for_divergence(setup_.state, outcome.loss / static_cast<double>(round.target_tokens), setup_.model);
     }
   }
@@ -111,7 +114,6 @@ class Trainer {
 
   comm::Cluster& cluster_;
   RunSetup& setup_;
-  Devices devices_;
   Monitor monitor_;
   Engine engine_;
   Updater& updater_;
@@ -121,17 +123,31 @@ class Trainer {
   Calendar calendar_;
 };
 
+void print_settings(const SettingSet& settings) {
+  Output output("");
+  output.write(config_file_text(settings));
+  output.commit();
+}
+
 }  // namespace
 
 int train(comm::Cluster& cluster, const SettingSet& given) {
   RunSetup setup = set_up_run(cluster, given);
   const Stop earlier =
       Calendar(*setup.settings, setup.state, validation_plan_of(setup)).end_of_run(setup.state.progress);
-  if (earlier != Stop::no) {
+  if (earlier != Stop::no && !setup.settings->dry_run) {
     cluster.together([&] { report_already_finished(setup, earlier); });
     return 0;
   }
-  const Stop stop = Trainer(cluster, setup).run();
+  const Devices devices = open_devices(cluster, *setup.settings, setup.state.precision);
+  size_model(cluster, setup, devices);
+  if (setup.settings->dry_run) {
+    cluster.together([&] {
+      if (cluster.is_root()) print_settings(setup.settings);
+    });
+    return 0;
+  }
+  const Stop stop = Trainer(cluster, setup, devices).run();
   return stop == Stop::stop_after || stop == Stop::signal ? paused_status : 0;
 }
 

@@ -16,15 +16,19 @@ Tensor take_logits(const Pass& pass, DType type, int64_t rows, int64_t cols) {
   return pass.arena.take(type, rows, round_up(cols, pass.device.traits().row_alignment)).col_range(0, cols);
 }
 
-// Its variance is 1 / width.
-Init table_init(int64_t width) { return {.spread = std::sqrt(3 / static_cast<float>(width))}; }
+// A variance of 1 / width makes the inputs as large as the sinusoids. With none beside them, smaller ones learn faster.
+Init table_init(int64_t width, const Conventions& conventions) {
+  return {.spread =
+              (conventions.positions == Positions::relative ? 0.4F : 1) * std::sqrt(3 / static_cast<float>(width))};
+}
 
 }  // namespace
 
 Embedding::Embedding(ParameterLayout& layout, const ModelConfig& config)
     : conventions_(config.conventions),
       first_output_(config.first_output()),
-      table_(layout.add_embedding("model.shared.weight", config.vocabulary, config.width, table_init(config.width))),
+      table_(layout.add_embedding("model.shared.weight", config.vocabulary, config.width,
+                                  table_init(config.width, conventions_))),
       output_(table_),
       scale_(conventions_.scaled_embedding ? std::sqrt(static_cast<float>(config.width)) : 1) {}
 
@@ -32,7 +36,8 @@ std::optional<int> Embedding::add_output_layer(ParameterLayout& layout) {
   if (conventions_.tied_output && !conventions_.output_bias) return std::nullopt;
   const int stage = layout.begin_stage();
   if (!conventions_.tied_output)
-    output_ = layout.add_embedding("model.output.weight", table_.rows, table_.cols, table_init(table_.cols));
+    output_ =
+        layout.add_embedding("model.output.weight", table_.rows, table_.cols, table_init(table_.cols, conventions_));
   if (conventions_.output_bias) output_bias_ = layout.add_vectors({"model.output.bias"}, table_.rows, {});
   return stage;
 }

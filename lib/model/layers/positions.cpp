@@ -5,6 +5,23 @@
 #include <numeric>
 
 namespace nmt::model {
+namespace {
+
+// The first biases, by bucket and head. They fall with the distance, steeply in some heads and hardly in others, as in
+// ALiBi (Press et al. 2022). In an encoder, the heads take turns to favour the left and the right.
+auto nearness(int64_t buckets, int32_t heads, bool causal) {
+  return [=](int64_t bucket, int64_t head) {
+    constexpr float handicap = 2, span = 0.025F;  // the flattest slope is about this share of the steepest
+    const int64_t side = causal ? buckets : buckets / 2, distance = bucket % side;
+    const int64_t slopes = causal ? heads : (heads + 1) / 2, slope = causal ? head : head / 2;
+    const bool is_right = bucket >= side, is_favoured = causal || (distance > 0 && is_right == (head % 2 == 1));
+    const float steepness =
+        std::pow(span, static_cast<float>(slope) / static_cast<float>(std::max<int64_t>(slopes, 4)));
+    return (is_favoured ? handicap : 0) - steepness * static_cast<float>(distance);
+  };
+}
+
+}  // namespace
 
 std::vector<float> sinusoid_table(int64_t first, int64_t count, int64_t width, Positions kind) {
   const int64_t half = width / 2, steps = kind == Positions::marian ? half : half - 1;
@@ -25,7 +42,7 @@ RelativePositions::RelativePositions(ParameterLayout& layout, const ModelConfig&
     : reach_(config.conventions.relative_reach), causal_(causal) {
   if (config.conventions.positions != Positions::relative) return;
   table_ = layout.add_embedding(stack + ".relative_positions.weight", config.conventions.relative_buckets, config.heads,
-                                {.spread = 0.5F});
+                                {.pattern = nearness(config.conventions.relative_buckets, config.heads, causal)});
 }
 
 // Half of a direction's buckets hold one distance each, and the others grow evenly on a log scale up to the reach.

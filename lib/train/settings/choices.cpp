@@ -15,12 +15,18 @@ bool is_only_timed(const Settings& settings) {
   return settings.max_seconds && !settings.max_updates && !settings.max_epochs;
 }
 
+// Sizes with no --arch change one of the fixed presets, so that such a command always gives the same model.
 void choose_preset(SettingSet& settings, const CorpusSize& corpus) {
   if (settings.is_given(&Settings::arch)) return;
+  const bool has_size = std::ranges::any_of(
+      std::array{&Settings::layers, &Settings::decoder_layers, &Settings::width, &Settings::ffn, &Settings::heads},
+      [&](auto size) { return settings.is_given(size); });
+  if (!has_size && !settings.is_given(&Settings::norm)) return settings.choose(&Settings::arch, Preset::automatic);
   settings.choose(&Settings::arch, corpus.pairs < 200e3 ? Preset::tiny
                                    : corpus.pairs < 2e6 ? Preset::small
                                                         : Preset::base);
-  note_later("chose --arch {} for {}", name_of(settings->arch), format_count(std::llround(corpus.pairs), "pair"));
+  note_later("chose --arch {} for {}; with --arch auto, the sizes that are not given would fit the job",
+             name_of(settings->arch), format_count(std::llround(corpus.pairs), "pair"));
 }
 
 // The preset's, with a rate that suits the user's optimizer.
@@ -31,27 +37,25 @@ Recipe recipe_for(const SettingSet& settings) {
     recipe.lr = 0.004;
     recipe.weight_decay = 0.05F;
   }
+  if (settings->arch == Preset::automatic) recipe.lr *= std::sqrt(128.0 / settings->width);
   return recipe;
 }
 
-// To three digits, so that it can be typed again.
-void scale_chosen_rate(SettingSet& settings, double factor, std::string_view reason) {
-  if (settings.is_given(&Settings::lr)) return;
-  settings.choose(&Settings::lr, parse_number(fmt::format("{:.3g}", settings->lr * factor)));
-  note_later("chose --lr {} for {}", flag_text(settings->lr), reason);
+// Adam divides by the noise of a rank's own gradient. With --local-steps, the mean over ranks takes that away, and with
+// it some step. The result has three digits, so that it can be typed again.
+void choose_rate(SettingSet& settings, double rate, int ranks) {
+  const double factor = ranks > 1 && settings->local_steps > 0 ? 1.5 : 1;
+  settings.choose(&Settings::lr, parse_number(fmt::format("{:.3g}", rate * factor)));
+}
+
+void note_rate(const SettingSet& settings, std::string_view reason) {
+  if (!settings.is_given(&Settings::lr)) note_later("chose --lr {} for {}", flag_text(settings->lr), reason);
 }
 
 void choose_epochs(SettingSet& settings, double epochs, const CorpusSize& corpus) {
   settings.choose(&Settings::max_epochs, std::round(epochs));
   note_later("chose --max-epochs {} for {} an epoch", std::round(epochs),
              format_count(std::llround(corpus.target_tokens), "target token"));
-}
-
-// All that follows from the cluster.
-void choose_rest(SettingSet& settings, int ranks) {
-  // Adam divides by the noise of a rank's own gradient. The mean over ranks takes that away, and with it some step.
-  if (ranks > 1 && settings->local_steps > 0) scale_chosen_rate(settings, 1.5, "--local-steps");
-  settings.choose_defaults();
 }
 
 template <class T>
@@ -75,10 +79,24 @@ SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, int 
   choose_shape(given, given->arch);
   const Recipe recipe = recipe_for(given);
   choose_recipe(given, recipe);
-  if (!has_limit(*given))
-    choose_epochs(given, std::clamp(recipe.enough_tokens / corpus.target_tokens, 2.0, 40.0), corpus);
-  choose_rest(given, ranks);
+  if (given->arch == Preset::automatic) {
+    if (given->norm == model::NormPlace::post)
+      fail_usage("--arch auto is pre-norm; for --norm post, name another --arch");
+    fit_to_job(given, corpus, {}, ranks);
+  } else {
+    choose_rate(given, recipe.lr, ranks);
+    if (given->lr != recipe.lr) note_rate(given, "--local-steps");
+    if (!has_limit(*given))
+      choose_epochs(given, std::clamp(recipe.enough_tokens / corpus.target_tokens, 2.0, 40.0), corpus);
+  }
+  given.choose_defaults();
   return given;
+}
+
+std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity, int ranks) {
+  std::string reason = choose_size(settings, corpus, capacity);
+  choose_rate(settings, recipe_for(settings).lr, ranks);
+  return reason;
 }
 
 SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, int ranks,
@@ -100,7 +118,8 @@ SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, 
   const bool is_own = has_own_preset(header);
   choose_recipe(given,
                 is_own ? recipe_for_own_model(recipe_for(given), corpus) : recipe_for_imported_model(origin, corpus));
-  scale_chosen_rate(given, 1, "fine-tuning");
+  choose_rate(given, given->lr, ranks);
+  note_rate(given, "fine-tuning");
   // More epochs would only learn a small corpus by heart, so they end even a run that has time left.
   constexpr double most_epochs = 4;
   if (!has_limit(*given)) {
@@ -108,7 +127,7 @@ SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, 
   } else if (is_only_timed(*given) && !is_own) {
     choose_epochs(given, most_epochs, corpus);
   }
-  choose_rest(given, ranks);
+  given.choose_defaults();
   return given;
 }
 

@@ -109,7 +109,8 @@ std::string config_file_text(const SettingSet& settings) {
   std::string given, chosen;
   for (const Flag& flag : all_flags()) {
     const std::string text = settings.text(flag);
-    if (text.empty() || flag.scope == Flag::Scope::rank || flag.name == "stop-after") continue;
+    if (text.empty() || flag.scope == Flag::Scope::rank || flag.name == "stop-after" || flag.name == "dry-run")
+      continue;
     (settings.is_given(flag) ? given : chosen) += fmt::format("{} = {}\n", flag.name, toml_value(flag, text));
   }
   const std::string body = fmt::format("{} = {}\n\n# Given by the user\n{}\n# Chosen by nmt-train\n{}", version_key,

@@ -32,7 +32,8 @@ double typical_weight(const checkpoint::Checkpoint& origin) {
 }  // namespace
 
 bool has_own_preset(const checkpoint::CheckpointHeader& origin) {
-  return origin.settings.contains("arch") && origin.config.conventions == model::Conventions{};
+  return origin.settings.contains("arch") &&
+         origin.config.conventions == conventions_of(named_field<Preset>(origin.settings, "arch"));
 }
 
 Recipe recipe_for_own_model(Recipe recipe, const CorpusSize& corpus) {

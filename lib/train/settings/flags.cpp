@@ -38,11 +38,14 @@ void add_files(FlagTable& t) {
         "Settings in TOML, named as these flags are; a flag beats them");
   t.add("init-from", job, &S::init_from, word("CKPT"), "",
         "Fine-tune: start from these weights, with their model and tokenizer");
+  t.add("dry-run", job, &S::dry_run, toggle(), "false",
+        "Print the settings, with all that is chosen, and do not train");
 }
 
 void add_model(FlagTable& t) {
   t.heading = "Model (the preset gives the defaults)";
-  t.add("arch", fixed, &S::arch, one_of<Preset>(), "", "The preset; by default chosen from the size of the corpus");
+  t.add("arch", fixed, &S::arch, one_of<Preset>(), "",
+        "The preset. Auto, the default, fits the model to the corpus, the limit and the devices");
   t.add("layers", fixed, &S::layers, integer(1, model::most_layers), "", "Layers of the encoder, and of the decoder");
   t.add("decoder-layers", fixed, &S::decoder_layers, integer(1, model::most_layers), "",
         "Layers of the decoder, if not as many");

@@ -17,20 +17,33 @@ using enum Decay;
 constexpr auto fitted = std::nullopt;  // to the run, as `auto` is on the command line
 
 // In the order of Preset. `base` is OpenSeq2Seq's recipe, and `big` that of Ott et al. 2018 for 8 GPUs. The others are
-// tuned on Multi30k.
+// tuned on Multi30k. The sizes, batch, rate and limit of `auto` are only where auto_arch.h starts from.
 // clang-format off
-constexpr std::array<PresetRow, 5> preset_rows{{
+constexpr std::array<PresetRow, 6> preset_rows{{
     // shape               batch         lr        schedule      warm-up beta2   epsilon decay  clip dropouts            tokens
     {{4, 128,  256,  4},  {2048,  muon,  0.006,    linear,       fitted, 0.98F,  1e-8F,  0.15F, 1,   fitted, 0,    0,    15e6}},
     {{3, 256,  1024, 4},  {3072,  adamw, 0.002,    linear,       fitted, 0.98F,  1e-8F,  0.05F, 1,   fitted, 0,    0,    300e6}},
     {{6, 512,  2048, 8},  {25000, adamw, 0.000988, inverse_sqrt, 8000,   0.997F, 1e-9F,  0,     0,   0.1F,   0.1F, 0.1F, 2.5e9}},
     {{6, 1024, 4096, 16}, {28672, adamw, 0.0005,   inverse_sqrt, 4000,   0.98F,  1e-8F,  0,     0,   0.3F,   0.1F, 0,    5e9}},
-    {{2, 128,  256,  2},  {2048,  muon,  0.006,    linear,       fitted, 0.98F,  1e-8F,  0.15F, 1,   fitted, 0,    0,    15e6}}}};
+    {{2, 128,  256,  2},  {2048,  muon,  0.006,    linear,       fitted, 0.98F,  1e-8F,  0.15F, 1,   fitted, 0,    0,    15e6}},
+    {{4, 128,  512,  4},  {2048,  muon,  0.006,    linear,       fitted, 0.98F,  1e-8F,  0.15F, 1,   fitted, 0,    0,    15e6}}}};
 // clang-format on
 
 }  // namespace
 
 Recipe recipe_of(Preset preset) { return preset_rows.at(static_cast<size_t>(preset)).recipe; }
+
+// Biases by distance tell neighbours apart from the first update, which sinusoids must learn to do. The rest is what
+// makes the model a T5 for transformers and CTranslate2, and costs nothing.
+model::Conventions conventions_of(Preset preset) {
+  if (preset != Preset::automatic) return {};
+  return {.norm_kind = model::NormKind::rms,
+          .biases = false,
+          .positions = model::Positions::relative,
+          .first_position = 0,
+          .relative_buckets = 32,
+          .relative_reach = 64};
+}
 
 void choose_shape(SettingSet& settings, Preset preset) {
   const Shape& shape = preset_rows.at(static_cast<size_t>(preset)).shape;

@@ -18,6 +18,7 @@ struct Recipe {
 };
 
 Recipe recipe_of(Preset preset);
+model::Conventions conventions_of(Preset preset);
 
 // Each sets what the user has not.
 void choose_shape(SettingSet& settings, Preset preset);

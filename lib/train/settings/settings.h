@@ -13,8 +13,10 @@
 
 namespace nmt::train {
 
-enum class Preset : uint8_t { tiny, small, base, big, lstm };
-constexpr std::array<std::string_view, 5> names_of(Preset /*any*/) { return {"tiny", "small", "base", "big", "lstm"}; }
+enum class Preset : uint8_t { tiny, small, base, big, lstm, automatic };
+constexpr std::array<std::string_view, 6> names_of(Preset /*any*/) {
+  return {"tiny", "small", "base", "big", "lstm", "auto"};
+}
 
 // `adam` is another name for `adamw`.
 enum class OptimizerKind : uint8_t { muon, adamw, adam };
@@ -46,6 +48,7 @@ struct Settings {
   std::vector<std::string> valid;
   std::string run;
   std::optional<std::string> tokenizer, config_file, init_from;
+  bool dry_run = false;
 
   Preset arch = Preset::tiny;
   int32_t layers = 0, decoder_layers = 0, width = 0, ffn = 0, heads = 0, max_length = 0;

@@ -4,6 +4,7 @@
 #include "checkpoint/run_folder.h"
 #include "convert/lexicon_source.h"
 #include "train/settings/config_file.h"
+#include "train/settings/presets.h"
 #include "train/state/frozen_weights.h"
 
 namespace nmt::train {
@@ -48,8 +49,10 @@ tokenizer::Lexicon choose_lexicon(const Settings& settings, const std::optional<
 
 // Checks the settings, opens the validation sets, and settles the model and the tokenizer.
 RunSetup complete(SettingSet settings, TrainingData data, std::optional<Checkpoint> origin, RunState state) {
-  const model::ModelConfig model = model_of(
-      *settings, origin ? origin->header().config : model::ModelConfig{.vocabulary = data.vocabulary().size()});
+  const model::ModelConfig model =
+      model_of(*settings, origin ? origin->header().config
+                                 : model::ModelConfig{.vocabulary = data.vocabulary().size(),
+                                                      .conventions = conventions_of(settings->arch)});
   if (const std::string problem = config_problem(model); !problem.empty()) fail_usage("{}", problem);
   check_frozen(model, settings->freeze);
   if (settings->valid.empty() && (settings->patience > 0 || settings->valid_metric == checkpoint::Metric::bleu))

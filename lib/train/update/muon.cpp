@@ -26,6 +26,7 @@ Tensor orthogonalise(device::OpQueue& queue, const MuonRoom& room, Tensor x, int
   Tensor next = room.matrices.view(room.matrices.cols, x.rows, x.cols), squares = room.norms.view(0, 1, count);
   const auto multiply = [&](device::Gemm op) {
     for (Tensor* stack : {&op.out, &op.a, &op.b}) stack->rows /= count;
+    op.a_holds = device::Operand::activations;  // the margin also covers rounding to 8 bits
     queue.run(device::GemmBatch{op, count, op.out.size(), op.a.size(), op.b.size()});
   };
   for (const auto& [a, b, c] : steps) {
