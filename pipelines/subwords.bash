@@ -1,9 +1,41 @@
-# The stage that learns DIR/bpe.model from DIR/text/train.tsv. It reads `dir`, `vocab_size`, `reserved` and `train_flags`.
+# The stage that learns DIR/bpe.model from DIR/text/train.tsv.
+# It reads `dir`, `vocab_size`, `reserved`, `ranks` and `train_flags`.
 # shellcheck disable=SC2154 # The recipes set the variables.
 
-learn_subwords() {
-  local pairs
+# planned_width PAIRS: the width that --arch auto will choose, from a dry run on a sample that stands for the corpus.
+# It prints nothing for another preset, or if the flags are wrong, which the training will then report.
+planned_width() {
+  local plan=$dir/${PARTIAL}plan repeats=$(($1 / 5000 < 500 ? $1 / 5000 : 500))
+  rm -rf "$plan"
+  mkdir "$plan"
+  head -n $(($1 / repeats)) "$dir/text/train.tsv" >"$plan/pairs"
+  local_launcher "$ranks"
+  {
+    nmt-bpe learn "$plan/pairs" --vocab-size 5000 -o "$plan/bpe" &&
+      nmt-bpe -m "$plan/bpe" "$plan/pairs" | nmt-shard --vocab "$plan/bpe" -o "$plan/shards" &&
+      "${mpirun[@]}" nmt-train --data "$plan/shards:$repeats" --valid "$plan/shards" -o "$plan/run" "${train_flags[@]}" --dry-run
+  } 2>/dev/null </dev/null | awk '$0 == "arch = \"auto\"" { fitted = 1 } $1 == "width" { width = $3 } END { if (fitted) print width }' || true
+  rm -rf "$plan"
+}
+
+# A larger corpus can teach more subwords, but in a narrow model their scores would take most of the time.
+choose_vocabulary_size() {
+  local pairs size width
   pairs=$(wc -l <"$dir/text/train.tsv")
-  nmt-bpe learn "$dir/text/train.tsv" -o "$dir/bpe.model" "${reserved[@]}" \
-    --vocab-size "${vocab_size:-$((pairs < 100000 ? 5000 : pairs < 200000 ? 8000 : pairs < 2000000 ? 16000 : 32000))}"
+  size=$((pairs < 100000 ? 5000 : pairs < 200000 ? 8000 : pairs < 2000000 ? 16000 : 32000))
+  ((size == 5000)) || width=$(planned_width "$pairs")
+  if ((${width:-512} < 512 && size > ${width:-512} * 32)); then
+    size=$((width * 32 > 5000 ? width * 32 : 5000))
+    say "chose --vocab-size $size, as the limit and the devices call for a model of width $width"
+  else
+    say "chose --vocab-size $size for $pairs pairs"
+  fi
+  echo "$size"
+}
+
+learn_subwords() {
+  local size=$vocab_size capitals=()
+  [[ -n $size ]] || size=$(choose_vocabulary_size)
+  [[ ! " ${train_flags[*]}" =~ \ --augment[\ =](all|capitals) ]] || capitals=(--capitals 0.5)
+  nmt-bpe learn "$dir/text/train.tsv" -o "$dir/bpe.model" "${reserved[@]}" "${capitals[@]}" --vocab-size "$size"
 }

@@ -16,7 +16,7 @@ namespace {
 // all ranks, in which rank 0's clock is the time. So they never need to ask each other what to do.
 class Trainer {
  public:
-  Trainer(comm::Cluster& cluster, RunSetup& setup, const Devices& devices)
+  Trainer(comm::Cluster& cluster, RunSetup& setup, Devices& devices)
       : cluster_(cluster),
         setup_(setup),
         monitor_(cluster, setup, devices),
@@ -139,7 +139,7 @@ int train(comm::Cluster& cluster, const SettingSet& given) {
     cluster.together([&] { report_already_finished(setup, earlier); });
     return 0;
   }
-  const Devices devices = open_devices(cluster, *setup.settings, setup.state.precision);
+  Devices devices = open_devices(cluster, *setup.settings, setup.state.precision);
   size_model(cluster, setup, devices);
   if (setup.settings->dry_run) {
     cluster.together([&] {

@@ -7,9 +7,9 @@ setup_file() { make_number_shards; }
 @test "train: shards made without --vocab train as they are, and inspect reads the run" {
   nmt-bpe -m "$DATA/bpe" <"$DATA/train.tsv" | nmt-shard -o bare
   run -0 nmt-train --data bare -o run --max-updates 2 --device cpu
-  [[ $output == *"chose --arch tiny"*"update 2 | "*"loss "*"lr "*"tokens/s"*" left"* ]]
+  [[ $output == *"chose --width 64"*"update 2 | "*"loss "*"lr "*"tokens/s"*" left"* ]]
   run -0 nmt-ckpt inspect run
-  [[ $output == *model.decoder.layers.3.encoder_attn.q_proj.weight*"128 x 128"*"bytes a parameter"* ]]
+  [[ $output == *model.decoder.layers.1.encoder_attn.q_proj.weight*"64 x 64"*"bytes a parameter"* ]]
   run -0 nmt-translate run <<<"▁one ▁two ."
   [[ $output == *"translates tokens"* ]]
   nmt-train --data bare -o attached -m "$DATA/bpe" --max-updates 1 "${MODEL[@]}"

@@ -10,6 +10,8 @@ setup_file() {
     train 1 $norm --norm $norm --decoder-layers 2 --max-updates 400 --lr 0.01
     nmt-ckpt export $norm -o $norm.hf
   done
+  nmt-train --data train --arch auto --layers 2 --width 32 --heads 2 --batch-tokens 200 --device cpu --max-updates 400 -o auto
+  nmt-ckpt export auto -o auto.hf
   nmt-ckpt export post --format marian -o marian.hf
   cp -r post marian
 }
@@ -39,21 +41,21 @@ our_pieces() {
   exported tokens hf text pieces
 }
 
-@test "export: transformers gives our scores, for both norms and for segmented text" {
+@test "export: transformers gives our scores, for both norms, relative positions, and segmented text" {
   paste <(cut -f 1 "$DATA/valid.tsv") <(cut -f 2 "$DATA/valid.tsv" | tac) | cat - "$DATA/valid.tsv" >pairs
-  for norm in pre post; do
+  for norm in pre post auto; do
     nmt-translate "$DATA/$norm" pairs --score-pairs --length-penalty 0 --precision fp32 >$norm.scores
   done
   nmt-ckpt export "$DATA/pre" --segmented -o segmented
   nmt-bpe -m "$DATA/bpe" pairs >pieces
   exported scores "$DATA/pre.hf" pairs pre.scores "$DATA/post.hf" pairs post.scores segmented pieces pre.scores \
-    "$DATA/marian.hf" pairs post.scores
+    "$DATA/marian.hf" pairs post.scores "$DATA/auto.hf" pairs auto.scores
 }
 
 @test "export: every block of the usage note runs, and translates as we do" {
   PATH=${PYTHON%/*}:$PATH
   cut -f 1 "$DATA/valid.tsv" | head -n 10 >source
-  for norm in pre post marian; do
+  for norm in pre post marian auto; do
     nmt-translate "$DATA/$norm" source --no-protect --precision fp32 >expected
     cp -r "$DATA/$norm.hf" $norm
     awk -v folder=$norm '/^```./ { file = folder "/block" ++count "." substr($0, 4); next } /^```/ { file = "" } file { print >file }' \
@@ -76,7 +78,7 @@ our_pieces() {
     nmt-clean "$corpus"/train.{en,de} | nmt-shuffle -o train.tsv
     nmt-bpe learn train.tsv --vocab-size 8000 -o bpe
     nmt-bpe -m bpe train.tsv | nmt-shard --vocab bpe -o shards
-    nmt-train --data shards -o run --arch tiny --max-epochs 4
+    nmt-train --data shards -o run --max-epochs 4
   fi
   nmt-translate "$trained" "$corpus/test2016.en" --no-protect --beam 1 --precision fp32 >ours
   nmt-score "$corpus/test2016.de" --json <ours | jq --exit-status '.bleu > 15'

@@ -17,7 +17,7 @@ struct Rung {
 
 // Each has about twice the weights of the last. A decoder layer costs more than an encoder layer, and gives less.
 constexpr std::array<Rung, 10> ladder{{{64, 3, 2},
-                                       {96, 3, 2},
+                                       {128, 2, 2},
                                        {128, 4, 2},
                                        {192, 4, 2},
                                        {256, 5, 2},
@@ -27,8 +27,10 @@ constexpr std::array<Rung, 10> ladder{{{64, 3, 2},
                                        {768, 8, 4},
                                        {1024, 10, 4}}};
 
-// A model is worth its cost if it gets to train on this many target tokens for each weight of its layers.
-constexpr double tokens_for_a_weight = 4;
+// A model is worth its cost if it gets to train on this many target tokens for each weight of its layers. A token that
+// comes round again teaches less.
+double tokens_for_a_weight(double epochs) { return 2 + epochs / 5; }
+
 // However long it trains, a larger model than this only learns the corpus by heart.
 double most_parameters(const CorpusSize& corpus) { return std::max(10 * corpus.target_tokens, 1.5e6); }
 
@@ -99,7 +101,8 @@ std::string choose_size(SettingSet& settings, const CorpusSize& corpus, const Ca
       reason = "a larger model would need more text";
       break;
     }
-    if (tokens_within_limits(settings, corpus, capacity) < tokens_for_a_weight * layer_parameters(*settings)) {
+    const double tokens = tokens_within_limits(settings, corpus, capacity);
+    if (tokens < tokens_for_a_weight(tokens / corpus.target_tokens) * layer_parameters(*settings)) {
       reason = "a larger model would need more training";
       break;
     }

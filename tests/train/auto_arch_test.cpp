@@ -1,0 +1,66 @@
+#include "train/settings/auto_arch.h"
+
+#include "support/helpers.h"
+#include "train/settings/choices.h"
+
+using namespace nmt;
+using namespace nmt::train;
+
+namespace {
+
+constexpr CorpusSize small_corpus{30e3, 450e3}, large_corpus{4e6, 130e6};
+
+// A device that does these many multiply-adds a second, at three for each weight and token.
+Capacity device_of(double rate) {
+  return {.speed = [rate](const Settings& sizes) { return rate / (3 * layer_parameters(sizes)); }};
+}
+const Capacity laptop = device_of(1e11), gpu = device_of(1e14);
+
+SettingSet fitted(const Fields& flags, const CorpusSize& corpus, const Capacity& capacity) {
+  SettingSet settings = settings_for_new_run(SettingSet(flags), corpus);
+  fit_to_job(settings, corpus, capacity, 1);
+  return settings;
+}
+
+double size_for(const std::string& time, const CorpusSize& corpus, const Capacity& capacity) {
+  return layer_parameters(*fitted({{"max-time", time}}, corpus, capacity));
+}
+
+}  // namespace
+
+TEST_CASE("auto: more time or a faster device gives a larger model, as far as the corpus can feed one") {
+  CHECK(size_for("10m", large_corpus, laptop) < size_for("1d", large_corpus, laptop));
+  CHECK(size_for("10m", large_corpus, laptop) < size_for("10m", large_corpus, gpu));
+  CHECK(size_for("1m", small_corpus, laptop) < size_for("1d", small_corpus, laptop));
+  CHECK(size_for("1d", small_corpus, gpu) == size_for("30d", small_corpus, gpu));
+  CHECK(size_for("1d", small_corpus, gpu) < size_for("1d", large_corpus, gpu));
+  CHECK(fitted({}, large_corpus, {})->width < fitted({}, large_corpus, {.has_gpu = true})->width);
+}
+
+TEST_CASE("auto: ten minutes on a laptop give a large corpus a thousand updates, with a warm-up that fits them") {
+  const SettingSet settings = fitted({{"max-time", "10m"}}, large_corpus, laptop);
+  CHECK(600 * laptop.speed(*settings) / static_cast<double>(settings->batch_tokens) > 1000);
+  CHECK((!settings->warmup && settings->schedule == Decay::linear));
+}
+
+TEST_CASE("auto: a limit of updates or epochs gives the same run at any speed") {
+  for (const Fields& limit : {Fields{{"max-updates", "5000"}}, Fields{{"max-epochs", "3"}}})
+    CHECK(fitted(limit, large_corpus, laptop).texts() == fitted(limit, large_corpus, gpu).texts());
+}
+
+TEST_CASE("auto: what the user gives is kept, and the rest makes a valid model with it") {
+  for (const auto& [name, value] : Fields{{"width", "90"}, {"heads", "5"}, {"layers", "1"}, {"decoder-layers", "7"}}) {
+    for (const char* time : {"10s", "1h", "30d"}) {
+      const SettingSet settings = fitted({{"arch", "auto"}, {name, value}, {"max-time", time}}, large_corpus, gpu);
+      CHECK(settings.texts().at(name) == value);
+      CHECK(config_problem(model_of(*settings, {.vocabulary = 100})).empty());
+    }
+  }
+}
+
+TEST_CASE("sizes with no --arch change the fixed preset for the size of the corpus") {
+  const SettingSet given(Fields{{"width", "256"}});
+  CHECK(settings_for_new_run(given, small_corpus)->arch == Preset::tiny);
+  CHECK(settings_for_new_run(given, large_corpus)->arch == Preset::base);
+  CHECK(settings_for_new_run({}, large_corpus)->arch == Preset::automatic);
+}
