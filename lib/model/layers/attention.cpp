@@ -66,6 +66,7 @@ SelfAttention::SelfAttention(ParameterLayout& layout, const ModelConfig& config,
 Stream SelfAttention::forward(const Pass& pass, const Tokens& tokens, const Stream& x, bool causal,
                               const ScoreBias& bias) {
   pass.need(stage_);
+  const auto scope = sublayer_scope(pass);
   const Tensor projected = project_.forward(pass, x.input);
   op_.k = part_of(projected, 1, 3);
   op_.v = part_of(projected, 2, 3);
@@ -74,7 +75,7 @@ Stream SelfAttention::forward(const Pass& pass, const Tokens& tokens, const Stre
   op_.scoring.bias = bias.values;
   d_bias_ = bias.gradient;
   const Tensor attended = attend(pass, op_, part_of(projected, 0, 3), tokens, tokens.self_spans);
-  return norm_.forward(pass, tokens, x.residual, merge_.forward(pass, attended, Linear::Finish::none));
+  return norm_.forward(pass, tokens, x, merge_.forward(pass, attended, Linear::Finish::none));
 }
 
 void SelfAttention::backward(const Pass& pass, const Stream& d) const {
@@ -89,6 +90,7 @@ void SelfAttention::backward(const Pass& pass, const Stream& d) const {
 }
 
 Stream SelfAttention::step(const Pass& pass, const Stream& x, const StepCache& cache) {
+  const auto scope = sublayer_scope(pass);
   const Tensor projected = cache.projections.row_range(cache.first_row, x.input.rows);
   const Tensor so_far = cache.projections.row_range(0, cache.first_row + x.input.rows);
   const Tensor attended = pass.arena.take(projected.type, projected.rows, projected.cols / 3);
@@ -100,8 +102,7 @@ Stream SelfAttention::step(const Pass& pass, const Stream& x, const StepCache& c
                          .history = cache.history,
                          .heads = op_.heads,
                          .scoring = {op_.scoring.scaled, cache.bias}});
-  return norm_.forward(pass, {}, x.residual,
-                       merge_.forward(pass, in_type(pass, attended, x.input.type), Linear::Finish::none));
+  return norm_.forward(pass, {}, x, merge_.forward(pass, in_type(pass, attended, x.input.type), Linear::Finish::none));
 }
 
 CrossAttention::CrossAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer,
@@ -124,8 +125,9 @@ void CrossAttention::read_source(const Pass& pass, const Tokens& source, const T
 }
 
 Stream CrossAttention::forward(const Pass& pass, const Tokens& tokens, const Stream& x) {
+  const auto scope = sublayer_scope(pass);
   const Tensor attended = attend(pass, op_, query_.forward(pass, x.input), tokens, tokens.cross_spans);
-  return norm_.forward(pass, tokens, x.residual, merge_.forward(pass, attended, Linear::Finish::none));
+  return norm_.forward(pass, tokens, x, merge_.forward(pass, attended, Linear::Finish::none));
 }
 
 void CrossAttention::backward(const Pass& pass, const Stream& d, const Tensor& d_encoded, bool add_to_d_encoded) const {

@@ -16,6 +16,7 @@ FeedForward::FeedForward(ParameterLayout& layout, const ModelConfig& config, con
 
 Stream FeedForward::forward(const Pass& pass, const Tokens& tokens, const Stream& x) {
   pass.need(stage_);
+  const auto scope = sublayer_scope(pass);
   const Dropout dropout{pass.dropout.ffn, expand_.site(), tokens.dropout_keys};
   Tensor hidden = expand_.forward(pass, x.input, fused_ ? Linear::Finish::bias_relu : Linear::Finish::bias);
   if (!fused_) {
@@ -25,7 +26,7 @@ Stream FeedForward::forward(const Pass& pass, const Tokens& tokens, const Stream
   } else if (dropout.rate > 0) {
     pass.run(ApplyDropout{hidden, dropout});
   }
-  return norm_.forward(pass, tokens, x.residual, contract_.forward(pass, hidden, Linear::Finish::none));
+  return norm_.forward(pass, tokens, x, contract_.forward(pass, hidden, Linear::Finish::none));
 }
 
 void FeedForward::backward(const Pass& pass, const Stream& d) const {

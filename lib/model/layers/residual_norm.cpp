@@ -12,16 +12,17 @@ ResidualNorm::ResidualNorm(ParameterLayout& layout, const std::string& norm_name
   if (centred_) shift_ = layout.add_vectors({norm_name + ".bias"}, config.width, {});
 }
 
-Stream ResidualNorm::forward(const Pass& pass, const Tokens& tokens, const Tensor& residual, const Tensor& branch) {
-  op_ = {.sum = branch,
-         .normed = pass.take_like(branch),
+Stream ResidualNorm::forward(const Pass& pass, const Tokens& tokens, const Stream& x, const Tensor& branch) {
+  const bool in_place = x.input && !pass.gradients;
+  op_ = {.sum = in_place && pre_norm_ ? x.residual : branch,
+         .normed = in_place ? x.input : pass.take_like(branch),
          .statistics = pass.arena.take(DType::f32, branch.rows, 2),
          .branch = branch,
          .bias = pass.weight(bias_),
-         .residual = residual,
+         .residual = x.residual,
          .gain = pass.weight(gain_),
          .shift = pass.weight(shift_),
-         .dropout = {residual ? pass.dropout.residual : 0, dropout_site(gain_), tokens.dropout_keys},
+         .dropout = {x.residual ? pass.dropout.residual : 0, dropout_site(gain_), tokens.dropout_keys},
          .centred = centred_,
          .epsilon = epsilon_};
   pass.run(op_);

@@ -1,6 +1,7 @@
 // What follows each sublayer of a Transformer, as one op: bias, dropout, the residual sum, and a norm.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "model/config.h"
@@ -16,6 +17,13 @@ struct Stream {
   Tensor input;
 };
 
+// A pass with no gradients needs nothing of a sublayer once that is done. So the sublayer takes its tensors in this
+// scope, and its result replaces its input. All sublayers then use the same memory, which tends to be in the cache.
+inline std::optional<Arena::Scope> sublayer_scope(const Pass& pass) {
+  if (pass.gradients) return std::nullopt;
+  return std::optional<Arena::Scope>(std::in_place, pass.arena);
+}
+
 // Pre- and post-norm differ only in whether the sum or its norm is carried on, and in whose name the norm has:
 // that of the next sublayer, or of the one before.
 class ResidualNorm {
@@ -23,8 +31,8 @@ class ResidualNorm {
   // `bias` is that of the sublayer's last Linear. The one that opens a pre-norm stack has none, and only norms.
   ResidualNorm(ParameterLayout& layout, const std::string& norm_name, const ModelConfig& config, const Param& bias);
 
-  // Overwrites `branch`.
-  Stream forward(const Pass& pass, const Tokens& tokens, const Tensor& residual, const Tensor& branch);
+  // Overwrites `branch`, and in a pass with no gradients `x`, the sublayer's input. That is absent as a stack opens.
+  Stream forward(const Pass& pass, const Tokens& tokens, const Stream& x, const Tensor& branch);
   // In place: `d` comes as the gradients of the result, and leaves as those of `residual` and `branch`.
   void backward(const Pass& pass, const Stream& d) const;
 

@@ -67,7 +67,7 @@ Stream LstmLayer::forward(const Pass& pass, const Tokens& tokens, const TimeStep
                        .out = out,
                        .out_room = directions() == 2 ? pass.take(2 * out.rows, width) : Tensor{}});
   }
-  return norm_.forward(pass, tokens, x.residual, out);
+  return norm_.forward(pass, tokens, x, out);
 }
 
 // The steps turn the gates into their gradients. Those of the weights are then GEMMs over all tokens.
@@ -101,7 +101,7 @@ Stream LstmLayer::step(const Pass& pass, const Stream& x, const LstmState& state
                 .b_stamp = pass.weights_stamp,
                 .a_holds = Operand::activations});
   pass.run(LstmCell{.h = state.h, .c = state.c, .recurrent = sums, .gates = gates, .out = out});
-  return norm_.forward(pass, {}, x.residual, out);
+  return norm_.forward(pass, {}, x, out);
 }
 
 }  // namespace nmt::model
