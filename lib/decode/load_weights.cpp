@@ -1,5 +1,8 @@
 #include "decode/load_weights.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/pages.h"
@@ -46,6 +49,12 @@ std::vector<LoadingTask> loading_tasks(const model::ParameterLayout& layout) {
   return tasks;
 }
 
+// The place of packed weights is never touched, but in a huge page the vectors beside it would make it take memory.
+void avoid_huge_pages(const Tensor& place) {
+  const auto before = static_cast<int64_t>(reinterpret_cast<uintptr_t>(place.data) % getpagesize());
+  madvise(static_cast<char*>(place.data) - before, before + place.bytes(), MADV_NOHUGEPAGE);  // Only advice.
+}
+
 }  // namespace
 
 device::DeviceBuffer load_weights(device::Device& device, WorkerTeam& team, const checkpoint::Checkpoint& checkpoint,
@@ -54,6 +63,8 @@ device::DeviceBuffer load_weights(device::Device& device, WorkerTeam& team, cons
     return upload_weights(device, checkpoint, type);
   device::DeviceBuffer weights = device.buffer(DType::f32, 1, checkpoint.layout().size());
   const std::vector<LoadingTask> tasks = loading_tasks(checkpoint.layout());
+  for (const model::Param& linear : checkpoint.layout().linear_weights())
+    avoid_huge_pages(weights.view(linear.offset, linear.rows, linear.cols));
   constexpr int most_readers = 8;
   std::vector<std::unique_ptr<device::Device>> lanes(std::min(team.size(), most_readers));
   for (auto& lane : lanes) lane = device.make_lane();
