@@ -164,6 +164,10 @@ int run(CommandLine& command) {
   answers.glossary = &glossary;
   const std::unique_ptr<device::Device> device = device::open_device(request);
   const DType type = stored_type(device->traits(), request.precision);
+  // The floating-point types keep the plain search, whose translations are those of other toolkits.
+  const device::Precision precision = precision_of(device->traits(), type);
+  options.prunes =
+      answers.n_best <= 1 && (precision == device::Precision::int8 || precision == device::Precision::int16);
   decode::SearchTeam team(*device, request.threads, checkpoints, lexicon, type, options);
   const double start = steady_seconds();
   decode::Translator translator(team, lexicon, answers);

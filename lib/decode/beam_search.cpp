@@ -175,13 +175,34 @@ void BeamSearch::extend_beam(int32_t sentence) {
   candidates_.resize(ends_.size() + others_.size());
   std::merge(ends_.begin(), ends_.end(), others_.begin(), others_.end(), candidates_.begin(), is_likelier);
   for (const Candidate& candidate : std::span(candidates_).first(std::min(width, candidates_.size()))) {
+    if (prunes(sentence) && candidate.log_prob < candidates_.front().log_prob - pruning_margin()) break;
     if (candidate.ends()) finish(sentence, candidate);
   }
   if (outcomes_[sentence].finished.size() - outcomes_[sentence].spare_ends >= width) others_.clear();
+  const size_t first_kept = next_live_.size();
   for (Candidate& other : others_) {
+    if (prunes(sentence) && is_hopeless(sentence, other, std::span(next_live_).subspan(first_kept))) continue;
     other.penalty = penalty_of(sentence, other);
     follow(sentence, other, &other == others_.data(), /*is_spare=*/false);
   }
+}
+
+// Whether it is far behind a finished hypothesis, or behind those `kept` so far, which are likelier. Or it ends in the
+// same few tokens as one of the latter, and so would most likely go on as that does, always behind it.
+bool BeamSearch::is_hopeless(int32_t sentence, const Candidate& candidate, std::span<const Live> kept) const {
+  constexpr int agreeing_tokens = 3;
+  const double hope = candidate.log_prob + pruning_margin();
+  if (!kept.empty() && hope < kept.front().log_prob) return true;
+  const auto outscores = [&](const Finished& one) { return one.score > normalised(hope, length_ + 2); };
+  const auto agrees = [&](const Live& other) {
+    Node ours{candidate.token, live_[candidate.parent].node}, theirs = nodes_[other.node];
+    for (int count = 1; ours.token == theirs.token && ours.before >= 0; ++count) {
+      if (count == agreeing_tokens) return true;
+      ours = nodes_[ours.before], theirs = nodes_[theirs.before];
+    }
+    return false;
+  };
+  return std::ranges::any_of(outcomes_[sentence].finished, outscores) || std::ranges::any_of(kept, agrees);
 }
 
 // A spare row goes to a candidate that outranks all the beam by its penalty. Those outlast the beam only while its best

@@ -2,7 +2,12 @@
 //
 // Constraints leave the beam as it is, since a hypothesis that says a wanted phrase too early would crowd out one that
 // will say it in time. They get a few spare rows beside it, and the results of both are ranked with their penalties.
+//
+// Pruning leaves rows of the beam empty where they would hardly change the best result. It spares sentences with
+// constraints, whose best result may be an unlikely one.
 #pragma once
+
+#include <cmath>
 
 #include "decode/search.h"
 
@@ -60,6 +65,9 @@ class BeamSearch : public Search {
   bool step() override;
   Hypotheses take_result(size_t sentence) override;
 
+  bool prunes(int32_t sentence) const { return options_.prunes && constraints_[sentence] == nullptr; }
+  // A candidate is far behind one that is over `beam` times as likely, so a wider beam still searches more.
+  double pruning_margin() const { return std::log(options_.beam); }
   Sentence ids_of(int32_t node) const;
   void queue_step();
   std::vector<int32_t> places_to_gather(int64_t stride);
@@ -67,6 +75,7 @@ class BeamSearch : public Search {
   void list_suggestions(int32_t first_row, int32_t end_row);
   double penalty_of(int32_t sentence, const Candidate& candidate) const;
   void extend_beam(int32_t sentence);
+  bool is_hopeless(int32_t sentence, const Candidate& candidate, std::span<const Live> kept) const;
   void extend_spares(int32_t sentence);
   void finish(int32_t sentence, Candidate end);
   void follow(int32_t sentence, const Candidate& chosen, bool leads, bool is_spare);

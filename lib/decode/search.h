@@ -22,6 +22,7 @@ struct SearchOptions {
   double temperature = 1;
   bool stop_loops = false;
   double length_ratio = 3;    // a translation has at most this many tokens for each of its source, and 12 more
+  bool prunes = false;        // beam search follows only hypotheses that are likely to give its best result
   int64_t batch_tokens = 0;   // source tokens a batch; 0: what suits the device
   double memory_share = 0.5;  // of the device's free memory, that a batch may take
 };

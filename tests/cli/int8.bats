@@ -81,6 +81,11 @@ same_translations() {
   done
 }
 
+@test "int8: pruning leaves an n-best list whole" {
+  nmt-translate "$DATA/learnt" "$DATA/sources" --device cpu --precision int8 --n-best 4 >lists
+  (($(sort -u lists | wc -l) == 4 * 60))
+}
+
 # The fixtures have random weights and a width of 8, so their errors are several times those of a real model.
 @test "int8: every family scores pairs as in fp32, from its own file too" {
   fixtures=$ROOT/tests/fixtures/pretrained

@@ -58,9 +58,11 @@ TEST_CASE("each hypothesis has the score that the training pass gives it, under 
 TEST_CASE("a sentence gets the same translation alone as in a batch") {
   ModelRig rig(small_config(true));
   const std::vector<Sentence> sources = RandomExamples(23, {{1, 9}, {4, 2}}).sentences;
-  const auto together = run_search(rig, sources, {.beam = 2});
-  for (size_t i = 0; i < sources.size(); ++i)
-    CHECK(run_search(rig, {&sources[i], 1}, {.beam = 2})[0][0].ids == together[i][0].ids);
+  for (const SearchOptions& options : {SearchOptions{.beam = 2}, {.beam = 4, .prunes = true}}) {
+    const auto together = run_search(rig, sources, options);
+    for (size_t i = 0; i < sources.size(); ++i)
+      CHECK(run_search(rig, {&sources[i], 1}, options)[0][0].ids == together[i][0].ids);
+  }
 }
 
 TEST_CASE("a long line is cut after full stops, or else between words, and loses nothing") {

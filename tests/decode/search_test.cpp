@@ -25,6 +25,12 @@ class Bigram : public model::Model {
     for (int32_t last = 0; last < words; ++last) logits_[last * stride + model::end_of_sentence] = 2.5F;
   }
 
+  // Makes these the only likely tokens after `last`, with these probabilities.
+  void set_after(int32_t last, const std::vector<std::pair<int32_t, double>>& next) {
+    std::fill_n(&logits_[last * stride], stride, -30.0F);
+    for (const auto& [id, probability] : next) logits_[last * stride + id] = static_cast<float>(std::log(probability));
+  }
+
   double probability(int32_t last, int32_t next) const {
     double total = 0;
     for (int32_t id = 0; id < words; ++id) total += std::exp(logits_[last * stride + id]);
@@ -203,6 +209,42 @@ TEST_CASE("search: a beam wider than the vocabulary finds the likeliest outputs 
   const auto best = *std::max_element(singles.begin(), singles.end());
   CHECK(found[0].ids == Sentence{best.second});
   CHECK(found[0].score == doctest::Approx(std::log(best.first)).epsilon(1e-5));
+}
+
+TEST_CASE("search: pruning drops what is over `beam` times less likely than the best, or has joined a likelier one") {
+  constexpr int32_t end = model::end_of_sentence;
+  Bigram model(8);
+  model.set_after(end, {{4, 0.5}, {5, 0.25}, {6, 0.15}, {7, 0.1}});
+  // 4 and 5 go on alike, and 6 and 7 each in its own way.
+  const std::vector<Sentence> all{{4, 8, 9, 10}, {5, 8, 9, 10}, {6, 11, 9, 10}, {7, 12, 13, 14}};
+  for (const Sentence& path : all) {
+    for (size_t i = 0; i < path.size(); ++i) model.set_after(path[i], {{i + 1 < path.size() ? path[i + 1] : end, 1}});
+  }
+  const auto found = [&](int beam, bool prunes) {
+    const Sentence source{4};
+    const auto results =
+        run_with<BeamSearch>({{&model, {}}}, keyed_copies(source, 1), {.beam = beam, .prunes = prunes});
+    CHECK(results[0][0].score == doctest::Approx(std::log(0.5) / 5).epsilon(1e-5));
+    std::vector<Sentence> ids;
+    for (const Hypothesis& hypothesis : results[0]) ids.push_back(hypothesis.ids);
+    return ids;
+  };
+  CHECK(found(4, false) == all);
+  CHECK(found(3, true) == std::vector<Sentence>{all[0]});
+  CHECK(found(4, true) == std::vector{all[0], all[2]});
+  CHECK(found(6, true) == std::vector{all[0], all[2], all[3]});
+}
+
+// Each step offers an end. Four of those would finish the beam before its one good hypothesis does.
+TEST_CASE("search: unlikely ends do not finish a pruned beam") {
+  constexpr int32_t end = model::end_of_sentence;
+  Bigram model(9);
+  model.set_after(end, {{4, 1}});
+  for (int32_t id = 4; id < 12; ++id) model.set_after(id, {{id + 1, 0.99}, {end, 0.01}});
+  model.set_after(12, {{end, 1}});
+  const Sentence source{4};
+  CHECK(run_with<BeamSearch>({{&model, {}}}, keyed_copies(source, 1), {.prunes = true})[0][0].ids ==
+        Sentence{4, 5, 6, 7, 8, 9, 10, 11, 12});
 }
 
 TEST_CASE("search: two searches that take turns give the results of one") {
