@@ -29,10 +29,11 @@ void append_with_known_escapes(std::string_view text, std::string& to) {
   to += text;
 }
 
-std::string_view header_field(std::string_view header, std::string_view name) {
+// `key` is a field's name and its colon.
+std::string_view header_field(std::string_view header, std::string_view key) {
   while (!header.empty()) {
-    std::string_view line = take_until(header, '\n');
-    if (take_until(line, ':') == name) return line.substr(std::min(line.find_first_not_of(' '), line.size()));
+    const std::string_view line = take_until(header, '\n');
+    if (line.starts_with(key)) return line.substr(std::min(line.find_first_not_of(' ', key.size()), line.size()));
   }
   return "";
 }
@@ -100,8 +101,8 @@ class PoReader : public RecordReader {
     const Drop drop = context.ends_with('?') ? Drop::fuzzy : Drop::none;
     const std::string_view msgid = po_message_msgid(message), msgstr = po_message_msgstr(message);
     if (msgid.empty()) {
-      rule_ = parse_plural_rule(header_field(msgstr, "Plural-Forms"));
-      if (!rule_) rule_ = parse_plural_rule(plural_field_of(header_field(msgstr, "Language")));
+      rule_ = parse_plural_rule(header_field(msgstr, "Plural-Forms:"));
+      if (!rule_) rule_ = parse_plural_rule(plural_field_of(header_field(msgstr, "Language:")));
     } else if (po_message_msgid_plural(message) != nullptr) {
       add_plurals(message, line, drop, into);
     } else if (!is_credits(msgid) && context.find(" OF TRANSLATORS|") == std::string_view::npos) {  // as KDE has them
