@@ -10,6 +10,7 @@
 #include "base/message.h"
 #include "base/units.h"
 #include "checkpoint/run_folder.h"
+#include "report/answer.h"
 #include "report/log_reader.h"
 
 namespace nmt::report {
@@ -64,6 +65,14 @@ int JobHistory::hosts() const {
   std::set<std::string_view> names;
   for (const RankInfo& rank : ranks) names.insert(rank.host);
   return std::max(static_cast<int>(names.size()), 1);
+}
+
+std::string History::bleu_label() const {
+  return fmt::format("{}, {}, tok:{}", bleu.beam == 1 ? "greedy" : "beam " + show_count(bleu.beam),
+                     bleu.pairs < valid_set_pairs
+                         ? show_count(bleu.pairs) + " of " + show_count(valid_set_pairs, "pair")
+                         : "all pairs",
+                     bleu.tokenize);
 }
 
 const JobHistory& History::timed_job() const {

@@ -25,6 +25,22 @@ struct ValidPoint {
   double update, nll, bleu, train_nll;
 };
 
+// How BLEU was measured. The defaults are those of a log that does not say.
+struct BleuMethod {
+  double pairs = unknown, beam = 4;
+  std::string tokenize = "13a";
+};
+
+// A validation pair, and what the model has made of it.
+struct Sample {
+  struct Translation {
+    double update;
+    std::string text;
+  };
+  std::string source, reference;
+  std::vector<Translation> translations;  // oldest first; at least one
+};
+
 struct RankTime {
   double compute = 0, network = 0, waiting = 0, data = 0, saving = 0;
   double bytes = 0, network_bytes = 0, flops = 0, cpu = 0;
@@ -100,12 +116,18 @@ struct History {
   double run_seconds = 0, skipped_pairs = 0;
   std::vector<JobHistory> jobs;  // at least one
   std::vector<TrainPoint> train;
+  // Only what was measured as the last validation was, as nothing else compares with that.
   std::vector<ValidPoint> valid;
+  double valid_pairs = unknown, valid_set_pairs = unknown;
+  BleuMethod bleu;
+  std::vector<Sample> samples;
   std::vector<NoisePoint> noise;
   std::vector<TracedOp> ops;  // of the latest trace
   std::optional<StoredCheckpoint> checkpoint;
 
   double update() const { return train.empty() ? 0 : train.back().update; }
+  // Such as "greedy, 100 of 1,000 pairs, tok:13a".
+  std::string bleu_label() const;
   // The job that speaks for the run's speed: the latest that was long enough to time.
   const JobHistory& timed_job() const;
 };

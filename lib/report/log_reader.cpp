@@ -158,8 +158,46 @@ class RecordReader {
     if (!(point.update >= 0)) return false;
     if (!deciding_set_) deciding_set_ = text_in(record, "set");
     const bool is_new = history_.valid.empty() || point.update > history_.valid.back().update;
-    if (text_in(record, "set") == *deciding_set_ && is_new && !std::isnan(point.nll)) history_.valid.push_back(point);
+    if (text_in(record, "set") != *deciding_set_ || !is_new || std::isnan(point.nll)) return true;
+    const double pairs = number_in(record, "pairs"), set_pairs = number_in(record, "set_pairs");
+    if (!is_same_part(pairs, history_.valid_pairs, set_pairs)) history_.valid.clear();
+    history_.valid_pairs = pairs;
+    history_.valid_set_pairs = set_pairs;
+    if (!std::isnan(point.bleu)) read_bleu_method(record);
+    history_.valid.push_back(point);
+    read_samples(record, point.update);
     return true;
+  }
+
+  // A count that is unknown means the whole set.
+  static bool is_same_part(double pairs, double other, double set_pairs) {
+    return pairs == other || (!(pairs < set_pairs) && !(other < set_pairs));
+  }
+
+  void read_bleu_method(const object& record) {
+    BleuMethod method{.pairs = number_in(record, "bleu_pairs")};
+    method.beam = number_in(record, "bleu_beam", method.beam);
+    if (const std::string_view name = text_in(record, "bleu_tokenize"); !name.empty()) method.tokenize = name;
+    const BleuMethod& old = history_.bleu;
+    if (method.beam != old.beam || method.tokenize != old.tokenize ||
+        !is_same_part(method.pairs, old.pairs, history_.valid_set_pairs)) {
+      for (ValidPoint& point : history_.valid) point.bleu = unknown;
+    }
+    history_.bleu = method;
+  }
+
+  void read_samples(const object& record, double update) {
+    constexpr size_t most_samples = 10;
+    size_t count = 0;
+    for_items<object>(record, "samples", [&](const object& item) {
+      if (count == most_samples) return;
+      if (count == history_.samples.size()) history_.samples.emplace_back();
+      Sample& sample = history_.samples[count++];
+      const std::string_view source = text_in(item, "source"), reference = text_in(item, "reference");
+      if (source != sample.source || reference != sample.reference)
+        sample = {std::string(source), std::string(reference)};
+      sample.translations.push_back({update, std::string(text_in(item, "translation"))});
+    });
   }
 
   void read_trace(const object& record) {

@@ -45,6 +45,9 @@ table { width: 100%; border-collapse: collapse; font-size: 13.5px; font-variant-
 caption { text-align: left; }
 th, td { padding: 3px 0 3px 12px; border-bottom: 1px solid var(--line); text-align: right; white-space: nowrap; }
 th:first-child, td:first-child { padding-left: 0; text-align: left; }
+dl { display: grid; grid-template-columns: auto 1fr; gap: 3px 12px; margin: 0; }
+dt { color: var(--soft); white-space: nowrap; }
+dd { min-width: 0; margin: 0; }
 svg { display: block; width: 100%; }
 svg text { font-size: 12px; fill: var(--soft); }
 .grid { stroke: var(--line); }
@@ -99,6 +102,28 @@ std::string verdict_html(const Report& report, size_t index) {
       "\n",
       plot_colour(index), escape_html(report.run.name), prose_html(report.verdict()), caveat_html(report.convergence()),
       caveat_html(report.bottleneck), advice);
+}
+
+// Its translations at a few validations, evenly spaced up to the last.
+std::string sample_html(const Sample& sample) {
+  const auto row = [](std::string_view name, std::string_view text) {
+    return fmt::format(R"(<dt>{}</dt><dd dir="auto">{}</dd>)", name, escape_html(text));
+  };
+  std::string rows = row("source", sample.source) + row("reference", sample.reference);
+  const size_t all = sample.translations.size(), shown = std::min<size_t>(all, 4);
+  for (size_t i = 0; i < shown; ++i) {
+    const Sample::Translation& ours = sample.translations[i * (all - 1) / std::max<size_t>(shown - 1, 1)];
+    rows += row("update " + show_count(ours.update), ours.text);
+  }
+  return "<section><dl>" + rows + "</dl></section>\n";
+}
+
+std::string samples_html(const History& run, bool alone) {
+  std::string html;
+  for (const Sample& sample : run.samples) html += sample_html(sample);
+  return html.empty() ? ""
+                      : fmt::format(R"(<h2>Sample translations{}</h2><div class="cards">{}</div>)",
+                                    alone ? "" : ": " + escape_html(run.name), html);
 }
 
 std::string answers_html(const Report& report) {
@@ -157,7 +182,7 @@ std::string plots_html(std::span<const Report> reports) {
     loss.push_back({alone ? "training, with dropout" : "", alone ? 4 : i, true, curve_of(run.train, &TrainPoint::nll)});
     if (alone) loss.push_back({"training pairs, no dropout", 1, false, curve_of(run.valid, &ValidPoint::train_nll)});
     loss.push_back({alone ? "validation" : name, i, false, curve_of(run.valid, &ValidPoint::nll)});
-    bleu.push_back({name, i, false, curve_of(run.valid, &ValidPoint::bleu)});
+    bleu.push_back({name + (alone ? "" : ": ") + run.bleu_label(), i, false, curve_of(run.valid, &ValidPoint::bleu)});
     rate.push_back({name, i, false, curve_of(run.train, &TrainPoint::rate)});
     speed.push_back(
         {name, i, false, curve_of(run.train, [](const TrainPoint& point) { return point.tokens / point.seconds; })});
@@ -166,7 +191,7 @@ std::string plots_html(std::span<const Report> reports) {
   const std::string nothing = "No update has been logged.";
   return line_plot(alone ? "Loss without smoothing, in nats" : "Validation and (dashed) training loss", std::move(loss),
                    nothing, /*from_zero=*/false) +
-         line_plot("Validation BLEU", std::move(bleu), "Not measured; --valid-metric bleu measures it.") +
+         line_plot("Validation BLEU", std::move(bleu), "Not measured.") +
          line_plot("Learning rate", std::move(rate), nothing) +
          line_plot("Target tokens a second", std::move(speed), nothing) + bars;
 }
@@ -174,21 +199,22 @@ std::string plots_html(std::span<const Report> reports) {
 }  // namespace
 
 std::string render_page(std::span<const Report> reports) {
-  std::string verdicts, answers;
+  std::string verdicts, samples, answers;
   for (size_t i = 0; i < reports.size(); ++i) {
     verdicts += verdict_html(reports[i], i);
+    samples += samples_html(reports[i].run, reports.size() == 1);
     answers += answers_html(reports[i]);
   }
   return fmt::format(
       R"({}<title>{} - nmt-report</title></head><body><h1>Training report</h1>
 <div class="cards verdicts">{}</div>{}
 <h2>Plots</h2><div class="cards">{}</div>
-{}<footer>Made by nmt-report {}; its manual page gives the rule behind each answer.</footer></body></html>
+{}{}<footer>Made by nmt-report {}; its manual page gives the rule behind each answer.</footer></body></html>
 )",
       page_head, reports.size() == 1 ? escape_html(reports.front().run.name) : fmt::format("{} runs", reports.size()),
       verdicts,
       reports.size() == 1 ? "" : "<h2>Side by side</h2><section>" + table_html(comparison(reports)) + "</section>",
-      plots_html(reports), answers, version());
+      plots_html(reports), samples, answers, version());
 }
 
 }  // namespace nmt::report

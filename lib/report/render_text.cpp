@@ -61,6 +61,19 @@ std::string verdict_text(const Report& report) {
   return text;
 }
 
+// The lines are not wrapped, as they may be in a script without spaces.
+std::string samples_text(const History& run) {
+  if (run.samples.empty()) return "";
+  std::string text =
+      fmt::format("\nSample translations, at update {}\n", show_count(run.samples.front().translations.back().update));
+  for (const Sample& sample : run.samples) {
+    text += fmt::format("{}    source:    {}\n    reference: {}\n    ours:      {}\n",
+                        &sample == run.samples.data() ? "" : "\n", printable(sample.source),
+                        printable(sample.reference), printable(sample.translations.back().text));
+  }
+  return text;
+}
+
 std::string answers_text(const Report& report) {
   std::string text;
   int number = 0;
@@ -69,7 +82,7 @@ std::string answers_text(const Report& report) {
     if (!answer.caveat.empty()) text += wrapped("    Thin evidence: ", answer.caveat);
     for (const Table& table : answer.tables) text += "\n" + table_text(table, "      ");
   }
-  return text;
+  return text + samples_text(report.run);
 }
 
 telemetry::Record report_record(const Report& report) {

@@ -72,8 +72,10 @@ verdicts() {
     nmt-bpe -m "$work/few-bpe" "$work/$name.tsv" 2>/dev/null | hushed nmt-shard --vocab "$work/few-bpe" -o "$work/$name"
   done
   expect_verdict undertrained "2,000 pairs" 180 "${flags[@]}" --data "$work/some" --valid "$work/few-valid"
-  expect_verdict converged "the first word of each pair" 2400 "${flags[@]}" --data "$work/words-train" --valid "$work/words-valid" \
-    --width 32 --ffn 64 --optimizer adamw
+  for name in adamw muon; do
+    expect_verdict converged "the first word of each pair, $name" 2400 "${flags[@]}" --data "$work/words-train" \
+      --valid "$work/words-valid" --width 32 --ffn 64 --optimizer $name
+  done
   expect_verdict overfitted "100 pairs" 300 "${flags[@]}" --data "$work/few" --valid "$work/few-valid"
 }
 

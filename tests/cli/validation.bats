@@ -25,6 +25,8 @@ own_shards() {
   said=$(<"$DATA/long.said")
   [[ $said == *'update 240: smoothed loss '*', unsmoothed perplexity '*' of 4,000 pairs), BLEU '*' (greedy, '*' of 4,000 pairs, tok:13a)'* ]]
   [[ $said == *"$(logged "$DATA/long" valid '.samples[2] | "  source:    \(.source)\n  reference: \(.reference)\n  ours:      \(.translation)"' | tail -n 3)"* ]]
+  nmt-report "$DATA/long" --json | jq --exit-status '.convergence | .validations >= 5 and .verdict != "unknown" and .best_bleu > 90 and
+    (.answer | test("measured on [0-9]+ of the set.s 4,000 pairs.*greedy, [0-9]+ of 4,000 pairs, tok:13a"))'
   [[ $(nmt-ckpt inspect "$DATA/long") == *'validation  loss '*' of 4000 pairs)'* ]]
 }
 
@@ -88,4 +90,15 @@ own_shards() {
   [[ $(logged run valid .bleu_tokenize | xargs) == 'zh zh zh' && $(nmt-ckpt inspect run) == *'validation  bleu '*'(tok:zh)'* ]]
   cut -f 1 pairs.tsv | nmt-translate run --precision fp32 | nmt-score <(cut -f 2 pairs.tsv) --tokenize zh --json |
     jq --exit-status ".bleu > 20 and (.bleu - $(logged run valid .bleu | tail -n 1) | fabs) < 0.01"
+}
+
+@test "validation: a sample stays text, in a terminal and in the report" {
+  printf '<img src=x> "a" \\n {}\t<script>b&amp; \302\2332J \033[31m\n' | nmt-shard -o shards
+  nmt-train --data shards --valid shards "${MODEL[@]}" -o run --max-updates 1 2>said
+  nmt-report run --html page.html >report
+  nmt-report run --json | jq --exit-status '.convergence.samples[0].source == "<img src=x> \"a\" \\n {}"'
+  for file in said report; do grep -F 'reference: <script>b&amp;' $file; done
+  grep -F '&lt;script&gt;b&amp;amp;' page.html
+  run -1 grep -e '<img' -e '<script' page.html
+  LC_ALL=C run -1 grep -e $'\e' -e $'\302\233' said report page.html
 }

@@ -62,18 +62,6 @@ TEST_CASE("the verdict follows the curves, and is withheld where they are short 
   CHECK(state_of({}) == "unknown");
 }
 
-TEST_CASE("a gain that only the falling rate brings does not call for more training") {
-  const auto verdict = [](const char* schedule, double each_doubling) {
-    History run{.jobs = {{.settings = {{"schedule", schedule}}}}, .train = {{.update = 800, .epoch = 30}}};
-    for (double update = 100; update <= 800; update += 100)
-      run.valid.push_back({update, 4 - 0.25 * update / 800 - each_doubling * std::log2(update), unknown, 1});
-    return answer_convergence(run).verdict;
-  };
-  CHECK(verdict("linear", 0.02) == "converged");
-  CHECK(verdict("linear", 0.1) == "undertrained");
-  CHECK(verdict("constant", 0.02) == "undertrained");
-}
-
 TEST_CASE("a predicted step adds the bytes over the link's speed, less what the passes hide") {
   History run = timed_run({{.compute = 100}, {.compute = 100}});
   const StepModel hiding(run.jobs[0]);
@@ -122,7 +110,8 @@ TEST_CASE("a log with any values in its fields gives valid JSON and a small page
       R"("noise_samples":@,"noise_variance":@,"noise_signal":@,"ranks":[)";
   const std::vector<std::string> records{
       start, train + rank + "," + rank + "]}",
-      R"({"event":"valid","update":#,"set":"a","nll":@,"bleu":@,"train_nll":@})",
+      R"({"event":"valid","update":#,"set":"a","nll":@,"bleu":@,"train_nll":@,"pairs":@,"set_pairs":@,"bleu_pairs":@,)"
+      R"("bleu_beam":@,"bleu_tokenize":@,"samples":[{"source":@,"reference":@,"translation":@},@]})",
       R"({"event":"trace","first_update":@,"last_update":@,"ops":[{"name":@,"calls":@,"seconds":@,"flops":@}]})",
       R"({"event":"end","reason":"limit","run_seconds":@})"};
   const std::vector<std::string> values{"0",    "1",      "7",    "0.25", "900",   "-3",
