@@ -49,6 +49,7 @@ Validator::Validator(comm::Cluster& cluster, RunSetup& setup, Replica& replica, 
 }
 
 Assessment Validator::validate() {
+  if (setup_.data.valid.empty()) return {};
   const Monitor::Scope scope = monitor_.enter(Phase::validating);
   RunState& state = setup_.state;
   plan_.begin(state.update(), pace(), state.validation);
