@@ -160,7 +160,8 @@ class RecordReader {
     const bool is_new = history_.valid.empty() || point.update > history_.valid.back().update;
     if (text_in(record, "set") != *deciding_set_ || !is_new || std::isnan(point.nll)) return true;
     const double pairs = number_in(record, "pairs"), set_pairs = number_in(record, "set_pairs");
-    if (!is_same_part(pairs, history_.valid_pairs, set_pairs)) history_.valid.clear();
+    if (subset_size(pairs, set_pairs) != subset_size(history_.valid_pairs, history_.valid_set_pairs))
+      history_.valid.clear();
     history_.valid_pairs = pairs;
     history_.valid_set_pairs = set_pairs;
     if (!std::isnan(point.bleu)) read_bleu_method(record);
@@ -169,10 +170,8 @@ class RecordReader {
     return true;
   }
 
-  // A count that is unknown means the whole set.
-  static bool is_same_part(double pairs, double other, double set_pairs) {
-    return pairs == other || (!(pairs < set_pairs) && !(other < set_pairs));
-  }
+  // 0 for the whole set, which is also what an unknown count means.
+  static double subset_size(double pairs, double set_pairs) { return pairs < set_pairs ? pairs : 0; }
 
   void read_bleu_method(const object& record) {
     BleuMethod method{.pairs = number_in(record, "bleu_pairs")};
@@ -180,7 +179,7 @@ class RecordReader {
     if (const std::string_view name = text_in(record, "bleu_tokenize"); !name.empty()) method.tokenize = name;
     const BleuMethod& old = history_.bleu;
     if (method.beam != old.beam || method.tokenize != old.tokenize ||
-        !is_same_part(method.pairs, old.pairs, history_.valid_set_pairs)) {
+        subset_size(method.pairs, history_.valid_set_pairs) != subset_size(old.pairs, history_.valid_set_pairs)) {
       for (ValidPoint& point : history_.valid) point.bleu = unknown;
     }
     history_.bleu = method;
