@@ -129,7 +129,7 @@ std::string longer_limits(const History& run) {
 void judge_without_validation(const History& run, Answer& answer) {
   const double end = run.update();
   const double fall = mean_training_nll(run, end / 2, 0.75 * end) - mean_training_nll(run, 0.75 * end, end);
-  answer.caveat = run.valid.empty() ? "Nothing was validated; give --valid DIR, and a --valid-every within the run."
+  answer.caveat = run.valid.empty() ? "Nothing was validated; give --valid DIR, or wait for the first validation."
                                     : "There is only one validation; " + more_validations(run) + ".";
   answer.text = std::isnan(fall)
                     ? "The log is too short to tell."

@@ -40,7 +40,7 @@ TEST_CASE("validation plan: under any limit there are enough validations, evenly
   for (int round = 0; round < 200; ++round) {
     const auto updates = static_cast<double>(150 + random.below(3000));
     const auto epoch_updates = static_cast<double>(20 + random.below(5000));
-    const auto set_tokens = static_cast<int64_t>(100 << random.below(14));
+    const int64_t set_tokens = int64_t{100} << random.below(14);
     Settings settings{.batch_tokens = int64_t{2048} << random.below(4)};
     if (round % 3 == 0) settings.max_updates = std::llround(updates);
     if (round % 3 == 1) settings.max_seconds = updates / 10;
