@@ -31,6 +31,8 @@ int run(CommandLine& command) {
   corpus::ShardJob job;
   std::string path;
   bool json = false;
+  corpus::TransformOptions transforms;
+  std::vector<std::string> augment;
   Command writing = command.subcommand("write", "Write a shard folder (the default)", example);
   writing.texts("FILE", "FILE", job.inputs,
                 "Segmented pairs, or a source and a target file; standard input by default");
@@ -46,6 +48,13 @@ int run(CommandLine& command) {
   Command dump =
       command.subcommand("dump", "Print the pairs as tokens", "nmt-shard dump shards | nmt-bpe decode -m shards");
   dump.text("DIR", "DIR", path, "A shard folder").required();
+  const auto add_augmentation = [&](const std::string& item) {
+    augment.push_back(item);
+    transforms.augment = corpus::AugmentRates::parse(augment);
+  };
+  dump.option("--augment", "NAME[:RATE]", "Show what this flag of nmt-train makes of the pairs", add_augmentation)
+      .repeatable();
+  dump.number("--bpe-dropout", transforms.bpe_dropout, 0, 1, "The same for this one");
   dump.threads(job.threads);
   command.default_subcommand("write");
   command.parse();
@@ -56,7 +65,7 @@ int run(CommandLine& command) {
     print_result(json ? corpus::manifest_json(folder.manifest()) : corpus::describe_shards(folder));
   } else if (dump.chosen()) {
     Output output("-");
-    corpus::dump_shards(corpus::ShardFolder(path), output, job.threads);
+    corpus::dump_shards(corpus::ShardFolder(path), transforms, output, job.threads);
     output.commit();
   } else {
     write(job);

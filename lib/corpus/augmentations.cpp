@@ -9,7 +9,7 @@ namespace nmt::corpus {
 
 AugmentRates AugmentRates::parse(const std::vector<std::string>& items) {
   // A run stores its flags as they were given, so a change here changes the runs that are resumed.
-  constexpr AugmentRates usual{{0.01, 0.01, 0.2, 0.05, 0.05, 0.07}};
+  constexpr AugmentRates usual{{0.01, 0.01, 0.2, 0.05, 0.05, 0.15}};
   AugmentRates result;
   for (const std::string& item : items) {
     const size_t colon = item.find(':');

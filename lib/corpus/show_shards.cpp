@@ -8,9 +8,9 @@
 namespace nmt::corpus {
 namespace {
 
-// `pairs` has a block for each thread, which `stages` then see.
-void read_blocks(const ShardFolder& folder, std::vector<PairBlock>& pairs, std::vector<Stage> stages) {
-  std::vector<size_t> numbers(pairs.size());
+// `pairs` and `numbers` have a block and its number for each thread, which `stages` then see.
+void read_blocks(const ShardFolder& folder, std::vector<PairBlock>& pairs, std::vector<size_t>& numbers,
+                 std::vector<Stage> stages) {
   size_t next = 0;
   stages.insert(stages.begin(), in_parallel([&](int worker) { folder.read_block(numbers[worker], pairs[worker]); }));
   const auto read = [&](int worker) {
@@ -37,22 +37,34 @@ std::string side_row(std::string_view name, const SideCounts& side, uint64_t pai
 
 }  // namespace
 
-void dump_shards(const ShardFolder& folder, Output& output, int threads) {
+void dump_shards(const ShardFolder& folder, const TransformOptions& transforms, Output& output, int threads) {
+  check_transforms(transforms, {{folder}}, folder.lexicon());
+  Transform transform(transforms, {{folder}}, folder.lexicon(), threads);
   std::vector<PairBlock> pairs(threads);
+  std::vector<size_t> numbers(threads);
+  std::vector<Batch> batches(threads);
   std::vector<Buffer> texts(threads);
   const auto spell = [&](int worker) {
+    Batch& batch = batches[worker];
+    batch.clear_pairs();
+    for (size_t i = 0; i < pairs[worker].size(); ++i) batch.add(pairs[worker][i]);
+    batch.finish();
+    batch.end.window = static_cast<int64_t>(numbers[worker]);
+    transform.apply(batch, worker);
     texts[worker].clear();
-    for (size_t i = 0; i < pairs[worker].size(); ++i) {
-      append_tokens(pairs[worker][i].source, folder.lexicon().vocabulary(), '\t', texts[worker]);
-      append_tokens(pairs[worker][i].target, folder.lexicon().vocabulary(), '\n', texts[worker]);
+    for (const PairView& pair : batch.pairs) {
+      append_tokens(pair.source, folder.lexicon().vocabulary(), '\t', texts[worker]);
+      append_tokens(pair.target, folder.lexicon().vocabulary(), '\n', texts[worker]);
     }
   };
-  read_blocks(folder, pairs, {in_parallel(spell), in_order([&](int worker) { output.write(texts[worker].view()); })});
+  read_blocks(folder, pairs, numbers,
+              {in_parallel(spell), in_order([&](int worker) { output.write(texts[worker].view()); })});
 }
 
 void verify_shards(const ShardFolder& folder, int threads) {
   std::vector<PairBlock> pairs(threads);
-  read_blocks(folder, pairs, {});
+  std::vector<size_t> numbers(threads);
+  read_blocks(folder, pairs, numbers, {});
 }
 
 double unknown_percent(const Manifest& manifest) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/fields.h"
 #include "corpus/augment.h"
 #include "text/unicode.h"
 #include "tokenizer/imported_file.h"
@@ -45,10 +46,21 @@ void check_swapping(const std::vector<WeightedFolder>& folders, const tokenizer:
 
 }  // namespace
 
+std::string TransformOptions::describe() const {
+  std::vector<std::string> parts;
+  for (size_t kind = 0; kind < augment.rates.size(); ++kind) {
+    if (augment.rates[kind] > 0)
+      parts.push_back(fmt::format("{} {}", name_of(static_cast<Augmentation>(kind)), augment.rates[kind]));
+  }
+  if (bpe_dropout > 0) parts.push_back(fmt::format("BPE-dropout {}", bpe_dropout));
+  if (both_directions > 0) parts.push_back(fmt::format("both directions until epoch {}", both_directions));
+  return join_list(parts, ", ");
+}
+
 void check_transforms(const TransformOptions& options, const std::vector<WeightedFolder>& folders,
                       const tokenizer::Lexicon& lexicon) {
   if ((options.bpe_dropout > 0 || options.augment.any()) && !lexicon.has_tokenizer()) {
-    fail_usage("{} must segment text anew, but {} has no tokenizer; give it with -m BPE",
+    fail_usage("{} must segment text anew, but {} has no tokenizer; give nmt-train -m BPE, or nmt-shard --vocab BPE",
                options.bpe_dropout > 0 ? "--bpe-dropout" : "--augment", folders.front().folder.path());
   }
   if (options.bpe_dropout > 0 && !lexicon.tokenizer()->supports_dropout())
@@ -71,7 +83,7 @@ class Transform::Worker {
     // No two batches end at one position. The constant sets these numbers apart from the order's and dropout's.
     const uint64_t key =
         mix(mix(mix(options_.seed ^ 0x7472616E73666F72, batch.end.epoch), batch.end.window), batch.end.offset);
-    const bool swaps = batch.epochs <= options_.both_directions;
+    const bool swaps = options_.both_directions > 0 && batch.epochs <= options_.both_directions;
     stored_ids_.swap(batch.ids);
     stored_pairs_.swap(batch.pairs);
     batch.clear_pairs();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "corpus/augmentations.h"
@@ -14,9 +15,11 @@ struct TransformOptions {
   double both_directions = 0;  // the epochs in which half of the pairs are swapped
   double bpe_dropout = 0;
   uint64_t seed = 1;
-  int64_t max_length = 0;  // a step that would make a side longer is left out
+  int64_t max_length = INT64_MAX;  // a step that would make a side longer is left out
 
   bool any() const { return augment.any() || both_directions > 0 || bpe_dropout > 0; }
+  // Such as "capitals 0.1, BPE-dropout 0.1".
+  std::string describe() const;
 };
 
 // Throws UsageError, with the cause, for a transform that cannot work with this tokenizer or these pairs.

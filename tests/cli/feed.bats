@@ -54,6 +54,35 @@ format_of() { grep -ao '"nmt.format_version":"[0-9]*"' "$1" | tr -dc 0-9; }
   logged run-v4 train '"\(.update) \(.pairs) \(.source_tokens) \(.tokens)"' | diff run-v4/expected -
 }
 
+@test "feed: transforms keep the text and the prefix or tags of each imported family, and work with codes" {
+  local fixtures=$ROOT/tests/fixtures/pretrained
+  for family in t5 madlad marian m2m100 nllb; do
+    mapfile -t given < <(jq --raw-output '.flags[]' "$fixtures/$family.json")
+    nmt-ckpt import "$fixtures/$family" "${given[@]}" -o $family.model
+    shards shards-$family $family.model <"$DATA/valid.tsv"
+  done
+  nmt-bpe learn "$DATA/train.tsv" --format subword-nmt --merges 12 -o codes
+  shards shards-codes codes <"$DATA/valid.tsv"
+  for kind in t5 madlad marian m2m100 nllb codes; do
+    echo "$kind"
+    folder=shards-$kind
+    nmt-shard dump $folder >stored
+    nmt-bpe decode -m $folder stored >text
+    # A pair becomes what nmt-bpe makes of its text without the stops, unless <unk> has taken a part of that text.
+    sed 's/\.//g' "$DATA/valid.tsv" | nmt-bpe -m $folder | paste -d '\n' stored - |
+      awk 'NR % 2 { stored = $0; next } { print stored ~ /<unk>/ ? stored : $0 }' >expected
+    run -1 cmp -s stored expected
+    nmt-shard dump $folder --augment punctuation:1 | diff - expected
+    if [[ $kind == m2m100 || $kind == nllb || $kind == codes ]]; then
+      nmt-shard dump $folder --bpe-dropout 0.5 >dropped
+      (($(wc -w <dropped) > $(wc -w <stored)))
+      nmt-bpe decode -m $folder dropped | diff - text
+    else
+      fails_with 2 'not a BPE model' nmt-shard dump $folder --bpe-dropout 0.5
+    fi
+  done
+}
+
 @test "feed: a transform that cannot work is refused with the cause" {
   refused() { fails_with 2 "$1" nmt-train "${MODEL[@]}" --max-updates 1 -o run "${@:2}"; }
   refused 'capitals*' --data "$DATA/train" --augment shouting

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/random.h"
 #include "corpus/batch_plan.h"
@@ -57,15 +58,59 @@ TEST_CASE("a stream opened at any batch's end goes on as the first one does") {
                                          {numbered_pairs(folder.path("b"), 300, 30), 0.3}};
   BatchStream::Options options = small_windows;
   options.max_length = 8;
-  BatchStream stream(data, options);
-  Batch batch, again;
-  for (int update = 0; update < 40; ++update) {
-    BatchStream(data, options, batch.end).next(again);
-    stream.next(batch);
-    CHECK(again.ids == batch.ids);
-    CHECK(again.end == batch.end);
-    CHECK(again.skipped == batch.skipped);
+  for (const Mixing mixing : {Mixing::blocks, Mixing::shares}) {
+    options.mixing = mixing;
+    BatchStream stream(data, options);
+    Batch batch, again;
+    for (int update = 0; update < 40; ++update) {
+      BatchStream(data, options, batch.end).next(again);
+      stream.next(batch);
+      CHECK(again.ids == batch.ids);
+      CHECK(again.end == batch.end);
+      CHECK(again.skipped == batch.skipped);
+    }
   }
+}
+
+TEST_CASE("with a cursor for each folder, any stretch has each in its share, and a seek finds every position") {
+  const test::TempFolder folder;
+  std::vector<WeightedFolder> data;
+  for (int i = 0; i < 4; ++i) data.push_back({numbered_pairs(folder.path(std::to_string(i)), 100 + 100 * i, 40)});
+  Random random(1);
+  for (int round = 0; round < 8; ++round) {
+    int64_t total = 0;
+    for (WeightedFolder& one : data) {
+      const int64_t pairs = round == 0 ? 10 : 1 + static_cast<int64_t>(random.below(1 + random.below(90)));
+      one.repeats = static_cast<double>(pairs) / 40;
+      total += pairs;
+    }
+    const auto order = order_by_shares(data, {.window_blocks = 2}, {});
+    std::array<double, 4> counts{};
+    for (int64_t read = 1; read <= total + 5; order->advance(), ++read) {
+      if (read == total + 1) CHECK(order->peek() == nullptr);
+      const int32_t id = order->peek()->source[0];
+      CHECK(order_by_shares(data, {.window_blocks = 2}, order->position())->peek()->source[0] == id);
+      ++counts[id / 100 - 1];
+      for (size_t i = 0; i < 4; ++i)
+        CHECK(std::abs(counts[i] - 40 * data[i].repeats * static_cast<double>(read) / static_cast<double>(total)) < 2);
+    }
+  }
+}
+
+TEST_CASE("a folder's cursor gives every pair once before any comes again, across epochs") {
+  const test::TempFolder folder;
+  BatchStream::Options options = small_windows;
+  options.mixing = Mixing::shares;
+  BatchStream stream({{numbered_pairs(folder.path("a"), 4, 20), 3}, {numbered_pairs(folder.path("b"), 100, 400), 0.25}},
+                     options);
+  std::array<std::vector<int32_t>, 2> passes;
+  for (int epoch = 0; epoch < 8; ++epoch) {
+    const std::vector<int32_t> ids = read_epoch(stream);
+    CHECK(ids.size() == 160);
+    std::ranges::copy_if(ids, std::back_inserter(passes[epoch / 4]), [](int32_t id) { return id >= 100; });
+  }
+  CHECK(passes[0] != passes[1]);
+  for (const std::vector<int32_t>& pass : passes) CHECK(std::set(pass.begin(), pass.end()).size() == 400);
 }
 
 TEST_CASE("a folder is seen as often as its weight says") {

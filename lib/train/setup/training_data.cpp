@@ -56,7 +56,9 @@ void TrainingData::check_vocabulary(const tokenizer::Lexicon& lexicon, const std
 }
 
 void TrainingData::check_fit(const Settings& settings, const tokenizer::Lexicon& lexicon) const {
-  corpus::check_transforms(transform_options(settings), folders, lexicon);
+  const corpus::TransformOptions transforms = transform_options(settings);
+  corpus::check_transforms(transforms, folders, lexicon);
+  if (transforms.any()) note_later("transforms: {}", transforms.describe());
   for (const corpus::WeightedFolder& one : folders) {
     if (const std::string misfit = corpus::tokenizer_misfit(one.folder.manifest()); !misfit.empty()) {
       note_later("warning: in {}, {}; use a tokenizer or a pretrained model that was made for these languages",
