@@ -26,6 +26,7 @@ Feed::Feed(comm::Cluster& cluster, const RunSetup& setup, const device::DeviceTr
       traits_(traits),
       monitor_(monitor),
       epoch_updates_(setup.data.epoch_updates(settings_)),
+      epoch_tokens_(setup.data.size.target_tokens),
       cost_(pair_cost(setup.model)),
       balancer_(cluster.size()),
       planned_(state_.progress) {
@@ -47,7 +48,7 @@ UpdatePlan Feed::next() {
   const int64_t update = next_update();
   const corpus::PairRange own = rank_share(batch_.pairs, cost_, balancer_.speeds(), cluster_.rank());
   monitor_.add_cost(own.cost);
-  const model::DropoutRates dropout = dropout_at(settings_, planned_.epochs);
+  const model::DropoutRates dropout = dropout_at(settings_, planned_.epochs, epoch_tokens_);
   const double rate = learning_rate(settings_, update, expected_updates());
   planned_ = {static_cast<double>(update), 0, batch_.epochs};
   round_.add({.updates = 1,

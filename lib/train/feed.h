@@ -35,7 +35,7 @@ class Feed {
   const RunState& state_;
   const device::DeviceTraits& traits_;
   Monitor& monitor_;
-  double epoch_updates_;
+  double epoch_updates_, epoch_tokens_;
   corpus::PairCost cost_;
   Balancer balancer_;
   std::optional<corpus::ReadAhead> stream_;

@@ -2,6 +2,7 @@
 
 #include "support/helpers.h"
 #include "train/settings/choices.h"
+#include "train/update/schedule.h"
 
 using namespace nmt;
 using namespace nmt::train;
@@ -56,6 +57,20 @@ TEST_CASE("auto: what the user gives is kept, and the rest makes a valid model w
       CHECK(config_problem(model_of(*settings, {.vocabulary = 100})).empty());
     }
   }
+}
+
+TEST_CASE("auto: dropout begins once pairs come again, and grows faster for a larger model or a smaller corpus") {
+  const Settings narrow = *fitted({{"arch", "auto"}, {"width", "128"}, {"layers", "4"}}, small_corpus, {});
+  Settings wide = narrow;
+  wide.width = 512;
+  const auto rate = [](const Settings& settings, double epochs, double tokens) {
+    return dropout_at(settings, epochs, tokens).residual;
+  };
+  CHECK(rate(wide, 1, 1e5) == 0);
+  CHECK(rate(narrow, 5, 1e6) < rate(narrow, 50, 1e6));
+  CHECK(rate(narrow, 5, 1e6) < rate(wide, 5, 1e6));
+  CHECK(rate(narrow, 5, 1e6) < rate(narrow, 5, 1e5));
+  CHECK(rate(wide, 1e6, 1e5) < 0.34);
 }
 
 TEST_CASE("sizes with no --arch change the fixed preset for the size of the corpus") {

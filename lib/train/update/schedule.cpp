@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "train/settings/auto_arch.h"
 #include "train/settings/presets.h"
 
 namespace nmt::train {
@@ -36,9 +37,12 @@ double rate_factor(const Settings& settings) {
   return std::min(std::sqrt(static_cast<double>(settings.batch_tokens) / usual), 2.0);
 }
 
-// Dropout only slows the learning of pairs that are new. It pays as they come round again.
-model::DropoutRates dropout_at(const Settings& settings, double epochs) {
-  const auto grown = static_cast<float>(0.25 * epochs / (epochs + 4));
+// Dropout only slows the learning of pairs that are new. It pays as they come round again, and the sooner, the more
+// weights the model has to remember each by. The fixed presets keep a rule that knows only the epochs.
+model::DropoutRates dropout_at(const Settings& settings, double epochs, double epoch_tokens) {
+  const double exposure = std::max(epochs - 1, 0.0) * std::sqrt(layer_parameters(settings) / epoch_tokens);
+  const auto grown = static_cast<float>(settings.arch == Preset::automatic ? exposure / (exposure + 30) / 3
+                                                                           : 0.25 * epochs / (epochs + 4));
   return {settings.dropout.value_or(grown), settings.attention_dropout, settings.ffn_dropout, settings.word_dropout};
 }
 

@@ -12,6 +12,7 @@ double learning_rate(const Settings& settings, int64_t update, double total);
 // What --scale-lr multiplies the rate by; 1 without it.
 double rate_factor(const Settings& settings);
 
-model::DropoutRates dropout_at(const Settings& settings, double epochs);
+// After so many epochs, of so many target tokens each.
+model::DropoutRates dropout_at(const Settings& settings, double epochs, double epoch_tokens);
 
 }  // namespace nmt::train
