@@ -42,6 +42,30 @@ bool may_need_tidying(std::string_view padded) {
   return false;
 }
 
+// A quicker test for the commonest text: valid characters of one or two bytes, with nothing to tidy.
+bool is_simple(std::string_view padded) {
+  if (padded.empty() || (padded.front() & 0xC0) == 0x80 || (padded.back() & 0xC0) == 0xC0) return false;
+  for (size_t at = 0; at < padded.size(); at += 16) {
+    const Bytes16 bytes = load16(&padded[at]), next = load16(&padded[at] + 1);
+    const Bytes16 leads = (bytes >= as_byte(0xC3)) & (bytes <= as_byte(0xDF)) & ~is(bytes & as_byte(0xFE), 0xCC);
+    const Bytes16 others = (bytes >= as_byte(0xC0)) & (bytes < ' ') & ~leads;
+    const Bytes16 found =
+        others | (leads ^ (next < as_byte(0xC0))) | is(bytes, 0x7F) | (is(bytes, ' ') & is(next, ' '));
+    if ((lane_bits(found) & lanes_within(padded, at)) != 0) return false;
+  }
+  return true;
+}
+
+// Not every x86 processor has an instruction for it, so std::popcount is a call.
+size_t count_lanes(uint32_t bits) {
+  static constexpr auto counts = [] {
+    std::array<uint8_t, 256> table{};
+    for (unsigned byte = 0; byte < 256; ++byte) table[byte] = static_cast<uint8_t>(std::popcount(byte));
+    return table;
+  }();
+  return counts[bits & 0xFF] + counts[bits >> 8];
+}
+
 size_t count_words_of_any_script(std::string_view text) {
   size_t tenths = 0;
   bool in_word = false, after_unspaced = false;
@@ -65,8 +89,8 @@ size_t count_words_of_any_script(std::string_view text) {
 }  // namespace
 
 bool append_tidied(std::string_view padded, Buffer& out) {
-  const bool valid = is_valid_utf8(padded);
-  if (valid && !may_need_tidying(padded)) {
+  const bool simple = is_simple(padded), valid = simple || is_valid_utf8(padded);
+  if (simple || (valid && !may_need_tidying(padded))) {
     out.append(trim(padded));
     return true;
   }
@@ -96,7 +120,7 @@ size_t count_words(std::string_view padded) {
     const Bytes16 punctuation = is(bytes, 0xE2) & is(next, 0x80) & (third >= as_byte(0x90)) & (third <= as_byte(0xA7));
     const Bytes16 special = (bytes & (bytes >= as_byte(0xE0)) & ~punctuation) | (is(bytes, 0xC2) & is(next, 0xA0));
     if ((lane_bits(special) & within) != 0) return count_words_of_any_script(padded);
-    words += std::popcount(lane_bits(bytes == ' ') & within);
+    words += count_lanes(lane_bits(bytes == ' ') & within);
   }
   return words;
 }

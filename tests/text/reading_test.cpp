@@ -180,6 +180,17 @@ TEST_CASE("tidying leaves words with single spaces between them") {
   }
 }
 
+TEST_CASE("tidying finds invalid bytes wherever they stand, and whatever follows the text") {
+  Random random(5);
+  const std::vector<std::string_view> parts{"abcdefg", "a", "é", "ж", "\xC3", "\xA9", "\xC1\x81", "\xE0"};
+  for (int round = 0; round < 5000; ++round) {
+    const std::string text = test::random_text(random, parts, 6);
+    Buffer out;
+    REQUIRE(append_tidied(Buffer(text + "\xA9").view().substr(0, text.size()), out) == is_valid_utf8(text));
+    REQUIRE(append_tidied(Buffer(text + "z").view().substr(0, text.size()), out) == is_valid_utf8(text));
+  }
+}
+
 TEST_CASE("decomposed accents are composed, and nothing else is normalised") {
   CHECK(tidied("gu\u0308nstig") == "g\u00FCnstig");
   CHECK(tidied("e\u0302\u0323") == "\u1EC7");
