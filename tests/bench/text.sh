@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Times the text tools, with their peers in the same run. See nmt-figures(7).
 #
-#   NMT_DATA=DIR [NMT_PEERS=DIR] tests/bench/text.sh [peers] [scale] [limits]
+#   NMT_DATA=DIR [NMT_PEERS=DIR] [NMT_RELEASE=DIR] tests/bench/text.sh [peers] [reading] [scale] [limits]
 #
 # It installs tokenizers and tiktoken from PyPI. fairseq and YouTokenToMe come from conda-forge: if one is missing, it
 # prints the command, and skips that peer. Without data it skips all but limits. The scale part needs 6 GB in TMPDIR.
@@ -125,6 +125,37 @@ part_peers() {
   against_sentencepiece
 }
 
+# processor_seconds COMMAND...
+processor_seconds() {
+  local TIMEFORMAT='%3U %3S'
+  { time "$@" >/dev/null 2>&1; } 2>&1 | awk '{ print $1 + $2 }'
+}
+
+# against_release TEXT COMMAND ARGUMENT...: sets `times` to the ratio of the processor times, taken in turns.
+against_release() {
+  local ours=() theirs=()
+  for _ in {1..9}; do
+    ours+=("$(processor_seconds "${@:2}")")
+    theirs+=("$(processor_seconds "$NMT_RELEASE/$2" "${@:3}")")
+  done
+  row "$1: ours, the release's" "$(median "${ours[@]}") s, $(median "${theirs[@]}") s"
+  times=$(calculate "$(median "${ours[@]}") / $(median "${theirs[@]}")")
+}
+
+part_reading() {
+  local times packer
+  [[ -x ${NMT_RELEASE-}/nmt-clean ]] || { echo 'skipped: NMT_RELEASE does not name the bin folder of a release' && return 0; }
+  real_text || return 0
+  echo "Processor time to read $(wc -c <real.tsv) bytes of pairs, on one thread"
+  for packer in gzip zstd; do
+    $packer <real.tsv >packed
+    against_release "nmt-clean, $packer" nmt-clean packed --threads 1
+    bar '  ratio' "$times" '<= 1'
+  done
+  head -n 1 real.tsv >one.tsv
+  against_release 'nmt-clean, one pair' nmt-clean one.tsv
+}
+
 # whole_path NAME BYTES: raw text to shards. Leaves NAME.tsv, NAME.seconds and the memory of each tool.
 whole_path() {
   local clean learn shard
@@ -176,11 +207,15 @@ part_limits() {
     refusal "1 GB line: ${tool%% [-c]*}" "head -c 1000000000 /dev/zero | tr '\\0' a" "$tool"
   done
   refusal 'nested XML: nmt-clean' "echo '<tmx>'; yes '<a>' | head -c 1000000000" nmt-clean
+  for packer in zstd 'xz -0' 'zip -q'; do
+    head -c 300000000 /dev/zero | tr '\0' '\n' | $packer >blank
+    refusal "300 MB of line ends in ${packer% *}: nmt-clean" 'cat blank' nmt-clean
+  done
 }
 
 processor_ticks() { awk '$1 == "cpu" { printf "%.0f %.0f\n", $2 + $3 + $4, $9 }' /proc/stat; }
 
-(($# > 0)) || set -- peers scale limits
+(($# > 0)) || set -- peers reading scale limits
 for part; do
   declare -F "part_$part" >/dev/null || wrong_usage "there is no benchmark named $part"
   read -r used stolen < <(processor_ticks)

@@ -82,6 +82,9 @@ load clean
   printf 'text,translation,source\nGo.,Geh.,bible\n' >origin.csv
   fails_with 1 "--columns*1 'text'" nmt-clean origin.csv
   gives 'Go.|Geh.' origin.csv --columns text,translation
+  for name in english verse; do
+    fails_with 1 '--columns' nmt-clean --format csv <<<"$name"$',translation,source\nGo.,Geh.,bible'
+  done
   printf 'bible\tGo.\tGeh.\n' >first
   fails_with 1 '3 columns of text*--columns' nmt-clean first
   printf 'source,en,de\nbible,Go.,Geh.\n' >languages.csv
@@ -120,6 +123,7 @@ load clean
   gives 'Go.|Geh./"Oil"|Öl 😀' hub
   gives 'Geh.|Go./Öl 😀|"Oil"' --langs de,en <hub
   gives 'the news|Go.' hub --columns domain,translation.en
+  gives 'Go.|Geh.' <<<$'{"de": "Allein."}\n{"en": "Go.", "de": "Geh."}'
   for row in '{"tgt": "Geh.", "src": "Go.", "src_lang": "en"}' '["Go.", "Geh."]' '{"a": {"x": "Go."}, "b": ["Geh."]}' \
     '{"sourceLang": "eng", "targetString": "Geh.", "sourceString": "Go."}' '{"translation": {"yo": "Go.", "am": "Geh."}, "n": "a b"}'; do
     gives 'Go.|Geh.' <<<"$row"

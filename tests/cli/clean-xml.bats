@@ -97,7 +97,7 @@ tmx() {
   <alt-trans><source>Other</source><target>Anderes</target></alt-trans><note>A note</note></trans-unit>
 <group><trans-unit id="2"><source>Go. Run.</source>
   <seg-source><g id="5"><mrk mtype="seg" mid="1">Go.</mrk> <mrk mtype="seg" mid="2">Run.</mrk></g></seg-source>
-  <target><mrk mtype="seg" mid="2">Lauf.</mrk> <mrk mtype="seg" mid="1">Geh.</mrk></target><sdl:seg-defs/></trans-unit></group>
+  <target><mrk mtype="seg" mid="2">Lauf.</mrk> <mrk mtype="seg" mid="1">Geh<mrk mtype="x-sdl-deleted">e</mrk>.</mrk></target><sdl:seg-defs/></trans-unit></group>
 <group translate="no"><trans-unit id="3"><source>Logo</source><target>Marke</target></trans-unit></group>
 <trans-unit id="4"><source>Guess</source><target state="needs-review-translation">Falsch</target></trans-unit>
 <trans-unit id="5"><source>Copy</source><target state="new">Copy</target></trans-unit>
@@ -143,6 +143,7 @@ segments() {
   fails_with 1 "segment '1' of document 'a'*of document 'b'" nmt-clean en.sgm <(sed 's/docid="a"/docid="b"/' de.xml)
   fails_with 1 'ends after 1 sentence, but en.sgm goes on in line 6' nmt-clean en.sgm <(head -1 plain)
   fails_with 1 'line 7 has a <seg> without its </seg>' nmt-clean en.sgm <(head -7 de.xml)
+  fails_with 1 'line 4 has a </seg> without its <seg>' nmt-clean --mono <(sed 's/<seg id/<sek id/' en.sgm)
   printf 'Geh.\tkept out\nja\tyes\n' >pairs
   gives 'ja|yes' pairs --exclude de.xml
 }

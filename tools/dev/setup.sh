@@ -25,7 +25,7 @@ packages_for() {
     install) echo jq lowdown ;;
     deb) echo dpkg-dev ;;
     lint) echo clang-format clang-tidy doctest-dev git libboost-context-dev python3-venv shellcheck ;;
-    bench) echo gettext iproute2 jq python3-venv sentencepiece time zstd ;;
+    bench) echo gettext iproute2 jq python3-venv sentencepiece time xz-utils zip zstd ;;
     fuzz) echo bzip2 clang libclang-rt-dev xz-utils zip zstd ;;
     *) wrong_usage "there is no job named $1" ;;
   esac

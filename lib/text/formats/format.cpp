@@ -90,7 +90,6 @@ std::optional<Format> recognise_format(BlockReader& reader) {
   if (is_named(reader, ".csv")) return Format::csv;
   if (is_named(reader, ".tmx") || (sample.starts_with('<') && root.empty() && contains(sample, "<tmx")))
     return Format::tmx;
-  if (is_named(reader, ".po")) return Format::po;
   return std::nullopt;
 }
 

@@ -11,30 +11,25 @@ namespace {
 
 class JsonRows : public RowReader {
  public:
-  explicit JsonRows(std::unique_ptr<BlockReader> reader) : reader_(std::move(reader)) {}
+  explicit JsonRows(std::unique_ptr<BlockReader> reader) : reader_(std::move(reader)) {
+    // The columns are in the order of the fullest of the first rows, so that a missing key cannot swap two of them.
+    read_block();
+    Row row, fullest;
+    for (; number_ < 100 && !is_blank(lines_) && next(row); paths_.clear()) {
+      if (row.cells.size() > fullest.cells.size()) fullest = row;
+    }
+    if (!fullest.cells.empty()) parse(fullest);
+    lines_ = block_.text.view();
+    number_ = 0;
+  }
 
   bool next(Row& row) override {
     do {
-      if (lines_.empty()) {
-        if (!reader_->next(block_)) return false;
-        block_.strip_marks();
-        lines_ = block_.text.view();
-      }
+      if (lines_.empty() && !read_block()) return false;
       row.line = ++number_;
       row.text = take_until(lines_, '\n');
     } while (is_blank(row.text));
-    row.cells.clear();
-    static_assert(Buffer::padding >= simdjson::SIMDJSON_PADDING);
-    simdjson::dom::element value;
-    const simdjson::error_code error = parser_.parse(row.text.data(), row.text.size(), false).get(value);
-    // Half a surrogate pair is JSON's other way to hold invalid text.
-    row.drop = error == simdjson::UTF8_ERROR || error == simdjson::STRING_ERROR ? Drop::encoding : Drop::none;
-    if (row.drop != Drop::none) return true;
-    if (error != simdjson::SUCCESS || !(value.is_object() || value.is_array())) {
-      fail("{} line {} is not one whole JSON object or list; if the file is not truncated, write it anew with jq -c",
-           name(), number_);
-    }
-    add_cells(value, 0, row);
+    parse(row);
     return true;
   }
 
@@ -47,6 +42,28 @@ class JsonRows : public RowReader {
   }
 
  private:
+  bool read_block() {
+    if (!reader_->next(block_)) return false;
+    block_.strip_marks();
+    lines_ = block_.text.view();
+    return true;
+  }
+
+  void parse(Row& row) {
+    row.cells.clear();
+    static_assert(Buffer::padding >= simdjson::SIMDJSON_PADDING);
+    simdjson::dom::element value;
+    const simdjson::error_code error = parser_.parse(row.text.data(), row.text.size(), false).get(value);
+    // Half a surrogate pair is JSON's other way to hold invalid text.
+    row.drop = error == simdjson::UTF8_ERROR || error == simdjson::STRING_ERROR ? Drop::encoding : Drop::none;
+    if (row.drop != Drop::none) return;
+    if (error != simdjson::SUCCESS || !(value.is_object() || value.is_array())) {
+      fail("{} line {} is not one whole JSON object or list; if the file is not truncated, write it anew with jq -c",
+           name(), number_);
+    }
+    add_cells(value, 0, row);
+  }
+
   // Every other value than a string is an empty cell. Of a list, only the first items can be a pair.
   void add_cells(simdjson::dom::element value, int depth, Row& row) {
     constexpr size_t most_items = 20, most_path_bytes = 1000;

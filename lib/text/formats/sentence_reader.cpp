@@ -21,10 +21,10 @@ bool begins_tag(std::string_view text, std::string_view name) {
          std::string_view(" \t>/").find(text[name.size() + 1]) != std::string_view::npos;
 }
 
-size_t find_tag(std::string_view text, std::string_view name, std::string_view other_name) {
+size_t find_tag(std::string_view text, std::initializer_list<std::string_view> names) {
   size_t at = text.find('<');
-  while (at != std::string_view::npos && !begins_tag(text.substr(at), name) && !begins_tag(text.substr(at), other_name))
-    at = text.find('<', at + 1);
+  const auto is_here = [&](std::string_view name) { return begins_tag(text.substr(at), name); };
+  while (at != std::string_view::npos && std::ranges::none_of(names, is_here)) at = text.find('<', at + 1);
   return at;
 }
 
@@ -102,7 +102,7 @@ bool SentenceReader::next(Sentence& sentence) {
 bool SentenceReader::next_segment(Sentence& sentence) {
   std::string_view tag;
   while (!begins_tag(tag, "seg")) {
-    const size_t at = find_tag(line_, "seg", "doc");
+    const size_t at = find_tag(line_, {"seg", "doc", "/seg"});
     if (at == std::string_view::npos) {
       tag = {};
       if (!next_line()) return false;
@@ -113,13 +113,14 @@ bool SentenceReader::next_segment(Sentence& sentence) {
       fail("{} line {} ends inside a tag; the file may be truncated", name(), number_);
     tag = line_.substr(0, line_.find('>') + 1);
     line_.remove_prefix(tag.size());
+    if (begins_tag(tag, "/seg")) fail("{} line {} has a </seg> without its <seg>; mend the tag", name(), number_);
     if (begins_tag(tag, "doc")) document_ = value_in(tag.substr(0, tag.size() - 1), "docid=").substr(0, 200);
   }
   sentence = {"", {number_, document_, value_in(tag.substr(0, tag.size() - 1), " id=")}};
   if (tag.ends_with("/>")) return true;
   std::string text;
   size_t end = 0;
-  while ((end = find_tag(line_, "/seg", "seg")) == std::string_view::npos) {
+  while ((end = find_tag(line_, {"/seg", "seg"})) == std::string_view::npos) {
     text.append(line_) += ' ';
     if (text.size() > max_line_bytes)
       fail("{} line {} has a segment over the limit of 4 MiB; close it", name(), sentence.place.line);
@@ -128,7 +129,7 @@ bool SentenceReader::next_segment(Sentence& sentence) {
   if (end == std::string_view::npos || !begins_tag(line_.substr(end), "/seg"))
     fail("{} line {} has a <seg> without its </seg>; the file may be truncated", name(), sentence.place.line);
   sentence.text = unescape(without_spaces(text.append(line_.substr(0, end))));
-  line_.remove_prefix(end);
+  line_.remove_prefix(end + 1);
   return true;
 }
 

@@ -17,6 +17,9 @@ using Columns = std::vector<size_t>;
 
 std::string_view cell_of(const Row& row, size_t column) { return column < row.cells.size() ? row.cells[column] : ""; }
 
+bool is_text(std::string_view cell) { return kind_of_cell(cell) > ColumnKind::labels && !cell.ends_with(':'); }
+bool is_terse(const Row& row) { return std::ranges::none_of(row.cells, is_sentence); }
+
 // 0 if it is a name.
 size_t column_number(std::string_view text) {
   size_t number = 0;
@@ -71,9 +74,8 @@ class LayoutFinder {
   }
 
   // The column that the user's number, name or language picks in this row; an exact name is better than a variety.
-  size_t asked_column(const Row& row, size_t side, size_t taken = SIZE_MAX) const {
+  size_t asked_column(const Row& row, size_t side, size_t taken) const {
     const bool by_language = options_.columns.empty();
-    if (by_language && options_.languages.empty()) return SIZE_MAX;
     const std::string& wanted = by_language ? options_.languages[side] : options_.columns[side];
     if (!by_language && column_number(wanted) > 0) return column_number(wanted) - 1;
     for (const auto fits : {is_same_column_name, by_language ? names_language : is_same_column_name}) {
@@ -84,34 +86,43 @@ class LayoutFinder {
     return SIZE_MAX;
   }
 
-  // A header has two known or asked names above text, or no sentence and a name above labels. Above it may stand rows
-  // that cannot be pairs of this table.
+  // Two known names above text, or one that the user gave.
+  bool has_names(const Row& row, const std::vector<ColumnKind>& below) const {
+    size_t names = 0;
+    for (size_t column = 0; column < below.size(); ++column) {
+      const std::string_view cell = cell_of(row, column);
+      const auto is_cell = [&](const std::string& name) {
+        return !column_number(name) && is_same_column_name(cell, name);
+      };
+      if (std::ranges::any_of(options_.columns, is_cell)) return true;
+      const bool is_above_text =
+          below[column] == ColumnKind::rare ? is_terse(row) : below[column] != ColumnKind::labels;
+      names += is_above_text && (is_known_column_name(cell) || std::ranges::any_of(options_.languages, is_cell));
+    }
+    return names >= 2 && cell_of(row, 0) != cell_of(row, 1);
+  }
+
+  // No sentence, and a word above labels.
+  bool heads_labels(const Row& row, const std::vector<ColumnKind>& below) const {
+    for (size_t column = 0; column < below.size() && is_terse(row); ++column) {
+      const std::string_view cell = cell_of(row, column);
+      if (below[column] == ColumnKind::labels && is_text(cell) && cell != cell_of(*rows_.back(), column)) return true;
+    }
+    return false;
+  }
+
+  // Only rows that cannot be pairs of this table may stand above a header.
   void find_header() {
     for (const Row* row : std::span(rows_).first(std::min<size_t>(rows_.size(), 10))) {
       const std::vector<ColumnKind> below = kinds_below(*row);
-      const bool is_terse = std::ranges::none_of(row->cells, is_sentence);
-      size_t names = 0, texts = 0;
-      bool names_labels = false;
-      for (size_t column = 0; column < std::min(row->cells.size(), below.size()); ++column) {
-        const std::string_view cell = row->cells[column];
-        const auto is_it = [&](const std::string& asked) {
-          return !column_number(asked) && is_same_column_name(cell, asked);
-        };
-        const bool is_known = is_known_column_name(cell) || std::ranges::any_of(options_.languages, is_it);
-        const bool is_text = kind_of_cell(cell) > ColumnKind::labels && !cell.ends_with(':');
-        names += is_known && (below[column] == ColumnKind::rare ? is_terse : below[column] != ColumnKind::labels);
-        names += std::ranges::any_of(options_.columns, is_it) ? 2 : 0;
-        names_labels |= is_text && below[column] == ColumnKind::labels && cell != cell_of(*rows_.back(), column);
-        texts += is_text;
-      }
-      const bool is_named = names >= 2 && cell_of(*row, 0) != cell_of(*row, 1);
-      const bool is_title = row->cells.size() < layout_.filled || row->cells[0].starts_with('#');
-      if (!is_named && (is_title || (texts < 2 && !names_labels && options_.header != "yes"))) continue;
-      if (is_named || (is_terse && names_labels) || options_.header == "yes") {
+      const bool is_full = row->cells.size() >= layout_.filled && !row->cells[0].starts_with('#');
+      if (has_names(*row, below) || (is_full && (options_.header == "yes" || heads_labels(*row, below)))) {
         header_ = *row;
-      } else if (is_terse && options_.format == Format::csv) {
-        assume("{} line {} is taken as a pair, not as a header (see --header)", name_, row->line);
+        return;
       }
+      if (!is_full || std::ranges::count_if(row->cells, is_text) < 2) continue;
+      if (is_terse(*row) && options_.format == Format::csv)
+        assume("{} line {} is taken as a pair, not as a header (see --header)", name_, row->line);
       return;
     }
   }
@@ -147,8 +158,11 @@ class LayoutFinder {
   Columns likeliest_columns() const {
     const Columns sources = named(ColumnRole::source), targets = named(ColumnRole::target);
     const Columns languages = named(ColumnRole::language), phrases = at_least(ColumnKind::phrases);
-    if (languages.size() == 2 && targets.empty()) return languages;  // "source" is then the origin
-    if (sources.size() == 1 && targets.size() == 1 && languages.size() < 2) return {sources[0], targets[0]};
+    // "source" may also be where the text came from.
+    if (languages.size() == 2 && targets.empty()) return languages;
+    if (sources.size() == 1 && targets.size() == 1 && languages.empty() &&
+        (kinds_[sources[0]] >= kinds_[targets[0]] || phrases.size() < 2))
+      return {sources[0], targets[0]};
     if (layout_.width == 2 &&
         (options_.any_cells || at_least(keys_.empty() ? ColumnKind::rare : ColumnKind::codes).size() == 2))
       return {0, 1};
@@ -173,8 +187,8 @@ class LayoutFinder {
       assume("{}{}: the source is {} and the target {} (see {}--columns)", name_,
              keys_.empty() ? fmt::format(" line {} is a header", header_.line) : "", quote(layout_.header[0]),
              quote(layout_.header[1]), keys_.empty() ? "--header, " : "--langs, ");
-    } else if (layout_.filled > 2 && options_.columns.empty()) {
-      assume("warning: {} has {} columns, and {} and {} are taken; --columns chooses from {}", name_, layout_.filled,
+    } else if (std::ssize(kinds_) - std::ranges::count(kinds_, ColumnKind::rare) > 2 && options_.columns.empty()) {
+      assume("warning: {} has {} columns, and {} and {} are taken; --columns chooses from {}", name_, kinds_.size(),
              columns[0] + 1, columns[1] + 1, listing());
     }
   }

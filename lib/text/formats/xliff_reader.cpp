@@ -17,14 +17,15 @@ std::string_view inherited(std::span<const XmlNode> path, std::string_view attri
 }
 
 // Tools fill a new target with a copy of its source, or with a guess that awaits review.
-bool is_draft(const XmlNode& unit, const XmlNode& source, const XmlNode& target) {
+bool is_draft(const XmlNode& unit, const XmlNode* source, const XmlNode* target) {
+  if (source == nullptr || target == nullptr) return false;
   const std::string_view state =
-      target.attribute("state").empty() ? unit.attribute("state") : target.attribute("state");
+      target->attribute("state").empty() ? unit.attribute("state") : target->attribute("state");
   if (state.starts_with("needs-") || unit.attribute("subState").ends_with(":needs-review")) return true;
   if (state != "new" && state != "initial") return false;
   std::string original, translation;
-  source.append_text(original);
-  target.append_text(translation);
+  source->append_text(original);
+  target->append_text(translation);
   return original == translation;
 }
 
@@ -42,13 +43,13 @@ class XliffReader : public XmlPairReader {
 
   void visit(std::span<XmlNode> path) override {
     const XmlNode &unit = path.back(), *source = unit.child("source"), *target = unit.child("target");
-    if (source == nullptr || unit.attribute("restype") == "x-gettext-domain-header") return;
+    if (unit.attribute("restype") == "x-gettext-domain-header") return;
     std::array<Variant, 2> pair{{{language(path, "source-language", "srcLang", source), source},
                                  {language(path, "target-language", "trgLang", target), target}}};
     name_missing_languages(pair);
-    const Drop drop = inherited(path, "translate") == "no"                    ? Drop::locked
-                      : target != nullptr && is_draft(unit, *source, *target) ? Drop::fuzzy
-                                                                              : Drop::none;
+    const Drop drop = inherited(path, "translate") == "no" ? Drop::locked
+                      : is_draft(unit, source, target)     ? Drop::fuzzy
+                                                           : Drop::none;
     // Trados and others part a paragraph into sentences, which a target may put in another order.
     const std::vector<const XmlNode*> sentences = segments_of(unit.child("seg-source"));
     std::map<std::string_view, const XmlNode*> translations;

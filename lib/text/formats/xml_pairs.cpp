@@ -166,7 +166,7 @@ void XmlPairReader::append_content(const XmlNode& element, std::string& text) {
       append_code(node, text);
     } else if (name == "cp") {
       text += ' ';  // a character that XML forbids
-    } else {
+    } else if (node.attribute("mtype") != "x-sdl-deleted" && node.attribute("mq:tctype") != "del") {  // tracked changes
       const bool is_tag = name == "g" || name == "pc";
       codes_removed_ += is_tag && !keep_tags_;
       if (is_tag && keep_tags_) text += fmt::format("<{} id=\"{}\">", name, node.attribute("id"));
