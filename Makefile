@@ -123,6 +123,7 @@ bench:
 	@tests/bench/loss-scale.sh
 	@tests/bench/network.sh
 	@tests/bench/text.sh
+	@tests/bench/filter.sh
 	@tests/bench/quality.sh
 	@tests/bench/report.sh
 

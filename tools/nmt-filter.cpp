@@ -29,6 +29,7 @@ std::array<std::string, 2> parse_languages(std::string_view text) {
 
 void skip_checks(std::string_view names, filter::Checks& checks) {
   std::vector<std::string> choices;
+  choices.reserve(filter::reason_texts.size());
   for (const filter::ReasonText& reason : filter::reason_texts) choices.emplace_back(reason.name);
   const std::vector<std::string> optional(choices.begin() + static_cast<int>(Reason::garbled),
                                           choices.begin() + static_cast<int>(Reason::rank));
@@ -66,7 +67,8 @@ void print_notes(const filter::FilterNotes& notes, const filter::FilterOptions& 
            listed(notes.expected[1]));
     for (const int side : {0, 1}) {
       if (!options.languages[side].empty() && notes.expected[side].empty())
-        note("the language identifier does not know {}, so only its script was checked", options.languages[side]);
+        note("the language identifier does not know {}, so that side was only checked for stray scripts",
+             options.languages[side]);
     }
     if (const std::string advice = other_languages(notes); !advice.empty()) warn("{}", advice);
   }

@@ -42,12 +42,12 @@ Fit fit_of(const model::Example& example, const decode::Hypothesis& scored) {
 
 // Of those that the model could score.
 template <class Measure>
-double median_of(std::span<const Fit> fits, double if_none, const Measure& measure) {
+std::vector<double> measures_of(std::span<const Fit> fits, const Measure& measure) {
   std::vector<double> values;
   for (const Fit& fit : fits) {
     if (fit.own > 0) values.push_back(measure(fit));
   }
-  return values.empty() ? if_none : median(std::move(values));
+  return values;
 }
 
 }  // namespace
@@ -109,12 +109,13 @@ size_t ModelEvidence::add_to(std::span<Pair> pairs) {
   const std::vector<Fit> all = loaded_->score(texts);
   const std::span<const Fit> fits = std::span(all).first(count), decoys = std::span(all).subspan(count);
 
-  const double usual = median_of(fits, 0, [](const Fit& fit) { return fit.own_sum / fit.own; });
+  const double usual = median(measures_of(fits, [](const Fit& fit) { return fit.own_sum / fit.own; }));
   const auto mean = [&](const Fit& fit) { return fit.mean(usual); };
-  const double good = median_of(fits, 0, mean), bad = median_of(decoys, good, mean);
-  const double spread = 1.48 * median_of(decoys, 1, [&](const Fit& fit) { return std::abs(mean(fit) - bad); });
+  const std::vector<double> of_decoys = measures_of(decoys, mean);
+  // Half of the pairs may be noise.
+  const double good = quantile(measures_of(fits, mean), 0.6), bad = median(of_decoys);
   // The log of the ratio of two normal densities. A model that cannot tell pairs from decoys has little say.
-  const double slope = std::clamp((good - bad) / std::max(spread * spread, 0.25), 0.25, 5.0);
+  const double slope = std::clamp((good - bad) / std::pow(std::max(spread(of_decoys), 0.5), 2), 0.25, 5.0);
   size_t too_long = 0;
   for (size_t i = 0; i < count; ++i) {
     too_long += fits[i].own > 0 ? 0 : 1;

@@ -7,6 +7,7 @@
 #include <string>
 #include <tuple>
 
+#include "text/damage.h"
 #include "text/unicode.h"
 
 namespace nmt::filter {
@@ -21,7 +22,8 @@ bool needs_translation(const Wording& side) {
 }
 
 bool is_garbled(const Wording& side, const Wording& other) {
-  return other.weight() >= 4 * word_weight && std::ranges::none_of(side.tokens, &Token::has_letters);
+  return text::is_damaged(side.text) ||
+         (other.weight() >= 4 * word_weight && std::ranges::none_of(side.tokens, &Token::has_letters));
 }
 
 // Such as 1,250.5, 12:30 or 3.7.2013.
@@ -67,7 +69,7 @@ std::vector<Number> numbers_of(const Wording& side) {
   for (const Token& token : side.tokens) {
     if (token.kind != Token::Kind::digits) continue;
     const char before = token.begin > 0 ? side.text[token.begin - 1] : ' ';
-    if (before == '{' || before == '%') continue;  // {0} and %1$s
+    if (before == '{' || before == '%' || before == '<') continue;  // {0}, %1$s and <2de>
     const std::string digits = ascii_digits(side.text.substr(token.begin, token.end - token.begin));
     if (numbers.empty() || !joins_groups(side.text.substr(last_end, token.begin - last_end), digits.size()))
       numbers.emplace_back();

@@ -60,7 +60,8 @@ Section::Section(std::span<const text::TextBlock> trusted_blocks, std::span<cons
         Wording& wording = wordings[which];
         side.text = text::take_until(rest, '\t');
         wording.read(side.text);
-        side.characters = text::count_characters(side.text);
+        side.length =
+            text::count_characters(side.text) + std::ranges::count(wording.tokens, Token::Kind::gram, &Token::kind) / 2;
         side.weight = wording.weight();
         side.script = wording.main_script();
         side.language = identify(wording.text);

@@ -19,8 +19,8 @@ using LanguageCode = uint16_t;
 struct Side {
   std::string_view text;
   std::span<const uint32_t> stems;  // each once, by its number in the section; both sides share the numbers
-  uint32_t characters = 0;
-  uint16_t weight = 0;  // see Token
+  uint32_t length = 0;              // in characters; an ideograph counts as two
+  uint16_t weight = 0;              // see Token
   LanguageCode language = 0;
   ScriptCode script = no_script;
 };

@@ -1,16 +1,20 @@
-// The median, and logistic regression on a few features.
+// Measures that outliers do not sway, and logistic regression on a few features.
 #pragma once
 
 #include <array>
 #include <cmath>
 #include <numeric>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace nmt::filter {
 
-// Of at least one value; the higher of the middle two.
-double median(std::vector<double> values);
+// The value that this share, below 1, of the values come before; 0 if there are none.
+double quantile(std::vector<double> values, double share);
+inline double median(std::vector<double> values) { return quantile(std::move(values), 0.5); }
+// The standard deviation of a normal distribution with the same median distance from the median.
+double spread(std::vector<double> values);
 
 using Features = std::array<double, 3>;
 
