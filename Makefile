@@ -125,6 +125,7 @@ bench:
 	@tests/bench/text.sh
 	@tests/bench/filter.sh
 	@tests/bench/quality.sh
+	@tests/bench/defaults.sh
 	@tests/bench/report.sh
 
 lint:

@@ -32,6 +32,6 @@ int run(CommandLine& command) {
 int main(int argc, char** argv) {
   return nmt::run_tool(
       {"nmt-train", "Trains a translation model on shards, alone or under mpirun. The same command again resumes.",
-       "nmt-train --data shards/train --valid shards/valid --arch tiny --max-time 3m -o run"},
+       "nmt-train --data shards/train --valid shards/valid --max-time 3m -o run"},
       argc, argv, nmt::run);
 }

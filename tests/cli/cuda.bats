@@ -17,6 +17,13 @@ on() {
   same_losses host gpus 8 0.0002
 }
 
+@test "the default model follows the CPU's losses on simulated GPUs, which can be timed to size it" {
+  on cpu 1 host --arch auto --precision fp32 --max-updates 4
+  on cuda 2 gpus --arch auto --precision fp32 --max-updates 4 --max-time 1d 2>said
+  grep 'at the measured [1-9]' said
+  same_losses host gpus 4 0.0002
+}
+
 @test "16-bit training on simulated GPUs stays near the CPU's, with several passes an update and with local steps" {
   on cpu 1 host --precision fp32 --max-updates 4
   on cuda 2 bf16 --max-updates 4 --micro-tokens 64
