@@ -126,6 +126,7 @@ bench:
 	@tests/bench/filter.sh
 	@tests/bench/quality.sh
 	@tests/bench/defaults.sh
+	@tests/bench/recipes.sh
 	@tests/bench/report.sh
 
 lint:

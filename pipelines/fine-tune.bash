@@ -1,4 +1,4 @@
-# The stages that train.sh adds for --from: taking in the given model, and comparing the result with it.
+# The stages that train.sh adds for --from: checking it, and comparing the result with the given model.
 # They use train.sh's variables.
 # shellcheck disable=SC2154
 
@@ -19,37 +19,14 @@ take_init_from() {
   train_flags=("${rest[@]}")
 }
 
-# Once the model is copied in, it need not be there any more.
 check_from() {
   if [[ -z $from ]]; then
     ((${#direction[@]} == 0)) || wrong_usage "--prefix and --model-langs are for the model of --from"
     return
   fi
   [[ -z $vocab_size ]] || wrong_usage "--vocab-size cannot be set, as the model of --from brings its own vocabulary"
-  [[ -e $from || -f $original ]] || is_hub_name "$from" ||
-    die "$from is missing; give a checkpoint, a run, a Hugging Face folder, or a name such as Helsinki-NLP/opus-mt-en-fr"
-  [[ ! $from -ef $dir && ! $from -ef $dir/run ]] || die "$from would be overwritten; give another folder with -o"
+  check_model "$from" "$original"
 }
-
-take_model() {
-  local model=$from status=0
-  if [[ ! -e $model ]]; then
-    say "there is no file or folder $from, so it is taken for a name on the hub"
-    model=$("$PIPELINES/fetch-model.sh" "$from")
-  fi
-  if [[ -f $model/config.json ]]; then
-    nmt-ckpt import "$model" "${direction[@]}" -o "$original" || status=$?
-  elif ((${#direction[@]} > 0)); then
-    nmt-ckpt tag "$model" "${direction[@]}" -o "$original" || status=$?
-  else
-    nmt-ckpt strip "$model" -o "$original" || status=$?
-  fi
-  ((status != 2)) || say "give the languages of the model with --model-langs here, as --langs chooses those of the corpus"
-  return $status
-}
-
-# scores FILE: "BLEU CHRF", from what nmt-score printed.
-scores() { awk '$1 == "BLEU" { bleu = $2 } $1 ~ /^chrF/ { chrf = $2 } END { print bleu, chrf }' "$1"; }
 
 # is_worse SET: whether the new model's BLEU and chrF together are below the given model's.
 is_worse() {

@@ -1,19 +1,21 @@
 # How a recipe knows its own folder, and what it may replace there.
 # shellcheck disable=SC2154 # The recipes set the variables.
 
-# All that the prepared data depends on.
+# All that the prepared data depends on. The recipe adds lines of its own with `describe_recipe`.
 describe_input() {
   local file
   for file in "${corpus[@]}" "${valid[@]}" "${test[@]}" "${mix[@]}"; do cksum <"$file"; done
   echo "${#corpus[@]} ${#valid[@]} ${#test[@]} $vocab_size ${reading[*]} ${rules[*]} ${dedup[*]}"
-  [[ -z $from ]] || echo "from $from ${direction[*]}"
-  ((${#mix[@]} == 0)) || echo "mix $mix_ratio"
+  ((${#corpus_sizes[@]} == 1)) || echo "corpora ${corpus_sizes[*]}"
+  ((${#decoding[@]} == 0)) || echo "decoding ${decoding[*]}"
+  [[ -z $filter ]] || echo "filter ${filter_flags[*]}"
+  describe_recipe
 }
 
-# Whether DIR/input.txt is what describe_input printed, which proves that this script made the folder.
+# Whether DIR/input.txt is what describe_input printed, which proves that a recipe made the folder.
 is_own_folder() {
-  local form=$'^([0-9]+ [0-9]+\n)+[12] [012] [012] '
-  [[ -f $dir/input.txt && $(head -c 1000 "$dir/input.txt" | tr -d '\0') =~ $form ]]
+  local form=$'^([0-9]+ [0-9]+\n)+[1-9][0-9]* [012] [012] '
+  [[ -f $dir/input.txt && $(head -c 1000000 "$dir/input.txt" | tr -d '\0') =~ $form ]]
 }
 
 # Apart from a recipe's download, and what a first attempt left that could not write input.txt.
@@ -21,25 +23,56 @@ is_empty_folder() {
   [[ -z $(env -C "$dir" find . \( -path ./download -o -path "./$PARTIAL*" -o -path ./input.txt.partial \) -prune -o -not -type d -print -quit) ]]
 }
 
-# Nothing but the files named here is ever deleted or replaced in DIR, and none of them may be an input.
+list_shards() {
+  local folder
+  for folder; do files+=("$folder"/{manifest.json,vocabulary.txt,tokenizer.model,shard-?????.bin}); done
+}
+
+# Sets `files` to those that only the options of this description make. With other options, these names are the user's.
+list_optional_files() {
+  files=()
+  [[ $1 != *$'\nfilter '* ]] || files+=("$text/noise.tsv")
+  [[ $1 != *$'\nteacher '* ]] || files+=("$dir"/{teacher.safetensors,teacher.test.{translation,score},comparison.md} "$text"/{given.tsv,train.source})
+  [[ $1 == *$'\nmono '* ]] || return 0
+  files+=("$text"/{mono.txt,synthetic.tsv} "$dir"/{tagged,reverse/model}.safetensors)
+  list_shards "$dir"/{shards/synthetic,reverse/shards/{train,valid}}
+}
+
+# start_over OLD NEW: drops what was prepared for the old description.
+start_over() {
+  local file files old
+  [[ ! -d $dir/run && ! ($1$2 == *$'\nmono '* && -d $dir/reverse/run) ]] ||
+    die "$dir was trained from other text or options; give another folder with -o"
+  list_optional_files "$1"
+  old=("${files[@]}")
+  list_optional_files "$2"
+  for file in "${files[@]}"; do
+    [[ ! -e $file || " ${old[*]} " == *" $file "* ]] || die "$file would be overwritten; move it, or give another folder with -o"
+  done
+  rm -f "${prepared[@]}" "${old[@]}"
+  rm -rf "${dir:?}/$PARTS"
+}
+
+# start_folder INPUT...: nothing but the files named here is ever deleted or replaced in DIR, and none may be an input.
 start_folder() {
-  local input file own
-  local prepared=("$dir"/text/{{all,train,valid,test,mix}.tsv,{valid,test}.{source,reference},{train,valid}.pieces} "$dir/bpe.model"
-    "$original" "$dir"/original.{valid,test}.{translation,score}
-    "$dir"/shards/{train,valid}/{manifest.json,vocabulary.txt,tokenizer.model,shard-?????.bin})
+  local input earlier='' file own prepared
+  local files=("$text"/{{all,train,valid,test,mix}.tsv,{valid,test}.{source,reference}} "$dir/bpe.model"
+    "$dir"/original.{safetensors,{valid,test}.{translation,score}})
   local results=("$dir"/{input.txt,decoding.txt,model.safetensors,{valid,test}.{translation,score}})
+  list_shards "$dir"/shards/{train,valid}
+  prepared=("${files[@]}")
   input=$(describe_input)
+  mkdir -p "$dir"
   is_own_folder || is_empty_folder || die "$dir holds other files; give a new or empty folder with -o"
-  for file in "${corpus[@]}" "${valid[@]}" "${test[@]}" "${mix[@]}" "$from"; do
-    for own in "${prepared[@]}" "${results[@]}"; do
+  [[ ! -f $dir/input.txt ]] || earlier=$(<"$dir/input.txt")
+  list_optional_files "$earlier"$'\n'"$input"
+  for file in "${corpus[@]}" "${valid[@]}" "${test[@]}" "${mix[@]}" "$@" "${filter_flags[@]}" "${generate_flags[@]}"; do
+    for own in "${prepared[@]}" "${results[@]}" "${files[@]}"; do
       [[ ! $file -ef $own ]] || die "$file would be overwritten; copy it out of $dir, or give another folder with -o"
     done
   done
-  if [[ ! -f $dir/input.txt ]]; then
-    into "$dir/input.txt" printf '%s\n' "$input"
-  elif [[ $input != "$(<"$dir/input.txt")" ]]; then
-    [[ ! -d $dir/run ]] || die "$dir was trained from other text or options; give another folder with -o"
-    rm -f "${prepared[@]}"
+  if [[ $input != "$earlier" ]]; then
+    [[ -z $earlier ]] || start_over "$earlier" "$input"
     into "$dir/input.txt" printf '%s\n' "$input"
   fi
   mkdir -p "$dir"/{text,shards}

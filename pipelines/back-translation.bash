@@ -1,0 +1,126 @@
+# The stages that train.sh adds for --mono: a reverse model turns text in the target language into further pairs.
+# shellcheck disable=SC2154 # train.sh sets the variables.
+
+# It starts each source that the reverse model wrote, so that the final model can tell those from real ones.
+TAG='<bt>'
+# The reverse model's share of --max-time and --max-updates, in percent.
+REVERSE_SHARE=30
+
+check_mono() {
+  if [[ -z $mono ]]; then
+    [[ -z $reverse && ${#generate_flags[@]} == 0 ]] || wrong_usage "--reverse and --generate are for the text of --mono"
+    return
+  fi
+  need_file "$mono"
+  if [[ -n $reverse ]]; then
+    check_model "$reverse" "$dir/reverse/model.safetensors"
+    return
+  fi
+  [[ -z $from ]] || wrong_usage "the model of --from cannot translate --mono backwards; add --reverse with a model for the other direction"
+  [[ -z $(train_flag --data) ]] || wrong_usage "the reverse model cannot learn from the shards of --data; give their text with --corpus"
+}
+
+# Adds limits to train_flags that are this many percent of the given ones. nmt-train refuses one that is not understood.
+take_share_of_limits() {
+  local time updates seconds
+  time=$(train_flag --max-time) updates=$(train_flag --max-updates)
+  seconds=$(awk -v share="$1" '
+    BEGIN { unit["s"] = 1; unit["m"] = unit["min"] = 60; unit["h"] = 3600; unit["d"] = 86400 }
+    {
+      while (match($0, /^[0-9.]+(s|min|m|h|d)/)) {
+        name = span = substr($0, 1, RLENGTH)
+        $0 = substr($0, RLENGTH + 1)
+        sub(/^[0-9.]+/, "", name)
+        sum += span * unit[name]
+      }
+      if ($0 == "" && sum > 0) printf "%.3f", sum * share / 100
+    }' <<<"$time")
+  [[ -z $seconds ]] || train_flags+=(--max-time "${seconds%.000}s")
+  [[ ! $updates =~ ^[1-9][0-9]*$ ]] || train_flags+=(--max-updates $(((updates * $1 + 99) / 100)))
+}
+
+# Whether much of the text is in words that only the corpus's sources have.
+is_in_source_language() {
+  awk -F '\t' '
+    NR == FNR { for (side = 1; side <= 2; side++) for (i = split($side, words, " "); i > 0; i--) seen[side, words[i]]; next }
+    {
+      for (i = split($0, words, " "); i > 0; i--) {
+        all += length(words[i])
+        share[((1, words[i]) in seen) + 2 * ((2, words[i]) in seen)] += length(words[i])
+      }
+    }
+    END { exit !(share[1] > all / 4 && share[1] > 4 * share[2]) }' <(head -n 5000 "$text/train.tsv") <(head -n 2000 "$1")
+}
+
+read_mono() {
+  ! grep -Eq '^(<2[A-Za-z_-]+>|>>[A-Za-z_]+<<)' <(head -n 100 "$text/train.tsv") ||
+    die "--mono is for one target language, but the pairs have tags such as <2de>; leave it out, or take one direction"
+  into "$text/mono.txt" read_sentences "$mono" --exclude "$text/valid.tsv" --exclude "$text/test.tsv"
+  is_in_source_language "$text/mono.txt" || return 0
+  rm "$text/mono.txt"
+  die "$mono seems to be in the source language; --mono takes text in the target language"
+}
+
+swap_sides() { awk -F '\t' -v OFS='\t' -v tag="${1-}" '{ print tag $2, $1 }'; }
+
+train_reverse_model() {
+  local set swapped=$text/${PARTIAL}swapped train_flags=("${train_flags[@]}")
+  for set in train valid; do
+    [[ ! -f $dir/reverse/shards/$set/manifest.json ]] || continue
+    swap_sides <"$text/$set.tsv" >"$swapped"
+    make_shards "$swapped" "$dir/reverse/shards/$set"
+    rm "$swapped"
+  done
+  take_share_of_limits $REVERSE_SHARE
+  train_in "$dir/reverse" --data "$dir/reverse/shards/train"
+  nmt-ckpt strip "$dir/reverse/run" -o "$dir/reverse/model.safetensors"
+}
+
+# Within a limit, the final model gets through fewer than twice the pairs that the reverse one did.
+useful_lines() {
+  if [[ -f $dir/reverse/run/log.jsonl && -n $(train_flag --max-time)$(train_flag --max-updates) ]]; then
+    awk '/"event":"train"/ && match($0, /"pairs":[0-9]+/) { pairs += substr($0, RSTART + 8) } END { printf "%.0f", 2 * pairs }' \
+      "$dir/reverse/run/log.jsonl"
+  else
+    wc -l <"$text/mono.txt"
+  fi
+}
+
+back_translate() {
+  local most pairs=$text/${PARTIAL}synthetic
+  most=$(useful_lines)
+  ((most >= $(wc -l <"$text/mono.txt"))) || say "taking $most random lines of $mono, as there is no time to train on more"
+  ((${#generate_flags[@]} > 0)) || local generate_flags=(--sample --top-k 10 --temperature 0.7)
+  generate "$dir/reverse/model.safetensors" "$text/mono.txt" "$most" "${generate_flags[@]}"
+  generated | without_failures --exclude "$text/valid.tsv" --exclude "$text/test.tsv" | swap_sides "$TAG " >"$pairs"
+  mv "$pairs" "$text/synthetic.tsv"
+  forget_parts
+}
+
+# A model that --mono made has the tag already.
+add_tag() {
+  if [[ " $(nmt-bpe -m "$original" <<<"$TAG" 2>/dev/null) " == *" $TAG "* ]]; then
+    into "$1" cat "$original"
+  else
+    nmt-ckpt tag "$original" --add "$TAG" -o "$1"
+  fi
+}
+
+# Leaves the flags for the final training in `data` and `train_flags`.
+add_synthetic_pairs() {
+  local model=$dir/reverse/model.safetensors repeats
+  stage "Clean the text in the target language" "$text/mono.txt" "" read_mono
+  if [[ -n $reverse ]]; then
+    direction_advice="import the model of --reverse first, with nmt-ckpt import --langs" \
+      stage "Take in the reverse model" "$model" "" take_model "$reverse" "$model"
+  else
+    stage "Train the reverse model" "$model" "" train_reverse_model
+  fi
+  stage "Back-translate" "$text/synthetic.tsv" "" back_translate
+  stage "Shard the back-translated pairs" "$dir/shards/synthetic/manifest.json" "" make_shards "$text/synthetic.tsv" "$dir/shards/synthetic"
+  [[ -n $reverse ]] || take_share_of_limits $((100 - REVERSE_SHARE))
+  # The real pairs make up about 30% of each update, if that needs no more than 4 repeats.
+  repeats=$((($(wc -l <"$text/synthetic.tsv") * 6 / $(wc -l <"$text/train.tsv") + 7) / 14))
+  # shellcheck disable=SC2034 # train.sh trains on it.
+  data=(--data "$dir/shards/train:$((repeats < 1 ? 1 : repeats > 4 ? 4 : repeats))" --data "$dir/shards/synthetic")
+}
