@@ -1,10 +1,16 @@
 # `make` builds bin/. The README lists the other targets.
-#   MPI=0      build without Open MPI
+#   MPI=0      build without MPI
+#   MPICXX=... the compiler wrapper of the MPI to build with
+#   CLD2=0     build nmt-filter without its language identifier
 #   CUDA=0     build without the GPU back end, even if nvcc is found
 #   INSTALL=0  list missing packages, but do not install them
 #   WERROR=1   stop at a warning, as CI does
 VERSION := 0.1.0
+# Once `make demo` has taken the libraries from conda-forge, every build uses them.
+-include build/conda/settings.mk
 MPI ?= 1
+MPICXX ?= mpicxx
+CLD2 ?= 1
 INSTALL ?= 1
 BUILD ?= build
 BIN ?= bin
@@ -20,33 +26,40 @@ COMMON_CXXFLAGS = -std=c++20 -Wall -Wextra $(WERROR_FLAG) -Wno-missing-field-ini
   $(CPPFLAGS) $(CXXFLAGS)
 ALL_CXXFLAGS = $(COMMON_CXXFLAGS)
 # --as-needed keeps MPI and oneDNN out of the text tools, so that they start in milliseconds.
-LIBS = -pthread -Wl,--as-needed -lfmt -lzstd -lz -lxxhash -lutf8proc -licuuc -lcld2 -lsentencepiece -lexpat -lgettextpo -ltomlplusplus -lsimdjson -larchive -ldnnl -lhwy -lhwloc -fopenmp -ldl $(MPI_LIBS)
+LIBS = -pthread -Wl,--as-needed -lfmt -lzstd -lz -lxxhash -lutf8proc -licuuc $(CLD2_LIBS) -lsentencepiece -lexpat -lgettextpo -ltomlplusplus -lsimdjson -larchive -ldnnl -lhwy -lhwloc -fopenmp -ldl $(MPI_LIBS)
 
 LIB_SOURCES := $(sort $(shell find lib -name '*.cpp' -not -path 'lib/device/cuda/*'))
 TEST_SOURCES := $(sort $(shell find tests -name '*_test.cpp' -not -path 'tests/gpu-sim/*') $(wildcard tests/support/*.cpp))
 TOOL_SOURCES := $(wildcard tools/nmt-*.cpp)
 TOOLS := $(TOOL_SOURCES:tools/%.cpp=$(BIN)/%)
 objects = $(1:%.cpp=$(BUILD)/%.o)
+comma := ,
 
 ifeq ($(MPI),0)
 LIB_SOURCES := $(filter-out lib/comm/mpi_%,$(LIB_SOURCES))
 else
 LIB_SOURCES := $(filter-out lib/comm/no_mpi.cpp,$(LIB_SOURCES))
-MPI_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags ompi-c 2>/dev/null)) -DOMPI_SKIP_MPICXX
-MPI_LIBS = $(shell pkg-config --libs ompi-c 2>/dev/null)
+# The wrappers of Open MPI and MPICH both print their command with -show.
+MPI_COMMAND := $(shell $(MPICXX) -show 2>/dev/null)
+MPI_CFLAGS = $(patsubst -I%,-isystem %,$(filter -I%,$(MPI_COMMAND))) -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX
+MPI_LIBS = $(filter -L% -l% -Wl$(comma)%,$(MPI_COMMAND))
 endif
 
-export MPI INSTALL
+LIB_SOURCES := $(filter-out lib/filter/$(if $(filter 0,$(CLD2)),cld2,no)_identifier.cpp,$(LIB_SOURCES))
+CLD2_LIBS := $(if $(filter 0,$(CLD2)),,-lcld2)
+
+export MPI MPICXX CLD2 INSTALL
 
 export NMT_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nmt-peers
 
-.PHONY: all demo test test-build test-peers lint bench clean FORCE
+.PHONY: all demo run-demo test test-build test-peers test-cluster lint bench clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(TOOLS)
 
 $(BUILD)/lib/comm/mpi_%.o: ALL_CXXFLAGS += $(MPI_CFLAGS)
+$(BUILD)/lib/comm/mpi_transport.o: $(BUILD)/mpi-command
 $(BUILD)/lib/base/version.o: ALL_CXXFLAGS += -DNMT_VERSION='"$(VERSION)"'
 
 # Tests compile in a third of the time unoptimised, and spend little of their own.
@@ -80,6 +93,10 @@ $(BUILD)/sources: FORCE
 	@mkdir -p $(@D)
 	@echo $(LIB_SOURCES) | cmp -s - $@ || echo $(LIB_SOURCES) >$@
 
+$(BUILD)/mpi-command: FORCE
+	@mkdir -p $(@D)
+	@echo '$(MPI_COMMAND)' | cmp -s - $@ || echo '$(MPI_COMMAND)' >$@
+
 $(BUILD)/libnmt.a: $(call objects,$(LIB_SOURCES)) $(BUILD)/sources
 	@rm -f $@
 	@$(AR) rcs $@ $(filter %.o,$^)
@@ -95,8 +112,9 @@ $(BUILD)/unit-tests: $(call objects,$(TEST_SOURCES)) $(BUILD)/libnmt.a
 
 # These install what they need before anything is compiled, hence the second make.
 demo:
-	@tools/dev/setup.sh build demo
-	@$(MAKE) all $(CUDA_ONLY_WITH_GPU)
+	+@tools/dev/with-libraries.sh build demo -- $(MAKE) run-demo $(CUDA_ONLY_WITH_GPU)
+
+run-demo: all
 	@pipelines/demo.sh
 
 test-build: all $(BUILD)/unit-tests test-gpu-sim-build
@@ -111,6 +129,11 @@ test-peers:
 	@$(MAKE) all
 	@tests/peers/python.sh >/dev/null
 	@tests/run.sh $(wildcard tests/peers/*.bats)
+
+test-cluster:
+	@tools/dev/setup.sh build test cluster
+	@$(MAKE) all
+	@JOBS=1 tests/run.sh $(wildcard tests/cluster/*.bats)
 
 bench:
 	@tools/dev/setup.sh build bench

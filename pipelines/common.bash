@@ -104,6 +104,19 @@ train_on_folder() {
   "$PIPELINES/train.sh" "${arguments[@]}" "${options[@]}" "$@" "${train_flags[@]}"
 }
 
+# run_folder_in WORD...: prints the run folder that a command for nmt-train names, if it names one.
+run_folder_in() {
+  local word previous='' run=''
+  for word; do
+    [[ $previous != -o && $previous != --output ]] || run=$word
+    [[ $word != --output=* ]] || run=${word#*=}
+    previous=$word
+  done
+  printf '%s' "$run"
+}
+
+newest_checkpoint() { { find "$1/" -name 'ckpt-*.safetensors' -xtype f -printf '%f\n' 2>/dev/null || true; } | sort -V | tail -n 1; }
+
 # run_forwarding_signals COMMAND...: runs it, and sets `status`. On TERM, INT or USR1 it sets `signal` to that name, and
 # sends the command USR1, which mpirun passes on to the ranks; after TERM, mpirun would kill them before they had saved.
 # After such a signal, a job that is still starting counts as paused too: it has no work to save.

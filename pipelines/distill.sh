@@ -69,7 +69,7 @@ parse_arguments "${@:2}"
 ((${#mix[@]} == 0)) || wrong_usage "--mix is an option of train.sh; give further text with --corpus"
 [[ -z $(train_flag --init-from) ]] || wrong_usage "the student starts from nothing; leave out --init-from"
 teacher=$dir/teacher.safetensors student=$dir/model.safetensors tokenizer=$dir/bpe.model
-[[ -n $(train_flag --config) ]] || train_flags=(--decoder-layers 1 "${train_flags[@]}")
+[[ -n $(train_flag --config) ]] || train_flags=(--arch auto --decoder-layers 1 "${train_flags[@]}")
 check_model "$given_teacher" "$teacher"
 need_tools
 start_folder "$given_teacher"

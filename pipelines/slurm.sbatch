@@ -4,9 +4,10 @@
 #
 #   sbatch --nodes 2 --ntasks-per-node 8 --gpus-per-node 8 --time 4:00:00 pipelines/slurm.sbatch --data shards -o run
 #
-# Five minutes before the time limit Slurm sends this script USR1. The ranks save and exit 75, and the job is requeued.
+# Five minutes before the time limit, or in a short job after three quarters of it, the ranks save and the job is
+# requeued. They also save on pre-emption and scancel. A job that fails is requeued if it has saved a new checkpoint.
+# NMT_LAUNCHER replaces the command that starts the ranks: srun where Slurm has PMIx, and else mpirun.
 #SBATCH --job-name=nmt-train
-#SBATCH --signal=B:USR1@300
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
@@ -19,11 +20,36 @@ recipes=${NMT_PIPELINES:-$(dirname "$0")}
 # shellcheck source=pipelines/common.bash
 source "$recipes/common.bash" || exit 1
 
+# Slurm's own --signal has a fixed lead, and so would come at once in a job that is shorter.
+start_timer() {
+  local left
+  left=$({ squeue --noheader --jobs "$SLURM_JOB_ID" --format %L || true; } 2>/dev/null |
+    awk -F '[-:]' '/^[0-9:-]+$/ { print $NF + 60 * $(NF - 1) + (NF > 2 ? 3600 * $(NF - 2) : 0) + (NF > 3 ? 86400 * $1 : 0); exit }')
+  [[ -n $left ]] || return 0
+  # shellcheck disable=SC2016 # The inner shell expands them.
+  setpriv --pdeathsig KILL bash -c 'sleep "$1" && kill -USR1 "$PPID"' timer $((left > 1200 ? left - 300 : left * 3 / 4)) &>/dev/null &
+}
+
+# On pre-emption Slurm sends TERM to every process, and mpirun would then kill the ranks before they had saved.
+if [[ -n ${NMT_LAUNCHER-} ]]; then
+  read -ra launcher <<<"$NMT_LAUNCHER"
+elif [[ $(srun --mpi=list 2>&1) == *pmix* ]]; then
+  launcher=(srun --mpi=pmix --cpu-bind=none --wait=30 ${SLURM_CPUS_PER_TASK:+--cpus-per-task "$SLURM_CPUS_PER_TASK"})
+else
+  launcher=(mpirun --bind-to none)
+fi
+
 need_tools
-run_forwarding_signals mpirun --bind-to none "$(command -v nmt-train)" "$@"
+run=$(run_folder_in "$@")
+before=$(newest_checkpoint "${run:-/nonexistent}")
+start_timer
+run_forwarding_signals "${launcher[@]}" "$(command -v nmt-train)" "$@"
 # TERM comes from scancel, or from a pre-emption, after which Slurm requeues the job itself.
 if [[ $status == 75 && ${signal:-USR1} == USR1 ]]; then
   say "paused; requeueing job $SLURM_JOB_ID"
+  scontrol requeue "$SLURM_JOB_ID"
+elif [[ $status != [02] && -z $signal && $(newest_checkpoint "${run:-/nonexistent}") != "$before" ]]; then
+  say "failed with status $status after making progress; requeueing job $SLURM_JOB_ID"
   scontrol requeue "$SLURM_JOB_ID"
 fi
 exit "$status"

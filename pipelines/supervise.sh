@@ -12,7 +12,7 @@ trap 'exit 75' TERM INT USR1
 # shellcheck source=pipelines/common.bash
 source "$(dirname "$0")/common.bash"
 
-attempts=3 delay=5 run=''
+attempts=3 delay=5
 while [[ ${1-} == -* ]]; do
   case $1 in
     -h | --help) show_help ;;
@@ -23,22 +23,15 @@ while [[ ${1-} == -* ]]; do
   esac
 done
 [[ $attempts =~ ^[1-9][0-9]*$ && $delay =~ ^[0-9.]+$ ]] || wrong_usage "--attempts and --delay take a number"
-previous=''
-for word in "$@"; do
-  [[ $previous != -o && $previous != --output ]] || run=$word
-  [[ $word != --output=* ]] || run=${word#*=}
-  previous=$word
-done
+run=$(run_folder_in "$@")
 [[ -n $run ]] || wrong_usage "give a command that names its run folder with -o RUN"
-
-newest_checkpoint() { { find "$run/" -name 'ckpt-*.safetensors' -xtype f -printf '%f\n' 2>/dev/null || true; } | sort -V | tail -n 1; }
 
 fruitless=0
 while true; do
-  before=$(newest_checkpoint)
+  before=$(newest_checkpoint "$run")
   run_forwarding_signals "$@"
   [[ $status != [02] && -z $signal ]] || exit "$status"
-  if [[ $(newest_checkpoint) == "$before" ]]; then fruitless=$((fruitless + 1)); else fruitless=0; fi
+  if [[ $(newest_checkpoint "$run") == "$before" ]]; then fruitless=$((fruitless + 1)); else fruitless=0; fi
   ((fruitless < attempts)) || die "giving up, as $attempts attempts in a row made no progress; see the errors above"
   say "the job ended with status $status; starting it again"
   ((status == 75)) || run_forwarding_signals sleep "$delay"

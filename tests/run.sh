@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs test suites side by side, and ends with one line: N passed, N failed.
 #
-#   tests/run.sh (DOCTEST_PROGRAM | FILE.bats)...
+#   [JOBS=N] tests/run.sh (DOCTEST_PROGRAM | FILE.bats)...
 set -euo pipefail
 
 # Prints a suite's results as TAP. A suite that fails without saying where counts as one failure.
@@ -26,7 +26,7 @@ trap 'rm -rf "$results"' EXIT
 export results
 export -f run_suite
 # shellcheck disable=SC2016 # The inner shell expands it.
-printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c 'run_suite "$1"' suite
+printf '%s\0' "$@" | xargs -0 -n 1 -P "${JOBS:-$(nproc)}" bash -c 'run_suite "$1"' suite
 
 cat "$results"/* | awk '
   /^ok.* # skip/ { skipped++; next }

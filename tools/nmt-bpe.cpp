@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/fields.h"
 #include "base/input.h"
+#include "base/machine.h"
 #include "base/message.h"
 #include "base/overwrite.h"
 #include "checkpoint/run_folder.h"
@@ -23,7 +24,7 @@ struct Learn {
   tokenizer::PieceOptions pieces;
   size_t merges = 0;
   double capitals = 0;
-  uint64_t memory = uint64_t{2} << 30;
+  uint64_t memory = affordable_bytes(uint64_t{2} << 30);
   int threads = 1;
 
   void declare(Command& command) {

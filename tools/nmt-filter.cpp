@@ -61,7 +61,9 @@ std::string other_languages(const filter::FilterNotes& notes) {
 }
 
 void print_notes(const filter::FilterNotes& notes, const filter::FilterOptions& options, bool has_model) {
-  if (options.checks.has(Reason::language)) {
+  if (options.checks.has(Reason::language) && !filter::has_identifier()) {
+    warn("this build has no language identifier, so only stray scripts were looked for; build with libcld2 for more");
+  } else if (options.checks.has(Reason::language)) {
     if (options.languages[0].empty())
       note("took the source's language to be {}, and the target's {}", listed(notes.expected[0]),
            listed(notes.expected[1]));

@@ -1,4 +1,5 @@
 // nmt-report: says what a run did, what limited it, and what would make it faster.
+#include <algorithm>
 #include <cctype>
 
 #include "base/command_line.h"
@@ -24,6 +25,18 @@ double parse_link(std::string text) {
   fail_usage("'{}' is not a link speed such as 100mbit or 25gbit", text);
 }
 
+// As ping(8) and tc(8) spell it.
+double parse_latency(const std::string& text) {
+  if (text == "0") return 0;
+  for (const auto& [unit, seconds] : {std::pair<std::string_view, double>("us", 1e-6), {"ms", 1e-3}, {"s", 1}}) {
+    if (!text.ends_with(unit)) continue;
+    const double latency = parse_number(text.substr(0, text.size() - unit.size())) * seconds;
+    if (latency >= 0 && latency <= 60) return latency;
+    break;
+  }
+  fail_usage("'{}' is not a round trip such as 200us or 20ms", text);
+}
+
 void declare_prediction(CommandLine& command, report::PredictionRequest& request) {
   const auto list = [&](const char* name, const char* value_name, const char* help, std::vector<double>& values,
                         const std::function<double(const std::string&)>& parse) {
@@ -42,12 +55,16 @@ void declare_prediction(CommandLine& command, report::PredictionRequest& request
       return count;
     };
   };
-  command.heading("What to predict step times for (each may be repeated)");
+  command.heading("What to predict step times for (all but --latency may be repeated)");
   list("--link", "RATE", "A host's link speed, such as 200mbit; by default 100mbit to 100gbit", request.link_bits,
        parse_link);
   list("--ranks", "N", "A number of ranks; by default 2 to 128", request.ranks, count_up_to(128));
+  list("--hosts", "N", "A number of hosts for them; by default each has as many ranks as in the run", request.hosts,
+       count_up_to(128));
   list("--batch-tokens", "N", "Target tokens an update; by default the run's, and multiples of it",
        request.batch_tokens, count_up_to(1 << 28));
+  command.option("--latency", "TIME", "The round trip between hosts, such as 20ms; by default the run's",
+                 [&](const std::string& text) { request.round_trip_seconds = parse_latency(text); });
 }
 
 int run(CommandLine& command) {
@@ -63,6 +80,9 @@ int run(CommandLine& command) {
   command.threads(threads);
   declare_prediction(command, request);
   command.parse();
+  if (!request.hosts.empty() && !request.ranks.empty() &&
+      std::ranges::min(request.hosts) > std::ranges::max(request.ranks))
+    fail_usage("there are more --hosts than --ranks; each host needs a rank");
   if (json && brief) fail_usage("give only one of --json and --brief");
   if (runs.size() > most_runs) fail_usage("{} runs are too many to compare; give at most {}", runs.size(), most_runs);
   if (page.ends_with(".jsonl") || page.ends_with(".safetensors") || is_folder(page))

@@ -1,6 +1,7 @@
 // nmt-shuffle: puts the lines of a file of any size in a random order.
 #include "base/command_line.h"
 #include "base/error.h"
+#include "base/machine.h"
 #include "base/message.h"
 #include "base/scratch_file.h"
 #include "text/shuffle.h"
@@ -12,6 +13,7 @@ int run(CommandLine& command) {
   std::string input, output_path;
   text::ShuffleOptions options;
   options.temp_folder = usual_temp_folder();
+  options.memory = affordable_bytes(options.memory);
   const auto set_memory = [&](const std::string& text) {
     options.memory = parse_bytes(text);
     if (options.memory < 1024) fail_usage("{} is under 1K; give a size with its unit, such as 128M", text);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <limits>
 #include <utility>
 
 #include "base/activity.h"
@@ -27,29 +28,41 @@ class Cluster::Lane : public device::Peers {
   int size() const override { return cluster_.size(); }
   void set_urgent(bool urgent) override { urgent_ = urgent; }
 
-  void exchange(std::span<const device::Transfer> transfers) override {
-    if (transfers.empty()) return;
-    count(transfers);
-    cluster_.transport_->exchange(channel_, transfers, urgent_);
+  void start(device::Label label, std::span<const device::Transfer> transfers) override {
+    pieces_.clear();
+    for (const device::Transfer& transfer : transfers) add(transfer);
+    if (!pieces_.empty()) cluster_.transport_->start(channel_, label, pieces_);
   }
+  void await(device::Label label) override {
+    if (cluster_.transport_) cluster_.transport_->await(channel_, label, urgent_);
+  }
+  void advance(const std::atomic<bool>& enough) override { cluster_.transport_->advance(channel_, enough); }
 
-  Traffic traffic() const { return {bytes_, network_bytes_}; }
+  Traffic traffic() const { return {bytes_, network_bytes_, messages_}; }
 
  private:
-  void count(std::span<const device::Transfer> transfers) {
+  // Before it sends over 64 KiB by TCP, MPI asks whether the receiver is ready, which costs a round trip. So updates go
+  // in smaller pieces. A checkpoint must not: all ranks would pour it into rank 0's memory at once.
+  void add(const device::Transfer& transfer) {
+    constexpr int64_t unasked_bytes = 63 << 10;
     const Topology& topology = cluster_.topology_;
-    const bool hosts_known = topology.ranks() == size();
-    for (const device::Transfer& transfer : transfers) {
-      if (transfer.way != Way::send) continue;
-      bytes_ += transfer.bytes;
-      if (hosts_known && topology.host_of(transfer.peer) != topology.host_of(rank())) network_bytes_ += transfer.bytes;
+    const bool far = topology.ranks() == size() && topology.host_of(transfer.peer) != topology.host_of(rank());
+    const int64_t most = far && channel_ == Channel::updates ? unasked_bytes : transfer.bytes;
+    for (int64_t done = 0; done < transfer.bytes; done += most) {
+      pieces_.push_back({transfer.way, transfer.peer, static_cast<char*>(transfer.data) + done,
+                         std::min(most, transfer.bytes - done)});
     }
+    if (transfer.way != Way::send) return;
+    bytes_ += transfer.bytes;
+    network_bytes_ += far ? transfer.bytes : 0;
+    ++messages_;
   }
 
   Cluster& cluster_;
   Channel channel_;
   std::atomic<bool> urgent_;
-  std::atomic<int64_t> bytes_{0}, network_bytes_{0};
+  std::atomic<int64_t> bytes_{0}, network_bytes_{0}, messages_{0};
+  std::vector<device::Transfer> pieces_;
 };
 
 Cluster::Cluster(std::unique_ptr<Transport> transport, const std::string& host)
@@ -125,6 +138,21 @@ void Cluster::sum(std::span<double> values) {
       values[i] += value;
     }
   }
+}
+
+double Cluster::time_round_trip() {
+  constexpr int trips = 4;
+  const int far = topology_.ranks_on(topology_.hosts() - 1).front();
+  if (far == 0 || (!is_root() && rank() != far)) return 0;
+  double least = std::numeric_limits<double>::infinity();
+  for (int trip = 0; trip < trips; ++trip) {
+    const double start = steady_seconds();
+    char ping = 0;
+    for (const bool outward : {true, false})
+      peers(Channel::control).transfer(outward == is_root() ? Way::send : Way::receive, far - rank(), &ping, 1);
+    least = std::min(least, steady_seconds() - start);
+  }
+  return least;
 }
 
 void Cluster::together(const std::function<void()>& action) {

@@ -17,8 +17,14 @@ struct Traffic {
   int64_t bytes = 0;
   int64_t network_bytes = 0;  // the part that went to other hosts
 
-  Traffic operator+(const Traffic& other) const { return {bytes + other.bytes, network_bytes + other.network_bytes}; }
-  Traffic operator-(const Traffic& other) const { return {bytes - other.bytes, network_bytes - other.network_bytes}; }
+  int64_t messages = 0;
+
+  Traffic operator+(const Traffic& other) const {
+    return {bytes + other.bytes, network_bytes + other.network_bytes, messages + other.messages};
+  }
+  Traffic operator-(const Traffic& other) const {
+    return {bytes - other.bytes, network_bytes - other.network_bytes, messages - other.messages};
+  }
 };
 
 // Methods that involve other ranks are called by all ranks, in the same order, from the main thread.
@@ -58,6 +64,9 @@ class Cluster {
   }
   // Replaces each value by its sum over the ranks, added in rank order.
   void sum(std::span<double> values);
+
+  // On rank 0, the seconds that a short message takes to the last host and back. It is 0 with one host.
+  double time_round_trip();
 
   // Runs `action` on every rank. If it throws on any, one of those says why, and the job ends in good order.
   void together(const std::function<void()>& action);

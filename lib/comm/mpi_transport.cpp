@@ -1,6 +1,7 @@
-// The transport over Open MPI. No call blocks: MPI's own waits spin, which would take a core from the arithmetic.
+// The transport over MPI. No call blocks: MPI's own waits spin, which would take a core from the arithmetic.
 #include <mpi.h>
 
+#include <algorithm>
 #include <thread>
 #include <vector>
 
@@ -38,10 +39,8 @@ class MpiTransport : public Transport {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  void exchange(Channel channel, std::span<const device::Transfer> transfers,
-                const std::atomic<bool>& urgent) override {
+  void start(Channel channel, device::Label label, std::span<const device::Transfer> transfers) override {
     Lane& lane = lanes_[static_cast<size_t>(channel)];
-    lane.requests.clear();
     for (const device::Transfer& transfer : transfers) {
       for (int64_t done = 0; done < transfer.bytes; done += message_bytes) {
         void* const data = static_cast<char*>(transfer.data) + done;
@@ -52,7 +51,17 @@ class MpiTransport : public Transport {
                   : MPI_Irecv(data, count, MPI_BYTE, transfer.peer, 0, lane.communicator, request));
       }
     }
-    complete(lane, urgent);
+    lane.labels.resize(lane.requests.size(), label);
+  }
+
+  void await(Channel channel, device::Label label, const std::atomic<bool>& urgent) override {
+    Lane& lane = lanes_[static_cast<size_t>(channel)];
+    move_until(lane, urgent, [&] { return std::ranges::find(lane.labels, label) == lane.labels.end(); });
+  }
+
+  void advance(Channel channel, const std::atomic<bool>& enough) override {
+    Lane& lane = lanes_[static_cast<size_t>(channel)];
+    move_until(lane, false, [&] { return enough || lane.requests.empty(); });
   }
 
   void send_beat(int peer, const Beat& beat) override {
@@ -86,7 +95,8 @@ class MpiTransport : public Transport {
 
   struct Lane {
     MPI_Comm communicator = MPI_COMM_NULL;
-    std::vector<MPI_Request> requests;
+    std::vector<MPI_Request> requests;  // those that are not done
+    std::vector<device::Label> labels;  // of each
     std::vector<int> finished;
   };
   struct Outbox {
@@ -94,23 +104,37 @@ class MpiTransport : public Transport {
     Beat beat{};
   };
 
-  // Open MPI moves data only inside a call. A call that takes long has moved some, so another follows at once;
-  // otherwise the thread sleeps while the kernel's socket buffers keep the link busy.
-  static void complete(Lane& lane, const std::atomic<bool>& urgent) {
-    using std::chrono::microseconds;
+  // Returns whether any request was done.
+  static bool drop_finished(Lane& lane) {
     lane.finished.resize(lane.requests.size());
-    const auto total = static_cast<int>(lane.requests.size());
-    double last_movement = steady_seconds();
-    for (int left = total; left > 0;) {
+    int count = 0;
+    check(MPI_Testsome(static_cast<int>(lane.requests.size()), lane.requests.data(), &count, lane.finished.data(),
+                       MPI_STATUSES_IGNORE));
+    if (count == 0) return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < lane.requests.size(); ++i) {
+      if (lane.requests[i] == MPI_REQUEST_NULL) continue;
+      lane.requests[kept] = lane.requests[i];
+      lane.labels[kept++] = lane.labels[i];
+    }
+    lane.requests.resize(kept);
+    lane.labels.resize(kept);
+    note_activity();
+    return true;
+  }
+
+  // MPI moves data only inside a call. A call that takes long has moved some, so another follows at once; otherwise
+  // the thread sleeps while the kernel's socket buffers keep the link busy.
+  template <class Done>
+  static void move_until(Lane& lane, const std::atomic<bool>& urgent, const Done& done) {
+    using std::chrono::microseconds;
+    for (double last_movement = steady_seconds(); !done();) {
       const double before = steady_seconds();
-      int count = 0;
-      check(MPI_Testsome(total, lane.requests.data(), &count, lane.finished.data(), MPI_STATUSES_IGNORE));
-      left -= count;
+      const bool finished_some = drop_finished(lane);
       const double now = steady_seconds();
-      if (count > 0) note_activity();
-      if (count > 0 || now - before > 25e-6) last_movement = now;
+      if (finished_some || now - before > 25e-6) last_movement = now;
       const double quiet = now - last_movement;
-      if (left == 0 || quiet < (urgent ? 100e-6 : 3e-6)) continue;
+      if (quiet < (urgent ? 100e-6 : 3e-6)) continue;
       std::this_thread::sleep_for(microseconds(quiet > 0.05 ? 1000 : urgent ? 50 : 700));
     }
   }

@@ -1,63 +1,93 @@
 // The two collectives of training, made of point-to-point transfers so that the sums are ours and in fp32.
-// Ranks on one host combine first, so that each value crosses a network card once.
+// The ranks of a group, which is a host, combine first. So each value crosses a network card once, and in one call a
+// rank sends one message to each rank of its group, and one to each other group.
 #pragma once
 
+#include <deque>
 #include <optional>
 #include <vector>
 
 #include "comm/cluster.h"
+#include "comm/wire.h"
 #include "device/arena.h"
 
 namespace nmt::comm {
 
-// Values that every rank has a version of, and one rank owns.
+// Values that every rank has a version of, and one rank owns. All but `rows` have one shape.
 struct Slice {
   int owner;
   Tensor values;  // this rank's version: one row, or a table
   Tensor rows;    // with a table: the rows that belong to the slice
-  Tensor total;   // on the owner, for reduce(): fp32, in the shape of `values`
+  Tensor own;     // fp32, on the owner: the sum for reduce(), and the exact values for spread() in int8
+  Tensor error;   // fp32, for reduce() in int8, on the owner's deputy: what rounding has left out so far
 
-  int64_t size() const { return rows ? rows.rows * values.cols : values.cols; }
+  int64_t row_count() const { return rows ? rows.rows : 1; }
+  int64_t size() const { return row_count() * values.cols; }
 };
 
-// Every call only queues work on the link.
+// Every call only queues work on the link. A collective is begun and later finished, and several may be under way, each
+// in a slot of its own.
 class Router {
  public:
-  Router(Cluster& cluster, device::Device& device, DType wire);
+  Router(Cluster& cluster, device::Device& device);
 
   device::Link& link() { return *link_; }
+  int slots() const { return static_cast<int>(flights_.size()); }
   // What this rank has queued for sending so far.
   const Traffic& traffic() const { return traffic_; }
 
-  // The scratch memory that a slice of this size may take in either collective.
-  int64_t scratch_bytes(int owner, int64_t size, bool has_rows) const;
-  // Makes room for calls whose slices need this much in all.
-  void reserve(int64_t bytes) { scratch_.emplace(device_, bytes); }
+  // Makes room in a slot for these slices, or for fewer of their rows.
+  void reserve(int slot, std::span<const Slice> slices, const Wires& wires);
 
-  // Sets each owner's `total` to the sum of all ranks' `values`, which travel in the wire type.
-  void reduce(std::span<const Slice> slices);
-  // Sets every rank's `values` to the owner's.
-  void spread(std::span<const Slice> slices);
+  // Begins to set each owner's `own` to the sum of all ranks' `values`.
+  void reduce(int slot, std::span<const Slice> slices, Wire wire);
+  // Begins to set every rank's `values` to the owner's, as the wire rounds them. int8 sends how far they are from
+  // `own`.
+  void spread(int slot, std::span<const Slice> slices, Wire wire);
+  // Does nothing if the slot is free.
+  void finish(int slot);
+
   // Row r of the dense `table` comes from rank r.
   void gather_rows(const Tensor& table);
 
  private:
-  const std::vector<int>& neighbours() const { return topology_.ranks_on(host_); }
-  int deputy(int owner) const { return topology_.deputy(host_, owner); }
-  // How many versions of a slice this rank holds side by side while it is reduced.
-  int64_t versions_held(int owner) const;
+  using Slices = std::span<const Slice>;
+
+  // The collective in a slot.
+  struct Flight {
+    int64_t needed_bytes = 0;
+    std::optional<device::Arena> scratch;
+    std::optional<device::Arena::Scope> under_way;
+    bool reduces = false;
+    Wire wire = Wire::fp32;
+    std::vector<Slice> slices;  // in the order of their deputies, and then of their owners
+    Tensor arrivals;
+
+    Tensor take(Wire form, int64_t rows, Slices packed);
+  };
+
+  const std::vector<int>& neighbours() const { return groups_.ranks_on(group_); }
+  int deputy(int owner) const { return groups_.deputy(group_, owner); }
+  Slices handled_by(const Flight& flight, int rank) const;
+
+  Flight& begin(int slot, Slices slices, Wire wire);
+  Tensor sum_in_group(Flight& flight);
+  void finish_reduce(Flight& flight);
+  void finish_spread(Flight& flight);
+  void pack(Slices slices, const Tensor& packed);
+  void unpack(const Flight& flight, Slices slices, const Tensor& packed);
 
   void add(device::Transfer::Way way, int peer, const Tensor& data);
-  void send_to_neighbours(const Tensor& data);
-  void flush();
+  void add_rows_of_host(device::Transfer::Way way, int peer, int host, const Tensor& table);
+  void start(device::Label label);
+  void exchange();
 
   device::Device& device_;
-  const Topology& topology_;
-  int rank_, host_;
-  DType wire_;
-  std::unique_ptr<device::Link> link_;
-  std::optional<device::Arena> scratch_;  // reused at once, as the link works in order
-  std::vector<Tensor> staged_;            // one for each slice of the current call
+  const Topology& hosts_;
+  Topology groups_;
+  int rank_, group_;
+  std::deque<Flight> flights_;
+  std::unique_ptr<device::Link> link_;  // ends before the memory that it works on
   std::vector<device::Transfer> transfers_;
   Traffic traffic_;
 };

@@ -32,6 +32,14 @@ class Topology {
   // The rank that deals with `owner` on behalf of a whole host. On the owner's host, that is the owner.
   int deputy(int host, int owner) const { return members_[host][local_rank(owner) % members_[host].size()]; }
 
+  // The sets of ranks that add up their gradients before they send them on: the hosts, or on one host each rank alone.
+  Topology groups() const {
+    if (hosts() > 1) return *this;
+    std::vector<std::string> names(ranks());
+    for (int rank = 0; rank < ranks(); ++rank) names[rank] = std::to_string(rank);
+    return Topology(names);
+  }
+
  private:
   struct Place {
     int host, index;

@@ -28,9 +28,10 @@ class Transport {
   virtual int rank() const = 0;
   virtual int size() const = 0;
 
-  // Returns when all the transfers are done. It leaves the core to others meanwhile, less so while `urgent`.
-  virtual void exchange(Channel channel, std::span<const device::Transfer> transfers,
-                        const std::atomic<bool>& urgent) = 0;
+  // As device::Peers has them. Waiting leaves the core to others, less so while `urgent`.
+  virtual void start(Channel channel, device::Label label, std::span<const device::Transfer> transfers) = 0;
+  virtual void await(Channel channel, device::Label label, const std::atomic<bool>& urgent) = 0;
+  virtual void advance(Channel channel, const std::atomic<bool>& enough) = 0;
 
   // Neither waits. A beat is dropped if the last one to that peer is still on its way.
   virtual void send_beat(int peer, const Beat& beat) = 0;

@@ -39,6 +39,29 @@ struct SumRows {
   Tensor out, parts;
 };
 
+// A row of values in 8 bits is an fp32 step for each block of them, and then a signed byte for each, in whole words.
+constexpr int64_t quantized_block = 128;
+NMT_ANY_DEVICE constexpr int64_t quantized_blocks(int64_t cols) {
+  return (cols + quantized_block - 1) / quantized_block;
+}
+NMT_ANY_DEVICE constexpr int64_t quantized_words(int64_t cols) { return quantized_blocks(cols) + (cols + 3) / 4; }
+
+// With x = in[in_rows[i]] - base[rows[i]] + error[rows[i]], and for each block step = max |x| / 127:
+//   bytes = x / step, rounded to the nearest;  error[rows[i]] = x - step bytes
+// A block that is not all finite gets the step NaN, and the error 0. `out` is one i32 row, with all these end to end.
+// `in` and `error` are fp32. `base`, `error` and the lists may be absent, and `in_rows` is if `rows` is.
+struct Quantize {
+  Tensor out, in, in_rows;
+  Tensor base, error, rows;
+};
+
+// out[out_rows[i]] = the sum over the rows of `parts`, first to last, of step bytes; or out[out_rows[i]] += that.
+// Each row of `parts` is the `out` of a Quantize.
+struct Dequantize {
+  Tensor out, out_rows, parts;
+  bool accumulate = false;
+};
+
 // What the `a` of a Gemm holds. With --precision int8, that says how it may be rounded.
 enum class Operand : uint8_t {
   other,          // not to 8 bits
@@ -95,8 +118,9 @@ struct EmbedBackward {
 };
 
 // sum = residual + drop(branch + bias); normed = gain (sum - mean) / deviation + shift, from the rounded sum.
-// `residual`, `bias` and `shift` may be absent, and `sum` may be `branch` itself. Unless `centred`, the mean counts as
-// 0, which makes it an RMS norm. `statistics` is fp32 [rows, 2]: the mean, and 1 / sqrt(variance + epsilon).
+// `residual`, `bias` and `shift` may be absent, and `sum` may be `branch`. Without a backward pass, `sum` or `normed`
+// may be `residual`. Unless `centred`, the mean counts as 0, which makes it an RMS norm. `statistics` is fp32 [rows,
+// 2]: the mean, and 1 / sqrt(variance + epsilon).
 struct AddNorm {
   Tensor sum, normed, statistics;
   Tensor branch, bias, residual, gain, shift;
@@ -358,10 +382,10 @@ struct Nesterov {
   float scale = 1, rate = 0, momentum = 0;
 };
 
-using Op =
-    std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout, Activate,
-                 ActivateBackward, BiasBackward, ProjectionBackward, GemmBatch, Attention, AttentionBackward,
-                 AttentionStep, LstmCell, LstmCellBackward, LstmSteps, LstmStepsBackward, CrossEntropy, Softmax, TopK,
-                 Draw, SumSquares, JudgeUpdate, AdamW, Momentum, Blend, Descend, Difference, Nesterov>;
+using Op = std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout,
+                        Activate, ActivateBackward, BiasBackward, ProjectionBackward, GemmBatch, Attention,
+                        AttentionBackward, AttentionStep, LstmCell, LstmCellBackward, LstmSteps, LstmStepsBackward,
+                        CrossEntropy, Softmax, TopK, Draw, SumSquares, JudgeUpdate, AdamW, Momentum, Blend, Descend,
+                        Difference, Nesterov, Quantize, Dequantize>;
 
 }  // namespace nmt::device

@@ -1,11 +1,5 @@
 #include "filter/languages.h"
 
-// CLD2's header needs FILE.
-#include <cstdio>
-// clang-format off
-#include <cld2/public/compact_lang_det.h>
-#include <cld2/public/encodings.h>
-// clang-format on
 #include <unicode/uloc.h>
 #include <unicode/uscript.h>
 
@@ -18,31 +12,8 @@
 namespace nmt::filter {
 namespace {
 
-constexpr LanguageCode unidentified = CLD2::UNKNOWN_LANGUAGE;
-
-// CLD2 has codes for many more languages than it has tables.
-constexpr std::string_view identifiable =
-    " af ar az be bg bn ca ceb chr cs cy da de dv el en es et eu fa fi fr ga gd gl gu hi hmn hr ht hu hy id is it iu iw"
-    " ja jw ka km kn ko lg lo lt lv mk ml mr ms mt ne nl no or pa pl pt ro ru rw si sk sl sq sr sv sw syr ta te th tl"
-    " tr uk ur vi yi zh ";
-
 // Shorter text is too often mistaken.
 constexpr int least_weight = 4 * word_weight;
-
-LanguageCode guess(std::string_view valid, LanguageCode hint) {
-  const CLD2::CLDHints hints{nullptr, nullptr, CLD2::UNKNOWN_ENCODING, static_cast<CLD2::Language>(hint)};
-  std::array<CLD2::Language, 3> languages{};
-  std::array<int, 3> percents{};
-  std::array<double, 3> scores{};
-  int bytes = 0, valid_bytes = 0;
-  bool is_reliable = false;
-  // This form refuses control characters and non-characters, which the tables do not allow for.
-  CLD2::ExtDetectLanguageSummaryCheckUTF8(valid.data(), static_cast<int>(valid.size()), true, &hints,
-                                          CLD2::kCLDFlagBestEffort, languages.data(), percents.data(), scores.data(),
-                                          nullptr, &bytes, &is_reliable, &valid_bytes);
-  if (bytes == 0) return unidentified;
-  return languages[0] == CLD2::CHINESE_T ? CLD2::CHINESE : languages[0];
-}
 
 // The language of a code such as deu_Latn or pt-BR, in two letters where there are such.
 std::string short_code(const std::string& code) {
@@ -50,20 +21,6 @@ std::string short_code(const std::string& code) {
   UErrorCode status = U_ZERO_ERROR;
   uloc_getLanguage(code.c_str(), language.data(), language.size() - 1, &status);
   return language.data();
-}
-
-LanguageCode language_named(const std::string& code) {
-  std::string name = short_code(code);
-  for (const auto& [usual, own] : {std::pair{"he", "iw"}, {"jv", "jw"}, {"nb", "no"}, {"fil", "tl"}, {"cmn", "zh"}}) {
-    if (name == usual) name = own;
-  }
-  if (identifiable.find(" " + name + " ") == std::string_view::npos) return unidentified;
-  return CLD2::GetLanguageFromName(name.c_str());
-}
-
-std::string code_of(LanguageCode language) {
-  if (language == unidentified) return "";
-  return language == CLD2::HEBREW ? "he" : CLD2::LanguageCode(static_cast<CLD2::Language>(language));
 }
 
 // A tag such as <2de> or >>de<< shows that the corpus has many languages on purpose.
@@ -75,7 +32,7 @@ bool is_tagged(const Pair& pair) {
 bool is_evidence(const Pair& pair) { return pair.reason == Reason::none && !pair.is_repeat && !is_tagged(pair); }
 
 LanguageCode commonest_language(std::span<const Pair> pairs, int which) {
-  std::vector<size_t> votes(CLD2::NUM_LANGUAGES);
+  std::vector<size_t> votes(language_codes);
   size_t voters = 0;
   for (const Pair& pair : pairs) {
     if (!is_evidence(pair) || pair.sides[which].weight < least_weight) continue;
@@ -156,7 +113,7 @@ class Native {
       end = token.end;
     }
     if (weight < least_weight) return false;
-    const LanguageCode language = guess(own, expected_);
+    const LanguageCode language = guess_language(own, expected_);
     return language != expected_ && language != unidentified;
   }
 
@@ -171,7 +128,9 @@ class Native {
 }  // namespace
 
 // The start is enough to raise a doubt, and takes less time.
-LanguageCode identify(std::string_view valid) { return guess(valid.substr(0, valid.find(' ', 100)), unidentified); }
+LanguageCode identify(std::string_view valid) {
+  return guess_language(valid.substr(0, valid.find(' ', 100)), unidentified);
+}
 
 bool is_language_code(const std::string& code) {
   const size_t letters = std::min(code.find_first_of("-_@"), code.size());
@@ -183,7 +142,7 @@ SideLanguage mark_foreign(Section& section, int which, const std::string& named,
                           WorkerTeam& team) {
   const std::span<Pair> corpus = section.corpus();
   const LanguageCode commonest = commonest_language(corpus, which);
-  LanguageCode expected = language_named(named);
+  LanguageCode expected = language_of_code(short_code(named));
   if (named.empty() && section.trusted > 0)
     expected = commonest_language(std::span(section.pairs).first(section.trusted), which);
   if (named.empty() && expected == unidentified) expected = commonest;

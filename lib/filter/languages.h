@@ -7,7 +7,7 @@
 
 namespace nmt::filter {
 
-// CLD2's best guess. Languages that it confuses, such as Czech and Slovak, are told apart only later.
+// The identifier's best guess. Languages that it confuses, such as Czech and Slovak, are told apart only later.
 LanguageCode identify(std::string_view valid);
 
 // Whether the code has the form of de, pt-BR, deu or zho_Hans.

@@ -7,14 +7,12 @@
 #include <vector>
 
 #include "base/worker_team.h"
+#include "filter/identifier.h"
 #include "filter/reason.h"
 #include "filter/wording.h"
 #include "text/block_reader.h"
 
 namespace nmt::filter {
-
-// CLD2's number of a language; see identify().
-using LanguageCode = uint16_t;
 
 struct Side {
   std::string_view text;

@@ -18,6 +18,7 @@ constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
 struct TrainPoint {
   double update, epoch, nll, loss, rate;
   double updates, tokens, seconds;
+  double sent_bytes = 0;  // by the mean host to others; on one host, by the mean rank
 };
 
 // A `valid` record of the set that decides.
@@ -44,13 +45,14 @@ struct Sample {
 struct RankTime {
   double compute = 0, network = 0, waiting = 0, data = 0, saving = 0;
   double bytes = 0, network_bytes = 0, flops = 0, cpu = 0;
+  double peak_memory = unknown;
 
   double seconds() const { return compute + network + waiting + data + saving; }
 };
 
 struct RankInfo {
   std::string host, device;
-  double threads = unknown, peak_flops = unknown;
+  double threads = unknown, peak_flops = unknown, gpu_bytes = unknown;
 };
 
 struct DataFolder {
@@ -73,14 +75,14 @@ struct Timing {
 // One start of nmt-train.
 struct JobHistory {
   Fields settings;
-  std::string precision, wire;
+  std::string precision, wire, weights_wire;
   double from_update = 0, parameters = unknown, trained_parameters = unknown;
   double vocabulary = unknown, embedding_parameters = unknown, batch_vocabulary = unknown;
   std::vector<RankInfo> ranks;
   std::vector<DataFolder> data;
   Timing timing;
   std::string end_reason;  // empty if it has not ended
-  double logging_seconds = unknown;
+  double logging_seconds = unknown, round_trip_seconds = 0;
   double first_time = unknown, last_time = unknown;
 
   // "" or `unknown` if the job has no such setting.

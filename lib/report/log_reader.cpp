@@ -73,6 +73,10 @@ class RecordReader {
     check_format_version(path_, "run log", std::llround(version), telemetry::run_log_format_version);
     job.precision = text_in(record, "precision");
     job.wire = text_in(record, "wire");
+    job.weights_wire = text_in(record, "weights_wire");
+    if (job.weights_wire.empty())
+      job.weights_wire = job.precision == "bf16" || job.precision == "fp16" ? job.precision : "fp32";
+    job.round_trip_seconds = std::max(number_in(record, "round_trip_seconds", 0), 0.0);
     job.from_update = number_in(record, "from_update", 0);
     job.parameters = number_in(record, "parameters");
     job.trained_parameters = number_in(record, "trained_parameters", job.parameters);
@@ -81,7 +85,7 @@ class RecordReader {
     job.batch_vocabulary = number_in(record, "batch_vocabulary");
     for_items<object>(record, "ranks", [&](const object& rank) {
       job.ranks.push_back({std::string(text_in(rank, "host")), std::string(text_in(rank, "device")),
-                           number_in(rank, "threads"), number_in(rank, "peak_flops")});
+                           number_in(rank, "threads"), number_in(rank, "peak_flops"), number_in(rank, "gpu_bytes")});
     });
     for_items<object>(record, "data", [&](const object& folder) {
       job.data.push_back({std::string(text_in(folder, "path")), number_in(folder, "repeats", 1),
@@ -95,6 +99,7 @@ class RecordReader {
       }
     }
     records_of_job_ = 0;
+    hosts_ = job.hosts();
     // The shards may have moved since the last job.
     deciding_set_.reset();
   }
@@ -118,11 +123,13 @@ class RecordReader {
                                 number_in(record, "noise_signal", 0), number_in(record, "noise_signal_deviation", 0)});
     }
     if (++records_of_job_ == 2 && job.timing.updates == 1) job.timing = {};
-    add_time(record, point, job.timing);
+    const double sent = add_time(record, point, job.timing);
+    history_.train.back().sent_bytes = sent / (hosts_ > 1 ? hosts_ : static_cast<double>(job.timing.ranks.size()));
     return true;
   }
 
-  static void add_time(const object& record, const TrainPoint& point, Timing& timing) {
+  // Returns the bytes that crossed the network, or on one host all that were sent.
+  double add_time(const object& record, const TrainPoint& point, Timing& timing) const {
     timing.updates += point.updates;
     timing.tokens += point.tokens;
     timing.seconds += point.seconds;
@@ -137,6 +144,7 @@ class RecordReader {
       timing.steps[i].updates = point.updates / static_cast<double>(timing.steps.size() - first);
 
     size_t rank = 0;
+    double sent = 0;
     for_items<object>(record, "ranks", [&](const object& spent) {
       RankTime& sum = rank < timing.ranks.size() ? timing.ranks[rank] : timing.ranks.emplace_back();
       ++rank;
@@ -145,11 +153,15 @@ class RecordReader {
       sum.waiting += number_in(spent, "waiting_seconds", 0);
       sum.data += number_in(spent, "data_seconds", 0);
       sum.saving += number_in(spent, "saving_seconds", 0);
-      sum.bytes += number_in(spent, "bytes_sent", 0);
-      sum.network_bytes += number_in(spent, "network_bytes_sent", 0);
+      const double bytes = number_in(spent, "bytes_sent", 0), network_bytes = number_in(spent, "network_bytes_sent", 0);
+      sum.bytes += bytes;
+      sum.network_bytes += network_bytes;
+      sent += hosts_ > 1 ? network_bytes : bytes;
       sum.cpu += number_in(spent, "cpu_seconds");
       sum.flops += number_in(spent, "flops");
+      sum.peak_memory = number_in(spent, "peak_memory_bytes");
     });
+    return sent;
   }
 
   bool read_valid(const object& record) {
@@ -211,6 +223,7 @@ class RecordReader {
   const std::string& path_;
   History& history_;
   int64_t records_of_job_ = 0;
+  int hosts_ = 1;
   std::optional<std::string> deciding_set_;
 };
 

@@ -16,20 +16,64 @@ std::vector<double> in_order(std::vector<double> values) {
   return values;
 }
 
-// A row for each shape, and a column for each link.
-Table predicted_steps(const std::string& title, const StepModel& model, const std::vector<ClusterShape>& shapes,
-                      const std::vector<double>& links) {
-  Table table{title, {{"ranks", "hosts", "batch"}}};
-  for (const double link : links) table.rows[0].push_back(show_scaled(link, "bit/s"));
-  for (ClusterShape shape : shapes) {
-    std::vector<std::string>& row = table.rows.emplace_back();
-    row = {show_count(shape.ranks), show_count(model.hosts(shape.ranks)), show_count(shape.batch_tokens)};
-    for (const double link : links) {
-      shape.link_bits = link;
-      row.push_back(show_step(model.step_seconds(shape)));
+// Every combination of what was asked for. What was not is the run's own, but that hosts are filled as its were.
+std::vector<ClusterShape> requested_shapes(const StepModel& model, const PredictionRequest& request) {
+  const ClusterShape own = model.measured();
+  std::vector<ClusterShape> shapes;
+  const auto add = [&](double ranks, double hosts) {
+    for (const double batch :
+         in_order(request.batch_tokens.empty() ? std::vector{own.batch_tokens} : request.batch_tokens))
+      shapes.push_back({ranks, hosts, batch});
+  };
+  if (request.ranks.empty()) {
+    for (const double hosts : in_order(request.hosts)) add(hosts * model.ranks_per_host(), hosts);
+  }
+  const std::vector<double> usual{own.ranks, 2, 4, 8, 16, 32, 64, 128};
+  for (const double ranks : in_order(request.ranks.empty() && request.hosts.empty() ? usual : request.ranks)) {
+    if (request.hosts.empty()) add(ranks, model.hosts_for(ranks));
+    for (const double hosts : in_order(request.hosts)) {
+      if (hosts <= ranks) add(ranks, hosts);
     }
   }
+  return shapes;
+}
+
+// For scripts, beside the same batch: the same tokens a rank, and other batches on a few hosts.
+void add_other_batches(std::vector<ClusterShape>& shapes, const ClusterShape& own, const ClusterShape& networked) {
+  const auto add = [&](double ranks, double hosts, double batch) {
+    const auto is_same = [&](const ClusterShape& shape) { return shape.ranks == ranks && shape.batch_tokens == batch; };
+    if (std::ranges::none_of(shapes, is_same)) shapes.push_back({ranks, hosts, batch});
+  };
+  for (const ClusterShape& shape : std::vector(shapes))
+    add(shape.ranks, shape.hosts, std::round(own.batch_tokens * shape.ranks / own.ranks));
+  for (const double factor : {0.25, 1.0, 4.0, 16.0})
+    add(networked.ranks, networked.hosts, std::ceil(factor * own.batch_tokens));
+}
+
+// A row for each shape, and a column for each link.
+Table predicted_steps(const StepModel& model, const std::vector<ClusterShape>& shapes,
+                      const std::vector<Network>& links) {
+  Table table{"Predicted step time", {{"ranks", "hosts", "batch"}}};
+  for (const Network& link : links) table.rows[0].push_back(show_scaled(link.bits_per_second, "bit/s"));
+  for (const ClusterShape& shape : shapes) {
+    std::vector<std::string>& row = table.rows.emplace_back();
+    row = {show_count(shape.ranks), show_count(shape.hosts), show_count(shape.batch_tokens)};
+    for (const Network& link : links) row.push_back(show_step(model.step_seconds(shape, link)));
+  }
   return table;
+}
+
+std::string needed_link(const StepModel& model, const ClusterShape& shape, double round_trip) {
+  constexpr double tolerated = 1.1, fastest = 1e12;
+  const double best = model.step_seconds(shape, {fastest, 0});
+  const std::string lead = fmt::format(
+      "On {} with this batch, a step is predicted to take {} at best, and {} at 1 Gbit/s",
+      show_count(shape.hosts, "host"), show_step(best), show_step(model.step_seconds(shape, {1e9, round_trip})));
+  if (model.step_seconds(shape, {fastest, round_trip}) > tolerated * best)
+    return fmt::format("{}; the round trip of {} alone costs over 10%, so only a larger batch helps.", lead,
+                       show_step(round_trip));
+  return fmt::format("{}; links of {} or more come within 10% of the best.", lead,
+                     show_scaled(model.link_bits_for(shape, round_trip, tolerated * best), "bit/s"));
 }
 
 }  // namespace
@@ -44,64 +88,45 @@ Answer answer_prediction(const History& run, const PredictionRequest& request) {
     return answer;
   }
   const StepModel model(job);
-  const double own_ranks = model.measured().ranks, own_batch = std::round(model.measured().batch_tokens);
-  const auto links = in_order(request.link_bits.empty() ? std::vector{1e8, 1e9, 1e10, 1e11} : request.link_bits);
-  const auto ranks =
-      in_order(request.ranks.empty() ? std::vector<double>{own_ranks, 2, 4, 8, 16, 32, 64, 128} : request.ranks);
-  // The job's own number of hosts, or else two.
-  const double networked = job.hosts() > 1 ? own_ranks : 2 * own_ranks;
+  const ClusterShape own = model.measured();
+  const ClusterShape networked = own.hosts > 1 ? own : ClusterShape{2 * own.ranks, 2, own.batch_tokens};
+  const double round_trip = request.round_trip_seconds.value_or(job.round_trip_seconds);
+  std::vector<Network> links;
+  for (const double bits : in_order(request.link_bits.empty() ? std::vector{1e8, 1e9, 1e10, 1e11} : request.link_bits))
+    links.push_back({bits, round_trip});
+  std::vector<ClusterShape> shapes = requested_shapes(model, request);
 
-  std::vector<std::pair<std::string, std::vector<ClusterShape>>> groups;
-  const auto add_group = [&](const char* title, const std::vector<double>& counts, const auto& batches_for) {
-    groups.emplace_back(title, std::vector<ClusterShape>());
-    for (const double count : counts) {
-      for (const double batch : batches_for(count)) groups.back().second.push_back({count, batch, unknown});
-    }
-  };
-  if (request.batch_tokens.empty()) {
-    add_group("Predicted step time, with the same batch", ranks, [&](double) { return std::vector{own_batch}; });
-    add_group("Predicted step time, with the same tokens a rank", ranks,
-              [&](double count) { return std::vector{std::round(own_batch * count / own_ranks)}; });
-    add_group("Predicted step time, with other batches", {networked}, [&](double) {
-      return std::vector{std::ceil(own_batch / 4), own_batch, 4 * own_batch, 16 * own_batch};
-    });
-  } else {
-    add_group("Predicted step time", ranks, [&](double) { return in_order(request.batch_tokens); });
-  }
-  std::vector<std::pair<double, double>> listed;
-  std::vector<telemetry::Record> steps;
-  for (const auto& [title, shapes] : groups) {
-    answer.tables.push_back(predicted_steps(title, model, shapes, links));
-    for (const ClusterShape& shape : shapes) {
-      if (std::count(listed.begin(), listed.end(), std::pair(shape.ranks, shape.batch_tokens)) > 0) continue;
-      listed.emplace_back(shape.ranks, shape.batch_tokens);
-      for (const double link : links) {
-        const double seconds = model.step_seconds({shape.ranks, shape.batch_tokens, link});
-        steps.push_back(telemetry::Record()
-                            .add("ranks", shape.ranks)
-                            .add("hosts", model.hosts(shape.ranks))
-                            .add("batch_tokens", shape.batch_tokens)
-                            .add("link_bits_per_second", link)
-                            .add("step_seconds", seconds)
-                            .add("tokens_per_second", shape.batch_tokens / seconds));
-      }
-    }
-  }
-
-  const double implied =
-      job.hosts() > 1 && shares.network > 0.15 ? model.link_bits_for(job.timing.seconds / job.timing.updates) : unknown;
-  answer.brief = fmt::format("{} at 1 Gbit/s, {} ranks", show_step(model.step_seconds({networked, own_batch, 1e9})),
-                             show_count(networked));
-  answer.text = fmt::format(
-      "This is a prediction, not a measurement. It assumes hosts like this run's, with {} each, whose compute time is "
-      "proportional to their tokens. It ignores latency, and that small micro-batches are less efficient, so it is "
-      "too optimistic for many ranks with a small batch.",
-      show_count(std::ceil(own_ranks / job.hosts()), "rank"));
-  if (implied > 0)
-    answer.text += fmt::format(" This run's step time suggests links of {}.", show_scaled(implied, "bit/s"));
+  answer.brief = fmt::format("{} at 1 Gbit/s, {} ranks", show_step(model.step_seconds(networked, {1e9, round_trip})),
+                             show_count(networked.ranks));
+  answer.text = needed_link(model, networked, round_trip);
+  if (!request.link_bits.empty() || !request.ranks.empty() || !request.hosts.empty() || !request.batch_tokens.empty())
+    answer.tables.push_back(predicted_steps(model, shapes, links));
   if (job.timing.updates < 10)
     answer.caveat = fmt::format("It rests on only {}.", show_count(job.timing.updates, "update"));
-  answer.figures.add("implied_link_bits_per_second", implied).add("steps", steps);
+  if (!request.link_bits.empty() && request.hosts.empty() &&
+      std::ranges::max(shapes, {}, &ClusterShape::hosts).hosts == 1)
+    answer.text += " The ranks of the table share one host, and so use no link; give --hosts to spread them.";
+
+  if (request.batch_tokens.empty()) add_other_batches(shapes, own, networked);
+  std::vector<telemetry::Record> steps;
+  for (const ClusterShape& shape : shapes) {
+    for (const Network& link : links) {
+      const double seconds = model.step_seconds(shape, link);
+      steps.push_back(telemetry::Record()
+                          .add("ranks", shape.ranks)
+                          .add("hosts", shape.hosts)
+                          .add("batch_tokens", shape.batch_tokens)
+                          .add("link_bits_per_second", link.bits_per_second)
+                          .add("step_seconds", seconds)
+                          .add("tokens_per_second", shape.batch_tokens / seconds)
+                          .add("waiting_seconds", model.waiting_seconds(shape, link))
+                          .add("host_bytes", model.host_bytes(shape)));
+    }
+  }
+  const double implied = own.hosts > 1 && shares.network > 0.15
+                             ? model.link_bits_for(own, job.round_trip_seconds, job.timing.seconds / job.timing.updates)
+                             : unknown;
+  answer.figures.add("implied_link_bits_per_second", implied).add("round_trip_seconds", round_trip).add("steps", steps);
   return answer;
 }
 

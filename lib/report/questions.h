@@ -11,7 +11,8 @@ namespace nmt::report {
 
 // What to predict step times for. An empty list stands for a range of usual values.
 struct PredictionRequest {
-  std::vector<double> link_bits, ranks, batch_tokens;
+  std::vector<double> link_bits, ranks, hosts, batch_tokens;
+  std::optional<double> round_trip_seconds;  // by default the run's own
 };
 
 // Shares of the wall time, which add up to 1. A pause of one rank holds up all, so it counts in full.

@@ -174,7 +174,7 @@ std::vector<PlotPoint> curve_of(const std::vector<Point>& points, const Value& v
 
 std::string plots_html(std::span<const Report> reports) {
   const bool alone = reports.size() == 1;
-  std::vector<Series> loss, bleu, rate, speed;
+  std::vector<Series> loss, bleu, rate, speed, traffic;
   std::string bars;
   for (size_t i = 0; i < reports.size(); ++i) {
     const History& run = reports[i].run;
@@ -186,6 +186,13 @@ std::string plots_html(std::span<const Report> reports) {
     rate.push_back({name, i, false, curve_of(run.train, &TrainPoint::rate)});
     speed.push_back(
         {name, i, false, curve_of(run.train, [](const TrainPoint& point) { return point.tokens / point.seconds; })});
+    if (std::ranges::any_of(run.train, [](const TrainPoint& point) { return point.sent_bytes > 0; })) {
+      traffic.push_back({name + (alone ? "" : ": ") +
+                             (run.timed_job().hosts() > 1 ? "a host, to the network" : "a rank, within its host"),
+                         i, false, curve_of(run.train, [](const TrainPoint& point) {
+                           return 8e-6 * point.sent_bytes / point.seconds;
+                         })});
+    }
     bars += rank_bars(alone ? "Each rank's time" : "Each rank's time: " + name, run.timed_job().timing);
   }
   const std::string nothing = "No update has been logged.";
@@ -193,7 +200,8 @@ std::string plots_html(std::span<const Report> reports) {
                    nothing, /*from_zero=*/false) +
          line_plot("Validation BLEU", std::move(bleu), "Not measured.") +
          line_plot("Learning rate", std::move(rate), nothing) +
-         line_plot("Target tokens a second", std::move(speed), nothing) + bars;
+         line_plot("Target tokens a second", std::move(speed), nothing) +
+         (traffic.empty() ? "" : line_plot("Traffic sent, in Mbit/s", traffic, nothing)) + bars;
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ std::string crowding_advice(const JobHistory& job) {
 std::string network_advice(const JobHistory& job) {
   std::vector<std::string> cures;
   if (job.setting("no-overlap") == "true") cures.emplace_back("leave out --no-overlap");
-  if (job.wire == "fp32") cures.emplace_back("use --wire bf16");
+  if (job.wire != "int8") cures.emplace_back(job.wire == "fp32" ? "use --wire bf16 or int8" : "use --wire int8");
   if (job.number("local-steps") > 0) {
     cures.push_back(fmt::format("start a new run with --local-steps {:.0f}", 2 * job.number("local-steps")));
   } else {
@@ -228,7 +228,7 @@ Answer answer_utilization(const History& run) {
     answer.text = "Unknown.";
     return answer;
   }
-  double peak = 0, achieved = 0;
+  double peak = 0, achieved = 0, memory = unknown, gpu_memory = unknown;
   std::vector<telemetry::Record> ranks;
   Table table{.rows = {{"rank", "compute", "network", "waiting", "data", "saving", "of peak"}}};
   for (size_t i = 0; i < timing.ranks.size(); ++i) {
@@ -237,6 +237,8 @@ Answer answer_utilization(const History& run) {
     const double seconds = rank.seconds(), of_peak = rank.flops / seconds / info.peak_flops;
     peak += info.peak_flops;
     achieved += rank.flops / seconds;
+    memory = std::fmax(memory, rank.peak_memory);
+    gpu_memory = std::fmax(gpu_memory, info.gpu_bytes);
     table.rows.push_back({fmt::format("{} on {}", i, info.host), show_percent(rank.compute / seconds),
                           show_percent(rank.network / seconds), show_percent(rank.waiting / seconds),
                           show_percent(rank.data / seconds), show_percent(rank.saving / seconds),
@@ -265,12 +267,18 @@ Answer answer_utilization(const History& run) {
     answer.caveat += (answer.caveat.empty() ? "" : " ") +
                      std::string("This log has no FLOP counts, so the share of the peak is not known.");
   }
+  if (memory > 0) {
+    answer.text += fmt::format(" A rank's memory peaked at {}{}.", show_bytes(memory),
+                               gpu_memory > 0 ? fmt::format(", beside {} on its GPU", show_bytes(gpu_memory)) : "");
+  }
   answer.advice = crowding_advice(job);
   if (ranks.size() > 1) answer.tables.push_back(table);
   answer.figures.add("compute_share", computing)
       .add("flops", achieved)
       .add("peak_flops", peak)
       .add("peak_share", achieved / peak)
+      .add("peak_memory_bytes", memory)
+      .add("gpu_bytes", gpu_memory)
       .add("ranks", ranks);
   return answer;
 }

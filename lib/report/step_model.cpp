@@ -11,7 +11,12 @@ namespace {
 // Of a link's bits, what TCP over Ethernet leaves after headers and acknowledgements.
 constexpr double payload_share = 0.95;
 
-double bytes_of_type(const std::string& name) { return name == "bf16" || name == "fp16" ? 2 : 4; }
+// What one TCP connection can have under way with Linux's default buffers.
+constexpr double window_bytes = 3 << 20;
+
+double bytes_of_type(const std::string& name) {
+  return name == "int8" ? 1 + 4.0 / 128 : name == "bf16" || name == "fp16" ? 2 : 4;
+}
 double known_or(double value, double otherwise) { return std::isfinite(value) ? value : otherwise; }
 
 }  // namespace
@@ -20,14 +25,14 @@ StepModel::StepModel(const JobHistory& job) {
   const Timing& timing = job.timing;
   const TimeShares shares = time_shares(timing);
   const double step = timing.seconds / timing.updates, ranks = static_cast<double>(timing.ranks.size());
-  measured_ = {ranks, timing.tokens / timing.updates, unknown};
+  measured_ = {ranks, static_cast<double>(job.hosts()), std::round(timing.tokens / timing.updates)};
   ranks_per_host_ = std::ceil(ranks / job.hosts());
   compute_ = step * (shares.compute + shares.stragglers);
   data_ = step * shares.data;
   saving_ = step * shares.checkpoints;
   local_exchange_ = job.hosts() == 1 ? step * shares.network : 0;
   gradient_bytes_ = job.trained_parameters * bytes_of_type(job.wire);
-  weight_bytes_ = job.trained_parameters * bytes_of_type(job.precision);
+  weight_bytes_ = job.trained_parameters * bytes_of_type(job.weights_wire);
   // An older log gets figures that are usual for the presets.
   embedding_share_ = known_or(job.embedding_parameters / job.parameters, 0.3);
   batch_rows_share_ = known_or(job.batch_vocabulary / job.vocabulary, 0.2);
@@ -39,34 +44,45 @@ StepModel::StepModel(const JobHistory& job) {
   overlap_ = job.setting("no-overlap") != "true";
 }
 
-double StepModel::hosts(double ranks) const { return std::ceil(ranks / ranks_per_host_); }
+double StepModel::hosts_for(double ranks) const { return std::ceil(ranks / ranks_per_host_); }
+
+double StepModel::compute_seconds(const ClusterShape& shape) const {
+  return compute_ * shape.batch_tokens / measured_.batch_tokens * measured_.ranks / shape.ranks;
+}
+
+double StepModel::host_bytes(const ClusterShape& shape) const {
+  return (gradient_bytes_ + weight_bytes_) * (shape.hosts - 1) / shape.hosts / std::max(local_steps_, 1.0);
+}
 
 // Gradients hide behind the last backward pass, and weights behind the first forward pass, but not behind the output
 // layer: it is the first to finish a gradient, and the last to need a weight. The batch's embedding rows hide nowhere.
-double StepModel::exposed_seconds(const ClusterShape& shape, double compute) const {
-  const double count = hosts(shape.ranks);
-  const double per_byte = (count - 1) / count * 8 / (shape.link_bits * payload_share);
+// Three messages must cross one after the other: the last gradients, the norms, and the first weights.
+double StepModel::waiting_seconds(const ClusterShape& shape, const Network& network) const {
+  if (shape.hosts == 1) return 0;
+  const double connections = (shape.hosts - 1) * shape.ranks / shape.hosts, delay = 1.5 * network.round_trip_seconds;
+  const double rate =
+      std::min(network.bits_per_second * payload_share / 8, connections * window_bytes / network.round_trip_seconds);
+  const double per_byte = (shape.hosts - 1) / shape.hosts / rate, compute = compute_seconds(shape);
   const double gradients = gradient_bytes_ * per_byte, weights = weight_bytes_ * per_byte;
-  if (local_steps_ > 0 || !overlap_) return (gradients + weights) / std::max(local_steps_, 1.0);
+  if (local_steps_ > 0 || !overlap_) return (gradients + weights + delay) / std::max(local_steps_, 1.0);
   // Heaps' law: the number of distinct words grows about as the square root of a text's length.
   const double bare =
       embedding_share_ * std::min(batch_rows_share_ * std::sqrt(shape.batch_tokens / measured_.batch_tokens), 1.0);
   const double forward = compute / std::ceil(shape.batch_tokens / shape.ranks / micro_tokens_) * body_share_ / 3;
-  return std::max(gradients * bare, gradients - 2 * forward) + std::max(weights * bare, weights - forward);
+  return std::max(gradients * bare, gradients - 2 * forward) + std::max(weights * bare, weights - forward) + delay;
 }
 
-double StepModel::step_seconds(const ClusterShape& shape) const {
-  const double growth = shape.batch_tokens / measured_.batch_tokens;
-  const double compute = compute_ * growth * measured_.ranks / shape.ranks;
-  // Every rank reads the whole batch.
-  return compute + data_ * growth + saving_ + (shape.ranks > 1 ? local_exchange_ : 0) + exposed_seconds(shape, compute);
+// Every rank reads the whole batch.
+double StepModel::step_seconds(const ClusterShape& shape, const Network& network) const {
+  return compute_seconds(shape) + data_ * shape.batch_tokens / measured_.batch_tokens + saving_ +
+         (shape.ranks > 1 ? local_exchange_ : 0) + waiting_seconds(shape, network);
 }
 
-double StepModel::link_bits_for(double seconds) const {
+double StepModel::link_bits_for(const ClusterShape& shape, double round_trip_seconds, double seconds) const {
   double low = 1e3, high = 1e14;
   for (int round = 0; round < 40; ++round) {
     const double middle = std::sqrt(low * high);
-    (step_seconds({measured_.ranks, measured_.batch_tokens, middle}) > seconds ? low : high) = middle;
+    (step_seconds(shape, {middle, round_trip_seconds}) > seconds ? low : high) = middle;
   }
   return high;
 }

@@ -6,8 +6,12 @@
 namespace nmt::report {
 
 struct ClusterShape {
-  double ranks, batch_tokens;
-  double link_bits;  // a second, of each host in each direction
+  double ranks, hosts, batch_tokens;
+};
+
+struct Network {
+  double bits_per_second;  // of each host, in each direction
+  double round_trip_seconds;
 };
 
 class StepModel {
@@ -15,16 +19,21 @@ class StepModel {
   // The job has timed its ranks.
   explicit StepModel(const JobHistory& job);
 
-  // Hosts are filled as the job's were.
-  double hosts(double ranks) const;
-  double step_seconds(const ClusterShape& shape) const;
-  // The link on which the job's own shape would take this long.
-  double link_bits_for(double seconds) const;
-
   ClusterShape measured() const { return measured_; }
+  double ranks_per_host() const { return ranks_per_host_; }
+  // If they are filled as the job's were.
+  double hosts_for(double ranks) const;
+
+  double step_seconds(const ClusterShape& shape, const Network& network) const;
+  // The part of that in which the ranks wait for the network.
+  double waiting_seconds(const ClusterShape& shape, const Network& network) const;
+  // What a host sends to the others in a step.
+  double host_bytes(const ClusterShape& shape) const;
+  // The link on which a step would take this long.
+  double link_bits_for(const ClusterShape& shape, double round_trip_seconds, double seconds) const;
 
  private:
-  double exposed_seconds(const ClusterShape& shape, double compute) const;
+  double compute_seconds(const ClusterShape& shape) const;
 
   ClusterShape measured_;
   double ranks_per_host_;

@@ -11,11 +11,10 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/protobuf.h"
 #include "telemetry/printable.h"
 
 namespace nmt::telemetry {
@@ -35,29 +34,27 @@ std::string with_checksum(std::string_view bytes) {
   return std::string(bytes).append(bytes_of(std::span(&masked, 1)));
 }
 
-template <class Fill>
-std::string event_record(int64_t step, const Fill& fill) {
-  std::string event;
-  protozero::pbf_writer writer(event);
-  writer.add_double(event_wall_time, unix_seconds());
-  writer.add_int64(event_step, step);
-  fill(writer);
+using proto::Message;
+
+std::string event_record(int64_t step, uint32_t field, std::string_view content) {
+  const std::string event = Message()
+                                .add_wide_real(event_wall_time, unix_seconds())
+                                .add_integer(event_step, step)
+                                .add_bytes(field, content)
+                                .bytes;
   const uint64_t length = event.size();
   return with_checksum(bytes_of(std::span(&length, 1))) + with_checksum(event);
 }
 
 // TensorBoard renders a text as Markdown, in which nothing within an indented block is markup.
-void add_text(protozero::pbf_writer& value, const std::vector<std::string>& lines) {
+Message text_value(std::string_view tag, const std::vector<std::string>& lines) {
   constexpr size_t longest_line = 4000;
   std::string block;
   for (const std::string_view line : lines) block += "    " + printable(line.substr(0, longest_line)) + "\n";
-  {
-    protozero::pbf_writer metadata(value, value_metadata);
-    protozero::pbf_writer(metadata, metadata_plugin).add_string(plugin_name, "text");
-  }
-  protozero::pbf_writer tensor(value, value_tensor);
-  tensor.add_enum(tensor_type, string_type);
-  tensor.add_string(tensor_strings, block);
+  return Message()
+      .add_bytes(value_tag, tag)
+      .add_message(value_metadata, Message().add_message(metadata_plugin, Message().add_bytes(plugin_name, "text")))
+      .add_message(value_tensor, Message().add_integer(tensor_type, string_type).add_bytes(tensor_strings, block));
 }
 
 // Cuts the file at the first record that is broken, or later than `last_step`.
@@ -72,9 +69,10 @@ void cut_after(const std::string& path, int64_t last_step) {
     event.resize(length);
     file.read_at(kept + head_bytes, event);
     try {
-      protozero::pbf_reader reader(event);
-      if (!reader.next(event_step, protozero::pbf_wire_type::varint) || reader.get_int64() > last_step) break;
-    } catch (const protozero::exception&) {
+      proto::Field step;
+      for (std::string_view rest = event; step.key != proto::integer(event_step);) step = proto::take_field(rest);
+      if (static_cast<int64_t>(step.integer) > last_step) break;
+    } catch (const proto::Malformed&) {
       break;
     }
     kept += head_bytes + length + tail_bytes;
@@ -135,27 +133,19 @@ EventFile::EventFile(const std::string& folder, int64_t from_update) {
   const int64_t time = std::max(forget_after(folder, from_update) + 1, static_cast<int64_t>(unix_seconds()));
   file_ = File::open(join_path(folder, event_file_name(time, from_update)), O_WRONLY | O_CREAT | O_TRUNC);
   file_.write(
-      event_record(0, [](protozero::pbf_writer& event) { event.add_string(event_file_version, "brain.Event:2"); }) +
-      event_record(from_update + 1, [](protozero::pbf_writer& event) {
-        protozero::pbf_writer(event, event_session_log).add_enum(session_status, session_start);
-      }));
+      event_record(0, event_file_version, "brain.Event:2") +
+      event_record(from_update + 1, event_session_log, Message().add_integer(session_status, session_start).bytes));
 }
 
 void EventFile::write(int64_t step, const Scalars& scalars, const Texts& texts) {
-  file_.write(event_record(step, [&](protozero::pbf_writer& event) {
-    protozero::pbf_writer summary(event, event_summary);
-    for (const auto& [tag, number] : scalars) {
-      if (!std::isfinite(number)) continue;
-      protozero::pbf_writer value(summary, summary_value);
-      value.add_string(value_tag, tag);
-      value.add_float(value_simple, static_cast<float>(number));
-    }
-    for (const auto& [tag, lines] : texts) {
-      protozero::pbf_writer value(summary, summary_value);
-      value.add_string(value_tag, tag);
-      add_text(value, lines);
-    }
-  }));
+  Message summary;
+  for (const auto& [tag, number] : scalars) {
+    if (std::isfinite(number))
+      summary.add_message(summary_value,
+                          Message().add_bytes(value_tag, tag).add_real(value_simple, static_cast<float>(number)));
+  }
+  for (const auto& [tag, lines] : texts) summary.add_message(summary_value, text_value(tag, lines));
+  file_.write(event_record(step, event_summary, summary.bytes));
 }
 
 }  // namespace nmt::telemetry

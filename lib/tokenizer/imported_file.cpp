@@ -1,10 +1,9 @@
 #include "tokenizer/imported_file.h"
 
 #include <algorithm>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 
 #include "base/error.h"
+#include "base/protobuf.h"
 #include "text/unicode.h"
 #include "tokenizer/pieces.h"
 #include "tokenizer/reserved_tokens.h"
@@ -25,10 +24,6 @@ enum Field : uint32_t {
 
 constexpr std::string_view unused_start = "<unused:", escaped_start = "<escaped:";
 
-constexpr uint32_t bytes_in(Field field) {
-  return protozero::tag_and_type(field, protozero::pbf_wire_type::length_delimited);
-}
-
 bool is_sound(const ImportedFile& file) {
   const auto is_tag = [](const std::string& tag) {
     return Vocabulary::is_token(tag) && tag.size() <= ReservedTokens::max_bytes;
@@ -43,18 +38,17 @@ bool is_sound(const ImportedFile& file) {
 }  // namespace
 
 std::string ImportedFile::serialize() const {
-  std::string bytes;
-  protozero::pbf_writer writer(bytes);
-  writer.add_string(family_field, std::string(name_of(family)));
+  proto::Message writer;
+  writer.add_bytes(family_field, name_of(family));
   writer.add_bytes(target_model_field, target_model);
-  for (const std::string& tag : tags) writer.add_string(tag_field, tag);
-  writer.add_string(prefix_field, prefix);
-  writer.add_string(target_tag_field, target_tag);
+  for (const std::string& tag : tags) writer.add_bytes(tag_field, tag);
+  writer.add_bytes(prefix_field, prefix);
+  writer.add_bytes(target_tag_field, target_tag);
   for (const ForeignControl& control : controls) {
-    writer.add_string(control_token_field, control.token);
-    writer.add_int32(control_id_field, control.id);
+    writer.add_bytes(control_token_field, control.token);
+    writer.add_integer(control_id_field, control.id);
   }
-  return append_imported(source_model, bytes);
+  return append_imported(source_model, writer.bytes);
 }
 
 ImportedFile parse_imported_file(const SentencePieceFile& file, const std::string& name) {
@@ -62,22 +56,21 @@ ImportedFile parse_imported_file(const SentencePieceFile& file, const std::strin
   std::optional<Family> family;
   size_t controls = 0;
   try {
-    for (protozero::pbf_reader reader(file.imported.data(), file.imported.size());
-         controls < imported.controls.size() && reader.next();) {
-      switch (reader.tag_and_type()) {
-        case bytes_in(family_field): family = value_named<Family>(reader.get_string()); break;
-        case bytes_in(target_model_field): imported.target_model = reader.get_bytes(); break;
-        case bytes_in(tag_field): imported.tags.push_back(reader.get_string()); break;
-        case bytes_in(prefix_field): imported.prefix = reader.get_string(); break;
-        case bytes_in(target_tag_field): imported.target_tag = reader.get_string(); break;
-        case bytes_in(control_token_field): imported.controls[controls].token = reader.get_string(); break;
-        case protozero::tag_and_type(control_id_field, protozero::pbf_wire_type::varint):
-          imported.controls[controls++].id = reader.get_int32();
+    for (std::string_view rest = file.imported; controls < imported.controls.size() && !rest.empty();) {
+      switch (const proto::Field field = proto::take_field(rest); field.key) {
+        case proto::bytes(family_field): family = value_named<Family>(field.bytes); break;
+        case proto::bytes(target_model_field): imported.target_model = field.bytes; break;
+        case proto::bytes(tag_field): imported.tags.emplace_back(field.bytes); break;
+        case proto::bytes(prefix_field): imported.prefix = field.bytes; break;
+        case proto::bytes(target_tag_field): imported.target_tag = field.bytes; break;
+        case proto::bytes(control_token_field): imported.controls[controls].token = field.bytes; break;
+        case proto::integer(control_id_field):
+          imported.controls[controls++].id = static_cast<int32_t>(field.integer);
           break;
-        default: reader.skip();
+        default: break;
       }
     }
-  } catch (const protozero::exception&) {
+  } catch (const proto::Malformed&) {
     controls = 0;
   }
   if (!family || controls != imported.controls.size() || !is_sound(imported))

@@ -2,10 +2,9 @@
 
 #include <cmath>
 #include <cstring>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 
 #include "base/error.h"
+#include "base/protobuf.h"
 #include "base/version.h"
 #include "text/unicode.h"
 #include "tokenizer/pieces.h"
@@ -13,10 +12,6 @@
 
 namespace nmt::tokenizer {
 namespace {
-
-using protozero::pbf_reader;
-using protozero::pbf_wire_type;
-using protozero::pbf_writer;
 
 // Field numbers. The format leaves those from 200 to others, and we keep our version in one.
 namespace model_field {
@@ -37,49 +32,41 @@ constexpr uint32_t name = 1, character_map = 2, adds_first_space = 3, removes_ex
 constexpr int unigram_model_type = 1, bpe_model_type = 2;
 constexpr int learnt_version = 1, imported_version = 2;
 
-constexpr uint32_t number(uint32_t field) { return protozero::tag_and_type(field, pbf_wire_type::varint); }
-constexpr uint32_t real(uint32_t field) { return protozero::tag_and_type(field, pbf_wire_type::fixed32); }
-constexpr uint32_t nested(uint32_t field) { return protozero::tag_and_type(field, pbf_wire_type::length_delimited); }
-
-ModelPiece read_piece(pbf_reader message) {
+ModelPiece read_piece(std::string_view message) {
   ModelPiece piece;
   uint64_t type = 1;
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case nested(piece_field::text): {
-        const protozero::data_view text = message.get_view();
-        piece.text = {text.data(), text.size()};
-        break;
-      }
-      case real(piece_field::score): piece.score = message.get_float(); break;
-      case number(piece_field::type): type = message.get_uint64(); break;
-      default: message.skip();
+  while (!message.empty()) {
+    switch (const proto::Field field = proto::take_field(message); field.key) {
+      case proto::bytes(piece_field::text): piece.text = field.bytes; break;
+      case proto::real(piece_field::score): piece.score = field.real(); break;
+      case proto::integer(piece_field::type): type = field.integer; break;
+      default: break;
     }
   }
   // The library's tables end a piece at a NUL.
   const bool is_text =
       !piece.text.empty() && text::is_valid_utf8(piece.text) && piece.text.find('\0') == std::string_view::npos;
   if (type < 1 || type > 6 || !is_text || std::isnan(piece.score)) {
-    throw protozero::exception();
+    throw proto::Malformed();
   }
   piece.type = static_cast<PieceType>(type);
   return piece;
 }
 
-void read_trainer(pbf_reader message, SentencePieceFile& file) {
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case number(trainer_field::model_type): file.is_bpe = message.get_uint64() == bpe_model_type; break;
-      case number(trainer_field::space_ends_word): file.space_ends_word = message.get_uint64() != 0; break;
-      case number(trainer_field::byte_fallback): file.byte_fallback = message.get_uint64() != 0; break;
-      default: message.skip();
+void read_trainer(std::string_view message, SentencePieceFile& file) {
+  while (!message.empty()) {
+    switch (const proto::Field field = proto::take_field(message); field.key) {
+      case proto::integer(trainer_field::model_type): file.is_bpe = field.integer == bpe_model_type; break;
+      case proto::integer(trainer_field::space_ends_word): file.space_ends_word = field.integer != 0; break;
+      case proto::integer(trainer_field::byte_fallback): file.byte_fallback = field.integer != 0; break;
+      default: break;
     }
   }
 }
 
 // A character map is a byte count, a double-array trie of that size, and the texts that its leaves point to.
 // The library follows the trie's offsets unchecked. Returns whether there is a map.
-bool check_character_map(protozero::data_view map) {
+bool check_character_map(std::string_view map) {
   if (map.empty()) return false;
   const auto word_at = [&](size_t index) {
     uint32_t word = 0;
@@ -88,7 +75,7 @@ bool check_character_map(protozero::data_view map) {
   };
   constexpr uint32_t is_value = 1U << 31, has_value = 1U << 8, is_far = 1U << 9;
   const size_t trie_bytes = map.size() > 4 ? word_at(0) : 0, units = trie_bytes / 4;
-  bool sound = units > 0 && trie_bytes % 1024 == 0 && 4 + trie_bytes < map.size() && map.data()[map.size() - 1] == '\0';
+  bool sound = units > 0 && trie_bytes % 1024 == 0 && 4 + trie_bytes < map.size() && map.back() == '\0';
   for (size_t i = 0; sound && i < units; ++i) {
     const uint32_t unit = word_at(1 + i);
     if (i > 0 && (unit & is_value) != 0) continue;
@@ -96,32 +83,32 @@ bool check_character_map(protozero::data_view map) {
     sound = children < units &&
             ((unit & has_value) == 0 || (word_at(1 + children) & ~is_value) < map.size() - 4 - trie_bytes);
   }
-  if (!sound) throw protozero::exception();
+  if (!sound) throw proto::Malformed();
   return true;
 }
 
-void read_normalizer(pbf_reader message, SentencePieceFile& file) {
-  while (message.next()) {
-    switch (message.tag_and_type()) {
-      case nested(normalizer_field::character_map): {
-        const protozero::data_view map = message.get_view();
-        file.maps_characters |= check_character_map(map);
-        file.character_map = {map.data(), map.size()};
+void read_normalizer(std::string_view message, SentencePieceFile& file) {
+  while (!message.empty()) {
+    switch (const proto::Field field = proto::take_field(message); field.key) {
+      case proto::bytes(normalizer_field::character_map):
+        file.maps_characters |= check_character_map(field.bytes);
+        file.character_map = field.bytes;
         break;
-      }
-      case number(normalizer_field::adds_first_space): file.adds_first_space = message.get_uint64() != 0; break;
-      case number(normalizer_field::removes_extra_spaces): file.removes_extra_spaces = message.get_uint64() != 0; break;
-      case number(normalizer_field::escapes_spaces): file.escapes_spaces = message.get_uint64() != 0; break;
-      default: message.skip();
+      case proto::integer(normalizer_field::adds_first_space): file.adds_first_space = field.integer != 0; break;
+      case proto::integer(normalizer_field::removes_extra_spaces):
+        file.removes_extra_spaces = field.integer != 0;
+        break;
+      case proto::integer(normalizer_field::escapes_spaces): file.escapes_spaces = field.integer != 0; break;
+      default: break;
     }
   }
 }
 
-void write_piece(pbf_writer& model, const ModelPiece& piece) {
-  pbf_writer message(model, model_field::piece);
-  message.add_string(piece_field::text, piece.text.data(), piece.text.size());
-  message.add_float(piece_field::score, piece.score);
-  if (piece.type != PieceType::normal) message.add_enum(piece_field::type, static_cast<int>(piece.type));
+void write_piece(proto::Message& model, const ModelPiece& piece) {
+  proto::Message message;
+  message.add_bytes(piece_field::text, piece.text).add_real(piece_field::score, piece.score);
+  if (piece.type != PieceType::normal) message.add_integer(piece_field::type, static_cast<int>(piece.type));
+  model.add_message(model_field::piece, message);
 }
 
 }  // namespace
@@ -136,35 +123,32 @@ SentencePieceFile parse_sentencepiece_file(std::string_view bytes, const std::st
   SentencePieceFile file{.model = bytes};
   bool whole = false;
   try {
-    pbf_reader model(bytes.data(), bytes.size());
-    for (size_t left = bytes.size(); model.next(); left = model.length()) {
-      switch (model.tag_and_type()) {
-        case nested(model_field::piece): file.pieces.push_back(read_piece(model.get_message())); break;
-        case nested(model_field::trainer): read_trainer(model.get_message(), file); break;
-        case nested(model_field::normalizer):
-          read_normalizer(model.get_message(), file);
+    for (std::string_view rest = bytes; !rest.empty();) {
+      switch (const proto::Field field = proto::take_field(rest); field.key) {
+        case proto::bytes(model_field::piece): file.pieces.push_back(read_piece(field.bytes)); break;
+        case proto::bytes(model_field::trainer): read_trainer(field.bytes, file); break;
+        case proto::bytes(model_field::normalizer):
+          read_normalizer(field.bytes, file);
           whole = true;
           break;
-        case nested(model_field::denormalizer): {
+        case proto::bytes(model_field::denormalizer): {
           SentencePieceFile reverse;
-          read_normalizer(model.get_message(), reverse);
+          read_normalizer(field.bytes, reverse);
           file.maps_characters |= reverse.maps_characters;
           break;
         }
-        case number(model_field::version):
-          check_format_version(name, "tokenizer", model.get_int64(), imported_version);
+        case proto::integer(model_field::version):
+          check_format_version(name, "tokenizer", static_cast<int64_t>(field.integer), imported_version);
           break;
-        case nested(model_field::imported): {
-          const protozero::data_view imported = model.get_view();
-          file.model = file.model.substr(0, bytes.size() - left);
-          file.imported = {imported.data(), imported.size()};
+        case proto::bytes(model_field::imported):
+          file.model = file.model.substr(0, field.whole.data() - bytes.data());
+          file.imported = field.bytes;
           break;
-        }
-        default: model.skip();
+        default: break;
       }
-      if (file.pieces.size() > Vocabulary::max_size) throw protozero::exception();
+      if (file.pieces.size() > Vocabulary::max_size) throw proto::Malformed();
     }
-  } catch (const protozero::exception&) {
+  } catch (const proto::Malformed&) {
     whole = false;
   }
   if (!whole || file.model.empty())
@@ -173,42 +157,37 @@ SentencePieceFile parse_sentencepiece_file(std::string_view bytes, const std::st
 }
 
 std::string replace_pieces(std::string_view model, const std::vector<ModelPiece>& pieces) {
-  std::string bytes;
-  pbf_writer writer(bytes);
-  for (const ModelPiece& piece : pieces) write_piece(writer, piece);
-  pbf_reader reader(model.data(), model.size());
-  for (size_t left = model.size(); reader.next(); left = reader.length()) {
-    const uint32_t field = reader.tag();
-    reader.skip();
+  proto::Message replaced;
+  for (const ModelPiece& piece : pieces) write_piece(replaced, piece);
+  while (!model.empty()) {
+    const proto::Field field = proto::take_field(model);
     // The samples that the library tests itself with would now be segmented otherwise.
-    if (field != model_field::piece && field != model_field::self_test)
-      bytes += model.substr(model.size() - left, left - reader.length());
+    if (field.key != proto::bytes(model_field::piece) && field.key != proto::bytes(model_field::self_test))
+      replaced.bytes += field.whole;
   }
-  return bytes;
+  return replaced.bytes;
 }
 
 std::string write_normalising_model(const std::vector<ModelPiece>& pieces, bool is_bpe,
                                     std::string_view character_map) {
-  std::string bytes;
-  pbf_writer model(bytes);
+  proto::Message model;
   for (const ModelPiece& piece : pieces) write_piece(model, piece);
-  pbf_writer(model, model_field::trainer)
-      .add_enum(trainer_field::model_type, is_bpe ? bpe_model_type : unigram_model_type);
-  pbf_writer(model, model_field::normalizer)
-      .add_bytes(normalizer_field::character_map, character_map.data(), character_map.size());
-  return bytes;
+  model.add_message(model_field::trainer, proto::Message().add_integer(trainer_field::model_type,
+                                                                       is_bpe ? bpe_model_type : unigram_model_type));
+  model.add_message(model_field::normalizer,
+                    proto::Message().add_bytes(normalizer_field::character_map, character_map));
+  return model.bytes;
 }
 
 std::string append_imported(std::string model, std::string_view imported) {
-  pbf_writer writer(model);
-  writer.add_bytes(model_field::imported, imported.data(), imported.size());
-  writer.add_int64(model_field::version, imported_version);
-  return model;
+  return proto::Message{std::move(model)}
+      .add_bytes(model_field::imported, imported)
+      .add_integer(model_field::version, imported_version)
+      .bytes;
 }
 
 std::string write_sentencepiece_file(const std::vector<std::string>& reserved, const std::vector<std::string>& learnt) {
-  std::string bytes;
-  pbf_writer model(bytes);
+  proto::Message model;
   const Vocabulary controls;
   for (int32_t id = 0; id < Vocabulary::control_count; ++id) {
     write_piece(model, {controls.token(id), 0, id == Vocabulary::unk ? PieceType::unknown : PieceType::control});
@@ -219,26 +198,24 @@ std::string write_sentencepiece_file(const std::vector<std::string>& reserved, c
   }
   for (const std::string& text : reserved) write_piece(model, {text, 0, PieceType::reserved});
   for (size_t rank = 0; rank < learnt.size(); ++rank) write_piece(model, {learnt[rank], -static_cast<float>(rank)});
-  model.add_int64(model_field::version, learnt_version);
-  {
-    pbf_writer trainer(model, model_field::trainer);
-    trainer.add_enum(trainer_field::model_type, bpe_model_type);
-    trainer.add_uint64(trainer_field::size, fixed_piece_count + reserved.size() + learnt.size());
-    trainer.add_bool(trainer_field::byte_fallback, true);
-    trainer.add_int32(trainer_field::unk_id, Vocabulary::unk);
-    trainer.add_int32(trainer_field::bos_id, Vocabulary::bos);
-    trainer.add_int32(trainer_field::eos_id, Vocabulary::eos);
-    trainer.add_int32(trainer_field::pad_id, Vocabulary::pad);
-  }
-  {
-    // Last, so that a file cut short anywhere is seen to lack it.
-    pbf_writer normalizer(model, model_field::normalizer);
-    normalizer.add_string(normalizer_field::name, "identity");
-    normalizer.add_bool(normalizer_field::adds_first_space, true);
-    normalizer.add_bool(normalizer_field::removes_extra_spaces, false);
-    normalizer.add_bool(normalizer_field::escapes_spaces, true);
-  }
-  return bytes;
+  model.add_integer(model_field::version, learnt_version);
+  model.add_message(
+      model_field::trainer,
+      proto::Message()
+          .add_integer(trainer_field::model_type, bpe_model_type)
+          .add_integer(trainer_field::size, static_cast<int64_t>(fixed_piece_count + reserved.size() + learnt.size()))
+          .add_integer(trainer_field::byte_fallback, 1)
+          .add_integer(trainer_field::unk_id, Vocabulary::unk)
+          .add_integer(trainer_field::bos_id, Vocabulary::bos)
+          .add_integer(trainer_field::eos_id, Vocabulary::eos)
+          .add_integer(trainer_field::pad_id, Vocabulary::pad));
+  // Last, so that a file cut short anywhere is seen to lack it.
+  model.add_message(model_field::normalizer, proto::Message()
+                                                 .add_bytes(normalizer_field::name, "identity")
+                                                 .add_integer(normalizer_field::adds_first_space, 1)
+                                                 .add_integer(normalizer_field::removes_extra_spaces, 0)
+                                                 .add_integer(normalizer_field::escapes_spaces, 1));
+  return model.bytes;
 }
 
 }  // namespace nmt::tokenizer

@@ -36,6 +36,7 @@ void Checkpointer::save(const Assessment& assessment) {
   if (assessment.beats_guessing) state.good_checkpoint = state.update();
   state.log_bytes = monitor_.log_bytes();
   newest_ = checkpoint::checkpoint_path(setup_.settings->run, state.update());
+  engine_.updater->exchange().refresh_stored_buffers();
   engine_.transfer->save({.path = newest_,
                           .header = {setup_.model, state.update(), assessment.score,
                                      setup_.settings.texts(Flag::Scope::run), state.to_fields()},

@@ -1,27 +1,61 @@
 #!/usr/bin/env bash
 # Measures training across rate-limited links and uneven ranks. Needs root, but for `balance` and `precision`.
 #
-#   [NMT_DATA=DIR] tests/bench/network.sh [overlap] [bytes] [balance] [local-steps] [precision]
+#   [NMT_DATA=DIR] tests/bench/network.sh [overlap] [bytes] [balance] [growth] [int8] [local-steps] [precision]
 #
-# With no argument it runs the first three, in about 4 minutes. The other two take about 10 each.
+# With no argument it runs the first three, in about 4 minutes. The others take about 10 each.
 # shellcheck source=tests/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
 
 cluster=$PIPELINES/bench/slow-cluster.sh
 
-# The share of time in exposed communication does not drift with the machine's own speed, as the ratio does.
+waiting_share() { from_log 'records("train")[1:] | ([.[].ranks[].communication_seconds] | add) / (map(.seconds) | add) * 500 | round / 10'; }
+
+# The share of time in exposed communication does not drift with the machine's own speed, as the speed does.
 overlap() {
-  local flags rate speeds shares
-  for flags in "" "--wire fp32 --no-overlap"; do
-    speeds=() shares=()
-    for rate in 100gbit 1gbit; do
-      # shellcheck disable=SC2086 # The flags are meant to be split.
-      train "$cluster" 2 "$rate" -- --arch base --max-updates 7 $flags
-      speeds+=("$(tokens_a_second 1)")
-      shares+=("$(from_log 'records("train")[1:] | ([.[].ranks[].communication_seconds] | add) / (map(.seconds) | add) * 500 | round / 10')")
-    done
-    echo "base, 2 hosts, ${flags:-defaults}: ${speeds[1]} tokens/s at 1 Gbit/s, $(ratio "${speeds[1]}" "${speeds[0]}") of the" \
-      "${speeds[0]} at 100 Gbit/s; exposed communication ${shares[1]}% and ${shares[0]}%"
+  local rate trip flags
+  while read -r rate trip flags; do
+    # shellcheck disable=SC2086 # The flags are meant to be split.
+    ROUND_TRIP=${trip#none} train "$cluster" 2 "$rate" -- --arch base --max-updates 7 $flags </dev/null
+    echo "base, 2 hosts, $rate, delay $trip, ${flags:-defaults}: $(tokens_a_second 1) tokens/s, waiting for the network $(waiting_share)%"
+  done <<CASES
+1gbit none --wire fp32 --no-overlap
+1gbit none
+1gbit none --wire int8
+300mbit 20ms
+300mbit 20ms --wire int8
+CASES
+}
+
+# Two cores cannot show the speed of so many ranks, but they can count.
+growth() {
+  local shape hosts each updates=6
+  echo "| hosts x ranks | MB a host sends | predicted | messages a rank | sockets of a rank | MB a rank | start-up, s |"
+  for shape in 2x1 8x1 32x1 8x4 32x4; do
+    hosts=${shape%x*} each=${shape#*x}
+    # shellcheck disable=SC2016 # Each rank expands it.
+    RANKS_PER_HOST=$each train "$cluster" "$hosts" 10gbit bash -c '"$@" & while kill -0 $! 2>/dev/null; do sleep 2
+        ((OMPI_COMM_WORLD_RANK == OMPI_COMM_WORLD_SIZE - 1)) || break; find /proc/$!/fd -lname "socket:*" | wc -l >>"$0"; done 2>/dev/null; wait $!' \
+      "$work/sockets-$shape" -- --arch tiny --max-updates $updates
+    echo "| $shape | $(from_log "records(\"end\")[0].ranks | [_nwise($each) | map(.update_network_bytes) | add] | max / $updates / 1e4 | round / 100") |" \
+      "$(nmt-report "$work/run" --json --hosts "$hosts" | jq '.prediction.steps[0].host_bytes / 1e4 | round / 100') |" \
+      "$(from_log "records(\"end\")[0].ranks | map(.update_messages) | add / length / $updates | round") |" \
+      "$(sort -n "$work/sockets-$shape" | tail -n 1) |" \
+      "$(from_log 'records("train")[-1].ranks | map(.peak_memory_bytes) | max / 1e6 | round') |" \
+      "$(from_log 'records("start")[0].startup_seconds * 10 | round / 10') |"
+  done
+}
+
+# The default recipe, with each wire.
+int8() {
+  local wire
+  for wire in bf16 int8; do
+    rm -rf "$work/run"
+    hushed "$cluster" 2 10gbit "$(command -v nmt-train)" --data "$work/train" --valid "$work/valid" -o "$work/run" --device cpu \
+      --arch tiny --max-updates "${UPDATES:-1500}" --valid-every 500 --wire $wire
+    echo "--wire $wire: the kernel saw $(awk '$1 == "host" { sum += $4 } END { printf "%.0f", sum / 1e6 }' "$work/messages") MB;" \
+      "validation loss every 500 updates $(from_log 'records("valid") | map(.loss * 1e4 | round / 1e4) | join(", ")')"
+    [[ ! -d ${NMT_DATA:-}/multi30k ]] || nmt-translate "$work/run" "$NMT_DATA/multi30k/test2016.en" 2>/dev/null | nmt-score "$NMT_DATA/multi30k/test2016.de"
   done
 }
 
@@ -78,7 +112,7 @@ precision() {
 (($# > 0)) || set -- overlap bytes balance
 for part in "$@"; do
   case $part in
-    overlap | bytes | local-steps) if ((EUID == 0)); then "$part"; else say "skipping $part, which needs root"; fi ;;
+    overlap | bytes | growth | int8 | local-steps) if ((EUID == 0)); then "$part"; else say "skipping $part, which needs root"; fi ;;
     balance | precision) "$part" ;;
     *) wrong_usage "there is no benchmark named $part" ;;
   esac

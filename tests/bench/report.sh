@@ -79,21 +79,21 @@ verdicts() {
   expect_verdict overfitted "100 pairs" 300 "${flags[@]}" --data "$work/few" --valid "$work/few-valid"
 }
 
-# The network takes most of a step at the first speed, about as long as computing at the second, and little at the third.
+# A link is its rate and its round trip. The run on each link predicts those on all the others.
 prediction() {
-  local from to predicted rates=(150 400 10000)
+  local from to predicted links=(100mbit/0 1gbit/0 10gbit/0 100mbit/20ms 1gbit/20ms 10gbit/20ms)
   local -A measured
-  for from in "${rates[@]}"; do
-    train "$cluster" 2 "${from}mbit" -- --arch tiny --batch-tokens 1024 --max-updates 21
+  for from in "${links[@]}"; do
+    ROUND_TRIP=$([[ $from == */0 ]] || echo "${from#*/}") train "$cluster" 2 "${from%/*}" -- --arch tiny --batch-tokens 2048 --max-updates 31
     measured[$from]=$(reported .step_time.mean)
-    mv "$work/run" "$work/run-$from"
+    mv "$work/run" "$work/run-${from/\//-}"
   done
-  for from in "${rates[@]}"; do
-    for to in "${rates[@]}"; do
-      ((to != from)) || continue
-      predicted=$(nmt-report "$work/run-$from" --json --link "${to}mbit" --ranks 2 | jq '.prediction.steps[0].step_seconds')
-      judge "$(printf 'from %d to %d Mbit/s: predicted %.3f s, measured %.3f s' "$from" "$to" "$predicted" "${measured[$to]}")" \
-        "($predicted / ${measured[$to]} - 1) ^ 2 < 0.15 ^ 2"
+  for from in "${links[@]}"; do
+    for to in "${links[@]}"; do
+      [[ $to != "$from" ]] || continue
+      predicted=$(nmt-report "$work/run-${from/\//-}" --json --link "${to%/*}" --latency "${to#*/}" --ranks 2 | jq '.prediction.steps[0].step_seconds')
+      judge "$(printf 'from %s to %s: predicted %.3f s, measured %.3f s' "$from" "$to" "$predicted" "${measured[$to]}")" \
+        "($predicted / ${measured[$to]} - 1) ^ 2 < 0.1 ^ 2"
     done
   done
 }

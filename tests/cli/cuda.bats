@@ -36,6 +36,16 @@ on() {
     awk '!($2 > 0) || ($1 - $2) ^ 2 > 1e-7 { wrong = 1 } END { exit wrong || NR < 2 }'
 }
 
+@test "an int8 wire between simulated GPUs follows that between CPUs, and resumes exactly" {
+  local flags=(--precision fp32 --wire int8 --max-updates 4)
+  on cpu 2 host "${flags[@]}"
+  on cuda 2 whole "${flags[@]}"
+  same_losses host whole 4 0.005
+  run -75 on cuda 2 broken "${flags[@]}" --stop-after 2
+  on cuda 2 broken "${flags[@]}"
+  nmt-ckpt diff whole broken
+}
+
 @test "graphs change no bit of a run, which is the CPU's on 1 to 3 simulated GPUs" {
   local flags=(--precision fp32 --max-updates 6 --width 16 --ffn 16 --batch-tokens 60)
   export NMT_CUDA_VERBOSE=1

@@ -42,6 +42,15 @@ corpus_folder() {
   fails_with 2 "go after --" "$PIPELINES/train.sh" two two -o out --max-time 1m
 }
 
+@test "pipeline: a short limit gets a small vocabulary, and the model that validation scores best is kept" {
+  number_pairs 110000 1 | awk -F '\t' -v OFS='\t' '{ print $1 " " NR, $2 " " NR }' >pairs.tsv
+  number_pairs 20 2 >valid.tsv
+  run -0 "$PIPELINES/train.sh" pairs.tsv --valid valid.tsv --test valid.tsv -o out -- --device cpu --threads 1 --max-updates 4 --valid-every 2
+  [[ $output == *"chose --vocab-size 5000, as the limit"*"width 64"* ]]
+  best=$(sed -n 's/.*validation BLEU is \([0-9.]*\) for.*/\1/p' <<<"$output" | sort -g | tail -n 1)
+  [[ -n $best && $(awk '$1 == "BLEU" { print $2 }' out/test.score) == "$best" ]]
+}
+
 @test "multi30k: takes a folder, and refuses a download that fails its checksum" {
   corpus_folder train val test2016
   gzip corpus/train.de

@@ -40,6 +40,32 @@ setup_file() {
     .waiting_seconds >= 0 and .data_seconds >= 0 and .saving_seconds >= 0) | @csv' | sort -u) == true,true ]]
 }
 
+@test "ranks: an int8 wire halves the bytes again, stays close, and resumes exactly" {
+  train 3 whole "${SAME[@]}" --wire int8
+  same_losses "$DATA/alone" whole 12 0.02
+  jq --exit-status --slurp '(.[-1].ranks | map(.update_bytes) | add) / .[0].parameters / 48 | . > 1.03 and . < 1.07' whole/log.jsonl
+  run -75 train 3 broken "${SAME[@]}" --wire int8 --stop-after 5
+  for ranks in 1 2; do
+    cp -r broken on$ranks
+    train $ranks on$ranks "${SAME[@]}"
+    same_losses "$DATA/alone" on$ranks 12 0.02
+  done
+  train 3 broken "${SAME[@]}"
+  nmt-ckpt diff {whole,broken}/ckpt-00000012.safetensors
+}
+
+@test "ranks: an int8 wire works with 16-bit weights, frozen ones, local steps and an overflow" {
+  for flags in "--precision bf16 --freeze embeddings" "--local-steps 3" "--precision fp16 --loss-scale 1e6"; do
+    read -ra more <<<"--wire int8 --max-updates 24 $flags"
+    rm -rf whole broken
+    train 2 whole "${more[@]}"
+    run -75 train 2 broken "${more[@]}" --stop-after 15
+    train 2 broken "${more[@]}"
+    nmt-ckpt diff {whole,broken}/ckpt-00000024.safetensors
+    jq --exit-status --slurp 'map(select(.event == "train").loss) | .[-1] < .[0] - 0.3' whole/log.jsonl
+  done
+}
+
 @test "ranks: a corpus of one pair trains on three ranks" {
   printf 'a b\tc d\n' | nmt-shard -o one
   mpirun --oversubscribe -n 3 nmt-train --data one --valid one -o run --max-updates 60 --dropout 0 --device cpu --log-every 1
@@ -52,6 +78,8 @@ setup_file() {
   (($(nproc) > 1)) || skip "one core cannot be left idle"
   run -0 mpirun -n 1 --bind-to hwthread nmt-train --data "$DATA/train" -o bound --max-updates 1 --device cpu
   [[ $output == *"idle; give mpirun --bind-to none"* ]]
+  run -0 taskset -c 1 mpirun -n 1 --bind-to none nmt-train --data "$DATA/train" -o narrow --max-updates 1 --device cpu
+  [[ $output != *--bind-to* ]]
 }
 
 @test "ranks: other data or settings on one rank end the job with one message" {

@@ -95,6 +95,27 @@ holds() {
   fails_with 2 "--ranks" nmt-report "$DATA/short" --ranks 129
 }
 
+@test "report: a run on one host is spread over several, with a link and a round trip" {
+  run -0 nmt-report "$DATA/short" --ranks 1 --link 100mbit
+  [[ $output == *"give --hosts"* ]]
+  local spread=(--ranks 4 --hosts 2 --batch-tokens 200 --link 10mbit)
+  # Each host sends half of the gradient and half of the weights.
+  holds "$DATA/short" ".prediction.steps | length == 1 and .[0].hosts == 2 and
+    .[0].host_bytes == 2 * $(logged "$DATA/short" start .parameters)" "${spread[@]}"
+  near=$(jq '.prediction.steps[0].step_seconds' report.json)
+  holds "$DATA/short" ".prediction.steps[0].step_seconds | near($near + 1.5 * 0.1)" "${spread[@]}" --latency 100ms
+  fails_with 2 "not a round trip" nmt-report "$DATA/short" --latency 20
+}
+
+@test "report: gives the peak of memory, and plots the traffic of several ranks" {
+  needs_mpi
+  train 2 run --max-updates 6
+  holds run '.utilization.peak_memory_bytes | . > 1e7 and . < 1e9' --html page.html
+  grep -q 'Traffic sent' page.html
+  nmt-report "$DATA/short" --html alone.html
+  run -1 grep -q 'Traffic sent' alone.html
+}
+
 @test "report: compares runs side by side" {
   run -0 nmt-report "$DATA/short" "$ROOT/tests/formats/run-v1"
   grep -E '^data .* 1,500 lines .* 1 line$' <<<"$output"

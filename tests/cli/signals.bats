@@ -149,7 +149,7 @@ is_trapping() { grep -q supervise "/proc/$1/cmdline" && (($(awk '$1 == "SigCgt:"
   chmod +x fake/*
   cp "$ROOT/pipelines/slurm.sbatch" spooled
   train_command 1 run "${ENDLESS[@]}"
-  PATH=$PWD/fake:$PATH SLURM_JOB_ID=17 SLURM_SUBMIT_DIR=$ROOT start bash spooled "${command[@]:1}"
+  NMT_LAUNCHER=mpirun PATH=$PWD/fake:$PATH SLURM_JOB_ID=17 SLURM_SUBMIT_DIR=$ROOT start bash spooled "${command[@]:1}"
   kill -USR1 $job
   finish
   [[ $status == 75 && $(<requeued) == "requeue 17" ]]

@@ -114,8 +114,8 @@ setup_file() { make_number_shards; }
   fails_with 2 "--width is 64, but first* has 32" nmt-train --data "$DATA/valid" -o wide --init-from first --width 64
 }
 
-@test "train: a task that srun started without MPI warns" {
-  SLURM_STEP_NUM_TASKS=4 run -0 train 1 run --max-updates 1
+@test "train: a task that srun started without MPI is refused" {
+  SLURM_STEP_NUM_TASKS=4 run -2 train 1 run --max-updates 1
   [[ $output == *"srun started 4 tasks"*"--mpi=pmix"* ]]
 }
 

@@ -14,7 +14,9 @@ namespace {
 struct Alone : Peers {
   int rank() const override { return 0; }
   int size() const override { return 1; }
-  void exchange(std::span<const Transfer> transfers) override {
+  void await(Label /*label*/) override {}
+  void advance(const std::atomic<bool>& /*enough*/) override {}
+  void start(Label /*label*/, std::span<const Transfer> transfers) override {
     if (!transfers.empty()) std::memcpy(transfers[1].data, transfers[0].data, transfers[0].bytes);
   }
   void set_urgent(bool /*urgent*/) override {}
@@ -68,7 +70,8 @@ TEST_CASE("link: its work follows the device's, and the device waits for it") {
     link->run(Copy{wire, gradient});
     const std::vector<Transfer> transfers{{Transfer::Way::send, 0, wire.data, wire.bytes()},
                                           {Transfer::Way::receive, 0, parts.data, wire.bytes()}};
-    link->exchange(transfers);
+    link->start(1, transfers);
+    link->await(1);
     link->run(SumRows{total, parts});
     link->hold_device_until(link->mark());
     check_close(total.read(), Matrix(1, cols, 2 * round + 5), 0, 0);

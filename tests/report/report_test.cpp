@@ -64,17 +64,22 @@ TEST_CASE("the verdict follows the curves, and is withheld where they are short 
 
 TEST_CASE("a predicted step adds the bytes over the link's speed, less what the passes hide") {
   History run = timed_run({{.compute = 100}, {.compute = 100}});
+  run.jobs[0].weights_wire = "fp32";
   const StepModel hiding(run.jobs[0]);
   run.jobs[0].settings["no-overlap"] = "true";
   const StepModel plain(run.jobs[0]);
   // Each of two hosts sends half of a 2 MB gradient and half of 4 MB of weights: 24 Mbit. Of four, three quarters.
-  CHECK(plain.step_seconds({2, 1000, 24e6}) == doctest::Approx(1 + 1 / 0.95));
-  CHECK(plain.step_seconds({4, 1000, 24e6}) == doctest::Approx(0.5 + 1.5 / 0.95));
-  CHECK(plain.step_seconds({1, 3000, 24e6}) == doctest::Approx(6));
-  CHECK(plain.link_bits_for(1 + 1 / 0.95) == doctest::Approx(24e6));
-  CHECK(hiding.step_seconds({2, 1000, 24e6}) < 1.6);
-  CHECK(hiding.step_seconds({2, 1000, 24e6}) > 1 / 0.95);
-  CHECK(hiding.step_seconds({2, 1000, 1e13}) == doctest::Approx(1));
+  const ClusterShape two{2, 2, 1000};
+  const Network slow{24e6, 0};
+  CHECK(plain.step_seconds(two, slow) == doctest::Approx(1 + 1 / 0.95));
+  CHECK(plain.step_seconds({4, 4, 1000}, slow) == doctest::Approx(0.5 + 1.5 / 0.95));
+  CHECK(plain.step_seconds({4, 2, 1000}, slow) == doctest::Approx(0.5 + 1 / 0.95));
+  CHECK(plain.step_seconds({1, 1, 3000}, slow) == doctest::Approx(6));
+  CHECK(plain.step_seconds(two, {24e6, 0.1}) == doctest::Approx(1 + 1 / 0.95 + 0.15));
+  CHECK(plain.link_bits_for(two, 0, 1 + 1 / 0.95) == doctest::Approx(24e6));
+  CHECK(hiding.step_seconds(two, slow) < 1.6);
+  CHECK(hiding.step_seconds(two, slow) > 1 / 0.95);
+  CHECK(hiding.step_seconds(two, {1e13, 0}) == doctest::Approx(1).epsilon(0.01));
 }
 
 TEST_CASE("a larger batch pays when the noise scale is surely above the batch") {

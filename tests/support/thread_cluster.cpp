@@ -28,10 +28,9 @@ class ThreadTransport : public comm::Transport {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  void exchange(comm::Channel channel, std::span<const device::Transfer> transfers,
-                const std::atomic<bool>& /*urgent*/) override {
-    std::unique_lock lock(board_.mutex);
-    size_t unfinished = 0;
+  void start(comm::Channel channel, device::Label label, std::span<const device::Transfer> transfers) override {
+    const std::lock_guard lock(board_.mutex);
+    size_t& unfinished = unfinished_[{channel, label}];
     for (const device::Transfer& own : transfers) {
       const bool sends = own.way == device::Transfer::Way::send;
       auto& queue = board_.waiting[{channel, sends ? rank_ : own.peer, sends ? own.peer : rank_}];
@@ -47,9 +46,16 @@ class ThreadTransport : public comm::Transport {
       queue.pop_front();
     }
     board_.changed.notify_all();
-    if (!board_.changed.wait_for(lock, std::chrono::minutes(2), [&] { return unfinished == 0; }))
+  }
+
+  void await(comm::Channel channel, device::Label label, const std::atomic<bool>& /*urgent*/) override {
+    std::unique_lock lock(board_.mutex);
+    if (!board_.changed.wait_for(lock, std::chrono::minutes(2), [&] { return unfinished_[{channel, label}] == 0; }))
       fail("the ranks are deadlocked");
   }
+
+  // The second to start a transfer makes it.
+  void advance(comm::Channel /*channel*/, const std::atomic<bool>& /*enough*/) override {}
 
   void send_beat(int /*peer*/, const comm::Beat& /*beat*/) override {}
   std::optional<comm::Beat> receive_beat() override { return std::nullopt; }
@@ -58,6 +64,7 @@ class ThreadTransport : public comm::Transport {
  private:
   Switchboard& board_;
   int rank_, size_;
+  std::map<std::pair<comm::Channel, device::Label>, size_t> unfinished_;
 };
 
 }  // namespace

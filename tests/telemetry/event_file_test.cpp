@@ -3,9 +3,9 @@
 #include <cstring>
 #include <filesystem>
 #include <numeric>
-#include <protozero/pbf_reader.hpp>
 #include <set>
 
+#include "base/protobuf.h"
 #include "base/random.h"
 #include "support/helpers.h"
 
@@ -26,10 +26,10 @@ std::vector<int64_t> stored_steps(const std::string& folder) {
       REQUIRE(at + 16 <= bytes.size());
       std::memcpy(&length, &bytes[at], sizeof length);
       REQUIRE(at + 16 + length <= bytes.size());
-      protozero::pbf_reader event(&bytes[at + 12], length);
-      REQUIRE(event.next(2));
-      const int64_t step = event.get_int64();
-      if (event.next(5)) steps.push_back(step);
+      std::string_view event(&bytes[at + 12], length);
+      REQUIRE(proto::take_field(event).key == proto::wide_real(1));
+      const auto step = static_cast<int64_t>(proto::take_field(event).integer);
+      if (proto::take_field(event).key == proto::bytes(5)) steps.push_back(step);
     }
   }
   return steps;

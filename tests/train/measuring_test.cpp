@@ -48,9 +48,8 @@ std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<cor
     const auto model = model::make_model(test::small_config(true));
     Replica replica(*device, *model, DType::f32, 64);
     const auto updater = Updater::make(
-        {settings, cluster, replica, DType::f32, [&] { return HostReport{.probed_tokens = replica.probed_tokens()}; }});
-    StateTransfer(cluster, *device, model->layout(), updater->exchange().ownership(), updater->stored_buffers())
-        .initialize(1);
+        {settings, cluster, replica, {}, [&] { return HostReport{.probed_tokens = replica.probed_tokens()}; }});
+    StateTransfer(cluster, *device, model->layout(), updater->stored_buffers()).initialize(1);
     updater->start({.loss_scale = 8}, ScaledLoss::sum, ids);
     const size_t each = pairs.size() / ranks;
     updater->update({.work = {.pairs = std::span(pairs).subspan(cluster.rank() * each, each), .probe = probe},

@@ -137,13 +137,12 @@ TEST_CASE("auto trains in int8 where that is fastest, and a resumed run keeps it
   using Processor = device::Processor;
   const Processor portable, avx2{true}, vnni{true, true, true}, bf16{true, true, true, true},
       amx{true, true, true, true, true};
-  const auto first_of = [](const std::vector<Processor>& all, std::string_view earlier = "", int hosts = 1) {
-    return automatic_precision(all, 0, hosts, earlier);
+  const auto first_of = [](const std::vector<Processor>& all, std::string_view earlier = "") {
+    return automatic_precision(all, 0, earlier);
   };
   CHECK(first_of({vnni}) == Precision::int8);
   CHECK(first_of({bf16, bf16}) == Precision::int8);
-  CHECK(first_of({bf16, avx2}, "", 2) == Precision::int8);
-  CHECK(!first_of({bf16, bf16}, "", 2));
+  CHECK(first_of({bf16, avx2}) == Precision::int8);
   CHECK(!first_of({amx}));
   CHECK(!first_of({avx2, vnni}));
   CHECK(!first_of({vnni}, "wide"));
@@ -152,6 +151,25 @@ TEST_CASE("auto trains in int8 where that is fastest, and a resumed run keeps it
   CHECK(first_of({bf16}, "bf16") == Precision::bf16);
   CHECK(first_of({bf16, vnni}, "bf16") == Precision::int8);
   CHECK(!first_of({portable}, "int8"));
+}
+
+TEST_CASE("only a run that names fp32 sends it between hosts") {
+  using comm::Wire;
+  const auto wires = [](std::optional<device::Precision> precision, std::optional<Wire> wire, DType type, int hosts) {
+    Settings settings;
+    settings.precision = precision;
+    settings.wire = wire;
+    const comm::Wires chosen = choose_wires(settings, type, hosts);
+    return std::pair(chosen.gradients, chosen.weights);
+  };
+  CHECK((wires({}, {}, DType::f32, 2) == std::pair(Wire::bf16, Wire::bf16)));
+  CHECK((wires(device::Precision::int16, {}, DType::f32, 2) == std::pair(Wire::bf16, Wire::bf16)));
+  CHECK((wires({}, {}, DType::f16, 2) == std::pair(Wire::fp16, Wire::fp16)));
+  CHECK((wires({}, {}, DType::f32, 1) == std::pair(Wire::fp32, Wire::fp32)));
+  CHECK((wires(device::Precision::fp32, {}, DType::f32, 2) == std::pair(Wire::fp32, Wire::fp32)));
+  CHECK((wires(device::Precision::fp32, Wire::bf16, DType::f32, 2) == std::pair(Wire::bf16, Wire::fp32)));
+  CHECK((wires({}, Wire::fp32, DType::bf16, 2) == std::pair(Wire::fp32, Wire::bf16)));
+  CHECK((wires({}, Wire::int8, DType::bf16, 1) == std::pair(Wire::int8, Wire::int8)));
 }
 
 TEST_CASE("balancing converges on ranks that finish together") {

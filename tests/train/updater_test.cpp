@@ -56,9 +56,9 @@ TEST_CASE("an fp16 overflow on one rank makes all ranks skip that update and hal
     OverflowingDevice device;
     const auto model = model::make_model(test::small_config(true));
     Replica replica(device, *model, DType::f16, 64);
-    const auto updater = Updater::make({settings, cluster, replica, DType::f16, [] { return HostReport{}; }});
-    StateTransfer(cluster, device, model->layout(), updater->exchange().ownership(), updater->stored_buffers())
-        .initialize(1);
+    const auto updater =
+        Updater::make({settings, cluster, replica, {comm::Wire::fp16, comm::Wire::fp16}, [] { return HostReport{}; }});
+    StateTransfer(cluster, device, model->layout(), updater->stored_buffers()).initialize(1);
     updater->start({.loss_scale = 4}, ScaledLoss::sum, ids);
 
     const model::Example& own = batch.examples[cluster.rank()];

@@ -54,7 +54,7 @@ list_units() {
     rm -f "$unit"
     for file in "$folder"/*.cpp; do
       [[ -f $file ]] || continue
-      if grep -qE '^int main|_WITH_MAIN|HWY_TARGET_INCLUDE|read_input\(|open_transport\(\) \{' "$file"; then
+      if grep -qE '^int main|_WITH_MAIN|HWY_TARGET_INCLUDE|read_input\(|open_transport\(\) \{|has_identifier\(\) \{' "$file"; then
         echo "$file"
       else
         echo "#include \"$PWD/$file\"  // NOLINT(bugprone-suspicious-include)" >>"$unit"
@@ -65,7 +65,7 @@ list_units() {
 }
 
 step "one definition"
-mapfile -t units < <(find lib -type d | sort | list_units | grep -v no_mpi)
+mapfile -t units < <(find lib -type d | sort | list_units | grep -v '/no_')
 tools/dev/check-definitions.sh "${units[@]}" -- "$@" -DHWY_COMPILE_ONLY_STATIC
 
 step clang-tidy

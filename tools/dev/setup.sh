@@ -1,19 +1,21 @@
 #!/usr/bin/env bash
 # Lists the Debian or Ubuntu packages that a job lacks, and installs them through apt.
 #
-#   tools/dev/setup.sh build|test|browser|demo|install|deb|lint|bench|fuzz...
+#   tools/dev/setup.sh [--list] build|test|browser|demo|install|deb|lint|bench|fuzz|cluster...
 #
-# INSTALL=0 only lists them. MPI=0 leaves out Open MPI.
+# INSTALL=0 only lists them, and --list prints all that the job needs.
+# Open MPI is left out if MPI=0, or if there is an mpicxx already.
 # shellcheck source=pipelines/common.bash
 source "$(dirname "$(realpath "$0")")/../../pipelines/common.bash"
 
 packages_for() {
   case $1 in
     build)
-      echo g++ make pkg-config libarchive-dev libcld2-dev libcli11-dev libdnnl-dev libexpat1-dev libfmt-dev libgettextpo-dev libhwy-dev \
-        libhwloc-dev libicu-dev libprotozero-dev libsentencepiece-dev libsimdjson-dev libtomlplusplus-dev libutf8proc-dev \
-        libxxhash-dev libzstd-dev nlohmann-json3-dev zlib1g-dev
-      [[ ${MPI-} == 0 ]] || echo libopenmpi-dev openmpi-bin
+      echo g++ make libarchive-dev libcli11-dev libdnnl-dev libexpat1-dev libfmt-dev libgettextpo-dev libhwy-dev libhwloc-dev \
+        libicu-dev libsentencepiece-dev libsimdjson-dev libtomlplusplus-dev libutf8proc-dev libxxhash-dev libzstd-dev \
+        nlohmann-json3-dev zlib1g-dev
+      [[ ${CLD2-} == 0 ]] || echo libcld2-dev
+      [[ ${MPI-} == 0 ]] || command -v "${MPICXX:-mpicxx}" >/dev/null || echo libopenmpi-dev openmpi-bin
       ;;
     test)
       echo bats bzip2 curl doctest-dev dpkg-dev gettext iproute2 jq libboost-context-dev libxml2-utils lowdown nftables procps \
@@ -27,11 +29,13 @@ packages_for() {
     lint) echo clang-format clang-tidy doctest-dev git libboost-context-dev python3-venv shellcheck ;;
     bench) echo gettext iproute2 jq python3-venv sentencepiece time xz-utils zip zstd ;;
     fuzz) echo bzip2 clang libclang-rt-dev xz-utils zip zstd ;;
+    cluster) echo g++-aarch64-linux-gnu libmpich-dev mpich munge qemu-user slurm-client slurm-wlm-basic-plugins slurmctld slurmd ;;
     *) wrong_usage "there is no job named $1" ;;
   esac
 }
 
 [[ ${1-} != --help ]] || show_help
+[[ ${1-} != --list ]] || { for job in "${@:2}"; do packages_for "$job"; done | xargs -n 1 && exit; }
 wanted=$(for job in "$@"; do packages_for "$job"; done | xargs -n 1 | sort -u)
 
 if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then

@@ -1,7 +1,5 @@
 #include "device/cpu/cpu_device.h"
 
-#include <fstream>
-
 #include "base/error.h"
 #include "base/machine.h"
 #include "device/cpu/gemm/int16_gemm.h"
@@ -28,13 +26,7 @@ class CpuDevice : public Device {
 
   const DeviceTraits& traits() const override { return traits_; }
 
-  int64_t free_bytes() const override {
-    std::ifstream lines("/proc/meminfo");
-    for (std::string line; std::getline(lines, line);) {
-      if (line.starts_with("MemAvailable:")) return std::stoll(line.substr(line.find(':') + 1)) * 1024;
-    }
-    return static_cast<int64_t>(physical_memory_bytes());
-  }
+  int64_t free_bytes() const override { return static_cast<int64_t>(free_memory_bytes()); }
 
   Memory allocate(int64_t bytes) override { return allocate_pages(bytes); }
 

@@ -17,6 +17,8 @@ void add_to(const Tensor& out, const Tensor& in);
 void run(Context& context, const Zero& op);
 void run(Context& context, const Copy& op);
 void run(Context& context, const SumRows& op);
+void run(Context& context, const Quantize& op);
+void run(Context& context, const Dequantize& op);
 void run(Context& context, const Embed& op);
 void run(Context& context, const EmbedBackward& op);
 void run(Context& context, const AddNorm& op);

@@ -17,7 +17,7 @@ class ThreadLink : public Link {
   explicit ThreadLink(Peers& peers) : peers_(peers), thread_(start_thread([this] { serve(); })) {}
 
   ~ThreadLink() override {
-    change([&] { stopping_ = true; });
+    change([&] { called_ = stopping_ = true; });
     thread_.join();
   }
 
@@ -25,17 +25,20 @@ class ThreadLink : public Link {
   void follow_device() override {}
 
   void run(const Op& op) override {
-    if (const auto* copy = std::get_if<Copy>(&op)) {
-      queued_.jobs.emplace_back(*copy);
-    } else {
-      queued_.jobs.emplace_back(std::get<SumRows>(op));
-    }
+    std::visit(
+        [this]<class Kind>(const Kind& typed) {
+          if constexpr (std::is_constructible_v<Job, Kind>) queued_.jobs.emplace_back(typed);
+        },
+        op);
   }
 
-  void exchange(std::span<const Transfer> transfers) override {
-    queued_.jobs.emplace_back(transfers.size());
+  void start(Label label, std::span<const Transfer> transfers) override {
+    queued_.jobs.emplace_back(Start{label, transfers.size()});
     queued_.transfers.insert(queued_.transfers.end(), transfers.begin(), transfers.end());
   }
+
+  void await(Label label) override { queued_.jobs.emplace_back(Await{label}); }
+  int depth() const override { return 4; }
 
   // Work is handed over here, so that the thread wakes once for a whole bucket.
   Ticket mark() override {
@@ -43,6 +46,7 @@ class ThreadLink : public Link {
     change([&] {
       handed_.jobs.insert(handed_.jobs.end(), queued_.jobs.begin(), queued_.jobs.end());
       handed_.transfers.insert(handed_.transfers.end(), queued_.transfers.begin(), queued_.transfers.end());
+      called_ = true;
     });
     queued_.clear();
     return ++marks_;
@@ -63,8 +67,16 @@ class ThreadLink : public Link {
 
  private:
   struct Mark {};
+  struct Start {
+    Label label;
+    size_t transfers;
+  };
+  struct Await {
+    Label label;
+  };
+  using Job = std::variant<Copy, SumRows, Quantize, Dequantize, Start, Await, Mark>;
   struct Work {
-    std::vector<std::variant<Copy, SumRows, size_t, Mark>> jobs;  // a size_t is an exchange of that many transfers
+    std::vector<Job> jobs;
     std::vector<Transfer> transfers;
     void clear() {
       jobs.clear();
@@ -85,11 +97,13 @@ class ThreadLink : public Link {
     try {
       Context context(1);
       for (Work work;; work.clear()) {
+        peers_.advance(called_);
         {
           std::unique_lock lock(mutex_);
           changed_.wait(lock, [&] { return stopping_ || !handed_.jobs.empty(); });
           if (handed_.jobs.empty()) return;
           std::swap(work, handed_);
+          called_ = stopping_;
         }
         perform(work, context);
       }
@@ -100,18 +114,19 @@ class ThreadLink : public Link {
 
   void perform(const Work& work, Context& context) {
     std::span<const Transfer> transfers = work.transfers;
-    for (const auto& job : work.jobs) {
-      if (const auto* copy = std::get_if<Copy>(&job)) {
-        cpu::run(context, *copy);
-      } else if (const auto* sum = std::get_if<SumRows>(&job)) {
-        cpu::run(context, *sum);
-      } else if (const auto* count = std::get_if<size_t>(&job)) {
-        peers_.exchange(transfers.first(*count));
-        transfers = transfers.subspan(*count);
-      } else {
+    const auto perform_job = [&]<class Kind>(const Kind& job) {
+      if constexpr (std::is_same_v<Kind, Start>) {
+        peers_.start(job.label, transfers.first(job.transfers));
+        transfers = transfers.subspan(job.transfers);
+      } else if constexpr (std::is_same_v<Kind, Await>) {
+        peers_.await(job.label);
+      } else if constexpr (std::is_same_v<Kind, Mark>) {
         change([&] { ++reached_; });
+      } else {
+        cpu::run(context, job);
       }
-    }
+    };
+    for (const Job& job : work.jobs) std::visit(perform_job, job);
   }
 
   Peers& peers_;
@@ -119,7 +134,8 @@ class ThreadLink : public Link {
   Ticket marks_ = 0;
   double held_seconds_ = 0;
 
-  std::mutex mutex_;  // guards the next four
+  std::atomic<bool> called_{false};  // the thread has more to do than to advance transfers
+  std::mutex mutex_;                 // guards the next four
   Work handed_;
   Ticket reached_ = 0;
   bool stopping_ = false;

@@ -8,6 +8,8 @@ namespace nmt::device::cuda {
 
 void run(Queue& queue, const Copy& op);
 void run(Queue& queue, const SumRows& op);
+void run(Queue& queue, const Quantize& op);
+void run(Queue& queue, const Dequantize& op);
 void run(Queue& queue, const Embed& op);
 void run(Queue& queue, const EmbedBackward& op);
 void run(Queue& queue, const AddNorm& op);

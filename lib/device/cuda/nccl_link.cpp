@@ -85,10 +85,16 @@ class NcclLink : public Link {
 
   void run(const Op& op) override {
     if (const auto* copy = std::get_if<Copy>(&op)) return cuda::run(queue_, *copy);
-    cuda::run(queue_, std::get<SumRows>(op));
+    if (const auto* sum = std::get_if<SumRows>(&op)) return cuda::run(queue_, *sum);
+    if (const auto* quantize = std::get_if<Quantize>(&op)) return cuda::run(queue_, *quantize);
+    cuda::run(queue_, std::get<Dequantize>(op));
   }
 
-  void exchange(std::span<const Transfer> transfers) override {
+  // The stream goes on only when a group of transfers is done.
+  int depth() const override { return 1; }
+  void await(Label /*label*/) override {}
+
+  void start(Label /*label*/, std::span<const Transfer> transfers) override {
     if (transfers.empty()) return;
     watch();
     require(nccl_.ncclGroupStart(), "exchange data");

@@ -22,6 +22,20 @@ std::string describe_limits(const Settings& settings) {
   return join_list(limits, " or ");
 }
 
+// Of many ranks, one stands for all that are like it.
+void print_ranks(const std::vector<RankDevice>& ranks) {
+  constexpr size_t most_listed = 16;
+  const auto kind_of = [](const RankDevice& one) { return std::tuple(one.description, one.threads, one.precision); };
+  for (size_t rank = 0; rank < ranks.size(); ++rank) {
+    const RankDevice& one = ranks[rank];
+    if (ranks.size() > most_listed && &*std::ranges::find(ranks, kind_of(one), kind_of) != &one) continue;
+    const int64_t alike = ranks.size() > most_listed ? std::ranges::count(ranks, kind_of(one), kind_of) - 1 : 0;
+    note("rank {} on {}: {}, {} on cores {}, {}{}", rank, one.host, one.description,
+         format_count(one.threads, "thread"), one.cores, name_of(one.precision),
+         alike > 0 ? fmt::format("; and {} like it", alike) : "");
+  }
+}
+
 void print_recipe(const Settings& settings) {
   const double factor = rate_factor(settings);
   if (settings.scale_lr)
@@ -59,11 +73,7 @@ Record folder_record(const corpus::WeightedFolder& data) {
 
 void print_banner(const RunSetup& setup, const Devices& devices, const model::ParameterLayout& layout) {
   const Settings& settings = *setup.settings;
-  for (size_t rank = 0; rank < devices.ranks.size(); ++rank) {
-    const RankDevice& one = devices.ranks[rank];
-    note("rank {} on {}: {}, {} on cores {}, {}", rank, one.host, one.description, format_count(one.threads, "thread"),
-         one.cores, name_of(one.precision));
-  }
+  print_ranks(devices.ranks);
   const int64_t frozen = layout.parameter_count() - layout.trained_count();
   note("model: {}: {}{}", describe(setup.model), format_count(layout.parameter_count(), "parameter"),
        frozen > 0 ? fmt::format(", of which {} are frozen", format_count(frozen)) : "");
@@ -71,7 +81,7 @@ void print_banner(const RunSetup& setup, const Devices& devices, const model::Pa
        format_count(std::llround(setup.data.size.target_tokens), "target token"));
   print_recipe(settings);
   if (devices.ranks.size() > 1) {
-    note("ranks exchange {} {}", name_of(devices.wire),
+    note("ranks exchange {} {}", name_of(devices.wires.gradients),
          settings.local_steps > 0 ? "changes every " + format_count(settings.local_steps, "update")
          : settings.no_overlap    ? "gradients after computing them"
                                   : "gradients while they compute");
@@ -82,9 +92,10 @@ void print_banner(const RunSetup& setup, const Devices& devices, const model::Pa
   if (setup.origin == RunSetup::Origin::fine_tuned) note("starting from the weights of {}", setup.origin_path);
 }
 
-Record start_record(const RunSetup& setup, const Devices& devices, const Engine& engine,
-                    const std::vector<double>& peak_flops, const corpus::Batch& first_batch) {
+Record start_record(const RunSetup& setup, const Devices& devices, const Engine& engine, const StartReadings& readings,
+                    const corpus::Batch& first_batch) {
   const model::ParameterLayout& layout = engine.model->layout();
+  const std::vector<int64_t> optimizer_bytes = engine.optimizer_bytes(static_cast<int>(devices.ranks.size()));
   std::vector<Record> ranks, data;
   for (int rank = 0; rank < std::ssize(devices.ranks); ++rank) {
     const RankDevice& one = devices.ranks[rank];
@@ -92,8 +103,9 @@ Record start_record(const RunSetup& setup, const Devices& devices, const Engine&
                         .add("host", one.host)
                         .add("device", one.description)
                         .add("threads", int64_t{one.threads})
-                        .add("optimizer_bytes", engine.optimizer_bytes(rank))
-                        .add("peak_flops", peak_flops[rank]));
+                        .add("optimizer_bytes", optimizer_bytes[rank])
+                        .add("gpu_bytes", readings.device_bytes[rank])
+                        .add("peak_flops", readings.peak_flops[rank]));
   }
   data.reserve(setup.data.folders.size());
   for (const corpus::WeightedFolder& folder : setup.data.folders) data.push_back(folder_record(folder));
@@ -107,7 +119,10 @@ Record start_record(const RunSetup& setup, const Devices& devices, const Engine&
       .add("embedding_parameters", layout.input_embedding().size())
       .add("batch_vocabulary", std::ssize(std::set(first_batch.ids.begin(), first_batch.ids.end())))
       .add("precision", name_of(devices.ranks.front().precision))
-      .add("wire", name_of(devices.wire))
+      .add("wire", name_of(devices.wires.gradients))
+      .add("weights_wire", name_of(devices.wires.weights))
+      .add("round_trip_seconds", readings.round_trip_seconds)
+      .add("startup_seconds", readings.startup_seconds)
       .add("ranks", ranks)
       .add("data", data)
       .add("settings", setup.settings.texts())

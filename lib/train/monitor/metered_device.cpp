@@ -47,16 +47,31 @@ class TimedPeers : public device::Peers {
   int size() const override { return inner_.size(); }
   void set_urgent(bool urgent) override { inner_.set_urgent(urgent); }
 
-  void exchange(std::span<const device::Transfer> transfers) override {
-    if (transfers.empty() || !timeline_.recording()) return inner_.exchange(transfers);
-    const telemetry::ScopedSlice slice(
-        timeline_, {telemetry::Lane::communication, "exchange", "bytes_sent", bytes_sent(transfers)});
-    inner_.exchange(transfers);
+  void advance(const std::atomic<bool>& enough) override { inner_.advance(enough); }
+
+  void start(device::Label label, std::span<const device::Transfer> transfers) override {
+    if (!transfers.empty() && timeline_.recording())
+      under_way_[label] = {telemetry::Lane::communication, "exchange", "bytes_sent",
+                           bytes_sent(transfers),          false,      steady_seconds()};
+    inner_.start(label, transfers);
+  }
+
+  // The slices of a lane may not overlap, so each begins no sooner than the last has ended.
+  void await(device::Label label) override {
+    inner_.await(label);
+    const auto found = under_way_.extract(label);
+    if (found.empty()) return;
+    telemetry::Slice& slice = found.mapped();
+    slice.begin = std::max(slice.begin, last_end_);
+    slice.end = last_end_ = steady_seconds();
+    timeline_.add(slice);
   }
 
  private:
   device::Peers& inner_;
   telemetry::Timeline& timeline_;
+  std::map<device::Label, telemetry::Slice> under_way_;
+  double last_end_ = 0;
 };
 
 struct CountingQueue : device::OpQueue {
@@ -148,9 +163,12 @@ class MeteredDevice::TimedLink : public device::Link {
   void run(const device::Op& op) override { inner_->run(op); }
   double held_seconds() override { return inner_->held_seconds(); }
 
-  void exchange(std::span<const device::Transfer> transfers) override {
+  void await(device::Label label) override { inner_->await(label); }
+  int depth() const override { return inner_->depth(); }
+
+  void start(device::Label label, std::span<const device::Transfer> transfers) override {
     if (device_.must_wait()) unmarked_bytes_ += bytes_sent(transfers);
-    inner_->exchange(transfers);
+    inner_->start(label, transfers);
   }
 
   device::Ticket mark() override {

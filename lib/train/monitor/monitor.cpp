@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/activity.h"
+#include "base/machine.h"
 #include "base/message.h"
 #include "checkpoint/run_folder.h"
 #include "train/monitor/banner.h"
@@ -11,6 +12,8 @@
 
 namespace nmt::train {
 namespace {
+
+const double process_start = steady_seconds();
 
 // All ranks measure at once, as they will train.
 std::vector<double> measure_peaks(comm::Cluster& cluster, const Devices& devices) {
@@ -36,16 +39,21 @@ Monitor::Monitor(comm::Cluster& cluster, const RunSetup& setup, Devices& devices
       tracer_(cluster, setup.settings->trace),
       peak_flops_(measure_peaks(cluster, devices)),
       meter_(install_meter(devices, tracer_.timeline())),
+      free_bytes_(devices.own->free_bytes()),
       job_start_(setup.state.progress),
       recorded_(job_start_) {}
 
 void Monitor::open(const Engine& engine, const corpus::Batch& first_batch) {
   engine_ = &engine;
+  const bool on_cpu = meter_.traits().kind == device::DeviceKind::cpu;
+  const StartReadings readings{peak_flops_,
+                               cluster_.all_gather_values<int64_t>(on_cpu ? 0 : free_bytes_ - meter_.free_bytes()),
+                               cluster_.time_round_trip(), steady_seconds() - process_start};
   cluster_.together([&] {
     if (!cluster_.is_root()) return;
     log_.emplace(setup_, cluster_.size());
     print_banner(setup_, devices_, engine.model->layout());
-    log_->started(start_record(setup_, devices_, engine, peak_flops_, first_batch));
+    log_->started(start_record(setup_, devices_, engine, readings, first_batch));
   });
 }
 
@@ -79,7 +87,8 @@ void Monitor::book_flops() {
 
 HostReport Monitor::report() {
   book_flops();
-  return {account_.take_effort(exchange()), account_.run_seconds(), pause_signal(), engine_->replica->probed_tokens()};
+  return {account_.take_effort(exchange()), account_.run_seconds(), pause_signal(), engine_->replica->probed_tokens(),
+          static_cast<int64_t>(peak_memory_bytes())};
 }
 
 Monitor::Scope Monitor::enter(Phase phase) {

@@ -66,6 +66,7 @@ class Monitor {
   TimeAccount account_;
   std::optional<TrainingLog> log_;
   std::optional<telemetry::ScopedSlice> update_slice_;
+  int64_t free_bytes_;  // of the device, before the engine
   Progress job_start_, recorded_;
   double recorded_seconds_ = 0, booked_flops_ = 0;
   comm::Traffic first_weights_;

@@ -18,7 +18,8 @@ Record end_record(const RunState& state, Stop stop, double logging_seconds, cons
     for (const auto& [name, part] :
          {std::pair("update", sent.updates), {"checkpoint", sent.checkpoints}, {"startup", sent.other}}) {
       record.add(fmt::format("{}_bytes", name), part.bytes)
-          .add(fmt::format("{}_network_bytes", name), part.network_bytes);
+          .add(fmt::format("{}_network_bytes", name), part.network_bytes)
+          .add(fmt::format("{}_messages", name), part.messages);
     }
   }
   return Record()
@@ -91,6 +92,7 @@ void TrainingLog::add(const Round& round, const Outcome& outcome, double seconds
     for (const auto part : Effort::parts()) {
       ranks_[rank].effort.*part += effort.*part;
     }
+    ranks_[rank].peak_memory = outcome.reports[rank].host.peak_memory;
     ranks_[rank].waiting += std::min(effort.held, busiest - busy_seconds(effort));
   }
 }
@@ -112,7 +114,8 @@ void TrainingLog::flush(double seconds_left) {
                         .add("bytes_sent", static_cast<int64_t>(effort.bytes))
                         .add("network_bytes_sent", static_cast<int64_t>(effort.network_bytes))
                         .add("flops", effort.flops)
-                        .add("cpu_seconds", effort.cpu));
+                        .add("cpu_seconds", effort.cpu)
+                        .add("peak_memory_bytes", rank.peak_memory));
     exposed += effort.held - rank.waiting;
     waiting += rank.waiting;
     rank = {};

@@ -41,6 +41,7 @@ class TrainingLog {
   struct RankTotals {
     Effort effort;
     double waiting = 0;  // the part of `held` that a slower rank explains
+    int64_t peak_memory = 0;
   };
   struct Totals {
     Round rounds;

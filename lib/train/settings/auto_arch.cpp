@@ -106,6 +106,10 @@ std::string choose_size(SettingSet& settings, const CorpusSize& corpus, const Ca
       reason = "a larger model would need more training";
       break;
     }
+    if (capacity.fits && !capacity.fits(*settings)) {
+      reason = "a larger model would need more memory";
+      break;
+    }
   }
   choose_rung(settings, ladder[chosen]);
   const double tokens = tokens_within_limits(settings, corpus, capacity);

@@ -18,6 +18,8 @@ struct Capacity {
   bool has_gpu = false;
   // Target tokens a second over all ranks, with the sizes of these settings. It is asked only under --max-time.
   std::function<double(const Settings&)> speed;
+  // Whether the memory is enough for these sizes. If absent, it is.
+  std::function<bool(const Settings&)> fits;
 };
 
 // The weights of the layers, which leaves out the embedding.

@@ -133,8 +133,8 @@ void add_machines(FlagTable& t) {
   t.add("loss-scale", run, &S::loss_scale, number(1, 1e30), "128", "With fp16: the first scale of each token's loss");
   t.add("loss-scale-window", run, &S::loss_scale_window, integer(1, 1e9), "2000",
         "With fp16: clean updates before the scale doubles");
-  t.add("wire", run, &S::wire, auto_or_one_of<Wire>(), "auto",
-        "The type that gradients travel in; auto follows --precision");
+  t.add("wire", run, &S::wire, auto_or_one_of<comm::Wire>(), "auto",
+        "What gradients and weights travel in; between hosts auto is 16 bits, and int8 halves that");
   t.add("no-overlap", job, &S::no_overlap, toggle(), "false", "Do not communicate while computing, for comparison");
   t.add("balance", job, &S::balance, toggle(), "false", "Give faster ranks more of each update");
   t.add("local-steps", fixed, &S::local_steps, integer(0, 1e6), "0",

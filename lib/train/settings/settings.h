@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "checkpoint/checkpoint.h"
+#include "comm/wire.h"
 #include "corpus/augmentations.h"
 #include "device/device.h"
 #include "model/config.h"
@@ -25,10 +26,6 @@ constexpr std::array<std::string_view, 3> names_of(OptimizerKind /*any*/) { retu
 // What the learning rate does after the warm-up.
 enum class Decay : uint8_t { inverse_sqrt, linear, constant };
 constexpr std::array<std::string_view, 3> names_of(Decay /*any*/) { return {"inverse-sqrt", "linear", "constant"}; }
-
-// The type that gradients travel in.
-enum class Wire : uint8_t { bf16, fp16, fp32 };
-constexpr std::array<std::string_view, 3> names_of(Wire /*any*/) { return {"bf16", "fp16", "fp32"}; }
 
 struct DataFolder {
   std::string path;
@@ -83,7 +80,7 @@ struct Settings {
   int64_t micro_tokens = 0;
   float loss_scale = 0;
   int32_t loss_scale_window = 0;
-  std::optional<Wire> wire;
+  std::optional<comm::Wire> wire;
   bool no_overlap = false, balance = false;
   int64_t local_steps = 0;
   float outer_lr = 0, outer_momentum = 0;

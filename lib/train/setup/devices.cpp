@@ -2,11 +2,13 @@
 
 #include <unistd.h>
 
+#include <climits>
+#include <cmath>
 #include <cstring>
-#include <numeric>
 #include <set>
 
 #include "base/activity.h"
+#include "base/cgroup.h"
 #include "base/file.h"
 #include "base/machine.h"
 #include "base/message.h"
@@ -70,6 +72,12 @@ CoreMap cores_for_training() {
   return sysconf(_SC_NPROCESSORS_ONLN) > few_threads ? CoreMap::of_this_host() : CoreMap();
 }
 
+// The ranks of a host are taken to share their cgroup, as in a container.
+int quota_of_rank(size_t local_ranks) {
+  const std::optional<double> cores = cgroup_limits().cores;
+  return cores ? std::max(static_cast<int>(std::round(*cores) / static_cast<double>(local_ranks)), 1) : INT_MAX;
+}
+
 // The first rank of each host speaks for it.
 void warn_of_waste(const comm::Cluster& cluster, const Devices& devices, const std::vector<std::vector<int>>& masks,
                    const CoreMap& map, bool threads_chosen) {
@@ -89,18 +97,17 @@ void warn_of_waste(const comm::Cluster& cluster, const Devices& devices, const s
   for (const std::vector<int>& mask : masks) usable.insert(mask.begin(), mask.end());
   int threads = 0;
   for (const int rank : topology.ranks_on(topology.host_of(cluster.rank()))) threads += devices.ranks[rank].threads;
-  std::vector<int> all(sysconf(_SC_NPROCESSORS_ONLN));
-  std::iota(all.begin(), all.end(), 0);
-  const int64_t online = std::ssize(map.cores_of(all));
-  const int64_t usable_cores = std::ssize(map.cores_of({usable.begin(), usable.end()}));
-  if (threads > std::ssize(usable)) {
-    warn(
-        "{} runs {} threads on {}, which oversubscribes them; start fewer ranks, lower --threads, or give mpirun "
-        "--bind-to none",
-        host, threads, format_count(usable.size(), "core"));
-  } else if (!threads_chosen && threads < (comm::started_by_launcher() ? online : usable_cores)) {
-    warn("{} uses only {} of its {} cores, and leaves the rest idle; give mpirun --bind-to none, or set --threads",
-         host, threads, online);
+  // mpirun can give the ranks no more than it has itself.
+  const bool by_mpirun = std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr;
+  const std::vector<int> offered = by_mpirun ? allowed_cores(getppid()) : std::vector(usable.begin(), usable.end());
+  const bool is_bound = usable.size() < offered.size();
+  const int64_t cores = std::min<int64_t>(std::ssize(map.cores_of(offered)), quota_of_rank(1));
+  if (const int64_t most = std::min<int64_t>(std::ssize(usable), quota_of_rank(1)); threads > most) {
+    warn("{} runs {} threads on {}, which oversubscribes them; start fewer ranks, or lower --threads{}", host, threads,
+         format_count(most, "core"), is_bound ? ", or give mpirun --bind-to none" : "");
+  } else if (!threads_chosen && threads < cores) {
+    warn("{} uses only {} of its {} cores, and leaves the rest idle; {}set --threads", host, threads, cores,
+         is_bound ? "give mpirun --bind-to none, or " : "");
   } else if (const int nodes = map.count_nodes(masks.front()); nodes > local_ranks && !threads_chosen) {
     note(
         "{} has {} NUMA nodes, and a rank for each may be faster: mpirun -n {} --map-by numa --bind-to numa nmt-train "
@@ -122,7 +129,7 @@ int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank
   return std::max(1, static_cast<int>(share + 1e-6));
 }
 
-std::optional<Precision> automatic_precision(std::span<const Processor> processors, int rank, int hosts,
+std::optional<Precision> automatic_precision(std::span<const Processor> processors, int rank,
                                              std::string_view earlier) {
   const Processor& own = processors[rank];
   const bool all_have_bf16 = std::ranges::all_of(processors, &Processor::bf16);
@@ -131,16 +138,26 @@ std::optional<Precision> automatic_precision(std::span<const Processor> processo
       ((kept == Precision::int8 || kept == Precision::int16) && own.avx2))
     return kept;
   if (earlier == "wide" || !own.vnni) return std::nullopt;
-  // Matrix units are faster in bf16. And int8 sends fp32, so between hosts bf16 halves the traffic.
-  if (all_have_bf16 && (hosts > 1 || std::ranges::all_of(processors, &Processor::amx))) return std::nullopt;
+  // Matrix units are faster in bf16.
+  if (all_have_bf16 && std::ranges::all_of(processors, &Processor::amx)) return std::nullopt;
   return Precision::int8;
+}
+
+// Only a run that asks for fp32 gets it between hosts. Its weights then keep all their bits, unless it asks for int8.
+comm::Wires choose_wires(const Settings& settings, DType type, int hosts) {
+  using comm::Wire;
+  const bool exact = settings.precision == Precision::fp32;
+  const Wire wire =
+      settings.wire.value_or(type == DType::f32 && hosts > 1 && !exact ? Wire::bf16 : comm::wire_of(type));
+  return {wire, wire == Wire::int8 || (type == DType::f32 && !exact) ? wire : comm::wire_of(type)};
 }
 
 Devices open_devices(comm::Cluster& cluster, const Settings& settings, std::string& chosen_precision) {
   begin_step("opening the devices");
   if (const int tasks = count_in_variable("SLURM_STEP_NUM_TASKS"); tasks > 1 && cluster.size() == 1) {
-    warn("srun started {} tasks, but MPI did not join them, so each would train alone; use srun --mpi=pmix, or mpirun",
-         tasks);
+    fail_usage(
+        "srun started {} tasks, but MPI did not join them, so each would train alone; use srun --mpi=pmix, or mpirun",
+        tasks);
   }
   const std::vector<std::vector<int>> masks = gather_host_masks(cluster);
   const int local_rank = cluster.topology().local_rank(cluster.rank());
@@ -148,7 +165,8 @@ Devices open_devices(comm::Cluster& cluster, const Settings& settings, std::stri
   const CoreMap map = cores_for_training();
   std::vector<std::vector<int>> cores_of_ranks = masks;
   for (std::vector<int>& mask : cores_of_ranks) mask = map.cores_of(mask);
-  const int threads = chosen > 0 ? chosen : fair_threads(cores_of_ranks, local_rank);
+  const int threads =
+      chosen > 0 ? chosen : std::min(fair_threads(cores_of_ranks, local_rank), quota_of_rank(masks.size()));
 
   Devices devices;
   device::DeviceRequest request{.kind = settings.device,
@@ -160,8 +178,8 @@ Devices open_devices(comm::Cluster& cluster, const Settings& settings, std::stri
   check_same_kind(cluster, devices.own->traits());
   if (!settings.precision && devices.own->traits().kind == device::DeviceKind::cpu) {
     request.kind = device::DeviceKind::cpu;
-    request.precision = automatic_precision(cluster.all_gather_values(device::this_processor()), cluster.rank(),
-                                            cluster.topology().hosts(), chosen_precision);
+    request.precision =
+        automatic_precision(cluster.all_gather_values(device::this_processor()), cluster.rank(), chosen_precision);
     cluster.together([&] {
       if (request.precision) devices.own = device::open_device(request);
     });
@@ -170,10 +188,7 @@ Devices open_devices(comm::Cluster& cluster, const Settings& settings, std::stri
   const DType fastest = common_type(cluster, traits);
   const bool names_type = request.precision && request.precision != Precision::int8;
   devices.type = names_type ? stored_type(traits, request.precision) : fastest;
-  devices.wire = !settings.wire                ? devices.type
-                 : settings.wire == Wire::bf16 ? DType::bf16
-                 : settings.wire == Wire::fp16 ? DType::f16
-                                               : DType::f32;
+  devices.wires = choose_wires(settings, devices.type, cluster.topology().hosts());
   const std::vector<std::string> descriptions = cluster.all_gather(traits.description),
                                  cores = cluster.all_gather(as_ranges(masks[local_rank]));
   const std::vector<int> thread_counts = cluster.all_gather_values(threads);

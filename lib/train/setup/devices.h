@@ -16,7 +16,8 @@ struct RankDevice {
 
 struct Devices {
   std::unique_ptr<device::Device> own;
-  DType type = DType::f32, wire = DType::f32;  // of the working weights and of travelling gradients, on all ranks
+  DType type = DType::f32;  // of the working weights, on all ranks
+  comm::Wires wires;
   std::vector<RankDevice> ranks;
 };
 
@@ -26,8 +27,11 @@ int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank
 // What --precision auto means for one of the ranks, if all train on CPUs. Empty: the fastest type of at least 16 bits.
 // `earlier` is what the run has had so far: a type, which it keeps unless that would have to be emulated; "wide", if it
 // began before there was int8; or nothing.
-std::optional<device::Precision> automatic_precision(std::span<const device::Processor> processors, int rank, int hosts,
+std::optional<device::Precision> automatic_precision(std::span<const device::Processor> processors, int rank,
                                                      std::string_view earlier);
+
+// What travels, for working weights of this type.
+comm::Wires choose_wires(const Settings& settings, DType type, int hosts);
 
 // Follows and updates `chosen_precision`, which is the run's own.
 Devices open_devices(comm::Cluster& cluster, const Settings& settings, std::string& chosen_precision);

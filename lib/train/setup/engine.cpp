@@ -31,14 +31,14 @@ Engine::Engine(comm::Cluster& cluster, RunSetup& setup, const Devices& devices,
     : model(model::make_model(setup.model, freezer_of(setup.settings->freeze))) {
   begin_step("allocating memory");
   device::Device& device = *devices.own;
-  plan_memory(cluster, setup, devices, *model);
+  const MemoryPlan plan = plan_memory(cluster, setup, devices, *model);
   tune_devices(cluster, setup, devices);
   cluster.together(
       [&] { replica = std::make_unique<Replica>(device, *model, devices.type, setup.settings->micro_tokens); });
   cluster.guard([&] {
-    updater = Updater::make({*setup.settings, cluster, *replica, devices.wire, report});
-    transfer = std::make_unique<StateTransfer>(cluster, device, model->layout(), updater->exchange().ownership(),
-                                               updater->stored_buffers());
+    updater = Updater::make({*setup.settings, cluster, *replica, devices.wires, report});
+    transfer = std::make_unique<StateTransfer>(cluster, device, model->layout(), updater->stored_buffers(),
+                                               plan.saves_in_background);
   });
 }
 
@@ -61,12 +61,13 @@ void Engine::load(comm::Cluster& cluster, RunSetup& setup, std::span<const int32
   updater->start(state.step, state.loss_scaled && state.scales_sum ? ScaledLoss::sum : ScaledLoss::mean, first_ids);
 }
 
-int64_t Engine::optimizer_bytes(int rank) const {
-  const int64_t share = updater->exchange().ownership().share_size(rank);
-  int64_t values = 0;
-  for (const StoredBuffer& buffer : updater->stored_buffers())
-    values += buffer.holder < 0 ? share : buffer.holder == rank ? buffer.values.cols : 0;
-  return values * device::size_of(DType::f32);
+std::vector<int64_t> Engine::optimizer_bytes(int ranks) const {
+  std::vector<int64_t> bytes(ranks);
+  for (const StoredBuffer& buffer : updater->stored_buffers()) {
+    for (const Chunk& chunk : buffer.chunks)
+      bytes[chunk.owner] += round_up(chunk.size, model::ParameterLayout::alignment) * device::size_of(DType::f32);
+  }
+  return bytes;
 }
 
 }  // namespace nmt::train

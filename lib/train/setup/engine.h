@@ -14,8 +14,8 @@ struct Engine {
   // Fills the buffers from the run's checkpoint or seed, and settles the loss scale in its state.
   void load(comm::Cluster& cluster, RunSetup& setup, std::span<const int32_t> first_ids);
 
-  // Of master weights and moments.
-  int64_t optimizer_bytes(int rank) const;
+  // Of each rank's master weights and moments.
+  std::vector<int64_t> optimizer_bytes(int ranks) const;
 
   std::unique_ptr<model::Model> model;
   std::unique_ptr<Replica> replica;

@@ -2,27 +2,32 @@
 
 #include <set>
 
-#include "train/state/state_transfer.h"
+#include "base/cgroup.h"
+#include "train/update/updater.h"
 
 namespace nmt::train {
 namespace {
 
-// What a rank takes beside its activations.
+// What a rank takes beside its activations and a save.
 int64_t fixed_bytes(const comm::Cluster& cluster, const Settings& settings, const Devices& devices,
                     const model::ParameterLayout& layout) {
   const device::DeviceTraits& traits = devices.own->traits();
-  const bool local_steps = settings.local_steps > 0;
-  const int64_t state = state_bytes(layout, traits, devices.type, cluster.size(), local_steps) +
-                        optimizer_room_bytes(settings, traits, layout);
+  const int64_t state =
+      state_bytes(layout, traits, devices.type, cluster.size(), devices.wires.gradients, settings.local_steps > 0) +
+      optimizer_room_bytes(settings, traits, layout);
   if (traits.kind != device::DeviceKind::cpu) return state;
-  // The host's memory must also hold the copy that a save makes.
-  const int64_t size = layout.trained_size(),
-                saved = local_steps ? 8 * size + 8 * size / cluster.size() : 12 * size / cluster.size();
-  const int64_t copy = saves_in_background(traits, saved) ? saved : 0;
   // Integer multiplications keep the weights packed twice: for the forward pass, and for the backward one.
   const device::Precision precision = precision_of(traits, devices.type);
   const int64_t packed_bytes = precision == device::Precision::int16 ? 2 : precision == device::Precision::int8 ? 1 : 0;
-  return state + copy + 2 * packed_bytes * layout.size();
+  constexpr int64_t libraries = 20'000'000;  // oneDNN's compiled kernels, and the threads' scratch memory
+  return state + 2 * packed_bytes * layout.size() + libraries;
+}
+
+// What a rank copies for a save.
+int64_t saved_bytes(const comm::Cluster& cluster, const Settings& settings, const Devices& devices, int64_t trained) {
+  const int64_t whole = 4 * trained, share = whole / cluster.size();
+  const bool int8 = devices.wires.gradients == comm::Wire::int8 && cluster.size() > 1;
+  return (settings.local_steps > 0 ? 2 * whole + 2 * share : 3 * share) + (int8 ? whole + share : 0);
 }
 
 // A host's memory is shared among its ranks.
@@ -47,27 +52,44 @@ std::string describe_kinds(const Devices& devices) {
 
 }  // namespace
 
-void plan_memory(comm::Cluster& cluster, RunSetup& setup, const Devices& devices, model::Model& model) {
+bool fits_in_memory(comm::Cluster& cluster, const Settings& settings, const Devices& devices,
+                    const model::ModelConfig& config) {
+  constexpr int64_t few_tokens = 1024;
+  const std::unique_ptr<model::Model> model = model::make_model(config);
+  const int64_t needed = fixed_bytes(cluster, settings, devices, model->layout()) +
+                         activation_bytes(*model, devices.own->traits(), devices.type, few_tokens);
+  return std::ranges::min(cluster.all_gather_values(free_bytes(cluster, *devices.own) / 5 * 4 - needed)) >= 0;
+}
+
+MemoryPlan plan_memory(comm::Cluster& cluster, RunSetup& setup, const Devices& devices, model::Model& model) {
   const device::DeviceTraits& traits = devices.own->traits();
+  const bool on_cpu = traits.kind == device::DeviceKind::cpu;
   SettingSet& settings = setup.settings;
-  const int64_t fixed = fixed_bytes(cluster, *settings, devices, model.layout());
-  const int64_t spare = free_bytes(cluster, *devices.own) - fixed;
+  const int64_t available = free_bytes(cluster, *devices.own);
+  int64_t fixed = fixed_bytes(cluster, *settings, devices, model.layout());
+  // On a CPU the copy takes the model's own memory. The updates of a large model take longer than a save anyway.
+  const int64_t copy = saved_bytes(cluster, *settings, devices, model.layout().trained_size());
+  const MemoryPlan plan{!on_cpu || copy <= std::min<int64_t>(1 << 30, (available - fixed) / 4)};
+  if (on_cpu && plan.saves_in_background) fixed += copy;
+  const int64_t spare = available - fixed;
   if (const std::string kinds = describe_kinds(devices); std::exchange(setup.state.devices, kinds) != kinds) {
     // A fifth is left over, for the libraries and for decoding.
     int64_t room = spare / 5 * 4;
-    if (traits.kind == device::DeviceKind::cpu)
-      room = std::min(room, modest_activation_bytes(fixed, devices.ranks[cluster.rank()].threads));
+    if (on_cpu) room = std::min(room, modest_activation_bytes(fixed, devices.ranks[cluster.rank()].threads));
     const int64_t own = fit_micro_tokens(model, traits, devices.type, room);
     settings.choose(&Settings::micro_tokens, std::ranges::min(cluster.all_gather_values(own)));
     setup.state.chosen_settings = settings.chosen_names();
   }
   cluster.together([&] {
-    const int64_t lack = activation_bytes(model, traits, devices.type, settings->micro_tokens) - spare;
-    if (lack > 0) {
-      fail("{} lacks {} of memory for this model; lower --micro-tokens or --max-length, or use a smaller model",
-           traits.description, format_bytes(lack));
-    }
+    const int64_t activations = activation_bytes(model, traits, devices.type, settings->micro_tokens);
+    if (activations <= spare) return;
+    const std::optional<uint64_t> limit = on_cpu ? cgroup_limits().memory_bytes : std::nullopt;
+    fail("{} lacks {} of memory for this model: a rank needs {}, and has {}{}; {}use a smaller model",
+         traits.description, format_bytes(activations - spare), format_bytes(fixed + activations),
+         format_bytes(available), limit ? fmt::format(" (the cgroup's limit is {})", format_bytes(*limit)) : "",
+         spare > 0 ? "lower --micro-tokens or --max-length, or " : "give it more memory or more hosts, or ");
   });
+  return plan;
 }
 
 }  // namespace nmt::train

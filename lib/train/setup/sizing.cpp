@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/units.h"
+#include "train/setup/memory_plan.h"
 #include "train/update/replica.h"
 
 namespace nmt::train {
@@ -82,7 +83,10 @@ std::string fit_to_speed(comm::Cluster& cluster, RunSetup& setup, const Devices&
 void size_model(comm::Cluster& cluster, RunSetup& setup, const Devices& devices) {
   SettingSet& settings = setup.settings;
   if (setup.origin != RunSetup::Origin::fresh || settings->arch != Preset::automatic) return;
-  const Capacity capacity{.has_gpu = devices.own->traits().kind != device::DeviceKind::cpu};
+  const Capacity capacity{.has_gpu = devices.own->traits().kind != device::DeviceKind::cpu,
+                          .fits = [&](const Settings& sizes) {
+                            return fits_in_memory(cluster, sizes, devices, model_of(sizes, setup.model));
+                          }};
   const std::string reason = settings->max_seconds ? fit_to_speed(cluster, setup, devices, capacity)
                                                    : fit_to_job(settings, setup.data.size, capacity, cluster.size());
   setup.model = model_of(*settings, setup.model);

@@ -10,13 +10,11 @@ using Way = device::Transfer::Way;
 constexpr int64_t value_bytes = sizeof(float);
 
 StateTransfer::StateTransfer(comm::Cluster& cluster, device::Device& device, const model::ParameterLayout& layout,
-                             const Ownership& ownership, std::vector<StoredBuffer> buffers)
-    : cluster_(cluster), device_(device), layout_(layout), ownership_(ownership), buffers_(std::move(buffers)) {
-  int64_t bytes = 0;
-  for (const StoredBuffer& buffer : buffers_) bytes += holds(buffer) ? buffer.values.bytes() : 0;
-  in_background_ = saves_in_background(device.traits(), bytes);
+                             std::vector<StoredBuffer> buffers, bool in_background)
+    : cluster_(cluster), device_(device), layout_(layout), buffers_(std::move(buffers)), in_background_(in_background) {
   for (const StoredBuffer& buffer : buffers_)
-    copies_.push_back(holds(buffer) && in_background_ ? allocate_pages(buffer.values.bytes()) : Pages());
+    copies_.push_back(buffer.is_held_by(cluster.rank()) && in_background ? allocate_pages(buffer.values.bytes())
+                                                                         : Pages());
   // Getting fresh pages takes longer than filling them, so that is done now, and off the main thread.
   saving_ = std::async(std::launch::async, [this] {
     for (size_t i = 0; i < copies_.size(); ++i) {
@@ -31,11 +29,10 @@ int64_t StateTransfer::checkpoint_bytes() const {
 }
 
 std::vector<StateTransfer::Fragment> StateTransfer::fragments(const StoredBuffer& buffer,
-                                                              const model::NamedParam& param) const {
+                                                              const model::NamedParam& param) {
   if (param.frozen) return {};
-  if (buffer.holder >= 0) return {{buffer.holder, 0, param.size(), param.gradient_offset}};
   std::vector<Fragment> found;
-  for (const Chunk& chunk : ownership_.chunks()) {
+  for (const Chunk& chunk : buffer.chunks) {
     const int64_t begin = std::max(chunk.offset, param.offset);
     const int64_t end = std::min(chunk.offset + chunk.size, param.offset + param.size());
     if (begin < end)
@@ -45,15 +42,17 @@ std::vector<StateTransfer::Fragment> StateTransfer::fragments(const StoredBuffer
 }
 
 void StateTransfer::initialize(uint64_t seed) {
-  const StoredBuffer& master = buffers_.front();
   std::vector<float> values;
-  for (const model::NamedParam& param : layout_.tensors()) {
-    for (const Fragment& fragment : fragments(master, param)) {
-      if (fragment.holder != cluster_.rank()) continue;
-      values.resize(fragment.start + fragment.size);
-      model::initial_values(param, seed, values);
-      device_.upload(master.values.col_range(fragment.offset, fragment.size), values.data() + fragment.start);
-      note_activity();
+  for (const StoredBuffer& buffer : buffers_) {
+    if (!buffer.starts_as_weights()) continue;
+    for (const model::NamedParam& param : layout_.tensors()) {
+      for (const Fragment& fragment : fragments(buffer, param)) {
+        if (fragment.holder != cluster_.rank()) continue;
+        values.resize(fragment.start + fragment.size);
+        model::initial_values(param, seed, values);
+        device_.upload(buffer.values.col_range(fragment.offset, fragment.size), values.data() + fragment.start);
+        note_activity();
+      }
     }
   }
 }
@@ -61,13 +60,14 @@ void StateTransfer::initialize(uint64_t seed) {
 void StateTransfer::load(const checkpoint::Checkpoint* checkpoint, bool weights_only) {
   device::Peers& peers = cluster_.peers(comm::Channel::control);
   std::vector<float> values;
-  for (const StoredBuffer& buffer : std::span(buffers_).first(weights_only ? 1 : buffers_.size())) {
+  for (const StoredBuffer& buffer : buffers_) {
+    if (weights_only && !buffer.starts_as_weights()) continue;
     for (const model::NamedParam& param : layout_.tensors()) {
       if (param.frozen) continue;
       if (checkpoint != nullptr) {
-        const bool substitute =
-            !buffer.substitute_prefix.empty() && checkpoint->find(buffer.prefix + param.name) == nullptr;
-        checkpoint->read_parameter(param, values, substitute ? buffer.substitute_prefix : buffer.prefix);
+        const bool lacks = buffer.may_lack && (weights_only || checkpoint->find(buffer.prefix + param.name) == nullptr);
+        const std::optional<std::string> prefix = lacks ? buffer.substitute : buffer.prefix;
+        prefix ? checkpoint->read_parameter(param, values, *prefix) : values.assign(param.size(), 0);
       }
       values.resize(param.size());
       for (const Fragment& fragment : fragments(buffer, param)) {

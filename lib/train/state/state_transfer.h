@@ -11,16 +11,11 @@
 
 namespace nmt::train {
 
-// Training goes on during a save if each rank first copies its buffers, of this size, to the host. On a CPU that takes
-// the model's own memory, so a large model waits for the save instead; its updates take longer than that anyway.
-inline bool saves_in_background(const device::DeviceTraits& traits, int64_t bytes) {
-  return traits.kind != device::DeviceKind::cpu || bytes <= 1 << 30;
-}
-
 class StateTransfer {
  public:
+  // `in_background`, a rank copies its buffers to the host, and training goes on while they are saved.
   StateTransfer(comm::Cluster& cluster, device::Device& device, const model::ParameterLayout& layout,
-                const Ownership& ownership, std::vector<StoredBuffer> buffers);
+                std::vector<StoredBuffer> buffers, bool in_background = true);
 
   // Sets the master weights to their first values.
   void initialize(uint64_t seed);
@@ -50,8 +45,7 @@ class StateTransfer {
     int64_t offset;       // within the holder's buffer
   };
 
-  bool holds(const StoredBuffer& buffer) const { return buffer.holder < 0 || buffer.holder == cluster_.rank(); }
-  std::vector<Fragment> fragments(const StoredBuffer& buffer, const model::NamedParam& param) const;
+  static std::vector<Fragment> fragments(const StoredBuffer& buffer, const model::NamedParam& param);
   // Of this rank; `room` holds them if there is no copy.
   std::span<const float> values_of(size_t buffer, const Fragment& fragment, std::vector<float>& room) const;
   void gather_and_write(const Save& save) const;
@@ -59,9 +53,8 @@ class StateTransfer {
   comm::Cluster& cluster_;
   device::Device& device_;
   const model::ParameterLayout& layout_;
-  const Ownership& ownership_;
   std::vector<StoredBuffer> buffers_;
-  bool in_background_ = true;
+  bool in_background_;
   std::vector<Pages> copies_;  // on the host, of each buffer that this rank holds
   std::future<void> saving_;
 };

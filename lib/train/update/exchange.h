@@ -2,11 +2,12 @@
 // pass goes on, and new weights from their owners while the next forward pass does.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "comm/router.h"
 #include "model/pass.h"
-#include "train/update/ownership.h"
+#include "train/update/stored_buffer.h"
 
 namespace nmt::train {
 
@@ -14,19 +15,30 @@ namespace nmt::train {
 // for the rows of the tokens in the batch. All other rows are finished first, by the output layer, and needed last.
 // So the two kinds of row travel apart, as the first and the last bucket, and only the batch's rows are exposed.
 //
+// In int8, nothing that rounding leaves out is lost. A sender adds it to its next gradient. An owner sends how far the
+// working weights are from its master weights, which includes it.
+//
 // With one rank, nothing moves.
 class Exchange {
  public:
   struct Options {
-    DType wire = DType::f32;
+    comm::Wires wires;
     bool overlap = true;
+    bool weights_are_master = false;
   };
+
+  // About the most device memory that one of these takes, if there are several ranks.
+  static int64_t device_bytes(const model::ParameterLayout& layout, int ranks, comm::Wire wire);
 
   // `weights` is the flat buffer, and `gradients` the trained part of its own.
   Exchange(comm::Cluster& cluster, device::Device& device, const model::ParameterLayout& layout, const Tensor& weights,
            const Tensor& gradients, const Options& options);
 
   const Ownership& ownership() const { return ownership_; }
+  // Zeros, in the size of this rank's share.
+  device::DeviceBuffer new_share() const;
+  // Of this rank's share, in fp32.
+  const Tensor& master() const { return master_; }
   // The gradient of this rank's share, summed over all ranks, after finish_gradients().
   const Tensor& share_gradient() const { return share_gradient_; }
 
@@ -42,11 +54,19 @@ class Exchange {
   // Fills the other ranks' rows of `table`, and makes the device wait for them.
   void gather_rows(const Tensor& table);
 
-  // Calls `update` on each chunk of this rank, and sends the new weights on their way.
-  void update_weights(const std::function<void(const Chunk&)>& update);
+  // Calls `update` on each chunk of this rank, and sends the new weights on their way. It must update that part of the
+  // master weights, and copy it to `weights`.
+  void update_weights(const std::function<void(const Chunk&, const Tensor& weights)>& update);
+  // Sets every rank's working weights, once the stored buffers are filled.
+  void publish();
   // Makes the device wait for the weights of this stage and all earlier ones.
   void await_weights(int stage);
   void await_all_weights() { await_weights(buckets_.back().first_stage); }
+
+  // The master weights, and what int8 carries from one update to the next.
+  std::vector<StoredBuffer> stored_buffers() const;
+  // Call it before those are saved, once the weights have arrived.
+  void refresh_stored_buffers();
 
   double held_seconds() { return router_ ? router_->link().held_seconds() : 0; }
   comm::Traffic traffic() const { return router_ ? router_->traffic() : comm::Traffic{}; }
@@ -60,21 +80,32 @@ class Exchange {
     device::Ticket weights_sent = 0;
   };
 
+  bool rounds_to_int8() const { return router_ && wires_.gradients == comm::Wire::int8; }
+  Tensor working_weights(const Chunk& chunk) const { return weights_.col_range(chunk.offset, chunk.size); }
+  int slot_of(size_t bucket) const { return static_cast<int>(bucket) % router_.value().slots(); }
+
+  void allocate_int8_state();
   // `rows` is absent for a whole chunk.
   void add_slices(BucketSlices& bucket, const Chunk& chunk, const Tensor& rows) const;
   void reserve_scratch();
   void send_gradients(int stage);
+  void send_weights(comm::Wire wire, const std::function<void(const Chunk&)>& update);
+  void receive_weights(size_t bucket);
 
   device::Device& device_;
   int rank_;
+  comm::Topology groups_;
+  comm::Wires wires_;
   bool overlap_;
   Ownership ownership_;
   model::Param table_;
-  Tensor weights_, gradients_, share_gradient_;
-  device::DeviceBuffer own_share_gradient_, row_lists_;
+  Tensor weights_, gradients_, share_gradient_, master_;
+  device::DeviceBuffer own_share_gradient_, own_master_, row_lists_;
+  // For int8: the errors of the chunks that this rank sends for its group, and its share of the working weights.
+  device::DeviceBuffer errors_, sent_weights_;
+  std::vector<Chunk> error_chunks_;
   std::vector<BucketSlices> buckets_;
   size_t gradients_unsent_, weights_awaited_;  // counts of buckets
-  device::Ticket gradients_sent_ = 0;
   std::vector<uint8_t> is_input_;
   std::vector<int32_t> rows_;
   std::optional<comm::Router> router_;

@@ -10,24 +10,26 @@ class LocalUpdater : public Updater {
  public:
   explicit LocalUpdater(const Parts& parts)
       : Updater(parts),
-        outer_master_(new_share()),
-        velocity_(new_share()),
+        velocity_(exchange_.new_share()),
         master_(new_whole(DType::f32)),
         m_(new_whole(DType::f32)),
         v_(new_whole(DType::f32)),
         origin_(new_whole(replica_.weights().type)) {}
 
   std::vector<StoredBuffer> stored_buffers() const override {
-    std::vector<StoredBuffer> buffers{{"", outer_master_}, {"optimizer.velocity.", velocity_}};
+    std::vector<StoredBuffer> buffers = exchange_.stored_buffers();
+    buffers.push_back({"optimizer.velocity.", velocity_, exchange_.ownership().chunks()});
+    std::vector<Chunk> whole = trained_.chunks();
     for (int rank = 0; rank < cluster_.size(); ++rank) {
-      buffers.push_back({fmt::format("optimizer.rank{}.m.", rank), m_, rank, "optimizer.rank0.m."});
-      buffers.push_back({fmt::format("optimizer.rank{}.v.", rank), v_, rank, "optimizer.rank0.v."});
+      for (Chunk& chunk : whole) chunk.owner = rank;
+      buffers.push_back({fmt::format("optimizer.rank{}.m.", rank), m_, whole, true, "optimizer.rank0.m."});
+      buffers.push_back({fmt::format("optimizer.rank{}.v.", rank), v_, whole, true, "optimizer.rank0.v."});
     }
     return buffers;
   }
 
   void prepare(std::span<const int32_t> /*first_ids*/) override {
-    publish(outer_master_);
+    exchange_.publish();
     begin_round();
   }
 
@@ -79,9 +81,9 @@ class LocalUpdater : public Updater {
     begin_step("taking an outer step");
     device_.run(device::Difference{replica_.trained_gradients(), origin_, master_, wire_scale});
     exchange_.finish_gradients();
-    exchange_.update_weights([&](const Chunk& chunk) {
-      device_.run(device::Nesterov{.weights = working_weights(chunk),
-                                   .master = part_of(outer_master_, chunk),
+    exchange_.update_weights([&](const Chunk& chunk, const Tensor& weights) {
+      device_.run(device::Nesterov{.weights = weights,
+                                   .master = part_of(exchange_.master(), chunk),
                                    .velocity = part_of(velocity_, chunk),
                                    .gradient = part_of(exchange_.share_gradient(), chunk),
                                    .scale = 1 / (wire_scale * static_cast<float>(cluster_.size())),
@@ -96,7 +98,7 @@ class LocalUpdater : public Updater {
   }
 
   Ownership trained_{replica_.model().layout(), comm::Topology({"alone"})};  // all that is trained, as one share
-  device::DeviceBuffer outer_master_, velocity_;                             // shares
+  device::DeviceBuffer velocity_;                                            // a share
   device::DeviceBuffer master_, m_, v_, origin_;                             // whole
   // A step is judged by its gradient alone, as the loss is summed over the round.
   device::DeviceBuffer totals_ = device_.zeros(DType::f32, 1, 2);

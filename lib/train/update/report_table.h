@@ -29,6 +29,7 @@ struct HostReport {
   double clock = 0;  // the run's seconds
   int64_t pause_signal = 0;
   int64_t probed_tokens = 0;  // behind `probed_squares`; 0 if this update had no probe
+  int64_t peak_memory = 0;
 };
 
 struct RankReport {

@@ -7,17 +7,13 @@ namespace {
 
 class SynchronousUpdater : public Updater, private model::StageListener {
  public:
-  explicit SynchronousUpdater(const Parts& parts)
-      : Updater(parts),
-        in_place_(
-            weights_are_master(replica_.model().layout(), device_.traits(), replica_.weights().type, cluster_.size())),
-        master_(in_place_ ? device::DeviceBuffer() : new_share()),
-        m_(new_share()),
-        v_(new_share()) {}
+  explicit SynchronousUpdater(const Parts& parts) : Updater(parts) {}
 
   std::vector<StoredBuffer> stored_buffers() const override {
-    const StoredBuffer master = in_place_ ? StoredBuffer{"", replica_.weights(), 0} : StoredBuffer{"", master_};
-    return {master, {"optimizer.m.", m_}, {"optimizer.v.", v_}};
+    std::vector<StoredBuffer> buffers = exchange_.stored_buffers();
+    buffers.push_back({"optimizer.m.", m_, exchange_.ownership().chunks()});
+    buffers.push_back({"optimizer.v.", v_, exchange_.ownership().chunks()});
+    return buffers;
   }
 
   void update(const UpdatePlan& plan) override {
@@ -41,7 +37,7 @@ class SynchronousUpdater : public Updater, private model::StageListener {
  private:
   void prepare(std::span<const int32_t> first_ids) override {
     exchange_.set_input_ids(first_ids);
-    if (!in_place_) publish(master_);
+    exchange_.publish();
   }
 
   // Every rank sees the same norm and loss, so all clip alike, and all skip an overflow together.
@@ -57,10 +53,10 @@ class SynchronousUpdater : public Updater, private model::StageListener {
 
   void step(const UpdatePlan& plan) {
     exchange_.set_input_ids(plan.next_ids);
-    exchange_.update_weights([&](const Chunk& chunk) {
+    exchange_.update_weights([&](const Chunk& chunk, const Tensor& weights) {
       optimizer_.step({.offset = chunk.offset,
-                       .weights = working_weights(chunk),
-                       .master = in_place_ ? working_weights(chunk) : part_of(master_, chunk),
+                       .weights = weights,
+                       .master = part_of(exchange_.master(), chunk),
                        .m = part_of(m_, chunk),
                        .v = part_of(v_, chunk),
                        .gradient = part_of(exchange_.share_gradient(), chunk)},
@@ -78,8 +74,7 @@ class SynchronousUpdater : public Updater, private model::StageListener {
     exchange_.send_gradients_from(stage);
   }
 
-  bool in_place_;  // the working weights are the master weights
-  device::DeviceBuffer master_, m_, v_;
+  device::DeviceBuffer m_ = exchange_.new_share(), v_ = exchange_.new_share();
 };
 
 }  // namespace

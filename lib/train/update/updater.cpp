@@ -9,12 +9,10 @@ bool weights_are_master(const model::ParameterLayout& layout, const device::Devi
 }
 
 int64_t state_bytes(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
-                    int ranks, bool local_steps) {
+                    int ranks, comm::Wire wire, bool local_steps) {
   const int64_t trained = layout.trained_size();
   const int64_t replica = device::size_of(precision) * layout.size() + 4 * layout.gradient_size();
-  // Several ranks also need their share of the summed gradient, and room for the embedding on its way.
-  const model::Param& table = layout.input_embedding();
-  const int64_t exchange = ranks == 1 ? 0 : 4 * trained / ranks + (table.frozen ? 0 : 12 * table.size());
+  const int64_t exchange = ranks == 1 ? 0 : Exchange::device_bytes(layout, ranks, wire);
   if (local_steps) return replica + exchange + (12 + device::size_of(precision)) * trained + 8 * trained / ranks;
   return replica + exchange + (weights_are_master(layout, traits, precision, ranks) ? 8 : 12) * trained / ranks;
 }
@@ -32,21 +30,15 @@ Updater::Updater(const Parts& parts)
       rules_{.clip = settings_.clip},
       reports_(device_, cluster_.size(), cluster_.rank()),
       exchange_(cluster_, device_, replica_.model().layout(), replica_.weights(), replica_.trained_gradients(),
-                {.wire = parts.wire, .overlap = !settings_.no_overlap}),
+                {.wires = parts.wires,
+                 .overlap = !settings_.no_overlap,
+                 .weights_are_master =
+                     settings_.local_steps == 0 && weights_are_master(replica_.model().layout(), device_.traits(),
+                                                                      replica_.weights().type, cluster_.size())}),
       optimizer_(settings_, device_, replica_.model().layout(), replica_.weights().type, reports_.state()) {
-  const bool narrow_wire = parts.wire == DType::f16 && cluster_.size() > 1 && settings_.local_steps == 0;
+  const bool narrow_wire =
+      parts.wires.gradients == comm::Wire::fp16 && cluster_.size() > 1 && settings_.local_steps == 0;
   if (replica_.weights().type == DType::f16 || narrow_wire) rules_.scale_window = settings_.loss_scale_window;
-}
-
-device::DeviceBuffer Updater::new_share() const {
-  return device_.zeros(DType::f32, 1, std::max<int64_t>(exchange_.ownership().share_size(cluster_.rank()), 1));
-}
-
-void Updater::publish(const Tensor& master) {
-  exchange_.update_weights([&](const Chunk& chunk) {
-    device_.run(device::Copy{working_weights(chunk), part_of(master, chunk)});
-  });
-  exchange_.await_all_weights();
 }
 
 void Updater::start(const device::StepState& state, ScaledLoss scaled, std::span<const int32_t> first_ids) {

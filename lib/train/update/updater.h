@@ -31,20 +31,12 @@ struct Outcome {
   double loss = 0, nll = 0;  // summed over tokens
 };
 
-// An fp32 buffer that a checkpoint holds, as a tensor for each parameter under `prefix`.
-struct StoredBuffer {
-  std::string prefix;
-  Tensor values;  // this rank's share; or with `holder`, that rank's own buffer, laid out as the gradient is
-  int holder = -1;
-  std::string substitute_prefix;  // what to load if the checkpoint lacks `prefix`
-};
-
 // What the loss scale multiplies. Only on the summed loss does it mean the same at any batch size.
 enum class ScaledLoss : uint8_t { mean, sum };
 
 // Bytes of device memory that an updater and a replica take, apart from activations.
 int64_t state_bytes(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
-                    int ranks, bool local_steps);
+                    int ranks, comm::Wire wire, bool local_steps);
 // A lone CPU that trains all the weights in fp32 needs no second copy of them as the master.
 bool weights_are_master(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
                         int ranks);
@@ -55,7 +47,7 @@ class Updater {
     const Settings& settings;
     comm::Cluster& cluster;
     Replica& replica;
-    DType wire;
+    comm::Wires wires;
     std::function<HostReport()> report;  // called as each round's arithmetic ends
   };
 
@@ -84,13 +76,10 @@ class Updater {
 
   virtual void prepare(std::span<const int32_t> first_ids) = 0;
 
-  device::DeviceBuffer new_share() const;
   Tensor working_weights(const Chunk& chunk) const { return replica_.weights().col_range(chunk.offset, chunk.size); }
   static Tensor part_of(const Tensor& share, const Chunk& chunk) {
     return share.col_range(chunk.share_offset, chunk.size);
   }
-  // Sets every rank's working weights from the shares of the master weights.
-  void publish(const Tensor& master);
   void compute_gradient(Replica::Work work, int64_t tokens, model::StageListener* listener);
   // Decides whether that gradient is applied, and by what factor. `totals` is as JudgeUpdate takes it.
   void judge(const Tensor& totals);

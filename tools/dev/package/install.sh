@@ -54,7 +54,7 @@ install_programs() {
 
 install_recipes() {
   local file
-  for file in "$PIPELINES"/{*,recipes/*,bench/slow-cluster.sh}; do
+  for file in "$PIPELINES"/{*,recipes/*,bench/*}; do
     case ${file##*/} in
       setup.sh) ;; # It works on a checkout.
       *) [[ ! -f $file ]] || copy "$file" "$share/${file#"$root"/}" ;;
