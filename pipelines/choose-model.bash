@@ -11,13 +11,13 @@ measure_model() {
   read -r bleu length <<<"$result"
 }
 
-# try_model NAME LEAST: the candidate replaces the best if its BLEU is at least LEAST. Sets `won`.
+# try_model NAME LEAST: the candidate replaces the best if its BLEU is at least LEAST, and it differs. Sets `won`.
 try_model() {
   local bleu length
   won=false
   measure_model "$candidate"
   say "validation BLEU is $((bleu / 10)).$((bleu % 10)) for $1"
-  ((bleu >= $2)) || return 0
+  ((bleu >= $2 && (bleu != best_bleu || length != best_length))) || return 0
   won=true best_bleu=$bleu best_length=$length best_name=$1
   mv "$candidate" "$best"
 }
@@ -51,7 +51,7 @@ try_length_penalties() {
 
 # The argument is the file to write. A fine-tuned model is compared with its original elsewhere.
 choose_model() {
-  local checkpoints best=$dir/${PARTIAL}best candidate=$dir/${PARTIAL}candidate best_name best_bleu best_length won
+  local checkpoints best=$dir/${PARTIAL}best candidate=$dir/${PARTIAL}candidate best_name best_bleu=-1 best_length=0 won
   mapfile -d '' checkpoints < <(find "$dir/run/" -maxdepth 1 -regextype posix-extended -regex '.*/ckpt-[0-9]{8,}\.safetensors' -xtype f -print0 | sort -zV)
   if ((average > 0)); then
     ((average <= ${#checkpoints[@]})) || say "averaging the ${#checkpoints[@]} checkpoints that there are, not $average"

@@ -25,14 +25,16 @@ StepModel::StepModel(const JobHistory& job) {
   const Timing& timing = job.timing;
   const TimeShares shares = time_shares(timing);
   const double step = timing.seconds / timing.updates, ranks = static_cast<double>(timing.ranks.size());
-  measured_ = {ranks, static_cast<double>(job.hosts()), std::round(timing.tokens / timing.updates)};
+  measured_ = {ranks, static_cast<double>(job.hosts()), timing.tokens / timing.updates};
   ranks_per_host_ = std::ceil(ranks / job.hosts());
   compute_ = step * (shares.compute + shares.stragglers);
   data_ = step * shares.data;
   saving_ = step * shares.checkpoints;
   local_exchange_ = job.hosts() == 1 ? step * shares.network : 0;
-  gradient_bytes_ = job.trained_parameters * bytes_of_type(job.wire);
-  weight_bytes_ = job.trained_parameters * bytes_of_type(job.weights_wire);
+  // On one host the job may have sent fp32, where between hosts it would send 16 bits.
+  const bool would_narrow = job.hosts() == 1 && job.setting("wire") == "auto" && job.setting("precision") != "fp32";
+  gradient_bytes_ = job.trained_parameters * bytes_of_type(would_narrow ? "bf16" : job.wire);
+  weight_bytes_ = job.trained_parameters * bytes_of_type(would_narrow ? "bf16" : job.weights_wire);
   // An older log gets figures that are usual for the presets.
   embedding_share_ = known_or(job.embedding_parameters / job.parameters, 0.3);
   batch_rows_share_ = known_or(job.batch_vocabulary / job.vocabulary, 0.2);

@@ -1,6 +1,8 @@
 // Predicts the time of a step on other links, ranks and batches, from one job's measurements. See nmt-report(1).
 #pragma once
 
+#include <cmath>
+
 #include "report/history.h"
 
 namespace nmt::report {
@@ -19,7 +21,8 @@ class StepModel {
   // The job has timed its ranks.
   explicit StepModel(const JobHistory& job);
 
-  ClusterShape measured() const { return measured_; }
+  // With a whole number of tokens.
+  ClusterShape measured() const { return {measured_.ranks, measured_.hosts, std::round(measured_.batch_tokens)}; }
   double ranks_per_host() const { return ranks_per_host_; }
   // If they are filled as the job's were.
   double hosts_for(double ranks) const;

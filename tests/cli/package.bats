@@ -33,10 +33,10 @@ offers() {
 }
 
 @test "install: completion offers the flags, subcommands and choices of --help" {
-  [[ $(offers nmt-score --comp) == '--compound-split --compare' && $(offers nmt-score ref --tokenize '') == '13a none char zh' ]]
+  [[ $(offers nmt-score --comp) == '--compound-split --compare' && $(offers nmt-score ref --tokenize '') == '13a none char zh auto' ]]
   [[ $(offers nmt-shard d) == dump && $(offers nmt-shard inspect --j) == --json && -z $(offers nmt-shard --j) ]]
   [[ $(offers nmt-bpe --drop) == --dropout && $(offers nmt-train --out) == '--output '* && $(offers nmt-train --warmup '') == auto ]]
-  [[ $(offers nmt-pipeline --max-) == '--max-words --max-ratio' && $(offers nmt-pipeline a -- --max-t) == --max-time ]]
+  [[ $(offers nmt-pipeline --max-) == '--max-words --max-ratio --max-word-chars' && $(offers nmt-pipeline a -- --max-t) == --max-time ]]
   [[ $(offers nmt-train -- | wc -w) == "$(nmt-train --help | grep -cE '^ +(-[a-z], *)?--')" ]]
 }
 

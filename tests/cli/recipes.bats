@@ -138,7 +138,7 @@ spy_on_parts() {
   "${command[@]}" >table
   (($(right_percent out/text/train.tsv) > 80))
   share_no_sentence out/text/{train,test}.tsv
-  nmt-ckpt inspect out --json | jq --exit-status '.config.decoder_layers == 1 and any(.tensors[]; .dtype == "int8")'
+  nmt-ckpt inspect out --json | jq --exit-status '.config.decoder_layers == 1 and any(.tensors[]; .dtype == "I8")'
   for row in "teacher $DATA/teacher 4" "student out 4" "teacher $DATA/teacher 1" "student out 1"; do
     read -r name model beam <<<"$row"
     bleu=$(cut -f 1 "$DATA/valid.tsv" | nmt-translate "$model" --beam "$beam" "${ONE_THREAD[@]}" | nmt-score <(cut -f 2 "$DATA/valid.tsv") | awk '$1 == "BLEU" { print $2 }')

@@ -93,10 +93,9 @@ void descend_along(const Descend& op, const Share& share, const Direction* direc
   });
 }
 
-template <class T>
+template <class Direction>
 void descend_of(const Descend& op, const Share& share) {
-  if (op.direction.type == DType::f32) return descend_along<T>(op, share, op.direction.row<float>(0));
-  descend_along<T>(op, share, op.direction.row<T>(0));
+  NMT_FOR_TYPE(op.weights, descend_along, op, share, op.direction.row<Direction>(0));
 }
 
 void add_rows_to(const Tensor& out, const Tensor& in) {
@@ -132,7 +131,7 @@ void nesterov_of(const Nesterov& op, const Share& share) {
 void adam(const AdamW& op, const Share& share) { NMT_FOR_TYPE(op.weights, adam_of, op, share); }
 void momentum(const Momentum& op, const Share& share) { NMT_FOR_TYPE(op.out, momentum_of, op, share); }
 void blend(const Blend& op, const Share& share) { NMT_FOR_TYPE(op.out, blend_of, op, share); }
-void descend(const Descend& op, const Share& share) { NMT_FOR_TYPE(op.weights, descend_of, op, share); }
+void descend(const Descend& op, const Share& share) { NMT_FOR_TYPE(op.direction, descend_of, op, share); }
 void difference(const Difference& op, const Share& share) { NMT_FOR_TYPE(op.a, difference_of, op, share); }
 void nesterov(const Nesterov& op, const Share& share) { NMT_FOR_TYPE(op.weights, nesterov_of, op, share); }
 

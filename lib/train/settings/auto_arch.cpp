@@ -29,7 +29,7 @@ constexpr std::array<Rung, 10> ladder{{{64, 3, 2},
 
 // A model is worth its cost if it gets to train on this many target tokens for each weight of its layers. A token that
 // comes round again teaches less.
-double tokens_for_a_weight(double epochs) { return 2 + epochs / 5; }
+double tokens_for_a_weight(double epochs) { return 2 + std::min(epochs, 50.0) / 5; }
 
 // However long it trains, a larger model than this only learns the corpus by heart.
 double most_parameters(const CorpusSize& corpus) { return std::max(10 * corpus.target_tokens, 1.5e6); }

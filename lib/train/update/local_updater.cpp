@@ -80,6 +80,8 @@ class LocalUpdater : public Updater {
     constexpr float wire_scale = 64;  // lifts small changes out of fp16's subnormal range
     begin_step("taking an outer step");
     device_.run(device::Difference{replica_.trained_gradients(), origin_, master_, wire_scale});
+    // An int8 wire sends changes, to weights that all ranks must have alike.
+    for (const Chunk& run : trained_.chunks()) device_.run(device::Copy{working_weights(run), part_of(origin_, run)});
     exchange_.finish_gradients();
     exchange_.update_weights([&](const Chunk& chunk, const Tensor& weights) {
       device_.run(device::Nesterov{.weights = weights,
