@@ -1,7 +1,7 @@
 // The exceptions that end a tool. A message is one line: the place, the cause and the cure.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <cstring>

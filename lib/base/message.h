@@ -1,7 +1,7 @@
 // Lines for the user on standard error: summaries, warnings and errors.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

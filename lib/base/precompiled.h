@@ -1,5 +1,5 @@
 // The standard headers that most files use, which the build parses once. No source includes this one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

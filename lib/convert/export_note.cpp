@@ -1,6 +1,6 @@
 #include "convert/export_note.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace nmt::convert {
 namespace {

@@ -362,7 +362,7 @@ struct Blend {
 };
 
 // Unless state.skip: master = kept master - rate direction;  weights = master. Those two are one row, and `master` is
-// fp32. `direction` has a row for each run, and is fp32 or of the type of `weights`.
+// fp32. `direction` has a row for each run.
 struct Descend {
   Tensor weights, master, direction, state;
   float rate = 0, kept = 1;

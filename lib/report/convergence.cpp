@@ -1,5 +1,5 @@
 // The questions about what the model learnt: convergence and overfitting.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

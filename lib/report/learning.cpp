@@ -1,5 +1,5 @@
 // The questions about the recipe: the learning rate and the batch size.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

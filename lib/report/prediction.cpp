@@ -1,5 +1,5 @@
 // The question of how step time would change with the network, the ranks and the batch.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,5 +1,5 @@
 // The page has no script and loads nothing, and its policy forbids both.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

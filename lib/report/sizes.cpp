@@ -1,5 +1,5 @@
 // The questions about sizes: of the training set, and of the checkpoint and its parts.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The questions about where the time went, and the bottleneck.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

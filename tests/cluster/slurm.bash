@@ -24,7 +24,7 @@ SlurmctldPidFile=$STATE/controller.pid
 SlurmdPidFile=$STATE/%n.pid
 SlurmctldLogFile=$STATE/controller.log
 SlurmdLogFile=$STATE/%n.log
-TmpFS=$STATE
+TmpFS=$STATE/%n-tmp
 MailProg=/bin/true
 ProctrackType=proctrack/linuxproc
 SlurmdParameters=config_overrides
@@ -40,15 +40,16 @@ PartitionName=urgent Nodes=ALL PriorityTier=2
 CONF
 }
 
-start_node() { on "$1" slurmd -N "node$1" 3>&-; }
+start_node() { on "$1" slurmd -N "node$1" 3>&- || { cat "$STATE/node$1.log" && false; }; }
 nodes_are_idle() { [[ $(on switch sinfo --noheader --partition usual --format '%t %D') == "idle 2" ]]; }
 
 start_slurm() {
   export STATE=$BATS_FILE_TMPDIR/slurm
   export SLURM_CONF=$STATE/slurm.conf
-  mkdir -p "$STATE"/{controller,node1,node2}
+  mkdir -p "$STATE"/{controller,node{1,2}{,-tmp}}
   make_hosts 2 10gbit
   write_configuration >"$SLURM_CONF"
+  echo CgroupPlugin=cgroup/v1 >"$STATE/cgroup.conf" # None is used, but slurmd would look for one.
   mungekey --keyfile "$STATE/munge.key"
   on switch munged --force --socket "$STATE/munge.socket" --key-file "$STATE/munge.key" --pid-file "$STATE/munge.pid" \
     --log-file "$STATE/munge.log" --seed-file "$STATE/munge.seed" 3>&-

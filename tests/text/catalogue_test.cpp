@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -238,7 +238,7 @@ TEST_CASE("catalogue: any text comes back from a PO or XLIFF file as it was tran
     const Model model = [&](const std::string& text) { return text == source ? target : "misread"; };
     std::string octal, references;
     for (const char byte : source) {
-      const bool is_plain = byte < 0 || std::isalpha(byte) != 0;
+      const bool is_plain = static_cast<unsigned char>(byte) >= 0x80 || std::isalpha(byte) != 0;
       octal += is_plain ? std::string(1, byte) : fmt::format("\\{:03o}", static_cast<int>(byte));
       references += is_plain ? std::string(1, byte) : fmt::format("&#{};", static_cast<int>(byte));
     }

@@ -1,6 +1,6 @@
 #include "device/cuda/matmul.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "model/layers/stack.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace nmt::model {
 

@@ -1,6 +1,6 @@
 #include "model/lstm/lstm_model.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace nmt::model {
 

@@ -1,6 +1,6 @@
 #include "model/transformer/transformer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

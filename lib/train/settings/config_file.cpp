@@ -1,6 +1,5 @@
 #include "train/settings/config_file.h"
 
-#define TOML_HEADER_ONLY 0
 #include <toml++/toml.h>
 
 #include <algorithm>

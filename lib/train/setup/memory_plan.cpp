@@ -83,10 +83,10 @@ MemoryPlan plan_memory(comm::Cluster& cluster, RunSetup& setup, const Devices& d
   cluster.together([&] {
     const int64_t activations = activation_bytes(model, traits, devices.type, settings->micro_tokens);
     if (activations <= spare) return;
-    const std::optional<uint64_t> limit = on_cpu ? cgroup_limits().memory_bytes : std::nullopt;
+    const uint64_t limit = on_cpu ? cgroup_limits().memory_bytes.value_or(0) : 0;
     fail("{} lacks {} of memory for this model: a rank needs {}, and has {}{}; {}use a smaller model",
          traits.description, format_bytes(activations - spare), format_bytes(fixed + activations),
-         format_bytes(available), limit ? fmt::format(" (the cgroup's limit is {})", format_bytes(*limit)) : "",
+         format_bytes(available), limit > 0 ? fmt::format(" (the cgroup's limit is {})", format_bytes(limit)) : "",
          spare > 0 ? "lower --micro-tokens or --max-length, or " : "give it more memory or more hosts, or ");
   });
   return plan;

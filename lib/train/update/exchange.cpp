@@ -1,6 +1,6 @@
 #include "train/update/exchange.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/packed_batch.h"
 
