@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <thread>
 
 #include "base/clock.h"
 
@@ -23,11 +24,22 @@ void remember(int signal) {
 
 }  // namespace
 
+// The handler gets a thread of its own. oneDNN's fp32 kernel for AVX2 points the stack pointer into the heap while it
+// works, so a handler that ran on a computing thread would corrupt that.
 void catch_pause_signals() {
   struct sigaction action {};
   action.sa_handler = remember;
   action.sa_flags = SA_RESTART;
-  for (const int signal : {SIGTERM, SIGINT, SIGUSR1}) sigaction(signal, &action, nullptr);
+  sigset_t caught;
+  sigemptyset(&caught);
+  std::thread([] {
+    for (;;) pause();
+  }).detach();
+  for (const int signal : {SIGTERM, SIGINT, SIGUSR1}) {
+    sigaddset(&caught, signal);
+    sigaction(signal, &action, nullptr);
+  }
+  pthread_sigmask(SIG_BLOCK, &caught, nullptr);
 }
 
 int pause_signal() { return received; }

@@ -47,6 +47,15 @@ saved_at_its_last_update() { nmt-ckpt verify "$(printf 'run/ckpt-%08d.safetensor
   done
 }
 
+@test "signals: they do no harm in the middle of a long multiplication in fp32" {
+  train_command 1 run "${ENDLESS[@]}" --log-every 1 --precision fp32 --width 256 --ffn 1024 --batch-tokens 4000 --micro-tokens 32
+  DNNL_MAX_CPU_ISA=AVX2 start "${command[@]}"
+  until has_ended $job; do kill -USR1 $job || true; done
+  finish
+  ((status == 75))
+  saved_at_its_last_update
+}
+
 @test "signals: one to any rank, or USR1 to mpirun, makes mpirun exit 75" {
   needs_mpi
   train_command 3 run "${ENDLESS[@]}"

@@ -29,7 +29,7 @@ if system_will_do; then
   exec "$@"
 fi
 
-# conda-forge has no CLD2. A cluster's own MPI is taken if it has one.
+# conda-forge has no CLD2. A cluster's own MPI is taken if it has one; this linker does not find what that needs in turn.
 packages=('gxx=14' make cli11 expat fmt gettext-tools icu libarchive libgettextpo-devel libhwloc libhwy libsentencepiece libutf8proc
   nlohmann_json onednn simdjson tomlplusplus xxhash zlib zstd)
 [[ ${MPI-} == 0 ]] || command -v "${MPICXX:-mpicxx}" >/dev/null || packages+=(openmpi)
@@ -46,7 +46,8 @@ if [[ ! -f $prefix/settings.mk ]]; then
 CXX := $prefix/env/bin/g++
 BUILD := build/conda/objects
 CPPFLAGS += -isystem $prefix/env/include
-LDFLAGS += -L$prefix/env/lib -Wl,-rpath,$prefix/env/lib
+LDFLAGS += -L$prefix/env/lib -Wl,-rpath,$prefix/env/lib -Wl,--allow-shlib-undefined
+LDLIBS += -liconv
 MPICXX := $(PATH=$PATH:$prefix/env/bin command -v "${MPICXX:-mpicxx}" || true)
 INSTALL := 0
 CLD2 := 0

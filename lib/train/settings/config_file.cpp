@@ -121,7 +121,7 @@ std::string config_file_text(const SettingSet& settings) {
 bool is_unedited_config(std::string_view text) {
   const std::string_view body = text.substr(std::min(text.find('\n'), text.size() - 1) + 1);
   return text.starts_with(title_line(body)) ||
-         (text.starts_with(std::string(title) + '\n') && body.find('#') == std::string_view::npos);
+         (text.starts_with(fmt::format("{}\n", title)) && body.find('#') == std::string_view::npos);
 }
 
 }  // namespace nmt::train
