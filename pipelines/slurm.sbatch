@@ -43,7 +43,11 @@ need_tools
 run=$(run_folder_in "$@")
 before=$(newest_checkpoint "${run:-/nonexistent}")
 start_timer
-run_forwarding_signals "${launcher[@]}" "$(command -v nmt-train)" "$@"
+# A node that was lost keeps the socket of the job's first step, so after a requeue only a later step can start there.
+for _ in 1 2; do
+  run_forwarding_signals "${launcher[@]}" "$(command -v nmt-train)" "$@"
+  [[ $status -gt 128 && -z $signal && ${SLURM_RESTART_COUNT:-0} -gt 0 && $SECONDS -lt 60 ]] || break
+done
 # TERM comes from scancel, or from a pre-emption, after which Slurm requeues the job itself.
 if [[ $status == 75 && ${signal:-USR1} == USR1 ]]; then
   say "paused; requeueing job $SLURM_JOB_ID"

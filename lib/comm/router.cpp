@@ -29,8 +29,14 @@ Tensor shaped_for(const Slice& slice, const Tensor& packed) {
   return packed.view(0, slice.row_count(), slice.values.cols);
 }
 
+// The slices are in the order of what `rank_of` gives.
+template <class RankOf>
+Slices slices_of(Slices slices, int rank, const RankOf& rank_of) {
+  return {std::ranges::lower_bound(slices, rank, {}, rank_of), std::ranges::upper_bound(slices, rank, {}, rank_of)};
+}
+
 // These two take slices in the order of their owners.
-Slices owned_by(Slices slices, int owner) { return std::ranges::equal_range(slices, owner, {}, &Slice::owner); }
+Slices owned_by(Slices slices, int owner) { return slices_of(slices, owner, &Slice::owner); }
 
 template <class Visit>
 void for_each_owner(Slices slices, const Visit& visit) {
@@ -88,7 +94,7 @@ Router::Flight& Router::begin(int slot, Slices slices, Wire wire) {
 }
 
 Slices Router::handled_by(const Flight& flight, int rank) const {
-  return std::ranges::equal_range(flight.slices, rank, {}, [this](const Slice& slice) { return deputy(slice.owner); });
+  return slices_of(flight.slices, rank, [this](const Slice& slice) { return deputy(slice.owner); });
 }
 
 void Router::finish(int slot) {

@@ -131,7 +131,7 @@ processor_seconds() {
   { time "$@" >/dev/null 2>&1; } 2>&1 | awk '{ print $1 + $2 }'
 }
 
-# against_release TEXT COMMAND ARGUMENT...: sets `times` to the ratio of the processor times, taken in turns.
+# against_release TEXT COMMAND ARGUMENT...: sets `factor` to the ratio of the processor times, taken in turns.
 against_release() {
   local ours=() theirs=()
   for _ in {1..9}; do
@@ -139,18 +139,18 @@ against_release() {
     theirs+=("$(processor_seconds "$NMT_RELEASE/$2" "${@:3}")")
   done
   row "$1: ours, the release's" "$(median "${ours[@]}") s, $(median "${theirs[@]}") s"
-  times=$(calculate "$(median "${ours[@]}") / $(median "${theirs[@]}")")
+  factor=$(calculate "$(median "${ours[@]}") / $(median "${theirs[@]}")")
 }
 
 part_reading() {
-  local times packer
+  local factor packer
   [[ -x ${NMT_RELEASE-}/nmt-clean ]] || { echo 'skipped: NMT_RELEASE does not name the bin folder of a release' && return 0; }
   real_text || return 0
   echo "Processor time to read $(wc -c <real.tsv) bytes of pairs, on one thread"
   for packer in gzip zstd; do
     $packer <real.tsv >packed
     against_release "nmt-clean, $packer" nmt-clean packed --threads 1
-    bar '  ratio' "$times" '<= 1'
+    bar '  ratio' "$factor" '<= 1'
   done
   head -n 1 real.tsv >one.tsv
   against_release 'nmt-clean, one pair' nmt-clean one.tsv

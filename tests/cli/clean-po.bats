@@ -45,7 +45,7 @@ plurals() {
 }
 
 @test "po: the header's formula picks the plural forms, in each of several joined catalogues" {
-  plurals 'n==0 ? 0 : n==1 ? 1 : n==2 ? 2 : n%100>=3 && n%100<=10 ? 3 : n%100>=11 ? 4 : 5' zero one two '%u few' '%u many' '%u other' >ar
+  plurals 'n==0 ? 0 : n==1 ? 1 : n==2 ? 2 : n%100>=3 && n%100<=10 ? 3 : n%100>=11 ? 4 : 5' zero one two '%u few' '%u many' '%u other' >'ar'
   plurals 'n%100==1 ? 1 : n%100==2 ? 2 : n%100==3 || n%100==4 ? 3 : 0' '%u bajtov' 'en bajt' '%u bajta' '%u bajti' >sl
   plurals 0 '%u バイト' >ja
   for file in ar sl ja; do msgfmt -o /dev/null $file; done

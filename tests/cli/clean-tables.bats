@@ -142,7 +142,7 @@ load clean
 
 @test "xlsx: shared, styled, inline and computed strings are read, from a file or a pipe" {
   echo '<sst><si><t>Source</t></si><si><t>Target</t></si><si><r><t xml:space="preserve">Go </t></r><r><rPr/><t>on.</t></r>
-    <rPh><t>ゴー</t></rPh></si><si><t>Geh_x000D_weiter _x005F_x0041_.</t></si></sst>' >strings
+    <rPh><t>ゴー</t></rPh></si><si><t>Geh_x000D_weiter _x005F_x0041_.</t></si></sst>' >'strings'
   sheet >Pairs <<'END'
 <row r="1"><c r="A1" t="inlineStr"><is><t>A title</t></is></c></row><row r="2"><c r="A2" s="1"/></row>
 <row r="3"><c r="B3" t="s"><v>1</v></c><c r="AA3" t="s"><v>0</v></c></row>
@@ -164,7 +164,7 @@ END
 }
 
 @test "xlsx: a truncated workbook, a missing string and text that multiplies are refused" {
-  printf '<sst><si><t>%03000000d</t></si></sst>' 0 | tr 0 a >strings
+  printf '<sst><si><t>%03000000d</t></si></sst>' 0 | tr 0 a >'strings'
   echo '<row><c t="s"><v>1</v></c></row>' | sheet >Missing
   workbook missing.xlsx strings Missing
   fails_with 1 'row 1 points to a missing string' nmt-clean missing.xlsx

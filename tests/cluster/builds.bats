@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Builds for other machines: with another MPI, for aarch64, and with no root. The last two take a quarter of an hour each.
+command=() # train_command sets it.
 load ../cli/training
 
 # Apart from the make that runs these tests.

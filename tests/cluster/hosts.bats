@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Many test hosts, and links with a delay. It needs root, and about 6 GB of memory.
+command=() # train_command sets it.
 load ../cli/training
 
 SAME=(--precision fp32 --max-updates 8 --batch-tokens 2000 --layers 2 --width 64 --ffn 256 --dropout 0.1)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # pipelines/slurm.sbatch under a real Slurm. It needs root.
+command=() # train_command sets it.
 load ../cli/training
 load slurm
 
