@@ -55,14 +55,14 @@ Tensor Router::Flight::take(Wire form, int64_t rows, Slices packed) {
   return scratch.value().take(type_of(form), rows, packed_size(packed, form));
 }
 
-Router::Router(Cluster& cluster, device::Device& device)
+Router::Router(Cluster& cluster, device::Device& device, int slots)
     : device_(device),
       hosts_(cluster.topology()),
       groups_(hosts_.groups()),
       rank_(cluster.rank()),
       group_(groups_.host_of(rank_)),
       link_(device.connect(cluster.peers(Channel::updates))) {
-  flights_.resize(link_->depth());
+  flights_.resize(std::min(slots, link_->depth()));
 }
 
 void Router::reserve(int slot, Slices slices, const Wires& wires) {

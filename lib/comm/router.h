@@ -29,7 +29,8 @@ struct Slice {
 // in a slot of its own.
 class Router {
  public:
-  Router(Cluster& cluster, device::Device& device);
+  // It gets fewer slots if the device's link cannot use so many.
+  Router(Cluster& cluster, device::Device& device, int slots);
 
   device::Link& link() { return *link_; }
   int slots() const { return static_cast<int>(flights_.size()); }

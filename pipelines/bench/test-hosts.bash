@@ -42,7 +42,8 @@ configure() {
 
 # make_hosts COUNT RATE [ROUND_TRIP]
 make_hosts() {
-  local i
+  local i burst=256k
+  [[ ! $2 =~ ^[0-9]{1,3}mbit$ ]] || burst=72k # A burst passes in no time, which would flatter a slow link.
   if [[ ! $1 =~ ^[1-9][0-9]*$ ]] || (($1 > 250)); then wrong_usage "there can be 1 to 250 hosts"; fi
   add_namespace "$switch"
   if [[ -n ${3-} ]]; then
@@ -60,6 +61,6 @@ make_hosts() {
       ip -n "$switch" link add "port$i" master eth0 up type veth peer name eth0 netns "$CLUSTER-$i"
     fi
     configure "$CLUSTER-$i" "$i" "$1"
-    tc -n "$CLUSTER-$i" qdisc add dev eth0 root tbf rate "$2" burst 256k latency 50ms
+    tc -n "$CLUSTER-$i" qdisc add dev eth0 root tbf rate "$2" burst $burst latency 50ms
   done
 }

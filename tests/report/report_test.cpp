@@ -115,8 +115,8 @@ TEST_CASE("a log with any values in its fields gives valid JSON and a small page
       R"("noise_samples":@,"noise_variance":@,"noise_signal":@,"ranks":[)";
   const std::vector<std::string> records{
       start, train + rank + "," + rank + "]}",
-      R"({"event":"valid","update":#,"set":"a","nll":@,"bleu":@,"train_nll":@,"pairs":@,"set_pairs":@,"bleu_pairs":@,)"
-      R"("bleu_beam":@,"bleu_tokenize":@,"samples":[{"source":@,"reference":@,"translation":@},@]})",
+      (R"({"event":"valid","update":#,"set":"a","nll":@,"bleu":@,"train_nll":@,"pairs":@,"set_pairs":@,"bleu_pairs":@,)"
+       R"("bleu_beam":@,"bleu_tokenize":@,"samples":[{"source":@,"reference":@,"translation":@},@]})"),
       R"({"event":"trace","first_update":@,"last_update":@,"ops":[{"name":@,"calls":@,"seconds":@,"flops":@}]})",
       R"({"event":"end","reason":"limit","run_seconds":@})"};
   const std::vector<std::string> values{"0",    "1",      "7",    "0.25", "900",   "-3",

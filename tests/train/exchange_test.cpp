@@ -119,7 +119,7 @@ TEST_CASE("every rank gets each rank's row of a table") {
       const auto device = device::make_cpu_device(1);
       const device::DeviceBuffer table = device->zeros(DType::f32, cluster.size(), 3);
       table.row<float>(cluster.rank())[2] = static_cast<float>(cluster.rank() + 1);
-      comm::Router router(cluster, *device);
+      comm::Router router(cluster, *device, 4);
       router.gather_rows(table);
       router.link().hold_device_until(router.link().mark());
       for (int rank = 0; rank < cluster.size(); ++rank) CHECK(table.row<float>(rank)[2] == rank + 1);

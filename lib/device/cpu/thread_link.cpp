@@ -38,7 +38,7 @@ class ThreadLink : public Link {
   }
 
   void await(Label label) override { queued_.jobs.emplace_back(Await{label}); }
-  int depth() const override { return 4; }
+  int depth() const override { return 64; }
 
   // Work is handed over here, so that the thread wakes once for a whole bucket.
   Ticket mark() override {

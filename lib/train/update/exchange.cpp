@@ -7,6 +7,14 @@
 namespace nmt::train {
 namespace {
 
+// So much is kept under way, or more, so that a distant link does not idle for a round trip.
+constexpr int64_t buckets_under_way = 4, values_under_way = 2'000'000;
+
+int slots_for(int64_t buckets, int64_t values) {
+  return static_cast<int>(
+      std::min(buckets, std::max(buckets_under_way, values_under_way * buckets / std::max<int64_t>(values, 1))));
+}
+
 // Each chunk with the rank that handles it for this group, and its place among all that this rank handles.
 std::vector<Chunk> chunks_of_group(const Ownership& ownership, const comm::Topology& groups, int group) {
   std::vector<Chunk> chunks = ownership.chunks();
@@ -23,14 +31,15 @@ std::vector<Chunk> chunks_of_group(const Ownership& ownership, const comm::Topol
 
 // A value that is under way takes room as it leaves and as it arrives. A bucket has about two matrices for each rank.
 int64_t Exchange::device_bytes(const model::ParameterLayout& layout, int ranks, comm::Wire wire) {
-  constexpr int64_t buckets_under_way = 4;
   const model::NamedParam& table = layout.input_embedding();
   const int64_t trained = layout.trained_size(), embedding = table.frozen ? 0 : table.size();
   int64_t largest = 0;
   for (const model::NamedParam& tensor : layout.tensors()) {
     if (&tensor != &table && !tensor.frozen) largest = std::max(largest, tensor.size());
   }
-  const int64_t under_way = 2 * embedding + std::min(trained - embedding, buckets_under_way * 2 * ranks * largest);
+  const int64_t under_way =
+      2 * embedding +
+      std::min(trained - embedding, std::max(buckets_under_way * 2 * ranks * largest, 2 * values_under_way));
   const int64_t share = 4 * trained / ranks;
   return share + (wire == comm::Wire::fp32 ? 8 : 5) * under_way + (wire == comm::Wire::int8 ? 4 * trained + share : 0);
 }
@@ -58,7 +67,8 @@ Exchange::Exchange(comm::Cluster& cluster, device::Device& device, const model::
   own_share_gradient_ = new_share();
   share_gradient_ = own_share_gradient_;
   row_lists_ = device.buffer(DType::i32, table_.rows, 1);
-  router_.emplace(cluster, device);
+  router_.emplace(cluster, device,
+                  slots_for(std::ssize(buckets_), layout.trained_size() - (table_.frozen ? 0 : table_.size())));
   if (rounds_to_int8()) allocate_int8_state();
   for (size_t i = 1; i + 1 < buckets_.size(); ++i) {
     for (const Chunk& chunk : *buckets_[i].to_update) add_slices(buckets_[i], chunk, {});
