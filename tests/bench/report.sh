@@ -3,7 +3,7 @@
 #
 #   [NMT_DATA=DIR] tests/bench/report.sh [bottlenecks] [verdicts] [prediction] [overhead] [million]
 #
-# With no argument it runs all, in about 4 minutes. The parts with rate-limited links need root.
+# With no argument it runs all, in about 5 minutes. The parts with rate-limited links need root.
 # shellcheck source=tests/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
 
