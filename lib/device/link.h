@@ -63,7 +63,7 @@ class Link {
   virtual void start(Label label, std::span<const Transfer> transfers) = 0;
   // Later work on this queue waits for those transfers. Until then, it must leave their memory alone.
   virtual void await(Label label) = 0;
-  // How many starts should be under way at once, so that the network never idles for a round trip.
+  // How many starts can be under way at once.
   virtual int depth() const = 0;
   virtual Ticket mark() = 0;
   // Later work on the device waits for this queue to reach the mark.
