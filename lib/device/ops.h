@@ -68,6 +68,7 @@ enum class Operand : uint8_t {
   activations,    // to the nearest step
   output_states,  // likewise, but for its few outliers: the input of the output layer
   gradients,      // up or down at random, so that small values count on average
+  polynomials,    // to the nearest step, but for the diagonal of `a` or `b` if it is square. Only for a plain out = a b
 };
 
 // out = relu?(op(a) op(b) + bias), or out += op(a) op(b). `out` has the type of `a`, or is fp32.

@@ -105,6 +105,27 @@ TEST_CASE("int8 is within 1e-2 of the product of the lengths, at any scale, shap
   check_all_forms(Precision::int8, 3, 1e-2, 4e-3);
 }
 
+TEST_CASE("int8 keeps the small values beside the large diagonal of a polynomial, on either side or both") {
+  const auto integers = make_cpu_device(3, Precision::int8);
+  constexpr int64_t side = 300;
+  Random random(1);
+  for (const auto& [m, n] : std::vector<std::array<int64_t, 2>>{{37, side}, {side, 37}, {side, side}}) {
+    const auto operand = [&](int64_t rows, int64_t cols) {
+      return Floats(rows, cols,
+                    [&](int64_t r, int64_t c) { return random.uniform(1, 2) * (rows == cols && r == c ? 1000 : 1); });
+    };
+    const Floats a = operand(m, side), b = operand(side, n), out(m, n, [](int64_t, int64_t) { return NAN; });
+    integers->run(Gemm{.out = out, .a = a, .b = b, .a_holds = Operand::polynomials});
+    int64_t wrong = 0;
+    for (int64_t i = 0; i < m * n; ++i) {
+      double sum = 0;
+      for (int64_t p = 0; p < side; ++p) sum += static_cast<double>(a(i / n, p)) * b(p, i % n);
+      wrong += std::abs(out(i / n, i % n) - sum) < 3 ? 0 : 1;  // the small values give 675
+    }
+    CHECK(wrong == 0);
+  }
+}
+
 TEST_CASE("int8 and int16 keep zeros, pass on NaN and infinity, and heed a new stamp") {
   if (cpu::has_int16_gemm()) check_special_values(Precision::int16, Operand::other);
   for (const Operand holds : {Operand::activations, Operand::output_states, Operand::gradients})

@@ -17,6 +17,7 @@ MuonRoom::MuonRoom(device::Device& device, DType type, int64_t elements, int64_t
 // rounding; together they take 0.02 to 1 into 0.89 to 1.11. The first step also divides x by the fourth root of the
 // sum of the squares of G, which bounds its largest singular value.
 Tensor orthogonalise(device::OpQueue& queue, const MuonRoom& room, Tensor x, int32_t count) {
+  using enum device::Operand;
   constexpr std::array<std::array<float, 3>, 3> steps{
       {{7.4341F, -20.5257F, 14.6035F}, {3.2556F, -2.4656F, 0.5159F}, {2.2202F, -1.5648F, 0.3906F}}};
   const bool tall = x.rows / count > x.cols;
@@ -26,16 +27,15 @@ Tensor orthogonalise(device::OpQueue& queue, const MuonRoom& room, Tensor x, int
   Tensor next = room.matrices.view(room.matrices.cols, x.rows, x.cols), squares = room.norms.view(0, 1, count);
   const auto multiply = [&](device::Gemm op) {
     for (Tensor* stack : {&op.out, &op.a, &op.b}) stack->rows /= count;
-    op.a_holds = device::Operand::activations;  // the margin also covers rounding to 8 bits
     queue.run(device::GemmBatch{op, count, op.out.size(), op.a.size(), op.b.size()});
   };
   for (const auto& [a, b, c] : steps) {
-    multiply({.out = wide, .a = x, .b = x, .transpose_a = tall, .transpose_b = !tall});
+    multiply({.out = wide, .a = x, .b = x, .transpose_a = tall, .transpose_b = !tall, .a_holds = activations});
     if (squares) queue.run(device::SumSquares{squares, wide.view(0, count, side * side)});
     queue.run(device::Blend{.out = narrow, .a = wide, .squares = squares, .power = -0.5F});
-    multiply({.out = wide, .a = narrow, .b = narrow});
+    multiply({.out = wide, .a = narrow, .b = narrow, .a_holds = polynomials});
     queue.run(device::Blend{narrow, wide, narrow, squares, c, b, a, -0.25F});
-    multiply({.out = next, .a = tall ? x : narrow, .b = tall ? narrow : x});
+    multiply({.out = next, .a = tall ? x : narrow, .b = tall ? narrow : x, .a_holds = polynomials});
     std::swap(x, next);
     squares = {};
   }

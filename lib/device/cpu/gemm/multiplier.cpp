@@ -1,5 +1,6 @@
 #include "device/cpu/gemm/multiplier.h"
 
+#include "device/cpu/gemm/diagonals.h"
 #include "device/cpu/gemm/int16_gemm.h"
 #include "device/cpu/gemm/int8_gemm.h"
 #include "device/cpu/kernels.h"
@@ -73,7 +74,10 @@ void Multiplier::run_tiles(const Gemm& op, int64_t depth_step, const Multiply& m
 
 void Multiplier::run(const Gemm& op) {
   const std::optional<IntegerKind>& kind = op.a_holds == Operand::other ? for_others_ : for_layers_;
-  if (kind && op.a.type == DType::f32) return run_integers(*kind, op);
+  if (kind && op.a.type == DType::f32) {
+    const bool keeps_diagonals = op.a_holds == Operand::polynomials && !for_others_;  // int16 is fine enough
+    return run_integers(*kind, keeps_diagonals ? multiply_diagonals(context_, op, off_diagonal_) : op);
+  }
   run_tiles(op, FloatGemm::depth_step,
             [&](const Gemm& part, const Tile& /*tile*/, int thread) { floats_.multiply(part, thread); });
 }

@@ -32,6 +32,7 @@ class Multiplier {
   std::optional<IntegerKind> for_layers_, for_others_;  // by Gemm::a_holds; empty: floats
   std::vector<Scratch> scratch_, own_b_;                // for each thread
   Scratch passing_b_;                                   // the packed form of a `b` that has no stamp
+  Scratch off_diagonal_;                                // for multiply_diagonals()
 };
 
 }  // namespace nmt::device::cpu
