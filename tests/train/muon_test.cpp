@@ -50,14 +50,15 @@ TEST_CASE("orthogonalising a wide layer's gradient gives a largest singular valu
   for (const device::Precision precision : {int8, int16, bf16, fp32}) {
     if (precision == int16 && !device::cpu::has_int16_gemm()) continue;
     const auto cpu = device::make_cpu_device(2, precision);
-    for (const auto& [rows, cols] : std::vector<std::array<int64_t, 2>>{{640, 256}, {256, 320}, {320, 320}}) {
-      const int64_t side = std::min(rows, cols);
+    for (const auto& shape : std::vector<std::array<int64_t, 2>>{{640, 256}, {256, 320}, {320, 320}}) {
+      const int64_t rows = shape[0], cols = shape[1], side = std::min(rows, cols);
       const MuonRoom room(*cpu, precision == bf16 ? DType::bf16 : DType::f32, rows * cols, side * side, 1);
       const Tensor stack = room.matrices.view(0, rows, cols);
       std::vector<float> values(rows * cols);
       const Tensor x = Tensor::dense(values.data(), DType::f32, rows, cols);
       Random random(1);
-      for (const auto& [noise, spread] : std::vector<std::array<double, 2>>{{0, 0}, {0, 1}, {1, 0}, {1, 8}}) {
+      for (const auto& gradient : std::vector<std::array<double, 2>>{{0, 0}, {0, 1}, {1, 0}, {1, 8}}) {
+        const double noise = gradient[0], spread = gradient[1];
         fill_gradient(x, noise, spread, random);
         cpu->run(device::Copy{stack, x});
         cpu->run(device::Copy{x, orthogonalise(*cpu, room, stack, 1)});
