@@ -36,6 +36,9 @@ choose_vocabulary_size() {
 learn_subwords() {
   local size=$vocab_size capitals=()
   [[ -n $size ]] || size=$(choose_vocabulary_size)
-  [[ ! " ${train_flags[*]}" =~ \ --augment[\ =](all|capitals) ]] || capitals=(--capitals 0.5)
+  if [[ " ${train_flags[*]}" =~ \ --augment[\ =](all|capitals) ]]; then
+    capitals=(--capitals 0.5)
+    [[ -n $vocab_size ]] || { size=$((size * 8 / 5)) && say "raised that to $size, to make room for capitals"; }
+  fi
   nmt-bpe learn "$dir/text/train.tsv" -o "$dir/bpe.model" "${reserved[@]}" "${capitals[@]}" --vocab-size "$size"
 }

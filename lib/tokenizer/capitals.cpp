@@ -31,4 +31,16 @@ void add_capitals(WordCounts& words, double weight) {
   }
 }
 
+std::vector<Twins> find_twins(const Vocabulary& vocabulary) {
+  std::vector<Twins> twins;
+  std::vector<bool> is_taken(vocabulary.size());
+  for (int32_t plain = Vocabulary::control_count; plain < vocabulary.size(); ++plain) {
+    const int32_t capitals = vocabulary.find(in_capitals(vocabulary.token(plain))).value_or(plain);
+    if (capitals == plain || is_taken[capitals] || is_taken[plain]) continue;
+    is_taken[capitals] = is_taken[plain] = true;
+    twins.push_back({capitals, plain});
+  }
+  return twins;
+}
+
 }  // namespace nmt::tokenizer

@@ -3,6 +3,9 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "tokenizer/vocabulary.h"
 
 namespace nmt::tokenizer {
 
@@ -13,5 +16,12 @@ std::string in_capitals(std::string_view text);
 
 // Counts each word in capitals too, `weight` times as often as it stands.
 void add_capitals(WordCounts& words, double weight);
+
+// The ids of one subword in capitals, and as it is usually written.
+struct Twins {
+  int32_t capitals, plain;
+};
+// No id occurs twice. Of several spellings, such as "the" and "The", the plain one is the first, as the most common.
+std::vector<Twins> find_twins(const Vocabulary& vocabulary);
 
 }  // namespace nmt::tokenizer

@@ -2,11 +2,12 @@
 # Measures what `nmt-train --augment` gains on unusual input, and what it costs on plain text. It trains the same small
 # model without and with it, and translates the validation set with --no-protect, so that the model is on its own.
 #
-#   NMT_DATA=DIR [UPDATES=1000] [RUNS="plain augmented"] [AUGMENT="all"] [CAPITALS=0.5] [KEEP=DIR] \
+#   NMT_DATA=DIR [UPDATES=1000] [RUNS="plain augmented"] [AUGMENT="all"] [CAPITALS=0.5] [VOCAB=8000] [KEEP=DIR] \
 #     tests/bench/augment.sh [NMT-TRAIN FLAGS]
 #
 # DIR holds raw multi30k/{train,val}.{en,de}. An epoch is about 250 updates. AUGMENT lists the values of --augment, and
-# CAPITALS goes to nmt-bpe learn for that run. KEEP keeps the runs in a folder, where a second call finds them.
+# CAPITALS and VOCAB go to nmt-bpe learn for that run; the plain one has 5,000 subwords. KEEP keeps the runs in a folder,
+# where a second call finds them.
 # shellcheck source=pipelines/common.bash
 source "$(dirname "$0")/../../pipelines/common.bash"
 
@@ -39,12 +40,12 @@ make_cases() {
   cp "$data/val.de" "$scratch/typos.de"
 }
 
-# prepare DIR CAPITALS
+# prepare DIR CAPITALS SIZE
 prepare() {
   local name
   nmt-clean "$data"/train.{en,de} -o "$1/train.tsv" &&
     nmt-clean "$data"/val.{en,de} -o "$1/val.tsv" &&
-    nmt-bpe learn "$1/train.tsv" --vocab-size 5000 --capitals "$2" -o "$1/bpe" || return
+    nmt-bpe learn "$1/train.tsv" --vocab-size "$3" --capitals "$2" -o "$1/bpe" || return
   for name in train val; do nmt-bpe -m "$1/bpe" "$1/$name.tsv" | nmt-shard --vocab "$1/bpe" -o "$1/$name" || return; done
 }
 
@@ -56,13 +57,13 @@ bleu() {
 
 make_cases
 for run in ${RUNS:-plain augmented}; do
-  dir=$work/$run flags=() weight=0
+  dir=$work/$run flags=() weight=0 size=5000
   if [[ $run != plain ]]; then
-    weight=${CAPITALS:-0.5}
+    weight=${CAPITALS:-0.5} size=${VOCAB:-8000}
     for name in ${AUGMENT:-all}; do flags+=(--augment "$name"); done
   fi
   mkdir -p "$dir"
-  hushed prepare "$dir" "$weight"
+  hushed prepare "$dir" "$weight" "$size"
   { time hushed nmt-train --data "$dir/train" --valid "$dir/val" --arch tiny --decoder-layers 2 --valid-every 0 \
     --max-updates "${UPDATES:-1000}" "${flags[@]}" "$@" -o "$dir/run"; } 2>"$scratch/time" || die "$(<"$scratch/time")"
   plain=$(bleu "$dir" plain) upper=$(bleu "$dir" capitals)

@@ -31,6 +31,22 @@ format_of() { grep -ao '"nmt.format_version":"[0-9]*"' "$1" | tr -dc 0-9; }
   same_losses whole ranks 8 1e-4
 }
 
+@test "feed: subwords in capitals learn from their twins, alike on three ranks and across a resume" {
+  nmt-bpe learn "$DATA/train.tsv" --vocab-size 400 --capitals 0.5 -o cased
+  shards plain cased <"$DATA/train.tsv"
+  flags=(--data plain "${MODEL[@]}" --augment capitals:0.02 --batch-tokens 40 --log-every 1 --max-updates 12 --precision fp32 --optimizer adamw)
+  nmt-train "${flags[@]}" -o whole
+  # With no pair in capitals, the twins are all that differs.
+  nmt-train "${flags[@]}" --augment capitals:1e-9 -o twins
+  nmt-train "${flags[@]}" --augment capitals:0 -o apart
+  diff <(logged twins train .tokens) <(logged apart train .tokens)
+  [[ $(logged twins train .loss) != "$(logged apart train .loss)" ]]
+  needs_mpi
+  run -75 mpirun --oversubscribe --bind-to none -n 3 nmt-train "${flags[@]}" --stop-after 8 -o ranks
+  nmt-train "${flags[@]}" -o ranks
+  same_losses whole ranks 12 1e-5
+}
+
 @test "feed: transforms change an update's tokens, but not its pairs, the validation set or the training sample" {
   flags=(--valid "$DATA/valid" --max-updates 3 --lr 0)
   train 1 plain "${flags[@]}"

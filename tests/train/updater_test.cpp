@@ -58,7 +58,7 @@ TEST_CASE("an fp16 overflow on one rank makes all ranks skip that update and hal
     Replica replica(device, *model, DType::f16, 64);
     const auto updater =
         Updater::make({settings, cluster, replica, {comm::Wire::fp16, comm::Wire::fp16}, [] { return HostReport{}; }});
-    StateTransfer(cluster, device, model->layout(), updater->stored_buffers()).initialize(1);
+    StateTransfer(cluster, device, model->layout(), updater->stored_buffers()).initialize(1, updater->twin_rows());
     updater->start({.loss_scale = 4}, ScaledLoss::sum, ids);
 
     const model::Example& own = batch.examples[cluster.rank()];

@@ -36,7 +36,9 @@ Engine::Engine(comm::Cluster& cluster, RunSetup& setup, const Devices& devices,
   cluster.together(
       [&] { replica = std::make_unique<Replica>(device, *model, devices.type, setup.settings->micro_tokens); });
   cluster.guard([&] {
-    updater = Updater::make({*setup.settings, cluster, *replica, devices.wires, report});
+    std::vector<tokenizer::Twins> twins;
+    if (setup.settings->augment[corpus::Augmentation::capitals] > 0) twins = find_twins(setup.lexicon.vocabulary());
+    updater = Updater::make({*setup.settings, cluster, *replica, devices.wires, report, twins});
     transfer = std::make_unique<StateTransfer>(cluster, device, model->layout(), updater->stored_buffers(),
                                                plan.saves_in_background);
   });
@@ -45,7 +47,7 @@ Engine::Engine(comm::Cluster& cluster, RunSetup& setup, const Devices& devices,
 void Engine::load(comm::Cluster& cluster, RunSetup& setup, std::span<const int32_t> first_ids) {
   begin_step("loading the weights");
   if (setup.origin == RunSetup::Origin::fresh) {
-    transfer->initialize(setup.settings->seed);
+    transfer->initialize(setup.settings->seed, updater->twin_rows());
   } else {
     transfer->load(setup.checkpoint ? &*setup.checkpoint : nullptr, setup.origin == RunSetup::Origin::fine_tuned);
   }

@@ -41,15 +41,16 @@ std::vector<StateTransfer::Fragment> StateTransfer::fragments(const StoredBuffer
   return found;
 }
 
-void StateTransfer::initialize(uint64_t seed) {
+void StateTransfer::initialize(uint64_t seed, const TwinRows& twin_rows) {
   std::vector<float> values;
   for (const StoredBuffer& buffer : buffers_) {
     if (!buffer.starts_as_weights()) continue;
     for (const model::NamedParam& param : layout_.tensors()) {
       for (const Fragment& fragment : fragments(buffer, param)) {
         if (fragment.holder != cluster_.rank()) continue;
-        values.resize(fragment.start + fragment.size);
+        values.resize(param.size());
         model::initial_values(param, seed, values);
+        if (&param == &layout_.input_embedding()) twin_rows.start_alike(values);
         device_.upload(buffer.values.col_range(fragment.offset, fragment.size), values.data() + fragment.start);
         note_activity();
       }

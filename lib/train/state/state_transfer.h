@@ -18,7 +18,7 @@ class StateTransfer {
                 std::vector<StoredBuffer> buffers, bool in_background = true);
 
   // Sets the master weights to their first values.
-  void initialize(uint64_t seed);
+  void initialize(uint64_t seed, const TwinRows& twin_rows);
   // `checkpoint` is null on all ranks but 0.
   void load(const checkpoint::Checkpoint* checkpoint, bool weights_only);
 

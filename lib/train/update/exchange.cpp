@@ -53,6 +53,7 @@ Exchange::Exchange(comm::Cluster& cluster, device::Device& device, const model::
       overlap_(options.overlap),
       ownership_(layout, cluster.topology()),
       table_(layout.input_embedding()),
+      late_rows_(options.late_rows),
       weights_(weights),
       gradients_(gradients),
       share_gradient_(gradients),
@@ -120,6 +121,7 @@ void Exchange::set_input_ids(std::span<const int32_t> ids) {
   is_input_.assign(table_.rows, 0);
   std::fill_n(is_input_.begin(), 4, 1);  // any control id may start the decoder
   for (const int32_t id : ids) is_input_[id] = 1;
+  for (const int32_t id : late_rows_) is_input_[id] = 1;
   rows_.clear();
   for (BucketSlices* bucket : {&buckets_.front(), &buckets_.back()}) {
     const bool inputs = bucket == &buckets_.front();

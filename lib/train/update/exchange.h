@@ -25,6 +25,7 @@ class Exchange {
     comm::Wires wires;
     bool overlap = true;
     bool weights_are_master = false;
+    std::span<const int32_t> late_rows;  // of the embedding: those that are finished last, whatever the batch
   };
 
   // About the most device memory that one of these takes, if there are several ranks.
@@ -99,6 +100,7 @@ class Exchange {
   bool overlap_;
   Ownership ownership_;
   model::Param table_;
+  std::span<const int32_t> late_rows_;
   Tensor weights_, gradients_, share_gradient_, master_;
   device::DeviceBuffer own_share_gradient_, own_master_, row_lists_;
   // For int8: the errors of the chunks that this rank sends for its group, and its share of the working weights.

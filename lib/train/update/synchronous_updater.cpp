@@ -71,7 +71,8 @@ class SynchronousUpdater : public Updater, private model::StageListener {
 
   void gradient_done(int stage) override {
     note_activity();
-    exchange_.send_gradients_from(stage);
+    // The embedding's twin rows are still to be shared.
+    if (stage != model::ParameterLayout::input_stage) exchange_.send_gradients_from(stage);
   }
 
   device::DeviceBuffer m_ = exchange_.new_share(), v_ = exchange_.new_share();

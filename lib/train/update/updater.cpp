@@ -29,12 +29,14 @@ Updater::Updater(const Parts& parts)
       report_(parts.report),
       rules_{.clip = settings_.clip},
       reports_(device_, cluster_.size(), cluster_.rank()),
+      twin_rows_(device_, replica_.model().layout().input_embedding(), parts.twins),
       exchange_(cluster_, device_, replica_.model().layout(), replica_.weights(), replica_.trained_gradients(),
                 {.wires = parts.wires,
                  .overlap = !settings_.no_overlap,
                  .weights_are_master =
                      settings_.local_steps == 0 && weights_are_master(replica_.model().layout(), device_.traits(),
-                                                                      replica_.weights().type, cluster_.size())}),
+                                                                      replica_.weights().type, cluster_.size()),
+                 .late_rows = twin_rows_.ids()}),
       optimizer_(settings_, device_, replica_.model().layout(), replica_.weights().type, reports_.state()) {
   const bool narrow_wire =
       parts.wires.gradients == comm::Wire::fp16 && cluster_.size() > 1 && settings_.local_steps == 0;
@@ -56,6 +58,7 @@ void Updater::compute_gradient(Replica::Work work, int64_t tokens, model::StageL
                     .state = reports_.state(),
                     .weight = rules_.divisor / count};
   replica_.compute_gradient(work, listener);
+  twin_rows_.share_gradients(replica_.trained_gradients());
 }
 
 void Updater::judge(const Tensor& totals) { device_.run(device::JudgeUpdate{reports_.state(), totals, rules_}); }

@@ -6,6 +6,7 @@
 #include "train/update/optimizer.h"
 #include "train/update/replica.h"
 #include "train/update/report_table.h"
+#include "train/update/twin_rows.h"
 
 namespace nmt::train {
 
@@ -49,6 +50,7 @@ class Updater {
     Replica& replica;
     comm::Wires wires;
     std::function<HostReport()> report;  // called as each round's arithmetic ends
+    std::span<const tokenizer::Twins> twins;
   };
 
   // The kind that the settings ask for.
@@ -56,6 +58,7 @@ class Updater {
   virtual ~Updater() = default;
 
   Exchange& exchange() { return exchange_; }
+  const TwinRows& twin_rows() const { return twin_rows_; }
   // Whether fp16 is in use, and with it a loss scale.
   bool scales_loss() const { return rules_.scale_window > 0; }
 
@@ -92,6 +95,7 @@ class Updater {
   device::StepRules rules_;
   ScaledLoss scaled_ = ScaledLoss::mean;
   ReportTable reports_;
+  TwinRows twin_rows_;
   Exchange exchange_;
   Optimizer optimizer_;
 };
