@@ -23,9 +23,8 @@ double work_of(const model::ModelConfig& config, const corpus::Batch& batch) {
 }
 
 // The least time for the gradient of this batch. The first pass also sets up the libraries, and so does not count.
-double time_gradient(const Devices& devices, const model::ModelConfig& config, const corpus::Batch& batch) {
-  constexpr double enough_seconds = 0.3;
-  constexpr int most_passes = 5;
+double time_gradient(const Devices& devices, const model::ModelConfig& config, const corpus::Batch& batch,
+                     double enough_seconds) {
   device::Device& device = *devices.own;
   const std::unique_ptr<model::Model> model = model::make_model(config);
   Replica replica(device, *model, devices.type,
@@ -43,18 +42,19 @@ double time_gradient(const Devices& devices, const model::ModelConfig& config, c
   };
   pass();
   double least = pass();
-  for (int passes = 1; passes < most_passes && passes * least < enough_seconds; ++passes)
+  for (const double end = steady_seconds() + enough_seconds; steady_seconds() + least < end;)
     least = std::min(least, pass());
   return least;
 }
 
 // Multiply-adds a second of all ranks together. A host's ranks are timed at once, as they will share it.
 double measure_speed(comm::Cluster& cluster, const Devices& devices, const model::ModelConfig& config,
-                     const corpus::Batch& batch) {
+                     const corpus::Batch& batch, double seconds) {
   constexpr double share_for_gradients = 0.85;  // of a run; the rest is the optimizer, validating and saving
   double own = 0;
   cluster.together([&] {
-    own = work_of(config, batch) * static_cast<double>(batch.target_tokens) / time_gradient(devices, config, batch);
+    own = work_of(config, batch) * static_cast<double>(batch.target_tokens) /
+          time_gradient(devices, config, batch, seconds);
   });
   return share_for_gradients * cluster.size() * std::ranges::min(cluster.all_gather_values(own));
 }
@@ -67,12 +67,14 @@ std::string fit_to_speed(comm::Cluster& cluster, RunSetup& setup, const Devices&
   const int64_t tokens = std::ranges::min(cluster.all_gather_values(devices.own->traits().micro_tokens));
   corpus::Batch batch;
   cluster.together([&] { corpus::BatchStream(setup.data.folders, {tokens, settings->max_length}).next(batch); });
+  // A moment of other work on the machine must not shrink the model of a long run.
+  const double seconds = std::min(settings->max_seconds.value_or(0) / 400, 2.0);
   double speed = 0;  // which leads to the smallest model
   capacity.speed = [&](const Settings& sizes) { return speed / work_of(model_of(sizes, setup.model), batch); };
   std::string reason = fit_to_job(settings, setup.data.size, capacity, cluster.size());
   for (int timings = 0, timed_width = 0; timings < most_timings && settings->width > timed_width; ++timings) {
     timed_width = settings->width;
-    speed = measure_speed(cluster, devices, model_of(*settings, setup.model), batch);
+    speed = std::max(speed, measure_speed(cluster, devices, model_of(*settings, setup.model), batch, seconds));
     reason = fit_to_job(settings, setup.data.size, capacity, cluster.size());
   }
   return fmt::format("at the measured {} tokens/s, {}", format_count(std::llround(capacity.speed(*settings))), reason);
