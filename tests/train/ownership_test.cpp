@@ -31,3 +31,16 @@ TEST_CASE("the shares of base are level, cover every parameter once, and cut onl
     }
   }
 }
+
+TEST_CASE("hosts own alike even if a matrix is larger than a rank's share") {
+  constexpr int hosts = 32, per_host = 4;
+  const auto model = model::make_model({8000, 4, 4, 128, 256, 4});
+  std::vector<std::string> names(size_t{hosts} * per_host);
+  for (size_t rank = 0; rank < names.size(); ++rank) names[rank] = std::to_string(rank / per_host);
+  const Ownership ownership(model->layout(), comm::Topology(names));
+  for (int host = 0; host < hosts; ++host) {
+    int64_t owned = 0;
+    for (int rank = 0; rank < per_host; ++rank) owned += ownership.share_size(host * per_host + rank);
+    CHECK(static_cast<double>(owned) <= 1.02 * model->layout().size() / hosts);
+  }
+}

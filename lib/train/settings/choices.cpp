@@ -41,10 +41,12 @@ Recipe recipe_for(const SettingSet& settings) {
   return recipe;
 }
 
-// Adam divides by the noise of a rank's own gradient. With --local-steps, the mean over ranks takes that away, and with
-// it some step. The result has three digits, so that it can be typed again.
+// The optimizer's step is as long for the noise of a rank's own gradient as for its signal. With --local-steps, the
+// mean over ranks takes the noise away, and with it some step. The result has three digits, so that it can be typed
+// again.
 void choose_rate(SettingSet& settings, double rate, int ranks) {
-  const double factor = ranks > 1 && settings->local_steps > 0 ? 1.5 : 1;
+  const double raised = settings->optimizer == OptimizerKind::muon ? 2 : 1.5;
+  const double factor = ranks > 1 && settings->local_steps > 0 ? raised : 1;
   settings.choose(&Settings::lr, parse_number(fmt::format("{:.3g}", rate * factor)));
 }
 

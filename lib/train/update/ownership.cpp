@@ -1,6 +1,7 @@
 #include "train/update/ownership.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -70,15 +71,34 @@ void merge_neighbours(std::vector<Chunk>& chunks) {
   chunks = std::move(merged);
 }
 
-// Gives each rank rows in proportion to what it lacks of an equal share.
-std::vector<Chunk> level_with(const model::Param& table, const std::vector<int64_t>& loads) {
+// What each rank lacks of an equal share. A rank with more than its share makes its host's other ranks take less, as a
+// host's traffic follows what its ranks own together.
+std::vector<int64_t> lacks_of(const std::vector<int64_t>& loads, int64_t level, const comm::Topology& topology) {
+  std::vector<int64_t> lacks(loads.size());
+  for (int host = 0; host < topology.hosts(); ++host) {
+    int64_t of_host = 0, of_ranks = 0;
+    for (const int rank : topology.ranks_on(host)) {
+      lacks[rank] = std::max<int64_t>(level - loads[rank], 0);
+      of_host += level - loads[rank];
+      of_ranks += lacks[rank];
+    }
+    const double part = of_host > 0 ? static_cast<double>(of_host) / static_cast<double>(of_ranks) : 0;
+    for (const int rank : topology.ranks_on(host))
+      lacks[rank] = std::llround(std::ceil(part * static_cast<double>(lacks[rank])));
+  }
+  return lacks;
+}
+
+// Gives each rank rows in proportion to what it lacks.
+std::vector<Chunk> level_with(const model::Param& table, const std::vector<int64_t>& loads,
+                              const comm::Topology& topology) {
   const int64_t level = divide_up(std::accumulate(loads.begin(), loads.end(), table.size()), std::ssize(loads));
-  const auto lack = [level](int64_t load) { return std::max<int64_t>(level - load, 0); };
-  int64_t total_lack = 0, lack_so_far = 0, row = 0;
-  for (const int64_t load : loads) total_lack += lack(load);
+  const std::vector<int64_t> lacks = lacks_of(loads, level, topology);
+  const int64_t total_lack = std::reduce(lacks.begin(), lacks.end());
+  int64_t lack_so_far = 0, row = 0;
   std::vector<Chunk> chunks;
   for (int rank = 0; rank < std::ssize(loads); ++rank) {
-    lack_so_far += lack(loads[rank]);
+    lack_so_far += lacks[rank];
     const int64_t end = table.rows * lack_so_far / total_lack;
     if (end > row)
       chunks.push_back(
@@ -97,7 +117,7 @@ Ownership::Ownership(const model::ParameterLayout& layout, const comm::Topology&
     assign_owners(bucket.chunks, topology, loads);
     merge_neighbours(bucket.chunks);
   }
-  if (!layout.input_embedding().frozen) embedding_ = level_with(layout.input_embedding(), loads);
+  if (!layout.input_embedding().frozen) embedding_ = level_with(layout.input_embedding(), loads, topology);
 
   std::vector<Chunk*> in_order;
   for (Chunk& chunk : embedding_) in_order.push_back(&chunk);
