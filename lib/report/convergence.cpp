@@ -114,9 +114,13 @@ struct Drift {
 std::string longer_limits(const History& run) {
   const JobHistory& job = run.jobs.back();
   std::vector<std::string> flags;
-  for (const char* name : {"max-updates", "max-epochs"}) {
-    if (job.number(name) > 0) flags.push_back(fmt::format("--{} {:.12g}", name, 2 * job.number(name)));
-  }
+  // A limit that the longer run stays far from needs no change.
+  const auto twice = [&](const char* name, double reached) {
+    if (job.number(name) > 0 && job.number(name) < 4 * reached)
+      flags.push_back(fmt::format("--{} {:.12g}", name, 2 * job.number(name)));
+  };
+  twice("max-updates", run.update());
+  if (!run.train.empty()) twice("max-epochs", run.train.back().epoch);
   if (job.number("max-time") > 0)
     flags.push_back(fmt::format("--max-time {:.0f}s", std::ceil(2 * job.number("max-time"))));
   if (run.running) return "";

@@ -190,3 +190,11 @@ holds() {
   run -0 train 1 run --trace 5:5
   [[ $output == *"warning: no trace was written"*"finished at update 6"* ]]
 }
+
+@test "report: advice to train longer names only the limits that a longer run would meet" {
+  limited() { jq --compact-output "if .event == \"start\" then .settings[\"max-epochs\"] = \"$1\" else . end" "$DATA/short/log.jsonl" >"$1.jsonl"; }
+  limited 300
+  limited 2
+  nmt-report 300.jsonl | grep -F 'the same command with --max-updates 160.'
+  nmt-report 2.jsonl | grep -F 'the same command with --max-updates 160 --max-epochs 4.'
+}
