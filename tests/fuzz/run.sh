@@ -8,10 +8,12 @@ fuzzer=$(realpath "$1")
 formats=$(realpath "$(dirname "$0")/../formats")
 corpus=$fuzzer-corpus
 mkdir -p "$corpus"
+largest_block_mb=512
 case $fuzzer in
   */checkpoint-fuzzer) cp "$formats"/run-v1/*.safetensors "$formats"/imported-v2.safetensors "$corpus" ;;
   */corpus-fuzzer)
     cp "$(dirname "$0")"/corpora/* "$corpus"
+    largest_block_mb=2100 # A file from zstd --long=31 reserves a window of 2 GiB.
     # libgettextpo does not free what it has parsed when it meets an error.
     echo leak:libgettextpo >"$fuzzer.leaks"
     export LSAN_OPTIONS=suppressions=$fuzzer.leaks
@@ -42,7 +44,7 @@ scratch=$(mktemp -d -p /dev/shm)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 status=0
-"$fuzzer" "$corpus" -max_total_time="${FUZZ_SECONDS:-600}" -max_len=131072 -malloc_limit_mb=512 \
+"$fuzzer" "$corpus" -max_total_time="${FUZZ_SECONDS:-600}" -max_len=131072 -malloc_limit_mb=$largest_block_mb \
   -artifact_prefix="$fuzzer-" 2>"$fuzzer.log" || status=$?
 tail -n $((status == 0 ? 2 : 60)) "$fuzzer.log"
 exit $status
