@@ -140,7 +140,7 @@ def make_marian(folder: Path) -> None:
     weights["final_logits_bias"][0, pad] = -30  # CTranslate2 leaves it out of the softmax
     # Converted models often hold their matrices column by column.
     weights |= {name: tensor.T.contiguous().T for name, tensor in weights.items() if "proj.weight" in name}
-    torch.save(weights, folder / "pytorch_model.bin", _use_new_zipfile_serialization=False)
+    torch.save(weights, folder / "pytorch_model.bin")
 
 
 def make_m2m100(folder: Path) -> None:
@@ -178,6 +178,9 @@ def main(root: Path) -> None:
         globals()[f"make_{family}"](root / family)
         if "--fixtures" in sys.argv:
             write_json(root / f"{family}.json", Peer(root / family, family).record(root / "pairs.tsv"))
+    if "--fixtures" in sys.argv:  # last, as transformers cannot load PyTorch's older layout
+        path = root / "marian" / "pytorch_model.bin"
+        torch.save(torch.load(path), path, _use_new_zipfile_serialization=False)
 
 
 if __name__ == "__main__":
