@@ -112,12 +112,6 @@ void read_by_model(ForeignTokens& read, const std::string& folder, const JsonFil
     auto id = static_cast<int32_t>(read.tokens.size());
     for (const std::string& tag : implied_tags(folder, settings, family)) read.tags[id++] = tag;
   }
-  // In converting the model, transformers makes added tokens of its reserved pieces.
-  int32_t id = family == Family::nllb ? 1 : 0;
-  for (const ModelPiece& piece : tokenizer::parse_sentencepiece_file(read.source_model, path).pieces) {
-    if (piece.type == PieceType::reserved) read.tags[id] = piece.text;
-    ++id;
-  }
 }
 
 // Marian and M2M100 look each piece up in vocab.json.
