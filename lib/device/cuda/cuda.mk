@@ -28,7 +28,7 @@ CUDA_OBJECTS := $(call objects,$(CUDA_SOURCES)) $(CUDA_KERNELS:%.cu=$(BUILD)/%.o
 PLUGIN_FLAGS := -fPIC -fvisibility=hidden $(CUDA_INCLUDE)
 
 CUDA_NUMBERS := $(CUDA_ARCHS:sm_%=%)
-NVCC_FLAGS = -std=c++20 -O2 -lineinfo -Ilib $(if $(WERROR_FLAG),-Werror all-warnings) -Xptxas -v \
+NVCC_FLAGS = -std=c++20 -O2 -Ilib $(if $(WERROR_FLAG),-Werror all-warnings) -Xptxas -v \
   -Xcompiler -fPIC,-fvisibility=hidden,-Wall,-Wextra,$(addsuffix $(comma),$(WERROR_FLAG))-Wno-missing-field-initializers \
   $(foreach arch,$(CUDA_NUMBERS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
   -gencode arch=compute_$(lastword $(CUDA_NUMBERS)),code=compute_$(lastword $(CUDA_NUMBERS)) -Wno-deprecated-gpu-targets
