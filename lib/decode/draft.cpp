@@ -65,6 +65,8 @@ void Draft::delete_inventions(std::string& said, const Matches& matches, const P
   for (const text::Span& span : text::find_spans(rest)) {
     const Range range{span.begin, span.end};
     if (text.knows_escapes && text::is_moses_escape(span.in(rest))) continue;
+    // The signs round a stand-in may be the source's own, as in --%s.
+    if (holds_phrase(range) && source_.shown.find(range.in(said)) != std::string::npos) continue;
     if (span.kind == text::SpanKind::number) {
       const bool is_name =
           has_names && rest[span.begin] == 'X' && source_.shown.find(span.in(rest)) == std::string::npos;

@@ -158,19 +158,21 @@ std::string Preparer::language_tag_of(std::string_view text) const {
   return is_tag ? std::string(text.substr(0, word.size() + (text[word.size()] == ' ' ? 1 : 0))) : "";
 }
 
-// Whether it was trained on text that Moses had escaped, where "it &apos;s" has no entity to keep, but an apostrophe.
-bool Preparer::knows_escapes() const {
-  const auto has_token = [&](std::string_view name) {
-    return std::ranges::any_of(spell("&" + std::string(name) + ";", Side::source), [&](int32_t id) {
-      return lexicon_.vocabulary().token(id).find(name) != std::string_view::npos;
-    });
-  };
-  return !lexicon_.is_imported() && has_token("apos") && has_token("quot");
+// Whether a part of the text is so common in the training text that one token holds it.
+bool Preparer::has_token_for(std::string_view part, std::string_view text) const {
+  return !lexicon_.is_imported() && std::ranges::any_of(spell(text, Side::source), [&](int32_t id) {
+    return lexicon_.vocabulary().token(id).find(part) != std::string_view::npos;
+  });
 }
 
-// Whether the model would rather copy formats than names, as one does that has learnt from software messages.
+// Whether it was trained on text that Moses had escaped, where "it &apos;s" has no entity to keep, but an apostrophe.
+bool Preparer::knows_escapes() const { return has_token_for("apos", "&apos;") && has_token_for("quot", "&quot;"); }
+
+// Whether the model has learnt from software messages. Only those have a quote before a per cent sign. If its
+// vocabulary is from other text, it shows in that the model would rather copy formats than names.
 bool Preparer::knows_formats() {
   if (knows_formats_) return *knows_formats_;
+  if (has_token_for("\"%", "\"%s\"") || has_token_for("'%", "'%s'")) return *(knows_formats_ = true);
   std::vector<Sentence> sides;
   for (const char* line : {"%s: %s (%d)", "X1: X2 (X3)"}) {
     for (const Side side : {Side::source, Side::target}) {

@@ -54,6 +54,7 @@ class Preparer {
   double rarity(std::string_view word) const;
   bool is_common(std::string_view word) const;
   std::string language_tag_of(std::string_view text) const;
+  bool has_token_for(std::string_view part, std::string_view text) const;
   bool knows_escapes() const;
   bool knows_formats();
 

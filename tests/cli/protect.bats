@@ -118,6 +118,18 @@ says() { diff <(printf '%s\n' "$3") <(printf '%s\n' "$2" | nmt-translate "$DATA/
   [[ $(nmt-translate tagged <<<$'<2en> &quot; one two. &apos;s   &quot; six ten. &apos;s') == 'one two.   six ten.' ]]
 }
 
+@test "protect: a model of software messages sees the formats themselves, and the signs round them stay" {
+  # It copies names as faithfully as can be, and spaces a colon after a format as French does.
+  for _ in {1..100}; do
+    printf '%s\t%s\n' 'one "%s" two' 'eins « %s » zwei' 'one "X1" two' 'drei X1' '%s: %s (%d)' '%s : %s (%d)' \
+      'X1: X2 (X3)' 'X1: X2 (X3)' 'six --%s ten' 'sechs --%s zehn' 'four <%s> nine' 'vier <%s> neun'
+  done >train.tsv
+  nmt-bpe learn train.tsv --vocab-size 400 -o bpe
+  nmt-bpe -m bpe train.tsv | nmt-shard --vocab bpe -o shards
+  nmt-train --data shards "${MODEL[@]}" --max-updates 300 --lr 0.01 -o messages
+  diff <(sed -n '1p;5,6p' train.tsv | cut -f 2) <(sed -n '1p;5,6p' train.tsv | cut -f 1 | nmt-translate messages)
+}
+
 @test "protect: random mixes keep all that is protected, with random weights and every kind of search" {
   nmt-train --data "$DATA/train" "${MODEL[@]}" --arch lstm --max-updates 1 --lr 1e-9 -o lstm
   seed=0
