@@ -1,6 +1,7 @@
 #include "model/packed_batch.h"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -68,6 +69,17 @@ Tokens pack_side(Carver& carver, std::span<const Example> examples, int64_t coun
   return tokens;
 }
 
+SampledRows pack_sample(Carver& carver, const SoftmaxSample& sample) {
+  const int64_t size = std::ssize(sample.rows);
+  SampledRows packed;
+  std::ranges::copy(sample.rows, carver.take(packed.rows, size));
+  std::memcpy(carver.take(packed.log_weights, size), sample.log_weights.data(), size * sizeof(float));
+  packed.log_weights.type = DType::f32;
+  int32_t* const in_order = carver.take(packed.in_order, size);
+  std::iota(in_order, in_order + size, 0);
+  return packed;
+}
+
 }  // namespace
 
 // Each filler pair has at least one token on each side, and at most 17, which every model has positions for.
@@ -88,20 +100,26 @@ void add_filler(std::vector<Example>& examples, int64_t step) {
   }
 }
 
-PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Example> examples, float word_dropout) {
+PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Example> examples, float word_dropout,
+                              const SoftmaxSample* sample) {
+  const int64_t sampled = sample != nullptr ? std::ssize(sample->rows) : 0;
   int64_t sources = 0, targets = 0;
   for (const Example& example : examples) {
     sources += length_of(example.source);
     targets += length_of(example.target);
   }
-  words_.resize(4 * sources + 5 * targets + 12 * examples.size());
+  words_.resize(3 * sampled + 4 * sources + 5 * targets + 12 * examples.size());
   // Its room is rounded, so that like batches have all their later tensors in the same places.
-  const int64_t room = 4 * sources + 5 * targets + 12 * round_up(std::ssize(examples), device.traits().row_step);
+  const int64_t room =
+      3 * sampled + 4 * sources + 5 * targets + 12 * round_up(std::ssize(examples), device.traits().row_step);
   const Tensor words = arena.take(DType::i32, 1, room).view(0, 1, std::ssize(words_));
   Carver carver(words_.data(), words);
 
-  PackedBatch batch{pack_side(carver, examples, sources, {false, end_of_sentence}, word_dropout),
-                    pack_side(carver, examples, targets, {true, decoder_start_}, word_dropout)};
+  PackedBatch batch;
+  if (sampled > 0) batch.sample = pack_sample(carver, *sample);
+  batch.source = pack_side(carver, examples, sources, {false, end_of_sentence}, word_dropout);
+  batch.target = pack_side(carver, examples, targets, {true, decoder_start_}, word_dropout);
+  const auto column_of = [&](int32_t id) { return sampled > 0 ? sample->columns[id] : id - first_output_; };
   int32_t* spans = carver.take(batch.target.cross_spans, std::ssize(examples), 4);
   int32_t* labels = carver.take(batch.labels, targets);
   AttentionSpan span{};
@@ -109,8 +127,8 @@ PackedBatch BatchPacker::pack(Device& device, Arena& arena, std::span<const Exam
     span = {span.first_query + span.queries, length_of(example.target), span.first_key + span.keys,
             length_of(example.source)};
     write_span(spans, span);
-    for (const int32_t id : example.target) *labels++ = example.filler ? -1 : id - first_output_;
-    *labels++ = example.filler ? -1 : end_of_sentence - first_output_;
+    for (const int32_t id : example.target) *labels++ = example.filler ? -1 : column_of(id);
+    *labels++ = example.filler ? -1 : column_of(end_of_sentence);
   }
   device.upload(words, words_.data());
   return batch;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "device/arena.h"
-#include "model/config.h"
+#include "model/softmax_sample.h"
 
 namespace nmt::model {
 
@@ -35,10 +35,17 @@ struct Tokens {
   int64_t count() const { return ids.rows; }
 };
 
+// A SoftmaxSample, as columns. All are absent for the whole softmax.
+struct SampledRows {
+  Tensor rows, log_weights;
+  Tensor in_order;  // 0, 1, 2, ...
+};
+
 struct PackedBatch {
   Tokens source;  // the sentence, then end_of_sentence
   Tokens target;  // the decoder's start, then the sentence
-  Tensor labels;  // the token that follows each of `target`, counted from ModelConfig::first_output()
+  Tensor labels;  // the token that follows each of `target`, as a column of the logits
+  SampledRows sample;
 };
 
 // Keeps its host memory from one batch to the next.
@@ -48,7 +55,8 @@ class BatchPacker {
       : decoder_start_(config.conventions.decoder_start), first_output_(config.first_output()) {}
 
   // Sends the batch to the device in one upload. `word_dropout` hides that share of the inputs, but no label or end.
-  PackedBatch pack(Device& device, Arena& arena, std::span<const Example> examples, float word_dropout = 0);
+  PackedBatch pack(Device& device, Arena& arena, std::span<const Example> examples, float word_dropout = 0,
+                   const SoftmaxSample* sample = nullptr);
 
  private:
   int32_t decoder_start_, first_output_;

@@ -5,6 +5,7 @@
 
 #include "base/machine.h"
 #include "train/monitor/gradient_noise.h"
+#include "train/update/pair_cost.h"
 #include "train/update/schedule.h"
 
 namespace nmt::train {
@@ -19,6 +20,15 @@ int feed_threads(const Settings& settings, int ranks) {
 
 }  // namespace
 
+model::SoftmaxSample softmax_sample_for(const corpus::Batch& batch, const model::ModelConfig& config,
+                                        const Settings& settings, uint64_t key) {
+  if (!settings.samples_softmax()) return {};
+  std::vector<int32_t> targets;
+  for (const corpus::PairView& pair : batch.pairs)
+    targets.insert(targets.end(), pair.target.begin(), pair.target.end());
+  return draw_softmax_sample(config, targets, settings.softmax_share, key);
+}
+
 Feed::Feed(comm::Cluster& cluster, const RunSetup& setup, const device::DeviceTraits& traits, Monitor& monitor)
     : cluster_(cluster),
       settings_(*setup.settings),
@@ -27,7 +37,8 @@ Feed::Feed(comm::Cluster& cluster, const RunSetup& setup, const device::DeviceTr
       monitor_(monitor),
       epoch_updates_(setup.data.epoch_updates(settings_)),
       epoch_tokens_(setup.data.size.target_tokens),
-      cost_(pair_cost(setup.model)),
+      model_(setup.model),
+      cost_(training_cost(setup.model, settings_)),
       balancer_(cluster.size()),
       planned_(state_.progress) {
   cluster.together([&] {
@@ -60,12 +71,15 @@ UpdatePlan Feed::next() {
               .dropout = dropout.residual,
               .end = planned_,
               .position = batch_.end});
+  const uint64_t key = mix(settings_.seed, update);
+  sample_ = softmax_sample_for(batch_, model_, settings_, key);
   const bool last = ends_round();
   if (last) pending_.push_back(std::exchange(round_, {}));
   return {.work = {.pairs = std::span(batch_.pairs).subspan(own.begin, own.end - own.begin),
                    .first_index = own.begin,
-                   .update_key = mix(settings_.seed, update),
+                   .update_key = key,
                    .dropout = dropout,
+                   .sample = &sample_,
                    .probe = probe_for(update, settings_, cluster_.size(), traits_)},
           .target_tokens = batch_.target_tokens,
           .rate = static_cast<float>(rate),

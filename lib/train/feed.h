@@ -1,4 +1,4 @@
-// Plans each update: its pairs, this rank's share of them, its rate and its dropout.
+// Plans each update: its pairs, this rank's share of them, its rate, its dropout and its softmax.
 #pragma once
 
 #include <deque>
@@ -8,6 +8,9 @@
 #include "train/update/balancer.h"
 
 namespace nmt::train {
+
+model::SoftmaxSample softmax_sample_for(const corpus::Batch& batch, const model::ModelConfig& config,
+                                        const Settings& settings, uint64_t key);
 
 // It runs ahead of the run's state, by the rounds whose outcomes are still to come.
 class Feed {
@@ -36,10 +39,12 @@ class Feed {
   const device::DeviceTraits& traits_;
   Monitor& monitor_;
   double epoch_updates_, epoch_tokens_;
+  const model::ModelConfig& model_;
   corpus::PairCost cost_;
   Balancer balancer_;
   std::optional<corpus::ReadAhead> stream_;
   corpus::Batch batch_, upcoming_;
+  model::SoftmaxSample sample_;
   Progress planned_;
   Round round_;  // in the making
   std::deque<Round> pending_;

@@ -32,12 +32,13 @@ Limits one_interval(const Interval& interval) {
 
 }  // namespace
 
-ValidationPlan::ValidationPlan(const Settings& settings, std::vector<int64_t> set_tokens, double epoch_updates)
-    : settings_(settings), set_tokens_(std::move(set_tokens)), epoch_updates_(epoch_updates) {}
+ValidationPlan::ValidationPlan(const Settings& settings, std::vector<int64_t> set_tokens, double epoch_updates,
+                               double work_share)
+    : settings_(settings), set_tokens_(std::move(set_tokens)), epoch_updates_(epoch_updates), work_share_(work_share) {}
 
 // Frozen parameters make training cheaper, and validation no cheaper.
 double ValidationPlan::budget(double updates) const {
-  return validation_share * updates * static_cast<double>(settings_.batch_tokens) *
+  return validation_share * work_share_ * updates * static_cast<double>(settings_.batch_tokens) *
          (settings_.freeze.empty() ? 1 : 0.6);
 }
 

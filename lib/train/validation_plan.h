@@ -13,8 +13,10 @@ namespace nmt::train {
 
 class ValidationPlan {
  public:
-  // `set_tokens` has the target tokens of each validation set.
-  ValidationPlan(const Settings& settings, std::vector<int64_t> set_tokens, double epoch_updates);
+  // `set_tokens` has the target tokens of each validation set. A sampled softmax leaves `work_share` of the arithmetic
+  // of training.
+  ValidationPlan(const Settings& settings, std::vector<int64_t> set_tokens, double epoch_updates,
+                 double work_share = 1);
 
   // Apart from the one that ends the run.
   bool is_due(const Progress& before, const Progress& now, const ValidationState& state) const;
@@ -31,7 +33,7 @@ class ValidationPlan {
 
   const Settings& settings_;
   std::vector<int64_t> set_tokens_;
-  double epoch_updates_;
+  double epoch_updates_, work_share_;
 };
 
 // A fixed subset with about so many target tokens and the same spread of lengths, shortest first; at least

@@ -7,6 +7,7 @@
 #include "base/message.h"
 #include "score/bleu.h"
 #include "train/divergence.h"
+#include "train/update/pair_cost.h"
 
 namespace nmt::train {
 namespace {
@@ -28,7 +29,9 @@ ValidationPlan validation_plan_of(const RunSetup& setup) {
   std::vector<int64_t> tokens;
   tokens.reserve(setup.data.valid.size());
   for (const ValidationSet& set : setup.data.valid) tokens.push_back(set.batch.target_tokens);
-  return {*setup.settings, tokens, setup.data.epoch_updates(*setup.settings)};
+  const corpus::PairCost whole = pair_cost(setup.model), trained = training_cost(setup.model, *setup.settings);
+  return {*setup.settings, tokens, setup.data.epoch_updates(*setup.settings),
+          (trained.source + trained.target) / (whole.source + whole.target)};
 }
 
 Validator::Validator(comm::Cluster& cluster, RunSetup& setup, Replica& replica, Monitor& monitor)
@@ -80,7 +83,7 @@ Assessment Validator::validate() {
 // Before the first update, a fifth of the devices' peak stands in for the speed of training.
 Progress Validator::pace() const {
   if (setup_.state.update() > 0) return setup_.state.progress;
-  const corpus::PairCost cost = pair_cost(setup_.model);
+  const corpus::PairCost cost = training_cost(setup_.model, *setup_.settings);
   const double flops = 6 * (cost.source + cost.target) * static_cast<double>(setup_.settings->batch_tokens);
   return {.updates = monitor_.peak_flops() / 5 / flops, .seconds = 1};
 }

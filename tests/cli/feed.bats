@@ -31,6 +31,23 @@ format_of() { grep -ao '"nmt.format_version":"[0-9]*"' "$1" | tr -dc 0-9; }
   same_losses whole ranks 8 1e-4
 }
 
+@test "feed: a sampled softmax gives the same run on three ranks and across a resume, and validates with the whole one" {
+  flags=(--valid "$DATA/valid" --max-updates 8 --precision fp32 --optimizer adamw)
+  train 1 whole "${flags[@]}" --softmax-share 0.1
+  run -75 train 1 parts "${flags[@]}" --softmax-share 0.1 --stop-after 2
+  train 1 parts
+  same_losses whole parts 8 0
+  train 1 still "${flags[@]}" --lr 0
+  train 1 still-sampled "${flags[@]}" --lr 0 --softmax-share 0.1
+  [[ $(logged still train .loss) != "$(logged still-sampled train .loss)" ]]
+  [[ $(logged still valid '.loss > 0') == true ]]
+  diff <(logged still valid .loss) <(logged still-sampled valid .loss)
+  needs_mpi
+  run -75 train 3 ranks "${flags[@]}" --softmax-share 0.1 --stop-after 5
+  train 1 ranks
+  same_losses whole ranks 8 1e-4
+}
+
 @test "feed: subwords in capitals learn from their twins, alike on three ranks and across a resume" {
   nmt-bpe learn "$DATA/train.tsv" --vocab-size 400 --capitals 0.5 -o cased
   shards plain cased <"$DATA/train.tsv"

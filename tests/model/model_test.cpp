@@ -20,6 +20,39 @@ double distance(const std::vector<float>& a, const std::vector<float>& b) {
   return std::sqrt(difference / size);
 }
 
+void check_gradient(ModelRig& rig, const RandomExamples& batch) {
+  const ModelConfig& config = rig.model->config();
+  std::vector<float> gradient;
+  rig.loss(batch.examples, all_dropout, &gradient);
+  const std::vector<float> centre = rig.values;
+  Random random(5);
+  for (const NamedParam& tensor : rig.model->layout().tensors()) {
+    std::vector<double> direction(tensor.size());
+    double slope = 0;
+    for (int64_t i = 0; i < tensor.size(); ++i) {
+      if (config.conventions.fixed_padding && tensor.stage == 0 && i / tensor.cols == hidden_word) {
+        CHECK(gradient[tensor.offset + i] == 0);
+        continue;
+      }
+      direction[i] = random.uniform(-1, 1) * std::sqrt(3.0 / tensor.size());
+      slope += direction[i] * gradient[tensor.offset + i];
+    }
+    const auto loss_at = [&](double step) {
+      rig.values = centre;
+      for (int64_t i = 0; i < tensor.size(); ++i)
+        rig.values[tensor.offset + i] += static_cast<float>(step * direction[i]);
+      return rig.loss(batch.examples, all_dropout);
+    };
+    // A long step may cross the corner of a ReLU, and a short one drowns in fp32's rounding: one must do.
+    double error = INFINITY;
+    for (const double step : {2e-2, 5e-3, 1e-3}) {
+      if (error > 1e-3) error = std::min(error, std::abs((loss_at(step) - loss_at(-step)) / (2 * step) - slope));
+    }
+    INFO(tensor.name, " ", slope);
+    CHECK(error < 2e-3 + 2e-3 * std::abs(slope));
+  }
+}
+
 }  // namespace
 
 TEST_CASE("base and big have the published numbers of parameters") {
@@ -28,38 +61,20 @@ TEST_CASE("base and big have the published numbers of parameters") {
 }
 
 TEST_CASE("every tensor's gradient matches finite differences, with dropout on") {
+  const RandomExamples batch(23, {{3, 4}, {1, 2}, {5, 0}});
   for (const ModelConfig& config : small_configs()) {
     ModelRig rig(config);
-    const RandomExamples batch(23, {{3, 4}, {1, 2}, {5, 0}});
-    std::vector<float> gradient;
-    rig.loss(batch.examples, all_dropout, &gradient);
-    const std::vector<float> centre = rig.values;
-    Random random(5);
-    for (const NamedParam& tensor : rig.model->layout().tensors()) {
-      std::vector<double> direction(tensor.size());
-      double slope = 0;
-      for (int64_t i = 0; i < tensor.size(); ++i) {
-        if (config.conventions.fixed_padding && tensor.stage == 0 && i / tensor.cols == hidden_word) {
-          CHECK(gradient[tensor.offset + i] == 0);
-          continue;
-        }
-        direction[i] = random.uniform(-1, 1) * std::sqrt(3.0 / tensor.size());
-        slope += direction[i] * gradient[tensor.offset + i];
-      }
-      const auto loss_at = [&](double step) {
-        rig.values = centre;
-        for (int64_t i = 0; i < tensor.size(); ++i)
-          rig.values[tensor.offset + i] += static_cast<float>(step * direction[i]);
-        return rig.loss(batch.examples, all_dropout);
-      };
-      // A long step may cross the corner of a ReLU, and a short one drowns in fp32's rounding: one must do.
-      double error = INFINITY;
-      for (const double step : {2e-2, 5e-3, 1e-3}) {
-        if (error > 1e-3) error = std::min(error, std::abs((loss_at(step) - loss_at(-step)) / (2 * step) - slope));
-      }
-      INFO(tensor.name, " ", slope);
-      CHECK(error < 2e-3 + 2e-3 * std::abs(slope));
-    }
+    check_gradient(rig, batch);
+  }
+}
+
+TEST_CASE("with a sampled softmax, every tensor's gradient matches finite differences") {
+  const RandomExamples batch(23, {{3, 4}, {1, 2}, {5, 0}});
+  for (const size_t kind : {0, 4, 5}) {
+    ModelRig rig(small_configs()[kind]);
+    rig.sample = draw_softmax_sample(rig.model->config(), batch.targets(), 0.3, 1);
+    REQUIRE(!rig.sample.rows.empty());
+    check_gradient(rig, batch);
   }
 }
 

@@ -57,6 +57,12 @@ RandomExamples::RandomExamples(int32_t vocabulary, const std::vector<std::pair<i
   for (size_t i = 0; i < sentences.size(); i += 2) examples.push_back({sentences[i], sentences[i + 1], random.next()});
 }
 
+std::vector<int32_t> RandomExamples::targets() const {
+  std::vector<int32_t> ids;
+  for (const model::Example& example : examples) ids.insert(ids.end(), example.target.begin(), example.target.end());
+  return ids;
+}
+
 ModelRig::ModelRig(const model::ModelConfig& config, DType type, int64_t arena_bytes)
     : model(model::make_model(config)),
       values(model->layout().size()),
@@ -83,12 +89,13 @@ double ModelRig::loss(std::span<const model::Example> examples, model::DropoutRa
   const device::DeviceBuffer gradients = test_device().zeros(DType::f32, 1, weights_.cols);
   model::Pass one = pass();
   one.dropout = dropout;
-  model::Objective objective{.totals = totals, .smoothing = 0.1F};
+  model::Objective objective{.totals = totals, .smoothing = smoothing};
   if (gradient != nullptr) {
     one.gradients = gradients;
     objective.state = state;
   }
-  model->compute_loss(one, model::BatchPacker(model->config()).pack(test_device(), arena_, examples), objective);
+  model->compute_loss(one, model::BatchPacker(model->config()).pack(test_device(), arena_, examples, 0, &sample),
+                      objective);
   if (gradient != nullptr) {
     gradient->resize(values.size());
     test_device().download_now(gradient->data(), gradients);

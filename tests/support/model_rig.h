@@ -14,6 +14,8 @@ std::vector<model::ModelConfig> small_configs();
 // Random sentences of these (source, target) lengths. The examples point into the object.
 struct RandomExamples {
   RandomExamples(int32_t vocabulary, const std::vector<std::pair<int, int>>& lengths);
+  std::vector<int32_t> targets() const;  // end to end
+
   std::vector<std::vector<int32_t>> sentences;
   std::vector<model::Example> examples;
 };
@@ -31,6 +33,9 @@ class ModelRig {
   std::unique_ptr<model::Model> model;
   std::vector<float> values;  // the flat weights; biases and gains are random too
   model::StageListener* listener = nullptr;
+  // For loss().
+  float smoothing = 0.1F;
+  model::SoftmaxSample sample;
 
  private:
   device::Arena arena_;

@@ -73,6 +73,16 @@ TEST_CASE("auto: dropout begins once pairs come again, and grows faster for a la
   CHECK(rate(wide, 1e6, 1e5) < 0.34);
 }
 
+TEST_CASE("auto samples its softmax; a named preset does not, nor does a run that began without") {
+  SettingSet began = settings_for_new_run({}, large_corpus);
+  CHECK(began->samples_softmax());
+  CHECK(!settings_for_new_run(SettingSet(Fields{{"arch", "base"}}), large_corpus)->samples_softmax());
+  CHECK(!settings_for_new_run(SettingSet(Fields{{"softmax-share", "1"}}), large_corpus)->samples_softmax());
+  Fields older = began.texts();
+  older.erase("softmax-share");
+  CHECK(!settings_for_resuming({}, SettingSet(older))->samples_softmax());
+}
+
 TEST_CASE("sizes with no --arch change the fixed preset for the size of the corpus") {
   const SettingSet given(Fields{{"width", "256"}});
   CHECK(settings_for_new_run(given, small_corpus)->arch == Preset::tiny);

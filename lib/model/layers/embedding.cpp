@@ -79,17 +79,66 @@ void Embedding::backward(const Pass& pass, const Tokens& tokens, const Tensor& d
   if (conventions_.fixed_padding) pass.run(Zero{pass.gradient(table_).row_range(hidden_word, 1)});
 }
 
-Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, const Objective& objective) const {
-  const ProfileRange range(pass.device, "output layer");
-  const Tensor table = predicted(pass.weight(output_)), d_x = pass.gradients ? pass.take_like(x) : Tensor{};
-  const Arena::Scope scope(pass.arena);
-  const int64_t chunk = std::min(x.rows, pass.device.traits().logit_rows);
-  // Scores are taken from fp32 logits, as in decoding.
-  const Tensor room = take_logits(pass, objective.token_nll ? DType::f32 : x.type, chunk, table.rows);
+Embedding::Projection Embedding::whole_projection(const Pass& pass, DType logit_type) const {
+  Projection whole{.table = predicted(pass.weight(output_))};
+  if (pass.gradients && !output_.frozen) whole.d_table = predicted(pass.gradient(output_));
+  if (!output_bias_) return whole;
   // A copy, as a GPU needs it aligned.
-  const Tensor bias = output_bias_ ? pass.arena.take(room.type, 1, table.rows) : Tensor{};
-  if (bias) pass.run(Copy{bias, pass.weight(output_bias_).col_range(first_output_, table.rows)});
-  const uint64_t stamp = pass.weights_stamp != 0 ? pass.weights_stamp : new_stamp();
+  whole.bias = pass.arena.take(logit_type, 1, whole.table.rows);
+  pass.run(Copy{whole.bias, pass.weight(output_bias_).col_range(first_output_, whole.table.rows)});
+  if (pass.gradients) whole.d_bias = pass.gradient(output_bias_).col_range(first_output_, whole.table.rows);
+  return whole;
+}
+
+Embedding::Projection Embedding::gather(const Pass& pass, const SampledRows& sample) const {
+  const int64_t size = sample.rows.rows;
+  const auto zeros = [&](int64_t rows, int64_t cols) {
+    const Tensor taken = pass.arena.take(DType::f32, rows, cols);
+    pass.run(Zero{taken});
+    return taken;
+  };
+  Projection part{.table = pass.take(size, output_.cols), .bias = pass.take(1, size)};
+  pass.run(Copy{.out = part.table, .in = predicted(pass.weight(output_)), .in_rows = sample.rows});
+  if (pass.gradients && !output_.frozen) part.d_table = zeros(size, output_.cols);
+  if (output_bias_) {
+    pass.run(Embed{.out = part.bias.view(0, size, 1),
+                   .table = predicted_column(pass.weight(output_bias_)),
+                   .ids = sample.rows,
+                   .position_table = sample.log_weights,
+                   .positions = sample.in_order});
+    if (pass.gradients) part.d_bias = zeros(1, size);
+  } else {
+    pass.run(Copy{part.bias, sample.log_weights.view(0, 1, size)});
+  }
+  return part;
+}
+
+void Embedding::scatter(const Pass& pass, const SampledRows& sample, const Projection& gathered) const {
+  if (gathered.d_table)
+    pass.run(EmbedBackward{predicted(pass.gradient(output_)), gathered.d_table, sample.rows, sample.in_order});
+  if (gathered.d_bias) {
+    pass.run(EmbedBackward{predicted_column(pass.gradient(output_bias_)), gathered.d_bias.view(0, sample.rows.rows, 1),
+                           sample.rows, sample.in_order});
+  }
+}
+
+Tensor Embedding::loss(const Pass& pass, const Tensor& x, const PackedBatch& batch, const Objective& objective) const {
+  const ProfileRange range(pass.device, "output layer");
+  const Tensor d_x = pass.gradients ? pass.take_like(x) : Tensor{};
+  const Arena::Scope scope(pass.arena);
+  // Scores are taken from fp32 logits, as in decoding.
+  const DType logit_type = objective.token_nll ? DType::f32 : x.type;
+  const bool is_sampled = static_cast<bool>(batch.sample.rows);
+  const Projection projection = is_sampled ? gather(pass, batch.sample) : whole_projection(pass, logit_type);
+  const auto& [table, bias, d_table, d_bias] = projection;
+  // A device must not keep its own form of a sample, which is always in a new place. So that is multiplied in fewer
+  // parts, as far as the room for whole rows allows.
+  const DeviceTraits& traits = pass.device.traits();
+  const int64_t gain =
+      std::max<int64_t>(predicted(pass.weight(output_)).rows / round_up(table.rows, traits.row_alignment), 1);
+  const int64_t chunk = std::min(x.rows, traits.logit_rows * gain);
+  const Tensor room = take_logits(pass, logit_type, chunk, table.rows);
+  const uint64_t stamp = is_sampled ? 0 : pass.weights_stamp != 0 ? pass.weights_stamp : new_stamp();
   for (int64_t first = 0; first < x.rows; first += chunk) {
     const int64_t count = std::min(chunk, x.rows - first);
     const Tensor logits = room.row_range(0, count), inputs = x.row_range(first, count);
@@ -101,7 +150,7 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, 
                   .b_stamp = stamp,
                   .a_holds = Operand::output_states});
     pass.run(CrossEntropy{.logits = logits,
-                          .targets = labels.row_range(first, count),
+                          .targets = batch.labels.row_range(first, count),
                           .totals = objective.totals,
                           .state = objective.state,
                           .smoothing = objective.smoothing,
@@ -110,16 +159,17 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const Tensor& labels, 
     if (!pass.gradients) continue;
     pass.run(Gemm{
         .out = d_x.row_range(first, count), .a = logits, .b = table, .b_stamp = stamp, .a_holds = Operand::gradients});
-    if (!output_.frozen) {
-      pass.run(Gemm{.out = predicted(pass.gradient(output_)),
+    if (d_table) {
+      pass.run(Gemm{.out = d_table,
                     .a = logits,
                     .b = inputs,
                     .transpose_a = true,
                     .accumulate = true,
                     .a_holds = Operand::gradients});
     }
-    if (bias) pass.run(BiasBackward{pass.gradient(output_bias_).col_range(first_output_, table.rows), logits});
+    if (d_bias) pass.run(BiasBackward{d_bias, logits});
   }
+  if (is_sampled) scatter(pass, batch.sample, projection);
   return d_x;
 }
 

@@ -22,16 +22,27 @@ class Embedding {
   Tensor forward(const Pass& pass, const Tokens& tokens) const;
   void backward(const Pass& pass, const Tokens& tokens, const Tensor& d_out) const;
 
-  // Adds up the loss of predicting `labels` from `x`, a few rows at a time, so that all logits never exist at once.
+  // Adds up the loss of predicting the labels from `x`, a few rows at a time, so that all logits never exist at once.
   // If the pass has gradients, it does the backward step too, and returns the gradient of `x`.
-  Tensor loss(const Pass& pass, const Tensor& x, const Tensor& labels, const Objective& objective) const;
+  Tensor loss(const Pass& pass, const Tensor& x, const PackedBatch& batch, const Objective& objective) const;
 
   // In fp32.
   Tensor logits(const Pass& pass, const Tensor& x) const;
 
  private:
+  // What a loss multiplies by, and where it adds the gradients. Those are absent if they are not wanted.
+  struct Projection {
+    Tensor table, bias, d_table, d_bias;
+  };
+
+  Projection whole_projection(const Pass& pass, DType logit_type) const;
+  // Gathers the sample's rows, with room for their gradients, which scatter() then adds to the parameters'.
+  Projection gather(const Pass& pass, const SampledRows& sample) const;
+  void scatter(const Pass& pass, const SampledRows& sample, const Projection& gathered) const;
+
   // The part of a table that is in the softmax.
   Tensor predicted(const Tensor& table) const { return table.row_range(first_output_, table.rows - first_output_); }
+  Tensor predicted_column(const Tensor& bias) const { return predicted(bias.view(0, bias.cols, 1)); }
 
   Conventions conventions_;
   int64_t first_output_;

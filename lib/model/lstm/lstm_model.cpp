@@ -46,7 +46,7 @@ void LstmModel::compute_loss(const Pass& pass, const PackedBatch& batch, const O
   const TimeSteps times(pass, batch.target);
   const Tensor decoded = decode(pass, batch, times, encoded);
   pass.need(layout_.output_stage());
-  const Tensor d_decoded = embedding_.loss(pass, decoded, batch.labels, objective);
+  const Tensor d_decoded = embedding_.loss(pass, decoded, batch, objective);
   if (!pass.gradients) return;
   pass.done(layout_.output_stage());
   const Encoded d_encoded{encoded.times, zero_states(pass, encoded.times, encoded.states.size()),

@@ -51,7 +51,7 @@ void Transformer::compute_loss(const Pass& pass, const PackedBatch& batch, const
   const Tensor decoded = decode(pass, batch, encoded);
   if (output_stage_) pass.need(*output_stage_);
   pass.need(layout_.output_stage());
-  const Tensor d_decoded = embedding_.loss(pass, decoded, batch.labels, objective);
+  const Tensor d_decoded = embedding_.loss(pass, decoded, batch, objective);
   if (!pass.gradients) return;
   pass.done(layout_.output_stage());
   if (output_stage_) pass.done(*output_stage_);

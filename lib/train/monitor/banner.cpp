@@ -40,9 +40,10 @@ void print_recipe(const Settings& settings) {
   const double factor = rate_factor(settings);
   if (settings.scale_lr)
     note("--scale-lr chose a peak rate of {:.3g}, {:.2f} times {:g}", settings.lr * factor, factor, settings.lr);
-  note("recipe: {} an update, in micro-batches of up to {}; {}, rate {:.3g}, {}, warm-up {}; dropout {}; until {}",
+  note("recipe: {} an update, in micro-batches of up to {}; {}, rate {:.3g}, {}, warm-up {}; dropout {}; {}until {}",
        format_count(settings.batch_tokens, "token"), format_count(settings.micro_tokens), name_of(settings.optimizer),
        settings.lr * factor, name_of(settings.schedule), flag_text(settings.warmup), flag_text(settings.dropout),
+       settings.samples_softmax() ? fmt::format("softmax share {}; ", settings.softmax_share) : "",
        describe_limits(settings));
 }
 

@@ -88,6 +88,8 @@ void add_recipe(FlagTable& t) {
   t.add("word-dropout", run, &S::word_dropout, share, "0", "The share of input subwords to hide, on both sides");
   t.add("label-smoothing", run, &S::label_smoothing, share, "0.1",
         "The share of each target that is spread over the vocabulary");
+  t.add("softmax-share", run, &S::softmax_share, number(0.001, 1, "P"), "",
+        "Train faster: score only the subwords of an update's targets, and this share of the others");
 }
 
 // These have no default text, so that a run without them has the settings that older releases know.

@@ -65,6 +65,7 @@ struct Settings {
   float beta1 = 0, beta2 = 0, epsilon = 0, weight_decay = 0, clip = 0;
   std::optional<float> dropout;
   float attention_dropout = 0, ffn_dropout = 0, word_dropout = 0, label_smoothing = 0;
+  float softmax_share = 1;
 
   std::optional<int64_t> max_updates;
   std::optional<double> max_epochs, max_seconds;
@@ -88,6 +89,7 @@ struct Settings {
   double timeout = 0;
 
   Limits limits() const { return {max_updates, max_seconds, max_epochs}; }
+  bool samples_softmax() const { return softmax_share < 1; }
 };
 
 }  // namespace nmt::train

@@ -33,8 +33,10 @@ Engine::Engine(comm::Cluster& cluster, RunSetup& setup, const Devices& devices,
   device::Device& device = *devices.own;
   const MemoryPlan plan = plan_memory(cluster, setup, devices, *model);
   tune_devices(cluster, setup, devices);
-  cluster.together(
-      [&] { replica = std::make_unique<Replica>(device, *model, devices.type, setup.settings->micro_tokens); });
+  cluster.together([&] {
+    replica = std::make_unique<Replica>(device, *model, devices.type, setup.settings->micro_tokens,
+                                        setup.settings->samples_softmax());
+  });
   cluster.guard([&] {
     std::vector<tokenizer::Twins> twins;
     if (setup.settings->augment[corpus::Augmentation::capitals] > 0) twins = find_twins(setup.lexicon.vocabulary());

@@ -56,8 +56,9 @@ bool fits_in_memory(comm::Cluster& cluster, const Settings& settings, const Devi
                     const model::ModelConfig& config) {
   constexpr int64_t few_tokens = 1024;
   const std::unique_ptr<model::Model> model = model::make_model(config);
-  const int64_t needed = fixed_bytes(cluster, settings, devices, model->layout()) +
-                         activation_bytes(*model, devices.own->traits(), devices.type, few_tokens);
+  const int64_t needed =
+      fixed_bytes(cluster, settings, devices, model->layout()) +
+      activation_bytes(*model, devices.own->traits(), devices.type, few_tokens, settings.samples_softmax());
   return std::ranges::min(cluster.all_gather_values(free_bytes(cluster, *devices.own) / 5 * 4 - needed)) >= 0;
 }
 
@@ -76,12 +77,13 @@ MemoryPlan plan_memory(comm::Cluster& cluster, RunSetup& setup, const Devices& d
     // A fifth is left over, for the libraries and for decoding.
     int64_t room = spare / 5 * 4;
     if (on_cpu) room = std::min(room, modest_activation_bytes(fixed, devices.ranks[cluster.rank()].threads));
-    const int64_t own = fit_micro_tokens(model, traits, devices.type, room);
+    const int64_t own = fit_micro_tokens(model, traits, devices.type, room, settings->samples_softmax());
     settings.choose(&Settings::micro_tokens, std::ranges::min(cluster.all_gather_values(own)));
     setup.state.chosen_settings = settings.chosen_names();
   }
   cluster.together([&] {
-    const int64_t activations = activation_bytes(model, traits, devices.type, settings->micro_tokens);
+    const int64_t activations =
+        activation_bytes(model, traits, devices.type, settings->micro_tokens, settings->samples_softmax());
     if (activations <= spare) return;
     const uint64_t limit = on_cpu ? cgroup_limits().memory_bytes.value_or(0) : 0;
     fail("{} lacks {} of memory for this model: a rank needs {}, and has {}{}; {}use a smaller model",

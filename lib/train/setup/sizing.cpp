@@ -8,34 +8,39 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/units.h"
+#include "train/feed.h"
 #include "train/setup/memory_plan.h"
+#include "train/update/pair_cost.h"
 #include "train/update/replica.h"
 
 namespace nmt::train {
 namespace {
 
 // Multiply-adds for each target token.
-double work_of(const model::ModelConfig& config, const corpus::Batch& batch) {
-  const corpus::PairCost cost = pair_cost(config);
+double work_of(const model::ModelConfig& config, const Settings& settings, const corpus::Batch& batch) {
+  const corpus::PairCost cost = training_cost(config, settings);
   double work = 0;
   for (const corpus::PairView& pair : batch.pairs) work += cost(pair);
   return work / static_cast<double>(batch.target_tokens);
 }
 
 // The least time for the gradient of this batch. The first pass also sets up the libraries, and so does not count.
-double time_gradient(const Devices& devices, const model::ModelConfig& config, const corpus::Batch& batch,
-                     double enough_seconds) {
+double time_gradient(const Devices& devices, const model::ModelConfig& config, const Settings& settings,
+                     const corpus::Batch& batch, double enough_seconds) {
   device::Device& device = *devices.own;
   const std::unique_ptr<model::Model> model = model::make_model(config);
+  const bool sampled = settings.samples_softmax();
   Replica replica(device, *model, devices.type,
-                  fit_micro_tokens(*model, device.traits(), devices.type, device.free_bytes() / 4));
+                  fit_micro_tokens(*model, device.traits(), devices.type, device.free_bytes() / 4, sampled), sampled);
+  const model::SoftmaxSample sample = softmax_sample_for(batch, config, settings, 0);
   const device::StepState first_state;
   const device::DeviceBuffer totals = device.zeros(DType::f32, 1, 2);
   const device::DeviceBuffer state = device.buffer(DType::i32, 1, sizeof first_state / sizeof(int32_t));
   device.upload(state, &first_state);
   const auto pass = [&] {
     const double start = steady_seconds();
-    replica.compute_gradient({.pairs = batch.pairs, .objective = {.totals = totals, .state = state}}, nullptr);
+    replica.compute_gradient({.pairs = batch.pairs, .sample = &sample, .objective = {.totals = totals, .state = state}},
+                             nullptr);
     std::array<float, 2> unused{};
     device.download_now(unused.data(), totals);
     return steady_seconds() - start;
@@ -49,12 +54,13 @@ double time_gradient(const Devices& devices, const model::ModelConfig& config, c
 
 // Multiply-adds a second of all ranks together. A host's ranks are timed at once, as they will share it.
 double measure_speed(comm::Cluster& cluster, const Devices& devices, const model::ModelConfig& config,
-                     const corpus::Batch& batch, double seconds) {
+                     Settings settings, const corpus::Batch& batch, double seconds) {
   constexpr double share_for_gradients = 0.85;  // of a run; the rest is the optimizer, validating and saving
+  settings.batch_tokens = batch.target_tokens;
   double own = 0;
   cluster.together([&] {
-    own = work_of(config, batch) * static_cast<double>(batch.target_tokens) /
-          time_gradient(devices, config, batch, seconds);
+    own = work_of(config, settings, batch) * static_cast<double>(batch.target_tokens) /
+          time_gradient(devices, config, settings, batch, seconds);
   });
   return share_for_gradients * cluster.size() * std::ranges::min(cluster.all_gather_values(own));
 }
@@ -70,11 +76,12 @@ std::string fit_to_speed(comm::Cluster& cluster, RunSetup& setup, const Devices&
   // A moment of other work on the machine must not shrink the model of a long run.
   const double seconds = std::min(settings->max_seconds.value_or(0) / 400, 2.0);
   double speed = 0;  // which leads to the smallest model
-  capacity.speed = [&](const Settings& sizes) { return speed / work_of(model_of(sizes, setup.model), batch); };
+  capacity.speed = [&](const Settings& sizes) { return speed / work_of(model_of(sizes, setup.model), sizes, batch); };
   std::string reason = fit_to_job(settings, setup.data.size, capacity, cluster.size());
   for (int timings = 0, timed_width = 0; timings < most_timings && settings->width > timed_width; ++timings) {
     timed_width = settings->width;
-    speed = std::max(speed, measure_speed(cluster, devices, model_of(*settings, setup.model), batch, seconds));
+    speed =
+        std::max(speed, measure_speed(cluster, devices, model_of(*settings, setup.model), *settings, batch, seconds));
     reason = fit_to_job(settings, setup.data.size, capacity, cluster.size());
   }
   return fmt::format("at the measured {} tokens/s, {}", format_count(std::llround(capacity.speed(*settings))), reason);

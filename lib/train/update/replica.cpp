@@ -19,52 +19,37 @@ class WeightsOnly : public model::StageListener {
 
 }  // namespace
 
-corpus::PairCost pair_cost(const model::ModelConfig& config) {
-  const double width = config.width, square = width * config.attention_width();
-  const double ffn = (config.conventions.gated ? 3 : 2) * width * config.ffn;
-  const double encoder = config.encoder_layers, decoder = config.decoder_layers;
-  // Attention runs well below the speed of the large products.
-  const double attention = 2.0 * config.attention_width() * 3;
-  if (config.architecture == model::Architecture::lstm) {
-    const double attending = config.heads > 0 ? decoder : 0;
-    return {.source = encoder * 16 * square + attending * 2 * square,
-            .target = decoder * 8 * square + attending * 2 * square + ffn + width * config.vocabulary,
-            .cross = attending * attention};
-  }
-  return {.source = encoder * (4 * square + ffn) + decoder * 2 * square,
-          .target = decoder * (6 * square + ffn) + width * config.vocabulary,
-          .source_squared = encoder * attention,
-          .target_squared = decoder * attention,
-          .cross = decoder * attention};
-}
-
 // Memory follows the counts of tokens and sentences, so the most is taken by a full micro-batch of empty sentences.
-int64_t activation_bytes(model::Model& model, const device::DeviceTraits& traits, DType precision,
-                         int64_t micro_tokens) {
+int64_t activation_bytes(model::Model& model, const device::DeviceTraits& traits, DType precision, int64_t micro_tokens,
+                         bool sampled) {
   std::vector<model::Example> examples(std::max<int64_t>(micro_tokens, model.config().max_length + 1));
   model::add_filler(examples, traits.row_step);
+  const size_t size = sampled ? model.config().vocabulary : 0;
+  const model::SoftmaxSample largest{std::vector<int32_t>(size), std::vector<float>(size), std::vector<int32_t>(size)};
   return device::Arena::measure(traits, [&](device::Device& dry, device::Arena& arena) {
     const device::DeviceBuffer weights = dry.buffer(precision, 1, model.layout().size());
     const device::DeviceBuffer gradients = dry.buffer(DType::f32, 1, model.layout().gradient_size());
-    model.compute_loss({dry, arena, weights, gradients}, model::BatchPacker(model.config()).pack(dry, arena, examples),
-                       {});
+    model.compute_loss({dry, arena, weights, gradients},
+                       model::BatchPacker(model.config()).pack(dry, arena, examples, 0, &largest), {});
   });
 }
 
-int64_t fit_micro_tokens(model::Model& model, const device::DeviceTraits& traits, DType precision, int64_t bytes) {
+int64_t fit_micro_tokens(model::Model& model, const device::DeviceTraits& traits, DType precision, int64_t bytes,
+                         bool sampled) {
   int64_t tokens = traits.micro_tokens;
-  while (tokens > 256 && activation_bytes(model, traits, precision, tokens) > bytes) tokens = tokens * 3 / 4 / 64 * 64;
+  while (tokens > 256 && activation_bytes(model, traits, precision, tokens, sampled) > bytes)
+    tokens = tokens * 3 / 4 / 64 * 64;
   return tokens;
 }
 
-Replica::Replica(device::Device& device, model::Model& model, DType precision, int64_t micro_tokens)
+Replica::Replica(device::Device& device, model::Model& model, DType precision, int64_t micro_tokens, bool sampled)
     : device_(device),
       model_(model),
       micro_tokens_(micro_tokens),
       weights_(device.zeros(precision, 1, model.layout().size())),
       gradients_(device.zeros(DType::f32, 1, model.layout().gradient_size())),
       probed_squares_(device.zeros(DType::f32, 1, 1)),
-      arena_(device, activation_bytes(model, device.traits(), precision, micro_tokens)) {
+      arena_(device, activation_bytes(model, device.traits(), precision, micro_tokens, sampled)) {
   model.place(device);
 }
 
@@ -95,7 +80,7 @@ void Replica::run_micro_batches(const Work& work, const Tensor& gradients, model
                            gradients, work.dropout, last || listener == nullptr ? listener : &weights_only,
                            stamp};
     const device::Arena::Scope scope(arena_);
-    model_.compute_loss(pass, packer_.pack(device_, arena_, examples_, work.dropout.word), work.objective);
+    model_.compute_loss(pass, packer_.pack(device_, arena_, examples_, work.dropout.word, work.sample), work.objective);
     if (probes_first || (work.probe == Probe::whole_gradient && last)) {
       device_.run(device::SumSquares{probed_squares_, trained_gradients()});
       for (const corpus::PairView& pair : work.pairs.first(end)) probed_tokens_ += std::ssize(pair.target) + 1;

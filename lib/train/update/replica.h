@@ -7,17 +7,16 @@
 
 namespace nmt::train {
 
-// The arithmetic of a pair, in multiply-adds.
-corpus::PairCost pair_cost(const model::ModelConfig& config);
-
 // The most tokens a micro-batch, up to the device's own choice, whose activations fit in `bytes`.
-int64_t fit_micro_tokens(model::Model& model, const device::DeviceTraits& traits, DType precision, int64_t bytes);
-int64_t activation_bytes(model::Model& model, const device::DeviceTraits& traits, DType precision,
-                         int64_t micro_tokens);
+// With `sampled`, the activations leave room for any SoftmaxSample.
+int64_t fit_micro_tokens(model::Model& model, const device::DeviceTraits& traits, DType precision, int64_t bytes,
+                         bool sampled);
+int64_t activation_bytes(model::Model& model, const device::DeviceTraits& traits, DType precision, int64_t micro_tokens,
+                         bool sampled);
 
 class Replica {
  public:
-  Replica(device::Device& device, model::Model& model, DType precision, int64_t micro_tokens);
+  Replica(device::Device& device, model::Model& model, DType precision, int64_t micro_tokens, bool sampled = false);
 
   device::Device& device() const { return device_; }
   model::Model& model() const { return model_; }
@@ -33,6 +32,7 @@ class Replica {
     size_t first_index = 0;  // of `pairs` within the whole update
     uint64_t update_key = 0;
     model::DropoutRates dropout;
+    const model::SoftmaxSample* sample = nullptr;  // of the whole update
     Probe probe = Probe::none;
     model::Objective objective;
   };
