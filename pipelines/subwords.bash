@@ -18,14 +18,19 @@ planned_width() {
   rm -rf "$plan"
 }
 
-# A larger corpus can teach more subwords, but in a narrow model their scores would take most of the time.
+# Whole words are learnt sooner than their parts, and make sentences shorter. --arch auto samples its softmax, so it can
+# afford as many as the corpus teaches, unless the run is short. The named presets score every subword, and get fewer.
 choose_vocabulary_size() {
-  local pairs size width
+  local pairs size width=''
   pairs=$(wc -l <"$dir/text/train.tsv")
-  size=$((pairs < 100000 ? 5000 : pairs < 200000 ? 8000 : pairs < 2000000 ? 16000 : 32000))
-  ((size == 5000)) || width=$(planned_width "$pairs")
-  if ((${width:-512} < 512 && size > ${width:-512} * 32)); then
-    size=$((width * 32 > 5000 ? width * 32 : 5000))
+  ((pairs < 10000)) || width=$(planned_width "$pairs")
+  if [[ -n $width ]]; then
+    size=$(awk -v pairs="$pairs" 'BEGIN { print 1000 * int(pairs < 250000 ? 0.064 * sqrt(pairs) + 0.5 : 32) }')
+  else
+    size=$((pairs < 100000 ? 5000 : pairs < 200000 ? 8000 : pairs < 2000000 ? 16000 : 32000))
+  fi
+  if [[ -n $width ]] && ((size > 8000 && size > width * 125)); then
+    size=$((width > 64 ? width * 125 : 8000))
     say "chose --vocab-size $size, as the limit and the devices call for a model of width $width"
   else
     say "chose --vocab-size $size for $pairs pairs"

@@ -46,7 +46,7 @@ corpus_folder() {
   number_pairs 110000 1 | awk -F '\t' -v OFS='\t' '{ print $1 " " NR, $2 " " NR }' >pairs.tsv
   number_pairs 20 2 >valid.tsv
   run -0 "$PIPELINES/train.sh" pairs.tsv --valid valid.tsv --test valid.tsv -o out -- --device cpu --threads 1 --max-updates 4 --valid-every 2
-  [[ $output == *"chose --vocab-size 5000, as the limit"*"width 64"* ]]
+  [[ $output == *"chose --vocab-size 8000, as the limit"*"width 64"* ]]
   best=$(sed -n 's/.*validation BLEU is \([0-9.]*\) for.*/\1/p' <<<"$output" | sort -g | tail -n 1)
   [[ -n $best && $(awk '$1 == "BLEU" { print $2 }' out/test.score) == "$best" ]]
 }
