@@ -17,12 +17,17 @@ caught() {
 }
 
 @test "every op passes in every type on a simulated sm_90, under AddressSanitizer" {
-  sanitized_tests 'op:*,link:*,card:*,16-bit passes*,a batch*s loss and gradient*'
+  sanitized_tests 'op:*,link:*,card:*,16-bit passes*,a batch*s loss and gradient*,softmax sample: filler*'
 }
 
 @test "ops pass on older cards, with less shared memory, fewer tensor cores and other thread orders" {
   sanitized_tests 'op: Attention and*,op: Cross*,op: Gemm matches*,op: Projection*,op: LstmSteps*' NMT_SIM_CAPABILITY=75 NMT_SIM_SEED=2
   sanitized_tests 'op: Attention and*,op: Cross*,op: AddNorm*' NMT_SIM_CAPABILITY=60 NMT_SIM_SEED=3
+}
+
+@test "a sampled softmax has the right denominator and gradients on the simulator" {
+  NMT_TEST_DEVICE=cuda "$ROOT/build/unit-tests" --test-case='softmax sample: on average*,with a sampled softmax*' >results
+  grep -qE 'test cases: +2 .* 0 failed' results
 }
 
 @test "gradients are right whichever epilogues cuBLASLt has" {

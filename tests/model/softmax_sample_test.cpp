@@ -20,7 +20,7 @@ TEST_CASE("softmax sample: it has every target once, and at least its share of t
     const double share = random.uniform(0.001, 1);
     const SoftmaxSample sample = draw_softmax_sample(config, targets, share, random.next());
     std::set<int32_t> needed(targets.begin(), targets.end());
-    needed.insert(end_of_sentence);
+    needed.insert(model::end_of_sentence);
     const int outputs = config.vocabulary - config.first_output(), others = outputs - std::ssize(needed);
     if (sample.rows.empty()) {
       CHECK((1 - share) * others <= outputs / 32.0 + 2);
