@@ -35,16 +35,16 @@ try_checkpoints() {
   fi
 }
 
-# Beam search tends to leave words out. The penalty moves towards translations as long as the references, unless that
-# costs BLEU, and is stored in the model.
+# Beam search tends to leave words out. The penalty moves towards translations as long as the references while that
+# gains BLEU, and is stored in the model. It stops a little short, as the last words that it adds are mostly wrong.
 try_length_penalties() {
   local penalty penalties=(1.5 2 3) way=1 name=$best_name
   [[ " ${translate_flags[*]}" != *\ --length-* && $best_bleu -ge 50 ]] || return 0
   ((best_length < 1000)) || penalties=(0.6 0.3) way=-1
   for penalty in "${penalties[@]}"; do
-    ((way * (1000 - best_length) > 10)) || break
+    ((best_length < 975 && way == 1 || best_length > 1010 && way == -1)) || break
     nmt-ckpt strip "$best" --length-penalty "$penalty" -o "$candidate"
-    try_model "$name, with a length penalty of $penalty" "$best_bleu"
+    try_model "$name, with a length penalty of $penalty" $((best_bleu + 1))
     $won || break
   done
 }

@@ -23,16 +23,16 @@ measure() {
     "$(grep -E '^(width|layers|decoder-layers|batch-tokens) ' "$dir/run/config.toml" | paste -sd ,)"
 }
 
-# split_messages CODE: fills $work/messages. The iso_* catalogues list names, which are not sentences.
+# split_messages CODE: fills $work/software. The iso_* catalogues list names, which are not sentences.
 split_messages() {
   local file part name
-  mkdir -p "$work/messages"
+  mkdir -p "$work/software"
   find "/usr/share/locale/$1" -name '*.mo' -not -name 'iso[_-]*' | LC_ALL=C sort | while IFS= read -r file; do
     msgunfmt "$file" 2>/dev/null | nmt-clean --format po 2>/dev/null || true
-  done | awk -F '\t' '!seen[$1]++' | hushed nmt-shuffle -o "$work/messages/all"
+  done | awk -F '\t' '!seen[$1]++' | hushed nmt-shuffle -o "$work/software/all"
   for part in test:1,2000 valid:2001,3000 train:3001,\$; do
-    name=$work/messages/${part%:*}
-    sed -n "${part#*:}p" "$work/messages/all" >"$name"
+    name=$work/software/${part%:*}
+    sed -n "${part#*:}p" "$work/software/all" >"$name"
     cut -f 1 "$name" >"$name.en"
     cut -f 2 "$name" >"$name.$1"
   done
@@ -46,7 +46,7 @@ for part in "$@"; do
     multi30k) measure multi30k "${NMT_DATA:-}/multi30k-tok" de val test2016 none ;;
     messages:?*)
       split_messages "${part#*:}"
-      measure "messages-${part#*:}" "$work/messages" "${part#*:}" valid test auto
+      measure "messages-${part#*:}" "$work/software" "${part#*:}" valid test auto
       ;;
     *) wrong_usage "there is no benchmark named $part" ;;
   esac
