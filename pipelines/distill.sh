@@ -77,7 +77,8 @@ start_folder "$given_teacher"
 stage "Take in the teacher" "$teacher" "" take_model "$given_teacher" "$teacher" "${direction[@]}"
 stage "Clean, shuffle and hold out" "$text/train.source" "" read_text
 stage "Translate with the teacher" "$text/train.tsv" "" teach
-stage "Learn the subwords" "$tokenizer" "" learn_subwords
+# Translating scores every subword, so a student that is to be fast gets few.
+stage "Learn the subwords" "$tokenizer" "" learn_subwords 32
 shard_both_sets
 
 step "Train the student"

@@ -20,6 +20,7 @@ planned_width() {
 
 # Whole words are learnt sooner than their parts, and make sentences shorter. --arch auto samples its softmax, so it can
 # afford as many as the corpus teaches, unless the run is short. The named presets score every subword, and get fewer.
+# The argument is the most subwords for each unit of width.
 choose_vocabulary_size() {
   local pairs size width=''
   pairs=$(wc -l <"$dir/text/train.tsv")
@@ -29,8 +30,8 @@ choose_vocabulary_size() {
   else
     size=$((pairs < 100000 ? 5000 : pairs < 200000 ? 8000 : pairs < 2000000 ? 16000 : 32000))
   fi
-  if [[ -n $width ]] && ((size > 8000 && size > width * 125)); then
-    size=$((width > 64 ? width * 125 : 8000))
+  if [[ -n $width ]] && ((size > 5000 && size > width * $1)); then
+    size=$((width * $1 > 5000 ? width * $1 : 5000))
     say "chose --vocab-size $size, as the limit and the devices call for a model of width $width"
   else
     say "chose --vocab-size $size for $pairs pairs"
@@ -38,9 +39,10 @@ choose_vocabulary_size() {
   echo "$size"
 }
 
+# learn_subwords [MOST]: the argument is that of choose_vocabulary_size.
 learn_subwords() {
   local size=$vocab_size capitals=()
-  [[ -n $size ]] || size=$(choose_vocabulary_size)
+  [[ -n $size ]] || size=$(choose_vocabulary_size "${1:-125}")
   if [[ " ${train_flags[*]}" =~ \ --augment[\ =](all|capitals) ]]; then
     capitals=(--capitals 0.5)
     [[ -n $vocab_size ]] || { size=$((size * 8 / 5)) && say "raised that to $size, to make room for capitals"; }
