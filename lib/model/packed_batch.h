@@ -33,6 +33,7 @@ struct Tokens {
   std::vector<int32_t> lengths;  // of the sentences, on the host
 
   int64_t count() const { return ids.rows; }
+  bool is_target() const { return static_cast<bool>(cross_spans); }
 };
 
 // A SoftmaxSample, as columns. All are absent for the whole softmax.

@@ -9,10 +9,13 @@ namespace nmt::model {
 using namespace device;  // Models are written in its ops.
 
 struct DropoutRates {
-  float residual = 0;  // also of the embeddings
+  float residual = 0;
   float attention = 0;
   float ffn = 0;
   float word = 0;  // applied as the batch is packed
+  float source_embedding = residual;
+  float target_embedding = residual;
+  float decoder_result = 0;  // of a Transformer, unless its conventions put the residual's rate there
 };
 
 // A dropout site of its own for the layer that owns this parameter.

@@ -9,7 +9,12 @@ using namespace nmt::test;
 
 namespace {
 
-constexpr DropoutRates all_dropout{0.2F, 0.1F, 0.15F};
+constexpr DropoutRates all_dropout{.residual = 0.2F,
+                                   .attention = 0.1F,
+                                   .ffn = 0.15F,
+                                   .source_embedding = 0.1F,
+                                   .target_embedding = 0.3F,
+                                   .decoder_result = 0.25F};
 
 double distance(const std::vector<float>& a, const std::vector<float>& b) {
   double difference = 0, size = 0;
@@ -76,6 +81,24 @@ TEST_CASE("with a sampled softmax, every tensor's gradient matches finite differ
     REQUIRE(!rig.sample.rows.empty());
     check_gradient(rig, batch);
   }
+}
+
+TEST_CASE("each embedding and the decoder's result have a dropout rate of their own") {
+  constexpr float all = 0.99999F;
+  ModelRig rig(small_config(true));
+  const auto loss = [&](const std::vector<int32_t>& source, const std::vector<int32_t>& target, DropoutRates rates) {
+    return rig.loss(std::array{Example{source, target}}, rates);
+  };
+  CHECK(loss({5, 6}, {7}, {.source_embedding = all}) == loss({8, 9}, {7}, {.source_embedding = all}));
+  CHECK(loss({5, 6}, {7}, {.target_embedding = all}) != loss({8, 9}, {7}, {.target_embedding = all}));
+  // With no inputs, a label's loss depends on its place alone, so two sentences can trade their second words.
+  const auto change_on_trading = [&](DropoutRates rates) {
+    return std::abs(loss({5}, {7, 8}, rates) + loss({5}, {9, 10}, rates) - loss({5}, {7, 10}, rates) -
+                    loss({5}, {9, 8}, rates));
+  };
+  CHECK(change_on_trading({.target_embedding = all}) < 1e-4);
+  CHECK(change_on_trading({.source_embedding = all}) > 1e-2);
+  CHECK(loss({5, 6}, {7}, {.decoder_result = all}) == doctest::Approx(2 * std::log(rig.model->config().vocabulary)));
 }
 
 TEST_CASE("a batch's loss and gradient are the sums of its parts', with dropout on") {

@@ -64,13 +64,23 @@ TEST_CASE("auto: dropout begins once pairs come again, and grows faster for a la
   Settings wide = narrow;
   wide.width = 512;
   const auto rate = [](const Settings& settings, double epochs, double tokens) {
-    return dropout_at(settings, epochs, tokens).residual;
+    return dropout_at(settings, epochs, tokens).target_embedding;
   };
   CHECK(rate(wide, 1, 1e5) == 0);
   CHECK(rate(narrow, 5, 1e6) < rate(narrow, 50, 1e6));
   CHECK(rate(narrow, 5, 1e6) < rate(wide, 5, 1e6));
   CHECK(rate(narrow, 5, 1e6) < rate(narrow, 5, 1e5));
-  CHECK(rate(wide, 1e6, 1e5) < 0.34);
+  CHECK(rate(wide, 1e6, 1e5) < 0.5);
+}
+
+TEST_CASE("a given --dropout, or a named preset, has one rate for embeddings and branches, and none after them") {
+  for (const Fields& given : {Fields{{"arch", "auto"}, {"dropout", "0.125"}}, Fields{{"arch", "tiny"}}}) {
+    const model::DropoutRates rates = dropout_at(*settings_for_new_run(SettingSet(given), small_corpus), 4, 1e5);
+    CHECK(rates.residual == 0.125F);
+    CHECK(rates.source_embedding == 0.125F);
+    CHECK(rates.target_embedding == 0.125F);
+    CHECK(rates.decoder_result == 0);
+  }
 }
 
 TEST_CASE("auto samples its softmax; a named preset does not, nor does a run that began without") {

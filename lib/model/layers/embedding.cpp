@@ -9,7 +9,7 @@ namespace {
 
 // The two sides have different row keys, so they can share a dropout site.
 Dropout input_dropout(const Pass& pass, const Tokens& tokens) {
-  return {pass.dropout.residual, 0, tokens.dropout_keys};
+  return {tokens.is_target() ? pass.dropout.target_embedding : pass.dropout.source_embedding, 0, tokens.dropout_keys};
 }
 
 Tensor take_logits(const Pass& pass, DType type, int64_t rows, int64_t cols) {

@@ -63,7 +63,8 @@ void Transformer::compute_loss(const Pass& pass, const PackedBatch& batch, const
 
 void Transformer::finish_stack(const Pass& pass, const Tokens& tokens, const Tensor& x, bool is_decoder) const {
   constexpr uint32_t site = 1;  // the embeddings have 0, and the layers those of their parameters
-  const float rate = config_.conventions.final_dropout ? pass.dropout.residual : 0;
+  const float own_rate = is_decoder ? pass.dropout.decoder_result : 0;
+  const float rate = config_.conventions.final_dropout ? pass.dropout.residual : own_rate;
   const bool scaled = is_decoder && config_.conventions.scaled_output;
   if (rate == 0 && !scaled) return;
   pass.run(ApplyDropout{x, {rate, site, tokens.dropout_keys}, scaled ? 1 / std::sqrt(static_cast<float>(x.cols)) : 1});
