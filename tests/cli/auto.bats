@@ -16,7 +16,8 @@ setting() { awk -v name="$1" '$1 == name { print $3 }'; }
   (($(setting width <long.toml) > 64))
   [[ ! -e run ]]
   nmt-train --config long.toml -o run --max-updates 1
-  [[ $(setting width <run/config.toml) == "$(setting width <long.toml)" ]]
+  width=$(setting width <long.toml)
+  [[ -n $width && $(setting width <run/config.toml) == "$width" ]]
 }
 
 @test "auto: the run is the same on any number of ranks, and across a resume" {
@@ -44,7 +45,7 @@ setting() { awk -v name="$1" '$1 == name { print $3 }'; }
   nmt-ckpt import hf -o back.safetensors
   paste <(cut -f 1 "$DATA/valid.tsv") <(cut -f 2 "$DATA/valid.tsv" | tac) >pairs
   for model in run back.safetensors; do nmt-translate $model pairs --score-pairs --precision fp32 >$model.scores; done
-  paste run.scores back.safetensors.scores | awk '($1 - $2) ^ 2 > 1e-6 || $1 >= 0 { exit 1 } END { exit NR != 60 }'
+  paste run.scores back.safetensors.scores | awk '($1 - $2) ^ 2 > 1e-6 || $1 >= 0 { wrong = 1 } END { exit wrong || NR != 60 }'
   nmt-ckpt export back.safetensors -o again
   cmp hf/model.safetensors again/model.safetensors
   run -0 nmt-train --data "$DATA/train" --init-from run --max-updates 1 --device cpu -o tuned

@@ -20,7 +20,7 @@ load corpus
   nmt-bpe learn text --vocab-size 900 --threads 1 -o one
   { printf '\357\273\277' && sed 's/$/\r/' text | head -c -2; } | nmt-bpe learn --vocab-size 900 --threads 4 -o four
   cmp one four
-  nmt-bpe -m one text --threads 1 | cmp - <(nmt-bpe -m one --threads 4 <text)
+  same_output nmt-bpe -m one text --threads 1 -- nmt-bpe -m one --threads 4 <text
 }
 
 @test "bpe: dropout gives more pieces, which depend on the seed alone" {
@@ -28,8 +28,9 @@ load corpus
   nmt-bpe learn text --vocab-size 600 -o bpe
   nmt-bpe -m bpe text --dropout 0.2 --seed 5 --threads 1 >first
   nmt-bpe -m bpe --dropout 0.2 --seed 5 --threads 3 < <(cat text) | cmp - first
-  run -1 cmp -s first <(nmt-bpe -m bpe text --dropout 0.2 --seed 6)
-  (($(wc -w <first) > $(nmt-bpe -m bpe text | wc -w)))
+  other_output cat first -- nmt-bpe -m bpe text --dropout 0.2 --seed 6
+  nmt-bpe -m bpe text >plain
+  (($(wc -w <first) > $(wc -w <plain)))
   nmt-bpe decode -m bpe first | cmp - text
 }
 
@@ -48,7 +49,8 @@ load corpus
   nmt-bpe learn line --vocab-size 1000 -o bpe
   nmt-bpe -m bpe line >pieces
   (($(wc -w <pieces) < 600000))
-  head -c 3000000 pieces | sed 's/ [^ ]*$//' | nmt-bpe decode -m bpe | head -c 100000 | cmp - <(head -c 100000 line)
+  head -c 3000000 pieces | sed 's/ [^ ]*$//' | nmt-bpe decode -m bpe >decoded
+  cmp --bytes 100000 decoded line
 }
 
 @test "bpe: beyond --memory the rarest words are forgotten, whatever the threads" {
@@ -78,7 +80,7 @@ load corpus
     spm_train --input text --model_prefix theirs --vocab_size "$size" --hard_vocab_limit=false --num_threads 1 "${options[@]}" 2>/dev/null
     nmt-bpe -m theirs.model input >pieces
     spm_encode --model theirs.model input | cmp - pieces
-    nmt-bpe decode -m theirs.model pieces | cmp - <(spm_decode --model theirs.model pieces)
+    same_output nmt-bpe decode -m theirs.model pieces -- spm_decode --model theirs.model pieces
     if [[ $flags == *unigram ]]; then
       fails_with 1 'not a BPE model' nmt-bpe -m theirs.model input --dropout 0.1
     else

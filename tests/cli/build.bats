@@ -23,7 +23,8 @@ make_() { env -u MAKEFLAGS -u MAKELEVEL -u WERROR make -C "$ROOT" BUILD="$PWD/bu
 }
 
 @test "make: a warning stops the build only with WERROR=1" {
-  [[ $(make_ --dry-run all) != *-Werror* && $(make_ --dry-run all WERROR=1) == *-Werror* ]]
+  plain=$(make_ --dry-run all)
+  [[ $plain != *-Werror* && $(make_ --dry-run all WERROR=1) == *-Werror* ]]
 }
 
 @test "setup: INSTALL=0 lists what is missing, and the tests need no browser" {

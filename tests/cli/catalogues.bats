@@ -47,7 +47,7 @@ SOURCE
   for language in ja fr pt_BR ru pl cs sl lt lv ro ga; do
     msginit --no-translator --input app.pot --locale $language.UTF-8 -o theirs.po
     translate app.pot --language $language -o ours.po
-    diff <(grep -o '^msgstr\[.\]' theirs.po) <(grep -o '^msgstr\[.\]' ours.po)
+    same_output grep -o '^msgstr\[.\]' theirs.po -- grep -o '^msgstr\[.\]' ours.po
     rule() { msgcat --no-wrap "$1" | grep Plural-Forms | tr -d ' ()'; }
     [[ $(rule ours.po) == "$(rule theirs.po)" && $(compiles ours.po) == '11 translated messages.' ]]
   done
@@ -66,7 +66,7 @@ SOURCE
   gzip <app.pot >packed.pot.gz
   for file in marked.po wide.POT windows.po packed.pot.gz; do
     translate $file --language de -o out.po
-    diff <(tr -d '\r' <out.po | msgcat -) <(msgcat clean.po)
+    tr -d '\r' <out.po | same_output msgcat - -- msgcat clean.po
   done
 }
 

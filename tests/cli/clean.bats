@@ -33,7 +33,7 @@ load clean
   seq 200000 >s
   seq 199999 >t
   fails_with 1 't has 199,999 lines but s has 200,000*line-aligned' nmt-clean s t
-  [[ -z $(nmt-clean s t) ]]
+  nmt-clean s t | cmp - /dev/null
   fails_with 1 '199,999*200,000' nmt-clean <(cat s) <(cat t) -o out
   [[ ! -e out ]]
   printf '200000\n\n \r\n' >>t
@@ -84,9 +84,9 @@ load clean
 
 @test "text tools: a missing, empty, truncated or foreign file gets one line" {
   seq 20000 | sed 's/$/ a\tx/' >whole
-  gzip <whole | head -c 9000 >cut.gz
-  zstd <whole | head -c 3000 >cut.zst
-  xz <whole | head -c 1000 >cut.xz
+  head -c 9000 <(gzip <whole) >cut.gz
+  head -c 3000 <(zstd <whole) >cut.zst
+  head -c 1000 <(xz <whole) >cut.xz
   : >empty
   for tool in nmt-clean nmt-shuffle 'nmt-bpe learn --vocab-size 300' 'nmt-shard --vocab dict'; do
     printf 'x 1\n' >dict
@@ -145,7 +145,7 @@ load clean
 
 @test "text tools: data that expands hugely is refused" {
   printf '%04000d\n' 0 | sed 's/0/a/g; s/a/a\t/' >line
-  yes "$(<line)" | head -c 10000000 >part
+  head -c 10000000 <(yes "$(<line)") >part
   for packer in zstd 'xz -0'; do
     $packer <part >packed
     for _ in {1..100}; do cat packed; done >huge

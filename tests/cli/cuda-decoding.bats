@@ -29,6 +29,6 @@ load cuda
       nmt-translate backward source --glossary glossary "${words[@]}" --device $device --precision fp32 >$device.txt
     done
     all_is_kept source cuda.txt
-    diff <(cut -f 1,3 cpu.txt) <(cut -f 1,3 cuda.txt)
+    same_output cut -f 1,3 cpu.txt -- cut -f 1,3 cuda.txt
   done
 }

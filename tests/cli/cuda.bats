@@ -70,7 +70,8 @@ on() {
   }
   launched fast
   grep 'fusing both' said
-  grep gemm_relu_gradient kinds && grep gemm_bias_gradient kinds
+  grep gemm_relu_gradient kinds
+  grep gemm_bias_gradient kinds
   NMT_SIM_EPILOGUE_MICROSECONDS=50 launched slow
   run ! grep _gradient kinds
   launched slow

@@ -13,8 +13,8 @@ format_of() { grep -ao '"nmt.format_version":"[0-9]*"' "$1" | tr -dc 0-9; }
 
 @test "feed: every update has a small folder in its share" {
   # Sources of 1 and 2 subwords, so that the tokens of an update tell the folders apart.
-  yes $'one\teins' | head -n 200 | shards small
-  yes $'two two\tzwei' | head -n 150000 | shards big
+  head -n 200 <(yes $'one\teins') | shards small
+  head -n 150000 <(yes $'two two\tzwei') | shards big
   nmt-train --data small --data big:0.004 "${MODEL[@]}" --batch-tokens 80 --log-every 1 --max-epochs 2 -o run
   [[ $(logged run train '"\(.pairs) \(.source_tokens)"' | uniq -c | xargs) == "40 40 110" ]]
 }
@@ -39,9 +39,9 @@ format_of() { grep -ao '"nmt.format_version":"[0-9]*"' "$1" | tr -dc 0-9; }
   same_losses whole parts 8 0
   train 1 still "${flags[@]}" --lr 0
   train 1 still-sampled "${flags[@]}" --lr 0 --softmax-share 0.1
-  [[ $(logged still train .loss) != "$(logged still-sampled train .loss)" ]]
+  other_output logged still train .loss -- logged still-sampled train .loss
   [[ $(logged still valid '.loss > 0') == true ]]
-  diff <(logged still valid .loss) <(logged still-sampled valid .loss)
+  same_output logged still valid .loss -- logged still-sampled valid .loss
   needs_mpi
   run -75 train 3 ranks "${flags[@]}" --softmax-share 0.1 --stop-after 5
   train 1 ranks
@@ -56,8 +56,8 @@ format_of() { grep -ao '"nmt.format_version":"[0-9]*"' "$1" | tr -dc 0-9; }
   # With no pair in capitals, the twins are all that differs.
   nmt-train "${flags[@]}" --augment capitals:1e-9 -o twins
   nmt-train "${flags[@]}" --augment capitals:0 -o apart
-  diff <(logged twins train .tokens) <(logged apart train .tokens)
-  [[ $(logged twins train .loss) != "$(logged apart train .loss)" ]]
+  same_output logged twins train .tokens -- logged apart train .tokens
+  other_output logged twins train .loss -- logged apart train .loss
   needs_mpi
   run -75 mpirun --oversubscribe --bind-to none -n 3 nmt-train "${flags[@]}" --stop-after 8 -o ranks
   nmt-train "${flags[@]}" -o ranks
@@ -68,10 +68,10 @@ format_of() { grep -ao '"nmt.format_version":"[0-9]*"' "$1" | tr -dc 0-9; }
   flags=(--valid "$DATA/valid" --max-updates 3 --lr 0)
   train 1 plain "${flags[@]}"
   train 1 changed "${flags[@]}" "${TRANSFORMS[@]}"
-  diff <(logged plain train '[.pairs, .epoch]') <(logged changed train '[.pairs, .epoch]')
-  [[ $(logged plain train .tokens) != "$(logged changed train .tokens)" ]]
+  same_output logged plain train '[.pairs, .epoch]' -- logged changed train '[.pairs, .epoch]'
+  other_output logged plain train .tokens -- logged changed train .tokens
   [[ $(logged plain valid '.train_loss > 0') == true ]]
-  diff <(logged plain valid '[.loss, .train_loss]') <(logged changed valid '[.loss, .train_loss]')
+  same_output logged plain valid '[.loss, .train_loss]' -- logged changed valid '[.loss, .train_loss]'
 }
 
 @test "feed: only a checkpoint that an older release would resume wrongly has format 4, and a stored one resumes" {
@@ -149,7 +149,7 @@ format_of() { grep -ao '"nmt.format_version":"[0-9]*"' "$1" | tr -dc 0-9; }
 
 @test "feed: text in a script that the tokenizer lacks is counted in bytes, with a warning before training" {
   # Each source is a mark of a space, and six letters of two bytes; each target is one subword.
-  yes $'привет\teins' | head -n 20 >russian.tsv
+  head -n 20 <(yes $'привет\teins') >russian.tsv
   run -0 shards russian <russian.tsv
   [[ $output == *"85.714% single bytes"*"warning: 92% of the source tokens are single bytes, at 13 tokens a sentence"* ]]
   [[ $(nmt-shard inspect russian --json | jq -c '[.source, .target] | map(.byte_tokens)') == '[240,0]' ]]

@@ -69,7 +69,7 @@ reasons() { cut -f 1 "$1" | xargs; }
   nmt-filter noisy --scores --threads 1 >scores
   nmt-filter noisy --scores --threads 3 | cmp - scores
   [[ $(grep -cE '^-?[0-9]+\.[0-9]{3}$' scores) == 608 && $(grep -n '^-' scores | cut -d : -f 1) == "$(seq 601 608)" ]]
-  nl scores | LC_ALL=C sort -s -k 2,2gr | head -n 152 | awk 'NR == FNR { best[$1]; next } FNR in best' - noisy >best
+  nl scores | LC_ALL=C sort -s -k 2,2gr | sed -n 1,152p | awk 'NR == FNR { best[$1]; next } FNR in best' - noisy >best
   nmt-filter --keep 0.25 --dropped dropped <noisy | cmp - best
   nmt-filter noisy --keep 25% | cmp - best
   [[ $(grep -c ^rank dropped) == 448 && $(wc -l <dropped) == 456 ]]
@@ -97,12 +97,13 @@ reasons() { cut -f 1 "$1" | xargs; }
   paste <(cut -f 1 good) <(cut -f 2 good | tac) >reversed
   paste <(cut -f 1 good) <(cut -f 2 good | tail -n +2) >shifted
   for corpus in reversed shifted; do [[ $(nmt-filter $corpus 2>&1 >/dev/null) == *'check that the lines are aligned'* ]]; done
-  [[ $(nmt-filter noisy 2>&1 >/dev/null) != *warning* ]]
+  nmt-filter noisy 2>said >/dev/null
+  [[ $(<said) != *warning* ]]
 }
 
 @test "filter: a model finds misaligned pairs among a few, and does not favour copies" {
   nmt-bpe learn good --vocab-size 500 -o bpe
-  { cat good && cut -f 1 good | head -n 200 | sed 's/.*/&\t&/'; } | nmt-bpe -m bpe | nmt-shard --vocab bpe -o shards
+  { cat good && head -n 200 good | cut -f 1 | sed 's/.*/&\t&/'; } | nmt-bpe -m bpe | nmt-shard --vocab bpe -o shards
   nmt-train --data shards "${MODEL[@]}" --max-updates 500 -o run
   { sentences 12 3 && sed -n 7p bad && head -n 1 good | cut -f 1 | sed 's/.*/&\t&/'; } >few
   nmt-filter few -m run --device cpu | cmp - <(head -n 12 few)

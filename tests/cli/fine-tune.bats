@@ -58,7 +58,7 @@ bleu() { sed -n "s/^$1 *fine-tuning: BLEU \([0-9]*\).*/\1/p" <<<"$output"; }
   sed 's/^/Also /; s/\t/\tAuch /' "$DATA/train.tsv" >general.tsv
   "$PIPELINES/train.sh" "$DATA/memory.tsv" --from "$DATA/general" --mix general.tsv --mix-ratio 0.25 -o mine -- "${ONE_THREAD[@]}" --max-updates 1
   [[ $(grep -c ^Also mine/text/train.tsv) == $(($(sort -u "$DATA/memory.tsv" | wc -l) / 4)) ]]
-  head -n 50 mine/text/train.tsv | grep -q ^Also
+  head -n 50 mine/text/train.tsv | grep ^Also
   run -1 grep -q ^Also mine/text/{valid,test}.tsv
 }
 

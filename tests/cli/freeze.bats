@@ -12,7 +12,7 @@ setup_file() {
 # tune RANKS RUN FLAG...
 tune() { train "$1" "$2" --init-from "$DATA/origin" --precision fp32 --max-updates 6 "${@:3}"; }
 # changed RUN [ORIGIN]: the weights that differ from the origin's.
-changed() { nmt-ckpt diff "${2:-$DATA/origin}" "$1" 2>/dev/null | awk '/^model\./ { print $1 }' | sort; }
+changed() { { nmt-ckpt diff "${2:-$DATA/origin}" "$1" 2>/dev/null || (($? == 1)); } | awk '/^model\./ { print $1 }' | sort; }
 weights() { nmt-ckpt inspect "$1" --json --no-statistics 2>/dev/null | jq --raw-output '.tensors[].name | select(startswith("model."))' | sort; }
 
 @test "freeze: what is named stays bit for bit, all else learns, and the checkpoint has no moments for it" {
@@ -20,8 +20,8 @@ weights() { nmt-ckpt inspect "$1" --json --no-statistics 2>/dev/null | jq --raw-
     rm -rf run
     # shellcheck disable=SC2086 # The flags are meant to be split.
     tune 1 run --precision bf16 $flags </dev/null
-    diff <(changed run) <(weights run | grep -vE "$frozen")
-    diff <(changed run) <(nmt-ckpt inspect run --json | jq --raw-output '.tensors[].name' | sed -n 's/^optimizer\.m\.//p' | sort)
+    weights run | grep -vE "$frozen" | same_output cat -- changed run
+    nmt-ckpt inspect run --json | jq --raw-output '.tensors[].name' | sed -n 's/^optimizer\.m\.//p' | sort | same_output cat -- changed run
   done <<'EOF2'
 ^model\.encoder\. --freeze encoder
 ^model\.shared\. --freeze embeddings --optimizer adamw
@@ -30,7 +30,7 @@ weights() { nmt-ckpt inspect "$1" --json --no-statistics 2>/dev/null | jq --raw-
 \.bias|norm --freeze .bias --freeze norm
 EOF2
   train 1 recurrent --arch lstm --init-from "$DATA/lstm" --max-updates 3 --freeze hidden --freeze encoder --freeze embeddings
-  diff <(changed recurrent "$DATA/lstm") <(weights recurrent | grep -vE 'hidden|^model\.(encoder|shared)\.')
+  weights recurrent | grep -vE 'hidden|^model\.(encoder|shared)\.' | same_output cat -- changed recurrent "$DATA/lstm"
 }
 
 # Adam treats each weight alone, so with no clipping its first step is the same whatever else is frozen.
@@ -40,7 +40,9 @@ EOF2
   for pattern in encoder fc1 .weight; do
     rm -rf part
     tune 1 part "${flags[@]}" --freeze $pattern --freeze embeddings
-    [[ -n $(changed part) && -z $(comm -12 <(changed part) <(changed part all)) ]]
+    changed part >learned
+    changed part all >unlike
+    [[ -s learned && -s unlike && -z $(comm -12 learned unlike) ]]
   done
 }
 
@@ -51,7 +53,7 @@ EOF2
   run -75 tune 3 three "${flags[@]}" --stop-after 3
   tune 2 three
   same_losses one three 6 0.0001
-  diff <(changed one) <(changed three)
+  same_output changed one -- changed three
   fails_with 2 "--freeze is encoder, but this run began with" tune 1 three --max-updates 9 --freeze encoder
   tune 2 whole
   bytes() { logged "$1" train '.ranks | map(.bytes_sent) | add' | tail -n 1; }
@@ -67,7 +69,7 @@ EOF2
   train 2 broken "${flags[@]}"
   nmt-ckpt diff whole broken
   train 1 start --max-updates 1 --lr 0
-  diff <(changed whole start) <(weights whole | grep -v self_attn)
+  weights whole | grep -v self_attn | same_output cat -- changed whole start
 }
 
 @test "freeze: a pattern that cannot be followed is refused" {
@@ -81,6 +83,6 @@ EOF2
   tune 1 run
   [[ $(logged run valid .update | xargs) == "0 3 6" ]]
   tune 1 still --valid "$DATA/valid" --lr 0 --weight-decay 0
-  [[ $(logged still valid .loss | uniq) == "$(logged run valid .loss | head -n 1)" ]]
+  logged still valid .loss | same_output uniq -- head -n 1 <(logged run valid .loss)
   nmt-report run --html page
 }

@@ -1,5 +1,6 @@
 # Shared by the command-line tests: puts the tools on PATH, and runs each test in a folder of its own.
 bats_require_minimum_version 1.5.0
+set -o pipefail
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 PATH=$ROOT/bin:$PATH
@@ -16,4 +17,20 @@ fails_with() {
   echo "status $status: $said"
   # shellcheck disable=SC2053 # The pattern is meant as a glob.
   [[ $status == "$expected" && $said != *$'\n'* && $said == *$pattern* ]]
+}
+
+# same_output COMMAND... -- COMMAND...: both succeed, and print the same, which is not nothing.
+# Neither <(COMMAND) nor [[ $(COMMAND) ]] sees a command fail.
+same_output() { both_outputs "$@" && diff "$BATS_TEST_TMPDIR".{first,second}; }
+
+# other_output COMMAND... -- COMMAND...: both succeed, and each prints something else.
+other_output() { both_outputs "$@" && ! cmp "$BATS_TEST_TMPDIR".{first,second}; }
+
+both_outputs() {
+  local first=() kept=$BATS_TEST_TMPDIR
+  while (($#)) && [[ $1 != -- ]]; do
+    first+=("$1")
+    shift
+  done
+  "${first[@]}" >"$kept.first" && "${@:2}" >"$kept.second" && [[ -s $kept.first && -s $kept.second ]]
 }

@@ -168,8 +168,9 @@ changed() {
     [[ $full == ours ]] && kept=ours.tsv other=$DATA/valid.tsv || kept=kept.tsv other=$PAIRS
     nmt-ckpt trim "$full" "$kept" -o small
     (($(nmt-ckpt inspect small --json | jq .config.vocabulary) < $(nmt-ckpt inspect "$full" --json | jq .config.vocabulary) - 9))
-    diff <(nmt-bpe -m small "$kept") <(nmt-bpe -m "$full" "$kept")
-    paste <(scores small "$kept") <(scores "$full" "$kept") | awk '{ exit !($1 > $2 && $1 < $2 / 2) }'
+    same_output nmt-bpe -m small "$kept" -- nmt-bpe -m "$full" "$kept"
+    scores small "$kept" >trimmed
+    scores "$full" "$kept" | paste trimmed - | awk 'NR == 1 { right = $1 > $2 && $1 < $2 / 2 } END { exit !right }'
     head -n 5 "$other" | grep -v ü >other.tsv # the M2M100 fixture has no id for it
     nmt-bpe -m small other.tsv | nmt-shard --vocab small -o shards
     nmt-shard dump shards | nmt-bpe decode -m small | diff other.tsv -

@@ -37,7 +37,7 @@ same_translations() {
   same_losses alone three 30 0.03
   # The first loss comes before any weight gradient, the only thing that depends on which tokens are together.
   first='select(.update == 1) | .loss * 1000 | round'
-  [[ $(logged alone train "$first") == "$(logged three train "$first")" ]]
+  same_output logged alone train "$first" -- logged three train "$first"
   train_command 1 mixed "${SHORT[@]}"
   run -0 unlike_ranks 2 '((rank == 0)) || export NMT_MAX_ISA=portable DNNL_MAX_CPU_ISA=SSE41' "${command[@]}"
   [[ $output == *"rank 1 on "*", fp32"* ]]

@@ -20,7 +20,7 @@ setup_file() {
 @test "translate: line N answers line N, and only a blank line gets a blank" {
   printf '\357\273\277one two.\r\n\n \t\n☃\nten\tnine\rsix.' | nmt-translate "$RUN" >out
   [[ $(sed 's/^$/blank/; 4s/^[^b].*/something/' out | xargs) == "eins zwei. blank blank something zehn neun sechs." ]]
-  [[ -z $(nmt-translate "$RUN" </dev/null) ]]
+  nmt-translate "$RUN" </dev/null | cmp - /dev/null
 }
 
 @test "translate: a 3,000-word line is split, with a warning, and stays one line" {
@@ -36,7 +36,7 @@ setup_file() {
 }
 
 @test "translate: in fp32 the batch does not matter" {
-  diff <(nmt-translate "$RUN" "$DATA/source" --precision fp32) <(nmt-translate "$RUN" "$DATA/source" --precision fp32 --batch-tokens 1)
+  same_output nmt-translate "$RUN" "$DATA/source" --precision fp32 -- nmt-translate "$RUN" "$DATA/source" --precision fp32 --batch-tokens 1
 }
 
 @test "translate: n-best lines have the number, a falling score and the text" {
@@ -72,10 +72,12 @@ setup_file() {
   sample --threads 1 <"$DATA/source" >first
   sample --threads 3 --batch-tokens 30 <"$DATA/source" | cmp - first
   head -n 7 "$DATA/source" | sample | cmp - <(head -n 7 first)
-  [[ $(sample --seed 2 <"$DATA/source") != "$(<first)" && $(grep -c . first) == 60 ]]
-  diff <(sample --top-k 1 <"$DATA/source") <(nmt-translate "$RUN" "$DATA/source" --beam 1 --precision fp32)
+  other_output sample --seed 2 "$DATA/source" -- cat first
+  [[ $(grep -c . first) == 60 ]]
+  same_output sample --top-k 1 "$DATA/source" -- nmt-translate "$RUN" "$DATA/source" --beam 1 --precision fp32
   printf 'one two.\n\nsix.\n' | sample --n-best 5 >several
-  [[ $(cut -f 1 several | xargs) == "1 1 1 1 1 2 3 3 3 3 3" ]] && (($(sort -u several | wc -l) > 3))
+  [[ $(cut -f 1 several | xargs) == "1 1 1 1 1 2 3 3 3 3 3" ]]
+  (($(sort -u several | wc -l) > 3))
 }
 
 @test "translate: pair scores are those of the n-best list, and tell true pairs from false ones" {
@@ -94,10 +96,10 @@ setup_file() {
 @test "translate: a length penalty that strip has stored is the default, and the other tools keep it" {
   best() { nmt-translate "$1" "$DATA/source" --n-best 1 --precision fp32 "${@:2}"; }
   nmt-ckpt strip "$LAST" --length-penalty 1.4 -o tuned
-  diff <(best tuned) <(best "$LAST" --length-penalty 1.4)
-  [[ $(best tuned) != "$(best "$LAST")" ]]
-  diff <(best tuned --length-penalty 1) <(best "$LAST")
-  diff <(best tuned --length-norm gnmt) <(best "$LAST" --length-norm gnmt)
+  same_output best tuned -- best "$LAST" --length-penalty 1.4
+  other_output best tuned -- best "$LAST"
+  same_output best tuned --length-penalty 1 -- best "$LAST"
+  same_output best tuned --length-norm gnmt -- best "$LAST" --length-norm gnmt
 
   nmt-ckpt strip tuned --dtype int8 -o stripped
   nmt-ckpt tag tuned --add '<formal>' -o tagged
@@ -158,7 +160,7 @@ setup_file() {
 }
 
 @test "translate: a target that is only an emoji outside the vocabulary can end there" {
-  yes $'one.\t😀' | head -n 50 | nmt-bpe -m "$DATA/bpe" | nmt-shard --vocab "$DATA/bpe" -o smiles
+  head -n 50 <(yes $'one.\t😀') | nmt-bpe -m "$DATA/bpe" | nmt-shard --vocab "$DATA/bpe" -o smiles
   nmt-train --data smiles "${MODEL[@]}" --max-updates 80 --lr 0.01 -o run
   for search in --beam=1 --beam=4 '--sample --top-k=1'; do
     # shellcheck disable=SC2086 # It may be two flags.
@@ -177,7 +179,7 @@ setup_file() {
   nmt-ckpt diff "$LAST" whole
   run -1 nmt-ckpt diff "$LAST" half
   [[ $output == *"model.shared.weight"*"largest difference"* ]]
-  diff <(nmt-translate half "$DATA/source" --precision bf16) <(nmt-translate "$LAST" "$DATA/source" --precision bf16)
+  same_output nmt-translate half "$DATA/source" --precision bf16 -- nmt-translate "$LAST" "$DATA/source" --precision bf16
   [[ $(nmt-ckpt inspect half --json | jq '.roles | keys | join(",")') == '"tokenizer,weights"' ]]
 }
 
@@ -189,7 +191,8 @@ setup_file() {
     '.model | .type == "BPE" and (.vocab | length == $config[0].vocab_size and .["</s>"] == 2)' hf/tokenizer.json
   # The weights come first in a checkpoint, in the same order.
   data_of() { tail -c +$((9 + $(od -An -tu8 -N 8 "$1"))) "$1"; }
-  cmp <(data_of hf/model.safetensors) <(data_of "$LAST" | head -c "$(nmt-ckpt inspect "$LAST" --json | jq .roles.weights.bytes)")
+  bytes=$(nmt-ckpt inspect "$LAST" --json | jq .roles.weights.bytes)
+  same_output data_of hf/model.safetensors -- head -c "$bytes" <(data_of "$LAST")
   touch hf/notes
   fails_with 1 "hf holds *notes*new or empty folder" nmt-ckpt export "$LAST" -o hf
   cp "$LAST" flipped
@@ -233,7 +236,8 @@ setup_file() {
 @test "manual: every tool has help that ends with an example, and a page that names each flag" {
   for tool in "$ROOT"/bin/nmt-*; do
     [[ $("$tool" --help | tail -n 1) == *"${tool##*/}"* && $("$tool" --version) == "${tool##*/} "[0-9]* ]]
-    for flag in $("$tool" --help | grep -oE -- '--[a-z][a-z0-9-]+' | sort -u | grep -vxE -- '--(help|version)'); do
+    flags=$("$tool" --help | grep -oE -- '--[a-z][a-z0-9-]+' | sort -u | sed -E '/^--(help|version)$/d')
+    for flag in $flags; do
       grep -q -- "$flag" "$ROOT/man/${tool##*/}.1.md" || { echo "${tool##*/} $flag" && false; }
     done
   done

@@ -7,12 +7,13 @@ load protect
 setup_file() { make_backward_model; }
 
 # says MODEL INPUT EXPECTED FLAG...
-says() { diff <(printf '%s\n' "$3") <(printf '%s\n' "$2" | nmt-translate "$DATA/$1" --precision fp32 "${@:4}"); }
+says() { nmt-translate "$DATA/$1" --precision fp32 "${@:4}" <<<"$2" | diff <(printf '%s\n' "$3") -; }
 
 @test "protect: every sentence of a line is translated, and they keep their spacing" {
   says backward 'One two six. Ten four.  Nine three five.' 'Sechs zwei eins. Vier zehn.  Fünf drei neun.'
   for flag in --no-split --no-protect; do
-    [[ $(nmt-translate "$DATA/backward" $flag <<<'One two six. Ten four. Nine three five.') != *.*.*. ]]
+    whole=$(nmt-translate "$DATA/backward" $flag <<<'One two six. Ten four. Nine three five.')
+    [[ -n $whole && $whole != *.*.*. ]]
   done
 }
 
@@ -95,7 +96,8 @@ says() { diff <(printf '%s\n' "$3") <(printf '%s\n' "$2" | nmt-translate "$DATA/
   [[ $(said <pairs) == *"seems to hold pairs"*"cut -f 1"* ]]
   [[ $(cut -f 1 pairs | nmt-bpe -m "$DATA/bpe" | said) == *"segmented already"*"nmt-bpe decode"* ]]
   [[ $(said <<<'One se@@ ven.') == *"segmented already"* && $(said <<<'msgid "One"') == *"seems to be a catalogue"* ]]
-  [[ $(cut -f 1 pairs | said) != *warning* ]]
+  summary=$(cut -f 1 pairs | said)
+  [[ $summary != *warning* ]]
 }
 
 @test "protect: with --replace-invalid, a program that sends line by line gets every answer at once" {
@@ -127,7 +129,8 @@ says() { diff <(printf '%s\n' "$3") <(printf '%s\n' "$2" | nmt-translate "$DATA/
   nmt-bpe learn train.tsv --vocab-size 400 -o bpe
   nmt-bpe -m bpe train.tsv | nmt-shard --vocab bpe -o shards
   nmt-train --data shards "${MODEL[@]}" --max-updates 300 --lr 0.01 -o messages
-  diff <(sed -n '1p;5,6p' train.tsv | cut -f 2) <(sed -n '1p;5,6p' train.tsv | cut -f 1 | nmt-translate messages)
+  sed -n '1p;5,6p' train.tsv >seen
+  cut -f 1 seen | same_output nmt-translate messages -- cut -f 2 seen
 }
 
 @test "protect: random mixes keep all that is protected, with random weights and every kind of search" {
@@ -146,7 +149,7 @@ says() { diff <(printf '%s\n' "$3") <(printf '%s\n' "$2" | nmt-translate "$DATA/
 @test "protect: in fp32 a protected translation does not depend on its batch or threads" {
   random_mixes 40 9 >source
   translate() { nmt-translate "$DATA/backward" source --glossary "$DATA/glossary" --precision fp32 "$@"; }
-  diff <(translate --threads 2) <(translate --threads 1 --batch-tokens 1)
+  same_output translate --threads 2 -- translate --threads 1 --batch-tokens 1
 }
 
 @test "protect: a huge line of tags, placeholders or numbers is no trap" {

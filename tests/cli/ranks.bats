@@ -15,7 +15,7 @@ setup_file() {
   train 3 run "${SAME[@]}" --micro-tokens 24 --valid "$DATA/valid" --valid-metric bleu
   same_losses "$DATA/alone" run 12 0.002
   rounded='[.loss, .bleu] | map(. * 100 | round) | @csv'
-  [[ $(logged run valid "$rounded") == "$(logged "$DATA/alone" valid "$rounded")" ]]
+  same_output logged run valid "$rounded" -- logged "$DATA/alone" valid "$rounded"
 }
 
 @test "ranks: 2, 3 and 8 ranks agree with one, with overlap and without, and share the optimizer" {
@@ -106,7 +106,7 @@ setup_file() {
   train 1 run "${SAME[@]}" --local-steps 4 --outer-lr 1 --outer-momentum 0
   [[ $(logged run train .update | xargs) == "4 8 12" ]]
   mean='map(select(.event == "train" and .update > 8)) | (map(.loss * .tokens) | add) / (map(.tokens) | add) * 1000 | round'
-  [[ $(jq --slurp "$mean" run/log.jsonl) == "$(jq --slurp "$mean" "$DATA/alone/log.jsonl")" ]]
+  same_output jq --slurp "$mean" run/log.jsonl -- jq --slurp "$mean" "$DATA/alone/log.jsonl"
 }
 
 @test "local steps: two ranks learn, talk only at outer steps, and resume exactly" {

@@ -11,7 +11,7 @@ BRIEF=(-- "${MODEL[@]}" --max-updates 3)
 setup_file() {
   make_number_shards
   train 1 teacher --max-updates 400 --lr 0.01 --valid-every 0
-  number_pairs 3000 3 | awk '!seen[$0]++' | head -n 1200 >more.tsv
+  number_pairs 3000 3 | awk '!seen[$0]++ && ++kept <= 1200' >more.tsv
   cut -f 1 more.tsv >more.en
   cut -f 2 more.tsv >more.de
 }
@@ -69,14 +69,14 @@ spy_on_parts() {
   flags=$(nmt-clean --help | sed -n '/^input/I,/^$/p' | grep -oE '^ +--[a-z-]+' | grep -v -- --mono)
   [[ $flags == *--tags* ]]
   for flag in $flags; do
-    "$TRAIN" --help | grep -q -- "  $flag\b"
+    "$TRAIN" --help | grep -- "  $flag\b"
     run ! "$TRAIN" "$flag" "$DATA/valid.tsv"
     [[ $output != *"is not an option"* ]]
   done
 }
 
 @test "filter: noise is neither trained on nor held out, and is listed" {
-  { cat "$DATA/more.tsv" && paste "$DATA"/more.{en,en} | awk 'NF == 10' | head -n 50; } >noisy.tsv
+  { cat "$DATA/more.tsv" && paste "$DATA"/more.{en,en} | awk 'NF == 10 && ++kept <= 50'; } >noisy.tsv
   "$TRAIN" noisy.tsv --filter -o out "${BRIEF[@]}"
   [[ -z $(awk -F '\t' '$1 == $2' out/text/{train,valid,test}.tsv) && $(wc -l <out/text/train.tsv) -gt 1000 ]]
   [[ $(awk -F '\t' '$NF == $(NF - 1)' out/text/noise.tsv | wc -l) == 50 ]]
@@ -128,7 +128,7 @@ spy_on_parts() {
   "$TRAIN" swapped.tsv --mono "$DATA/more.en" --from "$DATA/teacher" --reverse "$DATA/teacher" -o out -- "${ONE_THREAD[@]}" --max-updates 10
   [[ ! -e out/reverse/run && $(logged out/run end .last_update) == 10 ]]
   (($(right_percent <(awk -F '\t' '{ print $2 "\t" substr($1, 6) }' out/text/synthetic.tsv)) > 80))
-  nmt-shard dump out/shards/synthetic | grep -qE '(^| )<bt> '
+  nmt-shard dump out/shards/synthetic | grep -cE '(^| )<bt> '
 }
 
 @test "distill: the student learns the teacher's translations, is in int8, and is compared with it" {

@@ -65,8 +65,8 @@ ends_as_release() {
     ends_as_release $name "config-$name"
   done
   # A new run mixes two folders in another order than the release did, so only its recipe is the same.
-  diff <(logged flags-adamw train '[.update, .lr, .dropout]') <(jq 'select(.event == "train") | [.update, .lr, .dropout]' expected/adamw.jsonl)
-  diff <(logged flags-adamw train .loss) <(logged config-adamw train .loss)
+  same_output logged flags-adamw train '[.update, .lr, .dropout]' -- jq 'select(.event == "train") | [.update, .lr, .dropout]' expected/adamw.jsonl
+  same_output logged flags-adamw train .loss -- logged config-adamw train .loss
 }
 
 @test "release: tokenizers of every kind give the same subwords" {

@@ -168,7 +168,8 @@ holds() {
   run -75 train 1 run --max-updates 3 --trace 2:2 --stop-after 2 --valid "$DATA/valid" --valid-every 2 --valid-metric bleu
   train 1 run --valid "$DATA/valid"
   calls='.ops | map([.name, .calls]) | sort | tojson'
-  [[ $(logged run trace "$calls") == *Gemm* && $(logged run trace "$calls") == "$(logged plain trace "$calls")" ]]
+  [[ $(logged run trace "$calls") == *Gemm* ]]
+  same_output logged run trace "$calls" -- logged plain trace "$calls"
   [[ $(logged run end .reason | xargs) == "stop-after limit" ]]
 }
 

@@ -34,7 +34,7 @@ survives_kills() {
   run -0 nmt-ckpt diff {whole,broken}/"$(printf 'ckpt-%08d.safetensors' $((kills * 40)))"
   [[ $output == *"weights are identical; the optimizer's state is identical"* ]]
   for event in train valid; do
-    diff <(logged whole $event '[.update, .loss, .lr, .loss_scale]') <(logged broken $event '[.update, .loss, .lr, .loss_scale]')
+    same_output logged whole $event '[.update, .loss, .lr, .loss_scale]' -- logged broken $event '[.update, .loss, .lr, .loss_scale]'
   done
 }
 
@@ -66,7 +66,8 @@ survives_kills() {
   run -0 train 1 run --max-updates 20
   [[ $output == *"--max-updates changes from 10 to 20; the rest of the schedule is refitted"* ]]
   train 1 longer --max-updates 20
-  diff <(logged run train .lr | tail -n 10) <(logged longer train .lr | tail -n 10)
+  last_rates() { logged "$1" train .lr | tail -n 10; }
+  same_output last_rates run -- last_rates longer
 }
 
 @test "resume: a changed flag is honoured or refused, never ignored" {

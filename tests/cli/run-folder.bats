@@ -66,7 +66,7 @@ checkpoints() { find "$1" -name 'ckpt-*.safetensors' -printf '%f\n' | sed 's/ckp
   flags=(--valid "$DATA/valid" --valid-every 2 --save-every 2 --keep-last 1 --keep-best 2 --max-updates 44)
   run -75 train 1 best "${flags[@]}" --stop-after 40
   train 1 best --lr 0.4 --schedule constant
-  expected=$({ logged best valid '"\(.loss) \(.update)"' | sort -g | head -n 2 | cut -d ' ' -f 2 && echo 44; } | sort -nu | xargs)
+  expected=$({ logged best valid '"\(.loss) \(.update)"' | sort -g | sed -n 1,2p | cut -d ' ' -f 2 && echo 44; } | sort -nu | xargs)
   [[ $(checkpoints best) == "$expected" && $expected == *" "*" 44" ]]
 }
 

@@ -38,11 +38,12 @@ teardown() { [[ -z ${job-} ]] || has_ended "$job" || kill -KILL "$job"; }
   grep "using p/model.safetensors" said
   nmt-ckpt diff p p/model.safetensors
   [[ $(nmt-ckpt verify p | wc -l) == 3 ]]
-  cmp <(nmt-bpe -m p p/text/test.tsv) <(nmt-bpe -m p/bpe.model p/text/test.tsv)
+  same_output nmt-bpe -m p p/text/test.tsv -- nmt-bpe -m p/bpe.model p/text/test.tsv
   nmt-bpe -m p p/text/test.tsv | nmt-shard --vocab p -o shards
   nmt-train --data shards --init-from p --max-updates 1 --device cpu -o tuned
   nmt-avg --last 2 p -o mean
-  [[ $(nmt-report p --json | jq -c 'del(.run)') == "$(nmt-report p/run --json | jq -c 'del(.run)')" ]]
+  report() { nmt-report "$1" --json | jq 'del(.run)'; }
+  same_output report p -- report p/run
   fails_with 2 "would overwrite" nmt-translate p p/text/test.source -o p/model.safetensors
   rm p/model.safetensors
   run -0 nmt-translate p <<<'one.'

@@ -19,7 +19,8 @@ texts() {
 @test "score: a mark, CRLF, UTF-16 and surplus blank lines change nothing" {
   texts
   { sed 's/$/\r/' ref && echo; } | iconv -f UTF-8 -t UTF-16 >windows
-  [[ $(nmt-score windows --json <hyp) == "$(nmt-score ref --json <hyp)" ]]
+  score() { nmt-score "$1" --json <hyp; }
+  same_output score windows -- score ref
 }
 
 @test "score: unequal line counts and empty input are refused" {

@@ -9,12 +9,13 @@ load helpers
   run -1 cmp -s first in
   nmt-shuffle --memory 200K --threads 1 --temp-dir . <in | cmp - first
   nmt-shuffle in --memory 16K --threads 3 --temp-dir . | cmp - first
-  run -1 cmp -s first <(nmt-shuffle in --seed 2)
+  other_output cat first -- nmt-shuffle in --seed 2
 }
 
 @test "shuffle: two files of equal length get the same order, even with a line larger than the memory" {
   { seq 99 && printf '%05000d\n' 100; } >in
-  nmt-shuffle in --memory 1K | sed 's/^0*//' | cmp - <(seq 100 | nmt-shuffle)
+  nmt-shuffle in --memory 1K | sed 's/^0*//' >spilled
+  seq 100 | same_output nmt-shuffle -- cat spilled
 }
 
 @test "shuffle: a killed run leaves no temporary file" {

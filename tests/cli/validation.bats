@@ -52,11 +52,11 @@ own_shards() {
   run -75 train 1 run "${LONG[@]}" --stop-after 130
   cp -r run wider
   train 1 run "${LONG[@]}"
-  [[ $(records run 'del(.time)') == "$(records "$DATA/long" 'del(.time)')" ]]
+  same_output records run 'del(.time)' -- records "$DATA/long" 'del(.time)'
   needs_mpi
   train 2 wider "${LONG[@]}"
   same='[.update, .pairs, .bleu_pairs, .samples]'
-  [[ $(records wider "$same") == "$(records run "$same")" ]]
+  same_output records wider "$same" -- records run "$same"
 }
 
 @test "validation: a run with only a limit of time has some on the way, and a very short one only the last" {

@@ -41,7 +41,7 @@ on_one_core() { limited cpu cpu.cfs_quota_us 100000 cpu.max '100000 100000' "$@"
 }
 
 @test "cgroups: in 250 MB, 400 MB of text are shuffled" {
-  yes "$(seq -s ' ' 36)" | head -n 4000000 >large
+  head -n 4000000 <(yes "$(seq -s ' ' 36)") >large
   [[ $(in_250_mb nmt-shuffle large --temp-dir . | wc -l) == 4000000 ]]
 }
 

@@ -54,7 +54,7 @@ our_pieces() {
 
 @test "export: every block of the usage note runs, and translates as we do" {
   PATH=${PYTHON%/*}:$PATH
-  cut -f 1 "$DATA/valid.tsv" | head -n 10 >source
+  head -n 10 "$DATA/valid.tsv" | cut -f 1 >source
   for norm in pre post marian auto; do
     nmt-translate "$DATA/$norm" source --no-protect --precision fp32 >expected
     cp -r "$DATA/$norm.hf" $norm
