@@ -20,7 +20,8 @@ load corpus
   nmt-bpe learn text --vocab-size 900 --threads 1 -o one
   { printf '\357\273\277' && sed 's/$/\r/' text | head -c -2; } | nmt-bpe learn --vocab-size 900 --threads 4 -o four
   cmp one four
-  same_output nmt-bpe -m one text --threads 1 -- nmt-bpe -m one --threads 4 <text
+  nmt-bpe -m one text --threads 1 >alone
+  nmt-bpe -m one --threads 4 <text | cmp - alone
 }
 
 @test "bpe: dropout gives more pieces, which depend on the seed alone" {

@@ -236,8 +236,8 @@ setup_file() {
 @test "manual: every tool has help that ends with an example, and a page that names each flag" {
   for tool in "$ROOT"/bin/nmt-*; do
     [[ $("$tool" --help | tail -n 1) == *"${tool##*/}"* && $("$tool" --version) == "${tool##*/} "[0-9]* ]]
-    flags=$("$tool" --help | grep -oE -- '--[a-z][a-z0-9-]+' | sort -u | sed -E '/^--(help|version)$/d')
-    for flag in $flags; do
+    listed=$("$tool" --help | grep -oE -- '--[a-z][a-z0-9-]+' | sort -u | sed -E '/^--(help|version)$/d')
+    for flag in $listed; do
       grep -q -- "$flag" "$ROOT/man/${tool##*/}.1.md" || { echo "${tool##*/} $flag" && false; }
     done
   done
