@@ -45,7 +45,7 @@ MPI_CFLAGS = $(patsubst -I%,-isystem %,$(filter -I%,$(MPI_COMMAND))) -DOMPI_SKIP
 MPI_LIBS = $(filter -L% -l% -Wl$(comma)%,$(MPI_COMMAND))
 endif
 
-LIB_SOURCES := $(filter-out lib/filter/$(if $(filter 0,$(CLD2)),cld2,no)_identifier.cpp,$(LIB_SOURCES))
+LIB_SOURCES := $(filter-out lib/prepare/filter/$(if $(filter 0,$(CLD2)),cld2,no)_identifier.cpp,$(LIB_SOURCES))
 CLD2_LIBS := $(if $(filter 0,$(CLD2)),,-lcld2)
 
 export MPI MPICXX CLD2 INSTALL

@@ -1,9 +1,9 @@
 // nmt-avg: averages the weights of checkpoints.
-#include "base/command_line.h"
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "base/overwrite.h"
 #include "checkpoint/combine.h"
 #include "checkpoint/run_folder.h"
+#include "cli/command_line.h"
 
 namespace nmt {
 namespace {

@@ -1,14 +1,14 @@
 // nmt-bpe: learns a subword tokenizer, applies it, and undoes it.
 #include <optional>
 
-#include "base/command_line.h"
+#include "base/diagnostics.h"
 #include "base/error.h"
 #include "base/fields.h"
 #include "base/input.h"
 #include "base/machine.h"
-#include "base/message.h"
 #include "base/overwrite.h"
 #include "checkpoint/run_folder.h"
+#include "cli/command_line.h"
 #include "convert/lexicon_source.h"
 #include "tokenizer/capitals.h"
 #include "tokenizer/dictionary.h"

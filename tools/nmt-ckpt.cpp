@@ -1,10 +1,10 @@
 // nmt-ckpt: shows, checks, compares, shrinks, imports and exports checkpoints.
-#include "base/command_line.h"
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "base/overwrite.h"
 #include "checkpoint/combine.h"
 #include "checkpoint/inspect.h"
 #include "checkpoint/run_folder.h"
+#include "cli/command_line.h"
 #include "convert/edit_vocabulary.h"
 #include "convert/export.h"
 #include "convert/import.h"
@@ -27,7 +27,7 @@ int verify(const std::string& path) {
       print_result(file + ": OK\n");
     } catch (const Error& error) {
       if (folder && !path_exists(file)) continue;  // The run's job has pruned it.
-      print_message(error.what());
+      note("{}", error.what());
       status = 1;
     }
   }

@@ -1,12 +1,12 @@
 // nmt-clean: turns parallel text, as people have it, into a clean pair stream.
 #include <optional>
 
-#include "base/command_line.h"
+#include "base/diagnostics.h"
 #include "base/error.h"
-#include "base/message.h"
 #include "base/overwrite.h"
+#include "cli/command_line.h"
+#include "prepare/clean.h"
 #include "text/charset.h"
-#include "text/clean.h"
 
 namespace nmt {
 namespace {
@@ -23,7 +23,7 @@ Command::Setter two_of(std::vector<std::string>& values) {
   };
 }
 
-void declare_input(Command& command, text::RecordOptions& input) {
+void declare_input(Command& command, formats::RecordOptions& input) {
   const auto set_delimiter = [&input](const std::string& text) {
     if (text != "tab" && text != "|||" && (text.size() != 1 || text == "\"" || text == "\n" || (text[0] & 0x80) != 0)) {
       fail_usage("give one ASCII character, tab, or '|||'");
@@ -55,7 +55,7 @@ void declare_input(Command& command, text::RecordOptions& input) {
       .shows_default("strip");
 }
 
-void declare_rules(Command& command, text::CleanOptions& options) {
+void declare_rules(Command& command, prepare::CleanOptions& options) {
   command.heading("Rules");
   command.number("--min-words", options.min_words, 0, 1e9, "Drop a pair with a shorter side");
   command.number("--max-words", options.max_words, 1, 1e9, "Drop a pair with a longer side");
@@ -67,27 +67,28 @@ void declare_rules(Command& command, text::CleanOptions& options) {
   command.texts("--exclude", "FILE", options.exclude, "Drop a pair if either side is in this text, or these pairs");
 }
 
-void report(const text::CleanSummary& summary, const text::CleanOptions& options, const text::RecordReader& reader) {
-  for (const std::string& assumption : reader.assumptions()) print_message(assumption);
-  if (summary.count(text::Drop::encoding) > 0) {
+void report(const prepare::CleanSummary& summary, const prepare::CleanOptions& options,
+            const formats::RecordReader& reader) {
+  for (const std::string& assumption : reader.assumptions()) note("{}", assumption);
+  if (summary.count(formats::Drop::encoding) > 0) {
     warn("{} line {} is the first that is not valid {}; to keep such lines, {}", summary.invalid_file,
-         summary.first_line(text::Drop::encoding), options.encoding, text::iconv_advice());
+         summary.first_line(formats::Drop::encoding), options.encoding, text::iconv_advice());
   }
-  if (summary.count(text::Drop::columns) > 0) {
+  if (summary.count(formats::Drop::columns) > 0) {
     warn("{} line {} is the first with a stray or missing delimiter; --dropped FILE lists them all", reader.name(0),
-         summary.first_line(text::Drop::columns));
+         summary.first_line(formats::Drop::columns));
   }
-  for (const std::string& line : text::describe_damage(summary, options)) print_message(line);
-  const std::string drops = text::describe_drops(summary, options);
-  note("kept {} of {}{}{}", format_count(summary.count(text::Drop::none)),
+  for (const std::string& line : prepare::describe_damage(summary, options)) note("{}", line);
+  const std::string drops = prepare::describe_drops(summary, options);
+  note("kept {} of {}{}{}", format_count(summary.count(formats::Drop::none)),
        format_count(summary.total(), options.mono ? "line" : "pair"), drops.empty() ? "" : "; dropped ", drops);
 }
 
 int run(CommandLine& command) {
   std::vector<std::string> paths;
   std::string output_path, dropped_path;
-  text::RecordOptions input;
-  text::CleanOptions options;
+  formats::RecordOptions input;
+  prepare::CleanOptions options;
   command.texts(
       "FILE", "FILE", paths,
       "A source and a target file, or one table, JSON Lines, .xlsx, TMX, XLIFF or PO file; by default standard input");
@@ -112,19 +113,19 @@ int run(CommandLine& command) {
     refuse_same_file(kept_to, dropped_to);
   }
 
-  const std::unique_ptr<text::RecordReader> reader = text::open_records(paths, input);
+  const std::unique_ptr<formats::RecordReader> reader = formats::open_records(paths, input);
   const auto without_reader = dropped_path.empty() ? Output::WithoutReader::exit : Output::WithoutReader::discard;
   Output output(output_path, without_reader);
   std::optional<Output> dropped;
   if (!dropped_path.empty()) dropped.emplace(dropped_path, without_reader);
-  const text::CleanSummary summary = text::clean(*reader, options, output, dropped ? &*dropped : nullptr);
+  const prepare::CleanSummary summary = prepare::clean(*reader, options, output, dropped ? &*dropped : nullptr);
   if (summary.total() == 0) fail("{} has no text; check the step that made it", reader->name(0));
   const bool is_in_zip = reader->name(0).starts_with(paths[0] + ":");
   if (!reader->is_plain() || is_in_zip) refuse_overwriting(kept_to, paths);
   if (dropped) dropped->commit();  // It is most wanted when nothing is kept.
-  if (summary.count(text::Drop::none) == 0) {
+  if (summary.count(formats::Drop::none) == 0) {
     fail("nothing of {} was kept: {}; check the input, or relax the rule", reader->name(0),
-         text::describe_drops(summary, options));
+         prepare::describe_drops(summary, options));
   }
   output.commit();
   report(summary, options, *reader);

@@ -3,21 +3,22 @@
 #include <numeric>
 #include <optional>
 
-#include "base/command_line.h"
+#include "base/diagnostics.h"
 #include "base/error.h"
 #include "base/fields.h"
-#include "base/message.h"
 #include "base/overwrite.h"
 #include "base/scratch_file.h"
 #include "checkpoint/run_folder.h"
-#include "filter/alignment.h"
-#include "filter/filter.h"
-#include "filter/languages.h"
+#include "cli/command_line.h"
+#include "prepare/filter/alignment.h"
+#include "prepare/filter/filter.h"
+#include "prepare/filter/languages.h"
 #include "text/scan.h"
 
 namespace nmt {
 namespace {
 
+namespace filter = prepare::filter;
 using filter::Reason;
 
 std::array<std::string, 2> parse_languages(std::string_view text) {

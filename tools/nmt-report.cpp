@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cctype>
 
-#include "base/command_line.h"
 #include "base/error.h"
 #include "base/output.h"
 #include "base/overwrite.h"
 #include "checkpoint/run_folder.h"
+#include "cli/command_line.h"
 #include "report/render.h"
 
 namespace nmt {

@@ -2,12 +2,12 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "base/command_line.h"
 #include "base/error.h"
 #include "base/fields.h"
 #include "base/file.h"
 #include "base/names.h"
 #include "base/units.h"
+#include "cli/command_line.h"
 #include "score/evaluation.h"
 #include "score/fidelity.h"
 

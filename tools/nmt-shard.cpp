@@ -1,7 +1,7 @@
 // nmt-shard: stores segmented pairs as the shards that nmt-train reads.
-#include "base/command_line.h"
+#include "base/diagnostics.h"
 #include "base/error.h"
-#include "base/message.h"
+#include "cli/command_line.h"
 #include "convert/lexicon_source.h"
 #include "corpus/make_shards.h"
 #include "corpus/show_shards.h"

@@ -1,17 +1,17 @@
 // nmt-shuffle: puts the lines of a file of any size in a random order.
-#include "base/command_line.h"
+#include "base/diagnostics.h"
 #include "base/error.h"
 #include "base/machine.h"
-#include "base/message.h"
 #include "base/scratch_file.h"
-#include "text/shuffle.h"
+#include "cli/command_line.h"
+#include "prepare/shuffle.h"
 
 namespace nmt {
 namespace {
 
 int run(CommandLine& command) {
   std::string input, output_path;
-  text::ShuffleOptions options;
+  prepare::ShuffleOptions options;
   options.temp_folder = usual_temp_folder();
   options.memory = affordable_bytes(options.memory);
   const auto set_memory = [&](const std::string& text) {
@@ -31,7 +31,7 @@ int run(CommandLine& command) {
   }
 
   Output output(output_path);
-  const text::ShuffleSummary summary = text::shuffle_file(input, options, output);
+  const prepare::ShuffleSummary summary = prepare::shuffle_file(input, options, output);
   output.commit();
   note("shuffled {}{}", format_count(summary.lines, "line"),
        summary.used_disk ? " through " + options.temp_folder : "");

@@ -1,5 +1,5 @@
 // nmt-train: trains a translation model on shards, alone or under mpirun.
-#include "base/command_line.h"
+#include "cli/command_line.h"
 #include "train/signals.h"
 #include "train/trainer.h"
 

@@ -2,16 +2,16 @@
 #include <algorithm>
 
 #include "base/clock.h"
-#include "base/command_line.h"
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "base/output.h"
 #include "base/overwrite.h"
 #include "checkpoint/run_folder.h"
+#include "cli/command_line.h"
 #include "convert/lexicon_source.h"
-#include "decode/translator.h"
 #include "device/open_device.h"
-#include "text/formats/file_kind.h"
+#include "formats/file_kind.h"
 #include "text/line_reader.h"
+#include "translate/translator.h"
 
 namespace nmt {
 namespace {
@@ -46,17 +46,18 @@ void check_ensemble(std::span<const checkpoint::Checkpoint> checkpoints, const t
   }
 }
 
-void print_summary(const decode::TranslationCounts& counts, decode::Method method, double seconds,
+void print_summary(const translate::TranslationCounts& counts, search::Method method, double seconds,
                    const device::DeviceTraits& traits, DType type) {
-  note("{} {} {} {} in {} on {}, {}", method == decode::Method::score ? "scored" : "translated",
-       format_count(counts.lines, "line"), method == decode::Method::score ? "with" : "into",
+  note("{} {} {} {} in {} on {}, {}", method == search::Method::score ? "scored" : "translated",
+       format_count(counts.lines, "line"), method == search::Method::score ? "with" : "into",
        format_count(counts.output_tokens, "token"), format_duration(seconds), traits.description,
        name_of(precision_of(traits, type)));
   if (counts.unknown_tokens * 10 > counts.source_tokens) {
     warn("{} of {} were unknown to the model; check the language, and the segmentation",
          format_count(counts.unknown_tokens), format_count(counts.source_tokens, "input token"));
   }
-  const auto warn_of = [](const decode::LineTally& tally, std::string_view noun, const char* what, const char* cure) {
+  const auto warn_of = [](const translate::LineTally& tally, std::string_view noun, const char* what,
+                          const char* cure) {
     if (tally.count == 0) return;
     const std::string lines = format_count(tally.count, noun);
     warn("{}, the first on line {}{}", fmt::format(fmt::runtime(what), lines), tally.first, cure);
@@ -77,8 +78,8 @@ int run(CommandLine& command) {
   std::string model, input_path, output_path, tokenizer, glossary_path, terms_path, language, length_norm = "power";
   std::vector<std::string> models;
   device::DeviceRequest request{.precision = std::nullopt, .prefers_int8 = true};
-  decode::SearchOptions options;
-  decode::AnswerOptions answers;
+  search::SearchOptions options;
+  translate::AnswerOptions answers;
   bool sample = false, score_pairs = false, no_protect = false, no_split = false;
   command.text("CKPT", "CKPT", model, "A checkpoint, or a run folder").required();
   command.text("FILE", "FILE", input_path,
@@ -129,9 +130,9 @@ int run(CommandLine& command) {
                no_protect ? "--no-protect" : "--score-pairs");
   if ((input_path.empty() || input_path == "-") && (glossary_path == "-" || terms_path == "-"))
     fail_usage("the text comes from standard input, so the terms cannot; name a file");
-  options.method = answers.method = score_pairs ? decode::Method::score
-                                    : sample    ? decode::Method::sample
-                                                : decode::Method::beam;
+  options.method = answers.method = score_pairs ? search::Method::score
+                                    : sample    ? search::Method::sample
+                                                : search::Method::beam;
   options.beam = std::max(options.beam, answers.n_best);
   options.gnmt_norm = length_norm == "gnmt";
 
@@ -142,13 +143,13 @@ int run(CommandLine& command) {
   models.insert(models.begin(), model);
   for (const std::string& path : models) refuse_overwriting({"-o", output_path}, checkpoint::files_behind(path));
   if (!tokenizer.empty()) refuse_overwriting({"-o", output_path}, checkpoint::files_behind(tokenizer));
-  const std::unique_ptr<text::Catalogue> catalogue = text::open_if_catalogue(input_path, language, output_path);
+  const std::unique_ptr<formats::Catalogue> catalogue = formats::open_if_catalogue(input_path, language, output_path);
   if (catalogue && (score_pairs || answers.n_best > 0 || !terms_path.empty()))
     fail_usage("{} is a catalogue; leave out --n-best, --score-pairs and --terms", input_path);
   std::optional<text::LineReader> input, terms;
   if (!catalogue) input.emplace(input_path);
   if (!terms_path.empty()) terms.emplace(terms_path);
-  const text::Glossary glossary = glossary_path.empty() ? text::Glossary() : text::Glossary::read(glossary_path);
+  const memory::Glossary glossary = glossary_path.empty() ? memory::Glossary() : memory::Glossary::read(glossary_path);
   Output output(output_path);
   std::vector<checkpoint::Checkpoint> checkpoints;
   checkpoints.reserve(models.size());
@@ -156,7 +157,7 @@ int run(CommandLine& command) {
   const tokenizer::Lexicon lexicon = choose_lexicon(checkpoints.front(), tokenizer);
   check_ensemble(checkpoints, lexicon);
   // The stored one was chosen for this search and formula. Scores of pairs and samples stay comparable between models.
-  if (!penalty.given() && !options.gnmt_norm && options.method == decode::Method::beam)
+  if (!penalty.given() && !options.gnmt_norm && options.method == search::Method::beam)
     options.length_penalty = checkpoints.front().header().length_penalty.value_or(options.length_penalty);
   if (has_terms && !lexicon.has_tokenizer()) fail("{} has no tokenizer, which terms need; give -m BPE", model);
   options.stop_loops = answers.protect = !no_protect && lexicon.has_tokenizer();
@@ -168,20 +169,20 @@ int run(CommandLine& command) {
   const device::Precision precision = precision_of(device->traits(), type);
   options.prunes =
       answers.n_best <= 1 && (precision == device::Precision::int8 || precision == device::Precision::int16);
-  decode::SearchTeam team(*device, request.threads, checkpoints, lexicon, type, options);
+  search::SearchTeam team(*device, request.threads, checkpoints, lexicon, type, options);
   const double start = steady_seconds();
-  decode::Translator translator(team, lexicon, answers);
-  text::FillReport report;
+  translate::Translator translator(team, lexicon, answers);
+  formats::FillReport report;
   if (catalogue) {
     report =
-        text::fill_catalogue(*catalogue, [&](auto texts, auto lines) { return translator.translate(texts, lines); });
+        formats::fill_catalogue(*catalogue, [&](auto texts, auto lines) { return translator.translate(texts, lines); });
     output.write(catalogue->finish());
   } else {
     translator.translate(*input, output, terms ? &*terms : nullptr);
   }
   output.commit();
   print_summary(translator.counts(), options.method, steady_seconds() - start, device->traits(), type);
-  if (catalogue) text::print_report(report);
+  if (catalogue) formats::print_report(report);
   return 0;
 }
 

@@ -162,7 +162,7 @@ Input::Input(const InputSource& source) : zip_(source.zip) {
 
 Input::~Input() = default;
 
-void Input::show_progress() { progress_ = std::make_unique<Progress>((zip_ ? zip_->file() : file_).size()); }
+void Input::show_progress() { progress_ = std::make_unique<ProgressMeter>((zip_ ? zip_->file() : file_).size()); }
 
 void Input::open_member(const std::string& member) {
   name_ = zip_->file().name() + ":" + member;

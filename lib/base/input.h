@@ -6,8 +6,8 @@
 #include <string>
 
 #include "base/buffer.h"
+#include "base/diagnostics.h"
 #include "base/file.h"
-#include "base/progress.h"
 
 namespace nmt::inline base {
 
@@ -63,7 +63,7 @@ class Input {
   std::shared_ptr<const Zip> zip_;
   std::unique_ptr<Unpacker> unpacker_;
   std::unique_ptr<Decompressor> decompressor_;
-  std::unique_ptr<Progress> progress_;
+  std::unique_ptr<ProgressMeter> progress_;
 };
 
 }  // namespace nmt::inline base

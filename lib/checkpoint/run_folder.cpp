@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "base/atomic_folder.h"
-#include "base/message.h"
+#include "base/diagnostics.h"
 
 namespace nmt::checkpoint {
 namespace {

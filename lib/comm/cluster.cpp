@@ -7,11 +7,11 @@
 #include <utility>
 
 #include "base/activity.h"
+#include "base/diagnostics.h"
 #include "base/error.h"
 #include "base/fields.h"
 #include "base/file.h"
 #include "base/machine.h"
-#include "base/message.h"
 #include "comm/watchdog.h"
 
 namespace nmt::comm {
@@ -171,8 +171,8 @@ void Cluster::together(const std::function<void()>& action) {
   for (int peer = 0; peer < size(); ++peer) {
     if (outcomes[peer].empty()) continue;
     if (peer == rank() && outcome.size() > 1) {
-      print_error((is_root() ? "" : fmt::format("rank {} on {}: ", peer, topology_.host_name(peer))) +
-                  outcome.substr(1));
+      report_error((is_root() ? "" : fmt::format("rank {} on {}: ", peer, topology_.host_name(peer))) +
+                   outcome.substr(1));
     }
     close();
     throw QuietExit{outcomes[peer].front() - '0'};

@@ -3,15 +3,15 @@
 #include <cstring>
 
 #include "base/activity.h"
+#include "base/diagnostics.h"
 #include "base/error.h"
-#include "base/message.h"
 #include "base/thread.h"
 #include "base/units.h"
 
 namespace nmt::comm {
 
 void abandon_job(std::string_view reason) {
-  print_error(reason);
+  report_error(std::string(reason));
   std::_Exit(1);
 }
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/diagnostics.h"
 #include "base/error.h"
 #include "base/fields.h"
-#include "base/message.h"
 #include "text/scan.h"
 #include "text/unicode.h"
 

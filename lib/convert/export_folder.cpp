@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/diagnostics.h"
 #include "base/hash.h"
-#include "base/message.h"
 #include "text/unicode.h"
 
 namespace nmt::convert {

@@ -4,8 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "base/message.h"
-#include "base/progress.h"
+#include "base/diagnostics.h"
 #include "base/units.h"
 #include "checkpoint/checkpoint.h"
 #include "convert/foreign_weights.h"
@@ -54,7 +53,7 @@ class Importer {
              text::quote(name));
     }
     checkpoint::CheckpointWriter writer(output, {config_}, parameters, tokens_.lexicon);
-    Progress progress(4 * parameters.parameter_count());
+    ProgressMeter progress(4 * parameters.parameter_count());
     uint64_t bytes = 0;
     const checkpoint::FloatSink append = [&](std::span<const float> values) {
       writer.append(values);

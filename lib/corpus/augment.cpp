@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "corpus/made_up_literal.h"
-#include "text/spans.h"
+#include "markup/spans.h"
 #include "text/unicode.h"
 #include "tokenizer/capitals.h"
 
@@ -17,8 +17,8 @@ template <class Change>
 std::string outside_literals(std::string_view sentence, Change change) {
   std::string result;
   size_t at = 0;
-  for (const text::Span& span : text::find_spans(sentence)) {
-    if (span.kind == text::SpanKind::number) continue;
+  for (const markup::Span& span : markup::find_spans(sentence)) {
+    if (span.kind == markup::SpanKind::number) continue;
     result += change(Range{at, span.begin}).append(span.in(sentence));
     at = span.end;
   }
@@ -113,9 +113,10 @@ std::string with_typo(std::string_view word, Random& random) {
 void add_typos(TextPair& pair, Random& random) {
   std::vector<Range> words = free_words(pair.source);
   const size_t wanted = 1 + words.size() / 10;
-  const std::vector<text::Span> spans = text::find_spans(pair.source);
+  const std::vector<markup::Span> spans = markup::find_spans(pair.source);
   std::erase_if(words, [&](const Range& word) {
-    return text::count_characters(word.in(pair.source)) < 3 || std::ranges::any_of(spans, [&](const text::Span& span) {
+    return text::count_characters(word.in(pair.source)) < 3 ||
+           std::ranges::any_of(spans, [&](const markup::Span& span) {
              return word.overlaps({span.begin, span.end});
            });
   });

@@ -1,9 +1,9 @@
 #include "corpus/augmentations.h"
 
-#include "base/command_line.h"
 #include "base/error.h"
 #include "base/names.h"
 #include "base/units.h"
+#include "cli/command_line.h"
 
 namespace nmt::corpus {
 

@@ -1,6 +1,6 @@
 #include "corpus/make_shards.h"
 
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "base/stages.h"
 #include "base/units.h"
 #include "corpus/shard_writer.h"

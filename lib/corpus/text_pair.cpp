@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tokenizer/language_tag.h"
+#include "text/language.h"
 
 namespace nmt::corpus {
 
@@ -13,7 +13,7 @@ std::optional<TextPair> text_of(const PairView& pair, const tokenizer::Lexicon& 
   TextPair text{"", lexicon.decode(pair.source), lexicon.decode(pair.target)};
   const std::string_view source = text.source, first = source.substr(0, source.find(' '));
   const bool is_reserved = tokenizer::is_added_token(first) && lexicon.vocabulary().find(first);
-  size_t size = is_reserved ? first.size() : tokenizer::language_tag_at(source).size();
+  size_t size = is_reserved ? first.size() : text::language_tag_at(source).size();
   if (size > 0 && source.substr(size).starts_with(' ')) ++size;
   text.tag = source.substr(0, size);
   text.source.erase(0, size);

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/diagnostics.h"
 #include "base/error.h"
-#include "base/message.h"
 #include "device/cpu/cpu_device.h"
 #include "device/plugin.h"
 #include "device/processor.h"

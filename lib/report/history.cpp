@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <set>
 
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "base/units.h"
 #include "checkpoint/run_folder.h"
 #include "report/answer.h"

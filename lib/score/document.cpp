@@ -1,11 +1,11 @@
 #include "score/document.h"
 
+#include "base/diagnostics.h"
 #include "base/error.h"
-#include "base/message.h"
+#include "formats/corpus/records.h"
+#include "formats/corpus/sentence_reader.h"
 #include "score/evaluation.h"
 #include "text/aligned_reader.h"
-#include "text/formats/sentence_reader.h"
-#include "text/records.h"
 #include "text/unicode.h"
 
 namespace nmt::score {
@@ -20,22 +20,22 @@ void add_line(std::string_view line, uint64_t number, Document& document, uint64
 
 // Sentences without a reference are left out, as are those of WMT's test suites.
 void read_test_set(std::unique_ptr<text::BlockReader> reader, size_t side, Document& document) {
-  const std::unique_ptr<text::RecordReader> records = text::open_format(std::move(reader), {.keep_tags = true});
+  const std::unique_ptr<formats::RecordReader> records = formats::open_format(std::move(reader), {.keep_tags = true});
   uint64_t bytes = 0;
-  for (text::RecordBlock block; records->read(block); block.clear()) {
-    for (const text::RecordBlock::Record& record : block.records) {
-      if (record.drop == text::Drop::none) add_line(block.sides(record)[side], record.line, document, bytes);
+  for (formats::RecordBlock block; records->read(block); block.clear()) {
+    for (const formats::RecordBlock::Record& record : block.records) {
+      if (record.drop == formats::Drop::none) add_line(block.sides(record)[side], record.line, document, bytes);
     }
   }
   if (side == 1) note_later("{} is a WMT test set; each sentence's first reference is taken", document.name);
 }
 
-void read_sentences(text::BlockReader& reader, text::Markup markup, Document& document) {
-  text::SentenceReader sentences(reader, markup);
+void read_sentences(text::BlockReader& reader, formats::Markup markup, Document& document) {
+  formats::SentenceReader sentences(reader, markup);
   uint64_t bytes = 0;
-  for (text::Sentence sentence; sentences.next(sentence);) {
+  for (formats::Sentence sentence; sentences.next(sentence);) {
     add_line(sentence.text, sentence.place.line, document, bytes);
-    if (markup != text::Markup::none) document.places.push_back(sentence.place);
+    if (markup != formats::Markup::none) document.places.push_back(sentence.place);
   }
 }
 
@@ -45,11 +45,11 @@ Document read_document(const std::string& path, Content content) {
   auto reader = std::make_unique<text::BlockReader>(path);
   Document document{reader->name()};
   if (content == Content::terms) {
-    read_sentences(*reader, text::Markup::none, document);
-  } else if (text::recognise_format(*reader) == text::Format::wmt) {
+    read_sentences(*reader, formats::Markup::none, document);
+  } else if (formats::recognise_format(*reader) == formats::Format::wmt) {
     read_test_set(std::move(reader), content == Content::source ? 0 : 1, document);
   } else {
-    read_sentences(*reader, text::check_one_language(*reader, "take one with nmt-clean FILE | cut -f 2"), document);
+    read_sentences(*reader, formats::check_one_language(*reader, "take one with nmt-clean FILE | cut -f 2"), document);
   }
   if (document.lines.empty()) fail("{} is empty; check the step that made it", document.name);
   return document;
@@ -73,7 +73,7 @@ void align_documents(const std::vector<Document*>& documents) {
     if (document->places.empty()) continue;
     if (marked == nullptr) marked = document;
     for (size_t line = 0; line < count; ++line)
-      text::check_match(marked->name, marked->places[line], document->name, document->places[line]);
+      formats::check_match(marked->name, marked->places[line], document->name, document->places[line]);
   }
 }
 

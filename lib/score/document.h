@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "text/place.h"
+#include "formats/corpus/place.h"
 
 namespace nmt::score {
 
 struct Document {
   std::string name;
   std::vector<std::string> lines;
-  std::vector<text::Place> places;  // of each line; none for a file without markup
+  std::vector<formats::Place> places;  // of each line; none for a file without markup
 };
 
 enum class Content : uint8_t { source, translation, terms };

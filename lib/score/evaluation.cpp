@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/diagnostics.h"
 #include "base/error.h"
-#include "base/message.h"
 #include "base/names.h"
 #include "base/random.h"
 #include "base/stages.h"

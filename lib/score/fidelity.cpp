@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/error.h"
+#include "markup/spans.h"
 #include "text/scan.h"
-#include "text/spans.h"
 #include "text/unicode.h"
 
 namespace nmt::score {
@@ -35,20 +35,20 @@ struct Placeholders {
 
   explicit Placeholders(std::string_view line) {
     int unnumbered = 0;
-    for (const text::Span& span : text::find_spans(line)) {
+    for (const markup::Span& span : markup::find_spans(line)) {
       std::string spelling(span.in(line));
-      if (span.kind == text::SpanKind::number) {
-        numbers.insert(text::digits_of(spelling));
+      if (span.kind == markup::SpanKind::number) {
+        numbers.insert(markup::digits_of(spelling));
         continue;
       }
       const size_t dollar = spelling.find_first_not_of("0123456789", 1);
-      if (span.kind == text::SpanKind::printf && dollar != std::string::npos && spelling[dollar] == '$') {
+      if (span.kind == markup::SpanKind::printf && dollar != std::string::npos && spelling[dollar] == '$') {
         const std::string position = spelling.substr(1, dollar - 1);
         arguments.emplace(position, spelling.erase(1, dollar));
-      } else if (text::is_unnumbered(spelling)) {
+      } else if (markup::is_unnumbered(spelling)) {
         arguments.emplace(std::to_string(++unnumbered), spelling);
       }
-      if (span.kind == text::SpanKind::tag) tags.push_back(span.in(line));
+      if (span.kind == markup::SpanKind::tag) tags.push_back(span.in(line));
       spellings.insert(std::move(spelling));
     }
   }

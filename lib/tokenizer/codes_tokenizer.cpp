@@ -1,10 +1,10 @@
 #include "tokenizer/codes_tokenizer.h"
 
 #include "base/error.h"
+#include "text/language.h"
 #include "text/string_table.h"
 #include "text/unicode.h"
 #include "tokenizer/dictionary.h"
-#include "tokenizer/language_tag.h"
 #include "tokenizer/lexicon.h"
 
 namespace nmt::tokenizer {
@@ -81,7 +81,7 @@ class CodesTokenizer : public Tokenizer {
     for (const std::string_view piece : pieces.first(pieces.size() - 1))
       word += piece.substr(0, piece.size() - continuation.size());
     word += pieces.back();
-    const bool is_tag = pieces.size() == 1 && (is_added_token(word) || language_tag_at(word) == word);
+    const bool is_tag = pieces.size() == 1 && (is_added_token(word) || text::language_tag_at(word) == word);
     is_tag ? out.append(word) : segment_word(word, workspace, out);
     out.push_back(' ');
   }

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "text/language.h"
 #include "text/unicode.h"
 #include "tokenizer/codes_tokenizer.h"
-#include "tokenizer/language_tag.h"
 #include "tokenizer/merge_learner.h"
 #include "tokenizer/reserved_tokens.h"
 #include "tokenizer/sentencepiece_file.h"
@@ -127,7 +127,7 @@ std::vector<std::string> find_language_tags(const WordCounts& words, const std::
   for (const std::string& token : reserved) known.add(token);
   std::vector<std::string> tags;
   for (int32_t id = 0; id < words.words.size(); ++id) {
-    const std::string_view tag = language_tag_at(words.words[id]);
+    const std::string_view tag = text::language_tag_at(words.words[id]);
     const int32_t next = known.size();
     if (!tag.empty() && known.add(tag) == next) tags.emplace_back(tag);
   }

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "base/stages.h"
 #include "text/block_reader.h"
-#include "tokenizer/language_tag.h"
+#include "text/language.h"
 #include "tokenizer/segmentation.h"
 
 namespace nmt::tokenizer {
@@ -36,7 +36,7 @@ Marking marking_of(const text::TextBlock& block) {
 }
 
 void warn_of_cut_tag(const Tokenizer& tokenizer, std::string_view lines, std::string_view pieces) {
-  const std::string_view tag = language_tag_at(lines);
+  const std::string_view tag = text::language_tag_at(lines);
   if (tag.empty() || pieces.substr(0, pieces.find('\n')).find(tag) != std::string_view::npos) return;
   if (tokenizer.marking() == Marking::continuations)
     return warn("the tag {} is cut into subwords; keep it whole with --reserve '{}'", tag, tag);

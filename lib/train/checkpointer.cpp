@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/activity.h"
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "checkpoint/run_folder.h"
 
 namespace nmt::train {

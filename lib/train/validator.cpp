@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "score/bleu.h"
 #include "train/divergence.h"
 #include "train/update/pair_cost.h"
@@ -137,14 +137,14 @@ Losses Validator::losses(Pairs pairs) {
 
 // The BLEU that ranks checkpoints is nmt-translate's. The one that is only shown is greedy, and gives up early on a
 // model that has not yet learnt to end a sentence.
-decode::SearchOptions Validator::search_options() const {
-  decode::SearchOptions options;
+search::SearchOptions Validator::search_options() const {
+  search::SearchOptions options;
   if (ranks_by_bleu_) return options;
   double ratio = 0;
   for (const ValidationSet& set : setup_.data.valid)
     ratio =
         std::max(ratio, static_cast<double>(set.batch.target_tokens) / static_cast<double>(set.batch.source_tokens));
-  options.batch_tokens = decode::usual_batch_tokens(replica_.device().traits(), options);  // and so its memory
+  options.batch_tokens = search::usual_batch_tokens(replica_.device().traits(), options);  // and so its memory
   options.beam = 1;
   options.stop_loops = true;
   options.length_ratio = std::min(options.length_ratio, 1.25 * ratio);
@@ -153,13 +153,13 @@ decode::SearchOptions Validator::search_options() const {
 
 // A search that is only for show must not end the run, if it lacks memory or overflows.
 std::optional<std::vector<std::string>> Validator::translate(Pairs own) {
-  std::vector<decode::Sentence> sources;
+  std::vector<search::Sentence> sources;
   for (const corpus::PairView& pair : own) sources.emplace_back(pair.source.begin(), pair.source.end());
   std::vector<std::string> translations;
   try {
     if (!search_)
       search_.emplace(replica_.device(), replica_.model(), replica_.weights(), setup_.lexicon, search_options());
-    for (const decode::Hypotheses& result : search_->search(sources))
+    for (const search::Hypotheses& result : search_->search(sources))
       translations.push_back(setup_.lexicon.decode(result.front().ids));
   } catch (const Error& error) {
     if (ranks_by_bleu_) throw;

@@ -1,8 +1,8 @@
 // Measures the current weights on held-out pairs, with the work shared among the ranks.
 #pragma once
 
-#include "decode/beam_search.h"
 #include "score/tokenize.h"
+#include "search/beam_search.h"
 #include "train/monitor/monitor.h"
 #include "train/validation_plan.h"
 
@@ -29,7 +29,7 @@ class Validator {
   Pairs training_sample() const;
   Losses losses(Pairs pairs);
   Assessment assess(const Losses& losses) const;
-  decode::SearchOptions search_options() const;
+  search::SearchOptions search_options() const;
   std::optional<std::vector<std::string>> translate(Pairs own);
   // Adds BLEU, and for the first set the samples.
   void add_translations(Pairs pairs, Validation& result);
@@ -45,7 +45,7 @@ class Validator {
   // The first pairs that the run trains on. Measured as a validation set is, they show what the model has memorised.
   corpus::Batch training_sample_;
   device::DeviceBuffer totals_;
-  std::optional<decode::BeamSearch> search_;
+  std::optional<search::BeamSearch> search_;
 };
 
 }  // namespace nmt::train

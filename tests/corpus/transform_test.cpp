@@ -8,8 +8,8 @@
 #include "corpus/augment.h"
 #include "corpus/read_ahead.h"
 #include "corpus/shard_writer.h"
+#include "markup/spans.h"
 #include "support/helpers.h"
-#include "text/spans.h"
 #include "tokenizer/imported_file.h"
 #include "tokenizer/learn.h"
 #include "tokenizer/resegmenter.h"
@@ -170,7 +170,7 @@ TEST_CASE("augment: single words are translations, and a literal takes the place
       translated += (known.contains(std::string(word)) ? known[std::string(word)] : std::string(word)) + " ";
     });
     CHECK(translated == pair.target + " ");
-    CHECK(!text::find_spans(pair.source).empty());
+    CHECK(!markup::find_spans(pair.source).empty());
     inside += std::ranges::count(pair.source, ' ') == 4 ? 1 : 0;
   }
   CHECK(inside > 200);

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "fuzz/fuzzing.h"
-#include "text/clean.h"
+#include "prepare/clean.h"
 #include "text/unicode.h"
 
 namespace {
@@ -42,7 +42,7 @@ void nmt::fuzz::read_input(std::string_view input) {
   if (input.empty()) return;
   const auto has_bit = [mode = input[0]](int bit) { return (mode & bit) != 0; };
   input.remove_prefix(1);
-  text::RecordOptions reading{.keep_tags = has_bit(2)};
+  formats::RecordOptions reading{.keep_tags = has_bit(2)};
   if (has_bit(1)) reading.languages = {"en", "de"};
   if (has_bit(64)) reading.encoding = "GB18030";
   std::vector<std::string> paths{has_bit(8)   ? put_workbook(input)
@@ -50,11 +50,11 @@ void nmt::fuzz::read_input(std::string_view input) {
                                               : put_file(has_bit(16) ? "pairs" : "pairs.csv", input)};
   if (has_bit(4)) paths.push_back(put_file("target", input));
 
-  text::CleanOptions options{.unescape = has_bit(32)};
+  prepare::CleanOptions options{.unescape = has_bit(32)};
   if (has_bit(128)) options.exclude = {paths[0]};
   File kept = File::open("kept", O_WRONLY | O_CREAT | O_TRUNC);
   Output output(fmt::format("/dev/fd/{}", kept.descriptor()));
-  text::clean(*text::open_records(paths, reading), options, output, nullptr);
+  prepare::clean(*formats::open_records(paths, reading), options, output, nullptr);
   output.commit();
   const std::string pairs = read_file("kept", UINT32_MAX);
   if (!text::is_valid_utf8(pairs) || std::ranges::count(pairs, '\t') != std::ranges::count(pairs, '\n')) std::abort();

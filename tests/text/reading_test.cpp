@@ -12,6 +12,7 @@
 #include "text/unicode.h"
 
 using namespace nmt;
+using namespace nmt::formats;
 using namespace nmt::text;
 using namespace std::string_literals;
 using namespace std::string_view_literals;

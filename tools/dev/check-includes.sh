@@ -9,7 +9,7 @@ source "$(dirname "$(realpath "$0")")/../../pipelines/common.bash"
 cd "${1:-$PIPELINES/../lib}"
 
 # Lowest first. A folder may use those before it.
-order='base text tokenizer score corpus device model comm checkpoint convert decode filter telemetry train report'
+order='base text markup formats tokenizer score corpus device model comm checkpoint convert search memory translate prepare telemetry cli train report'
 # Not allowed either, although the order would let them.
 apart='comm:model checkpoint:corpus'
 

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "base/version.h"
 #include "convert/export.h"
 #include "train/update/schedule.h"

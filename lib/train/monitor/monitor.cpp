@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/activity.h"
+#include "base/diagnostics.h"
 #include "base/machine.h"
-#include "base/message.h"
 #include "checkpoint/run_folder.h"
 #include "train/monitor/banner.h"
 #include "train/signals.h"

@@ -7,9 +7,9 @@
 
 #include "base/activity.h"
 #include "base/atomic_file.h"
+#include "base/diagnostics.h"
 #include "base/error.h"
 #include "base/fields.h"
-#include "base/message.h"
 #include "base/units.h"
 
 namespace nmt::train {

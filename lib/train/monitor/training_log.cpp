@@ -1,6 +1,6 @@
 #include "train/monitor/training_log.h"
 
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "train/monitor/gradient_noise.h"
 
 namespace nmt::train {
@@ -169,7 +169,7 @@ void TrainingLog::flush(double seconds_left) {
     line += fmt::format(" | network {:.0f}%, slower ranks {:.0f}%", exposed * percent, waiting * percent);
   if (sum.skipped_updates > 0)
     line += fmt::format(" | {} skipped, loss scale {:g}", sum.skipped_updates, totals_.loss_scale);
-  print_status(line);
+  report_status(line);
   totals_ = {};
 }
 
@@ -186,14 +186,14 @@ void TrainingLog::traced(const TraceSummary& summary) {
   for (const OpTime& op : summary.ops) total += op.seconds;
   note("traced updates {} to {}{}; an update on a mean rank took:", summary.range.first, summary.range.last,
        summary.path.empty() ? "" : " into " + summary.path);
-  print_status(fmt::format("  {:<24} {:>8} {:>10} {:>6} {:>9}", "op", "calls", "ms", "share", "GFLOP/s"));
+  report_status(fmt::format("  {:<24} {:>8} {:>10} {:>6} {:>9}", "op", "calls", "ms", "share", "GFLOP/s"));
   std::vector<Record> ops;
   for (const OpTime& op : summary.ops) {
     ops.push_back(
         Record().add("name", op.name).add("calls", op.calls).add("seconds", op.seconds).add("flops", op.flops));
-    print_status(fmt::format("  {:<24} {:>8.1f} {:>10.3f} {:>5.1f}%{}", op.name, op.calls / updates,
-                             1e3 * op.seconds / updates, 100 * op.seconds / total,
-                             op.flops > 0 ? fmt::format(" {:>9.1f}", op.flops / op.seconds / 1e9) : ""));
+    report_status(fmt::format("  {:<24} {:>8.1f} {:>10.3f} {:>5.1f}%{}", op.name, op.calls / updates,
+                              1e3 * op.seconds / updates, 100 * op.seconds / total,
+                              op.flops > 0 ? fmt::format(" {:>9.1f}", op.flops / op.seconds / 1e9) : ""));
   }
   log_.write("trace",
              Record().add("first_update", summary.range.first).add("last_update", summary.range.last).add("ops", ops));

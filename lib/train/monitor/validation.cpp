@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "base/units.h"
 #include "telemetry/printable.h"
 
@@ -82,7 +82,7 @@ void print_validation(int64_t update, const Validation& result) {
        std::exp(losses.nll), result.pairs < result.set_pairs ? " (" + part_of_set(result.pairs, result) + ")" : "",
        result.bleu ? ", " + bleu_text(*result.bleu, result) : "", result.best ? " (best)" : "");
   for (const Sample& sample : result.samples) {
-    for (const std::string& line : lines_of(sample)) print_status("  " + telemetry::printable(line));
+    for (const std::string& line : lines_of(sample)) report_status("  " + telemetry::printable(line));
   }
 }
 

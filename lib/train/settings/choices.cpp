@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "train/settings/fine_tuning.h"
 
 namespace nmt::train {

@@ -1,8 +1,8 @@
 // Settings, with a note for each of who set it: the user, or the program.
 #pragma once
 
-#include "base/command_line.h"
 #include "base/fields.h"
+#include "cli/command_line.h"
 #include "train/settings/flags.h"
 
 namespace nmt::train {

@@ -9,9 +9,9 @@
 
 #include "base/activity.h"
 #include "base/cgroup.h"
+#include "base/diagnostics.h"
 #include "base/file.h"
 #include "base/machine.h"
-#include "base/message.h"
 #include "base/units.h"
 #include "device/open_device.h"
 #include "train/setup/cores.h"

@@ -6,7 +6,7 @@
 
 #include "base/activity.h"
 #include "base/clock.h"
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "base/units.h"
 #include "train/feed.h"
 #include "train/setup/memory_plan.h"

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "base/diagnostics.h"
 #include "base/machine.h"
-#include "base/message.h"
 #include "corpus/show_shards.h"
 
 namespace nmt::train {

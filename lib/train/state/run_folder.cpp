@@ -9,7 +9,7 @@
 #include <set>
 #include <thread>
 
-#include "base/message.h"
+#include "base/diagnostics.h"
 #include "base/units.h"
 #include "checkpoint/run_folder.h"
 #include "telemetry/run_log.h"

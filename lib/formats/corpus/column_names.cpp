@@ -1,0 +1,74 @@
+#include "formats/corpus/column_names.h"
+
+#include <string>
+
+#include "formats/corpus/records.h"
+#include "text/unicode.h"
+
+namespace nmt::formats {
+namespace {
+
+constexpr std::string_view source_words = " source src original input text sentence sourcestring sourcetext ";
+constexpr std::string_view target_words =
+    " target tgt trg translation translated output reference targetstring targettext ";
+constexpr std::string_view filler_words = " text sentence sentences segment string ";
+// Hugging Face's data sets keep the languages of a row in an object of this name.
+constexpr std::string_view language_prefix = "translation.";
+// Each code, and then its other names.
+constexpr std::string_view languages =
+    " ar ara arabic, bg bul bulgarian, bn ben bengali, ca catalan, cs ces czech, da dan danish, de deu ger german "
+    "deutsch, el ell greek, en eng english englisch, es spa spanish español, et estonian, fa fas persian, fi finnish, "
+    "fr fra french français, he heb hebrew, hi hin hindi, hr hrv croatian, hu hun hungarian, it ita italian, ja jpn "
+    "japanese, ko kor korean, lt lithuanian, lv lav latvian, nb norwegian, nl nld dutch, pl pol polish, pt por "
+    "portuguese, ro ron romanian, ru rus russian, sk slk slovak, sl slv slovenian, sr srp serbian, sv swe swedish, "
+    "sw swa swahili, ta tam tamil, th tha thai, tr tur turkish, uk ukr ukrainian, ur urd urdu, vi vie vietnamese, "
+    "zh zho cmn chinese,";
+
+std::string plain(std::string_view name) {
+  const std::string lower = text::to_lower(text::trim(text::repair_utf8(name)));
+  return lower.substr(lower.starts_with(language_prefix) ? language_prefix.size() : 0);
+}
+
+bool lists(std::string_view list, std::string_view word) {
+  return list.find(" " + std::string(word) + " ") != std::string_view::npos;
+}
+
+// The code of a language's name, or "".
+std::string_view language_code(std::string_view word) {
+  size_t at = languages.find(" " + std::string(word) + " ");
+  if (at == std::string_view::npos) at = languages.find(" " + std::string(word) + ",");
+  return at == std::string_view::npos ? "" : languages.substr(languages.rfind(',', at) + 2, 2);
+}
+
+// The one word of a name that says most: "english" in "English text", "en" in "text_en" or "en-US". Or "".
+std::string key_word(std::string_view name) {
+  const std::string lower = name.size() > 40 || name.ends_with('.') ? "" : plain(name);
+  std::string key, filler;
+  for (size_t start = 0, end = 0; start < lower.size(); start = end + 1) {
+    end = std::min(lower.find_first_of(" _-().12", start), lower.size());
+    const std::string word = lower.substr(start, end - start);
+    if (lists(filler_words, word)) filler = word;
+    if (word.empty() || word == filler) continue;
+    const bool is_variety = word.size() <= 4 && start > 0 && lower[start - 1] != ' ' && word != "id" && word != "lang";
+    if (!key.empty() && !is_variety) return "";
+    if (key.empty()) key = word;
+  }
+  return key.empty() ? filler : key.find(',') == std::string::npos ? key : "";
+}
+
+}  // namespace
+
+ColumnRole role_of_column(std::string_view name) {
+  const std::string word = key_word(name);
+  if (lists(source_words, word)) return ColumnRole::source;
+  if (lists(target_words, word)) return ColumnRole::target;
+  return !language_code(word).empty() || name.starts_with(language_prefix) ? ColumnRole::language : ColumnRole::unknown;
+}
+
+bool is_same_column_name(std::string_view name, std::string_view wanted) { return plain(name) == plain(wanted); }
+
+bool names_language(std::string_view name, std::string_view code) {
+  return text::matches_language(plain(name), code) || language_code(key_word(name)) == plain(code);
+}
+
+}  // namespace nmt::formats

@@ -1,0 +1,103 @@
+// The pairs that nmt-clean reads, whatever the format of their file.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "formats/format.h"
+#include "text/block_reader.h"
+#include "text/language.h"
+
+namespace nmt::formats {
+
+// Why a pair is dropped, in the order of the tests.
+enum class Drop : uint8_t {
+  none,
+  header,
+  columns,
+  language,
+  fuzzy,
+  locked,
+  plural,
+  encoding,
+  empty,
+  invisible,
+  too_short,
+  too_long,
+  long_word,
+  ratio,
+  damaged,
+  excluded,
+  duplicate,
+};
+constexpr size_t drop_count = static_cast<size_t>(Drop::duplicate) + 1;
+
+// Text as it was found, which may be invalid or hold any character.
+class RecordBlock {
+ public:
+  struct Record {
+    uint64_t line;
+    size_t start, middle, end;
+    Drop drop;
+  };
+
+  std::vector<Record> records;
+
+  void add(uint64_t line, std::string_view source, std::string_view target, Drop drop = Drop::none) {
+    const size_t start = text_.size();
+    text_.append(source);
+    text_.append(target);
+    records.push_back({line, start, start + source.size(), text_.size(), drop});
+  }
+  // Padded.
+  std::array<std::string_view, 2> sides(const Record& record) const {
+    return {text_.view().substr(record.start, record.middle - record.start),
+            text_.view().substr(record.middle, record.end - record.middle)};
+  }
+  // Whether there is enough for a thread to work on.
+  bool is_full() const { return text_.size() + records.size() >= 256 << 10; }
+  void clear() {
+    text_.clear();
+    records.clear();
+  }
+
+ private:
+  Buffer text_;
+};
+
+class RecordReader {
+ public:
+  virtual ~RecordReader() = default;
+  // Adds some records to an empty block, or maybe none. False at the end.
+  virtual bool read(RecordBlock& into) = 0;
+  // The file that holds side 0 or 1.
+  virtual std::string name(size_t side) const = 0;
+  // What the user should know was assumed about the file, a line each.
+  virtual std::vector<std::string> assumptions() const { return {}; }
+  // Once it has been read: whether the file has the form that nmt-clean writes, so that the output may replace it.
+  virtual bool is_plain() const { return false; }
+};
+
+struct RecordOptions {
+  std::optional<Format> format;
+  bool mono = false;
+  std::vector<std::string> columns;              // two numbers or names, or none
+  std::vector<std::string> languages;            // two codes, or none
+  std::string header = "auto", quotes = "auto";  // or yes, no
+  std::string delimiter, encoding, sheet;        // empty if not given
+  bool keep_tags = false;
+  bool any_cells = false;  // whether a table of two columns holds pairs even if they look like numbers or ids
+};
+
+// Two aligned files, or one file of any format.
+std::unique_ptr<RecordReader> open_records(const std::vector<std::string>& paths, const RecordOptions& options);
+// One file of pairs.
+std::unique_ptr<RecordReader> open_format(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);
+
+}  // namespace nmt::formats

@@ -1,0 +1,57 @@
+#include "base/error.h"
+#include "formats/corpus/xml_pairs.h"
+#include "text/unicode.h"
+
+namespace nmt::formats {
+namespace {
+
+class TmxReader : public XmlPairReader {
+ public:
+  using XmlPairReader::XmlPairReader;
+
+ private:
+  bool is_unit(std::span<const XmlNode> path) override {
+    expect_root(path, "tmx");
+    if (path.back().local_name() == "header") source_language_ = text::trim(path.back().attribute("srclang"));
+    return path.back().local_name() == "tu";
+  }
+
+  void visit(std::span<XmlNode> path) override {
+    XmlNode& unit = path.back();
+    variants_.clear();
+    for (XmlNode& node : unit.children) {
+      if (node.local_name() != "tuv") continue;
+      if (variants_.size() == 1000)
+        fail("{} line {} is over the limit of 1,000 languages in a unit; check that it is TMX", name(0), node.line);
+      variants_.push_back({text::trim(node.attribute_of_any_prefix("lang")), join_segments(node)});
+    }
+    const std::string_view own = text::trim(unit.attribute("srclang"));
+    add_unit(unit.line, variants_, own.empty() ? source_language_ : own);
+  }
+
+  // The standard allows one seg, but some tools write more.
+  static const XmlNode* join_segments(XmlNode& variant) {
+    XmlNode* first = nullptr;
+    for (XmlNode& node : variant.children) {
+      if (node.local_name() != "seg") continue;
+      if (first == nullptr) {
+        first = &node;
+      } else {
+        first->children.push_back({.text = " "});
+        first->children.push_back(std::move(node));
+      }
+    }
+    return first;
+  }
+
+  std::string source_language_;
+  std::vector<Variant> variants_;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordReader> open_tmx(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options) {
+  return std::make_unique<TmxReader>(std::move(reader), options);
+}
+
+}  // namespace nmt::formats

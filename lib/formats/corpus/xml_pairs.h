@@ -1,0 +1,60 @@
+// What the readers of TMX, XLIFF and WMT's XML share: the choice of two languages, and text with inline codes.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "formats/corpus/records.h"
+#include "formats/xml/xml_stream.h"
+
+namespace nmt::formats {
+
+class XmlPairReader : public RecordReader, protected XmlVisitor {
+ public:
+  XmlPairReader(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);
+
+  bool read(RecordBlock& into) final;
+  std::string name(size_t) const final { return stream_.name(); }
+  std::vector<std::string> assumptions() const final;
+
+ protected:
+  // A unit's text in one language.
+  struct Variant {
+    std::string_view language;  // "" if it is not given
+    const XmlNode* element;     // may be null
+  };
+
+  // Refuses a document with another root.
+  void expect_root(std::span<const XmlNode> path, std::string_view root) const;
+  // Adds a record. `source_language` is what the file declares for this unit, if anything.
+  void add_unit(uint64_t line, std::span<const Variant> variants, std::string_view source_language,
+                Drop drop = Drop::none);
+
+ private:
+  void choose_languages(std::span<const Variant> variants, std::string_view source_language);
+  const Variant* find_variant(std::span<const Variant> variants, size_t side, const Variant* taken) const;
+  void note_variety(uint64_t line, size_t side, std::string_view code);
+  [[noreturn]] void fail_languages(uint64_t line, std::string_view fault) const;
+  void append_content(const XmlNode& element, std::string& text);
+  void append_code(const XmlNode& code, std::string& text);
+  void append_without_shortcuts(std::string_view part, std::string& text);
+
+  XmlStream stream_;
+  RecordBlock* into_ = nullptr;
+  bool keep_tags_, asked_;
+  std::vector<std::string> languages_;                 // two, or none yet
+  std::vector<std::string> codes_;                     // the first of all in the file
+  std::array<std::vector<std::string>, 2> varieties_;  // the codes that each side was read from
+  std::array<std::string, 2> texts_;
+  uint64_t codes_removed_ = 0;
+};
+
+std::unique_ptr<RecordReader> open_tmx(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);
+// Versions 1.2 and 2.
+std::unique_ptr<RecordReader> open_xliff(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);
+// The test sets of WMT since 2021, which hold the source and its references in one file.
+std::unique_ptr<RecordReader> open_wmt(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);
+
+}  // namespace nmt::formats

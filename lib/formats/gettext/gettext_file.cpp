@@ -1,0 +1,106 @@
+#include "formats/gettext/gettext_file.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "text/unicode.h"
+
+namespace nmt::formats {
+namespace {
+
+struct Fault {
+  po_message_t message;
+  size_t line;
+  std::string text;
+};
+
+// The library's handlers take no argument of ours.
+std::vector<Fault> faults;
+
+void record(int severity, po_message_t message, const char*, size_t line, size_t, int, const char* text) {
+  // The handler of a fatal error must not return.
+  if (severity == PO_SEVERITY_FATAL_ERROR && faults.empty()) fail("gettext failed: {}", text);
+  if (severity != PO_SEVERITY_WARNING) faults.push_back({message, line, text});
+  if (severity == PO_SEVERITY_FATAL_ERROR) throw Error(faults.front().text);
+}
+
+void record_two(int severity, po_message_t message, const char* file, size_t line, size_t column, int multiline,
+                const char* text, po_message_t, const char*, size_t, size_t, int, const char*) {
+  record(severity, message, file, line, column, multiline, text);
+}
+
+constexpr po_xerror_handler handler{record, record_two};
+
+// The library reads and writes only files that have a path.
+struct MemoryFile {
+  File file{memfd_create("po", MFD_CLOEXEC), "a file in memory"};
+  std::string path = fmt::format("/proc/self/fd/{}", file.descriptor());
+
+  MemoryFile() {
+    if (file.descriptor() < 0) fail_system("make", file.name());
+  }
+};
+
+std::string take_string(char* allocated) {
+  const std::unique_ptr<char, void (*)(void*)> owner(allocated, std::free);
+  return allocated != nullptr ? allocated : "";
+}
+
+}  // namespace
+
+bool is_credits(std::string_view msgid) { return msgid == "translator-credits" || msgid == "translator_credits"; }
+
+GettextFile::GettextFile(std::string_view text, const std::string& name, uint64_t first_line) : name_(name) {
+  MemoryFile copy;
+  copy.file.write(text);
+  faults.clear();
+  try {
+    file_.reset(po_file_read(copy.path.c_str(), &handler));
+  } catch (const Error&) {
+    if (faults.empty()) throw;
+  }
+  if (!faults.empty()) {
+    fail("{} line {} is not valid gettext PO ({}); check the file with msgfmt", name, faults[0].line + first_line - 1,
+         faults[0].text);
+  }
+  if (!file_) fail_system("read", copy.path);
+  end_.reset(po_message_iterator(file_.get(), nullptr));
+  while (po_message_t message = po_next_message(end_.get())) {
+    if (po_message_is_obsolete(message) != 0) continue;
+    messages_.push_back(message);
+    if (po_message_msgctxt(message) == nullptr && *po_message_msgid(message) == '\0') header_ = message;
+  }
+  if (header_ != nullptr) return;
+  header_ = messages_.emplace_back(po_message_create());
+  po_message_set_msgid(header_, "");
+  po_message_set_msgstr(header_, "MIME-Version: 1.0\nContent-Transfer-Encoding: 8bit\n");
+  po_message_insert(end_.get(), header_);
+}
+
+std::string GettextFile::field(const char* name) const {
+  return std::string(text::trim(text::repair_utf8(take_string(po_header_field(po_message_msgstr(header_), name)))));
+}
+
+void GettextFile::set_field(const char* name, const std::string& value) {
+  const std::string changed = take_string(po_header_set_field(po_message_msgstr(header_), name, value.c_str()));
+  po_message_set_msgstr(header_, changed.c_str());
+}
+
+bool GettextFile::is_valid(po_message_t message) const {
+  faults.clear();
+  po_message_check_all(message, end_.get(), &handler);
+  return std::ranges::none_of(faults, [&](const Fault& fault) { return fault.message == message; });
+}
+
+std::string GettextFile::written() const {
+  const MemoryFile copy;
+  faults.clear();
+  if (po_file_write(file_.get(), copy.path.c_str(), &handler) == nullptr) fail_system("write a copy of", name_);
+  return read_file(copy.path, UINT32_MAX);
+}
+
+}  // namespace nmt::formats

@@ -1,0 +1,42 @@
+// The messages of a PO file as libgettextpo reads, checks and writes them. For one thread only, as the library is.
+#pragma once
+
+#include <gettext-po.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nmt::formats {
+
+// Not a message, but a place for the translators' names or addresses.
+bool is_credits(std::string_view msgid);
+
+class GettextFile {
+ public:
+  // `name` and `first_line` are for errors. A header is added after the last message if there is none.
+  GettextFile(std::string_view text, const std::string& name, uint64_t first_line = 1);
+
+  // In the file's order, without the obsolete ones.
+  const std::vector<po_message_t>& messages() const { return messages_; }
+  po_message_t header() const { return header_; }
+  // Empty if the header lacks the field.
+  std::string field(const char* name) const;
+  void set_field(const char* name, const std::string& value);
+
+  // Whether msgfmt -c accepts a message that is not fuzzy: its format strings, plural forms and line ends.
+  bool is_valid(po_message_t message) const;
+  // The whole file, escaped and wrapped as gettext's tools do it.
+  std::string written() const;
+
+ private:
+  std::string name_;
+  std::unique_ptr<po_file, void (*)(po_file_t)> file_{nullptr, po_file_free};
+  std::unique_ptr<struct po_message_iterator, void (*)(po_message_iterator_t)> end_{nullptr, po_message_iterator_free};
+  std::vector<po_message_t> messages_;
+  po_message_t header_ = nullptr;
+};
+
+}  // namespace nmt::formats

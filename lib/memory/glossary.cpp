@@ -1,0 +1,136 @@
+#include "memory/glossary.h"
+
+#include "base/diagnostics.h"
+#include "base/error.h"
+#include "base/units.h"
+#include "formats/corpus/records.h"
+#include "markup/outline.h"
+#include "text/sentence.h"
+#include "text/unicode.h"
+
+namespace nmt::memory {
+namespace {
+
+constexpr size_t most_term_bytes = 1000;
+
+// As the words of a segment are: with single plain spaces, and nothing invisible.
+std::string tidied_term(std::string_view term) {
+  if (std::ranges::all_of(term, [](char byte) { return byte > ' ' && byte < 0x7F; })) return std::string(term);
+  std::string visible;
+  while (!term.empty()) {
+    const char32_t code = text::take_character(term);
+    if (!markup::is_invisible(code)) text::append_character(text::is_space(code) ? ' ' : code, visible);
+  }
+  Buffer tidied;
+  text::append_tidied(Buffer(visible).view(), tidied);
+  return std::string(tidied.view());
+}
+
+void extend_key(std::string& key, std::string_view word) {
+  if (!key.empty()) key += ' ';
+  if (text::count_characters(word) == word.size()) {
+    for (const char byte : word) key += byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte + 32) : byte;
+  } else {
+    key += word == "’" ? "'" : text::to_lower(text::compose_accents(word));
+  }
+}
+
+}  // namespace
+
+Glossary Glossary::read(const std::string& path) {
+  const std::unique_ptr<formats::RecordReader> reader = formats::open_records({path}, {.any_cells = true});
+  Glossary glossary;
+  uint64_t skipped = 0, first_skipped = 0;
+  formats::RecordBlock block;
+  for (bool more = true; more; block.clear()) {
+    more = reader->read(block);
+    for (const formats::RecordBlock::Record& record : block.records) {
+      const auto [source, target] = block.sides(record);
+      if (!text::is_valid_utf8(source) || !text::is_valid_utf8(target))
+        text::fail_invalid_utf8(reader->name(0), record.line);
+      if (record.drop == formats::Drop::header || (text::is_blank(source) && text::is_blank(target))) continue;
+      const bool is_term = record.drop == formats::Drop::none && !markup::shows_nothing(source) &&
+                           !markup::shows_nothing(target) && std::max(source.size(), target.size()) <= most_term_bytes;
+      if (is_term) glossary.add(source, target);
+      if (!is_term && skipped++ == 0) first_skipped = record.line;
+    }
+  }
+  if (glossary.empty()) fail("{} has no terms; give a term, a tab and its translation on each line", reader->name(0));
+  for (const std::string& assumption : reader->assumptions())
+    note_later("{}", assumption.substr(0, assumption.rfind(" (see --")));  // Those are flags of nmt-clean.
+  if (skipped > 0) {
+    warn("left out {} of {}, the first on line {}; each needs a term and its translation, of up to {} bytes",
+         format_count(skipped, "row"), reader->name(0), first_skipped, format_count(most_term_bytes));
+  }
+  return glossary;
+}
+
+void Glossary::add(std::string_view source, std::string_view target) {
+  Term term{tidied_term(source), tidied_term(target)};
+  std::string key;
+  int32_t id = -1;
+  for (const text::Range& word : text::split_words(term.source)) {
+    extend_key(key, word.in(term.source));
+    id = keys_.add(key);
+  }
+  last_terms_.resize(keys_.size(), -1);
+  if (id < 0 || term.target.empty()) return;
+  earlier_terms_.push_back(std::exchange(last_terms_[id], static_cast<int32_t>(terms_.size())));
+  terms_.push_back(std::move(term));
+}
+
+const Term* Glossary::best_spelling(int32_t key, std::string_view found, bool any_case) const {
+  const Term *exact = nullptr, *other = nullptr;
+  for (int32_t index = last_terms_[key]; index >= 0; index = earlier_terms_[index]) {
+    const Term& term = terms_[index];
+    const std::string lower = text::to_lower(term.source);
+    const bool is_acronym =
+        lower != term.source && text::count_characters(lower) > 1 && text::to_upper(lower) == term.source;
+    const bool is_name = lower != term.source && term.source == term.target;
+    if (term.source == found) exact = &term;
+    if (any_case || (is_acronym ? found == text::to_upper(found) : !is_name || found != text::to_lower(found)))
+      other = &term;
+  }
+  return exact != nullptr ? exact : other;
+}
+
+std::vector<TermUse> Glossary::find(std::string_view sentence, bool any_case) const {
+  std::vector<TermUse> uses;
+  if (empty()) return uses;
+  const std::vector<text::Range> words = text::split_words(sentence);
+  for (size_t first = 0, next = 0; first < words.size(); first = next) {
+    next = first + 1;
+    TermUse longest;
+    std::string key;
+    for (size_t last = first; last < words.size(); ++last) {
+      extend_key(key, words[last].in(sentence));
+      const int32_t id = keys_.find(key);
+      if (id == text::StringTable::absent) break;
+      const text::Range range{words[first].begin, words[last].end};
+      if (const Term* const term = best_spelling(id, range.in(sentence), any_case)) {
+        longest = {range, term->target};
+        next = last + 1;
+      }
+    }
+    if (!longest.target.empty()) uses.push_back(std::move(longest));
+  }
+  return uses;
+}
+
+std::vector<Term> parse_terms(std::string_view line, const std::string& name, uint64_t number) {
+  std::vector<Term> terms;
+  for (line = text::trim(line); !line.empty();) {
+    const size_t tab = line.find('\t'), end = tab == std::string_view::npos ? tab : line.find('\t', tab + 1);
+    Term term{tidied_term(line.substr(0, tab))};
+    if (tab != std::string_view::npos) term.target = tidied_term(line.substr(tab + 1, end - tab - 1));
+    if (term.source.empty() || term.target.empty() || term.target.size() > most_term_bytes) {
+      fail("{} line {} has a term without its translation, or one of over {} bytes; give source, tab, target, repeated",
+           name, number, format_count(most_term_bytes));
+    }
+    terms.push_back(std::move(term));
+    line.remove_prefix(end == std::string_view::npos ? line.size() : end + 1);
+  }
+  return terms;
+}
+
+}  // namespace nmt::memory

@@ -1,0 +1,22 @@
+// Tells which language a text is in. It is CLD2, or in a build with CLD2=0 one that knows no language.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace nmt::prepare::filter {
+
+using LanguageCode = uint16_t;
+constexpr LanguageCode unidentified = 26, language_codes = 1024;
+
+bool has_identifier();
+
+// The best guess, which leans to `hint`.
+LanguageCode guess_language(std::string_view valid, LanguageCode hint);
+
+// Between these and the codes of ISO 639, in two letters where there are such. An unidentified one has none.
+LanguageCode language_of_code(std::string_view code);
+std::string code_of(LanguageCode language);
+
+}  // namespace nmt::prepare::filter

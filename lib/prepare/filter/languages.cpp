@@ -1,0 +1,173 @@
+#include "prepare/filter/languages.h"
+
+#include <unicode/uloc.h>
+#include <unicode/uscript.h>
+
+#include <algorithm>
+#include <bitset>
+#include <optional>
+
+#include "text/unicode.h"
+
+namespace nmt::prepare::filter {
+namespace {
+
+// Shorter text is too often mistaken.
+constexpr int least_weight = 4 * word_weight;
+
+// The language of a code such as deu_Latn or pt-BR, in two letters where there are such.
+std::string short_code(const std::string& code) {
+  std::array<char, ULOC_LANG_CAPACITY> language{};
+  UErrorCode status = U_ZERO_ERROR;
+  uloc_getLanguage(code.c_str(), language.data(), language.size() - 1, &status);
+  return language.data();
+}
+
+// A tag such as <2de> or >>de<< shows that the corpus has many languages on purpose.
+bool is_tagged(const Pair& pair) {
+  const std::string_view source = pair.sides[0].text, tag = source.substr(0, source.find(' '));
+  return (tag.starts_with("<2") && tag.ends_with('>')) || (tag.starts_with(">>") && tag.ends_with("<<"));
+}
+
+bool is_evidence(const Pair& pair) { return pair.reason == Reason::none && !pair.is_repeat && !is_tagged(pair); }
+
+LanguageCode commonest_language(std::span<const Pair> pairs, int which) {
+  std::vector<size_t> votes(language_codes);
+  size_t voters = 0;
+  for (const Pair& pair : pairs) {
+    if (!is_evidence(pair) || pair.sides[which].weight < least_weight) continue;
+    ++votes[pair.sides[which].language];
+    ++voters;
+  }
+  const auto most = std::ranges::max_element(votes);
+  return *most >= 3 && 5 * *most >= 3 * voters ? most - votes.begin() : unidentified;
+}
+
+using Scripts = std::bitset<256>;
+
+Scripts scripts_named(const std::string& code) {
+  std::array<UScriptCode, 8> codes{};
+  UErrorCode status = U_ZERO_ERROR;
+  const std::string likely = [&] {
+    std::array<char, ULOC_FULLNAME_CAPACITY> full{};
+    uloc_addLikelySubtags(code.c_str(), full.data(), full.size() - 1, &status);
+    return std::string(full.data());
+  }();
+  Scripts scripts;
+  const int count = uscript_getCode(likely.c_str(), codes.data(), codes.size(), &status);
+  for (int i = 0; i < count && U_SUCCESS(status) != 0; ++i) scripts.set(static_cast<ScriptCode>(codes[i]));
+  return scripts;
+}
+
+// What one side of a section is like, where it is in the expected language.
+class Native {
+ public:
+  Native(const Section& section, int which, LanguageCode expected)
+      : section_(section), expected_(expected), in_native_(section.is_lettered.size()), in_foreign_(in_native_) {
+    std::array<size_t, 256> by_script{};
+    size_t natives = 0;
+    for (const Pair& pair : section.pairs) {
+      const Side& side = pair.sides[which];
+      if (!is_evidence(pair) || side.script == no_script) continue;
+      const bool is_native = expected == unidentified || side.language == expected;
+      for (const uint32_t stem : side.stems) ++(is_native ? in_native_ : in_foreign_)[stem];
+      by_script[side.script] += is_native ? 1 : 0;
+      natives += is_native ? 1 : 0;
+    }
+    // With no language to go by, the corpus may well have several.
+    const size_t one_in = expected == unidentified ? 15 : 10;
+    for (size_t script = 0; script < scripts.size(); ++script) scripts[script] = by_script[script] * one_in > natives;
+  }
+
+  // Names and terms in Latin letters turn up in every language.
+  bool has_foreign_script(const Wording& side, const Wording& other) const {
+    int weight = 0;
+    for (const Token& token : side.tokens) {
+      if (token.has_letters() && scripts[token.script]) return false;
+      if (!other.has(token)) weight += token.weight() * (is_latin(token.script) ? 1 : 3);
+    }
+    return scripts.any() && weight >= 3 * word_weight;
+  }
+
+  // Whether the corpus agrees with the identifier: text that it merely mistakes has the same words as the rest.
+  bool has_foreign_words(const Side& side, const Side& other) const {
+    int known = 0, foreign = 0;
+    for (const uint32_t stem : side.stems) {
+      if (!section_.is_lettered[stem] || std::ranges::find(other.stems, stem) != other.stems.end()) continue;
+      ++(2 * in_native_[stem] >= in_foreign_[stem] && in_native_[stem] > 0 ? known : foreign);
+    }
+    return foreign > known;
+  }
+
+  // Asks again, with a leaning to the expected language, and without the names and terms that both sides have.
+  bool is_surely_foreign(const Wording& side, const Wording& other) const {
+    std::string own;
+    int weight = 0;
+    size_t end = 0;
+    for (const Token& token : side.tokens) {
+      if (!token.is_prose || (token.kind == Token::Kind::word && other.has(token))) continue;
+      weight += token.weight();
+      if (token.begin < end) continue;
+      if (token.begin > end) own += ' ';
+      own += side.text.substr(token.begin, token.end - token.begin);
+      end = token.end;
+    }
+    if (weight < least_weight) return false;
+    const LanguageCode language = guess_language(own, expected_);
+    return language != expected_ && language != unidentified;
+  }
+
+  Scripts scripts;
+
+ private:
+  const Section& section_;
+  LanguageCode expected_;
+  std::vector<uint32_t> in_native_, in_foreign_;  // for each stem, how many sides have it
+};
+
+}  // namespace
+
+// The start is enough to raise a doubt, and takes less time.
+LanguageCode identify(std::string_view valid) {
+  return guess_language(valid.substr(0, valid.find(' ', 100)), unidentified);
+}
+
+bool is_language_code(const std::string& code) {
+  const size_t letters = std::min(code.find_first_of("-_@"), code.size());
+  return (letters == 2 || letters == 3) &&
+         text::to_lower(text::repair_utf8(code)).find_first_not_of("abcdefghijklmnopqrstuvwxyz") >= letters;
+}
+
+SideLanguage mark_foreign(Section& section, int which, const std::string& named, const Checks& checks,
+                          WorkerTeam& team) {
+  const std::span<Pair> corpus = section.corpus();
+  const LanguageCode commonest = commonest_language(corpus, which);
+  LanguageCode expected = language_of_code(short_code(named));
+  if (named.empty() && section.trusted > 0)
+    expected = commonest_language(std::span(section.pairs).first(section.trusted), which);
+  if (named.empty() && expected == unidentified) expected = commonest;
+  Native native(section, which, expected);
+  if (!named.empty()) native.scripts |= scripts_named(named);
+
+  std::vector<std::array<Wording, 2>> wordings(team.size());
+  for_each_index(team, corpus.size(), [&](size_t index, int thread) {
+    Pair& pair = corpus[index];
+    if ((pair.reason != Reason::none && pair.reason != Reason::numbers) || is_tagged(pair)) return;
+    const Side &side = pair.sides[which], &other = pair.sides[1 - which];
+    const bool doubts_script = checks.has(Reason::script) && !native.scripts[side.script];
+    const bool doubts_language = checks.has(Reason::language) && expected != unidentified &&
+                                 side.language != expected && native.has_foreign_words(side, other);
+    if (!doubts_script && !doubts_language) return;
+    auto& [own, others] = wordings[thread];
+    own.read(side.text);
+    others.read(other.text);
+    if (doubts_script && native.has_foreign_script(own, others)) {
+      pair.reason = Reason::script;
+    } else if (doubts_language && native.is_surely_foreign(own, others)) {
+      pair.reason = Reason::language;
+    }
+  });
+  return {code_of(expected), code_of(commonest)};
+}
+
+}  // namespace nmt::prepare::filter

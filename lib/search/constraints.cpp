@@ -1,0 +1,31 @@
+#include "search/constraints.h"
+
+#include <algorithm>
+
+namespace nmt::search {
+namespace {
+
+constexpr size_t longest_period = 24;
+
+// The tokens at the end that repeat those just before them, if they make `times` more copies and `least` tokens.
+size_t trailing_repeats(std::span<const int32_t> ids, size_t times, size_t least) {
+  for (size_t period = 1; period <= longest_period && period * (times + 1) <= ids.size(); ++period) {
+    size_t run = 0;
+    while (run + period < ids.size() && ids[ids.size() - 1 - run] == ids[ids.size() - 1 - run - period]) ++run;
+    if (run >= std::max(times * period, least)) return run;
+  }
+  return 0;
+}
+
+}  // namespace
+
+size_t repeats_at_end(std::span<const int32_t> ids) { return trailing_repeats(ids, 2, 6); }
+
+bool is_repetitive(std::span<const int32_t> ids) {
+  for (size_t size = ids.size(); size > 0; --size) {
+    if (trailing_repeats(ids.first(size), 2, 4) > 0) return true;
+  }
+  return false;
+}
+
+}  // namespace nmt::search

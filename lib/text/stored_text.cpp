@@ -1,0 +1,73 @@
+#include "text/stored_text.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "base/error.h"
+#include "text/charset.h"
+#include "text/text_input.h"
+#include "text/unicode.h"
+
+namespace nmt::text {
+
+StoredText::StoredText(const std::string& path) {
+  TextInput input(path);
+  name_ = input.name();
+  Buffer bytes;
+  while (input.read(bytes)) {
+    if (bytes.size() > 64 << 20) fail("{} is over the limit of 64 MiB for a catalogue; split it", name_);
+  }
+  if (!input.encoding().empty()) encoding_ = input.encoding();
+  has_mark_ = bytes.view().starts_with(byte_order_mark);
+  text_ = bytes.view().substr(has_mark_ ? byte_order_mark.size() : 0);
+}
+
+void StoredText::decode(const std::string& declared) {
+  if (const std::unique_ptr<Charset> charset = is_marked() ? nullptr : declared_charset(declared, name_)) {
+    encoding_ = charset->name();
+    text_ = charset->to_utf8(text_);
+  }
+  if (const size_t valid = valid_utf8_prefix(text_); valid < text_.size()) {
+    fail("{} line {} is not valid {}; declare the file's real encoding in its header, or convert it with iconv", name_,
+         line_at(text_, valid), encoding_);
+  }
+}
+
+std::optional<std::string> StoredText::encode(std::string_view text) const {
+  if (encoding_ == "UTF-8") return std::string(text);
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open(encoding_.c_str(), "UTF-8"), iconv_close);
+  std::string input(text), output(4 * text.size() + 8, '\0');
+  char *from = input.data(), *to = output.data();
+  size_t left = input.size(), room = output.size();
+  // The result counts characters that were replaced by a likeness, or is -1.
+  if (iconv(converter.get(), &from, &left, &to, &room) != 0) return std::nullopt;
+  iconv(converter.get(), nullptr, nullptr, &to, &room);
+  output.resize(output.size() - room);
+  return output;
+}
+
+std::string StoredText::edited(std::vector<Edit> edits) const {
+  std::ranges::stable_sort(edits, {}, &Edit::begin);
+  const size_t first_end = text_.find('\n');
+  const bool has_crlf = first_end != std::string::npos && first_end > 0 && text_[first_end - 1] == '\r';
+  std::string result(has_mark_ ? byte_order_mark : "");
+  size_t copied = 0;
+  for (const Edit& edit : edits) {
+    result.append(text_, copied, edit.begin - copied);
+    for (const char byte : edit.text) {
+      if (byte == '\n' && has_crlf && !result.ends_with('\r')) result += '\r';
+      result += byte;
+    }
+    copied = edit.end;
+  }
+  result.append(text_, copied);
+  std::optional<std::string> bytes = encode(result);
+  if (!bytes) fail("{} cannot be written in {} again; convert it to UTF-8", name_, encoding_);
+  return std::move(*bytes);
+}
+
+uint64_t line_at(std::string_view text, size_t offset) { return 1 + std::ranges::count(text.substr(0, offset), '\n'); }
+
+}  // namespace nmt::text

@@ -1,0 +1,300 @@
+#include <array>
+#include <cmath>
+
+#include "search/beam_search.h"
+#include "search/pair_scorer.h"
+#include "search/sampler.h"
+#include "support/model_rig.h"
+#include "support/word_lexicon.h"
+
+using namespace nmt;
+using namespace nmt::search;
+using namespace nmt::test;
+
+namespace {
+
+constexpr int32_t words = 23;
+
+// A model whose next token depends on the last alone, by a table that the tests can read too.
+class Bigram : public model::Model {
+ public:
+  // The logits have a stride, as on a GPU.
+  explicit Bigram(uint64_t seed) : model::Model({.vocabulary = words, .max_length = 24}, {}), logits_(words * stride) {
+    Random random(seed);
+    for (float& logit : logits_) logit = static_cast<float>(random.uniform(-3, 3));
+    for (int32_t last = 0; last < words; ++last) logits_[last * stride + model::end_of_sentence] = 2.5F;
+  }
+
+  // Makes these the only likely tokens after `last`, with these probabilities.
+  void set_after(int32_t last, const std::vector<std::pair<int32_t, double>>& next) {
+    std::fill_n(&logits_[last * stride], stride, -30.0F);
+    for (const auto& [id, probability] : next) logits_[last * stride + id] = static_cast<float>(std::log(probability));
+  }
+
+  double probability(int32_t last, int32_t next) const {
+    double total = 0;
+    for (int32_t id = 0; id < words; ++id) total += std::exp(logits_[last * stride + id]);
+    return std::exp(logits_[last * stride + next]) / total;
+  }
+
+  void place(device::Device& /*device*/) override {}
+  void compute_loss(const model::Pass& pass, const model::PackedBatch& batch,
+                    const model::Objective& objective) override {
+    const Tensor table = pass.arena.take(DType::f32, words, stride);
+    const Tensor logits = pass.arena.take(DType::f32, batch.labels.rows, stride);
+    pass.device.upload(table, logits_.data());
+    pass.run(device::Copy{.out = logits, .in = table, .in_rows = batch.target.ids});
+    pass.run(device::CrossEntropy{.logits = logits.col_range(0, words),
+                                  .targets = batch.labels,
+                                  .totals = objective.totals,
+                                  .row_nll = objective.token_nll});
+  }
+  std::unique_ptr<model::Decoding> start_decoding(const model::Pass& /*pass*/, const model::Tokens& /*source*/,
+                                                  int64_t /*total_rows*/) override {
+    return std::make_unique<Steps>(logits_);
+  }
+
+ private:
+  static constexpr int64_t stride = 24;
+
+  struct Steps : model::Decoding {
+    explicit Steps(std::span<const float> all) : table(all) {}
+    Tensor step(const model::Pass& pass, const model::Frontier& frontier) override {
+      std::vector<float> rows;
+      for (const int32_t last : frontier.tokens)
+        rows.insert(rows.end(), &table[last * stride], &table[last * stride] + stride);
+      const Tensor logits = pass.arena.take(DType::f32, std::ssize(frontier.tokens), stride);
+      pass.device.upload(logits, rows.data());
+      return logits.col_range(0, words);
+    }
+    std::span<const float> table;
+  };
+
+  std::vector<float> logits_;
+};
+
+template <class Kind>
+std::vector<Hypotheses> run_with(const std::vector<Member>& members, std::span<const model::Example> examples,
+                                 const SearchOptions& options) {
+  return Kind(test_device(), members, word_lexicon(words), options).run(examples);
+}
+
+std::vector<model::Example> keyed_copies(const Sentence& source, size_t count) {
+  std::vector<model::Example> examples;
+  for (uint64_t key = 0; key < count; ++key) examples.push_back({source, {}, key});
+  return examples;
+}
+
+// That each count is within five standard deviations of its share of the weights.
+void check_shares(const std::vector<double>& counts, const std::vector<double>& weights) {
+  double draws = 0, total = 0;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    draws += counts[i];
+    total += weights[i];
+  }
+  for (size_t i = 0; i < counts.size(); ++i) {
+    const double expected = draws * weights[i] / total;
+    CHECK(std::abs(counts[i] - expected) <= 5 * std::sqrt(expected) + (expected > 0 ? 1 : 0));
+  }
+}
+
+}  // namespace
+
+TEST_CASE("search: a pair's score in a batch is its loss in a training pass of its own") {
+  ModelRig rig(small_config(false));
+  const RandomExamples random(words, {{3, 5}, {6, 1}, {2, 0}, {0, 9}});
+  const model::Pass pass = rig.pass();
+  const auto results = run_with<PairScorer>({{rig.model.get(), pass.weights}}, random.examples,
+                                            {.method = Method::score, .length_penalty = 0});
+  for (size_t i = 0; i < results.size(); ++i) {
+    const device::DeviceBuffer totals = test_device().zeros(DType::f32, 1, 2);
+    rig.model->compute_loss(
+        pass, model::BatchPacker(rig.model->config()).pack(test_device(), pass.arena, {&random.examples[i], 1}),
+        {.totals = totals});
+    std::array<float, 2> sums{};
+    test_device().download_now(sums.data(), totals);
+    CHECK(results[i][0].score == doctest::Approx(-sums[1]).epsilon(1e-4));
+  }
+}
+
+TEST_CASE("search: every method scores an ensemble by the mean of its probabilities") {
+  Bigram one(1), other(2);
+  const std::vector<Member> members{{&one, {}}, {&other, {}}};
+  const auto check_score = [&](const Hypothesis& hypothesis) {
+    double sum = 0;
+    for (size_t i = 0; i <= hypothesis.ids.size(); ++i) {
+      const int32_t last = i == 0 ? model::end_of_sentence : hypothesis.ids[i - 1];
+      const int32_t next = i == hypothesis.ids.size() ? model::end_of_sentence : hypothesis.ids[i];
+      sum += std::log((one.probability(last, next) + other.probability(last, next)) / 2);
+    }
+    CHECK(hypothesis.score == doctest::Approx(sum / static_cast<double>(hypothesis.ids.size() + 1)).epsilon(1e-4));
+  };
+  const RandomExamples random(words, {{3, 5}, {6, 1}, {2, 3}});
+  for (const auto& results : {run_with<BeamSearch>(members, random.examples, {.beam = 3}),
+                              run_with<Sampler>(members, random.examples, {.method = Method::sample, .temperature = 2}),
+                              run_with<Sampler>(members, random.examples, {.method = Method::sample, .top_k = 5}),
+                              run_with<PairScorer>(members, random.examples, {.method = Method::score})}) {
+    for (const Hypotheses& hypotheses : results) {
+      REQUIRE(!hypotheses.empty());
+      for (const Hypothesis& hypothesis : hypotheses) check_score(hypothesis);
+    }
+  }
+}
+
+TEST_CASE("search: an ensemble of unlike models finds what its scorer confirms, and one of copies changes nothing") {
+  ModelRig rig(small_config(true)), copy(small_config(true));
+  Bigram bigram(3);
+  const Member first{rig.model.get(), rig.pass().weights}, second{copy.model.get(), copy.pass().weights};
+  const RandomExamples random(words, {{2, 0}, {1, 0}});
+  const auto alone = run_with<BeamSearch>({first}, random.examples, {.beam = 2});
+  const auto doubled = run_with<BeamSearch>({first, second}, random.examples, {.beam = 2});
+  const auto mixed = run_with<BeamSearch>({{&bigram, {}}, first}, random.examples, {.beam = 2});
+  for (size_t i = 0; i < alone.size(); ++i) {
+    CHECK(doubled[i][0].ids == alone[i][0].ids);
+    const model::Example pair{random.examples[i].source, mixed[i][0].ids};
+    const auto scored = run_with<PairScorer>({first, {&bigram, {}}}, {&pair, 1}, {.method = Method::score});
+    CHECK(scored[0][0].score == doctest::Approx(mixed[i][0].score).epsilon(1e-4));
+  }
+}
+
+TEST_CASE("sampling: first tokens follow the probabilities, as top-k and the temperature shape them") {
+  Bigram model(4);
+  const Sentence source{4};
+  for (const auto& [top_k, temperature] : std::vector<std::pair<int, double>>{{0, 1}, {0, 2.5}, {3, 0.5}, {99, 1}}) {
+    std::vector<double> counts(words), weights(words);
+    for (int32_t id = tokenizer::Vocabulary::control_count; id < words; ++id) {
+      int better = 0;
+      for (int32_t rival = tokenizer::Vocabulary::control_count; rival < words; ++rival)
+        better +=
+            model.probability(model::end_of_sentence, rival) > model.probability(model::end_of_sentence, id) ? 1 : 0;
+      if (top_k == 0 || better < top_k)
+        weights[id] = std::pow(model.probability(model::end_of_sentence, id), 1 / temperature);
+    }
+    for (const Hypotheses& sample :
+         run_with<Sampler>({{&model, {}}}, keyed_copies(source, 1000),
+                           {.method = Method::sample, .top_k = top_k, .temperature = temperature})) {
+      ++counts[sample[0].ids.at(0)];
+    }
+    check_shares(counts, weights);
+  }
+}
+
+TEST_CASE("sampling: the key alone decides a sample, and top-k 1 is greedy") {
+  ModelRig rig(small_config(true));
+  const std::vector<Member> members{{rig.model.get(), rig.pass().weights}};
+  const Sentence source{7, 9};
+  const std::vector<model::Example> examples = keyed_copies(source, 3);
+  const auto together = run_with<Sampler>(members, examples, {.method = Method::sample});
+  const auto apart = run_with<Sampler>(members, examples, {.method = Method::sample, .batch_tokens = 1});
+  for (size_t i = 0; i < examples.size(); ++i) CHECK(together[i][0].ids == apart[i][0].ids);
+  CHECK(together[0][0].ids != together[1][0].ids);
+
+  for (uint64_t seed = 0; seed < 5; ++seed) {
+    Bigram model(seed);
+    CHECK(run_with<Sampler>({{&model, {}}}, examples, {.method = Method::sample, .top_k = 1})[0][0].ids ==
+          run_with<BeamSearch>({{&model, {}}}, examples, {.beam = 1})[0][0].ids);
+  }
+}
+
+TEST_CASE("search: a beam wider than the vocabulary finds the likeliest outputs of one token") {
+  Bigram model(6);
+  const Sentence source{4};
+  const Hypotheses found =
+      run_with<BeamSearch>({{&model, {}}}, keyed_copies(source, 1), {.beam = 40, .length_penalty = 0})[0];
+  REQUIRE(found.size() == 40);
+  std::vector<std::pair<double, int32_t>> singles;
+  for (int32_t id = tokenizer::Vocabulary::control_count; id < words; ++id)
+    singles.emplace_back(model.probability(model::end_of_sentence, id) * model.probability(id, model::end_of_sentence),
+                         id);
+  const auto best = *std::max_element(singles.begin(), singles.end());
+  CHECK(found[0].ids == Sentence{best.second});
+  CHECK(found[0].score == doctest::Approx(std::log(best.first)).epsilon(1e-5));
+}
+
+TEST_CASE("search: pruning drops what is over `beam` times less likely than the best, or has joined a likelier one") {
+  constexpr int32_t end = model::end_of_sentence;
+  Bigram model(8);
+  model.set_after(end, {{4, 0.5}, {5, 0.25}, {6, 0.15}, {7, 0.1}});
+  // 4 and 5 go on alike, and 6 and 7 each in its own way.
+  const std::vector<Sentence> all{{4, 8, 9, 10}, {5, 8, 9, 10}, {6, 11, 9, 10}, {7, 12, 13, 14}};
+  for (const Sentence& path : all) {
+    for (size_t i = 0; i < path.size(); ++i) model.set_after(path[i], {{i + 1 < path.size() ? path[i + 1] : end, 1}});
+  }
+  const auto found = [&](int beam, bool prunes) {
+    const Sentence source{4};
+    const auto results =
+        run_with<BeamSearch>({{&model, {}}}, keyed_copies(source, 1), {.beam = beam, .prunes = prunes});
+    CHECK(results[0][0].score == doctest::Approx(std::log(0.5) / 5).epsilon(1e-5));
+    std::vector<Sentence> ids;
+    for (const Hypothesis& hypothesis : results[0]) ids.push_back(hypothesis.ids);
+    return ids;
+  };
+  CHECK(found(4, false) == all);
+  CHECK(found(3, true) == std::vector<Sentence>{all[0]});
+  CHECK(found(4, true) == std::vector{all[0], all[2]});
+  CHECK(found(6, true) == std::vector{all[0], all[2], all[3]});
+}
+
+// Each step offers an end. Four of those would finish the beam before its one good hypothesis does.
+TEST_CASE("search: unlikely ends do not finish a pruned beam") {
+  constexpr int32_t end = model::end_of_sentence;
+  Bigram model(9);
+  model.set_after(end, {{4, 1}});
+  for (int32_t id = 4; id < 12; ++id) model.set_after(id, {{id + 1, 0.99}, {end, 0.01}});
+  model.set_after(12, {{end, 1}});
+  const Sentence source{4};
+  CHECK(run_with<BeamSearch>({{&model, {}}}, keyed_copies(source, 1), {.prunes = true})[0][0].ids ==
+        Sentence{4, 5, 6, 7, 8, 9, 10, 11, 12});
+}
+
+TEST_CASE("search: two searches that take turns give the results of one") {
+  Bigram one(7), other(7);
+  const RandomExamples random(words, {{1, 0}, {3, 0}, {2, 0}, {1, 0}, {4, 0}});
+  const auto alone = run_with<Sampler>({{&one, {}}}, random.examples, {.method = Method::sample});
+  Sampler first(test_device(), {{&one, {}}}, word_lexicon(words), {.method = Method::sample});
+  Sampler second(test_device(), {{&other, {}}}, word_lexicon(words), {.method = Method::sample});
+  Workload work(random.examples, {.tokens = 100, .sentences = 2});
+  for (bool busy = true; busy;) {
+    busy = first.advance(work);
+    busy = second.advance(work) || busy;
+  }
+  for (size_t i = 0; i < alone.size(); ++i) CHECK(work.results[i].at(0).ids == alone[i][0].ids);
+}
+
+TEST_CASE("search: a batch that would take too much memory is halved, with the same results") {
+  ModelRig rig(small_config(true));
+  const std::vector<Member> members{{rig.model.get(), rig.pass().weights}};
+  const RandomExamples random(words, {{1, 0}, {3, 0}, {2, 0}});
+  const auto whole = run_with<BeamSearch>(members, random.examples, {.beam = 1});
+  const auto halved = run_with<BeamSearch>(members, random.examples, {.beam = 1, .memory_share = 0});
+  for (size_t i = 0; i < whole.size(); ++i) CHECK(halved[i][0].ids == whole[i][0].ids);
+}
+
+TEST_CASE("search: constraints bring in an unlikely token, with the model's own score, and change no other sentence") {
+  struct WantsToken : Constraints {
+    explicit WantsToken(int32_t id) : token(id) {}
+    double penalty(std::span<const int32_t> ids, bool /*ended*/) const override {
+      return std::ranges::count(ids, token) > 0 ? 0 : 100;
+    }
+    std::vector<int32_t> suggest(std::span<const int32_t> /*ids*/) const override { return {token}; }
+    int32_t token;
+  };
+  Bigram one(1), other(2);
+  const Sentence source{4, 5};
+  const std::vector<model::Example> examples = keyed_copies(source, 2);
+  for (const auto& members : {std::vector<Member>{{&one, {}}}, std::vector<Member>{{&one, {}}, {&other, {}}}}) {
+    for (const int beam : {1, 4}) {
+      const WantsToken wanted(7 + beam);
+      BeamSearch search(test_device(), members, word_lexicon(words), {.beam = beam});
+      const Sentence free = search.run(examples)[0][0].ids;
+      REQUIRE(std::ranges::count(free, wanted.token) == 0);
+      const std::vector<Hypotheses> found = search.run(examples, std::vector<const Constraints*>{nullptr, &wanted});
+      CHECK(found[0][0].ids == free);
+      CHECK(std::ranges::count(found[1][0].ids, wanted.token) > 0);
+      const model::Example pair{source, found[1][0].ids};
+      const Hypothesis scored = run_with<PairScorer>(members, {&pair, 1}, {.method = Method::score})[0][0];
+      CHECK(found[1][0].score == doctest::Approx(scored.score).epsilon(1e-4));
+      CHECK(found[1][0].log_probs.back() == doctest::Approx(scored.log_probs.back()).epsilon(1e-4));
+    }
+  }
+}
