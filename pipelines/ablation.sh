@@ -29,7 +29,7 @@ techniques=(16-bit 'large batch' 'higher rate' accumulation overlap)
 
 own_option() {
   case $1 in
-    --valid) valid=$2 ;;
+    --valid) valid=$(as_path "$2") ;;
     --ranks) need_count "$@" && ranks=$2 ;;
     --updates) need_count "$@" && updates=$2 ;;
     --legs) need_count "$@" && trials=$2 ;;

@@ -80,7 +80,7 @@ train_reverse_model() {
 useful_lines() {
   if [[ -f $dir/reverse/run/log.jsonl && -n $(train_flag --max-time)$(train_flag --max-updates) ]]; then
     awk '/"event":"train"/ && match($0, /"pairs":[0-9]+/) { pairs += substr($0, RSTART + 8) } END { printf "%.0f", 2 * pairs }' \
-      "$dir/reverse/run/log.jsonl"
+      <"$dir/reverse/run/log.jsonl"
   else
     wc -l <"$text/mono.txt"
   fi

@@ -30,6 +30,16 @@ show_help() {
 need_value() { (($# >= 2)) || wrong_usage "$1 needs a value"; }
 need_tools() { command -v nmt-train >/dev/null || die "the tools are not built; run make"; }
 
+# as_path NAME: prints it so that no program takes it for a flag, or for standard input.
+# awk would still take a=b for an assignment, so it is given files only through `<`.
+as_path() { if [[ $1 == -* ]]; then printf './%s' "$1"; else printf '%s' "$1"; fi; }
+
+# split_words ARRAY FLAG TEXT: splits the flag's value at spaces. Quotes and backslashes protect, but nothing is expanded.
+split_words() {
+  mapfile -d '' "$1" < <(xargs --no-run-if-empty printf '%s\0' <<<"$3" 2>/dev/null)
+  wait $! || wrong_usage "$2 has a quote that is not closed; close it, or put a backslash before it"
+}
+
 # Work in progress has a hidden name with this prefix, as in the tools, so that it is never a file of the user's.
 PARTIAL=.nmt-partial-
 
@@ -81,7 +91,7 @@ parse_corpus_arguments() {
   while (($# > 0)); do
     case $1 in
       -h | --help) show_help ;;
-      -o | --output) need_value "$@" && dir=$2 && shift ;;
+      -o | --output) need_value "$@" && dir=$(as_path "$2") && shift ;;
       --) shift && train_flags=("$@") && break ;;
       *) options+=("$1") ;;
     esac
@@ -112,7 +122,7 @@ run_folder_in() {
     [[ $word != --output=* ]] || run=${word#*=}
     previous=$word
   done
-  printf '%s' "$run"
+  as_path "$run"
 }
 
 newest_checkpoint() { { find "$1/" -name 'ckpt-*.safetensors' -xtype f -printf '%f\n' 2>/dev/null || true; } | sort -V | tail -n 1; }

@@ -3,7 +3,7 @@
 
 # clean FILE... [FLAG]...: a pair of files has no columns or languages to choose.
 clean() {
-  if [[ -f ${2-} ]]; then nmt-clean "$@" "${decoding[@]}"; else nmt-clean "$@" "${decoding[@]}" "${reading[@]}"; fi
+  if [[ ${2--} != -* ]]; then nmt-clean "$@" "${decoding[@]}"; else nmt-clean "$@" "${decoding[@]}" "${reading[@]}"; fi
 }
 
 # Reads pairs that nmt-clean has written, and drops none for its length.
@@ -67,7 +67,7 @@ without_held_out() { reread_pairs --exclude "$text/valid.tsv" --exclude "$text/t
 # It is shuffled in among the corpus's pairs, so that every update has some. None of it is held out.
 add_general_text() {
   local wanted
-  wanted=$(awk -v ratio="$mix_ratio" 'END { printf "%d", NR * ratio }' "$text/all.tsv")
+  wanted=$(awk -v ratio="$mix_ratio" 'END { printf "%d", NR * ratio }' <"$text/all.tsv")
   clean "${mix[@]}" "${rules[@]}" "${dedup[@]}" | shuffle_into "$text/mix.tsv"
   say "mixing in $(head -n "$wanted" "$text/mix.tsv" | wc -l) pairs of general text"
   head -n "$wanted" "$text/mix.tsv" >>"$text/all.tsv"

@@ -18,7 +18,7 @@ source "$(dirname "$(realpath "$0")")/common.bash"
 { (($# == 1)) && is_hub_name "$1"; } || wrong_usage "give the name of one model, such as Helsinki-NLP/opus-mt-en-fr"
 name=$1
 endpoint=${HF_ENDPOINT:-https://huggingface.co}
-folder=${NMT_MODELS:-${XDG_CACHE_HOME:-$HOME/.cache}/nmt-tools/models}/${name/\//--}
+folder=$(as_path "${NMT_MODELS:-${XDG_CACHE_HOME:-$HOME/.cache}/nmt-tools/models}")/${name/\//--}
 headers=$folder/${PARTIAL}headers
 
 # The last value of a header, over all the answers of a chain of redirections.

@@ -11,6 +11,7 @@ take_init_from() {
       --init-from | --init-from=*)
         [[ -z $from ]] || wrong_usage "give the model to start from only once"
         if [[ $1 == *=* ]]; then from=${1#*=}; else need_value "$@" && from=$2 && shift; fi
+        from=$(as_path "$from")
         ;;
       *) rest+=("$1") ;;
     esac

@@ -18,7 +18,7 @@ end_corpus() {
 # set_option FLAG VALUE
 set_option() {
   case $1 in
-    -o | --output) dir=$2 ;;
+    -o | --output) dir=$(as_path "$2") ;;
     --prefix) direction+=(--prefix "$2") ;;
     --model-langs) direction+=(--langs "$2") ;;
     --vocab-size) vocab_size=$2 ;;
@@ -26,12 +26,12 @@ set_option() {
     --langs | --columns | --header | --quotes | --delimiter | --tags | --sheet) reading+=("$1" "$2") ;;
     --encoding) decoding+=("$1" "$2") ;;
     --min-words | --max-words | --max-ratio | --max-word-chars) rules+=("$1" "$2") ;;
-    --filter-with) filter=yes && read -ra filter_flags <<<"$2" ;;
-    --generate) read -ra generate_flags <<<"$2" ;;
+    --filter-with) filter=yes && split_words filter_flags "$@" ;;
+    --generate) split_words generate_flags "$@" ;;
     --ranks) ranks=$2 ;;
     --average) average=$2 ;;
-    --translate) read -ra translate_flags <<<"$2" ;;
-    --score) read -ra score_flags <<<"$2" ;;
+    --translate) split_words translate_flags "$@" ;;
+    --score) split_words score_flags "$@" ;;
     *) own_option "$@" ;;
   esac
 }
@@ -40,7 +40,7 @@ no_such_option() { wrong_usage "$1 is not an option; flags for nmt-train go afte
 need_file() { [[ -f $1 ]] || die "$1 is missing, or is not a regular file; check the path"; }
 
 parse_arguments() {
-  local list=corpus
+  local list=corpus file
   while (($# > 0)); do
     [[ $1 != -?* ]] || list=corpus
     case $1 in
@@ -58,12 +58,13 @@ parse_arguments() {
         shift
         ;;
       *)
-        need_file "$1"
+        file=$(as_path "$1")
+        need_file "$file"
         case $list in
-          corpus) corpus+=("$1") ;;
-          valid) valid+=("$1") ;;
-          test) test+=("$1") ;;
-          mix) mix+=("$1") ;;
+          corpus) corpus+=("$file") ;;
+          valid) valid+=("$file") ;;
+          test) test+=("$file") ;;
+          mix) mix+=("$file") ;;
         esac
         ;;
     esac
@@ -74,7 +75,7 @@ parse_arguments() {
   ((${#valid[@]} <= 2 && ${#test[@]} <= 2 && ${#mix[@]} <= 2)) || wrong_usage "--valid, --test and --mix each take one or two files"
   [[ -n $dir ]] || wrong_usage "give the folder to work in with -o DIR"
   [[ $ranks =~ ^[1-9][0-9]*$ && $average =~ ^(0|[1-9][0-9]*)$ ]] || wrong_usage "--ranks and --average take a count"
-  [[ $dir != -* ]] || dir=./$dir
+  [[ $dir != *$'\n'* ]] || wrong_usage "nmt-train cannot use a folder with a line break in its name; give another with -o"
   text=$dir/text
 }
 

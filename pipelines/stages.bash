@@ -94,5 +94,5 @@ score_set() {
   into "$dir/$3.score" score_translation <"$dir/$3.translation"
 }
 
-# scores [FILE]: "BLEU CHRF", from what nmt-score printed.
-scores() { awk '$1 == "BLEU" { bleu = $2 } $1 ~ /^chrF/ { chrf = $2 } END { print bleu, chrf }' "$@"; }
+# scores FILE: "BLEU CHRF", from what nmt-score printed.
+scores() { awk '$1 == "BLEU" { bleu = $2 } $1 ~ /^chrF/ { chrf = $2 } END { print bleu, chrf }' <"$1"; }

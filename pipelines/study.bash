@@ -16,8 +16,8 @@ parse_study_arguments() {
       *) wrong_usage "$1 is not an option; give the shards with --data DIR" ;;
     esac
     case $1 in
-      --data) data+=(--data "$2") ;;
-      -o | --output) dir=$2 ;;
+      --data) data+=(--data "$(as_path "$2")") ;;
+      -o | --output) dir=$(as_path "$2") ;;
       --link) link=$2 ;;
       --launcher) launcher=$2 ;;
       *) own_option "$1" "$2" ;;
@@ -55,9 +55,10 @@ start_study() {
 train() {
   local run=$dir/$1 status=0
   if [[ -n $link ]]; then
-    mpirun=(env RANKS_PER_HOST=1 "$PIPELINES/bench/slow-cluster.sh" "$2" "$link")
+    local -x RANKS_PER_HOST=1
+    mpirun=("$PIPELINES/bench/slow-cluster.sh" "$2" "$link")
   elif [[ -n $launcher ]]; then
-    read -ra mpirun <<<"${launcher//'{}'/$2}"
+    split_words mpirun --launcher "${launcher//'{}'/$2}"
   else
     local_launcher "$2"
   fi

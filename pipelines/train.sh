@@ -29,6 +29,7 @@
 #   --sheet NAME  --encoding NAME  --unescape  --drop-damaged
 #   --min-words N  --max-words N  --max-ratio X  --max-word-chars N
 #
+# Within FLAGS, put quotes round a name that has spaces.
 # The same command again skips the stages that are done, and resumes the one that is not.
 #
 # Examples:
@@ -48,10 +49,10 @@ mix_ratio=0.5 mono='' reverse=''
 
 own_option() {
   case $1 in
-    --from) from=$2 ;;
+    --from) from=$(as_path "$2") ;;
     --mix-ratio) mix_ratio=$2 ;;
-    --mono) [[ -z $mono ]] || wrong_usage "--mono takes one file; join them with cat" && mono=$2 ;;
-    --reverse) reverse=$2 ;;
+    --mono) [[ -z $mono ]] || wrong_usage "--mono takes one file; join them with cat" && mono=$(as_path "$2") ;;
+    --reverse) reverse=$(as_path "$2") ;;
     *) no_such_option "$1" ;;
   esac
 }

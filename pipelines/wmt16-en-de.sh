@@ -12,11 +12,11 @@
 # shellcheck source=pipelines/common.bash
 source "$(dirname "$0")/common.bash"
 
-# unpack URL MEMBER...
+# unpack URL MEMBER...: tar is given no path, as it takes a colon for a host and a backslash for an escape.
 unpack() {
   local archive=$folder/${1##*/}
   [[ -f $archive ]] || download "$1" "$archive"
-  tar --extract --gzip --file "$archive" --directory "$unpacked" "${@:2}"
+  env -C "$unpacked" tar --extract --gzip --file - "${@:2}" <"$archive"
 }
 
 sgml_text() { sed -n 's|^<seg id="[0-9]*">\(.*\)</seg>.*|\1|p' "$1"; }

@@ -152,7 +152,7 @@ spy_on_parts() {
   head -n 60 "$DATA/more.en" >text
   run -0 "$DISTILL" "$ROOT/tests/fixtures/pretrained/t5" text --prefix 'translate:' --generate '--beam 1' -o t5 "${BRIEF[@]}"
   [[ $(nmt-ckpt inspect t5/teacher.safetensors --json | jq -r .imported.prefix) == translate:* && $output == *"teacher's own translations"* ]]
-  cmp <(cut -f 1 t5/text/{train,valid,test}.tsv | sort -u | comm -23 - <(sort text)) /dev/null
+  cut -f 1 t5/text/{train,valid,test}.tsv | sort -u | comm -23 - <(sort text) | cmp - /dev/null
 }
 
 @test "generating: a kill or a pause loses only the parts in hand, and ranks share them without changing the text" {
