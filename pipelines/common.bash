@@ -52,6 +52,16 @@ into() {
   return $status
 }
 
+# lock FOLDER [FILE]: refuses a second job until this script, and all that it has started, have ended in whatever way.
+# Over NFS, other hosts see only a lock that is on a file. Where a disk has no locks, flock says so, and the job goes on.
+lock() {
+  local descriptor status=0
+  if (($# == 2)); then exec {descriptor}>>"$1/$2"; else exec {descriptor}<"$1"; fi
+  # The processes of a job that was just killed may need a moment to end.
+  flock --wait 1 --conflict-exit-code 100 "$descriptor" || status=$?
+  ((status != 100)) || die "$1 is in use by another job; wait until it ends, or give another folder"
+}
+
 # Sets the array `mpirun` to a launcher of N ranks on this machine, or to nothing for one.
 # shellcheck disable=SC2034 # The callers use it.
 local_launcher() {

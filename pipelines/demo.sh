@@ -14,6 +14,7 @@ dir=build/demo
 need_tools
 mkdir -p -- "$dir"
 dir=$(realpath -- "$dir")
+lock "$dir"
 model=$dir/en-de/model.safetensors
 [[ ! -e $dir/report.html ]] || grep -qs ' - nmt-report</title>' "$dir/report.html" ||
   die "$dir/report.html would be overwritten; give another folder"

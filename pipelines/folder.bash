@@ -20,7 +20,7 @@ is_own_folder() {
 
 # Apart from a recipe's download, and what a first attempt left that could not write input.txt.
 is_empty_folder() {
-  [[ -z $(env -C "$dir" find . \( -path ./download -o -path "./$PARTIAL*" -o -path ./input.txt.partial \) -prune -o -not -type d -print -quit) ]]
+  [[ -z $(env -C "$dir" find . \( -path ./download -o -path ./.lock -o -path "./$PARTIAL*" -o -path ./input.txt.partial \) -prune -o -not -type d -print -quit) ]]
 }
 
 list_shards() {
@@ -59,11 +59,13 @@ start_folder() {
   local files=("$text"/{{all,train,valid,test,mix}.tsv,{valid,test}.{source,reference}} "$dir/bpe.model"
     "$dir"/original.{safetensors,{valid,test}.{translation,score}})
   local results=("$dir"/{input.txt,decoding.txt,model.safetensors,{valid,test}.{translation,score}})
+  mkdir -p "$dir"
+  # In this order, as another job may be turning the first into the second.
+  is_empty_folder || is_own_folder || die "$dir holds other files; give a new or empty folder with -o"
+  lock "$dir" .lock
   list_shards "$dir"/shards/{train,valid}
   prepared=("${files[@]}")
   input=$(describe_input)
-  mkdir -p "$dir"
-  is_own_folder || is_empty_folder || die "$dir holds other files; give a new or empty folder with -o"
   [[ ! -f $dir/input.txt ]] || earlier=$(<"$dir/input.txt")
   list_optional_files "$earlier"$'\n'"$input"
   for file in "${corpus[@]}" "${valid[@]}" "${test[@]}" "${mix[@]}" "$@" "${filter_flags[@]}" "${generate_flags[@]}"; do

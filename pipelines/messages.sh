@@ -13,6 +13,7 @@ source "$(dirname "$0")/common.bash"
 need_tools
 mkdir -p -- "$1/nmt-packages"
 packages=$(realpath -- "$1/nmt-packages")
+lock "$packages"
 work=$(mktemp -d "$packages/${PARTIAL}XXXXXX")
 trap 'rm -rf "$work"' EXIT
 IFS=: read -ra roots <<<"${LOCALE_DIRS:-/usr/share/locale:/usr/share/locale-langpack}"

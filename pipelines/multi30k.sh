@@ -26,6 +26,7 @@ checksums='2c2b73fd2b548fbcde3a875e0a78d6ee94d498bfdee6bd3eae3945779e9ddf72  tra
 fetch() {
   local checksum name archive=$folder/${PARTIAL}archive
   mkdir -p -- "$folder"
+  lock "$folder"
   while read -r checksum name; do
     [[ ! -e $folder/$name ]] || continue
     download "$url/${name/test2016/test_2016_flickr}.gz" "$archive"

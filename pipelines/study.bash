@@ -46,6 +46,7 @@ start_study() {
     trap 'rm -rf "$dir"' EXIT
   fi
   mkdir -p -- "$dir"
+  lock "$dir"
   [[ -z $(ls -A -- "$dir") ]] || die "$dir holds other files; give a new or empty folder with -o"
   dir=$(realpath -- "$dir")
 }

@@ -25,6 +25,8 @@ sgml_text() { sed -n 's|^<seg id="[0-9]*">\(.*\)</seg>.*|\1|p' "$1"; }
 fetch() {
   local file language unpacked=$folder/${PARTIAL}unpacked
   local parts=(training/europarl-v7.de-en commoncrawl.de-en training-parallel-nc-v11/news-commentary-v11.de-en)
+  mkdir -p -- "$folder"
+  lock "$folder"
   mkdir -p -- "$unpacked"
   unpack https://www.statmt.org/wmt13/training-parallel-europarl-v7.tgz "${parts[0]}".{en,de}
   unpack https://www.statmt.org/wmt13/training-parallel-commoncrawl.tgz "${parts[1]}".{en,de}

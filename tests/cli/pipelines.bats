@@ -36,7 +36,7 @@ corpus_folder() {
   printf 'a\nb\n' >two
   printf 'a\n' >one
   run -1 "$PIPELINES/train.sh" two one -o out
-  [[ $output == *"line-aligned"* && -z $(find out -type f -not -name input.txt) ]]
+  [[ $output == *"line-aligned"* && -z $(find out -type f -not -name input.txt -not -name .lock) ]]
   fails_with 1 "absent is missing" "$PIPELINES/train.sh" absent -o out
   fails_with 1 "holds other files" "$PIPELINES/train.sh" two two -o .
   fails_with 2 "go after --" "$PIPELINES/train.sh" two two -o out --max-time 1m

@@ -62,3 +62,35 @@ setup_file() {
     "$PIPELINES/supervise.sh" --attempts 1 --delay 0 sh -c '[ -e "./$1/ckpt-1.safetensors" ] || ! touch "./$1/ckpt-1.safetensors"' -o "$name"
   done
 }
+
+teardown() { [[ -z ${job-} ]] || has_ended "$job" || kill -KILL "$job"; }
+
+@test "lock: a second call is refused and changes nothing, and a kill frees the folder" {
+  "$TRAIN" "$DATA/pairs.tsv" -o out -- "${MODEL[@]}" --max-updates 10000000 --log-every 20 &>messages 3>&- &
+  job=$!
+  eventually has_trained out/run
+  before=$(cksum out/input.txt out/text/*)
+  fails_with 1 "out is in use by another job" "$TRAIN" "$DATA/pairs.tsv" -o out "${BRIEF[@]}"
+  fails_with 1 "out/. is in use by another job" "$DISTILL" "$DATA/general" "$DATA/text.en" -o out/. "${BRIEF[@]}"
+  [[ $(cksum out/input.txt out/text/*) == "$before" ]]
+  trainer=$(pgrep -P $job -x nmt-train)
+  kill -KILL $job "$trainer"
+  "$TRAIN" "$DATA/pairs.tsv" -o out "${BRIEF[@]}"
+  grep BLEU out/test.score
+}
+
+@test "lock: the studies, the demo and the downloads refuse a folder that is in use" {
+  # refused FOLDER RECIPE ARGUMENT...
+  refused() { mkdir -p "$1" && fails_with 1 "$1 is in use by another job" flock "$1" "$PIPELINES/$2" "${@:3}"; }
+  # Without the lock, each would fail on these, with no download.
+  mkdir -p w/download fake d
+  echo damaged | tee w/download/training-parallel-europarl-v7.tgz d/report.html
+  ln -s /bin/false fake/apt-get
+  export MULTI30K_URL=file://$PWD/absent LOCALE_DIRS=$PWD/absent PATH=$PWD/fake:$PATH
+  refused s scaling.sh --data absent -o s
+  refused s ablation.sh --data absent --valid absent -o s
+  refused d demo.sh d
+  refused m/nmt-packages messages.sh m
+  refused w/download multi30k.sh -o w
+  refused w/download wmt16-en-de.sh -o w
+}
