@@ -29,39 +29,28 @@ check_from() {
   check_model "$from" "$original"
 }
 
-# is_worse SET: whether the new model's BLEU and chrF together are below the given model's.
-is_worse() {
-  echo "$(scores "$dir/$1.score") $(scores "$dir/original.$1.score")" | awk '{ exit !($1 + $2 < $3 + $4) }'
-}
+# is_worse FILE FILE: whether the first has the lower sum of BLEU and chrF.
+is_worse() { awk '{ exit !($1 + $2 < $3 + $4) }' <<<"$(scores "$1") $(scores "$2")"; }
 
-score_original() { [[ -f $dir/original.$1.score ]] || score_set "$original" "$1" "original.$1"; }
-
-keep_original() {
-  local set
-  for set in valid test; do
-    score_original $set
-    into "$dir/$set.score" cat "$dir/original.$set.score"
-    into "$dir/$set.translation" cat "$dir/original.$set.translation"
-  done
-  into "$dir/model.safetensors" cat "$original"
-}
-
-# The trained model takes its name only once it has done at least as well as the given one, on both sets.
+# The trained model takes its name only once it has done at least as well as the given one on the validation pairs.
+# The test pairs have no say, so their score stays a fair estimate.
 choose_against_original() {
-  local tuned=$dir/${PARTIAL}tuned set
-  rm -f "$dir/model.safetensors"
+  local tuned=$dir/${PARTIAL}tuned set file
+  rm -f "$model"
   choose_model "$tuned"
   for set in valid test; do
-    score_original $set
-    score_set "$tuned" $set $set
-    is_worse $set || continue
-    say "warning: on the $set pairs, BLEU and chrF fell from $(scores "$dir/original.$set.score") to $(scores "$dir/$set.score")"
-    say "warning: so the result is the model that you gave; the trained one is in $dir/run. Try more pairs, or a lower --lr"
-    rm "$tuned"
-    keep_original
-    return
+    [[ -f $dir/original.$set.score ]] || score_set "$original" $set original.$set
   done
-  mv -- "$tuned" "$dir/model.safetensors"
+  score_set "$tuned" valid valid
+  if is_worse "$dir/valid.score" "$dir/original.valid.score"; then
+    say "warning: on the validation pairs, BLEU and chrF fell from $(scores "$dir/original.valid.score") to $(scores "$dir/valid.score")"
+    say "warning: so the result is the model that you gave; the trained one is in $dir/run. Try more pairs, or a lower --lr"
+    for file in {valid,test}.{translation,score}; do into "$dir/$file" cat "$dir/original.$file"; done
+    cat "$original" >"$tuned"
+  else
+    score_set "$tuned" test test
+  fi
+  mv "$tuned" "$model"
 }
 
 print_before_and_after() {

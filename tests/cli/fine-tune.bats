@@ -54,6 +54,13 @@ bleu() { sed -n "s/^$1 *fine-tuning: BLEU \([0-9]*\).*/\1/p" <<<"$output"; }
   nmt-ckpt diff mine "$DATA/general"
 }
 
+@test "from: validation alone chooses between the two models" {
+  number_pairs 30 9 >unlike.tsv
+  run -0 "$PIPELINES/train.sh" "$DATA/memory.tsv" --test unlike.tsv --from "$DATA/general" -o mine -- "${ONE_THREAD[@]}" --max-updates 60
+  (($(bleu after) < $(bleu before) - 10))
+  nmt-ckpt diff mine mine/run
+}
+
 @test "from: general text is mixed in at its ratio, and none of it is held out" {
   sed 's/^/Also /; s/\t/\tAuch /' "$DATA/train.tsv" >general.tsv
   "$PIPELINES/train.sh" "$DATA/memory.tsv" --from "$DATA/general" --mix general.tsv --mix-ratio 0.25 -o mine -- "${ONE_THREAD[@]}" --max-updates 1
