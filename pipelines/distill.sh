@@ -82,7 +82,7 @@ stage "Learn the subwords" "$tokenizer" "" learn_subwords 32
 shard_both_sets
 
 step "Train the student"
-train_in "$dir" --data "$dir/shards/train"
+train_model --data "$dir/shards/train"
 
 forget_other_decoding "$student"
 stage "Choose the student" "$student" "$dir/run/log.jsonl" choose_student

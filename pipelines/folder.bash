@@ -1,7 +1,7 @@
 # How a recipe knows its own folder, and what it may replace there.
 # shellcheck disable=SC2154 # The recipes set the variables.
 
-# All that the prepared data depends on. The recipe adds lines of its own with `describe_recipe`.
+# The text and options that the prepared data depends on. The recipe adds lines of its own with `describe_recipe`.
 describe_input() {
   local file
   for file in "${corpus[@]}" "${valid[@]}" "${test[@]}" "${mix[@]}"; do cksum <"$file"; done
@@ -38,11 +38,12 @@ list_optional_files() {
   list_shards "$dir"/{shards/synthetic,reverse/shards/{train,valid}}
 }
 
-# start_over OLD NEW: drops what was prepared for the old description.
+# start_over OLD NEW: drops what was prepared for the old description, or from the old content of `changed`.
 start_over() {
-  local file files old
+  local file files old cause="$dir was trained from other text or options"
+  [[ $1 != "$2" ]] || cause="$changed has changed since $dir was trained from it"
   [[ ! -d $dir/run && ! ($1$2 == *$'\nmono '* && -d $dir/reverse/run) ]] ||
-    die "$dir was trained from other text or options; give another folder with -o"
+    die "$cause; give another folder with -o"
   list_optional_files "$1"
   old=("${files[@]}")
   list_optional_files "$2"
@@ -55,7 +56,7 @@ start_over() {
 
 # start_folder INPUT...: nothing but the files named here is ever deleted or replaced in DIR, and none may be an input.
 start_folder() {
-  local input earlier='' file own prepared
+  local input earlier='' file own prepared named changed
   local files=("$text"/{{all,train,valid,test,mix}.tsv,{valid,test}.{source,reference}} "$dir/bpe.model"
     "$dir"/original.{safetensors,{valid,test}.{translation,score}})
   local results=("$dir"/{input.txt,decoding.txt,model.safetensors,{valid,test}.{translation,score}})
@@ -68,14 +69,17 @@ start_folder() {
   input=$(describe_input)
   [[ ! -f $dir/input.txt ]] || earlier=$(<"$dir/input.txt")
   list_optional_files "$earlier"$'\n'"$input"
-  for file in "${corpus[@]}" "${valid[@]}" "${test[@]}" "${mix[@]}" "$@" "${filter_flags[@]}" "${generate_flags[@]}"; do
+  find_named_inputs "${filter_flags[@]}" "${generate_flags[@]}"
+  for file in "${corpus[@]}" "${valid[@]}" "${test[@]}" "${mix[@]}" "$@" "${named[@]}"; do
     for own in "${prepared[@]}" "${results[@]}" "${files[@]}"; do
       [[ ! $file -ef $own ]] || die "$file would be overwritten; copy it out of $dir, or give another folder with -o"
     done
   done
-  if [[ $input != "$earlier" ]]; then
+  compare_contents data "$@" "${named[@]}"
+  if [[ $input != "$earlier" || -n $changed ]]; then
     [[ -z $earlier ]] || start_over "$earlier" "$input"
     into "$dir/input.txt" printf '%s\n' "$input"
   fi
+  record_contents
   mkdir -p "$dir"/{text,shards}
 }

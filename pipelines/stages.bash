@@ -3,6 +3,8 @@
 
 # shellcheck source=pipelines/options.bash
 source "$PIPELINES/options.bash"
+# shellcheck source=pipelines/contents.bash
+source "$PIPELINES/contents.bash"
 # shellcheck source=pipelines/folder.bash
 source "$PIPELINES/folder.bash"
 # shellcheck source=pipelines/corpus.bash
@@ -70,11 +72,27 @@ train_in() {
   [[ -z $signal ]] || exit 75
 }
 
-# forget_other_decoding FILE...: removes these results if they were made with other flags.
+# train_model FLAG...: trains DIR/run. nmt-train takes up a changed --config or --valid only if it has training left.
+train_model() {
+  local named changed
+  find_named_inputs "${train_flags[@]}"
+  compare_contents training "${named[@]}"
+  train_in "$dir" "$@"
+  [[ -z $changed || $dir/run/log.jsonl -nt $dir/model.safetensors ]] ||
+    die "$changed has changed since $dir was trained to its end; raise the limit, or give another folder with -o"
+  record_contents
+}
+
+# forget_other_decoding FILE...: removes these results if they were made with other flags, or other files behind them.
 forget_other_decoding() {
-  local flags="$average ${translate_flags[*]} ${score_flags[*]}"
-  [[ -f $dir/decoding.txt && $flags == "$(<"$dir/decoding.txt")" ]] || rm -f "$@"
+  local flags="$average ${translate_flags[*]} ${score_flags[*]}" named changed word
+  find_named_inputs "${translate_flags[@]}" "${score_flags[@]}"
+  # A further reference stands after no flag.
+  for word in "${score_flags[@]}"; do [[ ! -f $word ]] || named+=("$word"); done
+  compare_contents decoding "${named[@]}"
+  [[ -z $changed && -f $dir/decoding.txt && $flags == "$(<"$dir/decoding.txt")" ]] || rm -f "$@"
   into "$dir/decoding.txt" printf '%s\n' "$flags"
+  record_contents
 }
 
 # Sets `source` and `reference` for valid or test. Two test files of plain UTF-8 are taken exactly as they are.

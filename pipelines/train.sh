@@ -90,7 +90,7 @@ shard_both_sets
 [[ -z $mono ]] || add_synthetic_pairs
 
 step "Train"
-train_in "$dir" "${data[@]}"
+train_model "${data[@]}"
 
 forget_other_decoding "$model" "$dir"/original.{valid,test}.score
 if [[ -n $from ]]; then

@@ -94,3 +94,106 @@ teardown() { [[ -z ${job-} ]] || has_ended "$job" || kill -KILL "$job"; }
   refused w/download multi30k.sh -o w
   refused w/download wmt16-en-de.sh -o w
 }
+
+@test "contents: a model that is replaced after the training is refused, and one that is gone is not missed" {
+  nmt-ckpt export "$DATA/general" -o general.hf
+  nmt-ckpt export "$DATA/other" -o other.hf
+  cp -r "$DATA"/{general,other}{,.safetensors} .
+  for form in '' .safetensors .hf; do
+    command=("$TRAIN" "$DATA/pairs.tsv" --from "given$form" -o "out$form" "${TUNE[@]}")
+    cp -r "general$form" "given$form"
+    "${command[@]}"
+    rm -r "given$form"
+    "${command[@]}"
+    cp -r "other$form" "given$form"
+    fails_with 1 "given$form has changed since out$form was trained" "${command[@]}"
+    rm -r "given$form"
+    cp -r "general$form" "given$form"
+    "${command[@]}"
+  done
+}
+
+@test "contents: a teacher that is replaced before the training is taken in again, and after it refused" {
+  command=("$DISTILL" teacher "$DATA/text.en" -o out "${BRIEF[@]}")
+  cp "$DATA/general.safetensors" teacher
+  run -2 "${command[@]}" --no-such-flag
+  cp "$DATA/other.safetensors" teacher
+  run -0 "${command[@]}"
+  [[ $output != *"already done"* ]]
+  nmt-ckpt diff out/teacher.safetensors "$DATA/other"
+  cp "$DATA/general.safetensors" teacher
+  fails_with 1 "teacher has changed" "${command[@]}"
+}
+
+@test "contents: trusted pairs, a reverse model and its glossary cannot change after the training" {
+  cp "$DATA/train.tsv" trusted
+  cp "$DATA/general.safetensors" reverse
+  printf 'eins\tone\n' >terms
+  command=("$TRAIN" "$DATA/pairs.tsv" --filter-with --trusted=trusted --mono "$DATA/text.de" --reverse reverse
+    --generate '--glossary terms' -o out "${BRIEF[@]}")
+  "${command[@]}"
+  for file in trusted reverse terms; do
+    cp $file kept
+    printf 'zwei\ttwo\n' >>$file
+    fails_with 1 "$file has changed" "${command[@]}"
+    mv kept $file
+  done
+}
+
+@test "contents: another glossary or further reference is scored again" {
+  printf 'one\teins\n' >terms
+  sed 's/.*/nichts/' "$DATA/valid.tsv" >second
+  command=("$TRAIN" "$DATA/pairs.tsv" --valid "$DATA/valid.tsv" --test "$DATA/valid.tsv" --from "$DATA/general"
+    --translate '--glossary terms' --score second -o out "${TUNE[@]}")
+  "${command[@]}"
+  printf 'one\tzehn\n' >terms
+  cp out/test.translation before
+  "${command[@]}"
+  other_output cat before -- cat out/test.translation
+  cp out/test.translation second
+  "${command[@]}" | grep -E '^BLEU +100'
+  run -0 "${command[@]}"
+  [[ $output == *"before and after: already done"* ]]
+}
+
+@test "contents: after --, other shards or settings are refused, unless there is training left for the settings" {
+  shard() { nmt-bpe -m "$DATA/bpe" "$1" | nmt-shard --vocab "$DATA/bpe" -o more; }
+  shard "$DATA/valid.tsv"
+  echo 'max-updates = 2' >my.toml
+  command=("$TRAIN" "$DATA/pairs.tsv" --from "$DATA/general" -o out -- --device cpu --threads 1 --config my.toml --data more)
+  "${command[@]}"
+  echo 'lr = 0.0001' >>my.toml
+  run -1 "${command[@]}"
+  [[ ${lines[-1]} == *"my.toml has changed since out was trained to its end"* ]]
+  echo 'max-updates = 4' >my.toml
+  "${command[@]}"
+  [[ $(logged out/run end .last_update | xargs) == "2 4" ]]
+  "${command[@]}"
+  shard "$DATA/pairs.tsv"
+  run ! "${command[@]}"
+  [[ ${lines[-1]} == "nmt-train: "*--data* ]]
+}
+
+@test "contents: the recipes know every flag with which a tool reads a file" {
+  # shellcheck source=pipelines/contents.bash
+  source "$PIPELINES/contents.bash"
+  for tool in filter translate score train; do
+    nmt-$tool --help | sed -nE 's/^ +(-[a-z], *)?(--[a-z-]+) (FILE|DIR|CKPT|BPE).*/\2/p'
+  done | sort -u >flags
+  grep -x -- --glossary flags
+  # The others are outputs, or are checked elsewhere.
+  printf '%s\n' "${INPUT_FLAGS[@]}" --output --dropped --temp-dir --data --init-from | sort | comm -13 - flags | diff - /dev/null
+}
+
+@test "contents: a folder of release 51f65bc resumes, and its inputs are watched from then on" {
+  cp "$DATA/general.safetensors" given
+  command=("$TRAIN" "$DATA/pairs.tsv" --from given -o out "${TUNE[@]}")
+  run -75 "${command[@]}" --stop-after 1
+  # That release wrote these lines, and neither hidden file.
+  printf '%s\n1 0 0    --dedup\nfrom given \n' "$(cksum <"$DATA/pairs.tsv")" >out/input.txt
+  rm out/.{checksums,lock}
+  run -0 "${command[@]}"
+  [[ $(grep -c 'already done' <<<"$output") == 4 && $(logged out/run start .from_update | xargs) == "0 1" ]]
+  cp "$DATA/other.safetensors" given
+  fails_with 1 "given has changed" "${command[@]}"
+}
