@@ -20,7 +20,7 @@ is_own_folder() {
 
 # Apart from a recipe's download, and what a first attempt left that could not write input.txt.
 is_empty_folder() {
-  [[ -z $(env -C "$dir" find . \( -path ./download -o -path ./.lock -o -path "./$PARTIAL*" -o -path ./input.txt.partial \) -prune -o -not -type d -print -quit) ]]
+  [[ -z $(env -C "$dir" find . \( -path ./download -o -path ./.lock -o -path "./$PARTIAL*" \) -prune -o -not -type d -print -quit) ]]
 }
 
 list_shards() {

@@ -2,8 +2,8 @@
 # It reads `dir`, `vocab_size`, `reserved`, `ranks` and `train_flags`.
 # shellcheck disable=SC2154 # The recipes set the variables.
 
-# planned_width PAIRS: the width that --arch auto will choose, from a dry run on a sample that stands for the corpus.
-# It prints nothing for another preset, or if the flags are wrong, which the training will then report.
+# planned_width PAIRS: the model's width, from a dry run on a sample that stands for the corpus.
+# It prints nothing if the flags are wrong, which the training will then report.
 planned_width() {
   local plan=$dir/${PARTIAL}plan repeats=$(($1 / 5000 < 500 ? $1 / 5000 : 500))
   rm -rf "$plan"
@@ -14,25 +14,22 @@ planned_width() {
     nmt-bpe learn "$plan/pairs" --vocab-size 5000 -o "$plan/bpe" &&
       nmt-bpe -m "$plan/bpe" "$plan/pairs" | nmt-shard --vocab "$plan/bpe" -o "$plan/shards" &&
       "${mpirun[@]}" nmt-train --data "$plan/shards:$repeats" --valid "$plan/shards" -o "$plan/run" "${train_flags[@]}" --dry-run
-  } 2>/dev/null </dev/null | awk '$0 == "arch = \"auto\"" { fitted = 1 } $1 == "width" { width = $3 } END { if (fitted) print width }' || true
+  } 2>/dev/null </dev/null | awk '$1 == "width" { print $3 }' || true
   rm -rf "$plan"
 }
 
-# Whole words are learnt sooner than their parts, and make sentences shorter. --arch auto samples its softmax, so it can
-# afford as many as the corpus teaches, unless the run is short. The named presets score every subword, and get fewer.
-# The argument is the most subwords for each unit of width.
+# Whole words are learnt sooner than their parts, and make sentences shorter. So a model gets as many as the corpus
+# teaches, unless it is narrow. The argument is the most subwords for each unit of width.
 choose_vocabulary_size() {
-  local pairs size width=''
+  local pairs size=5000 width=''
   pairs=$(wc -l <"$dir/text/train.tsv")
-  ((pairs < 10000)) || width=$(planned_width "$pairs")
-  if [[ -n $width ]]; then
+  if ((pairs >= 10000)); then
     size=$(awk -v pairs="$pairs" 'BEGIN { print 1000 * int(pairs < 250000 ? 0.064 * sqrt(pairs) + 0.5 : 32) }')
-  else
-    size=$((pairs < 100000 ? 5000 : pairs < 200000 ? 8000 : pairs < 2000000 ? 16000 : 32000))
+    width=$(planned_width "$pairs")
   fi
-  if [[ -n $width ]] && ((size > 5000 && size > width * $1)); then
+  if [[ -n $width ]] && ((size > width * $1)); then
     size=$((width * $1 > 5000 ? width * $1 : 5000))
-    say "chose --vocab-size $size, as the limit and the devices call for a model of width $width"
+    say "chose --vocab-size $size for a model of width $width"
   else
     say "chose --vocab-size $size for $pairs pairs"
   fi

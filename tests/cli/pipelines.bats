@@ -46,9 +46,17 @@ corpus_folder() {
   number_pairs 110000 1 | awk -F '\t' -v OFS='\t' '{ print $1 " " NR, $2 " " NR }' >pairs.tsv
   number_pairs 20 2 >valid.tsv
   run -0 "$PIPELINES/train.sh" pairs.tsv --valid valid.tsv --test valid.tsv -o out -- --device cpu --threads 1 --max-updates 4 --valid-every 2
-  [[ $output == *"chose --vocab-size 8000, as the limit"*"width 64"* ]]
+  [[ $output == *"chose --vocab-size 8000 for a model of width 64"* ]]
   best=$(sed -n 's/.*validation BLEU is \([0-9.]*\) for.*/\1/p' <<<"$output" | sort -g | tail -n 1)
   [[ -n $best && $(awk '$1 == "BLEU" { print $2 }' out/test.score) == "$best" ]]
+}
+
+@test "pipeline: a named architecture gets its vocabulary by the same rule" {
+  number_pairs 17000 1 | awk -F '\t' -v OFS='\t' '{ print $1 " " NR, $2 " " NR }' >pairs.tsv
+  number_pairs 3 2 >valid.tsv
+  run -0 "$PIPELINES/train.sh" pairs.tsv --valid valid.tsv --test valid.tsv -o out -- "${MODEL[@]}" --width 48 --max-updates 1
+  # The corpus would teach 8,000, but a unit of width gets 125.
+  [[ $output == *"chose --vocab-size 6000 for a model of width 48"* ]]
 }
 
 @test "multi30k: takes a folder, and refuses a download that fails its checksum" {
