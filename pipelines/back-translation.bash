@@ -52,9 +52,20 @@ is_in_source_language() {
     END { exit !(share[1] > all / 4 && share[1] > 4 * share[2]) }' <(head -n 5000 "$text/train.tsv") <(head -n 2000 "$1")
 }
 
+# is_token MODEL WORD: whether its tokenizer keeps the word whole, as it does a tag.
+is_token() { [[ " $(nmt-bpe -m "$1" <<<"$2" 2>/dev/null) " == *" $2 "* ]]; }
+
+# Of the words in angle brackets that begin a source, the tokenizer knows which are tags.
+refuse_language_tags() {
+  local word
+  while read -r word; do
+    [[ $word == "$TAG" ]] || ! is_token "$tokenizer" "$word" ||
+      die "--mono is for one target language, but the pairs have tags such as $word; leave it out, or take one direction"
+  done < <(head -n 100 "$text/train.tsv" | grep -Eo '^(<[^<>]+>|>>[^<>]+<<)' | sort -u)
+}
+
 read_mono() {
-  ! grep -Eq '^(<2[A-Za-z_-]+>|>>[A-Za-z_]+<<)' <(head -n 100 "$text/train.tsv") ||
-    die "--mono is for one target language, but the pairs have tags such as <2de>; leave it out, or take one direction"
+  refuse_language_tags
   into "$text/mono.txt" read_sentences "$mono" --exclude "$text/valid.tsv" --exclude "$text/test.tsv"
   is_in_source_language "$text/mono.txt" || return 0
   rm "$text/mono.txt"
@@ -99,7 +110,7 @@ back_translate() {
 
 # A model that --mono made has the tag already.
 add_tag() {
-  if [[ " $(nmt-bpe -m "$original" <<<"$TAG" 2>/dev/null) " == *" $TAG "* ]]; then
+  if is_token "$original" "$TAG"; then
     into "$1" cat "$original"
   else
     nmt-ckpt tag "$original" --add "$TAG" -o "$1"

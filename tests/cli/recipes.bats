@@ -93,6 +93,17 @@ spy_on_parts() {
   [[ ${lines[-1]} == *"is for one target language"* ]]
 }
 
+@test "tags: for --mono, a language tag is what the tokenizer takes for one" {
+  for tag in '<2es-419>' '>>zh-Hant<<'; do
+    sed "s/^/$tag /" "$DATA/more.tsv" >tagged.tsv
+    run -1 "$TRAIN" tagged.tsv --mono "$DATA/more.de" -o out "${BRIEF[@]}"
+    [[ ${lines[-1]} == *"have tags such as $tag;"* ]]
+  done
+  sed 's/^/<b> /' "$DATA/more.tsv" >markup.tsv
+  run -2 "$TRAIN" markup.tsv --mono "$DATA/more.de" -o out -- --no-such-flag
+  [[ -s out/text/mono.txt ]]
+}
+
 @test "mono: the reverse model's pairs are right, tagged and mixed in; the limit is shared" {
   command=("$TRAIN" "$DATA/train.tsv" --mono "$DATA/more.de" -o out -- "${MODEL[@]}" --lr 0.01 --valid-every 0 --max-updates 1000)
   "${command[@]}"
