@@ -33,7 +33,8 @@ load clean
   seq 200000 >s
   seq 199999 >t
   fails_with 1 't has 199,999 lines but s has 200,000*line-aligned' nmt-clean s t
-  nmt-clean s t | cmp - /dev/null
+  run -1 --separate-stderr nmt-clean s t
+  [[ -z $output ]]
   fails_with 1 '199,999*200,000' nmt-clean <(cat s) <(cat t) -o out
   [[ ! -e out ]]
   printf '200000\n\n \r\n' >>t
