@@ -5,7 +5,7 @@ load training
 
 setup_file() { make_number_shards; }
 
-newest_update() { find "$1" -name 'ckpt-*.safetensors' 2>/dev/null | sed 's/.*ckpt-0*//; s/\..*//' | sort -n | tail -n 1; }
+newest_update() { { find "$1" -name 'ckpt-*.safetensors' 2>/dev/null || true; } | sed 's/.*ckpt-0*//; s/\..*//' | sort -n | tail -n 1; }
 has_saved_after() { (($(newest_update "$1") + 0 > $2)); }
 
 # Saving never stops, so most kills fall within a save. Every fourth falls at start-up or while resuming.
