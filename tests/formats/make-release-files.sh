@@ -15,6 +15,7 @@ source "$(dirname "$0")/runs.bash"
 [[ -x $1/nmt-train ]] || die "$1 has no nmt-train; give the bin folder of a built release"
 PATH=$(realpath "$1"):$PATH
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+pretrained=$(realpath "$(dirname "$0")/../fixtures/pretrained")
 mkdir "$2"
 cd "$2"
 mkdir expected
@@ -51,23 +52,29 @@ for kind in bpe codes unigram; do nmt-bpe -m tokenizer-$kind train.tsv | nmt-sha
 nmt-bpe -m tokenizer-codes valid.tsv | nmt-shard --vocab shards-codes -o shards-valid
 nmt-shard train.tsv -o shards-words
 
+step "imported models"
+nmt-ckpt import "$pretrained/t5" --prefix "translate English to German:" -o model-t5.safetensors
+nmt-ckpt import "$pretrained/nllb" --langs eng_Latn,deu_Latn -o model-nllb.safetensors
+nmt-bpe -m model-t5.safetensors train.tsv | nmt-shard --vocab model-t5.safetensors -o shards-t5
+cp shards-t5/tokenizer.model tokenizer-imported
+nmt-bpe -m tokenizer-imported valid.tsv >expected/subwords-imported
+
 step "runs that are paused half way, and their ends"
-for name in muon adamw lstm local; do
-  small_run $name run-$name --stop-after 8 --trace 2:2 || (($? == 75))
-  rm run-$name/{.lock,trace.json}
-  cp -r run-$name ended
-  small_run $name ended
-  nmt-ckpt strip "$(find ended -name 'ckpt-*' | sort | tail -n 1)" -o expected/$name.safetensors
+for name in "${DEFAULT_RUNS[@]}"; do
+  default_run "$name" "run-$name" --stop-after 80 || (($? == 75))
+  rm "run-$name/.lock"
+  cp -r "run-$name" ended
+  default_run "$name" ended
   jq --compact-output 'select(.event | test("train|valid")) | del(.time, .ranks, .seconds, .step_seconds, .run_seconds)' \
-    ended/log.jsonl >expected/$name.jsonl
+    ended/log.jsonl >"expected/$name.jsonl"
   [[ $name != local ]] || cp ended/log.jsonl finished.jsonl
   rm -r ended
 done
-for run in run-muon finished.jsonl; do
+for run in run-auto finished.jsonl; do
   nmt-report $run --json | jq --compact-output '.prediction.steps |= .[:3]' >expected/report-$run.json
 done
 
-step "stripped and averaged models"
+step "stripped, averaged and exported models"
 for kind in bpe unigram; do
   nmt-train --data shards-$kind --arch lstm --layers 1 --width 12 --ffn 0 --heads 1 --batch-tokens 200 --lr 0.03 \
     --dropout 0 --max-updates 300 --save-every 10 --precision fp32 --device cpu --threads 1 -o trained-$kind
@@ -75,8 +82,11 @@ done
 nmt-ckpt strip trained-bpe --dtype bf16 -o model-bf16.safetensors
 nmt-ckpt strip trained-unigram --dtype fp16 -o model-fp16.safetensors
 nmt-avg --last 3 trained-unigram -o model-averaged.safetensors
+nmt-ckpt strip run-auto --dtype int8 -o model-int8.safetensors
+nmt-ckpt export run-auto -o export-own
+nmt-ckpt export model-nllb.safetensors -o export-nllb
 rm -r trained-*
-for kind in bf16 fp16 averaged; do
+for kind in bf16 fp16 averaged int8 t5 nllb; do
   nmt-translate model-$kind.safetensors <(cut -f 1 valid.tsv) --precision fp32 --n-best 1 >expected/translations-$kind
   nmt-ckpt inspect model-$kind.safetensors --json | jq --compact-output '.tensors |= .[:2]' >expected/inspect-$kind.json
 done
