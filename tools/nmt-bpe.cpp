@@ -9,7 +9,7 @@
 #include "base/overwrite.h"
 #include "checkpoint/run_folder.h"
 #include "cli/command_line.h"
-#include "convert/lexicon_source.h"
+#include "corpus/lexicon_source.h"
 #include "tokenizer/capitals.h"
 #include "tokenizer/dictionary.h"
 #include "tokenizer/learn.h"
@@ -125,7 +125,7 @@ struct Apply {
     if (!allowed_path.empty()) inputs.push_back(allowed_path);
     refuse_overwriting({"-o", output_path}, inputs);
     const std::unique_ptr<const tokenizer::Tokenizer> tokenizer =
-        tokenizer::Tokenizer::parse(convert::load_tokenizer(model), model);
+        tokenizer::Tokenizer::parse(corpus::load_tokenizer(model), model);
     if (options.dropout > 0 && !tokenizer->supports_dropout())
       fail("{} is not a BPE model; leave out --dropout", model);
     if (tokenizer->marking() != tokenizer::Marking::continuations && !(allowed_path.empty() && reserved.empty())) {

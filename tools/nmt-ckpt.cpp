@@ -37,7 +37,7 @@ int verify(const std::string& path) {
 void declare_direction(Command& command, convert::Direction& direction) {
   command.option("--prefix", "TEXT", "Words to put before each source, as T5 needs",
                  [&](const std::string& text) { direction.prefix = text; });
-  command.option("--langs", "SRC,TGT", "The languages, as the model names them",
+  command.option("--langs", "SRC,TGT", "The languages, such as en,de; if the model has tags for them, as it names them",
                  [&](const std::string& text) { direction.set_languages(text); });
 }
 
@@ -88,7 +88,7 @@ int run(CommandLine& command) {
                             "nmt-ckpt trim nllb.safetensors train.tsv more.en -o small.safetensors");
   trim.texts("TEXT", "FILE", given.texts, "Lines or pairs of raw text").required();
   Command tag = subcommand(
-      "tag", "Add tags to the vocabulary, or change an imported model's prefix or languages",
+      "tag", "Add tags to the vocabulary, state a model's languages, or change an imported model's prefix",
       "nmt-ckpt tag nllb.safetensors --add gsw_Latn --like deu_Latn --langs eng_Latn,gsw_Latn -o new.safetensors");
   tag.texts("--add", "TAG", given.tagging.added, "A new token that always stays whole; may be repeated");
   tag.text("--like", "TAG", given.tagging.like, "The token that new ones start out as; by default the mean of all");
@@ -103,6 +103,8 @@ int run(CommandLine& command) {
                  "Leave the tokenizer out, so that the model takes tokens between spaces");
   exporting.text("-o,--output", "DIR", given.output, "The folder to write").required();
   command.parse();
+  offer_cure(convert::needs_languages, "give --langs SRC,TGT");
+  offer_cure(convert::needs_prefix, "give --prefix TEXT");
 
   const std::string &path = given.path, &output = given.output;
   if (path.empty())

@@ -2,7 +2,7 @@
 #include "base/diagnostics.h"
 #include "base/error.h"
 #include "cli/command_line.h"
-#include "convert/lexicon_source.h"
+#include "corpus/lexicon_source.h"
 #include "corpus/make_shards.h"
 #include "corpus/show_shards.h"
 
@@ -13,7 +13,7 @@ constexpr const char* example = "nmt-bpe -m bpe train.tsv | nmt-shard --vocab bp
 
 void write(corpus::ShardJob& job) {
   if (job.inputs.size() > 2) fail_usage("give one file of pairs, or a source and a target file; join more with cat");
-  if (!job.lexicon_name.empty()) job.lexicon = convert::load_lexicon(job.lexicon_name);
+  if (!job.lexicon_name.empty()) job.lexicon = corpus::load_lexicon(job.lexicon_name);
   const corpus::Manifest manifest = corpus::make_shards(job);
   note("wrote {} to {}: {} + {} tokens, {:.3f}% unknown, {:.3f}% single bytes, a vocabulary of {}, {}",
        format_count(manifest.pairs, "pair"), job.output, format_count(manifest.source.tokens),

@@ -7,7 +7,7 @@
 #include "base/overwrite.h"
 #include "checkpoint/run_folder.h"
 #include "cli/command_line.h"
-#include "convert/lexicon_source.h"
+#include "corpus/lexicon_source.h"
 #include "device/open_device.h"
 #include "formats/file_kind.h"
 #include "text/line_reader.h"
@@ -23,7 +23,7 @@ tokenizer::Lexicon choose_lexicon(const checkpoint::Checkpoint& checkpoint, cons
       note_later("this model has no tokenizer, so it translates tokens; give -m BPE for raw text");
     return own;
   }
-  std::string tokenizer = convert::load_tokenizer(tokenizer_path);
+  std::string tokenizer = corpus::load_tokenizer(tokenizer_path);
   if (own.has_tokenizer() && tokenizer != own.tokenizer_bytes()) {
     fail("{} is not the tokenizer that {} was trained with; leave out -m", tokenizer_path, checkpoint.path());
   }

@@ -1,9 +1,10 @@
 #include "checkpoint/checkpoint.h"
 
 #include <algorithm>
-
 #include <cmath>
 
+#include "checkpoint/private_paths.h"
+#include "checkpoint/upgrade.h"
 #include "device/half.h"
 #include "model/model.h"
 
@@ -22,8 +23,7 @@ CheckpointHeader parse_checkpoint_header(const Fields& metadata) {
   if (metadata.contains("nmt.valid.metric")) {
     header.score = {named_field<Metric>(metadata, "nmt.valid.metric"), number_field(metadata, "nmt.valid.value")};
     if (!std::isfinite(header.score->value)) fail("its validation score is not finite");
-    if (header.score->metric == Metric::bleu) header.score->basis = oldest_bleu_basis;
-    if (metadata.contains("nmt.valid.basis")) header.score->basis = metadata.at("nmt.valid.basis");
+    header.score->basis = text_field(metadata, "nmt.valid.basis");
     if (std::ranges::any_of(header.score->basis, [](char byte) { return byte < ' ' || byte > '~'; }))
       fail("its field nmt.valid.basis is not plain text");
   }
@@ -36,21 +36,20 @@ CheckpointHeader parse_checkpoint_header(const Fields& metadata) {
   return header;
 }
 
-// It has the oldest format that can describe it, so that as many releases as possible read it.
-Fields metadata_of(const CheckpointHeader& header, const tokenizer::Lexicon& lexicon, Storage type) {
-  const bool is_plain = header.config.conventions == model::Conventions{} && !lexicon.is_imported();
-  Fields metadata{{format_version_field, header.state.contains(mixing_field) ? "4"
-                                         : type == Storage::int8             ? "3"
-                                         : is_plain                          ? "1"
-                                                                             : "2"},
+Fields metadata_of(const CheckpointHeader& header) {
+  Fields metadata{{format_version_field, std::to_string(checkpoint_format_version)},
                   {"nmt.update", field_text(header.update)}};
+  add_fields(metadata, "nmt.traits.", trait_fields(header));
   add_fields(metadata, "nmt.model.", config_fields(header.config));
-  add_fields(metadata, "nmt.settings.", header.settings);
+  add_fields(metadata, "nmt.settings.",
+             header.state.empty() ? settings_without_paths(header.settings) : header.settings);
   add_fields(metadata, "nmt.state.", header.state);
-  if (header.score)
+  if (const std::optional<ValidationScore>& score = header.score) {
     add_fields(metadata, "nmt.valid.",
-               {{"metric", std::string(name_of(header.score->metric))}, {"value", field_text(header.score->value)}});
-  if (header.score && !header.score->basis.empty()) metadata["nmt.valid.basis"] = header.score->basis;
+               {{"metric", std::string(name_of(score->metric))},
+                {"value", field_text(score->value)},
+                {"basis", score->basis}});
+  }
   if (header.length_penalty) metadata[length_penalty_field] = field_text(*header.length_penalty);
   return metadata;
 }
@@ -89,12 +88,24 @@ float round_row(std::span<const float> values, std::vector<int8_t>& bytes) {
 
 Checkpoint::Checkpoint(const std::string& path) : SafetensorsReader(path) {
   try {
-    header_ = parse_checkpoint_header(metadata());
+    read_header();
+  } catch (const DamagedFile&) {
+    throw;
   } catch (const Error& error) {
     fail_damaged(path, error.what());
   }
   layout_ = model::make_model(header_.config)->layout();
   for (const model::NamedParam& param : layout_.tensors()) tensor_for(param, "");
+}
+
+void Checkpoint::read_header() {
+  Fields fields = metadata();
+  const bool is_earlier = integer_field(fields, format_version_field, 1, INT32_MAX) < checkpoint_format_version;
+  if (is_earlier) upgrade_metadata(fields);
+  header_ = parse_checkpoint_header(fields);
+  Traits& traits = header_;
+  traits = is_earlier ? traits_shown_by(lexicon_.emplace(read_lexicon()))
+                      : parse_traits(fields_under(fields, "nmt.traits."));
 }
 
 const TensorInfo& Checkpoint::tensor_for(const model::NamedParam& param, const std::string& prefix) const {
@@ -115,10 +126,12 @@ void Checkpoint::read_parameter(const model::NamedParam& param, const FloatSink&
 }
 
 tokenizer::Lexicon Checkpoint::read_lexicon() const {
+  if (lexicon_) return *lexicon_;
   const TensorInfo *vocabulary = find(vocabulary_tensor), *tokenizer = find(tokenizer_tensor);
   if (vocabulary == nullptr) fail_damaged(path(), "it has no vocabulary");
   tokenizer::Lexicon lexicon(tokenizer::Vocabulary::parse(read_bytes(*vocabulary), path()),
-                             tokenizer != nullptr ? read_bytes(*tokenizer) : "", path());
+                             tokenizer != nullptr ? tokenizer_without_paths(read_bytes(*tokenizer), path()) : "",
+                             path());
   if (lexicon.vocabulary().size() != header_.config.vocabulary)
     fail_damaged(path(), "its vocabulary does not fit its model");
   return lexicon;
@@ -133,7 +146,7 @@ CheckpointWriter::CheckpointWriter(const std::string& path, const CheckpointHead
       tokenizer_(lexicon.tokenizer_bytes()),
       tensors_(list_tensors(layout, type, prefixes, vocabulary_, tokenizer_)),
       output_(path),
-      writer_(output_.file(), tensors_, metadata_of(header, lexicon, type)) {}
+      writer_(output_.file(), tensors_, metadata_of(header)) {}
 
 template <class T>
 void CheckpointWriter::check_finite(std::span<const T> values) const {

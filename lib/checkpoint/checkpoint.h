@@ -6,6 +6,7 @@
 #include "base/atomic_file.h"
 #include "checkpoint/config_fields.h"
 #include "checkpoint/safetensors.h"
+#include "checkpoint/traits.h"
 #include "device/tensor.h"
 #include "model/config.h"
 #include "model/parameters.h"
@@ -15,9 +16,6 @@ namespace nmt::checkpoint {
 
 enum class Metric : uint8_t { loss, bleu };
 constexpr std::array<std::string_view, 2> names_of(Metric /*any*/) { return {"loss", "bleu"}; }
-
-// That of a BLEU which names none.
-constexpr std::string_view oldest_bleu_basis = "tok:13a";
 
 struct ValidationScore {
   Metric metric = Metric::loss;
@@ -32,11 +30,11 @@ struct ValidationScore {
 constexpr double most_length_penalty = 10;
 
 // What every checkpoint says about itself.
-struct CheckpointHeader {
+struct CheckpointHeader : Traits {
   model::ModelConfig config;
   int64_t update = 0;
   std::optional<ValidationScore> score;  // if exactly these weights were validated
-  Fields settings;                       // of the run that made it
+  Fields settings;                       // of the run that made it; with its paths only if there is a state
   Fields state;                          // of training; empty if it cannot be resumed
   std::optional<double> length_penalty;  // the power of the length that suits this model's beam search
 };
@@ -44,7 +42,7 @@ struct CheckpointHeader {
 // Throws DamagedFile.
 class Checkpoint : public SafetensorsReader {
  public:
-  // Reads only the header, and checks that it lists the weights of its model.
+  // Reads the header, and checks that it lists the weights of its model. An earlier format is upgraded.
   explicit Checkpoint(const std::string& path);
 
   const CheckpointHeader& header() const { return header_; }
@@ -56,10 +54,12 @@ class Checkpoint : public SafetensorsReader {
   void read_parameter(const model::NamedParam& param, const FloatSink& take) const;
 
  private:
+  void read_header();
   const TensorInfo& tensor_for(const model::NamedParam& param, const std::string& prefix) const;
 
   CheckpointHeader header_;
   model::ParameterLayout layout_;
+  std::optional<tokenizer::Lexicon> lexicon_;  // if the upgrade has read it
 };
 
 // How a file holds weights. int8 has a scale for each row of a matrix, and leaves vectors and tables of positions in

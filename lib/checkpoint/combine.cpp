@@ -12,11 +12,9 @@ namespace {
 std::string mismatch(const Checkpoint& a, const Checkpoint& b) {
   const Fields ours = config_fields(a.header().config), theirs = config_fields(b.header().config);
   for (const auto& [name, value] : ours) {
-    const auto other = theirs.find(name);
-    if (name == "max_length" || other == theirs.end() || other->second == value) continue;
-    return fmt::format("{} has {} {}, but {} has {}", a.path(), name, value, b.path(), other->second);
+    if (name != "max_length" && theirs.at(name) != value)
+      return fmt::format("{} has {} {}, but {} has {}", a.path(), name, value, b.path(), theirs.at(name));
   }
-  if (ours.size() != theirs.size()) return fmt::format("{} and {} are of different families", a.path(), b.path());
   if (a.read_lexicon().vocabulary().hash() == b.read_lexicon().vocabulary().hash()) return "";
   return fmt::format("{} and {} have different vocabularies", a.path(), b.path());
 }

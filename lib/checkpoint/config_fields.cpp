@@ -13,9 +13,10 @@ struct Switch {
   const char *on = "yes", *off = "no";
 };
 
-// Calls visit(name, member) for each field that every format has.
+// Calls visit(name, member) for each field.
 template <class Visit>
-void for_first_fields(model::ModelConfig& config, const Visit& visit) {
+void for_each_field(model::ModelConfig& config, const Visit& visit) {
+  model::Conventions& conventions = config.conventions;
   visit("architecture", config.architecture);
   visit("vocabulary", config.vocabulary);
   visit("encoder_layers", config.encoder_layers);
@@ -25,17 +26,12 @@ void for_first_fields(model::ModelConfig& config, const Visit& visit) {
   visit("heads", config.heads);
   visit("max_length", config.max_length);
   visit("norm", config.norm);
-  visit("norm_epsilon", config.conventions.norm_epsilon);
-  visit("activation", config.conventions.activation);
-  if (config.architecture != model::Architecture::lstm) visit("positions", config.conventions.positions);
-  visit("first_position", config.conventions.first_position);
-  visit("embedding_scale", Switch{config.conventions.scaled_embedding, "sqrt-width", "none"});
-  visit("tied", Switch{config.conventions.tied_output, "source,target,output", "source,target"});
-}
-
-// Likewise for those that came with format 2.
-template <class Visit>
-void for_further_fields(model::Conventions& conventions, const Visit& visit) {
+  visit("norm_epsilon", conventions.norm_epsilon);
+  visit("activation", conventions.activation);
+  if (config.architecture != model::Architecture::lstm) visit("positions", conventions.positions);
+  visit("first_position", conventions.first_position);
+  visit("embedding_scale", Switch{conventions.scaled_embedding, "sqrt-width", "none"});
+  visit("tied", Switch{conventions.tied_output, "source,target,output", "source,target"});
   visit("norm_kind", conventions.norm_kind);
   visit("gated", Switch{conventions.gated});
   visit("biases", Switch{conventions.biases});
@@ -88,15 +84,13 @@ struct Reader {
 Fields config_fields(const model::ModelConfig& config) {
   Fields fields{{"positions", "none"}};
   model::ModelConfig copy = config;
-  for_first_fields(copy, Writer{fields});
-  if (config.conventions != model::Conventions{}) for_further_fields(copy.conventions, Writer{fields});
+  for_each_field(copy, Writer{fields});
   return fields;
 }
 
 model::ModelConfig parse_config(const Fields& fields) {
   model::ModelConfig config;
-  for_first_fields(config, Reader{fields});
-  if (fields.contains("norm_kind")) for_further_fields(config.conventions, Reader{fields});
+  for_each_field(config, Reader{fields});
   for (const auto& [name, value] : config_fields(config)) {
     if (text_field(fields, name) != value) fail("its model has a kind of {} that this release does not know", name);
   }

@@ -6,7 +6,6 @@
 
 namespace nmt::checkpoint {
 
-// A model with the default conventions has only the fields of format 1.
 Fields config_fields(const model::ModelConfig& config);
 // Throws Error.
 model::ModelConfig parse_config(const Fields& fields);

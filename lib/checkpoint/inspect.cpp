@@ -112,6 +112,14 @@ std::string totals_table(const char* title, const std::vector<Total>& totals, ui
   return text;
 }
 
+std::string describe_traits(const Traits& traits) {
+  const auto shown = [](const std::string& code) { return code.empty() ? "not stated" : code; };
+  const auto seen = [](bool knows) { return knows ? "seen" : "not seen"; };
+  return fmt::format("languages   source {}, target {}\ntext        printf formats {}, Moses' escapes {}\n",
+                     shown(traits.source_language), shown(traits.target_language), seen(traits.knows_formats),
+                     seen(traits.knows_escapes));
+}
+
 }  // namespace
 
 std::string inspect_as_text(const Checkpoint& checkpoint, bool statistics) {
@@ -129,6 +137,7 @@ std::string inspect_as_text(const Checkpoint& checkpoint, bool statistics) {
   for (const auto& [name, value] : header.settings)
     text += fmt::format("  {} = {}\n", name, join_list(split_list(value), ", "));
   text += fmt::format("\nfile        {}\nmodel       {}\n", checkpoint.path(), model::describe(header.config));
+  text += describe_traits(header);
   text += fmt::format("update      {}{}\n", format_count(header.update), header.state.empty() ? " (weights only)" : "");
   if (const std::optional<ValidationScore>& score = header.score) {
     text += fmt::format("validation  {} {:.4f}{}\n", name_of(score->metric), score->value,
@@ -151,6 +160,10 @@ std::string inspect_as_json(const Checkpoint& checkpoint, bool statistics) {
   json["bytes_per_parameter"] = bytes_a_parameter(checkpoint);
   json["resumable"] = !header.state.empty();
   json["settings"] = header.settings;
+  json["source_language"] = header.source_language;
+  json["target_language"] = header.target_language;
+  json["knows_formats"] = header.knows_formats;
+  json["knows_escapes"] = header.knows_escapes;
   if (const Fields imported = statistics ? imported_fields(checkpoint) : Fields{}; !imported.empty())
     json["imported"] = imported;
   for (const auto& [name, value] : config_fields(header.config)) {

@@ -12,10 +12,8 @@
 
 namespace nmt::checkpoint {
 
-constexpr int checkpoint_format_version = 4;
+constexpr int checkpoint_format_version = 5;
 constexpr const char* format_version_field = "nmt.format_version";
-// A training state that has this field makes a checkpoint one of format 4.
-constexpr const char* mixing_field = "mixing";
 
 // A file that is not what was written. An earlier checkpoint may stand in for it.
 struct DamagedFile : Error {

@@ -7,6 +7,7 @@
 #include "base/fields.h"
 #include "text/scan.h"
 #include "text/unicode.h"
+#include "tokenizer/tokenizer.h"
 
 namespace nmt::convert {
 namespace {
@@ -55,6 +56,14 @@ std::string joined(const std::string& first, std::string_view second) {
   return std::string(text::trim(fmt::format("{} {}", first, text::trim(second))));
 }
 
+// Whether a T5 has a prefix already that names no other languages.
+bool suits(const tokenizer::ImportedFile& file, const Direction& direction) {
+  using checkpoint::Languages;
+  const Languages named = checkpoint::languages_named_by(file);
+  const Languages wanted{checkpoint::ordinary_code(direction.source), checkpoint::ordinary_code(direction.target)};
+  return !file.prefix.empty() && (named == Languages{} || named == wanted);
+}
+
 }  // namespace
 
 void Direction::set_languages(const std::string& both) {
@@ -85,42 +94,59 @@ void set_direction(tokenizer::ImportedFile& file, const tokenizer::Vocabulary& v
   };
   const Direction before = direction_of(file);
   const bool has_languages = !direction.source.empty();
-  const std::string words =
-      direction.prefix.value_or(has_languages && !form.on_both_sides ? "" : before.prefix.value_or(""));
+  std::string words = direction.prefix.value_or(before.prefix.value_or(""));
   if (!text::is_valid_utf8(words) || words.find_first_of("\t\n\r") != std::string::npos)
-    fail_usage("--prefix must be text on one line, with no tab");
+    fail_usage("the prefix must be text on one line, with no tab");
 
   if (form.on_both_sides) {
     const Direction& chosen = has_languages ? direction : before;
     if (chosen.source.empty())
-      fail_usage("this {} model needs --langs SRC,TGT, of: {}", name_of(file.family), join_list(languages, ", "));
+      fail_usage(needs_languages, "this {} model needs two languages, of: {}", name_of(file.family),
+                 join_list(languages, ", "));
     file.prefix = joined(tag_of(chosen.source), words);
     file.target_tag = tag_of(chosen.target);
     return;
   }
+  if (has_languages && !languages.empty()) {
+    words = joined(tag_of(direction.target), direction.prefix.value_or(""));
+  } else if (has_languages && file.family == Family::t5 && !direction.prefix && !suits(file, direction)) {
+    const auto found = known.find(direction.source + "," + direction.target);
+    if (found == known.end())
+      fail_usage(needs_prefix, "the model has no prefix for these languages{}",
+                 known.empty() ? "" : ", but only for " + listed(known));
+    words = found->second;
+  }
   text::for_each_token(words, [&](std::string_view word) {
     if (form.fits(word) && !languages.empty()) tag_of(std::string(word));
   });
-  std::string start;
-  if (has_languages && !languages.empty()) {
-    start = tag_of(direction.target);
-  } else if (has_languages && file.family == Family::t5 && !direction.prefix) {
-    const auto found = known.find(direction.source + "," + direction.target);
-    if (found == known.end())
-      fail_usage("the model has no prefix for these languages; give --prefix TEXT{}",
-                 known.empty() ? "" : ", or --langs " + listed(known));
-    start = found->second;
-  } else if (has_languages) {
-    note_later("the model has no language tags, so --langs changes nothing");
-  }
-  file.prefix = joined(start, words);
+  file.prefix = text::trim(words);
   if (!file.prefix.empty() || direction.prefix) return;
   if (!languages.empty()) {
-    note_later("warning: without --langs SRC,TGT, each line must begin with the tag of its target language, such as {}",
+    note_later(needs_languages, "warning: each line must begin with the tag of its target language, such as {}",
                form.tag_of(languages.front()));
   } else if (!known.empty()) {
-    note_later("warning: the model translates only after a prefix; give --prefix TEXT, or --langs {}", listed(known));
+    note_later(needs_languages, "warning: the model translates only after a prefix, and has one for {}", listed(known));
   }
+}
+
+void state_languages(checkpoint::Traits& traits, const tokenizer::Lexicon& lexicon, const Direction& given) {
+  const tokenizer::ImportedFile* const file = lexicon.is_imported() ? lexicon.tokenizer()->imported() : nullptr;
+  const bool has_tags = file != nullptr && !languages_of(*file, lexicon.vocabulary()).empty();
+  checkpoint::Languages languages = file != nullptr ? checkpoint::languages_named_by(*file) : checkpoint::Languages{};
+  if (given.source.empty()) {
+    if (languages.source.empty()) languages.source = traits.source_language;
+    if (languages.target.empty() && !has_tags) languages.target = traits.target_language;
+  } else if (has_tags) {
+    languages.source = checkpoint::ordinary_code(given.source);
+  } else {
+    languages = checkpoint::parse_languages(given.source + "," + given.target);
+  }
+  traits.source_language = languages.source;
+  traits.target_language = languages.target;
+}
+
+void fail_prefix_of_own_model(const std::string& path) {
+  fail_usage("{} was trained by nmt-train, and so takes no prefix; begin each line with its tag yourself", path);
 }
 
 }  // namespace nmt::convert

@@ -3,9 +3,12 @@
 
 #include <map>
 
-#include "tokenizer/imported_file.h"
+#include "checkpoint/traits.h"
+#include "tokenizer/lexicon.h"
 
 namespace nmt::convert {
+
+constexpr Code needs_languages{"needs-languages"}, needs_prefix{"needs-prefix"};
 
 // What is not given stays as it is.
 struct Direction {
@@ -25,5 +28,10 @@ void set_direction(tokenizer::ImportedFile& file, const tokenizer::Vocabulary& v
                    const KnownPrefixes& known = {});
 // The reverse. Only a family that tags both sides has languages; the others have their tag in the prefix.
 Direction direction_of(const tokenizer::ImportedFile& file);
+
+// Once the lexicon has its direction: states the given languages, or else those that its prefix and tags name.
+void state_languages(checkpoint::Traits& traits, const tokenizer::Lexicon& lexicon, const Direction& given);
+
+[[noreturn]] void fail_prefix_of_own_model(const std::string& path);
 
 }  // namespace nmt::convert

@@ -55,13 +55,14 @@ std::vector<float> new_row(const std::vector<float>& table, size_t cols, std::op
   return {mean.begin(), mean.end()};
 }
 
-std::string write_model(const checkpoint::Checkpoint& checkpoint, const Draft& draft, const std::string& output) {
+std::string write_model(const checkpoint::Checkpoint& checkpoint, const Draft& draft, const Direction& direction,
+                        const std::string& output) {
   const Lexicon lexicon(Vocabulary(draft.tokens), draft.tokenizer, checkpoint.path());
   const model::ModelConfig& before = checkpoint.header().config;
-  checkpoint::CheckpointHeader header{.config = before,
-                                      .update = checkpoint.header().update,
-                                      .settings = checkpoint.header().settings,
-                                      .length_penalty = checkpoint.header().length_penalty};
+  checkpoint::CheckpointHeader header = checkpoint.header();
+  header.state.clear();
+  header.score.reset();
+  if (direction.is_given()) state_languages(header, lexicon, direction);
   fit_to_lexicon(header.config, lexicon);
   const model::ParameterLayout layout = model::make_model(header.config)->layout();
   checkpoint::CheckpointWriter writer(output, header, layout, lexicon);
@@ -146,7 +147,7 @@ std::string trim_model(const checkpoint::Checkpoint& checkpoint, const std::vect
   } else {
     draft.tokenizer = tokenizer::trim_tokenizer(draft.tokenizer, lexicon, kept);
   }
-  return write_model(checkpoint, draft, output);
+  return write_model(checkpoint, draft, {}, output);
 }
 
 std::string tag_model(const checkpoint::Checkpoint& checkpoint, const Tagging& tagging, const std::string& output) {
@@ -154,7 +155,8 @@ std::string tag_model(const checkpoint::Checkpoint& checkpoint, const Tagging& t
   Draft draft(lexicon, std::vector(lexicon.vocabulary().size(), true));
   draft.like = lexicon.vocabulary().find(tagging.like);
   if (!tagging.like.empty() && !draft.like)
-    fail_usage("the model has no token {}; give --like one of its tags", text::quote(tagging.like));
+    fail_usage("the model has no token {} for new ones to start out as; give one of its tags",
+               text::quote(tagging.like));
   for (const std::string& tag : tagging.added) {
     check_tag(tag, lexicon, draft);
     add_token(draft, tag);
@@ -165,10 +167,9 @@ std::string tag_model(const checkpoint::Checkpoint& checkpoint, const Tagging& t
     move_controls(file, draft.rows, lexicon.vocabulary().size());
     if (tagging.direction.is_given()) set_direction(file, Vocabulary(draft.tokens), tagging.direction);
     draft.tokenizer = file.serialize();
-  } else if (tagging.direction.is_given()) {
-    fail_usage("--prefix and --langs are for imported models; begin each line for {} with its tag yourself",
-               checkpoint.path());
-  } else if (tokenizer::is_sentencepiece_file(draft.tokenizer)) {
+  } else if (tagging.direction.prefix) {
+    fail_prefix_of_own_model(checkpoint.path());
+  } else if (!tagging.added.empty() && tokenizer::is_sentencepiece_file(draft.tokenizer)) {
     std::vector<tokenizer::ModelPiece> pieces =
         tokenizer::parse_sentencepiece_file(lexicon.tokenizer_bytes(), checkpoint.path()).pieces;
     for (const std::string& tag : tagging.added) {
@@ -177,7 +178,7 @@ std::string tag_model(const checkpoint::Checkpoint& checkpoint, const Tagging& t
     }
     draft.tokenizer = tokenizer::replace_pieces(lexicon.tokenizer_bytes(), pieces);
   }
-  return write_model(checkpoint, draft, output);
+  return write_model(checkpoint, draft, tagging.direction, output);
 }
 
 }  // namespace nmt::convert

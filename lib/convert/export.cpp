@@ -90,6 +90,7 @@ class Exporter {
     if (direction.prefix && !direction.prefix->empty()) record["prefix"] = *direction.prefix + " ";
     if (!direction.source.empty())
       record.update({{"source_language", direction.source}, {"target_language", direction.target}});
+    record[export_traits_key] = checkpoint::trait_fields(checkpoint_.header());
     output.commit(std::move(record));
   }
 

@@ -52,7 +52,7 @@ class Importer {
         fail("{} has the tensor {}, which its config.json does not call for; such a model cannot be imported", folder_,
              text::quote(name));
     }
-    checkpoint::CheckpointWriter writer(output, {config_}, parameters, tokens_.lexicon);
+    checkpoint::CheckpointWriter writer(output, {tokens_.traits, config_}, parameters, tokens_.lexicon);
     ProgressMeter progress(4 * parameters.parameter_count());
     uint64_t bytes = 0;
     const checkpoint::FloatSink append = [&](std::span<const float> values) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/file.h"
+#include "checkpoint/upgrade.h"
 #include "convert/export_tokenizer.h"
 #include "convert/foreign_tokens.h"
 #include "text/string_table.h"
@@ -145,6 +146,25 @@ ImportedLexicon import_foreign(const std::string& folder, const JsonFile& config
   return {{std::move(vocabulary), file.serialize(), folder}, std::move(order), decoder_start};
 }
 
+checkpoint::Traits traits_of_export(const JsonFile& config, const tokenizer::Lexicon& lexicon) {
+  if (!config.has(export_traits_key)) return checkpoint::traits_shown_by(lexicon);
+  const Fields fields = config.read([](const Json& root) { return root.at(export_traits_key).get<Fields>(); });
+  try {
+    return checkpoint::parse_traits(fields);
+  } catch (const Error&) {
+    config.refuse(export_traits_key, "as it was exported");
+  }
+}
+
+// Marian's tokenizer names its languages, or groups of them.
+checkpoint::Traits traits_of_pretrained(const JsonFile& settings, Family family) {
+  const auto language = [&](const char* key) {
+    const std::string code = family == Family::marian ? checkpoint::ordinary_code(settings.text(key)) : "";
+    return checkpoint::is_one_language(code) ? code : "";
+  };
+  return {.source_language = language("source_lang"), .target_language = language("target_lang")};
+}
+
 }  // namespace
 
 ImportedLexicon import_lexicon(const std::string& folder, const JsonFile& config, Layout layout,
@@ -155,10 +175,13 @@ ImportedLexicon import_lexicon(const std::string& folder, const JsonFile& config
     config.refuse(size_key, fmt::format("5 to {}", Vocabulary::max_size - 1));
   const JsonFile settings(folder, "tokenizer_config.json");
   const std::optional<Family> family = family_of(folder, config, settings, layout);
-  if (!family && direction.is_given())
-    fail_usage("{} was trained by nmt-train, on text that had its own tags; leave out --prefix and --langs", folder);
+  if (!family && direction.prefix) fail_prefix_of_own_model(folder);
   ImportedLexicon imported =
       family ? import_foreign(folder, config, settings, *family, size, direction) : import_own(folder, size, layout);
+  const bool is_export = config.has(export_version_key);
+  imported.traits =
+      family && !is_export ? traits_of_pretrained(settings, *family) : traits_of_export(config, imported.lexicon);
+  if (!is_export || direction.is_given()) state_languages(imported.traits, imported.lexicon, direction);
   // Without a limit transformers writes 1e30. Both limits count the end of sentence.
   const double stated = settings.number("model_max_length", 512);
   const double most =

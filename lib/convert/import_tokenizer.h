@@ -13,6 +13,7 @@ struct ImportedLexicon {
   TokenOrder order;
   int32_t decoder_start;  // our id
   int32_t max_length;
+  checkpoint::Traits traits;
 };
 
 ImportedLexicon import_lexicon(const std::string& folder, const JsonFile& config, Layout layout,

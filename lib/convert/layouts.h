@@ -20,6 +20,7 @@ enum class Layout : uint8_t {
 
 // In the config.json of every export.
 constexpr const char* export_version_key = "nmt_export_version";
+constexpr const char* export_traits_key = "nmt_traits";
 
 // The ids of a model in that layout. The decoder starts from one of the others.
 struct ForeignIds {

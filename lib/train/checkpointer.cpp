@@ -38,7 +38,7 @@ void Checkpointer::save(const Assessment& assessment) {
   newest_ = checkpoint::checkpoint_path(setup_.settings->run, state.update());
   engine_.updater->exchange().refresh_stored_buffers();
   engine_.transfer->save({.path = newest_,
-                          .header = {setup_.model, state.update(), assessment.score,
+                          .header = {setup_.traits, setup_.model, state.update(), assessment.score,
                                      setup_.settings.texts(Flag::Scope::run), state.to_fields()},
                           .lexicon = setup_.lexicon,
                           .frozen = engine_.frozen.get(),

@@ -1,5 +1,5 @@
 // The input is a tokenizer, a dictionary or a vocabulary.
-#include "convert/lexicon_source.h"
+#include "corpus/lexicon_source.h"
 #include "fuzz/fuzzing.h"
 
-void nmt::fuzz::read_input(std::string_view input) { use_lexicon(convert::load_lexicon(put_file("tokenizer", input))); }
+void nmt::fuzz::read_input(std::string_view input) { use_lexicon(corpus::load_lexicon(put_file("tokenizer", input))); }

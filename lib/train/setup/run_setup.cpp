@@ -1,8 +1,10 @@
 #include "train/setup/run_setup.h"
 
 #include "base/activity.h"
+#include "checkpoint/private_paths.h"
 #include "checkpoint/run_folder.h"
-#include "convert/lexicon_source.h"
+#include "checkpoint/upgrade.h"
+#include "corpus/lexicon_source.h"
 #include "train/settings/config_file.h"
 #include "train/settings/presets.h"
 #include "train/state/frozen_weights.h"
@@ -33,10 +35,11 @@ void check_same_flags(const SettingSet& ours, const Fields& roots) {
 tokenizer::Lexicon choose_lexicon(const Settings& settings, const std::optional<Checkpoint>& origin,
                                   const TrainingData& data) {
   std::vector<std::pair<std::string, std::string>> tokenizers;  // with their names
-  if (settings.tokenizer) tokenizers.emplace_back(convert::load_tokenizer(*settings.tokenizer), *settings.tokenizer);
+  if (settings.tokenizer) tokenizers.emplace_back(corpus::load_tokenizer(*settings.tokenizer), *settings.tokenizer);
   if (origin) tokenizers.emplace_back(origin->read_lexicon().tokenizer_bytes(), origin->path());
-  for (const corpus::WeightedFolder& one : data.folders)
-    tokenizers.emplace_back(one.folder.lexicon().tokenizer_bytes(), one.folder.path());
+  for (const auto& [folder, repeats] : data.folders)
+    tokenizers.emplace_back(checkpoint::tokenizer_without_paths(folder.lexicon().tokenizer_bytes(), folder.path()),
+                            folder.path());
   std::erase_if(tokenizers, [](const auto& tokenizer) { return tokenizer.first.empty(); });
   if (tokenizers.empty()) return data.folders.front().folder.lexicon();
   const auto& [chosen, chosen_name] = tokenizers.front();
@@ -76,6 +79,7 @@ RunSetup complete(SettingSet settings, TrainingData data, std::optional<Checkpoi
                                          : Origin::fine_tuned,
           .origin_path = origin ? origin->path() : "",
           .state = std::move(state),
+          .traits = origin ? checkpoint::Traits(origin->header()) : checkpoint::traits_shown_by(lexicon),
           .checkpoint = std::move(origin)};
 }
 
@@ -98,8 +102,6 @@ void adapt_state(RunState& state, const Settings& before, const Settings& now) {
         "--label-smoothing cannot change, as this run's validation losses include it; restore {}, or use --init-from",
         before.label_smoothing);
   }
-  if (now.valid_metric == checkpoint::Metric::bleu && state.validation.basis.empty())
-    state.validation.basis = checkpoint::oldest_bleu_basis;
   if (now.loss_scale == before.loss_scale) return;
   state.loss_scaled = false;  // so that it starts anew
   state.step.loss_scale = 1;

@@ -20,6 +20,7 @@ struct RunSetup {
   RunState state;
 
   // Only on rank 0.
+  checkpoint::Traits traits;
   std::optional<RunFolder> folder;
   std::optional<checkpoint::Checkpoint> checkpoint;  // to load
 };

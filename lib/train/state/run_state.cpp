@@ -59,7 +59,7 @@ Fields RunState::to_fields() const {
                 {"devices", devices},       {"precision", precision},     {"tuning", tuning}};
   for_each_number(*this, [&](const char* name, auto value) { fields[name] = field_text(static_cast<double>(value)); });
   // A release that knows neither would go on with other pairs, so this field gives the checkpoint a format it refuses.
-  if (mixing != corpus::Mixing::blocks || transformed) fields[checkpoint::mixing_field] = name_of(mixing);
+  if (mixing != corpus::Mixing::blocks || transformed) fields["mixing"] = name_of(mixing);
   std::vector<std::string> merits;
   merits.reserve(best_merits.size());
   for (const double merit : best_merits) merits.push_back(field_text(merit));
@@ -74,10 +74,10 @@ RunState RunState::from_fields(Fields fields) {
                  {"skipped_in_a_row", "0"},
                  {"good_checkpoint", text_field(fields, "updates")},
                  {"precision", "wide"},
-                 {checkpoint::mixing_field, "blocks"}});
+                 {"mixing", "blocks"}});
   for (const char* name : {"valid_loss_tokens", "valid_bleu_tokens", "valid_update", "valid_cost"})
     fields.emplace(name, "0");
-  RunState state{.mixing = named_field<corpus::Mixing>(fields, checkpoint::mixing_field),
+  RunState state{.mixing = named_field<corpus::Mixing>(fields, "mixing"),
                  .data_fingerprint = text_field(fields, "data"),
                  .valid_fingerprint = text_field(fields, "valid"),
                  .chosen_settings = split_list(fields["chosen"]),

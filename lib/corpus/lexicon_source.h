@@ -1,11 +1,11 @@
-// Finds the vocabulary or tokenizer in whatever a user names with --vocab or -m.
+// Finds the vocabulary or tokenizer in whatever a user names for one.
 #pragma once
 
 #include <string>
 
 #include "tokenizer/lexicon.h"
 
-namespace nmt::convert {
+namespace nmt::corpus {
 
 // From a tokenizer file, a shard folder, a dictionary, a checkpoint or a run.
 // Codes list no tokens, so theirs has only the control ids.
@@ -15,4 +15,4 @@ tokenizer::Lexicon load_lexicon(const std::string& path);
 // Tokenizer::parse() and Lexicon check them.
 std::string load_tokenizer(const std::string& path);
 
-}  // namespace nmt::convert
+}  // namespace nmt::corpus

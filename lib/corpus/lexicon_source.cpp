@@ -1,18 +1,19 @@
-#include "convert/lexicon_source.h"
+#include "corpus/lexicon_source.h"
 
 #include "base/error.h"
 #include "base/file.h"
+#include "checkpoint/private_paths.h"
 #include "checkpoint/run_folder.h"
 #include "corpus/shard_folder.h"
 #include "tokenizer/dictionary.h"
 #include "tokenizer/sentencepiece_file.h"
 #include "tokenizer/tokenizer.h"
 
-namespace nmt::convert {
+namespace nmt::corpus {
 
 tokenizer::Lexicon load_lexicon(const std::string& path) {
   if (checkpoint::holds_model(path)) return checkpoint::open_checkpoint(path).read_lexicon();
-  if (is_folder(path)) return corpus::ShardFolder(path).lexicon();
+  if (is_folder(path)) return ShardFolder(path).lexicon();
   std::string bytes = load_tokenizer(path);
   if (tokenizer::Vocabulary::is_serialized(bytes)) return {tokenizer::Vocabulary::parse(bytes, path), "", path};
   if (!tokenizer::is_sentencepiece_file(bytes) && tokenizer::is_dictionary(bytes))
@@ -28,15 +29,15 @@ std::string load_tokenizer(const std::string& path) {
     return lexicon.tokenizer_bytes();
   }
   if (is_folder(path)) {
-    const corpus::ShardFolder folder(path);
+    const ShardFolder folder(path);
     if (!folder.lexicon().has_tokenizer()) {
-      fail("{} holds no tokenizer, as it was made without --vocab; give the file that nmt-bpe learn wrote", path);
+      fail("{} holds no tokenizer, as it was made from tokens alone; give the file that nmt-bpe learn wrote", path);
     }
-    return folder.lexicon().tokenizer_bytes();
+    return checkpoint::tokenizer_without_paths(folder.lexicon().tokenizer_bytes(), path);
   }
   std::string bytes = read_file(path, tokenizer::max_tokenizer_bytes);
   if (bytes.empty()) fail("{} is empty; make a tokenizer with nmt-bpe learn", path);
-  return bytes;
+  return checkpoint::tokenizer_without_paths(std::move(bytes), path);
 }
 
-}  // namespace nmt::convert
+}  // namespace nmt::corpus

@@ -1,0 +1,20 @@
+// Every migration of stored files. What an earlier release wrote is brought to the present form as it is opened, so no
+// other code knows the past.
+#pragma once
+
+#include "checkpoint/traits.h"
+#include "tokenizer/lexicon.h"
+
+namespace nmt::checkpoint {
+
+// Gives the metadata of a checkpoint of an earlier format the fields of the present one, but for its traits.
+// Throws Error.
+void upgrade_metadata(Fields& metadata);
+
+// For a checkpoint or an export that states none.
+Traits traits_shown_by(const tokenizer::Lexicon& lexicon);
+
+// Whether this is a run's config.toml from before its title had a checksum, as nobody has edited it.
+bool is_unedited_config_without_checksum(std::string_view text);
+
+}  // namespace nmt::checkpoint
