@@ -10,7 +10,7 @@
 #include <cfloat>
 #include <numeric>
 
-#include "device/cpu/shortlist.h"
+#include "device/cpu/best_candidates.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nmt::device::cpu::HWY_NAMESPACE {
@@ -80,7 +80,7 @@ HWY_INLINE float log_sum_of(const RowScan& row, const float* next_row, Scratch& 
 }
 
 // Looks at single values only in the few stretches that could enter the list.
-HWY_INLINE void offer_row(const RowScan& row, int64_t first_id, Shortlist& list) {
+HWY_INLINE void offer_row(const RowScan& row, int64_t first_id, BestCandidates& list) {
   if (row.most < list.floor()) return;
   const auto offer = [&](int64_t from, int64_t to) {
     for (int64_t id = from; id < to; ++id) {
@@ -101,7 +101,7 @@ void top_k(const TopK& op, const Share& share) {
   const int64_t count = op.values.cols, k = op.ids.cols;
   const int64_t first = std::min(round_up(op.first_id + k, lanes), count);
   const auto start_of = [&](int64_t group) { return op.groups ? op.groups.row<int32_t>(0)[group] : group; };
-  Shortlist list(op);
+  BestCandidates list(op);
   for (int64_t group = share.begin; group < share.end; ++group) {
     for (int64_t r = start_of(group); r < start_of(group + 1); ++r) {
       RowScan row{op.values.row<float>(r), count, first, first + (count - first) / stretch * stretch};

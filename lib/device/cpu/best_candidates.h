@@ -7,9 +7,9 @@
 
 namespace nmt::device::cpu {
 
-class Shortlist {
+class BestCandidates {
  public:
-  explicit Shortlist(const TopK& op) : op_(op), k_(op.ids.cols) { entries_.reserve(2 * k_); }
+  explicit BestCandidates(const TopK& op) : op_(op), k_(op.ids.cols) { entries_.reserve(2 * k_); }
 
   // Rows come in order. At least k values of this one reach `bound`.
   void begin_row(int32_t row, float log_sum, float bound);

@@ -1,4 +1,4 @@
-#include "device/cpu/shortlist.h"
+#include "device/cpu/best_candidates.h"
 
 #include <algorithm>
 #include <cfloat>
@@ -6,11 +6,11 @@
 
 namespace nmt::device::cpu {
 
-bool Shortlist::Entry::operator<(const Entry& other) const {
+bool BestCandidates::Entry::operator<(const Entry& other) const {
   return std::tuple(other.total, row, other.value, id) < std::tuple(total, other.row, value, other.id);
 }
 
-void Shortlist::begin_row(int32_t row, float log_sum, float bound) {
+void BestCandidates::begin_row(int32_t row, float log_sum, float bound) {
   if (first_row_ < 0) first_row_ = row;
   if (row == first_row_ + 1 && entries_.size() >= k_) keep_best();
   row_ = row;
@@ -20,11 +20,11 @@ void Shortlist::begin_row(int32_t row, float log_sum, float bound) {
   raise_floor();
 }
 
-float Shortlist::log_prob_of(float value) const {
+float BestCandidates::log_prob_of(float value) const {
   return op_.probabilities ? std::log(std::max(value, FLT_MIN)) : value - log_sum_;
 }
 
-void Shortlist::offer(int32_t id, float value) {
+void BestCandidates::offer(int32_t id, float value) {
   const float log_prob = log_prob_of(value);
   if (!(score_ + log_prob >= last_total_)) return;  // which also keeps NaN out
   entries_.push_back({score_ + log_prob, row_, id, value, log_prob});
@@ -33,7 +33,7 @@ void Shortlist::offer(int32_t id, float value) {
   raise_floor();
 }
 
-void Shortlist::keep_best() {
+void BestCandidates::keep_best() {
   const auto last = entries_.begin() + static_cast<int64_t>(k_) - 1;
   std::nth_element(entries_.begin(), last, entries_.end());
   last_total_ = last->total;
@@ -41,13 +41,13 @@ void Shortlist::keep_best() {
 }
 
 // With a margin for the rounding of log_prob_of().
-void Shortlist::raise_floor() {
+void BestCandidates::raise_floor() {
   const double needed = last_total_ - score_, least = needed - 1e-5 * (1 + std::abs(needed) + std::abs(log_sum_));
   if (op_.probabilities && !(least > std::log(FLT_MIN))) return;
   floor_ = std::max(floor_, static_cast<float>(op_.probabilities ? std::exp(least) : least + log_sum_));
 }
 
-void Shortlist::hand_in(int64_t group) {
+void BestCandidates::hand_in(int64_t group) {
   std::sort(entries_.begin(), entries_.end());
   entries_.resize(k_, {0, first_row_, -1, NAN, NAN});
   for (size_t place = 0; place < k_; ++place) {
