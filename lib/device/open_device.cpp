@@ -47,8 +47,7 @@ std::string find_plugin() {
 std::unique_ptr<Device> open_with_plugin(const std::string& path, const DeviceRequest& request) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    fail("cannot load the CUDA back end: {}; check NMT_CUDA_PLUGIN and LD_LIBRARY_PATH, or use --device cpu",
-         dlerror());
+    fail(gpu_unusable, "cannot load the CUDA back end: {}; check NMT_CUDA_PLUGIN and LD_LIBRARY_PATH", dlerror());
   }
   const auto interface = reinterpret_cast<decltype(&nmt_cuda_interface)>(dlsym(library, "nmt_cuda_interface"));
   const auto open = reinterpret_cast<decltype(&nmt_cuda_open)>(dlsym(library, "nmt_cuda_open"));
@@ -57,7 +56,7 @@ std::unique_ptr<Device> open_with_plugin(const std::string& path, const DeviceRe
     fail("{} is from build {}, but this tool is from {}; build and install both together", path, interface(),
          NMT_DEVICE_INTERFACE);
   }
-  return std::unique_ptr<Device>(open(request, [](std::string_view text) { warn("{}", text); }));
+  return std::unique_ptr<Device>(open(request, [](Code code, std::string_view text) { warn(code, "{}", text); }));
 }
 
 // Null if there is no GPU or no plug-in, and the GPU was not demanded.
@@ -66,15 +65,14 @@ std::unique_ptr<Device> open_gpu(const DeviceRequest& request) {
   if (chosen != nullptr && *chosen != '\0') return open_with_plugin(chosen, request);
   if (!gpu_is_present(request.root)) {
     if (!request.kind) return nullptr;
-    fail(
-        "--device cuda: this host shows no NVIDIA GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu");
+    fail(gpu_unusable, "this host shows no NVIDIA GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
   }
   const std::string path = find_plugin();
   if (path.empty()) {
     constexpr const char* problem = "this host has a GPU, but libnmt-cuda.so was not built";
-    constexpr const char* cure = "run make with nvcc on PATH, or use --device cpu";
-    if (request.kind) fail("{}; {}", problem, cure);
-    if (request.local_rank == 0) warn("{}, so this runs on the CPU; {}", problem, cure);
+    constexpr const char* cure = "run make with nvcc on PATH";
+    if (request.kind) fail(gpu_unusable, "{}; {}", problem, cure);
+    if (request.local_rank == 0) warn(gpu_unusable, "{}, so this runs on the CPU; {}", problem, cure);
     return nullptr;
   }
   return open_with_plugin(
@@ -86,9 +84,9 @@ std::unique_ptr<Device> open_gpu(const DeviceRequest& request) {
 std::unique_ptr<Device> open_device(const DeviceRequest& request) {
   std::unique_ptr<Device> gpu = request.kind == DeviceKind::cpu ? nullptr : open_gpu(request);
   if (gpu && request.precision == Precision::int16)
-    fail_usage("--precision int16 is for the CPU; on a GPU use --precision auto");
+    fail_usage(precision_unavailable, "int16 is for the CPU, and this is a GPU");
   if (gpu && request.precision == Precision::int8 && request.local_rank == 0)
-    note("--precision int8 is for the CPU, so this GPU computes in {}", name_of(gpu->traits().precision));
+    note("int8 is for the CPU, so this GPU computes in {}", name_of(gpu->traits().precision));
   if (gpu) return gpu;
   const bool takes_int8 = !request.precision && request.prefers_int8 && this_processor().vnni;
   return make_cpu_device(request.threads, takes_int8 ? Precision::int8 : request.precision);

@@ -1,9 +1,10 @@
-// Chooses and opens the device that --device names.
+// Chooses and opens a device.
 #pragma once
 
 #include <memory>
 #include <string>
 
+#include "device/codes.h"
 #include "device/device.h"
 
 namespace nmt::device {

@@ -7,7 +7,7 @@
 
 namespace nmt::device {
 
-using WarningSink = void (*)(std::string_view text);
+using WarningSink = void (*)(Code code, std::string_view text);
 
 extern "C" {
 // The release and a checksum of the device headers. C++ objects may cross only between builds that agree on it.

@@ -1,4 +1,4 @@
-// What the processor multiplies quickly, and so which type --precision auto takes.
+// What the processor multiplies quickly, and so which precision is the default.
 #pragma once
 
 #include "device/device.h"

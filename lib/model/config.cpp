@@ -31,14 +31,15 @@ std::string config_problem(const ModelConfig& config) {
     return fmt::format("a vocabulary must have 5 to {} tokens, not {}", most_vocabulary, config.vocabulary);
   }
   if (config.architecture != Architecture::lstm && (config.ffn == 0 || config.heads == 0))
-    return "--ffn and --heads can be 0 only with --arch lstm";
+    return "only an LSTM can have an FFN of width 0, or 0 heads";
   if (!within(config.encoder_layers, 1, most_layers) || !within(config.decoder_layers, 1, most_layers) ||
       !within(config.width, 4, most_width) || !within(config.ffn, 0, most_ffn) ||
       !within(config.heads, 0, config.width) || !within(config.max_length, 1, most_length)) {
     return "a size of the model is out of range; nmt-train(1) lists the limits";
   }
   if (config.width % 2 != 0 || (config.conventions.head_width == 0 && config.width % std::max(config.heads, 1) != 0)) {
-    return fmt::format("--width {} must be even and a multiple of --heads {}", config.width, config.heads);
+    return fmt::format("the width, {}, must be even and a multiple of the number of heads, {}", config.width,
+                       config.heads);
   }
   return has_sound_conventions(config) ? ""
                                        : "a setting of the model is out of range; nmt-checkpoint(5) lists the limits";

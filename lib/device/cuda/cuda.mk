@@ -9,8 +9,8 @@ CUDA_ARCHS ?= 75 80 90
 CUDA_ONLY_WITH_GPU := $(if $(wildcard /dev/nvidia[0-9]* /usr/lib/wsl/lib/libcuda.so.1),,CUDA=0)
 
 # The tools load only a plug-in that was built from the same interface.
-DEVICE_HEADERS := $(addprefix lib/device/,device.h draw_rules.h link.h open_device.h ops.h plugin.h scalar_rules.h \
-  tensor.h timetable.h)
+DEVICE_HEADERS := lib/base/error.h $(addprefix lib/device/,codes.h device.h draw_rules.h link.h open_device.h ops.h \
+  plugin.h scalar_rules.h tensor.h timetable.h)
 INTERFACE_FLAG := -DNMT_DEVICE_INTERFACE='"$(VERSION)-$(firstword $(shell cat $(DEVICE_HEADERS) | cksum))"'
 $(BUILD)/lib/device/open_device.o: ALL_CXXFLAGS += $(INTERFACE_FLAG)
 
@@ -61,7 +61,7 @@ gpu-check: all $(BUILD)/unit-tests
 # The kit's programs are the usual objects, with the stand-in for MPI linked ahead of the library.
 BUNDLE := $(BUILD)/bundle
 BUNDLED_TOOLS := $(addprefix $(BUNDLE)/nmt-,train translate clean bpe shard score)
-BUNDLED_TESTS := tests/device/% tests/model/% tests/decode/% tests/support/% %/optimizer_test.cpp
+BUNDLED_TESTS := tests/device/% tests/model/% tests/search/% tests/support/% %/optimizer_test.cpp
 $(BUNDLED_TOOLS): $(BUNDLE)/%: $(BUILD)/tools/%.o
 $(BUNDLE)/unit-tests: $(call objects,$(filter $(BUNDLED_TESTS),$(TEST_SOURCES)))
 $(BUNDLED_TOOLS) $(BUNDLE)/unit-tests: $(BUILD)/lib/comm/no_mpi.o $(BUILD)/libnmt.a

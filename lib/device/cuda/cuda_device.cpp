@@ -158,8 +158,8 @@ class CudaDevice : public Device {
 int choose_gpu(const DeviceRequest& request, int count) {
   if (count == 1 && !variable("CUDA_VISIBLE_DEVICES").empty()) return 0;
   if (request.local_ranks > count) {
-    fail("this host has {} ranks but {} GPU{}; start one rank for each GPU, or use --device cpu", request.local_ranks,
-         count, count == 1 ? "" : "s");
+    fail(gpu_unusable, "this host has {} ranks but {} GPU{}; start one rank for each GPU", request.local_ranks, count,
+         count == 1 ? "" : "s");
   }
   return request.local_rank;
 }
@@ -169,7 +169,7 @@ Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
   const cudaError_t counted = cudaGetDeviceCount(&count);
   if (counted == cudaErrorNoDevice) {
     if (!request.kind) return nullptr;
-    fail("CUDA finds no GPU that it can use; check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu");
+    fail(gpu_unusable, "CUDA finds no GPU that it can use; check nvidia-smi and CUDA_VISIBLE_DEVICES");
   }
   check(counted, "start CUDA");
   const int index = choose_gpu(request, count);
@@ -181,8 +181,8 @@ Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
   cudaFuncAttributes code{};
   const cudaError_t loaded = cudaFuncGetAttributes(&code, sample_kernel());
   if (loaded == cudaErrorNoKernelImageForDevice || loaded == cudaErrorInvalidDeviceFunction) {
-    fail("libnmt-cuda.so has no code for the {}; run `make CUDA_ARCHS={}`{}, or use --device cpu", properties.name,
-         capability, capability < 75 ? " with CUDA 12" : "");
+    fail(gpu_unusable, "libnmt-cuda.so has no code for the {}; run `make CUDA_ARCHS={}`{}", properties.name, capability,
+         capability < 75 ? " with CUDA 12" : "");
   }
   check(loaded, "load the kernels");
 

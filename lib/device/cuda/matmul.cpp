@@ -74,10 +74,11 @@ void Multiplier::run_whole(const Gemm& op) {
   }
   ++queue_.counts().declined_gemms;
   if (warn_ != nullptr && flops_of(op) > 1e8) {
-    std::exchange(warn_, nullptr)(fmt::format(
-        "cuBLASLt has no {} GEMM for {} x {} outputs on this GPU, so a far slower kernel is used; try another "
-        "--precision, and sizes that are multiples of 8",
-        name_of(op.a.type), op.out.rows, op.out.cols));
+    const std::string text = fmt::format(
+        "cuBLASLt has no {} GEMM for {} x {} outputs on this GPU, so a far slower kernel is used; use sizes that are "
+        "multiples of 8",
+        name_of(op.a.type), op.out.rows, op.out.cols);
+    std::exchange(warn_, nullptr)(slow_gemm, text);
   }
   run_plain_gemm(queue_, op);
 }

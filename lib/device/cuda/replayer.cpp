@@ -77,7 +77,7 @@ Replayer::Graph* Replayer::graph_for(const std::vector<Launch>& run) {
     return &graph;
   } catch (const Error& error) {
     // Nothing of the run has started, so it loses nothing but speed.
-    warn_(fmt::format("going on without further CUDA graphs, after this: {}", error.what()));
+    warn_({}, fmt::format("going on without further CUDA graphs, after this: {}", error.what()));
     room_ = 0;
     return nullptr;
   }

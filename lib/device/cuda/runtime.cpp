@@ -3,18 +3,19 @@
 #include <chrono>
 #include <thread>
 
-#include "base/error.h"
+#include "device/codes.h"
 
 namespace nmt::device::cuda {
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
-  const char* cure = "run `make gpu-check` to test this GPU, or use --device cpu";
-  if (status == cudaErrorMemoryAllocation) cure = "lower --micro-tokens, or stop other programs on this GPU";
+  const char* cure = "run `make gpu-check` to test this GPU";
+  if (status == cudaErrorMemoryAllocation) cure = "stop other programs on this GPU";
   if (status == cudaErrorInsufficientDriver || status == cudaErrorUnsupportedPtxVersion) {
-    cure = "install an NVIDIA driver as new as the CUDA toolkit, or use --device cpu";
+    cure = "install an NVIDIA driver as new as the CUDA toolkit";
   }
-  fail("GPU: cannot {}: {}; {}", action, cudaGetErrorString(status), cure);
+  const Code code = status == cudaErrorMemoryAllocation ? gpu_memory_full : gpu_unusable;
+  fail(code, "GPU: cannot {}: {}; {}", action, cudaGetErrorString(status), cure);
 }
 
 void check_launch(cudaError_t status, const char* kernel) {
