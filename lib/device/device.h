@@ -1,10 +1,10 @@
 // The interface between the models and the hardware: memory, and one in-order queue of ops.
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -29,6 +29,18 @@ enum class Precision : uint8_t { fp32, bf16, fp16, int16, int8 };
 constexpr std::array<std::string_view, 5> names_of(Precision /*any*/) {
   return {"fp32", "bf16", "fp16", "int16", "int8"};
 }
+
+// A matrix as a CPU multiplies it in integers. The bytes hold no address, and follow from the values, the type and the
+// processor's instruction set alone, so they serve every CPU device of that precision.
+struct PackedForm {
+  Memory memory;                  // its deleter may as well release a file's mapping, as a current form is only read
+  std::optional<Precision> type;  // empty unless the form is current
+};
+
+// The forms of one matrix, as the `b` of a Gemm without and with `transpose_b`. Each keeps its first shape.
+struct PackedMatrix {
+  PackedForm plain, transposed;
+};
 
 struct DeviceTraits {
   DeviceKind kind = DeviceKind::cpu;
@@ -74,11 +86,11 @@ class Device : public OpQueue {
   virtual void run_apart(int count, const Task& job) {
     for (int index = 0; index < count; ++index) job(*this, index, 0);
   }
-  // A CPU device of one thread, which shares the packed weights of this one. Null if this is no CPU.
+  // A CPU device of one thread, with the precision of this one. Null if this is no CPU.
   virtual std::unique_ptr<Device> make_lane() { return nullptr; }
-  // Packs the fp32 `values` as the weights of every later Gemm that has this `b`, transposed, and this stamp. Those
-  // never read `b` itself, so it need not be filled. Only for a device that multiplies integers.
-  virtual void pack_weights(const Tensor& /*b*/, uint64_t /*stamp*/, const Tensor& /*values*/) {}
+  // Makes a form of the fp32 `b` current, as the first Gemm to need it would. After that, threads may share it.
+  // A device that multiplies no integers does nothing.
+  virtual void pack(PackedMatrix& /*packed*/, const Tensor& /*b*/, bool /*transposed*/) {}
 
   // Fills the dense tensor `to`. The host's bytes may be reused as soon as this returns.
   virtual void upload(const Tensor& to, const void* from) = 0;
@@ -114,19 +126,13 @@ class Device : public OpQueue {
   void download_now(void* to, const Tensor& from) { finish(download(to, from)); }
 };
 
-// A value for Gemm::b_stamp that has not been used.
-inline uint64_t new_stamp() {
-  static std::atomic<uint64_t> last{0};
-  return ++last;
-}
-
 // What it means for this device to compute on tensors of this type.
 inline Precision precision_of(const DeviceTraits& traits, DType type) {
   if (type != DType::f32) return type == DType::bf16 ? Precision::bf16 : Precision::fp16;
   return traits.multiplies;
 }
 
-// The type of weights and activations on a device that was opened with this --precision. For int8, a GPU takes its own.
+// The type of weights and activations on a device that was opened with this precision. For int8, a GPU takes its own.
 inline DType stored_type(const DeviceTraits& traits, std::optional<Precision> precision) {
   if (!precision || precision == Precision::int8) return traits.precision;
   return precision == Precision::bf16 ? DType::bf16 : precision == Precision::fp16 ? DType::f16 : DType::f32;

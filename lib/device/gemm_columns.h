@@ -7,7 +7,7 @@ namespace nmt::device {
 
 inline Gemm cols_of(Gemm op, int64_t first, int64_t count) {
   op.out = op.out.col_range(first, count);
-  op.b = op.transpose_b ? op.b.row_range(first, count) : op.b.col_range(first, count);
+  if (op.b) op.b = op.transpose_b ? op.b.row_range(first, count) : op.b.col_range(first, count);
   if (op.bias) op.bias = op.bias.col_range(first, count);
   return op;
 }

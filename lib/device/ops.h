@@ -62,7 +62,7 @@ struct Dequantize {
   bool accumulate = false;
 };
 
-// What the `a` of a Gemm holds. With --precision int8, that says how it may be rounded.
+// What the `a` of a Gemm holds. In int8, that says how it may be rounded.
 enum class Operand : uint8_t {
   other,          // not to 8 bits
   activations,    // to the nearest step
@@ -70,6 +70,8 @@ enum class Operand : uint8_t {
   gradients,      // up or down at random, so that small values count on average
   polynomials,    // to the nearest step, but for the diagonal of `a` or `b` if it is square. Only for a plain out = a b
 };
+
+struct PackedMatrix;
 
 // out = relu?(op(a) op(b) + bias), or out += op(a) op(b). `out` has the type of `a`, or is fp32.
 // `bias` has the type of `out`. Only an `out` of the type of `a` takes ReLU. With a bias or ReLU it does not
@@ -81,8 +83,9 @@ struct Gemm {
   bool relu = false;
   // With `relu`, optional room for the device's own notes on which outputs are positive, for ProjectionBackward.
   Tensor relu_mask;  // dense i32 [rows, relu_mask_words(cols)]
-  // Unless it is 0, `b` is unchanged since any earlier Gemm with this stamp, so the device may keep its own form of it.
-  uint64_t b_stamp = 0;
+  // Optional: where the owner of `b` keeps its packed forms. A device that multiplies integers reads the one that it
+  // needs in place of `b`, and first makes it if it is not current. If it is, `b` may be absent.
+  PackedMatrix* packed_b = nullptr;
   Operand a_holds = Operand::other;
 };
 
@@ -245,12 +248,14 @@ struct LstmCellBackward {
 struct Recurrence {
   const Timetable* times = nullptr;
   int32_t directions = 1;
-  Tensor weights;       // [directions x 4n, n]
-  Tensor gates, old_c;  // as LstmCell has them
-  Tensor room;          // dense [directions x at least the slots, 4n]
-  uint64_t stamp = 0;   // of the weights, as Gemm::b_stamp
+  Tensor weights;                  // [directions x 4n, n]
+  Tensor gates, old_c;             // as LstmCell has them
+  Tensor room;                     // dense [directions x at least the slots, 4n]
+  PackedMatrix* packed = nullptr;  // one for each direction, as Gemm::packed_b
 
-  Tensor weights_of(int direction) const { return weights.row_range(direction * 4 * weights.cols, 4 * weights.cols); }
+  Tensor weights_of(int direction) const {
+    return weights ? weights.row_range(direction * 4 * weights.cols, 4 * weights.cols) : Tensor{};
+  }
   Tensor side(const Tensor& both, int direction) const {
     return both.col_range(direction * both.cols / directions, both.cols / directions);
   }

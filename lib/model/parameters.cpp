@@ -8,35 +8,45 @@
 
 namespace nmt::model {
 
-Param ParameterLayout::add_embedding(const std::string& name, int64_t rows, int64_t cols, const Init& init) {
-  return add({name}, rows, cols, Role::embedding, init);
+Param ParameterLayout::add_embedding(const std::string& name, int64_t rows, int64_t cols, const Init& init,
+                                     Multiplied use) {
+  return add({name}, rows, cols, Role::embedding, init, use);
 }
 
-Param ParameterLayout::add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols,
-                                    const Init& init) {
-  return add(names, rows, cols, Role::matrix, init);
+Param ParameterLayout::add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols, const Init& init,
+                                    Multiplied use) {
+  return add(names, rows, cols, Role::matrix, init, use);
 }
 
 Param ParameterLayout::add_vectors(const std::vector<std::string>& names, int64_t size, const Init& init) {
-  const Param stacked = add(names, 1, size, Role::vector, init);
-  return {stacked.offset, 1, stacked.size(), stacked.frozen, stacked.gradient_offset};
+  Param joined = add(names, 1, size, Role::vector, init, Multiplied::never);
+  joined.cols = joined.size();
+  joined.rows = 1;
+  return joined;
 }
 
 Param ParameterLayout::add(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role,
-                           const Init& init) {
+                           const Init& init, Multiplied use) {
   const bool frozen = freezer_ && freezer_(names.front());
   const int64_t room = round_up(rows * cols * std::ssize(names), alignment);
   if (frozen && role == Role::vector) discarded_size_ += room;
-  const Param stacked{size_, rows * std::ssize(names), cols, frozen, frozen ? -discarded_size_ : trained_size_};
-  int64_t start = 0;
+  Param next{size_, rows, cols, frozen, frozen ? -discarded_size_ : trained_size_};
+  if (role != Role::matrix) next.compact_offset = compact_size_;
+  if (use != Multiplied::never) next.packed_index = packed_count_;
+  Param stacked = next;
+  stacked.rows *= std::ssize(names);
   for (const std::string& name : names) {
     if (freezer_ && freezer_(name) != frozen)
       fail_usage("{} and {} are computed as one, so freeze both or neither", names.front(), name);
-    tensors_.push_back(
-        {{size_ + start, rows, cols, frozen, stacked.gradient_offset + start}, name, role, stage_, init});
-    start += rows * cols;
+    tensors_.push_back({next, name, role, stage_, init});
+    next.offset += next.size();
+    next.gradient_offset += next.size();
+    if (next.compact_offset) *next.compact_offset += next.size();
+    if (use == Multiplied::apart) ++next.packed_index;
   }
+  if (use != Multiplied::never) packed_count_ = tensors_.back().packed_index + 1;
   size_ += room;
+  compact_size_ += stacked.compact_offset ? room : 0;
   trained_size_ += frozen ? 0 : room;
   return stacked;
 }

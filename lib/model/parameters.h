@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,8 +13,10 @@ namespace nmt::model {
 // A matrix in the flat buffers. A vector has one row.
 struct Param {
   int64_t offset = 0, rows = 0, cols = 0;
-  bool frozen = false;          // if so, it is not trained
-  int64_t gradient_offset = 0;  // see ParameterLayout::gradient_size()
+  bool frozen = false;                    // if so, it is not trained
+  int64_t gradient_offset = 0;            // see ParameterLayout::gradient_size()
+  std::optional<int64_t> compact_offset;  // see ParameterLayout::compact_size()
+  int32_t packed_index = -1;              // see ParameterLayout::packed_count()
   int64_t size() const { return rows * cols; }
   explicit operator bool() const { return rows > 0; }
 };
@@ -30,6 +33,9 @@ enum class Role : uint8_t {
   matrix,     // a linear map
   vector,     // a bias or a gain
 };
+
+// How passes multiply by parameters that were added together, and so how a device may pack them.
+enum class Multiplied : uint8_t { never, as_one, apart };
 
 struct NamedParam : Param {
   std::string name;
@@ -56,20 +62,24 @@ class ParameterLayout {
   int begin_stage() { return ++stage_; }
   int output_stage() const { return stage_ + 1; }
 
-  Param add_embedding(const std::string& name, int64_t rows, int64_t cols, const Init& init);
+  Param add_embedding(const std::string& name, int64_t rows, int64_t cols, const Init& init,
+                      Multiplied use = Multiplied::never);
   // Adds one [rows, cols] matrix for each name, and returns them stacked, so that one GEMM can use them all.
-  Param add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols, const Init& init);
+  // A forward pass may read them only as the transposed `b` of a Gemm.
+  Param add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols, const Init& init,
+                     Multiplied use = Multiplied::as_one);
   Param add_vectors(const std::vector<std::string>& names, int64_t size, const Init& init);
-
-  // Matrices, stacked as they were added, that a forward pass reads only whole, as the transposed `b` of a Gemm.
-  void note_linear_weights(const Param& stacked) { linear_weights_.push_back(stacked); }
-  const std::vector<Param>& linear_weights() const { return linear_weights_; }
 
   const std::vector<NamedParam>& tensors() const { return tensors_; }
   // The table that the ids of the inputs are looked up in.
   const NamedParam& input_embedding() const;
   // The length of a flat buffer. It has gaps, for alignment, which always hold zeros.
   int64_t size() const { return size_; }
+  // The length of one that leaves out the parameters of Role::matrix, for weights that keep those only packed.
+  int64_t compact_size() const { return compact_size_; }
+  // The matrices that passes multiply by are numbered. A stack of those that are multiplied apart has its first's
+  // number.
+  int32_t packed_count() const { return packed_count_; }
   int64_t parameter_count() const;
   int64_t trained_count() const;
 
@@ -80,12 +90,13 @@ class ParameterLayout {
   int64_t gradient_size() const { return trained_size_ + discarded_size_; }
 
  private:
-  Param add(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role, const Init& init);
+  Param add(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role, const Init& init,
+            Multiplied use);
 
   Freezer freezer_;
   std::vector<NamedParam> tensors_;
-  std::vector<Param> linear_weights_;
-  int64_t size_ = 0, trained_size_ = 0, discarded_size_ = 0;
+  int64_t size_ = 0, compact_size_ = 0, trained_size_ = 0, discarded_size_ = 0;
+  int32_t packed_count_ = 0;
   int stage_ = input_stage;
 };
 

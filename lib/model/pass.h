@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/arena.h"
-#include "model/parameters.h"
+#include "model/weights.h"
 
 namespace nmt::model {
 
@@ -36,23 +36,20 @@ class StageListener {
 struct Pass {
   Device& device;
   Arena& arena;
-  Tensor weights;    // one row, in the type that the pass computes in
-  Tensor gradients;  // one fp32 row, which the pass adds to; absent for a forward pass alone
+  const Weights* weights;  // in the type that the pass computes in
+  Tensor gradients;        // one fp32 row, which the pass adds to; absent for a forward pass alone
   DropoutRates dropout;
   StageListener* listener = nullptr;
-  uint64_t weights_stamp = 0;  // a Gemm::b_stamp, where many passes have the same weights
 
-  // An absent Param gives an absent Tensor.
-  Tensor weight(const Param& param) const {
-    return param ? weights.view(param.offset, param.rows, param.cols) : Tensor{};
-  }
+  Tensor weight(const Param& param) const { return weights->values(param); }
+  PackedMatrix* packed(const Param& param) const { return weights->packed(param); }
   // Of a frozen parameter, only if it is a vector.
   Tensor gradient(const Param& param) const {
     const int64_t offset = param.gradient_offset + (param.frozen ? gradients.cols : 0);
     return param ? gradients.view(offset, param.rows, param.cols) : Tensor{};
   }
 
-  Tensor take(int64_t rows, int64_t cols) const { return arena.take(weights.type, rows, cols); }
+  Tensor take(int64_t rows, int64_t cols) const { return arena.take(weights->type(), rows, cols); }
   Tensor take_like(const Tensor& other) const { return take(other.rows, other.cols); }
   void run(const Op& op) const { device.run(op); }
 

@@ -17,8 +17,8 @@ namespace nmt::search {
 class BeamSearch : public Search {
  public:
   using Search::Search;
-  BeamSearch(device::Device& device, model::Model& model, const Tensor& weights, const tokenizer::Lexicon& lexicon,
-             const SearchOptions& options)
+  BeamSearch(device::Device& device, model::Model& model, const model::Weights* weights,
+             const tokenizer::Lexicon& lexicon, const SearchOptions& options)
       : Search(device, {{&model, weights}}, lexicon, options) {}
 
   std::vector<Hypotheses> search(std::span<const Sentence> sources);

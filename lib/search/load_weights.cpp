@@ -1,25 +1,23 @@
 #include "search/load_weights.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
+#include <atomic>
 
 #include "base/pages.h"
 
 namespace nmt::search {
 namespace {
 
-device::DeviceBuffer upload_weights(device::Device& device, const checkpoint::Checkpoint& checkpoint, DType type) {
-  const model::ParameterLayout& layout = checkpoint.layout();
-  device::DeviceBuffer weights = device.zeros(type, 1, layout.size());
+model::Weights upload_weights(device::Device& device, const checkpoint::Checkpoint& checkpoint, DType type) {
+  model::Weights weights(device, checkpoint.layout(), type);
   const device::DeviceBuffer wide = device.buffer(DType::f32, 1, checkpoint::most_floats_a_part);
-  for (const model::NamedParam& param : layout.tensors()) {
+  for (const model::NamedParam& param : checkpoint.layout().tensors()) {
     int64_t offset = param.offset;
     checkpoint.read_parameter(param, [&](std::span<const float> part) {
-      device.upload(wide.col_range(0, std::ssize(part)), part.data());
-      device.run(device::Copy{weights.col_range(offset, std::ssize(part)), wide.col_range(0, std::ssize(part))});
-      offset += std::ssize(part);
+      const Tensor staged = wide.col_range(0, std::ssize(part));
+      device.upload(staged, part.data());
+      device.run(device::Copy{weights.flat().col_range(offset, staged.cols), staged});
+      offset += staged.cols;
     });
   }
   float last = 0;
@@ -27,60 +25,56 @@ device::DeviceBuffer upload_weights(device::Device& device, const checkpoint::Ch
   return weights;
 }
 
-// What one thread loads at a time: a linear layer's weights, or any other tensor.
+// What one thread loads at a time: the tensors that are packed as one matrix, or any other tensor.
 struct LoadingTask {
   model::Param whole;
-  std::span<const model::NamedParam> tensors;
-  bool is_packed;
+  std::vector<const model::NamedParam*> tensors;
 };
 
 // The largest come first.
 std::vector<LoadingTask> loading_tasks(const model::ParameterLayout& layout) {
   std::vector<LoadingTask> tasks;
-  std::span<const model::Param> linear = layout.linear_weights();
-  for (std::span<const model::NamedParam> rest = layout.tensors(); !rest.empty();) {
-    const bool is_packed = !linear.empty() && linear.front().offset == rest.front().offset;
-    const model::Param whole = is_packed ? linear.front() : static_cast<const model::Param&>(rest.front());
-    tasks.push_back({whole, rest.first(whole.size() / rest.front().size()), is_packed});
-    rest = rest.subspan(tasks.back().tensors.size());
-    linear = linear.subspan(is_packed ? 1 : 0);
+  for (const model::NamedParam& tensor : layout.tensors()) {
+    if (!tasks.empty() && tensor.packed_index >= 0 && tensor.packed_index == tasks.back().whole.packed_index) {
+      tasks.back().whole.rows += tensor.rows;
+      tasks.back().tensors.push_back(&tensor);
+    } else {
+      tasks.push_back({static_cast<const model::Param&>(tensor), {&tensor}});
+    }
   }
   std::ranges::stable_sort(tasks, std::greater(), [](const LoadingTask& task) { return task.whole.size(); });
   return tasks;
 }
 
-// The place of packed weights is never touched, but in a huge page the vectors beside it would make it take memory.
-void avoid_huge_pages(const Tensor& place) {
-  const auto before = static_cast<int64_t>(reinterpret_cast<uintptr_t>(place.data) % getpagesize());
-  madvise(static_cast<char*>(place.data) - before, before + place.bytes(), MADV_NOHUGEPAGE);  // Only advice.
+// A matrix that is kept only in its packed form passes through `room`.
+void load(const LoadingTask& task, const checkpoint::Checkpoint& checkpoint, device::Device& lane,
+          HugeVector<float>& room, model::Weights& weights) {
+  Tensor values = weights.values(task.whole);
+  if (!values) {
+    if (std::ssize(room) < values.size()) room.resize(values.size());
+    values.data = room.data();
+  }
+  float* end = values.row<float>(0);
+  for (const model::NamedParam* tensor : task.tensors)
+    checkpoint.read_parameter(*tensor, [&](std::span<const float> part) { end = std::ranges::copy(part, end).out; });
+  if (device::PackedMatrix* packed = weights.packed(task.whole)) lane.pack(*packed, values, /*transposed=*/true);
 }
 
 }  // namespace
 
-device::DeviceBuffer load_weights(device::Device& device, WorkerTeam& team, const checkpoint::Checkpoint& checkpoint,
-                                  DType type, uint64_t stamp) {
-  if (type != DType::f32 || device.traits().multiplies == device::Precision::fp32)
-    return upload_weights(device, checkpoint, type);
-  device::DeviceBuffer weights = device.buffer(DType::f32, 1, checkpoint.layout().size());
+model::Weights load_weights(device::Device& device, WorkerTeam& team, const checkpoint::Checkpoint& checkpoint,
+                            DType type) {
+  if (!model::Weights::packs(device.traits(), type)) return upload_weights(device, checkpoint, type);
+  model::Weights weights(device, checkpoint.layout(), type, model::Weights::Storage::compact);
   const std::vector<LoadingTask> tasks = loading_tasks(checkpoint.layout());
-  for (const model::Param& linear : checkpoint.layout().linear_weights())
-    avoid_huge_pages(weights.view(linear.offset, linear.rows, linear.cols));
   constexpr int most_readers = 8;
   std::vector<std::unique_ptr<device::Device>> lanes(std::min(team.size(), most_readers));
   for (auto& lane : lanes) lane = device.make_lane();
   std::atomic<size_t> next = 0;
   team.run(static_cast<int>(lanes.size()), [&](int reader, int /*thread*/) {
     HugeVector<float> room;
-    for (size_t index = next++; index < tasks.size(); index = next++) {
-      const auto& [whole, tensors, is_packed] = tasks[index];
-      const Tensor place = weights.view(whole.offset, whole.rows, whole.cols);
-      if (is_packed && std::ssize(room) < whole.size()) room.resize(whole.size());
-      float* end = is_packed ? room.data() : place.row<float>(0);
-      for (const model::NamedParam& tensor : tensors)
-        checkpoint.read_parameter(tensor, [&](std::span<const float> part) { end = std::ranges::copy(part, end).out; });
-      if (is_packed)
-        lanes[reader]->pack_weights(place, stamp, Tensor::dense(room.data(), DType::f32, place.rows, place.cols));
-    }
+    for (size_t index = next++; index < tasks.size(); index = next++)
+      load(tasks[index], checkpoint, *lanes[reader], room, weights);
   });
   return weights;
 }

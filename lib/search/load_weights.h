@@ -3,13 +3,13 @@
 
 #include "base/worker_team.h"
 #include "checkpoint/checkpoint.h"
-#include "device/device.h"
+#include "model/weights.h"
 
 namespace nmt::search {
 
-// Returns the flat buffer. A CPU that multiplies integers gets the linear layers' weights only in their packed form,
-// under `stamp`, so their part of the buffer takes no memory, and every pass must have that stamp.
-device::DeviceBuffer load_weights(device::Device& device, WorkerTeam& team, const checkpoint::Checkpoint& checkpoint,
-                                  DType type, uint64_t stamp);
+// All that a forward pass multiplies as integers is packed, so passes only read the result. Any number of them may do
+// so at once, on `device`, its lanes, or other CPU devices of its precision.
+model::Weights load_weights(device::Device& device, WorkerTeam& team, const checkpoint::Checkpoint& checkpoint,
+                            DType type);
 
 }  // namespace nmt::search

@@ -14,9 +14,7 @@ int32_t Predictor::longest_output() const {
 }
 
 model::Pass Predictor::pass_of(const Place& place, size_t member) const {
-  const auto& [model, weights, stamp] = members_[member];
-  return {
-      .device = place.device, .arena = place.arena, .weights = weights, .weights_stamp = stamp != 0 ? stamp : stamp_};
+  return {.device = place.device, .arena = place.arena, .weights = members_[member].weights};
 }
 
 bool Predictor::make_room(size_t sentences, const std::function<void(const Place&)>& work) {
@@ -32,7 +30,6 @@ bool Predictor::make_room(size_t sentences, const std::function<void(const Place
     arena_ = std::make_unique<device::Arena>(device_, needed + needed / 4);
   }
   batch_scope_.emplace(*arena_);
-  stamp_ = device::new_stamp();
   return true;
 }
 

@@ -8,11 +8,10 @@
 
 namespace nmt::search {
 
-// `weights` is the flat buffer. It is read anew for each batch, unless it has a `stamp`, as in Gemm::b_stamp.
+// Both outlive the search. The model keeps notes of its current batch, so only the weights may be shared among threads.
 struct Member {
   model::Model* model;
-  Tensor weights;
-  uint64_t stamp = 0;
+  const model::Weights* weights;
 };
 
 // The most that the steps of a batch will ask for.
@@ -71,7 +70,6 @@ class Predictor {
   device::Device& device_;
   std::vector<Member> members_;
   double memory_share_;
-  uint64_t stamp_ = 0;  // the weights may change between batches
   std::unique_ptr<device::Arena> arena_;
   std::optional<device::Arena::Scope> batch_scope_;
   Decodings decodings_;

@@ -22,7 +22,7 @@ SearchTeam::SearchTeam(device::Device& device, int threads, std::span<const chec
     : device_(device), lexicon_(std::move(lexicon)), options_(options), team_(on_cpu() ? threads : 1) {
   for (const checkpoint::Checkpoint& checkpoint : checkpoints) {
     configs_.push_back(checkpoint.header().config);
-    weights_.push_back(load_weights(device, team_, checkpoint, precision, stamp_));
+    weights_.push_back(load_weights(device, team_, checkpoint, precision));
   }
   equip(whole_device_, device, options_);
 }
@@ -46,7 +46,7 @@ void SearchTeam::equip(Worker& worker, device::Device& device, SearchOptions opt
   for (size_t i = 0; i < configs_.size(); ++i) {
     model::Model& model = *worker.models.emplace_back(model::make_model(configs_[i]));
     model.place(device);
-    members.push_back({&model, weights_[i], stamp_});
+    members.push_back({&model, &weights_[i]});
   }
   switch (options.method) {
     case Method::beam: worker.search = std::make_unique<BeamSearch>(device, members, lexicon_, options); break;

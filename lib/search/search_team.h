@@ -43,9 +43,8 @@ class SearchTeam {
   device::Device& device_;
   tokenizer::Lexicon lexicon_;
   SearchOptions options_;
-  uint64_t stamp_ = device::new_stamp();  // of the weights, which never change
   std::vector<model::ModelConfig> configs_;
-  std::vector<device::DeviceBuffer> weights_;
+  std::vector<model::Weights> weights_;
   Worker whole_device_;
   std::vector<Worker> workers_;
   WorkerTeam team_;

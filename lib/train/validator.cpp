@@ -158,7 +158,7 @@ std::optional<std::vector<std::string>> Validator::translate(Pairs own) {
   std::vector<std::string> translations;
   try {
     if (!search_)
-      search_.emplace(replica_.device(), replica_.model(), replica_.weights(), setup_.lexicon, search_options());
+      search_.emplace(replica_.device(), replica_.model(), &replica_.model_weights(), setup_.lexicon, search_options());
     for (const search::Hypotheses& result : search_->search(sources))
       translations.push_back(setup_.lexicon.decode(result.front().ids));
   } catch (const Error& error) {

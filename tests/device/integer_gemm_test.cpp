@@ -39,6 +39,7 @@ void check_all_forms(Precision precision, int threads, double most_error, double
     const Floats b(turn_b ? n : k, turn_b ? k : n, [&](int64_t r, int64_t c) { return 1e4 * value(turn_b ? r : c); });
     const Floats bias(1, n, [&](int64_t, int64_t c) { return value(c); });
     const Floats out(m, n, [&](int64_t r, int64_t) { return accumulate ? static_cast<double>(r % 2) : NAN; });
+    PackedMatrix packed;
     integers->run(Gemm{out,
                        a,
                        b,
@@ -48,7 +49,7 @@ void check_all_forms(Precision precision, int threads, double most_error, double
                        finish ? Tensor(bias) : Tensor{},
                        finish,
                        {},
-                       trial % 5 < 2 ? new_stamp() : 0,
+                       trial % 5 < 2 ? &packed : nullptr,
                        static_cast<Operand>(1 + trial / 16 % 3)});
 
     int64_t wrong = 0;
@@ -75,7 +76,8 @@ void check_special_values(Precision precision, Operand holds) {
     return r == 0 ? 0 : c != 7 || r == 1 ? 1 : r == 2 ? NAN : INFINITY;
   });
   const Floats b(20, 2, [](int64_t, int64_t) { return 1; }), out(4, 2, [](int64_t, int64_t) { return 9; });
-  Gemm op{.out = out, .a = a, .b = b, .b_stamp = new_stamp(), .a_holds = holds};
+  PackedMatrix packed;
+  const Gemm op{.out = out, .a = a, .b = b, .packed_b = &packed, .a_holds = holds};
   for (int round = 0; round < 2; ++round) {
     integers->run(op);
     CHECK(out(0, 0) == 0);
@@ -84,8 +86,10 @@ void check_special_values(Precision precision, Operand holds) {
     CHECK(!std::isfinite(out(3, 0)));
   }
   b(0, 0) = 5;
-  op.b_stamp = new_stamp();
+  const void* const memory = packed.plain.memory.get();
+  packed.plain.type.reset();
   integers->run(op);
+  CHECK(packed.plain.memory.get() == memory);
   CHECK(out(1, 0) == doctest::Approx(24).epsilon(precision == Precision::int8 ? 2e-2 : 1e-3));
 }
 
@@ -126,7 +130,7 @@ TEST_CASE("int8 keeps the small values beside the large diagonal of a polynomial
   }
 }
 
-TEST_CASE("int8 and int16 keep zeros, pass on NaN and infinity, and heed a new stamp") {
+TEST_CASE("int8 and int16 keep zeros, pass on NaN and infinity, and pack an outdated form again in place") {
   if (cpu::has_int16_gemm()) check_special_values(Precision::int16, Operand::other);
   for (const Operand holds : {Operand::activations, Operand::output_states, Operand::gradients})
     check_special_values(Precision::int8, holds);
@@ -135,15 +139,14 @@ TEST_CASE("int8 and int16 keep zeros, pass on NaN and infinity, and heed a new s
 TEST_CASE("int8 gives a row the same result in any batch, on any threads, and with weights that were packed ahead") {
   Random random(2);
   const Floats a(400, 600, [&](int64_t, int64_t) { return random.uniform(-1, 1) * (random.below(99) == 0 ? 80 : 1); });
-  const Floats b = random_floats(random, 130, 600), unread(130, 600, [](int64_t, int64_t) { return NAN; });
+  const Floats b = random_floats(random, 130, 600);
   const Floats whole = random_floats(random, 400, 130), part = random_floats(random, 7, 130);
   const auto many = make_cpu_device(5, Precision::int8), lane = many->make_lane();
-  const uint64_t stamp = new_stamp();
-  many->pack_weights(unread, stamp, b);
+  PackedMatrix packed;
+  many->pack(packed, b, /*transposed=*/true);
   for (const Operand holds : {Operand::activations, Operand::output_states, Operand::gradients}) {
     many->run(Gemm{.out = whole, .a = a, .b = b, .transpose_b = true, .a_holds = holds});
-    lane->run(Gemm{
-        .out = part, .a = a.row_range(301, 7), .b = unread, .transpose_b = true, .b_stamp = stamp, .a_holds = holds});
+    lane->run(Gemm{.out = part, .a = a.row_range(301, 7), .transpose_b = true, .packed_b = &packed, .a_holds = holds});
     int64_t differing = 0;
     for (int64_t i = 0; i < part.size(); ++i)
       differing += part(i / 130, i % 130) == whole(301 + i / 130, i % 130) ? 0 : 1;
@@ -167,8 +170,7 @@ TEST_CASE("int8 and int16 add up a weight gradient that many threads cut along t
       double worst = 0;
       for (int64_t i = 0; i < alone.size(); ++i)
         worst = std::max<double>(worst, std::abs(alone(i / 130, i % 130) - shared(i / 130, i % 130)));
-      // A sum is about 15. Rounding to int8 moves it by 0.1, but alike on any threads; int16 rounds each part apart.
-      CHECK(worst < (precision == Precision::int8 ? 1e-4 : 0.05));
+      CHECK(worst < 1e-4);  // where a sum is about 15, and rounding to int8 moves it by 0.1
     }
   }
 }
@@ -183,7 +185,8 @@ TEST_CASE("int8 does not lose the small values of a gradient") {
   const Floats ones(512, 1, [](int64_t, int64_t) { return 1; }), out = random_floats(random, 200, 1);
   for (const bool turned : {false, true}) {
     make_cpu_device(1, Precision::int8)
-        ->run(Gemm{out, turned ? columns : rows, ones, turned, false, false, {}, false, {}, 0, Operand::gradients});
+        ->run(
+            Gemm{out, turned ? columns : rows, ones, turned, false, false, {}, false, {}, nullptr, Operand::gradients});
     double mean = 0;
     for (int64_t r = 0; r < 200; ++r) mean += out(r, 0) / 200;
     CHECK(std::abs(mean + 0.5) < 0.02);

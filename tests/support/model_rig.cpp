@@ -68,7 +68,7 @@ ModelRig::ModelRig(const model::ModelConfig& config, DType type, int64_t arena_b
       values(model->layout().size()),
       arena_(test_device(), arena_bytes),
       wide_(test_device().buffer(DType::f32, 1, model->layout().size())),
-      weights_(test_device().buffer(type, 1, model->layout().size())) {
+      weights_(test_device(), model->layout(), type) {
   model->place(test_device());
   for (model::NamedParam tensor : model->layout().tensors()) {
     if (tensor.role == model::Role::vector) tensor.init.spread = 0.3F;
@@ -78,15 +78,16 @@ ModelRig::ModelRig(const model::ModelConfig& config, DType type, int64_t arena_b
 
 model::Pass ModelRig::pass() {
   test_device().upload(wide_, values.data());
-  test_device().run(device::Copy{weights_, wide_});
-  return {.device = test_device(), .arena = arena_, .weights = weights_, .listener = listener};
+  test_device().run(device::Copy{weights_.flat(), wide_});
+  weights_.changed();
+  return {.device = test_device(), .arena = arena_, .weights = &weights_, .listener = listener};
 }
 
 double ModelRig::loss(std::span<const model::Example> examples, model::DropoutRates dropout,
                       std::vector<float>* gradient) {
   const device::Arena::Scope scope(arena_);
   const device::DeviceBuffer totals = test_device().zeros(DType::f32, 1, 2), state = put_state({});
-  const device::DeviceBuffer gradients = test_device().zeros(DType::f32, 1, weights_.cols);
+  const device::DeviceBuffer gradients = test_device().zeros(DType::f32, 1, wide_.cols);
   model::Pass one = pass();
   one.dropout = dropout;
   model::Objective objective{.totals = totals, .smoothing = smoothing};

@@ -39,7 +39,8 @@ class ModelRig {
 
  private:
   device::Arena arena_;
-  device::DeviceBuffer wide_, weights_;
+  device::DeviceBuffer wide_;
+  model::Weights weights_;
 };
 
 }  // namespace nmt::test

@@ -1,7 +1,7 @@
 #include "device/cpu/cpu_device.h"
 
-#include "base/error.h"
 #include "base/machine.h"
+#include "device/codes.h"
 #include "device/cpu/gemm/int16_gemm.h"
 #include "device/cpu/gemm/multiplier.h"
 #include "device/cpu/kernels.h"
@@ -14,8 +14,7 @@ namespace {
 
 class CpuDevice : public Device {
  public:
-  CpuDevice(int threads, Precision multiplies, std::shared_ptr<cpu::PackedWeights> packed)
-      : context_(threads), packed_(std::move(packed)), multiplier_(context_, multiplies, *packed_) {
+  CpuDevice(int threads, Precision multiplies) : context_(threads), multiplier_(context_, multiplies) {
     traits_.description = fmt::format("CPU ({})", cpu::choose_instruction_set());
     traits_.multiplies = multiplies;
     traits_.lanes = threads;
@@ -56,10 +55,10 @@ class CpuDevice : public Device {
     context_.team().run(count, [&](int index, int thread) { job(*lanes_[thread], index, thread); });
   }
 
-  std::unique_ptr<Device> make_lane() override { return std::make_unique<CpuDevice>(1, traits_.multiplies, packed_); }
+  std::unique_ptr<Device> make_lane() override { return std::make_unique<CpuDevice>(1, traits_.multiplies); }
 
-  void pack_weights(const Tensor& b, uint64_t stamp, const Tensor& values) override {
-    multiplier_.pack_weights(b, stamp, values);
+  void pack(PackedMatrix& packed, const Tensor& b, bool transposed) override {
+    multiplier_.pack(packed, b, transposed);
   }
 
   void upload(const Tensor& to, const void* from) override { cpu::copy_bytes(context_, to.data, from, to.bytes()); }
@@ -76,7 +75,6 @@ class CpuDevice : public Device {
  private:
   DeviceTraits traits_;
   cpu::Context context_;
-  std::shared_ptr<cpu::PackedWeights> packed_;
   cpu::Multiplier multiplier_;
   std::vector<std::unique_ptr<Device>> lanes_;  // one for each thread
 };
@@ -85,11 +83,10 @@ class CpuDevice : public Device {
 
 std::unique_ptr<Device> make_cpu_device(int threads, std::optional<Precision> precision) {
   if (precision == Precision::int16 && !cpu::has_int16_gemm())
-    fail_usage("--precision int16 needs AVX2; use --precision auto");
+    fail_usage(precision_unavailable, "int16 needs AVX2, which this processor lacks");
   const Precision chosen = precision.value_or(fastest_wide_type(this_processor()));
   const bool integers = chosen == Precision::int16 || chosen == Precision::int8;
-  return std::make_unique<CpuDevice>(threads, integers ? chosen : Precision::fp32,
-                                     std::make_shared<cpu::PackedWeights>());
+  return std::make_unique<CpuDevice>(threads, integers ? chosen : Precision::fp32);
 }
 
 }  // namespace nmt::device

@@ -1,10 +1,24 @@
 #include "device/cpu/lstm_steps.h"
 
 namespace nmt::device::cpu {
+namespace {
+
+PackedMatrix* packed_of(const Recurrence& layer, int way) {
+  return layer.packed != nullptr ? layer.packed + way : nullptr;
+}
+
+// Before the lanes start, which then only read them.
+void pack_weights(Device& device, const Recurrence& layer, bool transposed) {
+  for (int way = 0; way < layer.directions; ++way) {
+    if (PackedMatrix* packed = packed_of(layer, way)) device.pack(*packed, layer.weights_of(way), transposed);
+  }
+}
+
+}  // namespace
 
 void run_steps(Device& device, const LstmSteps& op) {
   const Recurrence& layer = op.layer;
-  const uint64_t stamp = layer.stamp != 0 ? layer.stamp : new_stamp();
+  pack_weights(device, layer, /*transposed=*/true);
   device.run_apart(static_cast<int>(layer.times->groups.size()), [&](OpQueue& queue, int index, int /*lane*/) {
     const Timetable::Group& group = layer.times->groups[index];
     for (int way = 0; way < layer.directions; ++way) {
@@ -16,7 +30,7 @@ void run_steps(Device& device, const LstmSteps& op) {
                        .a = h,
                        .b = layer.weights_of(way),
                        .transpose_b = true,
-                       .b_stamp = stamp,
+                       .packed_b = packed_of(layer, way),
                        .a_holds = Operand::activations});
         queue.run(LstmCell{h, running(op.c[way]), sums, rows, layer.side(layer.gates, way), layer.side(op.old_h, way),
                            layer.side(layer.old_c, way), op.out, way > 0});
@@ -27,7 +41,7 @@ void run_steps(Device& device, const LstmSteps& op) {
 
 void run_steps(Device& device, const LstmStepsBackward& op) {
   const Recurrence& layer = op.layer;
-  const uint64_t stamp = layer.stamp != 0 ? layer.stamp : new_stamp();
+  pack_weights(device, layer, /*transposed=*/false);
   device.run_apart(static_cast<int>(layer.times->groups.size()), [&](OpQueue& queue, int index, int /*lane*/) {
     const Timetable::Group& group = layer.times->groups[index];
     for (int way = 0; way < layer.directions; ++way) {
@@ -37,8 +51,11 @@ void run_steps(Device& device, const LstmStepsBackward& op) {
         const Tensor d_h = running(op.d_h[way]), d_sums = running(layer.room);
         queue.run(LstmCellBackward{d_h, running(op.d_c[way]), d_sums, rows, layer.side(layer.gates, way),
                                    layer.side(layer.old_c, way), op.d_out});
-        queue.run(
-            Gemm{.out = d_h, .a = d_sums, .b = layer.weights_of(way), .b_stamp = stamp, .a_holds = Operand::gradients});
+        queue.run(Gemm{.out = d_h,
+                       .a = d_sums,
+                       .b = layer.weights_of(way),
+                       .packed_b = packed_of(layer, way),
+                       .a_holds = Operand::gradients});
       }
     }
   });

@@ -51,7 +51,8 @@ void project_into(const Pass& pass, Linear& projection, const Tensor& out, const
 }  // namespace
 
 DType cached_type(const Pass& pass) {
-  return precision_of(pass.device.traits(), pass.weights.type) == Precision::int8 ? DType::bf16 : pass.weights.type;
+  const DType type = pass.weights->type();
+  return precision_of(pass.device.traits(), type) == Precision::int8 ? DType::bf16 : type;
 }
 
 SelfAttention::SelfAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer,

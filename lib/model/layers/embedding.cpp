@@ -28,7 +28,8 @@ Embedding::Embedding(ParameterLayout& layout, const ModelConfig& config)
     : conventions_(config.conventions),
       first_output_(config.first_output()),
       table_(layout.add_embedding("model.shared.weight", config.vocabulary, config.width,
-                                  table_init(config.width, conventions_))),
+                                  table_init(config.width, conventions_),
+                                  conventions_.tied_output ? Multiplied::as_one : Multiplied::never)),
       output_(table_),
       scale_(conventions_.scaled_embedding ? std::sqrt(static_cast<float>(config.width)) : 1) {}
 
@@ -36,8 +37,8 @@ std::optional<int> Embedding::add_output_layer(ParameterLayout& layout) {
   if (conventions_.tied_output && !conventions_.output_bias) return std::nullopt;
   const int stage = layout.begin_stage();
   if (!conventions_.tied_output)
-    output_ =
-        layout.add_embedding("model.output.weight", table_.rows, table_.cols, table_init(table_.cols, conventions_));
+    output_ = layout.add_embedding("model.output.weight", table_.rows, table_.cols,
+                                   table_init(table_.cols, conventions_), Multiplied::as_one);
   if (conventions_.output_bias) output_bias_ = layout.add_vectors({"model.output.bias"}, table_.rows, {});
   return stage;
 }
@@ -79,14 +80,19 @@ void Embedding::backward(const Pass& pass, const Tokens& tokens, const Tensor& d
   if (conventions_.fixed_padding) pass.run(Zero{pass.gradient(table_).row_range(hidden_word, 1)});
 }
 
+// A packed form cannot be cut. So that one serves both the loss and decoding, it has the rows outside the softmax too.
 Embedding::Projection Embedding::whole_projection(const Pass& pass, DType logit_type) const {
-  Projection whole{.table = predicted(pass.weight(output_))};
+  PackedMatrix* const packed = pass.packed(output_);
+  const int64_t first = packed != nullptr ? 0 : first_output_;
+  Projection whole{.table = pass.weight(output_).row_range(first, output_.rows - first),
+                   .packed = packed,
+                   .skipped = first_output_ - first};
   if (pass.gradients && !output_.frozen) whole.d_table = predicted(pass.gradient(output_));
   if (!output_bias_) return whole;
   // A copy, as a GPU needs it aligned.
   whole.bias = pass.arena.take(logit_type, 1, whole.table.rows);
-  pass.run(Copy{whole.bias, pass.weight(output_bias_).col_range(first_output_, whole.table.rows)});
-  if (pass.gradients) whole.d_bias = pass.gradient(output_bias_).col_range(first_output_, whole.table.rows);
+  pass.run(Copy{whole.bias, pass.weight(output_bias_).col_range(first, whole.table.rows)});
+  if (pass.gradients) whole.d_bias = pass.gradient(output_bias_).col_range(first_output_, output_.rows - first_output_);
   return whole;
 }
 
@@ -130,24 +136,23 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const PackedBatch& bat
   const DType logit_type = objective.token_nll ? DType::f32 : x.type;
   const bool is_sampled = static_cast<bool>(batch.sample.rows);
   const Projection projection = is_sampled ? gather(pass, batch.sample) : whole_projection(pass, logit_type);
-  const auto& [table, bias, d_table, d_bias] = projection;
-  // A device must not keep its own form of a sample, which is always in a new place. So that is multiplied in fewer
-  // parts, as far as the room for whole rows allows.
+  const auto& [table, bias, d_table, d_bias, packed, skipped] = projection;
+  // A sample is packed anew for each multiplication, so it takes as few as the room for whole rows allows.
   const DeviceTraits& traits = pass.device.traits();
   const int64_t gain =
       std::max<int64_t>(predicted(pass.weight(output_)).rows / round_up(table.rows, traits.row_alignment), 1);
   const int64_t chunk = std::min(x.rows, traits.logit_rows * gain);
   const Tensor room = take_logits(pass, logit_type, chunk, table.rows);
-  const uint64_t stamp = is_sampled ? 0 : pass.weights_stamp != 0 ? pass.weights_stamp : new_stamp();
   for (int64_t first = 0; first < x.rows; first += chunk) {
     const int64_t count = std::min(chunk, x.rows - first);
-    const Tensor logits = room.row_range(0, count), inputs = x.row_range(first, count);
-    pass.run(Gemm{.out = logits,
+    const Tensor products = room.row_range(0, count), inputs = x.row_range(first, count);
+    const Tensor logits = products.col_range(skipped, table.rows - skipped);
+    pass.run(Gemm{.out = products,
                   .a = inputs,
                   .b = table,
                   .transpose_b = true,
                   .bias = bias,
-                  .b_stamp = stamp,
+                  .packed_b = packed,
                   .a_holds = Operand::output_states});
     pass.run(CrossEntropy{.logits = logits,
                           .targets = batch.labels.row_range(first, count),
@@ -157,8 +162,11 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const PackedBatch& bat
                           .weight = objective.weight,
                           .row_nll = objective.token_nll ? objective.token_nll.row_range(first, count) : Tensor{}});
     if (!pass.gradients) continue;
-    pass.run(Gemm{
-        .out = d_x.row_range(first, count), .a = logits, .b = table, .b_stamp = stamp, .a_holds = Operand::gradients});
+    pass.run(Gemm{.out = d_x.row_range(first, count),
+                  .a = logits,
+                  .b = table.row_range(skipped, logits.cols),
+                  .packed_b = packed,
+                  .a_holds = Operand::gradients});
     if (d_table) {
       pass.run(Gemm{.out = d_table,
                     .a = logits,
@@ -185,7 +193,7 @@ Tensor Embedding::logits(const Pass& pass, const Tensor& x) const {
                 .b = pass.weight(output_),
                 .transpose_b = true,
                 .bias = logit_bias_,
-                .b_stamp = pass.weights_stamp,
+                .packed_b = pass.packed(output_),
                 .a_holds = Operand::output_states});
   return out;
 }

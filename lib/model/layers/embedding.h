@@ -33,6 +33,8 @@ class Embedding {
   // What a loss multiplies by, and where it adds the gradients. Those are absent if they are not wanted.
   struct Projection {
     Tensor table, bias, d_table, d_bias;
+    PackedMatrix* packed = nullptr;
+    int64_t skipped = 0;  // leading rows of `table`, and columns of `bias`, that are not in the softmax
   };
 
   Projection whole_projection(const Pass& pass, DType logit_type) const;

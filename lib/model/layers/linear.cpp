@@ -16,9 +16,7 @@ Linear::Linear(ParameterLayout& layout, const std::vector<std::string>& names, i
                bool biased)
     : weight_(layout.add_matrices(with_suffix(names, ".weight"), outputs_each, inputs,
                                   {.spread = 1 / std::sqrt(static_cast<float>(inputs))})),
-      bias_(biased ? layout.add_vectors(with_suffix(names, ".bias"), outputs_each, {}) : Param{}) {
-  layout.note_linear_weights(weight_);
-}
+      bias_(biased ? layout.add_vectors(with_suffix(names, ".bias"), outputs_each, {}) : Param{}) {}
 
 Tensor Linear::forward(const Pass& pass, const Tensor& x, Finish finish) {
   const Tensor out = pass.take(x.rows, weight_.rows);
@@ -33,7 +31,7 @@ void Linear::forward_into(const Pass& pass, const Tensor& out, const Tensor& x, 
          .transpose_b = true,
          .bias = finish == Finish::none ? Tensor{} : pass.weight(bias_),
          .relu = finish == Finish::bias_relu,
-         .b_stamp = pass.weights_stamp,
+         .packed_b = pass.packed(weight_),
          .a_holds = Operand::activations};
   // Dropout would outdate the mask.
   if (op_.relu && pass.gradients && pass.dropout.ffn == 0) {
@@ -83,7 +81,7 @@ Gemm Linear::input_gradient(const Pass& pass, const Tensor& d_x, const Tensor& d
           .a = d_out,
           .b = pass.weight(weight_),
           .accumulate = accumulate,
-          .b_stamp = pass.weights_stamp,
+          .packed_b = pass.packed(weight_),
           .a_holds = Operand::gradients};
 }
 

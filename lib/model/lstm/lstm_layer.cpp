@@ -36,7 +36,8 @@ LstmLayer::LstmLayer(ParameterLayout& layout, const ModelConfig& config, const s
     : stage_(layout.begin_stage()),
       input_(layout, direction_names(layer, directions, "input"), config.width, 4 * int64_t{config.width}),
       hidden_(layout.add_matrices(direction_names(layer, directions, "hidden.weight"), 4 * int64_t{config.width},
-                                  config.width, {.spread = 1 / std::sqrt(static_cast<float>(config.width))})),
+                                  config.width, {.spread = 1 / std::sqrt(static_cast<float>(config.width))},
+                                  Multiplied::apart)),
       norm_(layout, norm, config, Param{}) {}
 
 Recurrence LstmLayer::recurrence(const Pass& pass, const TimeSteps& times) const {
@@ -46,7 +47,7 @@ Recurrence LstmLayer::recurrence(const Pass& pass, const TimeSteps& times) const
           gates_,
           old_c_,
           pass.take(directions() * times.slot_room(), 4 * hidden_.cols),
-          pass.weights_stamp};
+          pass.packed(hidden_)};
 }
 
 // One GEMM projects the inputs of all tokens. Only the recurrent GEMM and the cell are left for each step.
@@ -98,7 +99,7 @@ Stream LstmLayer::step(const Pass& pass, const Stream& x, const LstmState& state
                 .a = state.h,
                 .b = pass.weight(hidden_),
                 .transpose_b = true,
-                .b_stamp = pass.weights_stamp,
+                .packed_b = pass.packed(hidden_),
                 .a_holds = Operand::activations});
   pass.run(LstmCell{.h = state.h, .c = state.c, .recurrent = sums, .gates = gates, .out = out});
   return norm_.forward(pass, {}, x, out);

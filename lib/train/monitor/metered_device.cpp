@@ -107,14 +107,15 @@ double time_gemm(device::Device& device, DType precision, int64_t side) {
                              out = device.buffer(precision, side, side);
   fill_at_random(device, inputs);
   // Only int8 is timed with its weights packed beforehand: packing takes as long as so small a multiplication.
-  const uint64_t stamp = precision_of(device.traits(), precision) == device::Precision::int8 ? device::new_stamp() : 0;
+  const bool keeps_packed = precision_of(device.traits(), precision) == device::Precision::int8;
+  device::PackedMatrix packed;
   double shortest = std::numeric_limits<double>::infinity();
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const double start = steady_seconds();
     device.run(device::Gemm{.out = out,
                             .a = inputs.view(0, side, side),
                             .b = inputs.view(side * side, side, side),
-                            .b_stamp = stamp,
+                            .packed_b = keeps_packed ? &packed : nullptr,
                             .a_holds = device::Operand::activations});
     float corner = 0;
     device.download_now(&corner, out.view(0, 1, 4 / device::size_of(precision)));

@@ -28,6 +28,9 @@ class MeteredDevice : public device::Device {
   device::Memory allocate(int64_t bytes) override { return inner_->allocate(bytes); }
   void run(const device::Op& op) override;
   void run_apart(int count, const Task& job) override;
+  void pack(device::PackedMatrix& packed, const Tensor& b, bool transposed) override {
+    inner_->pack(packed, b, transposed);
+  }
   void upload(const Tensor& to, const void* from) override;
   device::Ticket download(void* to, const Tensor& from) override { return inner_->download(to, from); }
   void finish(device::Ticket ticket) override { inner_->finish(ticket); }

@@ -27,9 +27,9 @@ int64_t activation_bytes(model::Model& model, const device::DeviceTraits& traits
   const size_t size = sampled ? model.config().vocabulary : 0;
   const model::SoftmaxSample largest{std::vector<int32_t>(size), std::vector<float>(size), std::vector<int32_t>(size)};
   return device::Arena::measure(traits, [&](device::Device& dry, device::Arena& arena) {
-    const device::DeviceBuffer weights = dry.buffer(precision, 1, model.layout().size());
+    const model::Weights weights(dry, model.layout(), precision);
     const device::DeviceBuffer gradients = dry.buffer(DType::f32, 1, model.layout().gradient_size());
-    model.compute_loss({dry, arena, weights, gradients},
+    model.compute_loss({dry, arena, &weights, gradients},
                        model::BatchPacker(model.config()).pack(dry, arena, examples, 0, &largest), {});
   });
 }
@@ -46,7 +46,7 @@ Replica::Replica(device::Device& device, model::Model& model, DType precision, i
     : device_(device),
       model_(model),
       micro_tokens_(micro_tokens),
-      weights_(device.zeros(precision, 1, model.layout().size())),
+      weights_(device, model.layout(), precision),
       gradients_(device.zeros(DType::f32, 1, model.layout().gradient_size())),
       probed_squares_(device.zeros(DType::f32, 1, 1)),
       arena_(device, activation_bytes(model, device.traits(), precision, micro_tokens, sampled)) {
@@ -65,7 +65,7 @@ void Replica::compute_loss(std::span<const corpus::PairView> pairs, const model:
 
 void Replica::run_micro_batches(const Work& work, const Tensor& gradients, model::StageListener* listener) {
   WeightsOnly weights_only(listener);
-  const uint64_t stamp = device::new_stamp();
+  weights_.changed();
   for (size_t first = 0, end = 0; first < work.pairs.size(); first = end) {
     end = first + corpus::next_micro_batch_size(work.pairs.subspan(first), micro_tokens_);
     const bool probes_first = work.probe == Probe::first_micro_batch && first == 0;
@@ -76,9 +76,8 @@ void Replica::run_micro_batches(const Work& work, const Tensor& gradients, model
     }
     model::add_filler(examples_, device_.traits().row_step);
     const bool last = end == work.pairs.size();
-    const model::Pass pass{device_,   arena_,       weights_,
-                           gradients, work.dropout, last || listener == nullptr ? listener : &weights_only,
-                           stamp};
+    model::StageListener* const told = last || listener == nullptr ? listener : &weights_only;
+    const model::Pass pass{device_, arena_, &weights_, gradients, work.dropout, told};
     const device::Arena::Scope scope(arena_);
     model_.compute_loss(pass, packer_.pack(device_, arena_, examples_, work.dropout.word, work.sample), work.objective);
     if (probes_first || (work.probe == Probe::whole_gradient && last)) {

@@ -20,7 +20,14 @@ class Replica {
 
   device::Device& device() const { return device_; }
   model::Model& model() const { return model_; }
-  const Tensor& weights() const { return weights_; }
+  // The flat buffer, which updaters write.
+  const Tensor& weights() const { return weights_.flat(); }
+  // For passes from outside. They see what was written before the latest call of this, compute_gradient() or
+  // compute_loss(), and nothing may have been written since.
+  const model::Weights& model_weights() {
+    weights_.changed();
+    return weights_;
+  }
   Tensor trained_gradients() const { return gradients_.col_range(0, model_.layout().trained_size()); }
 
   // Of which part of the gradient to take the squared norm as well, to measure its noise.
@@ -54,7 +61,8 @@ class Replica {
   device::Device& device_;
   model::Model& model_;
   int64_t micro_tokens_;
-  device::DeviceBuffer weights_, gradients_, probed_squares_;
+  model::Weights weights_;
+  device::DeviceBuffer gradients_, probed_squares_;
   int64_t probed_tokens_ = 0;
   device::Arena arena_;
   model::BatchPacker packer_{model_.config()};

@@ -36,7 +36,7 @@ Gemm rows_of(Gemm op, int64_t first, int64_t count) {
 
 Gemm terms_of(Gemm op, int64_t first, int64_t count) {
   op.a = op.transpose_a ? op.a.row_range(first, count) : op.a.col_range(first, count);
-  op.b = op.transpose_b ? op.b.col_range(first, count) : op.b.row_range(first, count);
+  if (op.b) op.b = op.transpose_b ? op.b.col_range(first, count) : op.b.row_range(first, count);
   op.accumulate = op.accumulate || first > 0;
   return op;
 }

@@ -11,27 +11,28 @@ namespace nmt::device::cpu {
 class Multiplier {
  public:
   // `multiplies` is as in DeviceTraits.
-  Multiplier(Context& context, Precision multiplies, PackedWeights& weights);
+  Multiplier(Context& context, Precision multiplies);
 
   void run(const Gemm& op);
-  // As Device::pack_weights().
-  void pack_weights(const Tensor& b, uint64_t stamp, const Tensor& values);
+  // As Device::pack().
+  void pack(PackedMatrix& packed, const Tensor& b, bool transposed);
 
  private:
   // Calls multiply(part, tile, thread) for each tile, and adds up the layers.
   template <class Multiply>
   void run_tiles(const Gemm& op, int64_t depth_step, const Multiply& multiply);
   void run_integers(const IntegerKind& kind, const Gemm& op);
-  void run_in_layers(const IntegerKind& kind, const Gemm& op);
-  void pack(const IntegerKind& kind, const Packed& to, const Tensor& b, bool transposed);
+  // The start of a form of `b`, which is made if it is not current.
+  float* current_form(const IntegerKind& kind, PackedMatrix& packed, const Tensor& b, bool transposed);
+  void pack_into(float* words, const IntegerKind& kind, const Tensor& b, bool transposed);
 
   Context& context_;
   WorkerTeam& team_;
-  PackedWeights& weights_;
+  Precision multiplies_;
   FloatGemm floats_;
   std::optional<IntegerKind> for_layers_, for_others_;  // by Gemm::a_holds; empty: floats
-  std::vector<Scratch> scratch_, own_b_;                // for each thread
-  Scratch passing_b_;                                   // the packed form of a `b` that has no stamp
+  std::vector<Scratch> scratch_;                        // for each thread
+  Scratch passing_b_;                                   // the packed form of a `b` that keeps none
   Scratch off_diagonal_;                                // for multiply_diagonals()
 };
 

@@ -1,8 +1,5 @@
-// The `b` of a Gemm in the form in which integers multiply it, and the store that keeps weights in that form.
+// The `b` of a Gemm in the form in which integers multiply it.
 #pragma once
-
-#include <map>
-#include <mutex>
 
 #include "device/cpu/context.h"
 #include "device/cpu/gemm/split.h"
@@ -34,25 +31,6 @@ struct IntegerKind {
   // `b` is one strip: of one run, or if it is `transposed`, of all.
   void (*pack)(const Packed& to, const Tensor& b, bool transposed, Scratch& scratch);
   void (*multiply)(const Gemm& op, const Packed& b, Scratch& scratch);
-};
-
-// Serves all threads of a device and of its lanes.
-class PackedWeights {
- public:
-  using Fill = std::function<void(float* words)>;
-
-  // The packed form of `op.b`. The first to ask with a new stamp fills it, and the others wait for that.
-  std::shared_ptr<void> get(const Gemm& op, int64_t words, const Fill& fill);
-
- private:
-  struct Entry {
-    std::mutex mutex;
-    uint64_t stamp = 0;
-    std::shared_ptr<void> memory;
-  };
-
-  std::mutex mutex_;
-  std::map<std::tuple<void*, int64_t, int64_t, int64_t, bool>, Entry> entries_;
 };
 
 }  // namespace nmt::device::cpu

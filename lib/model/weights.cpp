@@ -1,0 +1,25 @@
+#include "model/weights.h"
+
+namespace nmt::model {
+
+bool Weights::packs(const device::DeviceTraits& traits, DType type) {
+  return type == DType::f32 && traits.multiplies != device::Precision::fp32;
+}
+
+Weights::Weights(device::Device& device, const ParameterLayout& layout, DType type, Storage storage)
+    : storage_(storage),
+      values_(device.zeros(type, 1, storage == Storage::flat ? layout.size() : layout.compact_size())),
+      packed_(packs(device.traits(), type) ? layout.packed_count() : 0) {}
+
+void Weights::changed() {
+  for (device::PackedMatrix& matrix : packed_) matrix.plain.type = matrix.transposed.type = std::nullopt;
+}
+
+Tensor Weights::values(const Param& param) const {
+  if (!param) return {};
+  if (storage_ == Storage::flat) return values_.view(param.offset, param.rows, param.cols);
+  return param.compact_offset ? values_.view(*param.compact_offset, param.rows, param.cols)
+                              : Tensor::dense(nullptr, type(), param.rows, param.cols);
+}
+
+}  // namespace nmt::model
