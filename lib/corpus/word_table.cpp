@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/activity.h"
+#include "text/association.h"
 #include "text/unicode.h"
 
 namespace nmt::corpus {
@@ -10,48 +11,40 @@ namespace {
 
 constexpr size_t sample_blocks = 16, longest_sampled = 80;
 
-// For each sentence its words, or for each word its sentences.
-using Lists = std::vector<std::vector<int32_t>>;
+// The words of each sentence.
+using Sentences = std::vector<std::vector<uint32_t>>;
 
-std::vector<int32_t> distinct_words(std::string_view sentence, text::StringTable& words) {
-  std::vector<int32_t> ids;
+std::vector<uint32_t> distinct_words(std::string_view sentence, text::StringTable& words) {
+  std::vector<uint32_t> ids;
   for (const text::Range& range : free_words(sentence)) ids.push_back(words.add(text::to_lower(range.in(sentence))));
   std::ranges::sort(ids);
   ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
   return ids;
 }
 
-Lists inverted(const Lists& sentences, int32_t words) {
-  Lists places(words);
-  for (int32_t sentence = 0; sentence < std::ssize(sentences); ++sentence) {
-    for (const int32_t word : sentences[sentence]) places[word].push_back(sentence);
-  }
-  return places;
-}
-
-// For each word, the word of the other side with the best Dice coefficient, 2 n(both) / (n(one) + n(other)), or -1.
+// For each word, the word of the other side that it correlates with most, or -1.
 // A close second means that the translation has two words, or that the two always come together, so there is none.
-std::vector<int32_t> best_partners(const Lists& places, const Lists& other_sentences, const Lists& other_places) {
-  constexpr size_t fewest_sentences = 4;
-  constexpr double least_dice = 0.5, closest_second = 0.75;
-  std::vector<int32_t> partners(places.size(), -1), together(other_places.size()), met;
-  for (size_t word = 0; word < places.size(); ++word) {
-    if (places[word].size() < fewest_sentences) continue;
-    met.clear();
-    for (const int32_t sentence : places[word]) {
-      for (const int32_t other : other_sentences[sentence]) {
-        if (together[other]++ == 0) met.push_back(other);
-      }
+std::vector<int32_t> best_partners(const text::Occurrences& words, const Sentences& translations,
+                                   const text::Occurrences& others) {
+  constexpr int fewest_sentences = 4;
+  constexpr float least_correlation = 0.5, closest_second = 0.75;
+  // One more than there are, so that no share is 1.
+  const auto frequency = [&](size_t count) { return text::frequency_of(count, translations.size() + 1); };
+  std::vector<int32_t> partners(words.starts.size() - 1, -1);
+  text::PartnerCounts together(others.starts.size());
+  for (size_t word = 0; word < partners.size(); ++word) {
+    const auto count = static_cast<int>(words.of(word).size());
+    if (count < fewest_sentences) continue;
+    for (const uint32_t sentence : words.of(word)) together.add(translations[sentence]);
+    float best = 0, second = 0;
+    for (const uint32_t other : together.partners()) {
+      const float strength = text::association(together[other], count, frequency(others.of(other).size()));
+      second = std::max(second, std::min(strength, best));
+      if (strength > best) partners[word] = static_cast<int32_t>(other);
+      best = std::max(best, strength);
     }
-    double best = 0, second = 0;
-    for (const int32_t other : met) {
-      const double dice = 2.0 * together[other] / static_cast<double>(places[word].size() + other_places[other].size());
-      together[other] = 0;
-      second = std::max(second, std::min(dice, best));
-      if (dice > best) partners[word] = other;
-      best = std::max(best, dice);
-    }
-    if (best < least_dice || second > closest_second * best) partners[word] = -1;
+    together.clear();
+    if (best * frequency(count).scale < least_correlation || second > closest_second * best) partners[word] = -1;
   }
   return partners;
 }
@@ -84,7 +77,7 @@ std::vector<text::Range> free_words(std::string_view text) {
 }
 
 WordTable::WordTable(const std::vector<WeightedFolder>& folders, const tokenizer::Lexicon& lexicon) {
-  Lists sources, targets;
+  Sentences sources, targets;
   PairBlock block;
   for (const WeightedFolder& one : folders) {
     const size_t blocks = one.folder.block_count(),
@@ -101,12 +94,14 @@ WordTable::WordTable(const std::vector<WeightedFolder>& folders, const tokenizer
       note_activity();
     }
   }
-  const Lists source_places = inverted(sources, source_words_.size()),
-              target_places = inverted(targets, target_words_.size());
+  const text::Occurrences source_places(source_words_.size(), sources.size(),
+                                        [&](size_t i) { return text::WordIds(sources[i]); });
+  const text::Occurrences target_places(target_words_.size(), targets.size(),
+                                        [&](size_t i) { return text::WordIds(targets[i]); });
   translations_ = best_partners(source_places, targets, target_places);
   const std::vector<int32_t> back = best_partners(target_places, sources, source_places);
   for (int32_t word = 0; word < source_words_.size(); ++word) {
-    counts_.push_back(static_cast<int32_t>(source_places[word].size()));
+    counts_.push_back(static_cast<int32_t>(source_places.of(word).size()));
     if (translations_[word] >= 0 && back[translations_[word]] != word) translations_[word] = -1;
   }
 }

@@ -1,41 +1,22 @@
-// Two words are associated by the correlation of their occurrences. If n of N pairs have the one, m the other and c
-// both, it is (c - n m / N) / sqrt(n (1 - n / N) m (1 - m / N)).
-//
-// No table of word pairs is kept. For one word at a time, its sentences are visited once to count what the other side
-// has, and once more to find the best partner in each.
+// A stem's sentences are visited once to count what the other side has, and once more to find the best partner in each.
 #include "prepare/filter/matches.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
-#include "base/pages.h"
+#include "text/association.h"
 
 namespace nmt::prepare::filter {
 namespace {
 
-using Stems = std::span<const uint32_t>;
+using text::Frequency;
+using text::frequency_of;
+using Stems = text::WordIds;
 
-// For each stem, the candidates that have it, in order.
-struct Occurrences {
-  std::vector<uint32_t> starts;
-  HugeVector<uint32_t> candidates;
-};
-
-struct Frequency {
-  float share, scale;  // m / N, and 1 / sqrt(m (1 - m / N))
-};
-
-Frequency frequency_of(float count, float total) {
-  return {count / total, count <= 0 ? 0 : 1 / std::sqrt(count * (1 - count / total))};
-}
-
-// The correlation without the first word's scale, as the bits of a float. They order as it does if it is positive, and
-// integers compare sooner.
+// The association as the bits of a float. They order as it does if it is positive, and integers compare sooner.
 int32_t strength_of(int together, int count, Frequency partner) {
-  return std::bit_cast<int32_t>((static_cast<float>(together) - static_cast<float>(count) * partner.share) *
-                                partner.scale);
+  return std::bit_cast<int32_t>(text::association(together, count, partner));
 }
 constexpr int32_t same_stem = INT32_MAX;
 
@@ -53,7 +34,12 @@ Match match_of(int32_t strength, int count, Frequency own, float best) {
 class Matcher {
  public:
   Matcher(const Section& section, const std::vector<bool>& teaches, std::span<const Candidate> candidates, int which)
-      : section_(section), teaches_(teaches), candidates_(candidates), which_(which) {
+      : section_(section),
+        teaches_(teaches),
+        candidates_(candidates),
+        which_(which),
+        occurrences_(section.is_lettered.size(), candidates.size(),
+                     [&](size_t i) { return stems_of(candidates[i][which], which); }) {
     const size_t stems = section.is_lettered.size();
     std::vector<uint32_t> counts(stems);
     for (size_t pair = 0; pair < teaches.size(); ++pair) {
@@ -73,17 +59,12 @@ class Matcher {
   }
 
   Matches run(WorkerTeam& team) {
-    index();
-    found_.resize(occurrences_.candidates.size());
+    found_.resize(occurrences_.sentences.size());
     // Common stems have low numbers, so each task takes stems from all over.
     const size_t stems = section_.is_lettered.size(), tasks = 16 * team.size();
-    std::vector<Tally> tallies(team.size());
+    std::vector<Tally> tallies(team.size(), {text::PartnerCounts(stems), std::vector<int32_t>(stems)});
     team.run(static_cast<int>(tasks), [&](int task, int thread) {
-      Tally& tally = tallies[thread];
-      tally.together.resize(stems);
-      tally.partners.resize(stems + 1);
-      tally.strengths.resize(stems);
-      for (size_t stem = task; stem < stems; stem += tasks) match(stem, tally);
+      for (size_t stem = task; stem < stems; stem += tasks) match(stem, tallies[thread]);
     });
     Matches matches{{}, {0}};
     matches.all.reserve(found_.size());
@@ -107,45 +88,27 @@ class Matcher {
 
   // What a thread knows of the stem in hand.
   struct Tally {
-    std::vector<int32_t> together;   // for each stem of the other side; all zero between stems
-    std::vector<uint32_t> partners;  // those that it is not zero for
+    text::PartnerCounts together;
     std::vector<int32_t> strengths;  // of the partners, with one pair left out
   };
 
   Stems stems_of(size_t pair, int side) const { return section_.pairs[pair].sides[side].stems; }
 
-  void index() {
-    std::vector<uint32_t>& starts = occurrences_.starts;
-    starts.assign(section_.is_lettered.size() + 1, 0);
-    for (const Candidate& candidate : candidates_) {
-      for (const uint32_t stem : stems_of(candidate[which_], which_)) ++starts[stem];
-    }
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    occurrences_.candidates.resize(starts.back());
-    for (size_t i = candidates_.size(); i-- > 0;) {
-      for (const uint32_t stem : stems_of(candidates_[i][which_], which_)) occurrences_.candidates[--starts[stem]] = i;
-    }
-  }
-
   void match(uint32_t stem, Tally& tally) {
     const size_t start = occurrences_.starts[stem];
-    const Stems places = Stems(occurrences_.candidates).subspan(start, occurrences_.starts[stem + 1] - start);
-    int32_t *const together = tally.together.data(), *const strengths = tally.strengths.data();
-    uint32_t* end = tally.partners.data();
+    const std::span<const uint32_t> places = occurrences_.of(stem);
+    text::PartnerCounts& together = tally.together;
+    int32_t* const strengths = tally.strengths.data();
     int count = 0;
     for (size_t i = 0; i < places.size(); ++i) {
       foresee(start + i);
       const Other& other = others_[places[i]];
       if (!other.teaches) continue;
       ++count;
-      for (const uint32_t partner : other.stems()) {
-        *end = partner;
-        end += together[partner]++ == 0 ? 1 : 0;
-      }
+      together.add(other.stems());
     }
-    const Stems partners(tally.partners.data(), end);
     int32_t most = 0;
-    for (const uint32_t partner : partners) {
+    for (const uint32_t partner : together.partners()) {
       strengths[partner] = strength_of(together[partner] - 1, count - 1, frequencies_[1][partner]);
       most = std::max(most, strengths[partner]);
     }
@@ -171,19 +134,19 @@ class Matcher {
       recount(candidate, stem, together, 1);
       found_[start + i] = match_of(strength, rest, frequency_of(rest, total_), best);
     }
-    for (const uint32_t partner : partners) together[partner] = 0;
+    together.clear();
   }
 
   void foresee(size_t occurrence) const {
-    if (occurrence + 12 >= occurrences_.candidates.size()) return;
-    prefetch(&others_[occurrences_.candidates[occurrence + 12]]);
-    const Other& soon = others_[occurrences_.candidates[occurrence + 6]];
+    if (occurrence + 12 >= occurrences_.sentences.size()) return;
+    prefetch(&others_[occurrences_.sentences[occurrence + 12]]);
+    const Other& soon = others_[occurrences_.sentences[occurrence + 6]];
     prefetch(soon.first);
     prefetch(soon.first + soon.size);
   }
 
   // Takes the pairs of a candidate out of the stem's counts, or puts them back. Returns the change in its own count.
-  int recount(const Candidate& candidate, uint32_t stem, int32_t* together, int change) const {
+  int recount(const Candidate& candidate, uint32_t stem, text::PartnerCounts& together, int change) const {
     int sum = 0;
     for (const uint32_t pair : candidate) {
       const Stems own = stems_of(pair, which_);
@@ -201,8 +164,8 @@ class Matcher {
   float total_ = 1;                                    // one more than there are, so that no share is 1
   std::array<std::vector<Frequency>, 2> frequencies_;  // on the other side: in all pairs, and with one left out
   std::vector<Other> others_;
-  Occurrences occurrences_;
-  std::vector<Match> found_;  // for each occurrence
+  text::Occurrences occurrences_;  // in the candidates
+  std::vector<Match> found_;       // for each occurrence
 };
 
 }  // namespace
