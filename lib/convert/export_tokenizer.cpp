@@ -1,6 +1,7 @@
 #include "convert/export_tokenizer.h"
 
-#include <utf8proc.h>
+#include <unicode/uchar.h>
+#include <unicode/unorm2.h>
 
 #include <algorithm>
 #include <set>
@@ -41,9 +42,8 @@ std::set<std::string> unstable_characters(const tokenizer::Vocabulary& vocabular
   for (const char32_t code : codes) {
     std::string character;
     text::append_character(code, character);
-    const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> normal(
-        utf8proc_NFC(reinterpret_cast<const utf8proc_uint8_t*>(character.c_str())), std::free);
-    if (code != 0 && normal && character != reinterpret_cast<const char*>(normal.get())) unstable.insert(character);
+    if (u_getIntPropertyValue(static_cast<UChar32>(code), UCHAR_NFC_QUICK_CHECK) == UNORM_NO)
+      unstable.insert(character);
   }
   return unstable;
 }

@@ -1,6 +1,6 @@
 #include "markup/spans.h"
 
-#include <utf8proc.h>
+#include <unicode/uchar.h>
 
 #include <algorithm>
 #include <cctype>
@@ -23,8 +23,7 @@ bool among(char c, std::string_view set) { return set.find(c) != std::string_vie
 
 bool is_emoji(char32_t code) {
   return (code >= 0x1F1E6 && code <= 0x1F1FF) || (code >= 0x1F3FB && code <= 0x1F3FF) ||
-         (code >= 0x2190 &&
-          utf8proc_get_property(static_cast<int32_t>(code))->boundclass == UTF8PROC_BOUNDCLASS_EXTENDED_PICTOGRAPHIC);
+         (code >= 0x2190 && u_hasBinaryProperty(static_cast<UChar32>(code), UCHAR_EXTENDED_PICTOGRAPHIC) != 0);
 }
 
 // Each of its matchers takes a place, and gives the end of the span that begins there, or 0.

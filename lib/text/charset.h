@@ -1,9 +1,10 @@
-// Converts to UTF-8 from any encoding that iconv knows.
+// Converts between UTF-8 and any encoding that iconv knows.
 #pragma once
 
 #include <iconv.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -23,10 +24,12 @@ class Charset {
   // Appends a part of a text, and returns the bytes used: all but an unfinished character.
   size_t convert(std::string_view bytes, Buffer& into, bool is_last) const;
   std::string to_utf8(std::string_view text) const;
+  // Nothing if the encoding lacks a character of the text.
+  std::optional<std::string> from_utf8(std::string_view text) const;
 
  private:
   std::string name_;
-  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
+  std::unique_ptr<void, int (*)(iconv_t)> decoder_, encoder_;
 };
 
 // Null for none, and for any UTF: a file that could be read as far as its declaration is UTF-8 by now.

@@ -1,12 +1,8 @@
 #include "text/stored_text.h"
 
-#include <iconv.h>
-
 #include <algorithm>
-#include <memory>
 
 #include "base/error.h"
-#include "text/charset.h"
 #include "text/text_input.h"
 #include "text/unicode.h"
 
@@ -20,32 +16,25 @@ StoredText::StoredText(const std::string& path) {
     if (bytes.size() > 64 << 20) fail("{} is over the limit of 64 MiB for a catalogue; split it", name_);
   }
   if (!input.encoding().empty()) encoding_ = input.encoding();
+  if (encoding_ != "UTF-8") charset_ = std::make_unique<Charset>(encoding_);
   has_mark_ = bytes.view().starts_with(byte_order_mark);
   text_ = bytes.view().substr(has_mark_ ? byte_order_mark.size() : 0);
 }
 
 void StoredText::decode(const std::string& declared) {
-  if (const std::unique_ptr<Charset> charset = is_marked() ? nullptr : declared_charset(declared, name_)) {
-    encoding_ = charset->name();
-    text_ = charset->to_utf8(text_);
+  if (std::unique_ptr<Charset> charset = is_marked() ? nullptr : declared_charset(declared, name_)) {
+    charset_ = std::move(charset);
+    encoding_ = charset_->name();
+    text_ = charset_->to_utf8(text_);
   }
   if (const size_t valid = valid_utf8_prefix(text_); valid < text_.size()) {
-    fail("{} line {} is not valid {}; declare the file's real encoding in its header, or convert it with iconv", name_,
-         line_at(text_, valid), encoding_);
+    fail_at({name_, line_at(text_, valid)}, {},
+            "is not valid {}; declare the file's real encoding in its header, or convert it with iconv", encoding_);
   }
 }
 
 std::optional<std::string> StoredText::encode(std::string_view text) const {
-  if (encoding_ == "UTF-8") return std::string(text);
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open(encoding_.c_str(), "UTF-8"), iconv_close);
-  std::string input(text), output(4 * text.size() + 8, '\0');
-  char *from = input.data(), *to = output.data();
-  size_t left = input.size(), room = output.size();
-  // The result counts characters that were replaced by a likeness, or is -1.
-  if (iconv(converter.get(), &from, &left, &to, &room) != 0) return std::nullopt;
-  iconv(converter.get(), nullptr, nullptr, &to, &room);
-  output.resize(output.size() - room);
-  return output;
+  return charset_ ? charset_->from_utf8(text) : std::string(text);
 }
 
 std::string StoredText::edited(std::vector<Edit> edits) const {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "text/charset.h"
+
 namespace nmt::text {
 
 // Replaces the bytes from `begin` to `end`. Lines in `text` end with LF.
@@ -20,21 +22,22 @@ class StoredText {
   // Refuses more than 64 MiB.
   explicit StoredText(const std::string& path);
 
-  // Converts the text from the encoding that the file declares, unless it is UTF-16 or has a byte-order mark.
+  // Converts the text from the encoding that the file declares, unless it has a byte-order mark.
   // Then refuses what is not valid.
   void decode(const std::string& declared);
 
   const std::string& name() const { return name_; }
   // Without a byte-order mark. UTF-8 after decode().
   const std::string& text() const { return text_; }
-  // Whether a byte-order mark or UTF-16 gave the encoding away.
-  bool is_marked() const { return has_mark_ || encoding_.starts_with("UTF-16"); }
+  // Whether a byte-order mark gave the encoding away.
+  bool is_marked() const { return has_mark_; }
   bool is_unicode() const { return encoding_.starts_with("UTF-"); }
 
   bool can_store(std::string_view text) const { return encode(text).has_value(); }
   // With no byte-order mark.
   void store_as_utf8() {
     encoding_ = "UTF-8";
+    charset_.reset();
     has_mark_ = false;
   }
   // The bytes of the file after edits that do not overlap.
@@ -44,6 +47,7 @@ class StoredText {
   std::optional<std::string> encode(std::string_view text) const;
 
   std::string name_, text_, encoding_ = "UTF-8";
+  std::unique_ptr<Charset> charset_;  // null for UTF-8
   bool has_mark_ = false;
 };
 

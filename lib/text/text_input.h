@@ -10,11 +10,13 @@ namespace nmt::text {
 
 class Charset;
 
+constexpr Code unmarked_utf16{"unmarked-utf16"};
+
 // Nothing is validated here, and a byte-order mark stays. What cannot be converted becomes a byte that is invalid in
 // UTF-8.
 class TextInput {
  public:
-  // The encoding is that of a byte-order mark, or else the one given, or else UTF-8 or UTF-16.
+  // The encoding is that of a byte-order mark, or else the one given, or else UTF-8.
   explicit TextInput(const InputSource& source, std::string encoding = "");
   ~TextInput();
 

@@ -1,6 +1,10 @@
 #include "text/unicode.h"
 
-#include <utf8proc.h>
+#include <unicode/bytestream.h>
+#include <unicode/casemap.h>
+#include <unicode/normalizer2.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
 
 #include "text/scan.h"
 
@@ -9,43 +13,16 @@ namespace {
 
 bool within(char32_t code, char32_t first, char32_t last) { return code >= first && code <= last; }
 
-utf8proc_category_t category_of(char32_t code) { return utf8proc_category(static_cast<utf8proc_int32_t>(code)); }
-
-// The length of the non-ASCII character at the front, or 0 if it is not valid (table 3-7 of the Unicode standard).
-size_t checked_size(std::string_view text) {
-  const auto byte = [&](size_t i) -> char32_t { return static_cast<unsigned char>(text[i]); };
-  const char32_t first = byte(0);
-  const size_t size = character_size(text[0]);
-  if (!within(first, 0xC2, 0xF4) || size > text.size()) return 0;
-  const char32_t low = first == 0xE0 ? 0xA0 : first == 0xF0 ? 0x90 : 0x80;
-  const char32_t high = first == 0xED ? 0x9F : first == 0xF4 ? 0x8F : 0xBF;
-  if (!within(byte(1), low, high)) return 0;
-  for (size_t i = 2; i < size; ++i) {
-    if (!within(byte(i), 0x80, 0xBF)) return 0;
-  }
-  return size;
-}
-
 bool may_compose(char32_t code) {
   return within(code, 0x300, 0x36F) || within(code, 0x1160, 0x11FF) || within(code, 0x3099, 0x309A);
 }
 
-bool is_cased(char32_t code) { return within(category_of(code), UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LT); }
-
-bool is_case_ignorable(char32_t code) {
-  const utf8proc_category_t category = category_of(code);
-  return category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_ME || category == UTF8PROC_CATEGORY_CF ||
-         category == UTF8PROC_CATEGORY_LM || category == UTF8PROC_CATEGORY_SK ||
-         std::u32string_view(U"'.:\u00B7\u0387\u2018\u2019").find(code) != std::u32string_view::npos;
+// ICU fails on valid text only if memory runs out.
+void check(UErrorCode status) {
+  if (U_FAILURE(status) != 0) throw std::bad_alloc();
 }
 
-bool cased_letter_follows(std::string_view text) {
-  while (!text.empty()) {
-    const char32_t code = take_character(text);
-    if (!is_case_ignorable(code)) return is_cased(code);
-  }
-  return false;
-}
+icu::StringPiece piece_of(std::string_view text) { return {text.data(), static_cast<int32_t>(text.size())}; }
 
 }  // namespace
 
@@ -53,9 +30,11 @@ size_t valid_utf8_prefix(std::string_view text) {
   size_t at = 0;
   while (at < text.size()) {
     if (static_cast<unsigned char>(text[at]) >= 0x80) {
-      const size_t size = checked_size({text.data() + at, text.size() - at});
-      if (size == 0) break;
-      at += size;
+      size_t next = at;
+      UChar32 code = 0;
+      U8_NEXT(text.data(), next, text.size(), code);
+      if (code < 0) break;
+      at = next;
     } else if (at + 32 <= text.size()) {
       at += std::countr_zero(lane_bits(load16(&text[at])) | lane_bits(load16(&text[at + 16])) << 16);
     } else {
@@ -83,8 +62,9 @@ size_t count_characters(std::string_view text) {
 }
 
 size_t write_character(char32_t code, char* to) {
-  return static_cast<size_t>(
-      utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), reinterpret_cast<utf8proc_uint8_t*>(to)));
+  size_t size = 0;
+  U8_APPEND_UNSAFE(to, size, code);
+  return size;
 }
 
 void append_character(char32_t code, std::string& to) {
@@ -115,9 +95,8 @@ std::string_view trim(std::string_view text) {
 Script script_of(char32_t code) {
   if (code < 0x80) return within(code | 0x20, 'a', 'z') ? Script::spaced : Script::common;
   if (within(code, 0x4E00, 0x9FFF)) return Script::ideographic;
-  const utf8proc_category_t category = category_of(code);
-  const bool letter = within(category, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_LO);
-  const bool mark = within(category, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME);
+  const uint32_t category = U_GET_GC_MASK(static_cast<UChar32>(code));
+  const bool letter = (category & U_GC_L_MASK) != 0, mark = (category & U_GC_M_MASK) != 0;
   if ((letter || mark) && (within(code, 0xE00, 0x109F) || within(code, 0x1780, 0x17FF))) return Script::unspaced;
   if (mark || code == 0x200C || code == 0x200D) return Script::inherited;
   if (!letter) return Script::common;
@@ -128,20 +107,11 @@ Script script_of(char32_t code) {
 }
 
 std::string to_lower(std::string_view text) {
-  constexpr char32_t dotted_i = 0x130, sigma = 0x3A3, final_sigma = 0x3C2;
   std::string lower;
-  bool after_cased = false;
-  while (!text.empty()) {
-    const char32_t code = take_character(text);
-    if (code == dotted_i) {
-      lower += "i\u0307";
-    } else if (code == sigma && after_cased && !cased_letter_follows(text)) {
-      append_character(final_sigma, lower);
-    } else {
-      append_character(static_cast<char32_t>(utf8proc_tolower(static_cast<utf8proc_int32_t>(code))), lower);
-    }
-    if (!is_case_ignorable(code)) after_cased = is_cased(code);
-  }
+  icu::StringByteSink sink(&lower);
+  UErrorCode status = U_ZERO_ERROR;
+  icu::CaseMap::utf8ToLower("", 0, piece_of(text), sink, nullptr, status);
+  check(status);
   return lower;
 }
 
@@ -159,12 +129,12 @@ std::string compose_accents(std::string_view text) {
       composed.append(start, text.data());
       continue;
     }
-    std::array<utf8proc_int32_t, 4 * (most_marks + 1) + 1> codes;
-    constexpr auto options = static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE);
-    const auto count = utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(start), text.data() - start,
-                                          codes.data(), codes.size(), options);
-    const auto size = utf8proc_reencode(codes.data(), count, options);
-    composed.append(reinterpret_cast<const char*>(codes.data()), static_cast<size_t>(size));
+    icu::StringByteSink sink(&composed);
+    UErrorCode status = U_ZERO_ERROR;
+    const icu::Normalizer2* const nfc = icu::Normalizer2::getNFCInstance(status);
+    check(status);
+    nfc->normalizeUTF8(0, piece_of({start, text.data()}), sink, nullptr, status);
+    check(status);
   }
   return composed;
 }

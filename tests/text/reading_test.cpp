@@ -1,18 +1,17 @@
 #include <unistd.h>
-#include <utf8proc.h>
 
 #include <map>
 
 #include "base/error.h"
 #include "support/helpers.h"
 #include "support/random_text.h"
+#include "text/charset.h"
 #include "text/line_reader.h"
 #include "text/sentence.h"
 #include "text/string_table.h"
 #include "text/unicode.h"
 
 using namespace nmt;
-using namespace nmt::formats;
 using namespace nmt::text;
 using namespace std::string_literals;
 using namespace std::string_view_literals;
@@ -44,8 +43,9 @@ std::string tidied(std::string_view text) {
 
 }  // namespace
 
-TEST_CASE("UTF-8 is valid exactly as far as utf8proc reads it") {
+TEST_CASE("UTF-8 is valid exactly as far as iconv reads it") {
   Random random(1);
+  const Charset wide("UTF-16LE");
   const std::vector<std::string_view> parts{"plain ascii text",
                                             "a",
                                             "é",
@@ -64,13 +64,10 @@ TEST_CASE("UTF-8 is valid exactly as far as utf8proc reads it") {
                                             "\xFF"};
   for (int round = 0; round < 5000; ++round) {
     const std::string text = std::string(random.below(40), 'x') + test::random_text(random, parts, 6);
-    size_t at = 0;
-    utf8proc_int32_t code = 0;
-    for (utf8proc_ssize_t size = 0; at < text.size(); at += size) {
-      size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(&text[at]), text.size() - at, &code);
-      if (size < 0) break;
-    }
-    REQUIRE(valid_utf8_prefix(text) == at);
+    const size_t valid = valid_utf8_prefix(text);
+    REQUIRE(wide.from_utf8(text.substr(0, valid)).has_value());
+    for (size_t end = valid + 1; end <= std::min(valid + 4, text.size()); ++end)
+      REQUIRE_FALSE(wide.from_utf8(text.substr(0, end)).has_value());
     REQUIRE(is_valid_utf8(repair_utf8(text)));
   }
 }
@@ -85,6 +82,11 @@ TEST_CASE("lower-casing follows Unicode's special cases") {
   CHECK(to_lower("ΟΔΟΣ ΣΑΣ. Σ") == "οδος σας. σ");
 }
 
+TEST_CASE("accents are composed as in NFC, but a character that stands alone is not changed") {
+  CHECK(compose_accents("e\u0301 a\u0302\u0323 \u1112\u1161\u11AB \u304B\u3099") == "\u00E9 \u1EAD \uD55C \u304C");
+  CHECK(compose_accents("\u212B \u095B \uF900") == "\u212B \u095B \uF900");
+}
+
 TEST_CASE("only LF ends a line, and CRLF, marks and a missing last LF change nothing") {
   CHECK(lines_of("a\rb\u2028c\nd\0e\n"sv) == Lines{"a\rb\u2028c", "d\0e"s});
   CHECK(lines_of("\uFEFFgo on\r\n\uFEFF\uFEFFon\r\t\uFEFFwe\r\r\n\r\ngo") == Lines{"go on", "on\twe", "", "go"});
@@ -93,14 +95,12 @@ TEST_CASE("only LF ends a line, and CRLF, marks and a missing last LF change not
   CHECK_FAILS_WITH(lines_of("one\rtwo\rthree\r"), "CR alone");
 }
 
-TEST_CASE("UTF-16 is read with or without a mark, in either byte order") {
+TEST_CASE("UTF-16 is read in either byte order, and refused without its mark") {
   for (const bool little : {true, false}) {
-    for (const std::u16string& mark : {u""s, u"\uFEFF"s}) {
-      CHECK(lines_of(utf16(mark + u"déjà 😀\r\nvu", little)) == Lines{"déjà 😀", "vu"});
-      CHECK(lines_of(utf16(mark + u"Привет, мир\nда\n", little)) == Lines{"Привет, мир", "да"});
-      CHECK(lines_of(utf16(mark + u"上海的天气很好。\n我们走吧。\n", little)) ==
-            Lines{"上海的天气很好。", "我们走吧。"});
-    }
+    CHECK(lines_of(utf16(u"\uFEFFdéjà 😀\r\nvu", little)) == Lines{"déjà 😀", "vu"});
+    CHECK(lines_of(utf16(u"\uFEFF上海的天气很好。\n我们走吧。\n", little)) == Lines{"上海的天气很好。", "我们走吧。"});
+    for (const char16_t* text : {u"Go on.", u"déjà 😀\r\nvu", u"Привет, мир\nда\n", u"上海的天气很好。\n我们走吧。\n"})
+      CHECK_FAILS_WITH(lines_of(utf16(text, little)), "UTF-16 with no byte-order mark");
   }
   CHECK(lines_of("a\0b\n"sv) == Lines{"a\0b"s});
   CHECK(lines_of("ab\0\n"sv) == Lines{"ab\0"s});

@@ -30,7 +30,7 @@ if system_will_do; then
 fi
 
 # conda-forge has no CLD2. A cluster's own MPI is taken if it has one; this linker does not find what that needs in turn.
-packages=('gxx=14' make cli11 expat fmt gettext-tools icu libarchive libgettextpo-devel libhwloc libhwy libsentencepiece libutf8proc
+packages=('gxx=14' make cli11 expat fmt gettext-tools icu libarchive libgettextpo-devel libhwloc libhwy libsentencepiece
   nlohmann_json onednn simdjson tomlplusplus xxhash zlib zstd)
 [[ ${MPI-} == 0 ]] || command -v "${MPICXX:-mpicxx}" >/dev/null || packages+=(openmpi)
 if [[ ! -f $prefix/settings.mk ]]; then
