@@ -163,6 +163,10 @@ int run(CommandLine& command) {
   Command decoding = command.subcommand("decode", "Join subwords into text", "nmt-bpe decode -m bpe subwords.txt");
   apply.declare_files(decoding);
   command.default_subcommand("apply");
+  offer_cure(tokenizer::bad_reserved_token, "check --reserve");
+  offer_cure(tokenizer::small_vocabulary, "raise --vocab-size");
+  offer_cure(tokenizer::cut_tag, "keep it whole with --reserve");
+  offer_cure(tokenizer::assumed_source, "for targets, give --target");
   command.parse();
   learning.chosen() ? learn.run() : apply.run(decoding.chosen());
   return 0;

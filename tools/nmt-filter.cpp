@@ -12,7 +12,8 @@
 #include "cli/command_line.h"
 #include "prepare/filter/alignment.h"
 #include "prepare/filter/filter.h"
-#include "prepare/filter/languages.h"
+#include "prepare/filter/identifier.h"
+#include "text/language.h"
 #include "text/scan.h"
 
 namespace nmt {
@@ -23,15 +24,13 @@ using filter::Reason;
 
 std::array<std::string, 2> parse_languages(std::string_view text) {
   const std::string source(text::take_until(text, ',')), target(text);
-  if (!filter::is_language_code(source) || !filter::is_language_code(target))
+  if (!text::is_language_code(source) || !text::is_language_code(target))
     fail_usage("give the codes of the source's and the target's language, such as en,de");
   return {source, target};
 }
 
 void skip_checks(std::string_view names, filter::Checks& checks) {
-  std::vector<std::string> choices;
-  choices.reserve(filter::reason_texts.size());
-  for (const filter::ReasonText& reason : filter::reason_texts) choices.emplace_back(reason.name);
+  const std::vector<std::string> choices = all_names<Reason>();
   const std::vector<std::string> optional(choices.begin() + static_cast<int>(Reason::garbled),
                                           choices.begin() + static_cast<int>(Reason::rank));
   do {
@@ -45,6 +44,24 @@ double parse_share(const std::string& text) {
   const double share = text.ends_with('%') ? parse_number(text.substr(0, text.size() - 1)) / 100 : parse_number(text);
   if (share <= 0 || share > 1) fail_usage("give a share above 0 and at most 1, such as 0.8 or 80%");
   return share;
+}
+
+// "3 untranslated, 1 misaligned"
+std::string describe_drops(const filter::ReasonCounts& counts) {
+  constexpr std::array<std::string_view, filter::reason_count> summaries{"",
+                                                                         "with an empty side",
+                                                                         "garbled",
+                                                                         "untranslated",
+                                                                         "in the wrong script",
+                                                                         "in the wrong language",
+                                                                         "with mismatched numbers",
+                                                                         "misaligned",
+                                                                         "more to meet --keep"};
+  std::vector<std::string> parts;
+  for (size_t reason = 1; reason < counts.size(); ++reason) {
+    if (counts[reason] > 0) parts.push_back(fmt::format("{} {}", format_count(counts[reason]), summaries[reason]));
+  }
+  return join_list(parts, ", ");
 }
 
 std::string listed(const std::set<std::string>& languages) {
@@ -107,6 +124,7 @@ int run(CommandLine& command) {
   command.text("--temp-dir", "DIR", choice.temp_folder, "Where the pairs wait for --keep");
   command.choice("--device", request.kind, "For the model; auto takes a GPU if there is one");
   command.threads(options.threads);
+  offer_cure(bad_temp_folder, "choose another --temp-dir");
   command.parse();
   request.threads = options.threads;
   if (choice.prints_scores && choice.share) fail_usage("--scores drops nothing; leave out --keep");
@@ -140,7 +158,7 @@ int run(CommandLine& command) {
   const filter::ReasonCounts counts = selection.finish();
 
   const uint64_t kept = counts[0], total = std::accumulate(counts.begin(), counts.end(), uint64_t{0});
-  const std::string drops = filter::describe_drops(counts);
+  const std::string drops = describe_drops(counts);
   if (total == 0) fail("{} is empty; check the step that made it", input.name());
   if (dropped) dropped->commit();  // It is most wanted when nothing is kept.
   if (kept == 0 && !choice.prints_scores) {

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "base/fields.h"
 #include "base/file.h"
 #include "base/names.h"
 #include "base/units.h"
@@ -33,32 +32,36 @@ struct Result {
   std::vector<Share> shares;
 };
 
-std::string as_json(const Comparison& comparison) {
+using Json = nlohmann::ordered_json;
+
+Json as_json(const Comparison& comparison) {
   const auto& [name, other, differences] = comparison;
-  return fmt::format(R"({{"bleu": {}, "chrf": {}, "bleu_p": {}, "chrf_p": {}, "samples": {}, )"
-                     R"("bleu_interval": [{}, {}], "chrf_interval": [{}, {}], "name": {}}})",
-                     score::bleu_score(other.bleu), score::chrf_score(other.chrf), differences.bleu.p,
-                     differences.chrf.p, score::bootstrap_samples, differences.bleu.low, differences.bleu.high,
-                     differences.chrf.low, differences.chrf.high,
-                     nlohmann::json(name).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  return {{"bleu", score::bleu_score(other.bleu)},
+          {"chrf", score::chrf_score(other.chrf)},
+          {"bleu_p", differences.bleu.p},
+          {"chrf_p", differences.chrf.p},
+          {"samples", score::bootstrap_samples},
+          {"bleu_interval", {differences.bleu.low, differences.bleu.high}},
+          {"chrf_interval", {differences.chrf.low, differences.chrf.high}},
+          {"name", name}};
 }
 
 std::string as_json(const Result& result) {
   const score::BleuStats& bleu = result.stats.bleu;
-  const auto precisions = score::bleu_precisions(bleu);
-  std::string json = fmt::format(
-      R"({{"bleu": {}, "chrf": {}, "signature": "{}", "chrf_signature": "{}", "precisions": [{}, {}, {}, {}], )"
-      R"("brevity_penalty": {}, "hypothesis_length": {}, "reference_length": {}, "lines": {})",
-      score::bleu_score(bleu), score::chrf_score(result.stats.chrf), result.bleu_signature, result.chrf_signature,
-      precisions[0], precisions[1], precisions[2], precisions[3], score::brevity_penalty(bleu),
-      bleu.hypothesis_length(), bleu.reference_length(), result.lines);
-  for (const Share& share : result.shares) json += fmt::format(R"(, "{}": {})", share.field, share.tally.share());
-  std::vector<std::string> compared;
-  compared.reserve(result.comparisons.size());
-  for (const Comparison& comparison : result.comparisons) compared.push_back(as_json(comparison));
-  if (!compared.empty())
-    json += fmt::format(R"(, "compare": {}, "comparisons": [{}])", compared.back(), join_list(compared, ", "));
-  return json + "}\n";
+  Json json{{"bleu", score::bleu_score(bleu)},
+            {"chrf", score::chrf_score(result.stats.chrf)},
+            {"signature", result.bleu_signature},
+            {"chrf_signature", result.chrf_signature},
+            {"precisions", score::bleu_precisions(bleu)},
+            {"brevity_penalty", score::brevity_penalty(bleu)},
+            {"hypothesis_length", bleu.hypothesis_length()},
+            {"reference_length", bleu.reference_length()},
+            {"lines", result.lines}};
+  for (const Share& share : result.shares) json[std::string(share.field)] = share.tally.share();
+  if (!result.comparisons.empty()) json["compare"] = as_json(result.comparisons.back());
+  for (const Comparison& comparison : result.comparisons) json["comparisons"].push_back(as_json(comparison));
+  // A file's name may be any bytes.
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
 std::string comparison_line(std::string_view name, std::string_view metric, double own, double other,
@@ -107,6 +110,8 @@ int run(CommandLine& command) {
   command.text("--source", "FILE", source_path, "Count the placeholders, tags and numbers of this text that are kept");
   command.flag("--json", json, "Print one JSON object, with unrounded scores");
   command.threads(threads);
+  offer_cure(score::tokenised_text, "detokenise it, or say --tokenize none");
+  offer_cure(score::unspaced_text, "name them with --tokenize, or say --tokenize auto");
   command.parse();
 
   std::vector<score::Document> references;

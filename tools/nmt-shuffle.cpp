@@ -25,6 +25,7 @@ int run(CommandLine& command) {
       .shows_default("1G");
   const Option temp = command.text("--temp-dir", "DIR", options.temp_folder, "Where the rest waits");
   command.threads(options.threads);
+  offer_cure(bad_temp_folder, "choose another --temp-dir");
   command.parse();
   if (temp.given() && !is_folder(options.temp_folder)) {
     fail("{} is not a folder; give --temp-dir one that exists", options.temp_folder);

@@ -9,7 +9,7 @@
 #include "cli/command_line.h"
 #include "corpus/lexicon_source.h"
 #include "device/open_device.h"
-#include "formats/file_kind.h"
+#include "formats/document/open.h"
 #include "text/line_reader.h"
 #include "translate/translator.h"
 

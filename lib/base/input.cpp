@@ -131,6 +131,15 @@ bool agrees(std::string_view start, std::string_view magic) {
   return std::ranges::equal(start.substr(0, magic.size()), magic.substr(0, start.size()), same);
 }
 
+// Of what a decompressor gives.
+void refuse_packed(std::string_view start, const std::string& name) {
+  for (const auto& [magic, packing, complaint] : signatures) {
+    if (start.size() >= magic.size() && agrees(start, magic))
+      fail_at({name}, {}, "is compressed, and what it holds {}",
+              complaint.empty() ? "is packed too; unpack it" : complaint);
+  }
+}
+
 std::string only_member(const Zip& zip) {
   const std::string& name = zip.file().name();
   if (zip.is_workbook()) fail("{} is an Excel workbook; take its pairs with nmt-clean, naming it alone", name);
@@ -240,6 +249,7 @@ bool Input::read(Buffer& into) {
   std::string_view rest = stored_.view().substr(used_);
   const size_t count = decompressor_->run(rest, {into.room(read_size), read_size}, name());
   into.advance(count);
+  if (count > 0 && !std::exchange(decompressed_, true)) refuse_packed(into.view().substr(into.size() - count), name_);
   count_expanded(count);
   used_ = stored_.size() - rest.size();
   more_output_ = count == read_size;

@@ -58,7 +58,7 @@ class Input {
   Buffer stored_;  // as the file or the unpacker gave it; the bytes from `used_` on are still to be handed out
   size_t used_ = 0;
   uint64_t position_ = 0, expanded_ = 0;
-  bool recognised_ = false, ended_ = false;
+  bool recognised_ = false, decompressed_ = false, ended_ = false;
   bool more_output_ = false;  // whether the decompressor may hold output back
   std::shared_ptr<const Zip> zip_;
   std::unique_ptr<Unpacker> unpacker_;

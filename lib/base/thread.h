@@ -9,9 +9,9 @@
 
 namespace nmt::inline base {
 
-[[noreturn]] inline void fail_to_start_thread() {
-  fail("cannot start a thread; lower --threads, or raise the limits on memory and processes (ulimit -v and -u)");
-}
+constexpr Code too_many_threads{"too-many-threads"};
+
+[[noreturn]] inline void fail_to_start_thread() { fail(too_many_threads, "cannot start a thread"); }
 
 template <class Body>
 std::thread start_thread(Body body) {

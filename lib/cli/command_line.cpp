@@ -15,6 +15,7 @@
 #include "base/machine.h"
 #include "base/thread.h"
 #include "base/version.h"
+#include "cli/cures.h"
 
 namespace nmt::inline cli {
 namespace {
@@ -199,6 +200,8 @@ void CommandLine::parse() {
 
 int run_tool(const ToolInfo& info, int argc, char** argv, const std::function<int(CommandLine&)>& body) {
   open_console(info.name);
+  offer_cures_through_clean();
+  offer_cure(too_many_threads, "lower --threads, or raise the limits on memory and processes (ulimit -v and -u)");
   // Both become errors of write(2), so that destructors remove partial outputs.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -56,8 +56,10 @@ Glossary Glossary::read(const std::string& path) {
     }
   }
   if (glossary.empty()) fail("{} has no terms; give a term, a tab and its translation on each line", reader->name(0));
-  for (const std::string& assumption : reader->assumptions())
-    note_later("{}", assumption.substr(0, assumption.rfind(" (see --")));  // Those are flags of nmt-clean.
+  for (Diagnostic assumption : reader->assumptions()) {
+    if (assumption.level == Diagnostic::Level::note) assumption.level = Diagnostic::Level::later;
+    report_diagnostic(assumption);
+  }
   if (skipped > 0) {
     warn("left out {} of {}, the first on line {}; each needs a term and its translation, of up to {} bytes",
          format_count(skipped, "row"), reader->name(0), first_skipped, format_count(most_term_bytes));

@@ -7,7 +7,6 @@
 #include "base/stages.h"
 #include "base/units.h"
 #include "markup/outline.h"
-#include "prepare/exclusions.h"
 #include "text/hash_set.h"
 #include "text/sentence.h"
 #include "text/words.h"
@@ -15,7 +14,7 @@
 namespace nmt::prepare {
 namespace {
 
-// As --dropped spells them, by Drop.
+// As the list of dropped pairs spells them, by Drop.
 constexpr std::array<std::string_view, formats::drop_count> drop_names{
     "",          "header",    "columns",  "language",  "fuzzy", "locked",  "plural",   "encoding", "empty",
     "invisible", "too-short", "too-long", "long-word", "ratio", "damaged", "excluded", "duplicate"};
@@ -50,10 +49,7 @@ struct Worker {
 
 class Cleaner {
  public:
-  Cleaner(formats::RecordReader& reader, const CleanOptions& options)
-      : reader_(reader), options_(options), excluded_(options.unescape, options.keep_tags) {
-    for (const std::string& path : options.exclude) excluded_.add_file(path);
-  }
+  Cleaner(formats::RecordReader& reader, const CleanOptions& options) : reader_(reader), options_(options) {}
 
   CleanSummary run(Output& output, Output* dropped) {
     std::vector<Worker> workers(options_.threads);
@@ -98,8 +94,8 @@ class Cleaner {
         damage = options_.mono ? text::find_damage(first) : damage_of_pair(first, second);
       if (options_.drop_damaged && damage != text::Damage::none && damage != text::Damage::escaped)
         drop = formats::Drop::damaged;
-      if (drop == formats::Drop::none && !options_.exclude.empty() &&
-          (excluded_.contains(first) || excluded_.contains(second)))
+      if (drop == formats::Drop::none && options_.excluded != nullptr &&
+          (options_.excluded->contains(first) || options_.excluded->contains(second)))
         drop = formats::Drop::excluded;
       const uint64_t hash = options_.dedup ? hash_bytes(line) : 0;
       lines.push_back('\n');
@@ -159,38 +155,17 @@ class Cleaner {
   void check_encoding() const {
     const uint64_t invalid = summary_.count(formats::Drop::encoding), total = summary_.total();
     if (4 * invalid > total || (invalid > 3 && 100 * invalid > total)) {
-      fail("{} line {} is not valid {}, and {} of the first {} are not; {}", summary_.invalid_file,
-           summary_.first_line(formats::Drop::encoding), options_.encoding, format_count(invalid), format_count(total),
-           text::iconv_advice());
+      fail_at({summary_.invalid_file, summary_.first_line(formats::Drop::encoding)}, text::wrong_encoding,
+              "is not valid {}, and {} of the first {} are not", options_.encoding, format_count(invalid),
+              format_count(total));
     }
   }
 
   formats::RecordReader& reader_;
   const CleanOptions& options_;
-  Exclusions excluded_;
   text::HashSet seen_;
   CleanSummary summary_;
 };
-
-std::string describe(formats::Drop drop, const CleanOptions& options) {
-  switch (drop) {
-    case formats::Drop::columns: return "with too many or too few columns";
-    case formats::Drop::language: return "without both languages";
-    case formats::Drop::fuzzy: return "marked fuzzy or for review";
-    case formats::Drop::locked: return "marked not to be translated";
-    case formats::Drop::plural: return "with plural forms but no formula";
-    case formats::Drop::invisible: return options.mono ? "invisible" : "with a side of invisible characters";
-    case formats::Drop::damaged: return "damaged";
-    case formats::Drop::encoding: return "with invalid " + options.encoding;
-    case formats::Drop::empty: return options.mono ? "empty" : "with an empty side";
-    case formats::Drop::too_short: return fmt::format("under --min-words {}", options.min_words);
-    case formats::Drop::too_long: return fmt::format("over --max-words {}", options.max_words);
-    case formats::Drop::long_word: return fmt::format("over --max-word-chars {}", options.max_word_characters);
-    case formats::Drop::ratio: return fmt::format("over --max-ratio {:g}", options.max_ratio);
-    case formats::Drop::excluded: return "found by --exclude";
-    default: return "duplicate";
-  }
-}
 
 }  // namespace
 
@@ -200,39 +175,6 @@ uint64_t CleanSummary::total() const {
 
 CleanSummary clean(formats::RecordReader& reader, const CleanOptions& options, Output& output, Output* dropped) {
   return Cleaner(reader, options).run(output, dropped);
-}
-
-std::vector<std::string> describe_damage(const CleanSummary& summary, const CleanOptions& options) {
-  constexpr std::array<std::string_view, text::damage_count> kinds{"",
-                                                                   "with garbled characters, as in GrÃ¼n",
-                                                                   "with characters lost to ? or U+FFFD",
-                                                                   "with a spreadsheet's error, such as #N/A",
-                                                                   "with escapes such as &apos;",
-                                                                   "whose target is a copy of the source"};
-  std::vector<std::string> lines;
-  for (size_t kind = 1; kind < text::damage_count; ++kind) {
-    const auto& [count, first_line] = summary.damage[kind];
-    if (count == 0) continue;
-    const bool is_escaped = static_cast<text::Damage>(kind) == text::Damage::escaped,
-               is_kept = is_escaped || !options.drop_damaged;
-    lines.push_back(fmt::format("{} {} {}, first on line {}{}", is_kept ? "warning: kept" : "dropped",
-                                format_count(count, options.mono ? "line" : "pair"), kinds[kind], first_line,
-                                is_escaped
-                                    ? (options.unescape ? "; they were escaped twice" : "; --unescape resolves them")
-                                : is_kept ? "; --drop-damaged drops them"
-                                          : ""));
-  }
-  return lines;
-}
-
-std::string describe_drops(const CleanSummary& summary, const CleanOptions& options) {
-  std::string text;
-  for (auto drop = static_cast<size_t>(formats::Drop::columns); drop < formats::drop_count; ++drop) {
-    if (summary.counts[drop] == 0) continue;
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", format_count(summary.counts[drop]),
-                        describe(static_cast<formats::Drop>(drop), options));
-  }
-  return text;
 }
 
 }  // namespace nmt::prepare

@@ -4,10 +4,10 @@
 #include <array>
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "base/output.h"
 #include "formats/corpus/records.h"
+#include "prepare/exclusions.h"
 #include "text/damage.h"
 
 namespace nmt::prepare {
@@ -16,9 +16,8 @@ struct CleanOptions {
   size_t min_words = 1, max_words = 80, max_word_characters = 1000;
   double max_ratio = 9;
   bool mono = false, dedup = false, unescape = false, drop_damaged = false;
-  bool keep_tags = false;            // in the files of `exclude`
-  std::string encoding = "UTF-8";    // of the input, for messages
-  std::vector<std::string> exclude;  // paths
+  std::string encoding = "UTF-8";  // of the input, for messages
+  const Exclusions* excluded = nullptr;
   int threads = 1;
 };
 
@@ -41,10 +40,5 @@ struct CleanSummary {
 // `dropped` may be null. It gets reason, line number, source and target, between tabs.
 // Throws if invalid UTF-8 is common.
 CleanSummary clean(formats::RecordReader& reader, const CleanOptions& options, Output& output, Output* dropped);
-
-// A line for each kind that was found.
-std::vector<std::string> describe_damage(const CleanSummary& summary, const CleanOptions& options);
-// "3 over --max-words 80, 1 duplicate"
-std::string describe_drops(const CleanSummary& summary, const CleanOptions& options);
 
 }  // namespace nmt::prepare

@@ -1,10 +1,10 @@
 #include "prepare/exclusions.h"
 
-#include "base/error.h"
 #include "base/hash.h"
 #include "formats/corpus/records.h"
 #include "formats/corpus/sentence_reader.h"
 #include "text/damage.h"
+#include "text/language.h"
 #include "text/sentence.h"
 #include "text/unicode.h"
 
@@ -14,14 +14,14 @@ namespace {
 // Without the words such as <2de>, <bt>, >>de<< or __de__ at its start. An element that is closed later is no such tag.
 std::string_view without_leading_tags(std::string_view text) {
   constexpr size_t longest_tag = 24;
-  while (text.starts_with('<') || text.starts_with(">>") || text.starts_with("__")) {
-    const std::string_view close = text[0] == '<' ? ">" : text[0] == '>' ? "<<" : "__";
-    const size_t at = text.substr(0, longest_tag).find(close, 2);
-    if (at == std::string_view::npos) break;
-    const std::string_view tag = text.substr(0, at + close.size()), rest = text::trim(text.substr(tag.size()));
-    const bool is_word = text[std::min(tag.size(), text.size() - 1)] == ' ' || tag.starts_with("<2");
-    const bool is_element = text[0] == '<' && rest.find("</" + std::string(tag.substr(1))) != std::string_view::npos;
-    if (!is_word || is_element || rest.empty() || tag.find_first_of(" /") != std::string_view::npos) break;
+  while (text.starts_with('<') || text.starts_with('>') || text.starts_with('_')) {
+    std::string_view tag = text::language_tag_at(text);
+    if (tag.empty()) {
+      tag = text.substr(0, text.find(' '));
+      if (!text::is_tag_token(tag) || tag.size() > longest_tag || tag.find('/') != std::string_view::npos) break;
+    }
+    const std::string_view rest = text::trim(text.substr(tag.size()));
+    if (rest.empty() || rest.find("</" + std::string(tag.substr(1))) != std::string_view::npos) break;
     text = rest;
   }
   return text;
@@ -41,26 +41,20 @@ bool Exclusions::contains(std::string_view sentence) const {
 
 void Exclusions::add_file(const std::string& path) {
   auto reader = std::make_unique<text::BlockReader>(path);
-  if (formats::recognise_format(*reader)) {
-    try {
-      const auto records = formats::open_format(std::move(reader), {.keep_tags = keep_tags_, .any_cells = true});
-      for (formats::RecordBlock block; records->read(block); block.clear()) {
-        for (const formats::RecordBlock::Record& record : block.records) {
-          if (record.drop == formats::Drop::encoding) text::fail_invalid_utf8(records->name(0), record.line);
-          for (const std::string_view side : block.sides(record)) add(side);
-        }
+  const formats::Format format = formats::corpus_format_of(*reader);
+  if (formats::holds_pairs(format)) {
+    const auto records = formats::open_format(std::move(reader), {.keep_tags = keep_tags_, .any_cells = true});
+    for (formats::RecordBlock block; records->read(block); block.clear()) {
+      for (const formats::RecordBlock::Record& record : block.records) {
+        if (record.drop == formats::Drop::encoding) text::fail_invalid_utf8(records->name(0), record.line);
+        for (const std::string_view side : block.sides(record)) add(side);
       }
-    } catch (const Error& error) {
-      fail("{}. Flags do not reach a file of --exclude, so make pairs of it first", error.what());
     }
     return;
   }
-  const formats::Markup markup = formats::recognise_markup(formats::sample_of(*reader));
-  if (markup == formats::Markup::none) formats::refuse_other_documents(*reader);
-  formats::SentenceReader sentences(*reader, markup);
+  formats::SentenceReader sentences(*reader, format);
   for (formats::Sentence sentence; sentences.next(sentence);) {
-    if (!text::is_valid_utf8(sentence.text))
-      fail("{} line {} is not valid UTF-8; convert it with iconv", reader->name(), sentence.place.line);
+    if (!text::is_valid_utf8(sentence.text)) text::fail_invalid_utf8(reader->name(), sentence.place.line);
     // A delimiter may part a pair, or stray inside one sentence.
     add(sentence.text);
     for (const std::string_view delimiter : {"\t", "|||"}) {

@@ -54,7 +54,7 @@ class Sorter {
     }
     for (Pile& pile : piles_) {
       Sorter sorter(options_, level_ + 1, records_);
-      sorter.add_file(std::exchange(pile.file, File()));
+      read_records(std::exchange(pile.file, File()), [&](std::string_view bytes) { return sorter.add_records(bytes); });
       sorter.write(output);
     }
   }
@@ -85,17 +85,6 @@ class Sorter {
       at += sizeof header + header.size;
     }
     return at;
-  }
-
-  void add_file(const File& file) {
-    Buffer chunk;
-    for (uint64_t offset = 0, size = file.size(); offset < size;) {
-      const size_t count = std::min<uint64_t>(size - offset, 256 << 10);
-      file.read_at(offset, {chunk.room(count), count});
-      chunk.advance(count);
-      offset += count;
-      chunk.remove_prefix(add_records(chunk.view()));
-    }
   }
 
   void spill() {

@@ -30,12 +30,12 @@ void read_test_set(std::unique_ptr<text::BlockReader> reader, size_t side, Docum
   if (side == 1) note_later("{} is a WMT test set; each sentence's first reference is taken", document.name);
 }
 
-void read_sentences(text::BlockReader& reader, formats::Markup markup, Document& document) {
+void read_sentences(text::BlockReader& reader, formats::Format markup, Document& document) {
   formats::SentenceReader sentences(reader, markup);
   uint64_t bytes = 0;
   for (formats::Sentence sentence; sentences.next(sentence);) {
     add_line(sentence.text, sentence.place.line, document, bytes);
-    if (markup != formats::Markup::none) document.places.push_back(sentence.place);
+    if (markup != formats::Format::text) document.places.push_back(sentence.place);
   }
 }
 
@@ -45,11 +45,11 @@ Document read_document(const std::string& path, Content content) {
   auto reader = std::make_unique<text::BlockReader>(path);
   Document document{reader->name()};
   if (content == Content::terms) {
-    read_sentences(*reader, formats::Markup::none, document);
-  } else if (formats::recognise_format(*reader) == formats::Format::wmt) {
+    read_sentences(*reader, formats::Format::text, document);
+  } else if (formats::corpus_format_of(*reader) == formats::Format::wmt) {
     read_test_set(std::move(reader), content == Content::source ? 0 : 1, document);
   } else {
-    read_sentences(*reader, formats::check_one_language(*reader, "take one with nmt-clean FILE | cut -f 2"), document);
+    read_sentences(*reader, formats::check_one_language(*reader), document);
   }
   if (document.lines.empty()) fail("{} is empty; check the step that made it", document.name);
   return document;

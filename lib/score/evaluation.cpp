@@ -41,16 +41,13 @@ void warn_if_processed(const Document& document, const TokenOptions& options) {
   if (20 * segmented > document.lines.size()) {
     warn("{} looks segmented into subwords; join them with nmt-bpe decode before scoring", document.name);
   } else if (4 * tokenised > document.lines.size() && options.tokens != ScoreTokens::none) {
-    warn(
-        "{} looks tokenised, so its score cannot be compared with scores of raw text; detokenise it, or say "
-        "--tokenize none",
-        document.name);
+    warn(tokenised_text, "{} looks tokenised, so its score cannot be compared with scores of raw text", document.name);
   } else if (20 * decomposed > document.lines.size()) {
     warn("{} has accents as separate characters, which match only their like; convert it with uconv -x nfc",
          document.name);
   } else if (options.tokens == ScoreTokens::mteval_13a) {
     if (const ScoreTokens suitable = suitable_tokens(document.lines); suitable != options.tokens) {
-      warn("{} has few spaces between its words; use --tokenize {}, or --tokenize auto", document.name,
+      warn(unspaced_text, "{} has few spaces between its words, so the tokens '{}' would suit it", document.name,
            name_of(suitable));
     }
   }

@@ -5,11 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "score/bleu.h"
 #include "score/chrf.h"
 #include "score/document.h"
 
 namespace nmt::score {
+
+constexpr Code tokenised_text{"tokenised-text"}, unspaced_text{"unspaced-text"};
 
 // Warns if the text is segmented or tokenised, so that its score cannot be compared with others'.
 void warn_if_processed(const Document& document, const TokenOptions& options);

@@ -31,12 +31,8 @@ void check_not_cr_lines(const std::string& name, std::string_view line) {
 
 }  // namespace
 
-std::string iconv_advice() {
-  return "name its encoding with nmt-clean --encoding NAME, or convert it with iconv -f NAME -t UTF-8";
-}
-
 void fail_invalid_utf8(const std::string& name, uint64_t line) {
-  fail("{} line {} is not valid UTF-8; {}. A few such lines are dropped by nmt-clean", name, line, iconv_advice());
+  fail_at({name, line}, wrong_encoding, "is not valid UTF-8");
 }
 
 void TextBlock::strip_marks() {
@@ -74,8 +70,8 @@ bool BlockReader::find_lines() {
     const size_t line_end = std::min(ahead.find('\n', searched_), ahead.size());
     if (line_end - line_start > max_line_bytes) {
       if (lines_taken_ + ends_.size() == 0) check_not_cr_lines(name(), ahead.substr(0, line_end));
-      fail("{} line {} is over the limit of 4 MiB; give text with one sentence a line", name(),
-           lines_taken_ + ends_.size() + 1);
+      fail_at({name(), lines_taken_ + ends_.size() + 1}, {},
+              "is over the limit of 4 MiB; give text with one sentence a line");
     }
     if (line_end == ahead.size()) {
       searched_ = line_end;

@@ -13,9 +13,8 @@ namespace nmt::text {
 
 constexpr size_t max_line_bytes = 4 << 20;
 
-// Reports the line, with the cure.
+constexpr Code wrong_encoding{"wrong-encoding"};
 [[noreturn]] void fail_invalid_utf8(const std::string& name, uint64_t line);
-std::string iconv_advice();
 
 struct TextBlock {
   Buffer text;  // every line ends with LF

@@ -1,31 +1,29 @@
-// The tags that tell a multilingual model which language to write: <2de>, and Marian's >>de<<.
+// The codes of languages, such as de, pt-BR and zho_Hans, and the tags that mark a sentence for a model.
 #pragma once
 
-#include <algorithm>
-#include <cctype>
+#include <string>
 #include <string_view>
 
 namespace nmt::text {
 
-// The tag that the text begins with, or nothing. Its code is a letter, and then letters, digits, - and _.
-inline std::string_view language_tag_at(std::string_view text) {
-  constexpr size_t longest_code = 32;
-  const auto is_letter = [](char byte) { return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z'; };
-  const auto is_in_code = [&](char byte) {
-    return is_letter(byte) || (byte >= '0' && byte <= '9') || byte == '-' || byte == '_';
-  };
-  const std::string_view close = text.starts_with("<2") ? ">" : text.starts_with(">>") ? "<<" : "";
-  if (close.empty() || text.size() < 3 || !is_letter(text[2])) return {};
-  const std::string_view rest = text.substr(2, longest_code);
-  const size_t end = 2 + (std::ranges::find_if_not(rest, is_in_code) - rest.begin());
-  return text.substr(end).starts_with(close) ? text.substr(0, end + close.size()) : std::string_view();
-}
+// Two or three letters, and then any subtags after -, _ or @. Whether such a language exists is not asked.
+bool is_language_code(std::string_view code);
+// The code without its subtags, as it was written.
+std::string_view main_language(std::string_view code);
+// The same in its usual spelling, which has two letters where there are such: de for DE-at, deu_Latn and ger.
+std::string canonical_language(std::string_view code);
 
+// Whatever their spellings, scripts and regions. An empty code names no language.
+bool is_same_language(std::string_view first, std::string_view second);
 // Whether a code such as en-US or EN_us is `wanted` or a variety of it.
-inline bool matches_language(std::string_view code, std::string_view wanted) {
-  const auto plain = [](char byte) { return byte == '_' ? '-' : std::tolower(static_cast<unsigned char>(byte)); };
-  if (code.size() < wanted.size() || (code.size() > wanted.size() && plain(code[wanted.size()]) != '-')) return false;
-  return std::equal(wanted.begin(), wanted.end(), code.begin(), [&](char a, char b) { return plain(a) == plain(b); });
-}
+bool matches_language(std::string_view code, std::string_view wanted);
+// But for letter case, and - or _.
+bool is_same_code(std::string_view first, std::string_view second);
+
+// The tag that the text begins with, or nothing. It tells a multilingual model which language to write: <2de>, or
+// Marian's >>de<<. Its code is a letter, and then letters, digits, - and _.
+std::string_view language_tag_at(std::string_view text);
+// Whether a word has the form that tags of any purpose have as tokens: <2de>, <bt> or __de__.
+bool is_tag_token(std::string_view word);
 
 }  // namespace nmt::text

@@ -36,8 +36,8 @@ class CodesTokenizer : public Tokenizer {
       ++number;
       const std::string_view line = take_entry(bytes);
       if (!line.empty() && !add_merge(line, has_counts, rank)) {
-        fail("{} line {} is not a merge of two symbols; give a SentencePiece model, or subword-nmt or fastBPE codes",
-             name, number);
+        fail_at({name, number}, {},
+                "is not a merge of two symbols; give a SentencePiece model, or subword-nmt or fastBPE codes");
       }
     }
     if (!has_header && symbols_.size() == 0) fail("{} is empty; make a tokenizer with nmt-bpe learn", name);

@@ -50,13 +50,13 @@ Vocabulary parse_dictionary(std::string_view bytes, const std::string& name, uin
     std::string_view token;
     uint64_t count = 0;
     if (!split_entry(line, token, count)) {
-      fail("{} line {} is {}, but a dictionary has a token, a space and a count", name, number, text::quote(line));
+      fail_at({name, number}, {}, "is {}, but a dictionary has a token, a space and a count", text::quote(line));
     }
     if (count < min_count) continue;
     const int32_t next = table.size();
     // In a dictionary a repeat would shift the ids. In a list that is only filtered by count it does no harm.
     if (table.add(token) != next && min_count == 0) {
-      fail("{} line {} repeats the token {}; remove one of the two", name, number, text::quote(token));
+      fail_at({name, number}, {}, "repeats the token {}; remove one of the two", text::quote(token));
     }
   }
   return Vocabulary(std::move(table));

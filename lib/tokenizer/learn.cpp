@@ -142,16 +142,17 @@ void check_piece_options(const PieceOptions& options) {
     bool good = Vocabulary::is_token(token) && token.size() <= ReservedTokens::max_bytes;
     for (std::string_view rest = token; good && !rest.empty();) good = !needs_bytes(text::take_character(rest));
     if (!good)
-      fail_usage("--reserve: {} must be 1 to 256 bytes of UTF-8, with no space or control character",
+      fail_usage(bad_reserved_token, "the token {} must be 1 to 256 bytes of UTF-8, with no space or control character",
                  text::quote(token));
     const int32_t next = seen.size();
     if (byte_of_piece(token) || seen.add(token) != next) {
-      fail_usage("--reserve: {} is given twice, or is a token that every model has; leave it out", text::quote(token));
+      fail_usage(bad_reserved_token, "{} is given twice, or is a token that every model has", text::quote(token));
     }
   }
   const size_t least = fixed_piece_count + options.reserved.size() + 1;
   if (options.vocabulary_size < least) {
-    fail_usage("--vocab-size must be at least {}, to hold the 256 bytes and the special tokens", least);
+    fail_usage(small_vocabulary,
+               "the vocabulary needs at least {} tokens, to hold the 256 bytes and the special tokens", least);
   }
 }
 

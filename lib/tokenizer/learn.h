@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "tokenizer/word_counts.h"
 
 namespace nmt::tokenizer {
@@ -23,6 +24,8 @@ struct PieceOptions {
 
 // The tags such as <2de> that begin a word and that `reserved` lacks, in the order of their arrival.
 std::vector<std::string> find_language_tags(const WordCounts& words, const std::vector<std::string>& reserved);
+
+constexpr Code bad_reserved_token{"bad-reserved-token"}, small_vocabulary{"small-vocabulary"};
 
 // Throws UsageError.
 void check_piece_options(const PieceOptions& options);

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "text/language.h"
 #include "text/sentence.h"
 #include "text/unicode.h"
 #include "tokenizer/imported_file.h"
@@ -61,8 +62,7 @@ std::string without_controls(std::string_view text) {
 }  // namespace
 
 bool is_added_token(std::string_view token) {
-  return (token.size() > 2 && token.front() == '<' && token.back() == '>' && !byte_of_piece(token)) ||
-         (token.size() > 4 && token.starts_with("__") && token.ends_with("__")) || token.starts_with("madeupword");
+  return (text::is_tag_token(token) && !byte_of_piece(token)) || token.starts_with("madeupword");
 }
 
 Lexicon::Lexicon(Vocabulary vocabulary, std::string tokenizer, const std::string& name) {

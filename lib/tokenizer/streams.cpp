@@ -38,8 +38,7 @@ Marking marking_of(const text::TextBlock& block) {
 void warn_of_cut_tag(const Tokenizer& tokenizer, std::string_view lines, std::string_view pieces) {
   const std::string_view tag = text::language_tag_at(lines);
   if (tag.empty() || pieces.substr(0, pieces.find('\n')).find(tag) != std::string_view::npos) return;
-  if (tokenizer.marking() == Marking::continuations)
-    return warn("the tag {} is cut into subwords; keep it whole with --reserve '{}'", tag, tag);
+  if (tokenizer.marking() == Marking::continuations) return warn(cut_tag, "the tag {} is cut into subwords", tag);
   warn("the tag {} is cut into subwords, as the tokenizer lacks it; learn one on the tagged text", tag);
 }
 
@@ -54,7 +53,7 @@ uint64_t segment_file(const Tokenizer& tokenizer, const SegmentOptions& options,
     }
     if (block.first_line == 1 && tokenizer.imported() != nullptr && options.side == Side::source &&
         block.text.view().find('\t') == std::string_view::npos) {
-      note("segmenting each line as a source; for targets, give --target");
+      note(assumed_source, "segmenting each line as a source");
     }
     if (!workspaces[worker]) workspaces[worker].emplace(options, WordCache::default_sets);
     tokenizer.segment(block.text.view(), block.first_line, *workspaces[worker], out);

@@ -4,10 +4,13 @@
 #include <cstdint>
 #include <string>
 
+#include "base/error.h"
 #include "base/output.h"
 #include "tokenizer/tokenizer.h"
 
 namespace nmt::tokenizer {
+
+constexpr Code cut_tag{"cut-tag"}, assumed_source{"assumed-source"};
 
 // Both return the number of lines, and answer a line without waiting for the next.
 uint64_t segment_file(const Tokenizer& tokenizer, const SegmentOptions& options, const std::string& path,

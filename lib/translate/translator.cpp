@@ -121,8 +121,7 @@ void Translator::translate(text::LineReader& input, Output& output, text::LineRe
     const uint64_t number = input.line_number();
     if (!text::is_valid_utf8(text)) {
       if (!options_.replace_invalid)
-        fail("{} line {} is not valid UTF-8; {}, or give --replace-invalid", input.name(), number,
-             text::iconv_advice());
+        fail("{} line {} is not valid UTF-8; convert it with iconv, or give --replace-invalid", input.name(), number);
       if (counts_.invalid.count == 0)
         warn("{} line {} is not valid UTF-8; each bad byte is read as U+FFFD", input.name(), number);
       counts_.invalid.add(number);

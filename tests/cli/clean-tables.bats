@@ -14,7 +14,7 @@ load clean
   printf 'id,English,fr-FR,German\n1,Hi.,Salut.,Hallo.\n' >named.csv
   gives 'Hi.|Hallo.' named.csv --columns english,German
   gives 'Salut.|Hallo.' named.csv --langs fr,de
-  fails_with 1 "choose two with --columns*'fr-FR'" nmt-clean named.csv
+  fails_with 1 "'fr-FR'*choose two with --" nmt-clean named.csv
 }
 
 @test "table: quoted CSV is read with commas or semicolons, from a file or a pipe" {
@@ -49,7 +49,8 @@ load clean
   printf 'en,de\na,b\n"say \\"hi\\"",c\n' >backslash.csv
   fails_with 1 'line 3 has text after a closing quote' nmt-clean backslash.csv
   printf 'a,b;c\nd,e;f\n' >both.csv
-  fails_with 1 '--delimiter' nmt-clean both.csv
+  fails_with 1 'say which with --delimiter' nmt-clean both.csv
+  fails_with 1 'both.csv*pass it through nmt-clean, with --delimiter' nmt-clean --exclude both.csv <<<$'Go.\tGeh.'
   gives 'a,b|c/d,e|f' both.csv --delimiter ';' --header no
 }
 
@@ -80,7 +81,7 @@ load clean
 
 @test "table: a third column of text is passed over only if it follows the pair, or the header explains it" {
   printf 'text,translation,source\nGo.,Geh.,bible\n' >origin.csv
-  fails_with 1 "--columns*1 'text'" nmt-clean origin.csv
+  fails_with 1 "1 'text'*--columns" nmt-clean origin.csv
   gives 'Go.|Geh.' origin.csv --columns text,translation
   for name in english verse; do
     fails_with 1 '--columns' nmt-clean --format csv <<<"$name"$',translation,source\nGo.,Geh.,bible'
@@ -131,7 +132,7 @@ load clean
 }
 
 @test "json lines: what is ambiguous, broken or past a limit is refused" {
-  fails_with 1 "--langs*'fr'" nmt-clean <<<'{"en": "Go.", "de": "Geh.", "fr": "Va."}'
+  fails_with 1 "'fr'*--langs" nmt-clean <<<'{"en": "Go.", "de": "Geh.", "fr": "Va."}'
   fails_with 1 'lacks two columns' nmt-clean <<<'{"id": 1, "text": "Go."}'
   fails_with 1 'line 2 is not one whole JSON' nmt-clean <<<$'{"en": "Go.", "de": "Geh."}\n{"en": "Ru'
   fails_with 1 'one JSON document*jq -c' nmt-clean <<<$'[\n  {"en": "Go.", "de": "Geh."}\n]'
@@ -155,12 +156,13 @@ END
   gives 'Go on.|Geh weiter _x0041_./yes & no|ja' one.xlsx
   gives 'Go on.|Geh weiter _x0041_./yes & no|ja' <(cat one.xlsx)
   workbook two.xlsx strings Pairs Other
-  fails_with 1 "several sheets*--sheet from 'Pairs', 'Other'" nmt-clean two.xlsx
+  fails_with 1 "several sheets*'Pairs', 'Other'*--sheet" nmt-clean two.xlsx
   gives 'Go on.|#N/A' two.xlsx --sheet other
   gives 'Go on.|#N/A' two.xlsx --sheet 2
   fails_with 1 "no sheet 'Third'" nmt-clean two.xlsx --sheet Third
   fails_with 1 'workbook*nmt-clean' nmt-shuffle one.xlsx
   fails_with 2 'overwrite' nmt-clean one.xlsx -o one.xlsx
+  fails_with 1 'is compressed*unpack it' nmt-clean <(gzip <one.xlsx)
 }
 
 @test "xlsx: a truncated workbook, a missing string and text that multiplies are refused" {

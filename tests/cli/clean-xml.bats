@@ -29,7 +29,7 @@ tmx() {
 
 @test "tmx: a third language must be settled with --langs" {
   unit en-GB colour en-US color de Farbe | tmx >memory
-  fails_with 1 'third language*--langs from en-GB, en-US, de' nmt-clean memory
+  fails_with 1 'third language*en-GB, en-US, de*--langs' nmt-clean memory
   gives 'color|Farbe' memory --langs en-us,de
   gives 'color|colour' memory --langs en,en-GB
 }
@@ -110,7 +110,7 @@ END
   sed 's/ target-language="de-DE"//' one | iconv -t UTF-16 >unnamed
   gives 'Speichern|Click Save now/Geh.|Go./Lauf.|Run.' unnamed --langs de,en
   { head -n -1 one && sed 's/de-DE/fr/; s/<xliff[^>]*>/<\/body><\/file>/' one; } >two
-  fails_with 1 'third language*--langs from en-US, de-DE, fr' nmt-clean two
+  fails_with 1 'third language*en-US, de-DE, fr*--langs' nmt-clean two
 }
 
 @test "xliff 2: each segment is a pair" {
@@ -188,7 +188,7 @@ END
   fails_with 1 SRT nmt-clean cues cues
   fails_with 1 SRT nmt-clean cues
   fails_with 1 SRT nmt-score cues <<<Hi.
-  fails_with 1 'a web page' nmt-clean --mono <<<'<!DOCTYPE html><html><p>Not found</p></html>'
+  fails_with 1 'is HTML, not a corpus' nmt-clean --mono <<<'<!DOCTYPE html><html><p>Not found</p></html>'
   fails_with 1 "XML that begins with 'martif'" nmt-clean <<<'<?xml version="1.0"?><martif/>'
   gives '<g id="1">Go</g>/{name} left.' --mono <<<$'<g id="1">Go</g>\n{name} left.'
 }

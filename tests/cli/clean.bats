@@ -22,7 +22,10 @@ load clean
   zstd --long=31 <clean >long
   iconv -f UTF-8 -t UTF-32 clean >wide
   mkdir __MACOSX && touch README __MACOSX/._clean && cp clean größe && zip -qr zipped.zip README größe __MACOSX
-  for file in windows marked unmarked frames members streams packed long wide zipped.zip; do
+  fails_with 1 'unmarked *UTF-16 with no byte-order mark*--encoding UTF-16' nmt-clean unmarked
+  fails_with 1 'unmarked *UTF-16 with no byte-order mark*iconv' nmt-shuffle unmarked
+  nmt-clean unmarked --encoding UTF-16BE | cmp - clean
+  for file in windows marked frames members streams packed long wide zipped.zip; do
     nmt-clean $file | cmp - clean
     nmt-clean <$file | cmp - clean
     dd if=$file bs=3 status=none | nmt-clean | cmp - clean

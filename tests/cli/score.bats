@@ -10,7 +10,7 @@ texts() {
 @test "score: the figures are sacreBLEU's, with a signature" {
   texts
   # sacrebleu 2.6.0: sacrebleu ref -i hyp -m bleu chrf -w 6, and with -lc
-  [[ $(nmt-score ref --json <hyp) == '{"bleu": 43.1941'*', "chrf": 65.8360'*'"signature": "nrefs:1|case:mixed|eff:no|tok:13a|smooth:exp|'* ]]
+  [[ $(nmt-score ref --json <hyp) == '{"bleu":43.1941'*',"chrf":65.8360'*'"signature":"nrefs:1|case:mixed|eff:no|tok:13a|smooth:exp|'* ]]
   [[ $(nmt-score ref --lowercase <hyp) == 'BLEU 52.3 '*'case:lc'* ]]
   cp hyp second
   [[ $(nmt-score ref second <hyp) == 'BLEU 100.0 '*nrefs:2*'chrF2 100.0'* ]]
@@ -36,7 +36,7 @@ texts() {
   run -0 nmt-score ref <<<'a small , red box .'
   [[ $output == *'standard input looks tokenised'* ]]
   run -0 nmt-score ref <<<'一个红色的小盒子。'
-  [[ $output == *'--tokenize zh'* ]]
+  [[ $output == *"'zh'"*--tokenize* ]]
   run -0 nmt-score ref <<<$'a small cafe\xCC\x81.'
   [[ $output == *'accents as separate characters'* ]]
   run -0 nmt-score ref <<<'a small, blue box.'
@@ -58,7 +58,8 @@ texts() {
 @test "score: --compare scores another system and tests the difference" {
   texts
   cp hyp same
-  [[ $(nmt-score ref --compare same --json <hyp) == *'"compare": {"bleu": 43.1941'*'"bleu_p": 1, '*'"bleu_interval": [0, 0]'* ]]
+  nmt-score ref --compare same --json <hyp |
+    jq --exit-status '.compare | (.bleu * 10000 | floor) == 431941 and .bleu_p == 1 and .bleu_interval == [0, 0]'
   # A sample of two lines is often one line twice, so the interval runs between sacreBLEU's 27.05 and 54.11, less 100.
   [[ $(nmt-score ref --compare ref <hyp) == *'compared system: BLEU 100.0; the input differs by -56.81 (95% interval -72.95 to -45.89, '* ]]
 }

@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "base/error.h"
-#include "formats/file_kind.h"
+#include "formats/document/open.h"
 #include "formats/gettext/gettext_file.h"
 #include "formats/gettext/plural_rule.h"
 #include "formats/xml/xml_tree.h"

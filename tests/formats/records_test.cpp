@@ -101,13 +101,6 @@ TEST_CASE("a damaged file is read or refused with its name") {
   }
 }
 
-TEST_CASE("a language code matches its varieties only") {
-  CHECK(matches_language("EN_us", "en"));
-  CHECK(matches_language("en-US", "en_us"));
-  CHECK_FALSE(matches_language("eng", "en"));
-  CHECK_FALSE(matches_language("en", "en-US"));
-}
-
 TEST_CASE("every order of three lines is equally likely") {
   const test::TempFolder folder;
   const std::string path = folder.write("lines", "a\nb\nc\n");
@@ -118,7 +111,7 @@ TEST_CASE("every order of three lines is equally likely") {
   std::map<std::string, int> orders;
   for (uint64_t seed = 0; seed < 1200; ++seed) {
     Output output("/dev/fd/" + std::to_string(ends[1]));
-    shuffle_file(path, {.seed = seed}, output);
+    prepare::shuffle_file(path, {.seed = seed}, output);
     output.commit();
     std::string order(6, ' ');
     reading.read_some(order);

@@ -7,7 +7,7 @@ same_as_sacrebleu() {
   local ours theirs
   read -ra ours <<<"$2"
   read -ra theirs <<<"$3"
-  nmt-score "${@:4}" "${ours[@]}" --json <"$1" | awk -F'[ ,]+' '{ printf "%.6f %.6f\n", $2, $4 }' >ours
+  nmt-score "${@:4}" "${ours[@]}" --json <"$1" | jq -r '"\(.bleu) \(.chrf)"' | awk '{ printf "%.6f %.6f\n", $1, $2 }' >ours
   sacrebleu "${@:4}" -i "$1" "${theirs[@]}" -m bleu chrf -b -w 6 -f text | xargs | diff - ours
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "formats/corpus/records.h"
+#include "text/language.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {

@@ -62,13 +62,13 @@ Dialect find_dialect(std::string_view sample, const std::string& name, const Rec
   const Trial& best = commas.evenness() > semicolons.evenness() ? commas : semicolons;
   if (options.format == Format::csv) {
     if (commas.evenness() != semicolons.evenness()) return best.dialect;
-    fail("{} can be split at commas or at semicolons; say which with --delimiter", name);
+    fail_at({name}, ambiguous_delimiter, "can be split at commas or at semicolons");
   }
   // Plain text has commas too, so without the name .csv there must be more to go by.
   const bool is_regular = best.misquoted == 0 && 10 * best.even >= 8 * best.rows;
-  const bool is_table = best.has_names || !options.columns.empty() || !options.languages.empty() ||
-                        best.counts.quoted > best.counts.unquoted;
-  return (is_regular && is_table ? best : tabs).dialect;
+  const bool is_likely = best.has_names || !options.columns.empty() || !options.languages.empty() ||
+                         best.counts.quoted > best.counts.unquoted;
+  return (is_regular && is_likely ? best : tabs).dialect;
 }
 
 }  // namespace nmt::formats

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "formats/corpus/rows.h"
-#include "text/scan.h"
+#include "text/line_reader.h"
 #include "text/string_table.h"
 #include "text/unicode.h"
 
@@ -13,22 +13,21 @@ class JsonRows : public RowReader {
  public:
   explicit JsonRows(std::unique_ptr<text::BlockReader> reader) : reader_(std::move(reader)) {
     // The columns are in the order of the fullest of the first rows, so that a missing key cannot swap two of them.
-    read_block();
     Row row, fullest;
-    for (; number_ < 100 && !text::is_blank(lines_) && next(row); paths_.clear()) {
+    for (std::string_view lines = lines_.ahead(); row.line < 100 && !lines.empty(); paths_.clear()) {
+      ++row.line;
+      row.text = text::take_until(lines, '\n');
+      if (!text::is_blank(row.text)) parse(row);
       if (row.cells.size() > fullest.cells.size()) fullest = row;
     }
     if (!fullest.cells.empty()) parse(fullest);
-    lines_ = block_.text.view();
-    number_ = 0;
   }
 
   bool next(Row& row) override {
     do {
-      if (lines_.empty() && !read_block()) return false;
-      row.line = ++number_;
-      row.text = text::take_until(lines_, '\n');
+      if (!lines_.next(row.text)) return false;
     } while (text::is_blank(row.text));
+    row.line = lines_.number();
     parse(row);
     return true;
   }
@@ -42,14 +41,8 @@ class JsonRows : public RowReader {
   }
 
  private:
-  bool read_block() {
-    if (!reader_->next(block_)) return false;
-    block_.strip_marks();
-    lines_ = block_.text.view();
-    return true;
-  }
-
   void parse(Row& row) {
+    number_ = row.line;
     row.cells.clear();
     static_assert(Buffer::padding >= simdjson::SIMDJSON_PADDING);
     simdjson::dom::element value;
@@ -58,8 +51,8 @@ class JsonRows : public RowReader {
     row.drop = error == simdjson::UTF8_ERROR || error == simdjson::STRING_ERROR ? Drop::encoding : Drop::none;
     if (row.drop != Drop::none) return;
     if (error != simdjson::SUCCESS || !(value.is_object() || value.is_array())) {
-      fail("{} line {} is not one whole JSON object or list; if the file is not truncated, write it anew with jq -c",
-           name(), number_);
+      fail_at({name(), number_}, {},
+              "is not one whole JSON object or list; if the file is not truncated, write it anew with jq -c");
     }
     add_cells(value, 0, row);
   }
@@ -89,13 +82,12 @@ class JsonRows : public RowReader {
   }
 
   [[noreturn]] void fail_limit(std::string_view limit) const {
-    fail("{} line {} is over the limit of {}; pick the two texts with jq -c", name(), number_, limit);
+    fail_at({name(), number_}, {}, "is over the limit of {}; pick the two texts with jq -c", limit);
   }
 
   std::unique_ptr<text::BlockReader> reader_;
-  text::TextBlock block_;
-  std::string_view lines_;  // the rest of the block
-  uint64_t number_ = 0;
+  text::LineCursor lines_{*reader_};
+  uint64_t number_ = 0;  // of the line at hand
   simdjson::dom::parser parser_;
   text::StringTable paths_;  // numbered as the columns
   std::string path_;         // of the value at hand

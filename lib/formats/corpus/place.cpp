@@ -13,8 +13,8 @@ void check_match(const std::string& name, const Place& place, const std::string&
     return "segment " + text::quote(each.id) +
            (each.document.empty() ? "" : " of document " + text::quote(each.document));
   };
-  fail("{} line {} is {}, but {} line {} is {}; give files with the same sentences, in the same order", name,
-       place.line, described(place), other_name, other.line, described(other));
+  fail_at({name, place.line}, {}, "is {}, but {} line {} is {}; give files with the same sentences, in the same order",
+          described(place), other_name, other.line, described(other));
 }
 
 }  // namespace nmt::formats

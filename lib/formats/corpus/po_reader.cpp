@@ -78,7 +78,7 @@ class PoReader : public RecordReader {
     if (!line.starts_with('#') && !line.starts_with("domain")) entry_.text += line;
     entry_.text += '\n';
     if (entry_.text.size() > text::max_line_bytes)
-      fail("{} line {} is in a message that is over the limit of 4 MiB; remove it", reader_->name(), line_);
+      fail_at({reader_->name(), line_}, {}, "is in a message that is over the limit of 4 MiB; remove it");
   }
 
   // The charset must be known before parsing, as a character of Shift_JIS may end with a backslash's byte.

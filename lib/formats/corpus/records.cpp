@@ -1,25 +1,24 @@
 #include "formats/corpus/records.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/archive.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "formats/corpus/po_reader.h"
+#include "formats/corpus/rows.h"
 #include "formats/corpus/sentence_reader.h"
-#include "formats/corpus/table_reader.h"
 #include "formats/corpus/xml_pairs.h"
 #include "text/aligned_reader.h"
+#include "text/language.h"
 #include "text/scan.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {
 namespace {
 
-Markup markup_of(text::BlockReader& reader, const RecordOptions& options) {
-  if (options.format == Format::text) return Markup::none;
-  return check_one_language(reader, "name it alone and without --mono, or say --format text to take its lines");
+Format markup_of(text::BlockReader& reader, const RecordOptions& options) {
+  return options.format == Format::text ? Format::text : check_one_language(reader);
 }
 
 class MonoReader : public RecordReader {
@@ -34,11 +33,11 @@ class MonoReader : public RecordReader {
     return !into.records.empty();
   }
   std::string name(size_t) const override { return reader_.name(); }
-  bool is_plain() const override { return markup_ == Markup::none; }
+  bool is_plain() const override { return markup_ == Format::text; }
 
  private:
   text::BlockReader reader_;
-  Markup markup_;
+  Format markup_;
   SentenceReader sentences_;
   Sentence sentence_;
 };
@@ -47,9 +46,9 @@ class TwoFileReader : public RecordReader {
  public:
   TwoFileReader(const InputSource& source, const InputSource& target, const RecordOptions& options)
       : reader_(source, target, {}, options.encoding) {
-    const Markup first = markup_of(reader_.source(), options), second = markup_of(reader_.target(), options);
+    const Format first = markup_of(reader_.source(), options), second = markup_of(reader_.target(), options);
     names_ = {reader_.source().name(), reader_.target().name()};
-    if (first == Markup::none && second == Markup::none) {
+    if (first == Format::text && second == Format::text) {
       text::check_alignment(source, target, options.encoding);
     } else {
       marked_.emplace_back(reader_.source(), first);
@@ -101,27 +100,20 @@ std::unique_ptr<RecordReader> open_two_members(const std::shared_ptr<const Zip>&
   for (const std::string& language : options.languages) {
     std::vector<std::string> members = zip->data_members();
     std::erase_if(members, [&](const std::string& name) {
-      const std::string_view ending = std::string_view(name).substr(name.rfind('.') + 1);
-      return ending.size() != language.size() || !text::matches_language(ending, language);
+      return !text::is_same_code(name.substr(name.rfind('.') + 1), language);
     });
     if (members.size() == 1) sides.emplace_back(members[0], zip);
   }
-  if (sides.size() < 2) {
-    fail("{} holds {}; unpack it, or give --langs the endings of two aligned files", zip->file().name(),
-         zip->listing());
-  }
+  if (sides.size() < 2) fail_at({zip->file().name()}, several_members, "holds {}", zip->listing());
   return std::make_unique<TwoFileReader>(sides[0], sides[1], options);
 }
 
-void check_flags(const std::string& name, const RecordOptions& options) {
+void check_options(const std::string& name, const RecordOptions& options) {
   const Format format = options.format.value_or(Format::tsv);
-  const auto refuse = [&](std::string_view flag) {
-    fail_usage("{} is {}; leave out {}", name, describe(format), flag);
-  };
-  if (format == Format::text) fail_usage("--format text applies to two files, or to --mono; leave it out");
-  if (format > Format::xlsx && !options.columns.empty()) refuse("--columns");
-  if (format == Format::po && !options.languages.empty()) refuse("--langs");
-  if (format != Format::xlsx && !options.sheet.empty()) refuse("--sheet");
+  const auto refuse = [&](Code code) { fail_usage(code, "{} is {}", name, describe(format)); };
+  if (!is_table(format) && !options.columns.empty()) refuse(needless_columns);
+  if (format == Format::po && !options.languages.empty()) refuse(needless_languages);
+  if (format != Format::xlsx && !options.sheet.empty()) refuse(needless_sheet);
 }
 
 }  // namespace
@@ -131,15 +123,14 @@ std::unique_ptr<RecordReader> open_format(std::unique_ptr<text::BlockReader> rea
   const bool is_document = zip && (zip->is_workbook() || zip->is_other_document());
   if (zip && !is_document && zip->data_members().size() > 1) return open_two_members(zip, options);
   RecordOptions chosen = options;
-  if (!chosen.format) chosen.format = recognise_format(*reader);
-  if (!chosen.format) {
-    if (recognise_markup(sample_of(*reader)) != Markup::none)
-      fail("{} has WMT's or IWSLT's markup, which holds one language; name two files, or say --mono", reader->name());
-    refuse_other_documents(*reader);
+  if (const Format found = options.format ? *options.format : corpus_format_of(*reader); holds_pairs(found)) {
+    chosen.format = found;
+  } else if (found != Format::text) {
+    fail_at({reader->name()}, one_language, "has {}, which holds one language", describe(found));
   }
-  check_flags(reader->name(), chosen);
+  check_options(reader->name(), chosen);
   if (chosen.format == Format::xlsx) {
-    if (!zip) fail("{} is not an Excel workbook; leave out --format", reader->name());
+    if (!zip) fail_at({reader->name()}, wrong_format, "is not an Excel workbook");
     return open_table(open_workbook_rows(zip, options.sheet), chosen);
   }
   reader->show_progress();
@@ -154,16 +145,9 @@ std::unique_ptr<RecordReader> open_format(std::unique_ptr<text::BlockReader> rea
 }
 
 std::unique_ptr<RecordReader> open_records(const std::vector<std::string>& paths, const RecordOptions& options) {
-  if (paths.size() > (options.mono ? 1 : 2)) fail_usage("give one file, or without --mono a source and a target file");
-  const std::string first = paths.empty() ? "" : paths[0];
-  if (paths.size() < 2 && !options.mono)
-    return open_format(std::make_unique<text::BlockReader>(first, text::BlockLimits{}, options.encoding), options);
-  if (!options.columns.empty() || !options.sheet.empty() || options.format.value_or(Format::text) != Format::text) {
-    fail_usage("--columns, --sheet and --format apply to one file of pairs; leave them out");
-  }
-  if (options.header == "yes") fail_usage("--header applies to one file of pairs; drop a first line with tail -n +2");
-  if (options.mono) return std::make_unique<MonoReader>(first, options);
-  return std::make_unique<TwoFileReader>(first, paths[1], options);
+  if (options.mono) return std::make_unique<MonoReader>(paths[0], options);
+  if (paths.size() > 1) return std::make_unique<TwoFileReader>(paths[0], paths[1], options);
+  return open_format(std::make_unique<text::BlockReader>(paths[0], text::BlockLimits{}, options.encoding), options);
 }
 
 }  // namespace nmt::formats

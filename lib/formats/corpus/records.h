@@ -10,11 +10,26 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/diagnostics.h"
 #include "formats/format.h"
 #include "text/block_reader.h"
-#include "text/language.h"
 
 namespace nmt::formats {
+
+// What the readers refuse, until RecordOptions say more.
+constexpr Code two_languages{"two-languages"}, one_language{"one-language"}, wrong_format{"wrong-format"};
+constexpr Code one_column{"one-column"}, ambiguous_delimiter{"ambiguous-delimiter"}, bad_quotes{"bad-quotes"};
+constexpr Code ambiguous_columns{"ambiguous-columns"}, ambiguous_sheet{"ambiguous-sheet"};
+constexpr Code ambiguous_languages{"ambiguous-languages"}, mixed_varieties{"mixed-varieties"};
+constexpr Code several_members{"several-members"};
+// Options that the file's format has no use for.
+constexpr Code needless_columns{"needless-columns"}, needless_languages{"needless-languages"};
+constexpr Code needless_sheet{"needless-sheet"};
+// What the readers assume.
+constexpr Code assumed_quotes{"assumed-quotes"}, assumed_header{"assumed-header"};
+constexpr Code assumed_no_header{"assumed-no-header"}, assumed_keys{"assumed-keys"};
+constexpr Code assumed_columns{"assumed-columns"}, assumed_languages{"assumed-languages"};
+constexpr Code removed_codes{"removed-codes"};
 
 // Why a pair is dropped, in the order of the tests.
 enum class Drop : uint8_t {
@@ -78,14 +93,15 @@ class RecordReader {
   virtual bool read(RecordBlock& into) = 0;
   // The file that holds side 0 or 1.
   virtual std::string name(size_t side) const = 0;
-  // What the user should know was assumed about the file, a line each.
-  virtual std::vector<std::string> assumptions() const { return {}; }
+  // What the user should know was assumed about the file.
+  virtual std::vector<Diagnostic> assumptions() const { return {}; }
   // Once it has been read: whether the file has the form that nmt-clean writes, so that the output may replace it.
   virtual bool is_plain() const { return false; }
 };
 
 struct RecordOptions {
-  std::optional<Format> format;
+  std::optional<Format>
+      format;  // one that holds pairs; for two files or `mono`, Format::text takes the lines as they are
   bool mono = false;
   std::vector<std::string> columns;              // two numbers or names, or none
   std::vector<std::string> languages;            // two codes, or none
@@ -95,7 +111,7 @@ struct RecordOptions {
   bool any_cells = false;  // whether a table of two columns holds pairs even if they look like numbers or ids
 };
 
-// Two aligned files, or one file of any format.
+// Two aligned files, or one file of any format. "" or "-" is standard input.
 std::unique_ptr<RecordReader> open_records(const std::vector<std::string>& paths, const RecordOptions& options);
 // One file of pairs.
 std::unique_ptr<RecordReader> open_format(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);

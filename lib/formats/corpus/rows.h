@@ -31,9 +31,12 @@ class RowReader {
   virtual std::string name() const = 0;
   // The names of the columns so far, if the format keeps them apart from the rows.
   virtual std::vector<std::string> column_names() const { return {}; }
-  virtual std::vector<std::string> assumptions() const { return {}; }
+  virtual std::vector<Diagnostic> assumptions() const { return {}; }
   virtual bool is_tab_separated() const { return false; }
 };
+
+// The pairs in two of their columns.
+std::unique_ptr<RecordReader> open_table(std::unique_ptr<RowReader> rows, const RecordOptions& options);
 
 // Cells between tabs, commas, semicolons or |||.
 std::unique_ptr<RowReader> open_text_rows(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);

@@ -7,7 +7,8 @@
 #include <array>
 
 #include "base/error.h"
-#include "formats/xml/xml_tree.h"
+#include "formats/corpus/records.h"
+#include "formats/xml/xml_stream.h"
 #include "text/damage.h"
 #include "text/scan.h"
 #include "text/unicode.h"
@@ -56,46 +57,38 @@ double share_with(std::string_view lines, std::string_view delimiter) {
 
 }  // namespace
 
-Markup check_one_language(text::BlockReader& reader, std::string_view cure) {
-  const std::optional<Format> format = recognise_format(reader);
+Format check_one_language(text::BlockReader& reader) {
+  const Format format = corpus_format_of(reader);
+  if (format == Format::segments || format == Format::talks) return format;
+  const Location file{reader.name()};
   const std::string_view sample = format == Format::xlsx ? "" : sample_of(reader);
   const bool is_one_column = format == Format::csv && std::max(share_with(sample, ","), share_with(sample, ";")) < 0.9;
-  if (format && !is_one_column) fail("{} is {}, not one language's text; {}", reader.name(), describe(*format), cure);
-  if (const Markup markup = recognise_markup(sample); markup != Markup::none) return markup;
-  refuse_other_documents(reader);
-  if (share_with(sample, "|||") > 0.5) fail("{} has ||| in most lines, so it holds pairs; {}", reader.name(), cure);
+  if (holds_pairs(format) && !is_one_column)
+    fail_at(file, two_languages, "is {}, not one language's text", describe(format));
+  if (share_with(sample, "|||") > 0.5) fail_at(file, two_languages, "has ||| in most lines, so it holds pairs");
   if (share_with(sample, "\t") > 0.5) {
-    fail(
-        "{} has a tab in most lines, so it holds pairs or ids; take one column with cut -f 2, or join files of pairs "
-        "with cat",
-        reader.name());
+    fail_at(file, {},
+            "has a tab in most lines, so it holds pairs or ids; take one column with cut -f 2, or join files of pairs "
+            "with cat");
   }
-  return Markup::none;
+  return Format::text;
 }
 
-SentenceReader::SentenceReader(text::BlockReader& reader, Markup markup) : reader_(reader), markup_(markup) {
-  if (markup == Markup::segments && reader.encoding().empty())
-    charset_ = text::declared_charset(declared_xml_encoding(sample_of(reader)), name());
-}
+SentenceReader::SentenceReader(text::BlockReader& reader, Format markup)
+    : reader_(reader), markup_(markup), charset_(markup == Format::segments ? xml_charset_of(reader) : nullptr) {}
 
 bool SentenceReader::next_line() {
-  if (lines_.empty()) {
-    if (!reader_.next(block_)) return false;
-    block_.strip_marks();
-    lines_ = block_.text.view();
-  }
-  ++number_;
-  line_ = text::take_until(lines_, '\n');
+  if (!lines_.next(line_)) return false;
   if (charset_) line_ = converted_ = charset_->to_utf8(line_);
   return true;
 }
 
 bool SentenceReader::next(Sentence& sentence) {
-  if (markup_ == Markup::segments) return next_segment(sentence);
-  if (markup_ == Markup::talks) return next_of_talk(sentence);
+  if (markup_ == Format::segments) return next_segment(sentence);
+  if (markup_ == Format::talks) return next_of_talk(sentence);
   if (!next_line()) return false;
   sentence.text = line_;
-  sentence.place.line = number_;
+  sentence.place.line = lines_.number();
   return true;
 }
 
@@ -110,24 +103,24 @@ bool SentenceReader::next_segment(Sentence& sentence) {
     }
     line_.remove_prefix(at);
     if (line_.find('>') == std::string_view::npos)
-      fail("{} line {} ends inside a tag; the file may be truncated", name(), number_);
+      fail_at({name(), lines_.number()}, {}, "ends inside a tag; the file may be truncated");
     tag = line_.substr(0, line_.find('>') + 1);
     line_.remove_prefix(tag.size());
-    if (begins_tag(tag, "/seg")) fail("{} line {} has a </seg> without its <seg>; mend the tag", name(), number_);
+    if (begins_tag(tag, "/seg")) fail_at({name(), lines_.number()}, {}, "has a </seg> without its <seg>; mend the tag");
     if (begins_tag(tag, "doc")) document_ = value_in(tag.substr(0, tag.size() - 1), "docid=").substr(0, 200);
   }
-  sentence = {"", {number_, document_, value_in(tag.substr(0, tag.size() - 1), " id=")}};
+  sentence = {"", {lines_.number(), document_, value_in(tag.substr(0, tag.size() - 1), " id=")}};
   if (tag.ends_with("/>")) return true;
   std::string text;
   size_t end = 0;
   while ((end = find_tag(line_, {"/seg", "seg"})) == std::string_view::npos) {
     text.append(line_) += ' ';
     if (text.size() > text::max_line_bytes)
-      fail("{} line {} has a segment over the limit of 4 MiB; close it", name(), sentence.place.line);
+      fail_at({name(), sentence.place.line}, {}, "has a segment over the limit of 4 MiB; close it");
     if (!next_line()) break;
   }
   if (end == std::string_view::npos || !begins_tag(line_.substr(end), "/seg"))
-    fail("{} line {} has a <seg> without its </seg>; the file may be truncated", name(), sentence.place.line);
+    fail_at({name(), sentence.place.line}, {}, "has a <seg> without its </seg>; the file may be truncated");
   sentence.text = text::unescape(without_spaces(text.append(line_.substr(0, end))));
   line_.remove_prefix(end + 1);
   return true;
@@ -144,7 +137,7 @@ bool SentenceReader::next_of_talk(Sentence& sentence) {
       continue;
     if (text.starts_with(open)) text.remove_prefix(open.size());
     if (text.ends_with(close)) text.remove_suffix(close.size());
-    sentence = {std::string(text), {number_, document_}};
+    sentence = {std::string(text), {lines_.number(), document_}};
     return true;
   }
   return false;

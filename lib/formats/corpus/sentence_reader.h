@@ -8,14 +8,13 @@
 
 #include "formats/corpus/place.h"
 #include "formats/format.h"
-#include "text/block_reader.h"
 #include "text/charset.h"
+#include "text/line_reader.h"
 
 namespace nmt::formats {
 
-// Refuses a file that holds more than one language's sentences, such as pairs, and returns its markup.
-// `cure` ends the message for a format that nmt-clean reads.
-Markup check_one_language(text::BlockReader& reader, std::string_view cure);
+// Refuses a file that holds more than one language's sentences, such as pairs, and returns its format.
+Format check_one_language(text::BlockReader& reader);
 
 struct Sentence {
   std::string text;  // may be invalid
@@ -24,8 +23,8 @@ struct Sentence {
 
 class SentenceReader {
  public:
-  // The reader must outlive the object.
-  SentenceReader(text::BlockReader& reader, Markup markup);
+  // The reader must outlive the object. `markup` is Format::text, Format::segments or Format::talks.
+  SentenceReader(text::BlockReader& reader, Format markup);
 
   const std::string& name() const { return reader_.name(); }
   // False at the end.
@@ -37,12 +36,11 @@ class SentenceReader {
   bool next_of_talk(Sentence& sentence);
 
   text::BlockReader& reader_;
-  Markup markup_;
+  Format markup_;
   std::unique_ptr<text::Charset> charset_;
-  text::TextBlock block_;
-  std::string_view lines_, line_;  // the rest of the block, and of the line
+  text::LineCursor lines_{reader_};
+  std::string_view line_;  // what is left of it
   std::string converted_, document_;
-  uint64_t number_ = 0;
 };
 
 }  // namespace nmt::formats

@@ -14,6 +14,7 @@ namespace nmt::formats {
 namespace {
 
 using Columns = std::vector<size_t>;
+using Level = Diagnostic::Level;
 
 std::string_view cell_of(const Row& row, size_t column) { return column < row.cells.size() ? row.cells[column] : ""; }
 
@@ -39,8 +40,7 @@ class LayoutFinder {
         rows_.push_back(&row);
     }
     if (10 * rows_.size() < different.size())
-      fail("{} has one column, with no tab between source and target; name two files, or say --mono or --delimiter",
-           name_);
+      fail_at({name_}, one_column, "has one column, with no tab between source and target");
     if (rows_.empty()) return;
     layout_.filled = commonest([](const Row& row) { return row.cells.size(); });
     layout_.width = std::max(layout_.filled, commonest([](const Row& row) { return row.width; }));
@@ -122,7 +122,7 @@ class LayoutFinder {
       }
       if (!is_full || std::ranges::count_if(row->cells, is_text) < 2) continue;
       if (is_terse(*row) && options_.format == Format::csv)
-        assume("{} line {} is taken as a pair, not as a header (see --header)", name_, row->line);
+        assume(Level::note, assumed_no_header, "{} line {} is taken as a pair, not as a header", name_, row->line);
       return;
     }
   }
@@ -135,8 +135,7 @@ class LayoutFinder {
         refuse("has no column " +
                text::quote((options_.columns.empty() ? options_.languages : options_.columns)[side]));
     }
-    if (columns[0] == columns[1])
-      fail("both sides are column {} of {}; give --columns two different ones", columns[0] + 1, name_);
+    if (columns[0] == columns[1]) refuse(fmt::format("would give column {} for both sides", columns[0] + 1));
     return columns;
   }
 
@@ -181,27 +180,28 @@ class LayoutFinder {
     layout_.columns = {columns[0], columns[1]};
     if (options_.columns.empty() && rows_.size() > 3 &&
         std::ranges::is_permutation(kinds_, std::array{ColumnKind::codes, ColumnKind::phrases}))
-      assume("warning: one column of {} looks like codes or categories; check that it holds pairs", name_);
+      assume(Level::warning, {}, "one column of {} looks like codes or categories; check that it holds pairs", name_);
     if (!header_.cells.empty()) {
       layout_.header_line = header_.line;
       layout_.header = {std::string(cell_of(header_, columns[0])), std::string(cell_of(header_, columns[1]))};
-      assume("{}{}: the source is {} and the target {} (see {}--columns)", name_,
-             keys_.empty() ? fmt::format(" line {} is a header", header_.line) : "", text::quote(layout_.header[0]),
-             text::quote(layout_.header[1]), keys_.empty() ? "--header, " : "--langs, ");
+      assume(Level::note, keys_.empty() ? assumed_header : assumed_keys, "{}{}: the source is {} and the target {}",
+             name_, keys_.empty() ? fmt::format(" line {} is a header", header_.line) : "",
+             text::quote(layout_.header[0]), text::quote(layout_.header[1]));
     } else if (std::ssize(kinds_) - std::ranges::count(kinds_, ColumnKind::rare) > 2 && options_.columns.empty()) {
-      assume("warning: {} has {} columns, and {} and {} are taken; --columns chooses from {}", name_, kinds_.size(),
+      assume(Level::warning, assumed_columns, "{} has {} columns, and {} and {} are taken of {}", name_, kinds_.size(),
              columns[0] + 1, columns[1] + 1, listing());
     }
   }
 
   template <class... Args>
-  void assume(fmt::format_string<Args...> format, Args&&... args) {
-    layout_.assumptions.push_back(fmt::format(format, std::forward<Args>(args)...));
+  void assume(Level level, Code code, fmt::format_string<Args...> format, Args&&... args) {
+    layout_.assumptions.push_back({level, fmt::format(format, std::forward<Args>(args)...), code});
   }
 
   [[noreturn]] void refuse(const std::string& fault) const {
-    fail("{} {}; choose two with --columns{} from {}", name_, fault,
-         named(ColumnRole::language).size() > 2 ? " or --langs" : "", listing());
+    const bool is_multilingual = options_.columns.empty() && named(ColumnRole::language).size() > 2;
+    fail_at({name_}, is_multilingual ? ambiguous_languages : ambiguous_columns, "{}; its columns are {}", fault,
+            listing());
   }
 
   std::string listing() const {

@@ -17,7 +17,7 @@ struct TableLayout {
   std::array<size_t, 2> columns{0, 1};
   uint64_t header_line = 0;           // any title stands above it
   std::array<std::string, 2> header;  // of the two columns; empty if there is none
-  std::vector<std::string> assumptions;
+  std::vector<Diagnostic> assumptions;
 };
 
 // `sample` is the rows that `table` has given. Refuses what is ambiguous.

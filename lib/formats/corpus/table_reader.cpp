@@ -1,5 +1,4 @@
-#include "formats/corpus/table_reader.h"
-
+// Reads the pairs of a table.
 #include <deque>
 
 #include "formats/corpus/table_layout.h"
@@ -19,7 +18,7 @@ class TableReader : public RecordReader {
   }
 
   std::string name(size_t) const override { return rows_->name(); }
-  std::vector<std::string> assumptions() const override { return layout_.assumptions; }
+  std::vector<Diagnostic> assumptions() const override { return layout_.assumptions; }
   bool is_plain() const override { return rows_->is_tab_separated() && layout_.width == 2 && layout_.header_line == 0; }
 
  private:

@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "formats/corpus/dialect.h"
 #include "formats/corpus/rows.h"
-#include "text/scan.h"
+#include "text/line_reader.h"
 
 namespace nmt::formats {
 namespace {
@@ -9,20 +9,17 @@ namespace {
 class TextRows : public RowReader {
  public:
   TextRows(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options) : reader_(std::move(reader)) {
-    read_block();
-    parser_ = RowParser(find_dialect(lines_, name(), options));
+    parser_ = RowParser(find_dialect(lines_.ahead(), name(), options));
     found_quotes_ = is_tab_separated() && parser_.dialect().quoted && options.quotes == "auto";
   }
 
   bool next(Row& row) override {
-    row.line = number_ + 1;
+    row.line = lines_.number() + 1;
     for (;;) {
-      if (lines_.empty() && !read_block()) {
+      if (!lines_.next(row.text)) {
         if (parser_.inside_quotes()) fail_quote(row, "opens a quote that is never closed");
         return false;
       }
-      ++number_;
-      row.text = text::take_until(lines_, '\n');
       const RowParser::Outcome outcome = parser_.add_line(row.text, row.cells);
       if (outcome == RowParser::Outcome::stray_text) fail_quote(row, "has text after a closing quote");
       if (parser_.pending_bytes() > text::max_line_bytes)
@@ -33,28 +30,19 @@ class TextRows : public RowReader {
   }
 
   std::string name() const override { return reader_->name(); }
-  std::vector<std::string> assumptions() const override {
+  std::vector<Diagnostic> assumptions() const override {
     if (!found_quotes_) return {};
-    return {name() + " has quoted cells, as a spreadsheet writes them (see --quotes)"};
+    return {{Diagnostic::Level::note, name() + " has quoted cells, as a spreadsheet writes them", assumed_quotes}};
   }
   bool is_tab_separated() const override { return parser_.dialect().delimiter == "\t"; }
 
  private:
-  bool read_block() {
-    if (!reader_->next(block_)) return false;
-    block_.strip_marks();
-    lines_ = block_.text.view();
-    return true;
-  }
-
   [[noreturn]] void fail_quote(const Row& row, std::string_view fault) const {
-    fail("{} line {} {}; double each quote inside a cell, or say --quotes no", name(), row.line, fault);
+    fail_at({name(), row.line}, bad_quotes, "{}; double each quote inside a cell", fault);
   }
 
   std::unique_ptr<text::BlockReader> reader_;
-  text::TextBlock block_;
-  std::string_view lines_;  // the rest of the block
-  uint64_t number_ = 0;     // of the last line taken
+  text::LineCursor lines_{*reader_};
   RowParser parser_{{}};
   bool found_quotes_ = false;
 };

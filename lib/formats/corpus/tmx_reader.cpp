@@ -22,7 +22,7 @@ class TmxReader : public XmlPairReader {
     for (XmlNode& node : unit.children) {
       if (node.local_name() != "tuv") continue;
       if (variants_.size() == 1000)
-        fail("{} line {} is over the limit of 1,000 languages in a unit; check that it is TMX", name(0), node.line);
+        fail_at({name(0), node.line}, {}, "is over the limit of 1,000 languages in a unit; check that it is TMX");
       variants_.push_back({text::trim(node.attribute_of_any_prefix("lang")), join_segments(node)});
     }
     const std::string_view own = text::trim(unit.attribute("srclang"));

@@ -95,8 +95,8 @@ class WorkbookRows : public RowReader {
     if (found.size() > 1 || (found.empty() && !wanted.empty())) {
       std::vector<std::string> names;
       for (const Sheet& sheet : sheets_) names.push_back(text::quote(sheet.name));
-      fail("{} has {}; choose one with --sheet from {}", name(),
-           wanted.empty() ? "several sheets" : "no sheet " + text::quote(wanted), join_list(names, ", "));
+      fail_at({name()}, ambiguous_sheet, "has {}; its sheets are {}",
+              wanted.empty() ? "several sheets" : "no sheet " + text::quote(wanted), join_list(names, ", "));
     }
     if (!found.empty()) open(*found[0]);
   }

@@ -3,6 +3,7 @@
 
 #include "formats/corpus/xml_pairs.h"
 #include "formats/xml/xliff_inline.h"
+#include "text/language.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/fields.h"
 #include "base/units.h"
+#include "text/language.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {
@@ -12,15 +13,11 @@ namespace {
 
 constexpr size_t most_codes_listed = 30, longest_code = 40;
 
-std::string_view main_language(std::string_view code) { return code.substr(0, code.find_first_of("-_")); }
-bool is_same_code(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && text::matches_language(a, b);
-}
-
 // Returns whether the code is new.
 bool remember(std::vector<std::string>& codes, std::string_view code) {
   code = code.substr(0, longest_code);
-  const bool is_new = std::ranges::none_of(codes, [&](const std::string& known) { return is_same_code(known, code); });
+  const bool is_new =
+      std::ranges::none_of(codes, [&](const std::string& known) { return text::is_same_code(known, code); });
   if (is_new && codes.size() < most_codes_listed) codes.emplace_back(code);
   return is_new;
 }
@@ -71,43 +68,44 @@ bool XmlPairReader::read(RecordBlock& into) {
   into_ = &into;
   if (stream_.parse_more()) return true;
   if (varieties_[0].empty() && !codes_.empty()) {
-    fail("{} has no pairs{}; choose with --langs from {}", name(0),
-         asked_ ? fmt::format(" of {} and {}", languages_[0], languages_[1]) : "", join_list(codes_, ", "));
+    fail_at({name(0)}, ambiguous_languages, "has no pairs{}; its languages are {}",
+            asked_ ? fmt::format(" of {} and {}", languages_[0], languages_[1]) : "", join_list(codes_, ", "));
   }
   return false;
 }
 
-std::vector<std::string> XmlPairReader::assumptions() const {
-  std::vector<std::string> lines;
+std::vector<Diagnostic> XmlPairReader::assumptions() const {
+  std::vector<Diagnostic> all;
   const bool is_mixed = varieties_[0].size() > 1 || varieties_[1].size() > 1;
   if (!varieties_[0].empty() && (is_mixed || !asked_)) {
-    lines.push_back(fmt::format("{}{} is read from {} to {} (see --langs)", is_mixed ? "warning: " : "", name(0),
-                                quoted_codes(varieties_[0]), quoted_codes(varieties_[1])));
+    const std::string from = quoted_codes(varieties_[0]), to = quoted_codes(varieties_[1]);
+    all.push_back({is_mixed ? Diagnostic::Level::warning : Diagnostic::Level::note,
+                   fmt::format("{} is read from {} to {}", name(0), from, to), assumed_languages});
   }
   if (codes_removed_ > 0) {
-    lines.push_back(fmt::format("{}: removed {}, such as tags and placeholders (see --tags keep)", name(0),
-                                format_count(codes_removed_, "inline code")));
+    const std::string count = format_count(codes_removed_, "inline code");
+    all.push_back({Diagnostic::Level::note,
+                   fmt::format("{}: removed {}, such as tags and placeholders", name(0), count), removed_codes});
   }
-  return lines;
+  return all;
 }
 
 void XmlPairReader::expect_root(std::span<const XmlNode> path, std::string_view root) const {
   if (path.size() > 1 || path[0].local_name() == root) return;
-  fail("{} line {} begins {}, not '{}'; check --format, or convert the file", name(0), path[0].line,
-       text::quote(path[0].name), root);
+  fail_at({name(0), path[0].line}, wrong_format, "begins {}, not '{}'", text::quote(path[0].name), root);
 }
 
 void XmlPairReader::fail_languages(uint64_t line, std::string_view fault) const {
-  fail("{} line {} {}; choose two with --langs from {}", name(0), line, fault, join_list(codes_, ", "));
+  fail_at({name(0), line}, ambiguous_languages, "{}; its languages are {}", fault, join_list(codes_, ", "));
 }
 
 // The source is the declared one, or else the first. Two varieties of one language are told apart by their whole codes.
 void XmlPairReader::choose_languages(std::span<const Variant> variants, std::string_view source_language) {
-  const bool are_varieties = text::matches_language(variants[0].language, main_language(variants[1].language));
-  const auto key = [&](std::string_view code) { return std::string(are_varieties ? code : main_language(code)); };
+  const bool are_varieties = text::matches_language(variants[0].language, text::main_language(variants[1].language));
+  const auto key = [&](std::string_view code) { return std::string(are_varieties ? code : text::main_language(code)); };
   languages_ = {key(variants[0].language), key(variants[1].language)};
   const std::string declared = key(source_language);
-  if (is_same_code(languages_[1], declared)) std::swap(languages_[0], languages_[1]);
+  if (text::is_same_code(languages_[1], declared)) std::swap(languages_[0], languages_[1]);
 }
 
 // An exact code is better than a variety of it.
@@ -129,9 +127,8 @@ void XmlPairReader::note_variety(uint64_t line, size_t side, std::string_view co
   if (!remember(varieties_[side], code) || asked_) return;
   for (const std::string& known : varieties_[side]) {
     if (text::matches_language(code, known) || text::matches_language(known, code)) continue;
-    fail("{} line {} has {} where earlier units have {}; name one with --langs, or say --langs {},{} to mix them",
-         name(0), line, text::quote(code), text::quote(known), main_language(languages_[0]),
-         main_language(languages_[1]));
+    fail_at({name(0), line}, mixed_varieties, "has {} where earlier units have {}", text::quote(code),
+            text::quote(known));
   }
 }
 

@@ -17,7 +17,7 @@ class XmlPairReader : public RecordReader, protected XmlVisitor {
 
   bool read(RecordBlock& into) final;
   std::string name(size_t) const final { return stream_.name(); }
-  std::vector<std::string> assumptions() const final;
+  std::vector<Diagnostic> assumptions() const final;
 
  protected:
   // A unit's text in one language.

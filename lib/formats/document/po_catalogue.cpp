@@ -11,6 +11,7 @@
 #include "formats/gettext/gettext_file.h"
 #include "formats/gettext/plural_rule.h"
 #include "formats/gettext/po_layout.h"
+#include "text/language.h"
 #include "text/scan.h"
 #include "text/unicode.h"
 

@@ -7,6 +7,7 @@
 #include "formats/corpus/records.h"
 #include "formats/xml/xliff_inline.h"
 #include "formats/xml/xml_tree.h"
+#include "text/language.h"
 #include "text/stored_text.h"
 #include "text/unicode.h"
 

@@ -64,8 +64,8 @@ GettextFile::GettextFile(std::string_view text, const std::string& name, uint64_
     if (faults.empty()) throw;
   }
   if (!faults.empty()) {
-    fail("{} line {} is not valid gettext PO ({}); check the file with msgfmt", name, faults[0].line + first_line - 1,
-         faults[0].text);
+    fail_at({name, faults[0].line + first_line - 1}, {}, "is not valid gettext PO ({}); check the file with msgfmt",
+            faults[0].text);
   }
   if (!file_) fail_system("read", copy.path);
   end_.reset(po_message_iterator(file_.get(), nullptr));

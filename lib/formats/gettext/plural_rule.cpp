@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include "formats/corpus/records.h"
+#include "text/language.h"
 #include "text/scan.h"
 
 namespace nmt::formats {

@@ -33,7 +33,7 @@ std::vector<PoPlace> find_po_places(std::string_view text, const std::string& na
     } else if (token.starts_with("#|")) {
       previous = previous.value_or(at);
     } else if (token == "domain" && (at == 0 || text[at - 1] == '\n')) {
-      fail("{} line {} names a domain; give each domain a file of its own, without that line", name, line);
+      fail_at({name, line}, {}, "names a domain; give each domain a file of its own, without that line");
     } else if (token == "msgctxt" || token == "msgid") {
       if (keyword != "msgctxt")
         places.push_back({line, flags, previous.value_or(at), at, at, /*is_header=*/token == "msgid"});

@@ -71,7 +71,7 @@ size_t XmlParser::token_size() const { return XML_GetCurrentByteCount(parser_.ge
 uint64_t XmlParser::line() const { return skipped_lines_ + XML_GetCurrentLineNumber(parser_.get()); }
 #pragma GCC diagnostic pop
 
-void XmlParser::fail_here(std::string_view fault) const { fail("{} line {} {}", name_, line(), fault); }
+void XmlParser::fail_here(std::string_view fault) const { fail_at({name_, line()}, {}, "{}", fault); }
 
 void XmlParser::refuse_entity() const {
   fail_here("has an entity of its own; expand it with xmllint --noent --dropdtd");

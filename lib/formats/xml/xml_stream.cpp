@@ -63,15 +63,15 @@ size_t mend_all(Buffer& buffer, size_t limit) {
   return at;
 }
 
-std::unique_ptr<text::Charset> charset_of(text::BlockReader& reader) {
+}  // namespace
+
+std::unique_ptr<text::Charset> xml_charset_of(text::BlockReader& reader) {
   const std::string declared = declared_xml_encoding(sample_of(reader));
   return reader.encoding().empty() ? text::declared_charset(declared, reader.name()) : nullptr;
 }
 
-}  // namespace
-
 XmlStream::XmlStream(std::unique_ptr<text::BlockReader> reader, XmlVisitor& visitor)
-    : reader_(std::move(reader)), charset_(charset_of(*reader_)), parser_(name(), visitor, text::max_line_bytes) {}
+    : reader_(std::move(reader)), charset_(xml_charset_of(*reader_)), parser_(name(), visitor, text::max_line_bytes) {}
 
 bool XmlStream::parse_more() {
   if (ended_) return false;

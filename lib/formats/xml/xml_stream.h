@@ -9,6 +9,9 @@
 
 namespace nmt::formats {
 
+// What the file declares, unless the reader converts it already. Null for UTF-8.
+std::unique_ptr<text::Charset> xml_charset_of(text::BlockReader& reader);
+
 class XmlStream {
  public:
   XmlStream(std::unique_ptr<text::BlockReader> reader, XmlVisitor& visitor);

@@ -66,7 +66,7 @@ FilterNotes filter_pairs(text::BlockReader& input, const FilterOptions& options,
   if (!options.trusted_path.empty()) {
     text::BlockReader reader(options.trusted_path);
     notes.cut_trusted = trusted.fill(reader, 1);
-    if (trusted.all().empty()) fail("{} is empty; give --trusted a file of good pairs", reader.name());
+    if (trusted.all().empty()) fail_at({reader.name()}, {}, "is empty; name a file of good pairs to trust");
   }
   WorkerTeam team(options.threads);
   for (bool has_more = true; has_more;) {

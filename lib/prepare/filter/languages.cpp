@@ -7,7 +7,7 @@
 #include <bitset>
 #include <optional>
 
-#include "text/unicode.h"
+#include "text/language.h"
 
 namespace nmt::prepare::filter {
 namespace {
@@ -15,19 +15,8 @@ namespace {
 // Shorter text is too often mistaken.
 constexpr int least_weight = 4 * word_weight;
 
-// The language of a code such as deu_Latn or pt-BR, in two letters where there are such.
-std::string short_code(const std::string& code) {
-  std::array<char, ULOC_LANG_CAPACITY> language{};
-  UErrorCode status = U_ZERO_ERROR;
-  uloc_getLanguage(code.c_str(), language.data(), language.size() - 1, &status);
-  return language.data();
-}
-
 // A tag such as <2de> or >>de<< shows that the corpus has many languages on purpose.
-bool is_tagged(const Pair& pair) {
-  const std::string_view source = pair.sides[0].text, tag = source.substr(0, source.find(' '));
-  return (tag.starts_with("<2") && tag.ends_with('>')) || (tag.starts_with(">>") && tag.ends_with("<<"));
-}
+bool is_tagged(const Pair& pair) { return !text::language_tag_at(pair.sides[0].text).empty(); }
 
 bool is_evidence(const Pair& pair) { return pair.reason == Reason::none && !pair.is_repeat && !is_tagged(pair); }
 
@@ -132,17 +121,11 @@ LanguageCode identify(std::string_view valid) {
   return guess_language(valid.substr(0, valid.find(' ', 100)), unidentified);
 }
 
-bool is_language_code(const std::string& code) {
-  const size_t letters = std::min(code.find_first_of("-_@"), code.size());
-  return (letters == 2 || letters == 3) &&
-         text::to_lower(text::repair_utf8(code)).find_first_not_of("abcdefghijklmnopqrstuvwxyz") >= letters;
-}
-
 SideLanguage mark_foreign(Section& section, int which, const std::string& named, const Checks& checks,
                           WorkerTeam& team) {
   const std::span<Pair> corpus = section.corpus();
   const LanguageCode commonest = commonest_language(corpus, which);
-  LanguageCode expected = language_of_code(short_code(named));
+  LanguageCode expected = language_of_code(text::canonical_language(named));
   if (named.empty() && section.trusted > 0)
     expected = commonest_language(std::span(section.pairs).first(section.trusted), which);
   if (named.empty() && expected == unidentified) expected = commonest;

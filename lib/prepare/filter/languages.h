@@ -10,9 +10,6 @@ namespace nmt::prepare::filter {
 // The identifier's best guess. Languages that it confuses, such as Czech and Slovak, are told apart only later.
 LanguageCode identify(std::string_view valid);
 
-// Whether the code has the form of de, pt-BR, deu or zho_Hans.
-bool is_language_code(const std::string& code);
-
 struct SideLanguage {
   std::string expected;   // empty if the side was not checked
   std::string commonest;  // empty if no language has most of the sentences

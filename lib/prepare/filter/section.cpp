@@ -29,8 +29,8 @@ void check_pairs(text::TextBlock& block, const std::string& name) {
     const size_t tab = line.find('\t');
     if ((tab != std::string_view::npos && line.find('\t', tab + 1) == std::string_view::npos) || text::is_blank(line))
       continue;
-    fail("{} line {} has {}, where source<TAB>target is needed; pass the file through nmt-clean first", name, number,
-         tab == std::string_view::npos ? "no tab" : format_count(std::ranges::count(line, '\t'), "tab"));
+    fail_at({name, number}, {}, "has {}, where source<TAB>target is needed; pass the file through nmt-clean first",
+            tab == std::string_view::npos ? "no tab" : format_count(std::ranges::count(line, '\t'), "tab"));
   }
 }
 

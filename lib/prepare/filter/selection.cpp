@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/scratch_file.h"
-#include "base/units.h"
 
 namespace nmt::prepare::filter {
 namespace {
@@ -23,16 +22,6 @@ int32_t final_score(const Pair& pair) {
 }
 
 }  // namespace
-
-std::string describe_drops(const ReasonCounts& counts) {
-  std::string text;
-  for (size_t reason = 1; reason < counts.size(); ++reason) {
-    if (counts[reason] > 0)
-      text +=
-          fmt::format("{}{} {}", text.empty() ? "" : ", ", format_count(counts[reason]), reason_texts[reason].summary);
-  }
-  return text;
-}
 
 Selection::Selection(const SelectionOptions& options, Output& output, Output* dropped)
     : options_(options), output_(output), dropped_(dropped) {
@@ -66,7 +55,7 @@ void Selection::write(std::string_view line, int32_t score, Reason reason) {
     output_.write(line);
   }
   if (reason != Reason::none && dropped_ != nullptr)
-    dropped_->write(fmt::format("{}\t{}\t{}", reason_texts[static_cast<size_t>(reason)].name, written_, line));
+    dropped_->write(fmt::format("{}\t{}\t{}", name_of(reason), written_, line));
 }
 
 // Of the pairs that tie for the last places, the first are kept.
@@ -76,14 +65,8 @@ void Selection::keep_best() {
   auto places = static_cast<uint64_t>(std::max(std::round(options_.share.value_or(1) * total), std::min(total, 1.0)));
   for (uint64_t& count : by_score_) places -= count = std::min(count, places);
 
-  const uint64_t size = waiting_.size();
-  uint64_t offset = 0;
-  for (Buffer held; offset < size;) {
-    const size_t more = std::min<uint64_t>(bytes_at_once, size - offset);
-    waiting_.read_at(offset, {held.room(more), more});
-    held.advance(more);
-    offset += more;
-    std::string_view rest = held.view();
+  read_records(waiting_, [&](std::string_view bytes) {
+    std::string_view rest = bytes;
     for (Record record{}; rest.size() > sizeof record; rest.remove_prefix(sizeof record + record.size)) {
       std::memcpy(&record, rest.data(), sizeof record);
       if (rest.size() < sizeof record + record.size) break;
@@ -93,8 +76,8 @@ void Selection::keep_best() {
       const Reason fault = record.reason == Reason::none ? Reason::rank : record.reason;
       write(rest.substr(sizeof record, record.size), record.score, is_kept ? Reason::none : fault);
     }
-    held.remove_prefix(held.size() - rest.size());
-  }
+    return bytes.size() - rest.size();
+  });
 }
 
 }  // namespace nmt::prepare::filter

@@ -17,10 +17,7 @@ struct SelectionOptions {
   std::string temp_folder = "/tmp";
 };
 
-using ReasonCounts = std::array<uint64_t, reason_texts.size()>;
-
-// "3 untranslated, 1 misaligned"
-std::string describe_drops(const ReasonCounts& counts);
+using ReasonCounts = std::array<uint64_t, reason_count>;
 
 class Selection {
  public:

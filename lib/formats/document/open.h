@@ -1,4 +1,4 @@
-// Tells the files that can be translated, plain text and catalogues, from structured files that translating would ruin.
+// Opens a file that is to be translated as what it is.
 #pragma once
 
 #include <memory>

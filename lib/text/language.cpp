@@ -1,0 +1,57 @@
+#include "text/language.h"
+
+#include <unicode/locid.h>
+
+#include <algorithm>
+
+namespace nmt::text {
+namespace {
+
+constexpr size_t longest_code = 32;
+
+bool is_letter(char byte) { return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z'; }
+bool is_in_code(char byte) { return is_letter(byte) || (byte >= '0' && byte <= '9') || byte == '-' || byte == '_'; }
+int folded(char byte) { return byte == '_' ? '-' : is_letter(byte) ? byte | 0x20 : byte; }
+
+}  // namespace
+
+bool is_language_code(std::string_view code) {
+  const std::string_view main = main_language(code);
+  return (main.size() == 2 || main.size() == 3) && std::ranges::all_of(main, is_letter) &&
+         std::ranges::all_of(code, [](char byte) { return is_in_code(byte) || byte == '@'; });
+}
+
+std::string_view main_language(std::string_view code) { return code.substr(0, code.find_first_of("-_@")); }
+
+std::string canonical_language(std::string_view code) {
+  return icu::Locale::createCanonical(std::string(main_language(code)).c_str()).getLanguage();
+}
+
+bool is_same_language(std::string_view first, std::string_view second) {
+  const std::string language = canonical_language(first);
+  return !language.empty() && language == canonical_language(second);
+}
+
+bool matches_language(std::string_view code, std::string_view wanted) {
+  return is_same_code(code.substr(0, wanted.size()), wanted) &&
+         (code.size() == wanted.size() || folded(code[wanted.size()]) == '-');
+}
+
+bool is_same_code(std::string_view first, std::string_view second) {
+  return std::ranges::equal(first, second, {}, folded, folded);
+}
+
+std::string_view language_tag_at(std::string_view text) {
+  const std::string_view close = text.starts_with("<2") ? ">" : text.starts_with(">>") ? "<<" : "";
+  if (close.empty() || text.size() < 3 || !is_letter(text[2])) return {};
+  const std::string_view rest = text.substr(2, longest_code);
+  const size_t end = 2 + (std::ranges::find_if_not(rest, is_in_code) - rest.begin());
+  return text.substr(end).starts_with(close) ? text.substr(0, end + close.size()) : std::string_view();
+}
+
+bool is_tag_token(std::string_view word) {
+  return (word.size() > 2 && word.starts_with('<') && word.ends_with('>')) ||
+         (word.size() > 4 && word.starts_with("__") && word.ends_with("__"));
+}
+
+}  // namespace nmt::text
