@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/pipe_mark.h"
 #include "base/units.h"
 
 namespace nmt::inline base {
@@ -66,7 +67,10 @@ uint64_t File::size() const {
 }
 
 size_t File::read_some(std::span<char> buffer) {
-  return checked("read", name_, [&] { return ::read(descriptor_, buffer.data(), buffer.size()); });
+  const size_t count = checked("read", name_, [&] { return ::read(descriptor_, buffer.data(), buffer.size()); });
+  if (count == 0 && is_pipe_unfinished(descriptor_))
+    fail_at({name_}, {}, "is incomplete, as the tool that wrote it failed or was killed");
+  return count;
 }
 
 void File::read_at(uint64_t offset, std::span<char> buffer) const {

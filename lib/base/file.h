@@ -26,7 +26,7 @@ class File {
   int descriptor() const { return descriptor_; }
   uint64_t size() const;
 
-  // Returns as soon as there is something to read; 0 means the end.
+  // Returns as soon as there is something to read; 0 means the end. Refuses the end of a pipe whose writer failed.
   size_t read_some(std::span<char> buffer);
   // Fills the buffer, or reports a truncated file.
   void read_at(uint64_t offset, std::span<char> buffer) const;

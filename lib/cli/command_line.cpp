@@ -3,16 +3,19 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/resource.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
 #include <csignal>
 
 #include "base/error.h"
 #include "base/fields.h"
 #include "base/file.h"
 #include "base/machine.h"
+#include "base/pipe_mark.h"
 #include "base/thread.h"
 #include "base/version.h"
 #include "cli/cures.h"
@@ -43,6 +46,21 @@ void fit_heaps_to_address_limit() {
   rlimit limit{};
   if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur < rlim_t{64} << 30)
     mallopt(M_ARENA_MAX, 1 + static_cast<int>(limit.rlim_cur >> 30));
+}
+
+// Standard output, and the descriptors that a shell has put in place of >(COMMAND). Those of inputs do no harm.
+std::vector<int> output_descriptors(const std::vector<std::string>& arguments) {
+  std::vector<int> descriptors{STDOUT_FILENO};
+  for (const std::string& argument : arguments) {
+    for (const std::string_view folder : {"/dev/fd/", "/proc/self/fd/"}) {
+      const size_t at = argument.find(folder);
+      if (at == std::string::npos) continue;
+      int descriptor = -1;
+      std::from_chars(&argument[at + folder.size()], argument.data() + argument.size(), descriptor);
+      if (fcntl(descriptor, F_GETFD) >= 0) descriptors.push_back(descriptor);
+    }
+  }
+  return descriptors;
 }
 
 // Prints the exception that is being handled, and returns the exit status for it.
@@ -199,6 +217,9 @@ void CommandLine::parse() {
 }
 
 int run_tool(const ToolInfo& info, int argc, char** argv, const std::function<int(CommandLine&)>& body) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  const std::vector<int> outputs = output_descriptors(arguments);
+  for (const int output : outputs) mark_pipe_unfinished(output);
   open_console(info.name);
   offer_cures_through_clean();
   offer_cure(too_many_threads, "lower --threads, or raise the limits on memory and processes (ulimit -v and -u)");
@@ -207,16 +228,21 @@ int run_tool(const ToolInfo& info, int argc, char** argv, const std::function<in
   std::signal(SIGXFSZ, SIG_IGN);
   // An exception that no one can catch, on another thread or inside a library, gets its one line too.
   std::set_terminate([] { std::current_exception() ? std::_Exit(report_exception()) : std::abort(); });
+  int status = 0;
   try {
     occupy_closed_streams();
     fit_heaps_to_address_limit();
-    CommandLine command_line(info, {argv + 1, argv + argc});
-    const int status = body(command_line);
+    CommandLine command_line(info, arguments);
+    status = body(command_line);
     print_held_messages();
-    return status;
   } catch (...) {
-    return report_exception();
+    status = report_exception();
   }
+  // A run that has stopped in order to be resumed has written all that it meant to.
+  if (status == 0 || status == EX_TEMPFAIL) {
+    for (const int output : outputs) mark_pipe_finished(output);
+  }
+  return status;
 }
 
 }  // namespace nmt::inline cli

@@ -112,7 +112,8 @@ class CommandLine : public Command {
   std::vector<std::string> arguments_;
 };
 
-// Runs `body`, and turns an exception into a one-line message and an exit status.
+// Runs `body`, and turns an exception into a one-line message and an exit status. If the tool fails, so does any
+// other of our tools that reads its output from a pipe.
 int run_tool(const ToolInfo& info, int argc, char** argv, const std::function<int(CommandLine&)>& body);
 
 }  // namespace nmt::inline cli
