@@ -221,8 +221,7 @@ int run_tool(const ToolInfo& info, int argc, char** argv, const std::function<in
   const std::vector<int> outputs = output_descriptors(arguments);
   for (const int output : outputs) mark_pipe_unfinished(output);
   open_console(info.name);
-  offer_cures_through_clean();
-  offer_cure(too_many_threads, "lower --threads, or raise the limits on memory and processes (ulimit -v and -u)");
+  offer_common_cures();
   // Both become errors of write(2), so that destructors remove partial outputs.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -1,9 +1,12 @@
 #include "cli/cures.h"
 
+#include "base/thread.h"
 #include "cli/console.h"
+#include "device/codes.h"
 #include "formats/corpus/records.h"
 
 namespace nmt::inline cli {
+namespace {
 
 void offer_cures_through_clean() {
   const std::string clean = "pass it through nmt-clean, with ";
@@ -19,6 +22,21 @@ void offer_cures_through_clean() {
   offer_cure(formats::ambiguous_sheet, clean + "--sheet");
   for (const Code code : {formats::ambiguous_languages, formats::mixed_varieties, formats::several_members})
     offer_cure(code, clean + "--langs");
+}
+
+void offer_device_cures() {
+  offer_cure(device::gpu_unusable, "or use --device cpu");
+  offer_cure(device::gpu_memory_full, "or use --device cpu");
+  offer_cure(device::precision_unavailable, "use --precision auto");
+  offer_cure(device::slow_gemm, "or try another --precision");
+}
+
+}  // namespace
+
+void offer_common_cures() {
+  offer_cures_through_clean();
+  offer_device_cures();
+  offer_cure(too_many_threads, "lower --threads, or raise the limits on memory and processes (ulimit -v and -u)");
 }
 
 }  // namespace nmt::inline cli

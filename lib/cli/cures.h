@@ -3,8 +3,8 @@
 
 namespace nmt::inline cli {
 
-// For text and corpus files that are read without nmt-clean's flags: each cure is to pass the file through that tool.
-// run_tool() has called it, so a tool offers only the cures that it has flags for.
-void offer_cures_through_clean();
+// run_tool() calls this first, so a tool offers only the cures that it has flags of its own for. A file that needs
+// nmt-clean's flags is to be passed through that tool, and the cures of devices name --device and --precision.
+void offer_common_cures();
 
 }  // namespace nmt::inline cli

@@ -8,7 +8,7 @@
 #include <filesystem>
 
 #include "base/diagnostics.h"
-#include "base/error.h"
+#include "device/codes.h"
 #include "device/cpu/cpu_device.h"
 #include "device/plugin.h"
 #include "device/processor.h"

@@ -4,7 +4,6 @@
 #include <memory>
 #include <string>
 
-#include "device/codes.h"
 #include "device/device.h"
 
 namespace nmt::device {

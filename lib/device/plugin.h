@@ -5,6 +5,11 @@
 
 #include "device/open_device.h"
 
+// Kernels include this header, and nvcc cannot compile the formatting in base/error.h.
+namespace nmt::inline base {
+struct Code;
+}
+
 namespace nmt::device {
 
 using WarningSink = void (*)(Code code, std::string_view text);

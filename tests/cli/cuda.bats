@@ -142,7 +142,7 @@ on() {
   NMT_SIM_DEVICES=0 on auto 1 run --max-updates 1 2>said
   grep 'rank 0 .*CPU' said
   NMT_SIM_DEVICES=0 run -1 on cuda 1 other --max-updates 1
-  [[ $output == *'finds no GPU'* ]]
+  [[ $output == *'finds no GPU'*'; or use --device cpu'* ]]
 }
 
 @test "a GPU that cannot be used is an error, even with auto" {

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "base/error.h"
+#include "device/codes.h"
 #include "device/cuda/fusion.h"
 #include "device/cuda/kernels.h"
 #include "device/cuda/launch_log.h"

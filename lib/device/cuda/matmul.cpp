@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "device/codes.h"
 #include "device/cuda/kernels.h"
 #include "device/gemm_columns.h"
 

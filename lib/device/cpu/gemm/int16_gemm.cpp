@@ -1,5 +1,6 @@
 #include "device/cpu/gemm/int16_gemm.h"
 
+#include <bit>
 #include <cstring>
 
 #include "base/error.h"
@@ -286,6 +287,13 @@ NMT_AVX2 void multiply_panel(const Tensor& out, const float* a, const Packed& st
 }
 
 int64_t int16_run(int64_t depth) { return part_size(depth, depth <= most_terms ? most_terms : 256); }
+
+// The number of runs is a power of two, as that of the threads mostly is.
+int64_t int16_shared_run(int64_t depth) {
+  const auto runs = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(divide_up(depth, most_terms))));
+  return round_up(divide_up(depth, runs), 16);
+}
+
 int64_t int16_strip_words(int64_t run) { return tile_col_step / panel * panel_words(run); }
 
 void pack_int16(const Packed& to, const Tensor& b, bool transposed, Scratch& /*scratch*/) {
@@ -329,7 +337,7 @@ void multiply_int16(const Gemm& op, const Packed& b, Scratch& scratch) {
 }  // namespace
 
 bool has_int16_gemm() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
-IntegerKind int16_gemm() { return {int16_run, int16_strip_words, pack_int16, multiply_int16}; }
+IntegerKind int16_gemm() { return {int16_run, int16_shared_run, int16_strip_words, pack_int16, multiply_int16}; }
 
 }  // namespace nmt::device::cpu
 #else

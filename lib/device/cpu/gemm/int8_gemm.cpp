@@ -334,8 +334,8 @@ int64_t int8_strip_words(int64_t run) { return words_for(tile_col_step, run); }
 
 void choose_int8_kernels(IntegerKind& kind, bool vnni) {
   constexpr bool may_have_vnni = HWY_TARGET == HWY_AVX3;
-  kind = {int8_run, int8_strip_words, pack_int8<false>, multiply_int8<false>};
-  if (vnni) kind = {int8_run, int8_strip_words, pack_int8<may_have_vnni>, multiply_int8<may_have_vnni>};
+  kind = {int8_run, int8_run, int8_strip_words, pack_int8<false>, multiply_int8<false>};
+  if (vnni) kind = {int8_run, int8_run, int8_strip_words, pack_int8<may_have_vnni>, multiply_int8<may_have_vnni>};
 }
 
 }  // namespace nmt::device::cpu::HWY_NAMESPACE

@@ -10,16 +10,15 @@
 namespace nmt::device::cpu {
 namespace {
 
-Packed layout_at(float* words, const IntegerKind& kind, int64_t depth, int64_t cols) {
-  const int64_t run = kind.run_for(depth), strip_words = kind.strip_words(run);
-  return {words, run, strip_words, divide_up(cols, tile_col_step) * strip_words};
+PackedForm& form_of(PackedMatrix& packed, bool transposed) { return transposed ? packed.transposed : packed.plain; }
+
+// It has no memory yet.
+Packed layout_for(const IntegerKind& kind, int64_t run, int64_t cols) {
+  const int64_t strip_words = kind.strip_words(run);
+  return {nullptr, run, strip_words, divide_up(cols, tile_col_step) * strip_words};
 }
 
-int64_t packed_words(const IntegerKind& kind, const Tensor& b, bool transposed) {
-  const int64_t depth = transposed ? b.cols : b.rows;
-  const Packed layout = layout_at(nullptr, kind, depth, transposed ? b.rows : b.cols);
-  return divide_up(depth, layout.run) * layout.run_words;
-}
+int64_t words_of(const Packed& packed, int64_t depth) { return divide_up(depth, packed.run) * packed.run_words; }
 
 }  // namespace
 
@@ -64,39 +63,44 @@ void Multiplier::run(const Gemm& op) {
 
 // A sum is cut only between runs, so that the rounding to integers does not depend on the number of threads.
 void Multiplier::run_integers(const IntegerKind& kind, const Gemm& op) {
-  float* words = nullptr;
-  if (op.packed_b != nullptr) {
-    words = current_form(kind, *op.packed_b, op.b, op.transpose_b);
-  } else {
-    words = passing_b_.floats(packed_words(kind, op.b, op.transpose_b));
-    pack_into(words, kind, op.b, op.transpose_b);
-  }
-  const Packed b = layout_at(words, kind, depth_of(op), op.out.cols);
+  const Packed b = op.packed_b != nullptr ? kept_form(kind, op) : passing_form(kind, op);
   run_tiles(op, b.run, [&](const Gemm& part, const Tile& tile, int thread) {
     kind.multiply(part, b.from(tile.terms.first, tile.cols.first), scratch_[thread]);
   });
 }
 
 void Multiplier::pack(PackedMatrix& packed, const Tensor& b, bool transposed) {
-  if (for_layers_) current_form(*for_layers_, packed, b, transposed);
+  if (!for_layers_) return;
+  PackedForm& form = form_of(packed, transposed);
+  if (form.type == multiplies_) return;
+  if (form.type || !b) fail("internal error: these weights were not packed for {}", name_of(multiplies_));
+  const int64_t depth = transposed ? b.cols : b.rows;
+  Packed layout = layout_for(*for_layers_, for_layers_->run_for(depth), transposed ? b.rows : b.cols);
+  if (!form.memory) form.memory = allocate_pages(words_of(layout, depth) * size_of(DType::f32));
+  layout.words = static_cast<float*>(form.memory.get());
+  pack_into(layout, *for_layers_, b, transposed);
+  form.type = multiplies_;
 }
 
-float* Multiplier::current_form(const IntegerKind& kind, PackedMatrix& packed, const Tensor& b, bool transposed) {
-  PackedForm& form = transposed ? packed.transposed : packed.plain;
-  if (form.type != multiplies_) {
-    if (form.type || !b)
-      fail("internal error: these weights were not packed for this {} product", name_of(multiplies_));
-    if (!form.memory) form.memory = allocate_pages(packed_words(kind, b, transposed) * size_of(DType::f32));
-    pack_into(static_cast<float*>(form.memory.get()), kind, b, transposed);
-    form.type = multiplies_;
-  }
-  return static_cast<float*>(form.memory.get());
+Packed Multiplier::kept_form(const IntegerKind& kind, const Gemm& op) {
+  pack(*op.packed_b, op.b, op.transpose_b);
+  Packed layout = layout_for(kind, kind.run_for(depth_of(op)), op.out.cols);
+  layout.words = static_cast<float*>(form_of(*op.packed_b, op.transpose_b).memory.get());
+  return layout;
+}
+
+Packed Multiplier::passing_form(const IntegerKind& kind, const Gemm& op) {
+  const int64_t depth = depth_of(op);
+  const bool may_be_layered = op.transpose_a && 2 * op.out.size() <= most_layered_elements;
+  Packed layout = layout_for(kind, may_be_layered ? kind.shared_run_for(depth) : kind.run_for(depth), op.out.cols);
+  layout.words = passing_b_.floats(words_of(layout, depth));
+  pack_into(layout, kind, op.b, op.transpose_b);
+  return layout;
 }
 
 // A part is a strip: of one run, or of all if `b` is transposed.
-void Multiplier::pack_into(float* words, const IntegerKind& kind, const Tensor& b, bool transposed) {
+void Multiplier::pack_into(const Packed& to, const IntegerKind& kind, const Tensor& b, bool transposed) {
   const int64_t cols = transposed ? b.rows : b.cols, strips = divide_up(cols, tile_col_step);
-  const Packed to = layout_at(words, kind, transposed ? b.cols : b.rows, cols);
   const int64_t parts = transposed ? strips : strips * divide_up(b.rows, to.run);
   context_.for_shares(parts, b.size() / parts, [&](const Share& share) {
     for (int64_t part = share.begin; part < share.end; ++part) {

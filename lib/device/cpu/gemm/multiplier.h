@@ -22,9 +22,10 @@ class Multiplier {
   template <class Multiply>
   void run_tiles(const Gemm& op, int64_t depth_step, const Multiply& multiply);
   void run_integers(const IntegerKind& kind, const Gemm& op);
-  // The start of a form of `b`, which is made if it is not current.
-  float* current_form(const IntegerKind& kind, PackedMatrix& packed, const Tensor& b, bool transposed);
-  void pack_into(float* words, const IntegerKind& kind, const Tensor& b, bool transposed);
+  // The packed `op.b`: in `op.packed_b`, or else in memory that the next call reuses.
+  Packed kept_form(const IntegerKind& kind, const Gemm& op);
+  Packed passing_form(const IntegerKind& kind, const Gemm& op);
+  void pack_into(const Packed& to, const IntegerKind& kind, const Tensor& b, bool transposed);
 
   Context& context_;
   WorkerTeam& team_;

@@ -27,6 +27,8 @@ struct Packed {
 // One kind of multiplication of fp32 tensors as integers. Each call works on the calling thread.
 struct IntegerKind {
   int64_t (*run_for)(int64_t depth);
+  // For a long sum with a small result, whose runs threads will share out.
+  int64_t (*shared_run_for)(int64_t depth);
   int64_t (*strip_words)(int64_t run);
   // `b` is one strip: of one run, or if it is `transposed`, of all.
   void (*pack)(const Packed& to, const Tensor& b, bool transposed, Scratch& scratch);

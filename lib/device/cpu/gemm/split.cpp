@@ -40,7 +40,7 @@ double cost_of(const Split& split) {
 // reason a small weight gradient, which is a long sum over tokens, is cut into layers.
 Split plain_split(const GemmShape& shape, int threads) {
   if (shape.depth_step > 0 && shape.depth >= std::max<int64_t>(128, shape.depth_step) * threads &&
-      shape.rows * shape.cols * threads <= 1 << 18)
+      shape.rows * shape.cols * threads <= most_layered_elements)
     return {shape, 1, 1, threads};
   auto down = static_cast<int>(std::clamp<int64_t>(shape.rows / 48, 1, threads));
   while (threads % down != 0) --down;

@@ -8,6 +8,9 @@ namespace nmt::device::cpu {
 // Tiles start on multiples of these.
 constexpr int64_t tile_row_step = 16, tile_col_step = 64;
 
+// A long sum is cut into layers by preference while their results together have at most so many elements.
+constexpr int64_t most_layered_elements = 1 << 18;
+
 struct GemmShape {
   int64_t rows, cols, depth;
   int64_t depth_step = 0;  // the sum may be cut at multiples of this; 0: not at all
