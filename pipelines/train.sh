@@ -63,6 +63,17 @@ describe_recipe() {
   [[ -z $mono ]] || echo "mono $(cksum <"$mono") $reverse ${generate_flags[*]}"
 }
 
+# Sets `languages` to nmt-train's flag for those of the corpus, if --langs or endings such as .en and .de name them.
+find_languages() {
+  local named code='[a-z]{2,3}([-_][A-Za-z]{2,4})?'
+  languages=() named=$(value_of --langs "${reading[@]}")
+  if [[ -z $named && ${corpus_sizes[0]} == 2 ]]; then
+    named=$(printf '%s\n' "${corpus[@]:0:2}" | sed -E 's/\.(gz|zst|xz|bz2)$//; s/.*\.//' | uniq | paste -s -d ,)
+    code='[a-z]{2}([-_][A-Z]{2})?' # Endings of three letters are mostly such as src and txt.
+  fi
+  [[ -n $(train_flag --langs) || ! $named =~ ^$code,$code$ ]] || languages=(--langs "$named")
+}
+
 parse_arguments "$@"
 [[ $mix_ratio =~ ^[0-9]{0,4}\.?[0-9]{1,4}$ ]] || wrong_usage "--mix-ratio takes a number, such as 0.5"
 original=$dir/original.safetensors model=$dir/model.safetensors data=(--data "$dir/shards/train")
@@ -90,7 +101,8 @@ shard_both_sets
 [[ -z $mono ]] || add_synthetic_pairs
 
 step "Train"
-train_model "${data[@]}"
+find_languages
+train_model "${data[@]}" "${languages[@]}"
 
 forget_other_decoding "$model" "$dir"/original.{valid,test}.score
 if [[ -n $from ]]; then

@@ -50,9 +50,9 @@ struct Arguments {
   int threads = 1;
 };
 
-// A model may be changed in place, but not a checkpoint that a run could resume from.
-void check_output(const Arguments& given, const checkpoint::Checkpoint& checkpoint) {
-  if (is_folder(given.path) || !checkpoint.header().state.empty() || !is_replaced(given.output))
+// A model may be changed in place, unless that loses some of its weights, or the state that a run could resume from.
+void check_output(const Arguments& given, const checkpoint::Checkpoint& checkpoint, bool is_lossy) {
+  if (is_lossy || is_folder(given.path) || !checkpoint.header().state.empty() || !is_replaced(given.output))
     refuse_overwriting({"-o", given.output}, checkpoint::files_behind(given.path));
   refuse_overwriting({"-o", given.output}, given.texts);
 }
@@ -104,6 +104,8 @@ int run(CommandLine& command) {
   exporting.text("-o,--output", "DIR", given.output, "The folder to write").required();
   command.parse();
   offer_cure(convert::needs_languages, "give --langs SRC,TGT");
+  offer_cure(convert::export_needs_segmented, "--segmented leaves segmenting to you");
+  offer_cure(convert::export_options_unfit, "leave out --format and --segmented");
   offer_cure(convert::needs_prefix, "give --prefix TEXT");
 
   const std::string &path = given.path, &output = given.output;
@@ -125,10 +127,11 @@ int run(CommandLine& command) {
     print_result(comparison.report);
     return comparison.same_weights ? 0 : 1;
   }
-  if (strip.chosen() || trim.chosen() || tag.chosen()) check_output(given, checkpoint);
+  const auto storage = value_named<checkpoint::Storage>(given.dtype).value_or(checkpoint::Storage::fp32);
+  const bool rounds = storage != checkpoint::Storage::fp32 && storage != checkpoint.storage();
+  if (strip.chosen() || trim.chosen() || tag.chosen()) check_output(given, checkpoint, rounds || trim.chosen());
   if (strip.chosen()) {
-    checkpoint::average_checkpoints({&checkpoint, 1}, output,
-                                    value_named<checkpoint::Storage>(given.dtype).value_or(checkpoint::Storage::fp32),
+    checkpoint::average_checkpoints({&checkpoint, 1}, output, storage,
                                     penalty.given() ? std::optional(given.length_penalty) : std::nullopt);
     note("wrote the {} weights and the tokenizer to {}", given.dtype, output);
   } else if (trim.chosen()) {

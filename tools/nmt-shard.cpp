@@ -39,6 +39,9 @@ int run(CommandLine& command) {
   writing.text("-o,--output", "DIR", job.output, "The folder to write; an earlier shard folder is replaced").required();
   writing.text("--vocab", "FROM", job.lexicon_name,
                "A tokenizer, shard folder, checkpoint or dictionary; by default the tokens that arrive");
+  writing.option("--langs", "SRC,TGT",
+                 "The languages, such as en,de, which a model that is trained on them then states",
+                 [&](const std::string& text) { job.languages = checkpoint::parse_languages(text); });
   writing.threads(job.threads);
   Command inspect =
       command.subcommand("inspect", "Check every block, and print the counts", "nmt-shard inspect shards");
@@ -58,6 +61,8 @@ int run(CommandLine& command) {
   dump.threads(job.threads);
   command.default_subcommand("write");
   command.parse();
+  offer_cure(corpus::needs_tokenizer, "make the shards again with --vocab BPE");
+  offer_cure(corpus::has_no_merges, "leave out --bpe-dropout");
 
   if (inspect.chosen()) {
     const corpus::ShardFolder folder(path);
@@ -79,7 +84,7 @@ int run(CommandLine& command) {
 int main(int argc, char** argv) {
   return nmt::run_tool({"nmt-shard",
                         "Stores segmented pairs as shards for nmt-train:\n"
-                        "  nmt-shard [FILE | SRC TGT] [--vocab FROM] [--threads N] -o DIR",
+                        "  nmt-shard [FILE | SRC TGT] [--vocab FROM] [--langs SRC,TGT] [--threads N] -o DIR",
                         nmt::example},
                        argc, argv, nmt::run);
 }

@@ -125,6 +125,14 @@ void Checkpoint::read_parameter(const model::NamedParam& param, const FloatSink&
   read_floats(tensor_for(param, ""), take);
 }
 
+Storage Checkpoint::storage() const {
+  const std::string& dtype = tensor_for(layout_.input_embedding(), "").dtype;
+  return dtype == "I8"     ? Storage::int8
+         : dtype == "BF16" ? Storage::bf16
+         : dtype == "F16"  ? Storage::fp16
+                           : Storage::fp32;
+}
+
 tokenizer::Lexicon Checkpoint::read_lexicon() const {
   if (lexicon_) return *lexicon_;
   const TensorInfo *vocabulary = find(vocabulary_tensor), *tokenizer = find(tokenizer_tensor);

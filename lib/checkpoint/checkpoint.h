@@ -39,6 +39,11 @@ struct CheckpointHeader : Traits {
   std::optional<double> length_penalty;  // the power of the length that suits this model's beam search
 };
 
+// How a file holds weights. int8 has a scale for each row of a matrix, and leaves vectors and tables of positions in
+// fp32.
+enum class Storage : uint8_t { fp32, bf16, fp16, int8 };
+constexpr std::array<std::string_view, 4> names_of(Storage /*any*/) { return {"fp32", "bf16", "fp16", "int8"}; }
+
 // Throws DamagedFile.
 class Checkpoint : public SafetensorsReader {
  public:
@@ -47,6 +52,7 @@ class Checkpoint : public SafetensorsReader {
 
   const CheckpointHeader& header() const { return header_; }
   const model::ParameterLayout& layout() const { return layout_; }
+  Storage storage() const;
   tokenizer::Lexicon read_lexicon() const;
   // Reads the tensor named `prefix` + the parameter's name.
   void read_parameter(const model::NamedParam& param, std::vector<float>& values, const std::string& prefix = "") const;
@@ -61,11 +67,6 @@ class Checkpoint : public SafetensorsReader {
   model::ParameterLayout layout_;
   std::optional<tokenizer::Lexicon> lexicon_;  // if the upgrade has read it
 };
-
-// How a file holds weights. int8 has a scale for each row of a matrix, and leaves vectors and tables of positions in
-// fp32.
-enum class Storage : uint8_t { fp32, bf16, fp16, int8 };
-constexpr std::array<std::string_view, 4> names_of(Storage /*any*/) { return {"fp32", "bf16", "fp16", "int8"}; }
 
 // The weights come first, then for each of `prefixes` another tensor for each parameter that is not frozen, all in the
 // layout's order.

@@ -113,10 +113,9 @@ std::string totals_table(const char* title, const std::vector<Total>& totals, ui
 }
 
 std::string describe_traits(const Traits& traits) {
-  const auto shown = [](const std::string& code) { return code.empty() ? "not stated" : code; };
   const auto seen = [](bool knows) { return knows ? "seen" : "not seen"; };
-  return fmt::format("languages   source {}, target {}\ntext        printf formats {}, Moses' escapes {}\n",
-                     shown(traits.source_language), shown(traits.target_language), seen(traits.knows_formats),
+  return fmt::format("languages   {}\ntext        printf formats {}, Moses' escapes {}\n",
+                     Languages{traits.source_language, traits.target_language}.text(), seen(traits.knows_formats),
                      seen(traits.knows_escapes));
 }
 

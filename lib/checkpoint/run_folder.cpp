@@ -120,23 +120,43 @@ std::optional<Checkpoint> open_if_present(const std::string& path) {
   }
 }
 
-std::vector<std::string> rank_checkpoints(const std::string& run) {
-  std::multimap<double, std::string, std::greater<>> by_merit;
-  std::optional<ValidationScore> newest;
+std::vector<SavedCheckpoint> survey_checkpoints(const std::string& run) {
+  std::vector<SavedCheckpoint> saved;
   for (const std::string& path : list_checkpoints(run)) {
     try {
-      const std::optional<Checkpoint> checkpoint = open_if_present(path);
-      if (!checkpoint) continue;
-      const std::optional<ValidationScore>& score = checkpoint->header().score;
-      if (score && !newest) newest = score;
-      if (score && newest && score->is_comparable(*newest)) by_merit.emplace(score->merit(), path);
+      if (const std::optional<Checkpoint> checkpoint = open_if_present(path))
+        saved.push_back({path, checkpoint->header().score, !checkpoint->header().state.empty()});
     } catch (const DamagedFile& damage) {
       warn("skipping a checkpoint: {}", damage.what());
     }
   }
+  return saved;
+}
+
+std::vector<std::vector<std::string>> rank_by_score(std::span<const SavedCheckpoint> newest_first) {
+  struct Way {
+    ValidationScore example;
+    std::multimap<double, std::string, std::greater<>> by_merit;
+  };
+  std::vector<Way> ways;
+  for (const SavedCheckpoint& saved : newest_first) {
+    if (!saved.score) continue;
+    const ValidationScore& score = *saved.score;
+    const auto found = std::ranges::find_if(ways, [&](const Way& way) { return way.example.is_comparable(score); });
+    (found != ways.end() ? *found : ways.emplace_back(Way{score})).by_merit.emplace(score.merit(), saved.path);
+  }
+  std::vector<std::vector<std::string>> rankings;
+  for (const Way& way : ways) {
+    std::vector<std::string>& paths = rankings.emplace_back();
+    for (const auto& [merit, path] : way.by_merit) paths.push_back(path);
+  }
+  return rankings;
+}
+
+std::vector<std::string> rank_checkpoints(const std::string& run) {
   std::vector<std::string> paths;
-  paths.reserve(by_merit.size());
-  for (const auto& [merit, path] : by_merit) paths.push_back(path);
+  for (const std::vector<std::string>& ranking : rank_by_score(survey_checkpoints(run)))
+    paths.insert(paths.end(), ranking.begin(), ranking.end());
   return paths;
 }
 

@@ -16,8 +16,19 @@ std::vector<std::string> list_checkpoints(const std::string& run);
 // Empty if the file has gone.
 std::optional<Checkpoint> open_if_present(const std::string& path);
 
-// Those that were validated, by the metric of the newest such one: best first and, among equals, newest first.
-// One whose header is damaged is left out, with a warning.
+struct SavedCheckpoint {
+  std::string path;
+  std::optional<ValidationScore> score;
+  bool can_resume = true;
+};
+
+// Newest first. One whose header is damaged is left out, with a warning.
+std::vector<SavedCheckpoint> survey_checkpoints(const std::string& run);
+
+// The paths of those that were validated: best first and, among equals, newest first. Scores that were measured in
+// different ways cannot be compared, so each way has its own ranking, and the latest way comes first.
+std::vector<std::vector<std::string>> rank_by_score(std::span<const SavedCheckpoint> newest_first);
+// All the rankings of a run, end to end.
 std::vector<std::string> rank_checkpoints(const std::string& run);
 
 // A file is itself. A run folder is its best intact checkpoint if any was validated, else its newest. A folder of

@@ -69,10 +69,10 @@ class SafetensorsWriter {
   // The bytes of the tensors, in their order, in pieces of any size.
   void append(std::string_view bytes);
   void finish();
-
- private:
+  // What the file begins with. It changes only by the checksums.
   std::string header() const;
 
+ private:
   File& file_;
   std::vector<TensorInfo> tensors_;
   Fields metadata_;

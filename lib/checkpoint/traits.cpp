@@ -52,6 +52,11 @@ Traits parse_traits(const Fields& fields) {
           .knows_escapes = text_field(fields, "knows_escapes") == "yes"};
 }
 
+std::string Languages::text() const {
+  const auto shown = [](const std::string& code) { return code.empty() ? "not stated" : code; };
+  return fmt::format("source {}, target {}", shown(source), shown(target));
+}
+
 std::string ordinary_code(std::string_view name) {
   name.remove_prefix(std::min(name.find_first_not_of("<2>_"), name.size()));
   std::string tag(name.substr(0, name.find_last_not_of("<>_") + 1));

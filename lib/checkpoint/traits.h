@@ -26,7 +26,10 @@ Traits parse_traits(const Fields& fields);
 // Ordinary codes, of which either may be empty.
 struct Languages {
   std::string source, target;
+
   bool operator==(const Languages&) const = default;
+  // For people.
+  std::string text() const;
 };
 
 // de for DE, deu, deu_Latn, __de__, <2de> or >>deu<<. Empty for what is no code, and for mul, which means several.

@@ -10,18 +10,20 @@ namespace {
 
 // Format 1 has only fairseq's conventions, and up to format 4 a model with just those left most of them out.
 void upgrade_model(Fields& metadata) {
-  if (metadata.contains("nmt.model.norm_kind")) return;
   for (const auto& [name, value] : config_fields({})) metadata.emplace("nmt.model." + name, value);
 }
 
 // A run that began before a flag existed has gone without what the flag does.
-void upgrade_settings(Fields& settings, Fields& state) {
+void upgrade_settings(Fields& settings, Fields& state, bool has_fairseqs_conventions) {
   const Fields absent{{"word-dropout", "0"}, {"softmax-share", "1"}, {"bpe-dropout", "0"}, {"both-directions", "0"}};
   std::vector<std::string> chosen = split_list(state["chosen"]);
   for (const auto& [name, value] : absent) {
     if (settings.emplace(name, value).second) chosen.push_back(name);
   }
   state["chosen"] = join_list(chosen);
+  // The present rule of --dropout auto is too strong for a pretrained model, which now has a rate of its own.
+  const bool is_pretrained = !has_fairseqs_conventions && text_field(settings, "arch") != "auto";
+  if (is_pretrained && text_field(settings, "dropout") == "auto") settings["dropout"] = "0.05";
 }
 
 // The place in the data follows from `epochs`, so the fields that held it for each former order are not needed.
@@ -46,14 +48,15 @@ bool has_token_for(const tokenizer::Lexicon& lexicon, std::string_view part, std
 }  // namespace
 
 void upgrade_metadata(Fields& metadata) {
-  upgrade_model(metadata);
+  const bool has_fairseqs_conventions = !metadata.contains("nmt.model.norm_kind");
+  if (has_fairseqs_conventions) upgrade_model(metadata);
   Fields settings = fields_under(metadata, "nmt.settings."), state = fields_under(metadata, "nmt.state.");
   // BLEU once had only one kind of tokens, and named none.
   const bool ranks_by_bleu = settings.contains("valid-metric") && settings.at("valid-metric") == "bleu";
   const std::string valid_basis = ranks_by_bleu ? "tok:13a" : "";
   metadata.emplace("nmt.valid.basis", valid_basis);
   if (state.empty()) return;
-  upgrade_settings(settings, state);
+  upgrade_settings(settings, state, has_fairseqs_conventions);
   upgrade_state(state, settings, valid_basis);
   add_fields(metadata, "nmt.settings.", settings);
   add_fields(metadata, "nmt.state.", state);

@@ -88,16 +88,6 @@ int report_exception() {
 
 }  // namespace
 
-void check_range(double value, double low, double high) {
-  if (value < low || value > high) fail_usage("{} is out of range; give a value from {} to {}", value, low, high);
-}
-
-void check_choice(const std::string& value, const std::vector<std::string>& choices) {
-  if (std::find(choices.begin(), choices.end(), value) == choices.end()) {
-    fail_usage("'{}' is not one of {}", value, join_list(choices, ", "));
-  }
-}
-
 Option Option::required() const { return Option(option_->required()); }
 
 Option Option::repeatable() const {

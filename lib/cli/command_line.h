@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "base/checks.h"
 #include "base/names.h"
 #include "base/units.h"
 #include "cli/console.h"
@@ -19,10 +20,6 @@ class Option;
 }  // namespace CLI
 
 namespace nmt::inline cli {
-
-// Each of these throws UsageError.
-void check_range(double value, double low, double high);
-void check_choice(const std::string& value, const std::vector<std::string>& choices);
 
 // A declared flag or argument.
 class Option {

@@ -15,6 +15,14 @@
 #include "comm/watchdog.h"
 
 namespace nmt::comm {
+namespace {
+
+Code code_of(const std::exception& error) {
+  const auto* const ours = dynamic_cast<const Error*>(&error);
+  return ours != nullptr ? ours->code : Code{};
+}
+
+}  // namespace
 
 using Way = device::Transfer::Way;
 
@@ -158,21 +166,24 @@ double Cluster::time_round_trip() {
 void Cluster::together(const std::function<void()>& action) {
   if (!transport_) return action();
   std::string outcome;  // empty, or the exit status as a digit and then the message
+  Code code;
   try {
     action();
   } catch (const QuietExit& exit) {
     outcome = std::to_string(exit.status);
   } catch (const UsageError& error) {
     outcome = std::string("2") + error.what();
+    code = error.code;
   } catch (const std::exception& error) {
     outcome = std::string("1") + error.what();
+    code = code_of(error);
   }
   const std::vector<std::string> outcomes = all_gather(outcome);
   for (int peer = 0; peer < size(); ++peer) {
     if (outcomes[peer].empty()) continue;
     if (peer == rank() && outcome.size() > 1) {
-      report_error((is_root() ? "" : fmt::format("rank {} on {}: ", peer, topology_.host_name(peer))) +
-                   outcome.substr(1));
+      const std::string place = is_root() ? "" : fmt::format("rank {} on {}: ", peer, topology_.host_name(peer));
+      report_diagnostic({Diagnostic::Level::error, place + outcome.substr(1), code});
     }
     close();
     throw QuietExit{outcomes[peer].front() - '0'};
@@ -184,7 +195,7 @@ void Cluster::guard(const std::function<void()>& action) {
   try {
     action();
   } catch (const std::exception& error) {
-    abandon_job(fmt::format("rank {} on {}: {}", rank(), topology_.host_name(rank()), error.what()));
+    abandon_job(fmt::format("rank {} on {}: {}", rank(), topology_.host_name(rank()), error.what()), code_of(error));
   }
 }
 

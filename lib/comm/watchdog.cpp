@@ -10,8 +10,8 @@
 
 namespace nmt::comm {
 
-void abandon_job(std::string_view reason) {
-  report_error(std::string(reason));
+void abandon_job(std::string_view reason, Code code) {
+  report_diagnostic({Diagnostic::Level::error, std::string(reason), code});
   std::_Exit(1);
 }
 
@@ -52,6 +52,8 @@ void Watchdog::watch() {
       trade_beats(now);
       judge(now);
     }
+  } catch (const Error& error) {
+    abandon_job(error.what(), error.code);
   } catch (const std::exception& error) {
     abandon_job(error.what());
   }
@@ -77,9 +79,8 @@ void Watchdog::judge(double now) const {
   constexpr const char* cure = "check that host and the network, and run the same command to resume";
   for (const Contact& contact : contacts_) {
     if (now - contact.heard < 0.75 * timeout_) continue;
-    fail("stalled while {}: rank {} on {} has not answered for {} (--timeout), and was last {}; {}",
-         activity().step.load(), contact.rank, topology_.host_name(contact.rank), format_duration(now - contact.heard),
-         contact.step, cure);
+    fail("stalled while {}: rank {} on {} has not answered for {}, and was last {}; {}", activity().step.load(),
+         contact.rank, topology_.host_name(contact.rank), format_duration(now - contact.heard), contact.step, cure);
   }
   if (rank_ != 0 || now - last_progress_ < 0.9 * timeout_) return;
   std::string others;
@@ -88,7 +89,7 @@ void Watchdog::judge(double now) const {
       others += fmt::format(", rank {} on {} while {}", contact.rank, topology_.host_name(contact.rank), contact.step);
     }
   }
-  fail("stalled while {}{}: no rank has made progress for {}; check the devices, disks and network, or raise --timeout",
+  fail(no_progress, "stalled while {}{}: no rank has made progress for {}; check the devices, disks and network",
        activity().step.load(), others, format_duration(now - last_progress_));
 }
 

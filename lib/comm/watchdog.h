@@ -5,10 +5,13 @@
 #include <mutex>
 #include <thread>
 
+#include "base/error.h"
 #include "comm/topology.h"
 #include "comm/transport.h"
 
 namespace nmt::comm {
+
+constexpr Code no_progress{"no-progress"};
 
 // Rank 0 trades beats with every other rank, on a thread of its own. A dead, stopped or cut-off rank misses its
 // beats. A hung device or disk leaves the beats alone, but then all ranks come to wait, and none notes activity.
@@ -46,6 +49,6 @@ class Watchdog {
 };
 
 // Says why, and exits with status 1 at once: other threads may be waiting for ranks that will never answer.
-[[noreturn]] void abandon_job(std::string_view reason);
+[[noreturn]] void abandon_job(std::string_view reason, Code code = {});
 
 }  // namespace nmt::comm

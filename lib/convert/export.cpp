@@ -85,13 +85,13 @@ class Exporter {
       output.write("tokenizer.json", tokenizer_json(lexicon_, order_, segmented_));
       output.write("tokenizer_config.json", tokenizer_config_json(config_.max_length + 1));
     }
-    write_weights(output.create_weights());
+    const uint64_t weights_hash = write_weights(output.create_weights());
     Record record = model_record(config_, layout_, ids(), positions_);
     if (direction.prefix && !direction.prefix->empty()) record["prefix"] = *direction.prefix + " ";
     if (!direction.source.empty())
       record.update({{"source_language", direction.source}, {"target_language", direction.target}});
     record[export_traits_key] = checkpoint::trait_fields(checkpoint_.header());
-    output.commit(std::move(record));
+    output.commit(std::move(record), weights_hash);
   }
 
  private:
@@ -184,20 +184,27 @@ class Exporter {
     return tensors;
   }
 
-  // Plain safetensors in fp32, with none of a checkpoint's metadata.
-  void write_weights(File file) const {
+  // Plain safetensors in fp32, with none of a checkpoint's metadata. Returns the hash of the file.
+  uint64_t write_weights(File file) const {
     const std::vector<ExportedTensor> tensors = list_tensors();
     checkpoint::SafetensorsWriter writer(file, {tensors.begin(), tensors.end()}, {{"format", "pt"}});
+    StreamHash hash;
+    hash.add(writer.header());
+    const auto append = [&](std::span<const float> values) {
+      writer.append(bytes_of(values));
+      hash.add(bytes_of(values));
+    };
     for (const ExportedTensor& tensor : tensors) {
       const std::vector<float> values = tensor.values();
-      if (!tensor.by_token) writer.append(bytes_of(std::span(values)));
+      if (!tensor.by_token) append(values);
       const size_t cols = values.size() / order_.size();
       for (const Run& run : tensor.by_token ? runs_of(rows_) : std::vector<Run>{})
-        writer.append(bytes_of(std::span(values).subspan(run.first * cols, run.count * cols)));
+        append(std::span(values).subspan(run.first * cols, run.count * cols));
     }
     writer.finish();
     file.sync();
     file.close();
+    return hash.value();
   }
 
   const checkpoint::Checkpoint& checkpoint_;
@@ -219,31 +226,37 @@ std::string export_obstacle(const model::ModelConfig& config, const tokenizer::L
     return "transformers has no recurrent translation model; use nmt-translate, or train a Transformer";
   const Layout layout = layout_of(config, imported_part(lexicon), options.as_marian);
   if (options.as_marian && layout != Layout::marian && layout != Layout::own_marian)
-    return "only a post-norm model has Marian's layout; leave out --format";
+    return "only a post-norm model has Marian's layout";
   if (!lexicon.is_imported()) return tokenizer_obstacle(lexicon, options.segmented || !lexicon.has_tokenizer());
-  if (options.segmented) return "an imported model always takes its tokenizer along; leave out --segmented";
+  if (options.segmented) return "an imported model always takes its tokenizer along";
   // Shards made with --vocab of an imported model can start a new model too.
   const model::Positions positions = layout == Layout::t5       ? model::Positions::relative
                                      : layout == Layout::marian ? model::Positions::marian
                                                                 : model::Positions::fairseq;
   if (config.conventions.positions != positions || (layout == Layout::t5 && config.conventions.scaled_embedding) ||
       (layout == Layout::m2m100 && config.norm != model::NormPlace::pre))
-    return "it has the tokenizer of a pretrained model, but not its architecture; train with --init-from, or with a "
+    return "it has the tokenizer of a pretrained model, but not its architecture; train with nmt-train --init-from, or "
+           "with a "
            "tokenizer of nmt-bpe learn";
   return family_tokenizer_obstacle(*lexicon.tokenizer()->imported());
 }
 
 std::string export_model(const checkpoint::Checkpoint& checkpoint, const std::string& folder, ExportOptions options) {
   const tokenizer::Lexicon lexicon = checkpoint.read_lexicon();
-  if (const std::string obstacle = export_obstacle(checkpoint.header().config, lexicon, options); !obstacle.empty())
-    fail("{} cannot be exported: {}", checkpoint.path(), obstacle);
+  const model::ModelConfig& config = checkpoint.header().config;
+  if (const std::string obstacle = export_obstacle(config, lexicon, options); !obstacle.empty()) {
+    const Code cure = export_obstacle(config, lexicon, {true, options.as_marian}).empty() ? export_needs_segmented
+                      : export_obstacle(config, lexicon).empty()                          ? export_options_unfit
+                                                                                          : Code{};
+    fail(cure, "{} cannot be exported: {}", checkpoint.path(), obstacle);
+  }
   options.segmented = options.segmented || !lexicon.has_tokenizer();
   const Exporter exporter(checkpoint, lexicon, options);
   exporter.write(folder);
   constexpr std::array<const char*, 5> kinds{"an M2M100", "a Marian", "a T5", "an FSMT", "a Marian"};
   return fmt::format(
       "{} model, for transformers{} that takes {}", kinds[static_cast<size_t>(exporter.layout())],
-      exporter.layout() == Layout::fsmt ? " (--format marian is for CTranslate2 too)," : " and CTranslate2,",
+      exporter.layout() == Layout::fsmt ? " (CTranslate2 takes only the format marian)," : " and CTranslate2,",
       options.segmented ? "tokens between spaces" : "raw text");
 }
 

@@ -5,12 +5,15 @@
 
 namespace nmt::convert {
 
+// The model could be exported as segmented; or without the options that were given.
+constexpr Code export_needs_segmented{"export-needs-segmented"}, export_options_unfit{"export-options-unfit"};
+
 struct ExportOptions {
   bool segmented = false;  // the folder takes tokens between spaces, as it does for a model with no tokenizer
   bool as_marian = false;  // for a post-norm model of ours: not as FSMT, which CTranslate2 does not convert
 };
 
-// Why this model cannot be exported, with the cure; empty if it can.
+// Why this model cannot be exported; empty if it can.
 std::string export_obstacle(const model::ModelConfig& config, const tokenizer::Lexicon& lexicon,
                             const ExportOptions& options = {});
 

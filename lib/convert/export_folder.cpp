@@ -13,8 +13,10 @@ namespace {
 constexpr std::array<std::string_view, 6> usual_files{"README.md",         "config.json",    "generation_config.json",
                                                       "model.safetensors", "tokenizer.json", "tokenizer_config.json"};
 
-// config.json has the checksum of each small file as it was exported, its own being taken without this key.
+// config.json has the checksum of each small file as it was exported, its own being taken without these checksums.
+// That of the weights stands apart, as they are read only once, when they are about to be replaced.
 constexpr const char* checksums_key = "nmt_export_checksums";
+constexpr const char* weights_checksum_key = "nmt_export_weights_checksum";
 constexpr uint64_t most_text_bytes = 1 << 30;
 
 std::string checksum_of(std::string_view text) { return format_hash(hash_bytes(text)); }
@@ -61,6 +63,25 @@ std::string choose_readme(const std::string& folder, const std::string& fresh) {
   return earlier;
 }
 
+std::string checksum_of_file(const std::string& path) {
+  File file = File::open_for_reading(path);
+  StreamHash hash;
+  std::string part(1 << 20, '\0');
+  while (const size_t count = file.read_some(part)) hash.add(std::string_view(part).substr(0, count));
+  return format_hash(hash.value());
+}
+
+// Weights may be replaced if they are as they were exported, or the same as the new ones.
+void check_weights_are_untouched(const std::string& folder, const std::string& fresh_checksum) {
+  const std::string path = join_path(folder, ExportFolder::weights_name);
+  if (!path_exists(path)) return;
+  const std::string found = checksum_of_file(path),
+                    exported = JsonFile(folder, "config.json").text(weights_checksum_key);
+  if (found == exported || found == fresh_checksum) return;
+  fail("{} {} after its export, and would be lost; name a new or empty folder", path,
+       exported.empty() ? "has no checksum, so may have been changed" : "was changed");
+}
+
 }  // namespace
 
 ExportFolder::ExportFolder(const std::string& path) : path_(path), output_(path, check_is_export) {}
@@ -70,7 +91,9 @@ void ExportFolder::write(const std::string& name, const std::string& content) {
   output_.write(name, name == "README.md" ? choose_readme(path_, content) : content);
 }
 
-void ExportFolder::commit(Record config) {
+void ExportFolder::commit(Record config, uint64_t weights_hash) {
+  check_weights_are_untouched(path_, format_hash(weights_hash));
+  config[weights_checksum_key] = format_hash(weights_hash);
   checksums_["config.json"] = checksum_of(config.dump());
   config[checksums_key] = checksums_;
   output_.write("config.json", config.dump(2) + "\n");

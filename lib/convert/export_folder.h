@@ -8,13 +8,15 @@ namespace nmt::convert {
 
 class ExportFolder {
  public:
+  static constexpr const char* weights_name = "model.safetensors";
+
   explicit ExportFolder(const std::string& path);
 
   // For any file but the weights and config.json.
   void write(const std::string& name, const std::string& content);
-  File create_weights() const { return output_.create("model.safetensors"); }
-  // Writes config.json, and puts the folder in place.
-  void commit(Record config);
+  File create_weights() const { return output_.create(weights_name); }
+  // Writes config.json, and puts the folder in place. `weights_hash` is that of the whole file.
+  void commit(Record config, uint64_t weights_hash);
 
  private:
   std::string path_;

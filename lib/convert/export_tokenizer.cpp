@@ -174,9 +174,7 @@ std::string tokenizer_obstacle(const tokenizer::Lexicon& lexicon, bool segmented
   }
   if (segmented) return "";
   const auto because = [](const char* reason) {
-    return fmt::format(
-        "{}, so transformers would segment text differently; nmt-ckpt export --segmented leaves segmenting to you",
-        reason);
+    return fmt::format("{}, so transformers would segment text differently", reason);
   };
   if (!tokenizer::is_sentencepiece_file(lexicon.tokenizer_bytes()))
     return because("its tokenizer is subword-nmt or fastBPE codes");

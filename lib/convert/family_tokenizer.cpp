@@ -127,8 +127,7 @@ std::string family_tokenizer_obstacle(const tokenizer::ImportedFile& file) {
   const std::string source = direction_of(file).source;
   if (file.family != Family::m2m100 || is_m2m100_language(file, source)) return "";
   return fmt::format(
-      "M2M100's tokenizer in transformers cannot take the added source language {}; choose another with nmt-ckpt tag "
-      "--langs",
+      "M2M100's tokenizer in transformers cannot take the added source language {}; tag the model with another",
       source);
 }
 

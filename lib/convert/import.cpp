@@ -87,8 +87,9 @@ class Importer {
     config_.conventions.tied_output = output == nullptr || weights_.are_equal(*embedding_, *output);
     config_.conventions.output_bias = layout_ == Layout::marian && weights_.find("final_logits_bias") != nullptr;
     if (layout_ == Layout::own_marian && !config_.conventions.tied_output)
-      fail("{} was trained further after its export, so its embeddings differ; train the export of --format hf instead",
-           folder_);
+      fail(
+          "{} was trained further after its export, so its embeddings differ; train an export of the format hf instead",
+          folder_);
   }
 
   const ForeignTensor& source_of(const model::NamedParam& param) {

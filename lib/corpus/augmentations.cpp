@@ -1,9 +1,8 @@
 #include "corpus/augmentations.h"
 
-#include "base/error.h"
+#include "base/checks.h"
 #include "base/names.h"
 #include "base/units.h"
-#include "cli/command_line.h"
 
 namespace nmt::corpus {
 
@@ -22,7 +21,7 @@ AugmentRates AugmentRates::parse(const std::vector<std::string>& items) {
     } else if (colon == std::string::npos) {
       result = usual;
     } else {
-      fail_usage("'all' takes no rate; give it alone, and then such as --augment typos:0.1");
+      fail_usage("'all' takes no rate; give it alone, and then a rate such as typos:0.1");
     }
   }
   return result;

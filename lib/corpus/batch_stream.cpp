@@ -31,18 +31,15 @@ void Batch::finish() {
   }
 }
 
-BatchStream::BatchStream(const std::vector<WeightedFolder>& folders, const Options& options, const DataPosition& start)
+BatchStream::BatchStream(const std::vector<WeightedFolder>& folders, const Options& options, double start)
     : options_(options),
       first_path_(folders.front().folder.path()),
-      sampled_(std::ranges::any_of(folders, [](const auto& one) { return one.repeats != std::floor(one.repeats); })) {
-  const OrderOptions order{options.shuffle, options.seed, options.window_blocks};
-  order_ = options.mixing == Mixing::shares ? order_by_shares(folders, order, start)
-                                            : order_by_blocks(folders, order, start);
-}
+      sampled_(std::ranges::any_of(folders, [](const auto& one) { return one.repeats != std::floor(one.repeats); })),
+      order_(folders, {options.shuffle, options.seed, options.window_blocks}, start) {}
 
 const PairView* BatchStream::settle(int64_t& skipped) {
-  for (;; order_->advance(), ++skipped) {
-    const PairView* pair = order_->peek();
+  for (;; order_.advance(), ++skipped) {
+    const PairView* pair = order_.peek();
     if (pair == nullptr || std::max(std::ssize(pair->source), std::ssize(pair->target)) <= options_.max_length)
       return pair;
   }
@@ -55,18 +52,17 @@ void BatchStream::next(Batch& batch) {
   // A sample of a tiny folder may be empty by chance, but a whole folder that yields nothing never will.
   for (int empty_epochs = 0; (pair = settle(batch.skipped)) == nullptr;) {
     if (++empty_epochs == (sampled_ ? 1000 : 2)) {
-      fail("no pair of {} is within --max-length {}; raise it, or check the segmentation", first_path_,
+      fail(all_pairs_too_long, "no pair of {} is within the limit of {} subwords on a side", first_path_,
            options_.max_length);
     }
   }
   do {
     batch.add(*pair);
-    order_->advance();
+    order_.advance();
     pair = settle(batch.skipped);
   } while (pair != nullptr && std::ssize(pair->target) + 1 <= options_.batch_tokens - batch.target_tokens);
   batch.finish();
-  batch.end = order_->position();
-  batch.epochs = order_->epochs_read();
+  batch.epochs = order_.epochs_read();
 }
 
 }  // namespace nmt::corpus

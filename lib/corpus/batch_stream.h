@@ -1,13 +1,15 @@
 // The sentences of each update, which follow from the seed and the data position alone.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "corpus/pair_order.h"
 
 namespace nmt::corpus {
+
+constexpr Code all_pairs_too_long{"all-pairs-too-long"};
 
 // The pairs of one update. Filling it again reuses its memory.
 struct Batch {
@@ -15,8 +17,7 @@ struct Batch {
   std::vector<PairView> pairs;                   // into `ids`
   int64_t source_tokens = 0, target_tokens = 0;  // with the ends of sentences
   int64_t skipped = 0;                           // pairs passed over for their length
-  DataPosition end;
-  double epochs = 0;  // that have been read at `end`
+  double epochs = 0;                             // that have been read at its end
 
   Batch() = default;
   Batch(Batch&&) = default;
@@ -40,10 +41,10 @@ class BatchStream {
     bool shuffle = true;
     uint64_t seed = 1;
     size_t window_blocks = 64;
-    Mixing mixing = Mixing::blocks;
   };
 
-  BatchStream(const std::vector<WeightedFolder>& folders, const Options& options, const DataPosition& start = {});
+  // `start` is the `epochs` of a batch, after which the stream goes on.
+  BatchStream(const std::vector<WeightedFolder>& folders, const Options& options, double start = 0);
 
   void next(Batch& batch);
 
@@ -54,7 +55,7 @@ class BatchStream {
   Options options_;
   std::string first_path_;
   bool sampled_;  // whether an epoch takes only a part of some folder
-  std::unique_ptr<PairOrder> order_;
+  PairOrder order_;
 };
 
 }  // namespace nmt::corpus

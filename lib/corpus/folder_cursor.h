@@ -3,9 +3,15 @@
 
 #include <vector>
 
-#include "corpus/pair_order.h"
+#include "corpus/shard_folder.h"
 
 namespace nmt::corpus {
+
+struct OrderOptions {
+  bool shuffle = true;
+  uint64_t seed = 1;
+  size_t window_blocks = 64;
+};
 
 // A pass permutes the blocks, and shuffles the pairs within each window of blocks.
 class FolderCursor {

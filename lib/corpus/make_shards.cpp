@@ -59,6 +59,7 @@ class ShardMaker {
       empty_sides += worker.empty_sides;
     }
     if (empty_sides > 0) warn("{} kept; nmt-clean drops such pairs", format_count(empty_sides, "empty sentence"));
+    writer.set_languages(job_.languages);
     if (!growing_) return writer.commit(*job_.lexicon, builders);
     const std::string tokenizer = job_.lexicon ? job_.lexicon->tokenizer_bytes() : "";
     return writer.commit(tokenizer::Lexicon(tokenizer::Vocabulary(std::move(grown_)), tokenizer, job_.lexicon_name),

@@ -16,6 +16,7 @@ struct ShardJob {
   // Without one, or with one that has no tokens, the vocabulary is the tokens in the order of their arrival.
   std::optional<tokenizer::Lexicon> lexicon;
   std::string lexicon_name;
+  checkpoint::Languages languages;
   int threads = 1;
 };
 

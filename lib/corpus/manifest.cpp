@@ -11,7 +11,7 @@
 namespace nmt::corpus {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 struct Damaged {};
 
@@ -35,11 +35,15 @@ SideCounts parse_side(const Json& side) {
           side.contains("byte_tokens") ? std::optional(count_at(side, "byte_tokens")) : std::nullopt};
 }
 
-std::string side_json(const SideCounts& side) {
-  return fmt::format(R"({{"tokens": {}, "text_bytes": {}, "unknown": {}, "longest": {}{}}})", side.tokens,
-                     side.text_bytes, side.unknown, side.longest,
-                     side.byte_tokens ? fmt::format(R"(, "byte_tokens": {})", *side.byte_tokens) : "");
+Json side_json(const SideCounts& side, const std::string& language) {
+  Json json{
+      {"tokens", side.tokens}, {"text_bytes", side.text_bytes}, {"unknown", side.unknown}, {"longest", side.longest}};
+  if (side.byte_tokens) json["byte_tokens"] = *side.byte_tokens;
+  if (!language.empty()) json["language"] = language;
+  return json;
 }
+
+std::string language_of(const Json& side) { return checkpoint::ordinary_code(side.value("language", "")); }
 
 }  // namespace
 
@@ -49,34 +53,25 @@ uint64_t Manifest::shard_bytes() const {
   return bytes;
 }
 
-// Every value is a number or a name of ours, so nothing needs escaping.
 std::string manifest_json(const Manifest& manifest) {
-  std::string files;
-  for (size_t number = 0; number < manifest.files.size(); ++number) {
-    const ShardFileInfo& file = manifest.files[number];
-    files += fmt::format(R"({}    {{"name": "{}", "bytes": {}, "blocks": {}, "index_hash": "{}"}})",
-                         number == 0 ? "" : ",\n", shard_file_name(number), file.bytes, file.blocks,
-                         format_hash(file.index_hash));
+  Json files = Json::array();
+  for (const ShardFileInfo& file : manifest.files) {
+    files.push_back({{"name", shard_file_name(files.size())},
+                     {"bytes", file.bytes},
+                     {"blocks", file.blocks},
+                     {"index_hash", format_hash(file.index_hash)}});
   }
-  return fmt::format(R"({{
-  "format": "nmt-shards",
-  "version": {},
-  "pairs": {},
-  "source": {},
-  "target": {},
-  "vocabulary_size": {},
-  "vocabulary_hash": "{}",
-  "tokenizer_hash": {},
-  "content_hash": "{}",
-  "files": [
-{}
-  ]
-}}
-)",
-                     shard_format_version, manifest.pairs, side_json(manifest.source), side_json(manifest.target),
-                     manifest.vocabulary_size, format_hash(manifest.vocabulary_hash),
-                     manifest.has_tokenizer ? '"' + format_hash(manifest.tokenizer_hash) + '"' : "null",
-                     format_hash(manifest.content_hash), files);
+  const Json root{{"format", "nmt-shards"},
+                  {"version", shard_format_version},
+                  {"pairs", manifest.pairs},
+                  {"source", side_json(manifest.source, manifest.languages.source)},
+                  {"target", side_json(manifest.target, manifest.languages.target)},
+                  {"vocabulary_size", manifest.vocabulary_size},
+                  {"vocabulary_hash", format_hash(manifest.vocabulary_hash)},
+                  {"tokenizer_hash", manifest.has_tokenizer ? Json(format_hash(manifest.tokenizer_hash)) : Json()},
+                  {"content_hash", format_hash(manifest.content_hash)},
+                  {"files", files}};
+  return root.dump(2) + "\n";
 }
 
 bool is_manifest(std::string_view json) { return json.find(R"("nmt-shards")") != std::string_view::npos; }
@@ -90,6 +85,7 @@ Manifest parse_manifest(std::string_view json, const std::string& path) {
     manifest.pairs = count_at(root, "pairs");
     manifest.source = parse_side(root.at("source"));
     manifest.target = parse_side(root.at("target"));
+    manifest.languages = {language_of(root.at("source")), language_of(root.at("target"))};
     manifest.vocabulary_size = static_cast<uint32_t>(count_at(root, "vocabulary_size", INT32_MAX));
     manifest.vocabulary_hash = hash_at(root, "vocabulary_hash");
     manifest.content_hash = hash_at(root, "content_hash");

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "checkpoint/traits.h"
+
 namespace nmt::corpus {
 
 struct SideCounts {
@@ -26,6 +28,7 @@ struct ShardFileInfo {
 struct Manifest {
   uint64_t pairs = 0;
   SideCounts source, target;
+  checkpoint::Languages languages;
   uint64_t vocabulary_hash = 0;
   uint64_t content_hash = 0;  // of all ids in order: equal folders have equal hashes
   uint32_t vocabulary_size = 0;

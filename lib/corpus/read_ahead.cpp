@@ -6,8 +6,7 @@
 namespace nmt::corpus {
 
 ReadAhead::ReadAhead(const std::vector<WeightedFolder>& folders, const tokenizer::Lexicon& lexicon,
-                     const BatchStream::Options& stream, const TransformOptions& transforms, const DataPosition& start,
-                     int threads)
+                     const BatchStream::Options& stream, const TransformOptions& transforms, double start, int threads)
     : stream_(folders, stream, start),
       transform_(transforms, folders, lexicon, threads),
       thread_(start_thread([this, threads] { work(threads); })) {}

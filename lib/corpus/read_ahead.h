@@ -15,8 +15,7 @@ namespace nmt::corpus {
 class ReadAhead {
  public:
   ReadAhead(const std::vector<WeightedFolder>& folders, const tokenizer::Lexicon& lexicon,
-            const BatchStream::Options& stream, const TransformOptions& transforms, const DataPosition& start,
-            int threads);
+            const BatchStream::Options& stream, const TransformOptions& transforms, double start, int threads);
   ReadAhead(const ReadAhead&) = delete;
   ReadAhead& operator=(const ReadAhead&) = delete;
   ~ReadAhead();

@@ -132,21 +132,4 @@ Manifest ShardWriter::commit(const tokenizer::Lexicon& lexicon, std::span<const 
   return manifest_;
 }
 
-Manifest write_shards(const std::string& path, const tokenizer::Lexicon& lexicon, const std::vector<IdPair>& pairs,
-                      size_t block_pairs, uint64_t file_bytes) {
-  ShardWriter writer(path, file_bytes);
-  BlockBuilder block;
-  for (const IdPair& pair : pairs) {
-    for (const std::vector<int32_t>* side : {&pair.source, &pair.target}) {
-      block.lengths.push_back(static_cast<int32_t>(side->size()));
-      block.ids.insert(block.ids.end(), side->begin(), side->end());
-    }
-    if (block.pairs() == block_pairs || &pair == &pairs.back()) {
-      block.pack();
-      writer.append(block);
-    }
-  }
-  return writer.commit(lexicon, std::array<const BlockBuilder*, 1>{&block});
-}
-
 }  // namespace nmt::corpus

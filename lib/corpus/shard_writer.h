@@ -50,6 +50,7 @@ class ShardWriter {
   // Adds the block that was last packed, unless it is empty.
   void append(const BlockBuilder& block);
   uint64_t pairs() const { return manifest_.pairs; }
+  void set_languages(const checkpoint::Languages& languages) { manifest_.languages = languages; }
   // `builders` are all those that were appended. There must be a pair.
   Manifest commit(const tokenizer::Lexicon& lexicon, std::span<const BlockBuilder* const> builders);
 
@@ -64,13 +65,5 @@ class ShardWriter {
   std::vector<IndexEntry> index_;
   Manifest manifest_;
 };
-
-struct IdPair {
-  std::vector<int32_t> source, target;
-};
-
-// The whole job, for pairs that are in memory.
-Manifest write_shards(const std::string& path, const tokenizer::Lexicon& lexicon, const std::vector<IdPair>& pairs,
-                      size_t block_pairs = max_block_pairs, uint64_t file_bytes = 1 << 30);
 
 }  // namespace nmt::corpus

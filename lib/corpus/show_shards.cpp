@@ -49,7 +49,7 @@ void dump_shards(const ShardFolder& folder, const TransformOptions& transforms, 
     batch.clear_pairs();
     for (size_t i = 0; i < pairs[worker].size(); ++i) batch.add(pairs[worker][i]);
     batch.finish();
-    batch.end.window = static_cast<int64_t>(numbers[worker]);
+    batch.epochs = static_cast<double>(numbers[worker]);  // which keys the random numbers
     transform.apply(batch, worker);
     texts[worker].clear();
     for (const PairView& pair : batch.pairs) {
@@ -101,7 +101,8 @@ std::string describe_shards(const ShardFolder& folder) {
                           : lexicon.marking() == tokenizer::Marking::word_starts ? "SentencePiece model"
                                                                                  : "subword-nmt codes";
   const uint64_t tokens = std::max<uint64_t>(manifest.source.tokens + manifest.target.tokens, 1);
-  return fmt::format("pairs       {}\nvocabulary  {}, hash {}\ntokenizer   {}\n", format_count(manifest.pairs),
+  return fmt::format("pairs       {}\nlanguages   {}\nvocabulary  {}, hash {}\ntokenizer   {}\n",
+                     format_count(manifest.pairs), manifest.languages.text(),
                      format_count(manifest.vocabulary_size, "token"), format_hash(manifest.vocabulary_hash),
                      tokenizer) +
          fmt::format("stored      {} in {} and {}, {:.1f} bits a token\n\n", format_bytes(manifest.shard_bytes()),

@@ -1,6 +1,7 @@
 #include "corpus/transform.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/error.h"
 #include "base/fields.h"
@@ -29,16 +30,16 @@ void check_swapping(const std::vector<WeightedFolder>& folders, const tokenizer:
   if (lexicon.is_imported()) {
     const tokenizer::ImportedFile& file = *lexicon.tokenizer()->imported();
     if (!file.prefix.empty() || !file.target_tag.empty() || !file.target_model.empty()) {
-      fail_usage(
-          "--both-directions cannot swap the sides of this imported model, which has a prefix, language tags or a "
-          "tokenizer for each side; leave it out");
+      fail_usage(cannot_swap,
+                 "the sides of this imported model cannot be swapped, as it has a prefix, language tags or a tokenizer "
+                 "for each side");
     }
   }
   for (const WeightedFolder& one : folders) {
     if (const std::string tag = first_tag(one.folder, lexicon); !tag.empty()) {
       fail_usage(
-          "--both-directions cannot swap the pairs of {}, as {} would be the wrong tag; add the swapped pairs with "
-          "their own tag instead",
+          cannot_swap,
+          "the pairs of {} cannot be swapped, as {} would be the wrong tag; add the swapped pairs with their own tag",
           one.folder.path(), text::quote(tag));
     }
   }
@@ -60,11 +61,11 @@ std::string TransformOptions::describe() const {
 void check_transforms(const TransformOptions& options, const std::vector<WeightedFolder>& folders,
                       const tokenizer::Lexicon& lexicon) {
   if ((options.bpe_dropout > 0 || options.augment.any()) && !lexicon.has_tokenizer()) {
-    fail_usage("{} must segment text anew, but {} has no tokenizer; give nmt-train -m BPE, or nmt-shard --vocab BPE",
-               options.bpe_dropout > 0 ? "--bpe-dropout" : "--augment", folders.front().folder.path());
+    fail_usage(needs_tokenizer, "{} must segment text anew, but {} has no tokenizer",
+               options.bpe_dropout > 0 ? "BPE-dropout" : "augmentation", folders.front().folder.path());
   }
   if (options.bpe_dropout > 0 && !lexicon.tokenizer()->supports_dropout())
-    fail_usage("--bpe-dropout leaves out merges, but this tokenizer is not a BPE model and has none; leave it out");
+    fail_usage(has_no_merges, "BPE-dropout leaves out merges, but this tokenizer is not a BPE model and has none");
   if (options.both_directions > 0) check_swapping(folders, lexicon);
 }
 
@@ -81,8 +82,7 @@ class Transform::Worker {
 
   void apply(Batch& batch) {
     // No two batches end at one position. The constant sets these numbers apart from the order's and dropout's.
-    const uint64_t key =
-        mix(mix(mix(options_.seed ^ 0x7472616E73666F72, batch.end.epoch), batch.end.window), batch.end.offset);
+    const uint64_t key = mix(options_.seed ^ 0x7472616E73666F72, std::bit_cast<uint64_t>(batch.epochs));
     const bool swaps = options_.both_directions > 0 && batch.epochs <= options_.both_directions;
     stored_ids_.swap(batch.ids);
     stored_pairs_.swap(batch.pairs);

@@ -10,6 +10,8 @@
 
 namespace nmt::corpus {
 
+constexpr Code needs_tokenizer{"needs-tokenizer"}, has_no_merges{"has-no-merges"}, cannot_swap{"cannot-swap"};
+
 struct TransformOptions {
   AugmentRates augment;
   double both_directions = 0;  // the epochs in which half of the pairs are swapped

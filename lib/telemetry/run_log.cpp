@@ -12,55 +12,54 @@
 namespace nmt::telemetry {
 namespace {
 
-std::string json_number(double value) { return std::isfinite(value) ? fmt::format("{:.9g}", value) : "null"; }
-
-std::string json_text(std::string_view text) {
-  const auto plain = [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; };
-  if (std::all_of(text.begin(), text.end(), plain)) return fmt::format("\"{}\"", text);
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+// A whole number is written as one.
+nlohmann::ordered_json rounded(double value) {
+  const double kept = std::strtod(fmt::format("{:.9g}", value).c_str(), nullptr);
+  if (kept == std::floor(kept) && std::abs(kept) < 0x1p53) return static_cast<int64_t>(kept);
+  return kept;
 }
 
 }  // namespace
 
-Record& Record::add_json(std::string_view name, std::string_view json) {
-  members_ += fmt::format("{}{}:{}", members_.empty() ? "" : ",", json_text(name), json);
+Record::Record() : members_(std::make_unique<Json>(Json::object())) {}
+Record::Record(const Record& other) : members_(std::make_unique<Json>(*other.members_)) {}
+Record::~Record() = default;
+
+Record& Record::operator=(const Record& other) {
+  if (this != &other) *members_ = *other.members_;
   return *this;
 }
 
-Record& Record::add(std::string_view name, int64_t value) { return add_json(name, std::to_string(value)); }
+Record& Record::set(std::string_view name, Json value) {
+  (*members_)[std::string(name)] = std::move(value);
+  return *this;
+}
 
-Record& Record::add(std::string_view name, double value) { return add_json(name, json_number(value)); }
+Record& Record::add(std::string_view name, int64_t value) { return set(name, value); }
+Record& Record::add(std::string_view name, double value) { return set(name, rounded(value)); }
+Record& Record::add(std::string_view name, std::string_view text) { return set(name, text); }
+Record& Record::add(std::string_view name, const Fields& fields) { return set(name, fields); }
+Record& Record::add(std::string_view name, const Record& object) { return set(name, *object.members_); }
+Record& Record::add(std::string_view name, const std::vector<std::string>& texts) { return set(name, texts); }
 
 Record& Record::add(std::string_view name, const std::vector<double>& values) {
-  std::string items;
-  for (const double value : values) items += (items.empty() ? "" : ",") + json_number(value);
-  return add_json(name, "[" + items + "]");
-}
-
-Record& Record::add(std::string_view name, const std::vector<std::string>& texts) {
-  std::string items;
-  for (const std::string& text : texts) items += (items.empty() ? "" : ",") + json_text(text);
-  return add_json(name, "[" + items + "]");
-}
-
-Record& Record::merge(const Record& other) {
-  members_ += (members_.empty() || other.members_.empty() ? "" : ",") + other.members_;
-  return *this;
-}
-
-Record& Record::add(std::string_view name, std::string_view text) { return add_json(name, json_text(text)); }
-
-Record& Record::add(std::string_view name, const Fields& fields) {
-  Record object;
-  for (const auto& [key, value] : fields) object.add(key, value);
-  return add(name, object);
+  Json items = Json::array();
+  for (const double value : values) items.push_back(rounded(value));
+  return set(name, std::move(items));
 }
 
 Record& Record::add(std::string_view name, const std::vector<Record>& records) {
-  std::string items;
-  for (const Record& record : records) items += (items.empty() ? "{" : ",{") + record.members_ + "}";
-  return add_json(name, "[" + items + "]");
+  Json items = Json::array();
+  for (const Record& record : records) items.push_back(*record.members_);
+  return set(name, std::move(items));
 }
+
+Record& Record::merge(const Record& other) {
+  members_->update(*other.members_);
+  return *this;
+}
+
+std::string Record::json() const { return members_->dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 RunLog::RunLog(const std::string& path, uint64_t keep_bytes)
     : file_(File::open(path, O_RDWR | O_CREAT | O_APPEND)), size_(std::min(keep_bytes, file_.size())) {
@@ -89,8 +88,8 @@ bool RunLog::is_open_ended(const std::string& path, uint64_t bytes) {
 }
 
 void RunLog::write(std::string_view event, const Record& record) {
-  const std::string line =
-      fmt::format("{{\"event\":{},\"time\":{:.3f},{}}}\n", json_text(event), unix_seconds(), record.members());
+  const double time = std::round(unix_seconds() * 1000) / 1000;
+  const std::string line = Record().add("event", event).set("time", time).merge(record).json() + "\n";
   file_.write(line);
   size_ += line.size();
 }

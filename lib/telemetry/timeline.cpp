@@ -1,13 +1,10 @@
 #include "telemetry/timeline.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
-#include <iterator>
+#include <cmath>
+#include <nlohmann/json.hpp>
 #include <utility>
-
-#include "telemetry/run_log.h"
 
 namespace nmt::telemetry {
 
@@ -29,24 +26,26 @@ std::string trace_events(const std::vector<Slice>& slices, int process, const st
   // Viewers take a thread's number to be unique over all processes.
   constexpr std::array<const char*, 3> lane_names{"compute", "communication", "data"};
   const auto thread = [&](size_t lane) { return process * lane_names.size() + lane + 1; };
+  using Json = nlohmann::ordered_json;
   std::string text;
-  const auto describe = [&](const char* what, size_t lane, const Record& arguments) {
-    text += fmt::format(R"({}{{"ph":"M","name":"{}","pid":{},"tid":{},"args":{}}})", text.empty() ? "" : ",\n", what,
-                        process, thread(lane), arguments.json());
+  const auto write = [&](const Json& event) {
+    text += text.empty() ? "" : ",\n";
+    text += event.dump(-1, ' ', false, Json::error_handler_t::replace);
   };
-  describe("process_name", 0, Record().add("name", process_name));
-  describe("process_sort_index", 0, Record().add("sort_index", int64_t{process}));
-  for (size_t lane = 0; lane < lane_names.size(); ++lane)
-    describe("thread_name", lane, Record().add("name", lane_names[lane]));
+  const auto describe = [&](const char* what, size_t lane, const Json& arguments) {
+    write({{"ph", "M"}, {"name", what}, {"pid", process}, {"tid", thread(lane)}, {"args", arguments}});
+  };
+  describe("process_name", 0, {{"name", process_name}});
+  describe("process_sort_index", 0, {{"sort_index", process}});
+  for (size_t lane = 0; lane < lane_names.size(); ++lane) describe("thread_name", lane, {{"name", lane_names[lane]}});
+  const auto microseconds = [](double seconds) { return std::round(seconds * 1e9) / 1e3; };
   for (const Slice& slice : slices) {
     const auto lane = static_cast<size_t>(slice.lane);
-    fmt::format_to(std::back_inserter(text),
-                   ",\n"
-                   R"({{"ph":"X","name":"{}","cat":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f})",
-                   slice.name, lane_names[lane], process, thread(lane), (slice.begin - origin) * 1e6,
-                   (slice.end - slice.begin) * 1e6);
-    if (slice.unit != nullptr) text += fmt::format(R"(,"args":{{"{}":{:.0f}}})", slice.unit, slice.amount);
-    text += '}';
+    Json event{{"ph", "X"}, {"name", slice.name}, {"cat", lane_names[lane]}, {"pid", process}, {"tid", thread(lane)}};
+    event["ts"] = microseconds(slice.begin - origin);
+    event["dur"] = microseconds(slice.end - slice.begin);
+    if (slice.unit != nullptr) event["args"][slice.unit] = std::llround(slice.amount);
+    write(event);
   }
   return text;
 }

@@ -1,7 +1,5 @@
 #include "train/checkpointer.h"
 
-#include <algorithm>
-
 #include "base/activity.h"
 #include "base/diagnostics.h"
 #include "checkpoint/run_folder.h"
@@ -16,18 +14,6 @@ Checkpointer::Checkpointer(comm::Cluster& cluster, RunSetup& setup, const Engine
   cluster.together([&] {
     if (setup.folder) setup.folder->open(setup.settings, engine.transfer->checkpoint_bytes());
   });
-}
-
-bool Checkpointer::rank(const Assessment& assessment) {
-  RunState& state = setup_.state;
-  const int64_t kept = setup_.settings->keep_best;
-  const double merit = assessment.score.value().merit();
-  state.stale_validations = state.is_new_best(merit) ? 0 : state.stale_validations + 1;
-  std::vector<double>& best = state.best_merits;
-  const auto place = std::lower_bound(best.begin(), best.end(), merit, std::greater<>()) - best.begin();
-  best.insert(best.begin() + place, merit);
-  best.resize(std::min(std::ssize(best), std::max<int64_t>(kept, 1)));
-  return place < kept;
 }
 
 void Checkpointer::save(const Assessment& assessment) {

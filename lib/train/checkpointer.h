@@ -11,8 +11,6 @@ class Checkpointer {
   // Opens the run folder.
   Checkpointer(comm::Cluster& cluster, RunSetup& setup, const Engine& engine, Monitor& monitor);
 
-  // Enters a validation in the run's ranking. Returns whether it is among the best that are kept.
-  bool rank(const Assessment& assessment);
   // Returns once the state is copied to the host.
   void save(const Assessment& assessment);
   // Throws if the last save has failed.

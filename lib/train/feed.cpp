@@ -42,8 +42,8 @@ Feed::Feed(comm::Cluster& cluster, const RunSetup& setup, const device::DeviceTr
       balancer_(cluster.size()),
       planned_(state_.progress) {
   cluster.together([&] {
-    stream_.emplace(setup.data.folders, setup.lexicon, stream_options(settings_, state_.mixing),
-                    transform_options(settings_), state_.position, feed_threads(settings_, cluster.size()));
+    stream_.emplace(setup.data.folders, setup.lexicon, stream_options(settings_), transform_options(settings_),
+                    state_.progress.epochs, feed_threads(settings_, cluster.size()));
     stream_.value().next(upcoming_);
   });
 }
@@ -69,8 +69,7 @@ UpdatePlan Feed::next() {
               .skipped_pairs = batch_.skipped,
               .rate = rate,
               .dropout = dropout.residual,
-              .end = planned_,
-              .position = batch_.end});
+              .end = planned_});
   const uint64_t key = mix(settings_.seed, update);
   sample_ = softmax_sample_for(batch_, model_, settings_, key);
   const bool last = ends_round();

@@ -64,7 +64,7 @@ class Trainer {
       std::optional<Assessment> assessment;
       if (due.validation) {
         assessment = validator_.validate();
-        due.save = checkpoints_.rank(*assessment) || due.save;
+        due.save = setup_.state.enter(assessment->score.value().merit(), setup_.settings->keep_best) || due.save;
         if (calendar_.is_out_of_patience()) due.stop = Stop::patience;
       }
       if (due.save || due.stop != Stop::no)

@@ -45,7 +45,7 @@ Validator::Validator(comm::Cluster& cluster, RunSetup& setup, Replica& replica, 
     totals_ = replica.device().buffer(DType::f32, 1, 2);
     if (setup.data.valid.empty()) return;
     for (const ValidationSet& set : setup.data.valid) bleu_tokens_.push_back(bleu_tokens_for(set, setup.lexicon));
-    corpus::BatchStream::Options options = stream_options(*setup.settings, setup.state.mixing);
+    corpus::BatchStream::Options options = stream_options(*setup.settings);
     options.batch_tokens = plan_.training_sample_tokens({.loss_tokens = INT64_MAX});
     corpus::BatchStream(setup.data.folders, options).next(training_sample_);
   });
@@ -70,7 +70,8 @@ Assessment Validator::validate() {
     add_translations(evenly_chosen(set.batch.pairs, subsets.bleu_tokens, sample_count), result);
     if (number == 0) {
       const checkpoint::ValidationScore score = score_of(result);
-      state.rank_on(score.basis);
+      if (state.rank_on(score.basis) && cluster_.is_root())
+        note("validation now uses other pairs, so the best checkpoints so far are kept beside the best from here on");
       first = {score, assessment.beats_guessing};
       result.best = state.update() > 0 && state.is_new_best(score.merit());
       result.on_training_sample = losses(training_sample());

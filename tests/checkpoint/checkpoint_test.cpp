@@ -135,6 +135,17 @@ TEST_CASE("a run means its best intact checkpoint") {
   CHECK(open_checkpoint(run.path()).path() == at(3));
 }
 
+TEST_CASE("scores of another subset have a ranking of their own, after that of the latest") {
+  const auto loss = [](double value, const char* basis) { return ValidationScore{Metric::loss, value, basis}; };
+  const std::vector<SavedCheckpoint> saved{{"f"},
+                                           {"e", loss(4, "")},
+                                           {"d", loss(3, "")},
+                                           {"c", loss(2, "9 of 90 pairs")},
+                                           {"b", loss(1, "9 of 90 pairs")},
+                                           {"a", loss(2, "9 of 90 pairs")}};
+  CHECK(rank_by_score(saved) == std::vector<std::vector<std::string>>{{"d", "e"}, {"b", "c", "a"}});
+}
+
 // It checks no clock. Work in the square of the tensors would be 2e9 steps here, against 60,000.
 TEST_CASE("a header with 60,000 tensors opens, and one that is nested deeply is refused") {
   constexpr int count = 60000;
@@ -147,10 +158,9 @@ TEST_CASE("a header with 60,000 tensors opens, and one that is nested deeply is 
   CHECK_FAILS_WITH(SafetensorsHeader(std::string(1000, '[')), "nested too deeply");
 }
 
-TEST_CASE("every model's description reads back, and only other conventions need more than format 1's fields") {
+TEST_CASE("every model's description reads back") {
   for (model::ModelConfig config : test::small_configs()) {
     CHECK(parse_config(config_fields(config)) == config);
-    CHECK((config_fields(config).size() == 15) == (config.conventions == model::Conventions{}));
     if (config.architecture == model::Architecture::lstm) continue;
     config.conventions.norm_epsilon = 1e-6F;
     config.conventions.target_tag = 7;

@@ -74,17 +74,14 @@ format_of() { grep -ao '"nmt.format_version":"[0-9]*"' "$1" | tr -dc 0-9; }
   same_output logged plain valid '[.loss, .train_loss]' -- logged changed valid '[.loss, .train_loss]'
 }
 
-@test "feed: only a checkpoint that an older release would resume wrongly has format 4, and a stored one resumes" {
-  train 1 plain --max-updates 1
-  train 1 mixed --max-updates 1 --data "$DATA/valid"
-  train 1 changed --max-updates 1 --bpe-dropout 0.1
-  nmt-ckpt strip changed -o stripped
-  [[ $(for file in {plain,mixed,changed}/ckpt-* stripped; do format_of "$file"; done) == 1441 ]]
-
+@test "feed: a stored run of format 4 resumes with its folders in their shares, and its transforms" {
   cp -r "$RELEASE"/shards-{codes,valid} "$ROOT/tests/formats/run-v4" .
   [[ $(format_of run-v4/ckpt-00000004.safetensors) == 4 ]]
   nmt-train --data shards-codes --data shards-valid:0.5 --device cpu --threads 1 -o run-v4
-  logged run-v4 train '"\(.update) \(.pairs) \(.source_tokens) \(.tokens)"' | diff run-v4/expected -
+  # Its pairs come in another order now, so only their sum is as it was, within noise.
+  logged run-v4 train '"\(.update) \(.pairs) \(.source_tokens) \(.tokens)"' | paste run-v4/expected - |
+    awk '$1 != $5 { wrong = 1 } { was += $4; is += $8 } END { print was, is; exit wrong || NR != 12 || (was - is) ^ 2 > (was / 10) ^ 2 }'
+  [[ $(logged run-v4 start '.settings | "\(.augment) \(."bpe-dropout")"' | uniq) == "all 0.1" ]]
 }
 
 @test "feed: transforms keep the text and the prefix or tags of each imported family, and work with codes" {

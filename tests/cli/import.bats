@@ -88,7 +88,7 @@ changed() {
   done
 }
 
-@test "import: each export of a model of ours comes back as it was, in format 1" {
+@test "import: each export of a model of ours comes back as it was" {
   nmt-bpe learn "$DATA/train.tsv" --vocab-size 300 --reserve '<2de>' -o bpe
   nmt-bpe -m bpe "$DATA/valid.tsv" | nmt-shard --vocab bpe -o shards
   for choice in pre:hf post:hf post:marian; do
@@ -97,13 +97,12 @@ changed() {
     nmt-ckpt import hf -o again
     nmt-ckpt diff "${choice%:*}" again
     nmt-translate again -m bpe <<<one # refuses any other tokenizer than the model's
-    grep -qa '"nmt.format_version":"1"' again
   done
   nmt-ckpt export post --segmented -o hf
   nmt-ckpt import hf -o again
   nmt-ckpt diff post again
   fails_with 1 "only a post-norm model" nmt-ckpt export pre --format marian -o other
-  fails_with 2 "leave out --prefix" nmt-ckpt import hf --prefix x -o other
+  fails_with 2 "takes no prefix" nmt-ckpt import hf --prefix x -o other
 }
 
 @test "import: an unknown family, setting or tensor is refused by name" {
@@ -131,7 +130,7 @@ changed() {
 
 @test "import: a wrong or missing language lists the right ones" {
   fails_with 2 "no language*de*it has deu_Latn, eng_Latn, fra_Latn" nmt-ckpt import "$FIXTURES/nllb" --langs eng_Latn,de -o out
-  fails_with 2 "needs --langs SRC,TGT, of: af, am, *, zu" nmt-ckpt import "$FIXTURES/m2m100" -o out
+  fails_with 2 "needs two languages, of: af, am, *, zu; give --langs SRC,TGT" nmt-ckpt import "$FIXTURES/m2m100" -o out
   fails_with 2 "it has deu, nld" nmt-ckpt import "$FIXTURES/marian" --prefix '>>fra<<' -o out
   fails_with 2 "it has de, fr" nmt-ckpt tag "$DATA/madlad" --langs en,xx -o out
   fails_with 2 "two languages" nmt-ckpt import "$FIXTURES/nllb" --langs eng_Latn -o out
@@ -198,7 +197,7 @@ changed() {
   nmt-train --data shards --init-from tagged -o further --max-updates 1 --device cpu
   fails_with 2 "has the token*<2fr>*already" nmt-ckpt tag tagged --add '<2fr>' -o out
   fails_with 2 "cannot be a tag" nmt-ckpt tag tagged --add 'two words' -o out
-  fails_with 2 "for imported models" nmt-ckpt tag tagged --prefix '<2fr>' -o out
+  fails_with 2 "takes no prefix" nmt-ckpt tag tagged --prefix '<2fr>' -o out
 }
 
 @test "formats: a checkpoint of version 2, with its tokenizer of version 2, opens" {

@@ -60,12 +60,6 @@ same_translations() {
   [[ $(logged older start .precision | xargs) == "int16 int16" ]]
 }
 
-@test "int8: auto does not take it for a run that began in a version without it" {
-  cp -r "$ROOT/tests/formats/release-3d6f524/." .
-  nmt-train --data shards-codes --valid shards-valid -o run-muon --device cpu --threads 1 --precision auto
-  [[ $(logged run-muon start .precision | tail -n 1) == @(fp32|bf16|int16) ]]
-}
-
 @test "int8: translations are those of fp32, on any threads, in any batch and with any instructions" {
   translate() { nmt-translate "$DATA/learnt" "$DATA/sources" --device cpu --n-best 1 "$@"; }
   translate --precision fp32 >wide

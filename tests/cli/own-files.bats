@@ -138,6 +138,41 @@ spares() {
   fails_with 1 "hf/generation_config.json was edited" nmt-ckpt export model -o hf
 }
 
+@test "export: again to one folder replaces untouched weights, and refuses those that were changed" {
+  nmt-ckpt export "$DATA/run/ckpt-00000001.safetensors" -o hf
+  nmt-ckpt export model -o hf
+  flip_bit hf/model.safetensors 60000
+  cp hf/model.safetensors changed
+  fails_with 1 "hf/model.safetensors was changed after its export" nmt-ckpt export model -o hf
+  cmp changed hf/model.safetensors
+  # An earlier release kept no checksum of them, so only the same weights may take their place.
+  cp -r "$ROOT"/tests/formats/release-51f65bc/{export-own,run-auto} .
+  fails_with 1 "has no checksum" nmt-ckpt export model -o export-own
+  nmt-ckpt export run-auto -o export-own
+  nmt-ckpt export model -o export-own
+}
+
+@test "checkpoints: a model is changed in place only if none of its weights is lost" {
+  cp model only
+  ln -s only link
+  for output in only ./link; do
+    for type in int8 bf16 fp16; do fails_with 2 "would overwrite the input" nmt-ckpt strip only --dtype $type -o $output; done
+    fails_with 2 "would overwrite the input" nmt-ckpt trim only source -o $output
+    fails_with 2 "would overwrite the input" nmt-avg only model -o $output
+  done
+  cmp model only
+  nmt-ckpt strip only --length-penalty 1.5 -o only
+  nmt-ckpt tag only --langs en,de -o only
+  nmt-ckpt diff model only
+  for type in int8 bf16; do
+    nmt-ckpt strip model --dtype $type -o narrow
+    cp narrow before
+    nmt-ckpt strip narrow --dtype $type --length-penalty 1.5 -o narrow
+    nmt-ckpt diff before narrow
+    fails_with 2 "would overwrite the input" nmt-ckpt strip narrow --dtype fp16 -o narrow
+  done
+}
+
 @test "pipes: a reader who leaves costs no other output, and hides no failure" {
   seq 200000 | sed 's/.*/&\t&/; 1~2s/^/a b c d e f /' >many
   nmt-clean many --columns 1,2 --max-words 5 --dropped /dev/stdout -o kept | head -n 1

@@ -69,12 +69,14 @@ own_shards() {
   [[ $(logged short valid '[.update, .pairs] | @csv') == 20,60 ]]
 }
 
-@test "validation: a given interval measures the whole set, and losses of another subset are not ranked with it" {
+@test "validation: a given interval measures the whole set, and losses of another subset are not ranked with it, but kept" {
   flags=(--valid "$DATA/large" --keep-last 1 --keep-best 1 --schedule constant --warmup 0)
   train 1 run "${flags[@]}" --max-updates 30
   # This rate makes the loss worse.
   run -0 train 1 run "${flags[@]}" --max-updates 31 --valid-every 31 --lr 0.1
-  [[ $output == *'(best)'* && $(echo run/ckpt-*) == run/ckpt-00000031.safetensors ]]
+  [[ $output == *'are kept beside'*'(best)'* && $(echo run/ckpt-*) == "run/ckpt-00000030.safetensors run/ckpt-00000031.safetensors" ]]
+  run -0 nmt-avg --best 2 run -o mean
+  [[ $output == *'mean of run/ckpt-00000031.safetensors, run/ckpt-00000030.safetensors to'* ]]
   jq --exit-status --slurp 'map(select(.event == "valid")) | .[0].pairs < 400 and .[1].pairs == 4000 and .[1].loss > .[0].loss' run/log.jsonl
 }
 

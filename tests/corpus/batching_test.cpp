@@ -6,9 +6,9 @@
 #include "base/random.h"
 #include "corpus/batch_plan.h"
 #include "corpus/batch_stream.h"
-#include "corpus/shard_writer.h"
 #include "support/helpers.h"
 #include "support/word_lexicon.h"
+#include "support/write_shards.h"
 
 using namespace nmt;
 using namespace nmt::corpus;
@@ -58,15 +58,15 @@ TEST_CASE("a stream opened at any batch's end goes on as the first one does") {
                                          {numbered_pairs(folder.path("b"), 300, 30), 0.3}};
   BatchStream::Options options = small_windows;
   options.max_length = 8;
-  for (const Mixing mixing : {Mixing::blocks, Mixing::shares}) {
-    options.mixing = mixing;
+  for (const bool shuffle : {false, true}) {
+    options.shuffle = shuffle;
     BatchStream stream(data, options);
     Batch batch, again;
     for (int update = 0; update < 40; ++update) {
-      BatchStream(data, options, batch.end).next(again);
+      BatchStream(data, options, batch.epochs).next(again);
       stream.next(batch);
       CHECK(again.ids == batch.ids);
-      CHECK(again.end == batch.end);
+      CHECK(again.epochs == batch.epochs);
       CHECK(again.skipped == batch.skipped);
     }
   }
@@ -84,12 +84,12 @@ TEST_CASE("with a cursor for each folder, any stretch has each in its share, and
       one.repeats = static_cast<double>(pairs) / 40;
       total += pairs;
     }
-    const auto order = order_by_shares(data, {.window_blocks = 2}, {});
+    PairOrder order(data, {.window_blocks = 2});
     std::array<double, 4> counts{};
-    for (int64_t read = 1; read <= total + 5; order->advance(), ++read) {
-      if (read == total + 1) CHECK(order->peek() == nullptr);
-      const int32_t id = order->peek()->source[0];
-      CHECK(order_by_shares(data, {.window_blocks = 2}, order->position())->peek()->source[0] == id);
+    for (int64_t read = 1; read <= total + 5; order.advance(), ++read) {
+      if (read == total + 1) CHECK(order.peek() == nullptr);
+      const int32_t id = order.peek()->source[0];
+      CHECK(PairOrder(data, {.window_blocks = 2}, order.epochs_read()).peek()->source[0] == id);
       ++counts[id / 100 - 1];
       for (size_t i = 0; i < 4; ++i)
         CHECK(std::abs(counts[i] - 40 * data[i].repeats * static_cast<double>(read) / static_cast<double>(total)) < 2);
@@ -99,10 +99,8 @@ TEST_CASE("with a cursor for each folder, any stretch has each in its share, and
 
 TEST_CASE("a folder's cursor gives every pair once before any comes again, across epochs") {
   const test::TempFolder folder;
-  BatchStream::Options options = small_windows;
-  options.mixing = Mixing::shares;
   BatchStream stream({{numbered_pairs(folder.path("a"), 4, 20), 3}, {numbered_pairs(folder.path("b"), 100, 400), 0.25}},
-                     options);
+                     small_windows);
   std::array<std::vector<int32_t>, 2> passes;
   for (int epoch = 0; epoch < 8; ++epoch) {
     const std::vector<int32_t> ids = read_epoch(stream);
@@ -111,6 +109,15 @@ TEST_CASE("a folder's cursor gives every pair once before any comes again, acros
   }
   CHECK(passes[0] != passes[1]);
   for (const std::vector<int32_t>& pass : passes) CHECK(std::set(pass.begin(), pass.end()).size() == 400);
+}
+
+TEST_CASE("unshuffled, the folders follow one another") {
+  const test::TempFolder folder;
+  BatchStream::Options options = small_windows;
+  options.shuffle = false;
+  BatchStream stream({{numbered_pairs(folder.path("a"), 100, 3), 2}, {numbered_pairs(folder.path("b"), 4, 2)}},
+                     options);
+  for (int epoch = 0; epoch < 2; ++epoch) CHECK(read_epoch(stream) == std::vector{100, 101, 102, 100, 101, 102, 4, 5});
 }
 
 TEST_CASE("a folder is seen as often as its weight says") {
@@ -123,7 +130,7 @@ TEST_CASE("a folder is seen as often as its weight says") {
     for (const int32_t id : read_epoch(stream)) ++(id < 100 ? seen[id] : sampled);
   }
   for (int32_t id = 4; id < 24; ++id) CHECK(seen[id] == 24);
-  CHECK(std::abs(sampled - 800) < 100);  // four standard deviations
+  CHECK(sampled == 800);
 }
 
 TEST_CASE("a corpus with no pair short enough is an error that names the limit") {
@@ -131,7 +138,7 @@ TEST_CASE("a corpus with no pair short enough is an error that names the limit")
   write_shards(folder.path("a"), test::word_lexicon(9), {{{4, 5, 6}, {4}}});
   Batch batch;
   CHECK_FAILS_WITH(BatchStream({{ShardFolder(folder.path("a"))}}, {.batch_tokens = 9, .max_length = 2}).next(batch),
-                   "--max-length 2");
+                   "limit of 2 subwords");
 }
 
 TEST_CASE("ranks get every pair once, with costs in proportion to their speeds, and passes keep to their cap") {

@@ -2,9 +2,9 @@
 
 #include "base/hash.h"
 #include "corpus/shard_folder.h"
-#include "corpus/shard_writer.h"
 #include "support/helpers.h"
 #include "support/random_text.h"
+#include "support/write_shards.h"
 
 using namespace nmt;
 using namespace nmt::corpus;

@@ -7,9 +7,9 @@
 
 #include "corpus/augment.h"
 #include "corpus/read_ahead.h"
-#include "corpus/shard_writer.h"
 #include "markup/spans.h"
 #include "support/helpers.h"
+#include "support/write_shards.h"
 #include "tokenizer/imported_file.h"
 #include "tokenizer/learn.h"
 #include "tokenizer/resegmenter.h"
@@ -239,7 +239,7 @@ TEST_CASE("transform: reading ahead gives the same batches on any number of thre
       three(corpus.folders, corpus.lexicon, stream, options, {}, 3);
   Batch batch, other, resumed;
   for (int update = 0; update < 12; ++update) {
-    ReadAhead(corpus.folders, corpus.lexicon, stream, options, batch.end, 2).next(resumed);
+    ReadAhead(corpus.folders, corpus.lexicon, stream, options, batch.epochs, 2).next(resumed);
     one.next(batch);
     three.next(other);
     CHECK(other.ids == batch.ids);
@@ -248,5 +248,5 @@ TEST_CASE("transform: reading ahead gives the same batches on any number of thre
   CHECK(batch.epochs > 1);
   CHECK_FAILS_WITH(
       ReadAhead(corpus.folders, corpus.lexicon, {.batch_tokens = 9, .max_length = 1}, {}, {}, 2).next(batch),
-      "--max-length 1");
+      "limit of 1 subwords");
 }

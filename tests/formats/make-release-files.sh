@@ -85,8 +85,15 @@ nmt-avg --last 3 trained-unigram -o model-averaged.safetensors
 nmt-ckpt strip run-auto --dtype int8 -o model-int8.safetensors
 nmt-ckpt export run-auto -o export-own
 nmt-ckpt export model-nllb.safetensors -o export-nllb
-rm -r trained-*
-for kind in bf16 fp16 averaged int8 t5 nllb; do
+sed 's/\t\|$/ "%s" \&apos; \&quot;&/g' train.tsv >messages
+nmt-bpe learn messages --vocab-size 320 -o trained-tokenizer
+nmt-bpe -m trained-tokenizer messages | nmt-shard --vocab trained-tokenizer -o trained-shards
+nmt-train --data trained-shards --arch lstm --layers 1 --width 4 --ffn 0 --heads 0 --max-updates 1 --device cpu -o trained-messages
+nmt-ckpt strip trained-messages -o model-messages.safetensors
+rm -r messages trained-*
+for kind in bf16 fp16 averaged; do
   nmt-translate model-$kind.safetensors <(cut -f 1 valid.tsv) --precision fp32 --n-best 1 >expected/translations-$kind
+done
+for kind in bf16 fp16 averaged int8 t5 nllb; do
   nmt-ckpt inspect model-$kind.safetensors --json | jq --compact-output '.tensors |= .[:2]' >expected/inspect-$kind.json
 done

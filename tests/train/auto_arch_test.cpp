@@ -73,29 +73,25 @@ TEST_CASE("auto: dropout begins once pairs come again, and grows faster for a la
   CHECK(rate(wide, 1e6, 1e5) < 0.5);
 }
 
-TEST_CASE("a given --dropout, or a named preset, has one rate for embeddings and branches, and none after them") {
-  for (const Fields& given : {Fields{{"arch", "auto"}, {"dropout", "0.125"}}, Fields{{"arch", "tiny"}}}) {
-    const model::DropoutRates rates = dropout_at(*settings_for_new_run(SettingSet(given), small_corpus), 4, 1e5);
-    CHECK(rates.residual == 0.125F);
-    CHECK(rates.source_embedding == 0.125F);
-    CHECK(rates.target_embedding == 0.125F);
-    CHECK(rates.decoder_result == 0);
-  }
+TEST_CASE("a given --dropout has one rate for embeddings and branches, and none after them") {
+  const SettingSet given(Fields{{"dropout", "0.125"}});
+  const model::DropoutRates rates = dropout_at(*settings_for_new_run(given, small_corpus), 4, 1e5);
+  CHECK(rates.residual == 0.125F);
+  CHECK(rates.source_embedding == 0.125F);
+  CHECK(rates.target_embedding == 0.125F);
+  CHECK(rates.decoder_result == 0);
 }
 
-TEST_CASE("auto samples its softmax; a named preset does not, nor does a run that began without") {
-  SettingSet began = settings_for_new_run({}, large_corpus);
-  CHECK(began->samples_softmax());
+TEST_CASE("auto samples its softmax, and a named preset does not") {
+  CHECK(settings_for_new_run({}, large_corpus)->samples_softmax());
   CHECK(!settings_for_new_run(SettingSet(Fields{{"arch", "base"}}), large_corpus)->samples_softmax());
   CHECK(!settings_for_new_run(SettingSet(Fields{{"softmax-share", "1"}}), large_corpus)->samples_softmax());
-  Fields older = began.texts();
-  older.erase("softmax-share");
-  CHECK(!settings_for_resuming({}, SettingSet(older))->samples_softmax());
 }
 
-TEST_CASE("sizes with no --arch change the fixed preset for the size of the corpus") {
-  const SettingSet given(Fields{{"width", "256"}});
-  CHECK(settings_for_new_run(given, small_corpus)->arch == Preset::tiny);
-  CHECK(settings_for_new_run(given, large_corpus)->arch == Preset::base);
-  CHECK(settings_for_new_run({}, large_corpus)->arch == Preset::automatic);
+TEST_CASE("sizes with no --arch are those of the default model, and only post-norm needs a fixed preset") {
+  const SettingSet wide = settings_for_new_run(SettingSet(Fields{{"width", "256"}}), small_corpus);
+  CHECK((wide->arch == Preset::automatic && wide->width == 256));
+  const SettingSet post_norm(Fields{{"norm", "post"}});
+  CHECK(settings_for_new_run(post_norm, small_corpus)->arch == Preset::tiny);
+  CHECK(settings_for_new_run(post_norm, large_corpus)->arch == Preset::base);
 }

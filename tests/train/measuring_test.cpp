@@ -50,7 +50,7 @@ std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<cor
     const auto updater = Updater::make(
         {settings, cluster, replica, {}, [&] { return HostReport{.probed_tokens = replica.probed_tokens()}; }});
     StateTransfer(cluster, *device, model->layout(), updater->stored_buffers()).initialize(1, updater->twin_rows());
-    updater->start({.loss_scale = 8}, ScaledLoss::sum, ids);
+    updater->start({.loss_scale = 8}, ids);
     const size_t each = pairs.size() / ranks;
     updater->update({.work = {.pairs = std::span(pairs).subspan(cluster.rank() * each, each), .probe = probe},
                      .target_tokens = tokens,

@@ -145,7 +145,6 @@ TEST_CASE("auto trains in int8 where that is fastest, and a resumed run keeps it
   CHECK(first_of({bf16, avx2}) == Precision::int8);
   CHECK(!first_of({amx}));
   CHECK(!first_of({avx2, vnni}));
-  CHECK(!first_of({vnni}, "wide"));
   CHECK(first_of({avx2}, "int8") == Precision::int8);
   CHECK(first_of({vnni}, "int16") == Precision::int16);
   CHECK(first_of({bf16}, "bf16") == Precision::bf16);

@@ -59,7 +59,7 @@ TEST_CASE("an fp16 overflow on one rank makes all ranks skip that update and hal
     const auto updater =
         Updater::make({settings, cluster, replica, {comm::Wire::fp16, comm::Wire::fp16}, [] { return HostReport{}; }});
     StateTransfer(cluster, device, model->layout(), updater->stored_buffers()).initialize(1, updater->twin_rows());
-    updater->start({.loss_scale = 4}, ScaledLoss::sum, ids);
+    updater->start({.loss_scale = 4}, ids);
 
     const model::Example& own = batch.examples[cluster.rank()];
     const corpus::PairView pair{own.source, own.target};

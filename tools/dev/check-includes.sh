@@ -9,9 +9,9 @@ source "$(dirname "$(realpath "$0")")/../../pipelines/common.bash"
 cd "${1:-$PIPELINES/../lib}"
 
 # Lowest first. A folder may use those before it.
-order='base text markup formats tokenizer score corpus device model comm checkpoint convert search memory translate prepare telemetry cli train report'
+order='base text markup formats tokenizer score device model checkpoint convert search memory translate server prepare corpus comm telemetry train report cli'
 # Not allowed either, although the order would let them.
-apart='comm:model checkpoint:corpus'
+apart='comm:model'
 
 grep -rnE '^\s*#\s*include "[a-z_]+/' -- * | awk -F '[:"]' -v order="$order" -v apart=" $apart " '
   function refuse(reason) { printf "lib/%s:%s: includes %s, but %s\n", $1, $2, $4, reason; failed = 1 }

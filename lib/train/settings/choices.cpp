@@ -15,18 +15,15 @@ bool is_only_timed(const Settings& settings) {
   return settings.max_seconds && !settings.max_updates && !settings.max_epochs;
 }
 
-// Sizes with no --arch change one of the fixed presets, so that such a command always gives the same model.
+// `auto` is pre-norm, so a post-norm model starts from the fixed preset that suits the corpus.
 void choose_preset(SettingSet& settings, const CorpusSize& corpus) {
   if (settings.is_given(&Settings::arch)) return;
-  const bool has_size = std::ranges::any_of(
-      std::array{&Settings::layers, &Settings::decoder_layers, &Settings::width, &Settings::ffn, &Settings::heads},
-      [&](auto size) { return settings.is_given(size); });
-  if (!has_size && !settings.is_given(&Settings::norm)) return settings.choose(&Settings::arch, Preset::automatic);
+  if (settings->norm == model::NormPlace::pre) return settings.choose(&Settings::arch, Preset::automatic);
   settings.choose(&Settings::arch, corpus.pairs < 200e3 ? Preset::tiny
                                    : corpus.pairs < 2e6 ? Preset::small
                                                         : Preset::base);
-  note_later("chose --arch {} for {}; with --arch auto, the sizes that are not given would fit the job",
-             name_of(settings->arch), format_count(std::llround(corpus.pairs), "pair"));
+  note_later("chose --arch {} for --norm post and {}", name_of(settings->arch),
+             format_count(std::llround(corpus.pairs), "pair"));
 }
 
 // The preset's, with a rate that suits the user's optimizer.

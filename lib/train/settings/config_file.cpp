@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/version.h"
+#include "checkpoint/upgrade.h"
 #include "text/unicode.h"
 
 namespace nmt::train {
@@ -117,11 +118,9 @@ std::string config_file_text(const SettingSet& settings) {
   return title_line(body) + body;
 }
 
-// Older files have no checksum, but neither have they any other comment.
 bool is_unedited_config(std::string_view text) {
   const std::string_view body = text.substr(std::min(text.find('\n'), text.size() - 1) + 1);
-  return text.starts_with(title_line(body)) ||
-         (text.starts_with(fmt::format("{}\n", title)) && body.find('#') == std::string_view::npos);
+  return text.starts_with(title_line(body)) || checkpoint::is_unedited_config_without_checksum(text);
 }
 
 }  // namespace nmt::train

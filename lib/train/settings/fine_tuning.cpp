@@ -58,7 +58,8 @@ Recipe recipe_for_imported_model(const checkpoint::Checkpoint& origin, const Cor
           .schedule = Decay::linear,
           .beta2 = 0.98F,
           .epsilon = 1e-8F,
-          .clip = 1};
+          .clip = 1,
+          .dropout = 0.05F};  // The rule of `auto` is for weights that have only this corpus to learn from.
 }
 
 }  // namespace nmt::train

@@ -32,6 +32,8 @@ void add_files(FlagTable& t) {
   t.add("data", run, &S::data, data_folders(), "",
         "Training shards, and how often an epoch sees them; may be repeated");
   t.add("valid", run, &S::valid, words("DIR"), "", "Validation shards; of several, the first decides what is best");
+  t.add("langs", run, &S::languages, Reader<checkpoint::Languages>{"SRC,TGT", checkpoint::parse_languages}, "",
+        "The languages that the model states, such as en,de; by default those of the shards");
   t.add("o,output", rank, &S::run, word("RUN"), "", "The run folder. If it holds a checkpoint, the run resumes");
   t.add("m,model", job, &S::tokenizer, word("BPE"), "", "The tokenizer, for shards that were made without --vocab");
   t.add("config", rank, &S::config_file, word("FILE"), "",
@@ -92,15 +94,14 @@ void add_recipe(FlagTable& t) {
         "Train faster: score only the subwords of an update's targets, and this share of the others");
 }
 
-// These have no default text, so that a run without them has the settings that older releases know.
 void add_transforms(FlagTable& t) {
   const auto augment = [](const std::string& text) { return corpus::AugmentRates::parse(split_list(text)); };
   t.heading = "Transforms of the training pairs";
   t.add("augment", run, &S::augment, Reader<corpus::AugmentRates>{"NAME[:RATE]", augment, Flag::Form::list}, "",
         "all, or capitals, title, punctuation, typos, words or copy; may be repeated");
-  t.add("bpe-dropout", run, &S::bpe_dropout, number(0, 1, "P"), "",
+  t.add("bpe-dropout", run, &S::bpe_dropout, number(0, 1, "P"), "0",
         "Cut words anew in each epoch, leaving out each merge with this chance");
-  t.add("both-directions", run, &S::both_directions, number(0, 1e9, "EPOCHS"), "",
+  t.add("both-directions", run, &S::both_directions, number(0, 1e9, "EPOCHS"), "0",
         "Swap source and target in half of the pairs, for this many epochs at the start");
 }
 

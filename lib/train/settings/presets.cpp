@@ -64,6 +64,7 @@ void choose_recipe(SettingSet& settings, const Recipe& recipe) {
   settings.choose(&Settings::epsilon, recipe.epsilon);
   settings.choose(&Settings::weight_decay, recipe.weight_decay);
   settings.choose(&Settings::clip, recipe.clip);
+  settings.choose(&Settings::softmax_share, 1);
   settings.choose(&Settings::dropout, recipe.dropout);
   // So that --dropout 0 means no dropout at all.
   const float most = settings->dropout.value_or(1);

@@ -1,6 +1,7 @@
 #include "train/settings/readers.h"
 
 #include "base/file.h"
+#include "base/units.h"
 
 namespace nmt::train {
 namespace {

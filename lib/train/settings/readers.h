@@ -1,7 +1,7 @@
 // How the text of a flag becomes a typed value. Every reader throws UsageError.
 #pragma once
 
-#include "cli/command_line.h"
+#include "base/checks.h"
 #include "train/settings/flags.h"
 
 namespace nmt::train {

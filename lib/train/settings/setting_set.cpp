@@ -33,25 +33,6 @@ SettingSet::SettingSet(const Fields& texts, const std::vector<std::string>& chos
   }
 }
 
-void SettingSet::declare(Command& command) {
-  for (const Flag& flag : all_flags()) {
-    command.heading(flag.heading);
-    const std::string names = (flag.letter.empty() ? "--" : "-" + flag.letter + ",--") + flag.name;
-    if (flag.form == Flag::Form::toggle) {
-      const auto set = [this, &flag] { read(flag, "true", Source::user); };
-      command.flag(names, set, flag.help);
-      continue;
-    }
-    const Option option = command.option(names, flag.value_name, flag.help, [this, &flag](const std::string& value) {
-      if (value.empty() || value.find('\n') != std::string::npos)
-        fail_usage("the value must be one line, and not empty");
-      const bool extends = flag.form == Flag::Form::list && is_given(flag);
-      read(flag, extends ? join_list({text(flag), value}) : value, Source::user);
-    });
-    flag.form == Flag::Form::list ? option.repeatable() : option.shows_default(flag.default_text);
-  }
-}
-
 void SettingSet::read(const Flag& flag, const std::string& text, Source source) {
   flag.read(values_, text);
   entries_[flag.name] = {text, source};

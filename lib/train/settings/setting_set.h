@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/fields.h"
-#include "cli/command_line.h"
+#include "base/units.h"
 #include "train/settings/flags.h"
 
 namespace nmt::train {
@@ -30,8 +30,6 @@ class SettingSet {
   const Settings& operator*() const { return values_; }
   const Settings* operator->() const { return &values_; }
 
-  // Declares every flag. Those that are used are set here, as the user's.
-  void declare(Command& command);
   // Throws UsageError, which does not name the flag.
   void read(const Flag& flag, const std::string& text, Source source);
   // Takes what is set in `other` and not here.

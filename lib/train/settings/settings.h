@@ -43,6 +43,7 @@ struct UpdateRange {
 struct Settings {
   std::vector<DataFolder> data;
   std::vector<std::string> valid;
+  std::optional<checkpoint::Languages> languages;
   std::string run;
   std::optional<std::string> tokenizer, config_file, init_from;
   bool dry_run = false;

@@ -137,7 +137,7 @@ std::optional<Precision> automatic_precision(std::span<const Processor> processo
   if (kept == Precision::fp32 || (kept == Precision::bf16 && all_have_bf16) ||
       ((kept == Precision::int8 || kept == Precision::int16) && own.avx2))
     return kept;
-  if (earlier == "wide" || !own.vnni) return std::nullopt;
+  if (!own.vnni) return std::nullopt;
   // Matrix units are faster in bf16.
   if (all_have_bf16 && std::ranges::all_of(processors, &Processor::amx)) return std::nullopt;
   return Precision::int8;

@@ -25,8 +25,7 @@ struct Devices {
 int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank);
 
 // What --precision auto means for one of the ranks, if all train on CPUs. Empty: the fastest type of at least 16 bits.
-// `earlier` is what the run has had so far: a type, which it keeps unless that would have to be emulated; "wide", if it
-// began before there was int8; or nothing.
+// `earlier` is what the run has had so far: a type, which it keeps unless that would have to be emulated, or nothing.
 std::optional<device::Precision> automatic_precision(std::span<const device::Processor> processors, int rank,
                                                      std::string_view earlier);
 

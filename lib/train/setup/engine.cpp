@@ -58,11 +58,11 @@ void Engine::load(comm::Cluster& cluster, RunSetup& setup, std::span<const int32
   frozen->load(cluster, replica->device(), model->layout(), replica->weights());
   RunState& state = setup.state;
   if (state.loss_scaled != updater->scales_loss()) {
-    state.loss_scaled = state.scales_sum = updater->scales_loss();
+    state.loss_scaled = updater->scales_loss();
     state.step.loss_scale = state.loss_scaled ? setup.settings->loss_scale : 1;
     state.step.clean_updates = 0;
   }
-  updater->start(state.step, state.loss_scaled && state.scales_sum ? ScaledLoss::sum : ScaledLoss::mean, first_ids);
+  updater->start(state.step, first_ids);
 }
 
 std::vector<int64_t> Engine::optimizer_bytes(int ranks) const {

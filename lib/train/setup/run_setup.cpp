@@ -3,10 +3,10 @@
 #include "base/activity.h"
 #include "checkpoint/private_paths.h"
 #include "checkpoint/run_folder.h"
-#include "checkpoint/upgrade.h"
 #include "corpus/lexicon_source.h"
 #include "train/settings/config_file.h"
 #include "train/settings/presets.h"
+#include "train/setup/corpus_traits.h"
 #include "train/state/frozen_weights.h"
 
 namespace nmt::train {
@@ -68,8 +68,8 @@ RunSetup complete(SettingSet settings, TrainingData data, std::optional<Checkpoi
     fail("the first --valid is not the one that this run's scores come from; restore it, and give the new one second");
   state.valid_fingerprint = valid_fingerprint;
   state.data_fingerprint = data.fingerprint;
-  if (state.update() == 0) state.mixing = mixing_for(*settings);
-  state.transformed = transform_options(*settings).any();
+  const checkpoint::Traits traits = traits_after_training(
+      origin ? checkpoint::Traits(origin->header()) : checkpoint::Traits{}, *settings, data, lexicon);
   return {.settings = std::move(settings),
           .model = model,
           .data = std::move(data),
@@ -79,7 +79,7 @@ RunSetup complete(SettingSet settings, TrainingData data, std::optional<Checkpoi
                                          : Origin::fine_tuned,
           .origin_path = origin ? origin->path() : "",
           .state = std::move(state),
-          .traits = origin ? checkpoint::Traits(origin->header()) : checkpoint::traits_shown_by(lexicon),
+          .traits = traits,
           .checkpoint = std::move(origin)};
 }
 

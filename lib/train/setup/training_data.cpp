@@ -71,17 +71,11 @@ double TrainingData::epoch_updates(const Settings& settings) const {
   return std::ceil(size.target_tokens / static_cast<double>(settings.batch_tokens));
 }
 
-// --no-shuffle reads one folder after the other.
-corpus::Mixing mixing_for(const Settings& settings) {
-  return settings.data.size() > 1 && !settings.no_shuffle ? corpus::Mixing::shares : corpus::Mixing::blocks;
-}
-
-corpus::BatchStream::Options stream_options(const Settings& settings, corpus::Mixing mixing) {
+corpus::BatchStream::Options stream_options(const Settings& settings) {
   return {.batch_tokens = settings.batch_tokens,
           .max_length = settings.max_length,
           .shuffle = !settings.no_shuffle,
-          .seed = settings.seed,
-          .mixing = mixing};
+          .seed = settings.seed};
 }
 
 corpus::TransformOptions transform_options(const Settings& settings) {

@@ -30,9 +30,7 @@ struct TrainingData {
   std::vector<ValidationSet> valid;
 };
 
-// For a run that begins now. It keeps this when it is resumed.
-corpus::Mixing mixing_for(const Settings& settings);
-corpus::BatchStream::Options stream_options(const Settings& settings, corpus::Mixing mixing);
+corpus::BatchStream::Options stream_options(const Settings& settings);
 corpus::TransformOptions transform_options(const Settings& settings);
 
 }  // namespace nmt::train

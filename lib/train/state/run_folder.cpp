@@ -11,7 +11,6 @@
 
 #include "base/diagnostics.h"
 #include "base/units.h"
-#include "checkpoint/run_folder.h"
 #include "telemetry/run_log.h"
 #include "telemetry/timeline.h"
 #include "train/settings/config_file.h"
@@ -154,41 +153,28 @@ void RunFolder::open(const SettingSet& settings, int64_t checkpoint_bytes) {
 // A file that cannot be read, or that holds no state of training, may be the user's, and is never pruned.
 std::vector<RunFolder::Saved>& RunFolder::saved() {
   if (saved_) return *saved_;
-  std::vector<Saved>& found = saved_.emplace();
-  for (const std::string& path : checkpoint::list_checkpoints(path_)) {
-    try {
-      const checkpoint::CheckpointHeader header = checkpoint::Checkpoint(path).header();
-      if (!header.state.empty()) found.push_back({name_in_folder(path), header.score});
-    } catch (const Error& error) {
-      warn("skipping a checkpoint: {}", error.what());
-    }
-  }
+  std::vector<Saved>& found = saved_.emplace(checkpoint::survey_checkpoints(path_));
+  std::erase_if(found, [](const Saved& one) { return !one.can_resume; });
   return found;
 }
 
 void RunFolder::add(const std::string& path, const std::optional<checkpoint::ValidationScore>& score) {
-  saved().insert(saved().begin(), {name_in_folder(path), score});
+  saved().insert(saved().begin(), {path, score});
 }
 
 void RunFolder::prune(const Settings& settings, const std::string& also_kept) {
   check_still_ours();
   std::vector<Saved>& all = saved();
-  std::erase_if(all, [this](const Saved& one) { return !holds(one.name); });
-  std::multimap<double, int64_t, std::greater<>> ranking;  // among equals, the newest first
-  std::optional<checkpoint::ValidationScore> newest;
-  for (int64_t i = 0; i < std::ssize(all); ++i) {
-    const std::optional<checkpoint::ValidationScore>& score = all[i].score;
-    if (!newest) newest = score;
-    if (score && newest && score->is_comparable(*newest)) ranking.emplace(score->merit(), i);
-  }
-  std::set<int64_t> best;
-  for (const auto& [merit, index] : ranking) {
-    if (std::ssize(best) < settings.keep_best) best.insert(index);
+  std::erase_if(all, [this](const Saved& one) { return !holds(name_in_folder(one.path)); });
+  std::set<std::string> kept{name_in_folder(also_kept)};
+  for (const std::vector<std::string>& ranking : checkpoint::rank_by_score(all)) {
+    for (const std::string& path : std::span(ranking).first(std::min(std::ssize(ranking), settings.keep_best)))
+      kept.insert(name_in_folder(path));
   }
   for (int64_t i = std::ssize(all) - 1; i >= settings.keep_last; --i) {
-    if (best.contains(i) || all[i].name == name_in_folder(also_kept)) continue;
-    if (unlinkat(folder_.descriptor(), all[i].name.c_str(), 0) != 0 && errno != ENOENT)
-      fail_system("remove", join_path(path_, all[i].name));
+    const std::string name = name_in_folder(all[i].path);
+    if (kept.contains(name)) continue;
+    if (unlinkat(folder_.descriptor(), name.c_str(), 0) != 0 && errno != ENOENT) fail_system("remove", all[i].path);
     all.erase(all.begin() + i);
   }
 }
@@ -196,10 +182,11 @@ void RunFolder::prune(const Settings& settings, const std::string& also_kept) {
 int64_t RunFolder::set_aside_after(const std::string& path) {
   check_still_ours();
   std::vector<Saved>& all = saved();
-  const auto kept = std::ranges::find_if(all, [&](const Saved& one) { return one.name == name_in_folder(path); });
+  const auto kept =
+      std::ranges::find_if(all, [&](const Saved& one) { return name_in_folder(one.path) == name_in_folder(path); });
   if (kept == all.end()) return 0;
   const int64_t count = kept - all.begin();
-  for (const Saved& later : std::span(all).first(count)) set_aside(later.name, "diverged");
+  for (const Saved& later : std::span(all).first(count)) set_aside(name_in_folder(later.path), "diverged");
   all.erase(all.begin(), kept);
   return count;
 }

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "checkpoint/checkpoint.h"
+#include "checkpoint/run_folder.h"
 #include "train/settings/setting_set.h"
 
 namespace nmt::train {
@@ -27,15 +27,13 @@ class RunFolder {
   // Notes a checkpoint that has just been saved.
   void add(const std::string& path, const std::optional<checkpoint::ValidationScore>& score);
   // Removes all checkpoints but the newest and the best that the settings keep, and the one at `also_kept`.
+  // If the way of validating has changed, the best of each way are kept, as they cannot be compared.
   void prune(const Settings& settings, const std::string& also_kept);
   // Renames the checkpoints that are newer than this one, so that the run resumes from it. Returns their number.
   int64_t set_aside_after(const std::string& path);
 
  private:
-  struct Saved {
-    std::string name;
-    std::optional<checkpoint::ValidationScore> score;
-  };
+  using Saved = checkpoint::SavedCheckpoint;
 
   void lock();
   void check_space(int64_t checkpoint_bytes, int64_t kept) const;

@@ -3,7 +3,6 @@
 
 #include "base/fields.h"
 #include "checkpoint/checkpoint.h"
-#include "corpus/batch_stream.h"
 #include "device/scalar_rules.h"
 #include "train/settings/progress.h"
 #include "train/state/validation_state.h"
@@ -25,13 +24,9 @@ struct Assessment {
 
 struct RunState {
   Progress progress;
-  corpus::DataPosition position;
-  corpus::Mixing mixing = corpus::Mixing::blocks;
-  bool transformed = false;  // whether the settings have a transform; it is not read back
   int64_t tokens = 0, skipped_pairs = 0, skipped_updates = 0;
   device::StepState step;
-  bool loss_scaled = false;  // whether step.loss_scale is in use
-  bool scales_sum = false;   // if so, whether on the summed loss; runs that began with it on the mean keep it there
+  bool loss_scaled = false;                       // whether step.loss_scale is in use
   int64_t bad_updates = 0, skipped_in_a_row = 0;  // the latest ones
   int64_t good_checkpoint = 0;      // the update of the newest that did better than guessing; 0 if none has
   std::vector<double> best_merits;  // best first
@@ -46,15 +41,17 @@ struct RunState {
 
   int64_t update() const { return static_cast<int64_t>(progress.updates); }
   bool is_new_best(double merit) const { return best_merits.empty() || merit > best_merits.front(); }
-  // Forgets the best scores, if they were measured in another way.
-  void rank_on(const std::string& basis);
+  // Forgets the best scores, if they were measured in another way. Returns whether there were any such.
+  bool rank_on(const std::string& basis);
+  // Enters a validation. Returns whether it is among the `kept` best so far.
+  bool enter(double merit, int64_t kept);
 
   // Takes in a finished round, and the step state after it.
   void advance(const Round& round, const device::StepState& after);
 
   Fields to_fields() const;
   // Throws Error.
-  static RunState from_fields(Fields fields);
+  static RunState from_fields(const Fields& fields);
 };
 
 }  // namespace nmt::train

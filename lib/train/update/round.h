@@ -1,7 +1,6 @@
 // The updates between two meetings of the ranks. That is one update, but with --local-steps.
 #pragma once
 
-#include "corpus/batch_stream.h"
 #include "train/settings/progress.h"
 
 namespace nmt::train {
@@ -12,7 +11,6 @@ struct Round {
   // At its last update:
   double rate = 0, dropout = 0;
   Progress end;
-  corpus::DataPosition position;
 
   void add(const Round& later) {
     updates += later.updates;
@@ -24,7 +22,6 @@ struct Round {
     rate = later.rate;
     dropout = later.dropout;
     end = later.end;
-    position = later.position;
   }
 };
 

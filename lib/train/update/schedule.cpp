@@ -38,13 +38,12 @@ double rate_factor(const Settings& settings) {
 }
 
 // Dropout only slows the learning of pairs that are new. It pays as they come round again, and the sooner, the more
-// weights the model has to remember each by. The fixed presets keep a rule that knows only the epochs.
+// weights the model has to remember each by.
 model::DropoutRates dropout_at(const Settings& settings, double epochs, double epoch_tokens) {
   const auto rates = [&](float residual) {
     return model::DropoutRates{residual, settings.attention_dropout, settings.ffn_dropout, settings.word_dropout};
   };
   if (settings.dropout) return rates(*settings.dropout);
-  if (settings.arch != Preset::automatic) return rates(static_cast<float>(0.25 * epochs / (epochs + 4)));
   const double exposure = std::max(epochs - 1, 0.0) * std::sqrt(layer_parameters(settings) / epoch_tokens);
   const auto growth = static_cast<float>(exposure / (exposure + 30));
   // Pairs are learnt by heart mostly through the embeddings, and above all through the target's.

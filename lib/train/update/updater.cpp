@@ -43,16 +43,16 @@ Updater::Updater(const Parts& parts)
   if (replica_.weights().type == DType::f16 || narrow_wire) rules_.scale_window = settings_.loss_scale_window;
 }
 
-void Updater::start(const device::StepState& state, ScaledLoss scaled, std::span<const int32_t> first_ids) {
-  scaled_ = scaled;
+void Updater::start(const device::StepState& state, std::span<const int32_t> first_ids) {
   reports_.write(state);
   prepare(first_ids);
 }
 
-// The gradient is that of the mean loss. Under a loss scale, the division by the tokens waits until it is in fp32.
+// The gradient is that of the mean loss. Under a loss scale, the division by the tokens waits until it is in fp32,
+// so that a scale means the same at any batch size.
 void Updater::compute_gradient(Replica::Work work, int64_t tokens, model::StageListener* listener) {
   const auto count = static_cast<float>(std::max<int64_t>(tokens, 1));
-  rules_.divisor = scaled_ == ScaledLoss::sum ? count : 1;
+  rules_.divisor = scales_loss() ? count : 1;
   work.objective = {.totals = reports_.losses(),
                     .smoothing = settings_.label_smoothing,
                     .state = reports_.state(),

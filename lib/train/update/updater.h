@@ -32,9 +32,6 @@ struct Outcome {
   double loss = 0, nll = 0;  // summed over tokens
 };
 
-// What the loss scale multiplies. Only on the summed loss does it mean the same at any batch size.
-enum class ScaledLoss : uint8_t { mean, sum };
-
 // Bytes of device memory that an updater and a replica take, apart from activations.
 int64_t state_bytes(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
                     int ranks, comm::Wire wire, bool local_steps);
@@ -65,7 +62,7 @@ class Updater {
   // The master weights come first.
   virtual std::vector<StoredBuffer> stored_buffers() const = 0;
   // Call once the stored buffers are filled.
-  void start(const device::StepState& state, ScaledLoss scaled, std::span<const int32_t> first_ids);
+  void start(const device::StepState& state, std::span<const int32_t> first_ids);
 
   // Queues the update. One that ends a round has an outcome to collect.
   virtual void update(const UpdatePlan& plan) = 0;
@@ -93,7 +90,6 @@ class Updater {
   device::Device& device_;
   std::function<HostReport()> report_;
   device::StepRules rules_;
-  ScaledLoss scaled_ = ScaledLoss::mean;
   ReportTable reports_;
   TwinRows twin_rows_;
   Exchange exchange_;

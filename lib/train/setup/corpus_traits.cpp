@@ -1,0 +1,79 @@
+#include "train/setup/corpus_traits.h"
+
+#include <algorithm>
+#include <set>
+
+#include "markup/spans.h"
+#include "text/language.h"
+
+namespace nmt::train {
+namespace {
+
+constexpr int64_t sample_tokens = 40'000;
+// Of the pairs. Software messages lie far above it, and other text far below.
+constexpr double telling_share = 0.02;
+
+// Whether the source has printf formats or options, and the target has each of them too.
+bool keeps_formats(std::string_view source, std::string_view target) {
+  bool has_format = false;
+  for (const markup::Span& span : markup::find_spans(source)) {
+    if (span.kind != markup::SpanKind::printf && span.kind != markup::SpanKind::option) continue;
+    if (target.find(span.in(source)) == std::string_view::npos) return false;
+    has_format = true;
+  }
+  return has_format;
+}
+
+struct Survey {
+  double pairs = 0, with_formats = 0, with_escaped_quotes = 0, with_plain_quotes = 0;
+  std::set<std::string> target_tags;
+
+  void add(const std::string& source, const std::string& target) {
+    const std::string both = source + target;
+    ++pairs;
+    if (keeps_formats(source, target)) ++with_formats;
+    if (both.find("&apos;") != std::string::npos || both.find("&quot;") != std::string::npos) ++with_escaped_quotes;
+    if (both.find_first_of("'\"") != std::string::npos) ++with_plain_quotes;
+    if (const std::string_view tag = text::language_tag_at(source); !tag.empty()) target_tags.emplace(tag);
+  }
+};
+
+Survey survey_of(const TrainingData& data, const tokenizer::Lexicon& lexicon) {
+  corpus::Batch sample;
+  corpus::BatchStream(data.folders, {.batch_tokens = sample_tokens, .max_length = INT32_MAX}).next(sample);
+  Survey survey;
+  for (const corpus::PairView& pair : sample.pairs)
+    survey.add(lexicon.decode(pair.source), lexicon.decode(pair.target));
+  return survey;
+}
+
+// A folder that states no language is taken to have the model's.
+std::string common_language(const TrainingData& data, std::string checkpoint::Languages::*side,
+                            const std::string& before) {
+  std::set<std::string> codes;
+  for (const corpus::WeightedFolder& one : data.folders) {
+    const std::string& stated = one.folder.manifest().languages.*side;
+    codes.insert(stated.empty() ? before : stated);
+  }
+  return codes.size() == 1 ? *codes.begin() : "";
+}
+
+}  // namespace
+
+checkpoint::Traits traits_after_training(const checkpoint::Traits& before, const Settings& settings,
+                                         const TrainingData& data, const tokenizer::Lexicon& lexicon) {
+  using checkpoint::Languages;
+  const Survey survey = survey_of(data, lexicon);
+  const Languages languages =
+      settings.languages.value_or(Languages{common_language(data, &Languages::source, before.source_language),
+                                            common_language(data, &Languages::target, before.target_language)});
+  const double telling = telling_share * survey.pairs;
+  // Moses escapes every quote, so a few entities among plain quotes are only markup.
+  const bool is_escaped = survey.with_escaped_quotes >= std::max(telling, survey.with_plain_quotes);
+  return {.source_language = languages.source,
+          .target_language = survey.target_tags.size() > 1 ? "" : languages.target,
+          .knows_formats = before.knows_formats || survey.with_formats >= telling,
+          .knows_escapes = before.knows_escapes || is_escaped};
+}
+
+}  // namespace nmt::train
