@@ -26,7 +26,7 @@ COMMON_CXXFLAGS = -std=c++20 -Wall -Wextra $(WERROR_FLAG) -Wno-missing-field-ini
   $(CPPFLAGS) $(CXXFLAGS)
 ALL_CXXFLAGS = $(COMMON_CXXFLAGS)
 # --as-needed keeps MPI and oneDNN out of the text tools, so that they start in milliseconds.
-LIBS = -pthread -Wl,--as-needed -lfmt -lzstd -lz -lxxhash -licuuc $(CLD2_LIBS) -lsentencepiece -lexpat -lgettextpo -lsimdjson -larchive -ldnnl -lhwy -lhwloc -fopenmp -ldl $(MPI_LIBS) $(LDLIBS)
+LIBS = -pthread -Wl,--as-needed -lfmt -lzstd -lz -lxxhash -licui18n -licuuc $(CLD2_LIBS) -lsentencepiece -lexpat -lgettextpo -lsimdjson -larchive -ldnnl -lhwy -lhwloc -fopenmp -ldl $(MPI_LIBS) $(LDLIBS)
 
 LIB_SOURCES := $(sort $(shell find lib -name '*.cpp' -not -path 'lib/device/cuda/*'))
 TEST_SOURCES := $(sort $(shell find tests -name '*_test.cpp' -not -path 'tests/gpu-sim/*') $(wildcard tests/support/*.cpp))

@@ -1,188 +1,192 @@
 // nmt-translate: translates lines of raw text or a catalogue, or scores pairs.
-#include <algorithm>
+#include <filesystem>
 
 #include "base/clock.h"
-#include "base/diagnostics.h"
-#include "base/output.h"
 #include "base/overwrite.h"
 #include "checkpoint/run_folder.h"
-#include "cli/command_line.h"
+#include "cli/answer_lines.h"
+#include "cli/device_flags.h"
 #include "corpus/lexicon_source.h"
-#include "device/open_device.h"
-#include "formats/document/open.h"
-#include "text/line_reader.h"
-#include "translate/translator.h"
+#include "text/unicode.h"
+#include "translate/fill.h"
 
 namespace nmt {
 namespace {
 
-tokenizer::Lexicon choose_lexicon(const checkpoint::Checkpoint& checkpoint, const std::string& tokenizer_path) {
-  tokenizer::Lexicon own = checkpoint.read_lexicon();
-  if (tokenizer_path.empty()) {
-    if (!own.has_tokenizer())
-      note_later("this model has no tokenizer, so it translates tokens; give -m BPE for raw text");
-    return own;
-  }
-  std::string tokenizer = corpus::load_tokenizer(tokenizer_path);
-  if (own.has_tokenizer() && tokenizer != own.tokenizer_bytes()) {
-    fail("{} is not the tokenizer that {} was trained with; leave out -m", tokenizer_path, checkpoint.path());
-  }
-  return {own.vocabulary(), std::move(tokenizer), tokenizer_path};
+using Form = LineOptions::Form;
+
+struct Arguments {
+  translate::ModelFiles files;
+  std::string input, output, glossary, terms;
+  device::DeviceRequest device;
+  translate::Request request;
+  LineOptions lines;
+};
+
+Arguments parse(CommandLine& command) {
+  Arguments given;
+  translate::Request& request = given.request;
+  std::string model, length_norm = "power";
+  double length_penalty = 1;
+  int n_best = 0;
+  bool json = false, score_pairs = false;
+  command.text("CKPT", "CKPT", model, "A checkpoint, or a run folder").required();
+  command.text("FILE", "FILE", given.input,
+               "A sentence or paragraph on each line, or a PO or XLIFF file; standard input by default");
+  command.text("-o,--output", "FILE", given.output,
+               "Write here, whole or not at all. A catalogue that is there keeps its translations");
+  command.text("-m,--model", "BPE", given.files.tokenizer_name, "The tokenizer, for a checkpoint that has none");
+  command.texts("--ensemble", "CKPT", given.files.paths, "A further model with the same vocabulary; may be repeated");
+  command.text("--glossary", "FILE", given.glossary,
+               "Terms and their required translations, in any format of nmt-clean");
+  command.text("--terms", "FILE", given.terms, "Line N has the terms of input line N: source, tab, target, repeated");
+  command.text("--language", "CODE", request.language, "The language to translate into, such as de");
+  command.flag("--json", json, "Print an object for each line, with its text, score and issues");
+  command.flag("--align", request.aligns, "With --json: add the word alignment");
+  command.flag("--skip-failed", given.lines.skips_failed,
+               "Answer with an empty line where the translation is of no use");
+  command.flag(
+      "--no-split", [&] { request.splits = false; }, "Do not split lines into sentences");
+  command.flag(
+      "--no-protect", [&] { request.protects = false; },
+      "The bare model: no splitting, and no care for placeholders, tags or capitals");
+  command.flag("--replace-invalid", given.lines.replaces_invalid, "Warn of bytes that are not UTF-8, and go on");
+  const Option beam =
+      command.number("--beam", request.beam, 1, translate::widest_beam, "Hypotheses to follow; 1 is greedy");
+  command.flag(
+      "--no-prune", [&] { request.prunes = false; }, "Plain beam search, as other toolkits have it");
+  command.choice("--length-norm", length_norm, {"power", "gnmt"},
+                 "Divide a score by length^X, or by ((5 + length) / 6)^X");
+  const Option penalty = command.number("--length-penalty", length_penalty, 0, checkpoint::most_length_penalty,
+                                        "That X; higher favours longer output. A model may store its own default");
+  command.number("--n-best", n_best, 1, translate::widest_beam,
+                 "Print this many of `line number<TAB>score<TAB>text` for each line");
+  command.flag("--sample", request.samples, "Draw each token at random, in place of beam search");
+  const Option top_k = command.number("--top-k", request.top_k, 0, model::most_vocabulary,
+                                      "Sample among this many of the likeliest tokens; 0 is all");
+  const Option temperature =
+      command.number("--temperature", request.temperature, 0.01, 100, "Sample from probabilities to the power 1 / X");
+  command.number("--seed", request.seed, 0, 9e18, "Of the samples");
+  command.flag("--score-pairs", score_pairs, "Read source<TAB>target, and print the score of each target");
+  command.number("--batch-tokens", request.batch_tokens, 1, 1 << 20,
+                 "Source tokens a batch; by default what suits the device");
+  declare_device_flags(command, given.device);
+  command.parse();
+
+  const bool has_beam = beam.given() && request.beam > 1;
+  if (score_pairs && (request.samples || has_beam || n_best > 0 || json || given.lines.skips_failed))
+    fail_usage("--score-pairs does not search; leave out --sample, --beam, --n-best, --json and --skip-failed");
+  if (request.samples && has_beam)
+    fail_usage("--sample follows one hypothesis; leave out --beam, and use --n-best for more samples");
+  if (!request.samples && (top_k.given() || temperature.given())) fail_usage("--top-k and --temperature need --sample");
+  if (!request.samples && n_best > request.beam && beam.given())
+    fail_usage("--n-best {} needs a --beam at least as wide", n_best);
+  if (request.aligns && !json) fail_usage("--align adds to the objects of --json; give that too");
+  if ((!given.glossary.empty() || !given.terms.empty()) && (!request.protects || score_pairs))
+    fail_usage("--glossary and --terms do not go with {}; leave one out",
+               score_pairs ? "--score-pairs" : "--no-protect");
+  if (is_standard_input(given.input) && (given.glossary == "-" || given.terms == "-"))
+    fail_usage("the text comes from standard input, so the terms cannot; name a file");
+  given.files.paths.insert(given.files.paths.begin(), model);
+  given.lines.form = score_pairs ? Form::scores : json ? Form::json : n_best > 0 ? Form::n_best : Form::text;
+  request.n_best = std::max(n_best, 1);
+  request.beam = std::max(request.beam, n_best);
+  request.gnmt_norm = length_norm == "gnmt";
+  if (penalty.given()) request.length_penalty = length_penalty;
+  return given;
 }
 
-void check_ensemble(std::span<const checkpoint::Checkpoint> checkpoints, const tokenizer::Lexicon& lexicon) {
-  for (const checkpoint::Checkpoint& other : checkpoints.subspan(1)) {
-    const tokenizer::Lexicon theirs = other.read_lexicon();
-    const auto has_same_prefix = [&](tokenizer::Side side) {
-      return std::ranges::equal(theirs.prefix(side), lexicon.prefix(side));
-    };
-    if (theirs.vocabulary().hash() == lexicon.vocabulary().hash()) {
-      if (has_same_prefix(tokenizer::Side::source) && has_same_prefix(tokenizer::Side::target)) continue;
-      fail("{} and {} have different prefixes or languages; give them the same with nmt-ckpt tag",
-           checkpoints.front().path(), other.path());
-    }
-    fail("{} and {} have different vocabularies; an ensemble needs models whose shards had the same --vocab",
-         checkpoints.front().path(), other.path());
+void offer_cures() {
+  offer_cure(translate::other_tokenizer, "leave out -m");
+  offer_cure(translate::needs_tokenizer, "give -m BPE");
+  offer_cure(translate::other_language,
+             "give a model for that language, or correct the model with nmt-ckpt tag --langs");
+  offer_cure(formats::other_target_language, "leave out --language");
+  offer_cure(formats::no_target_language, "give --language");
+  offer_cure(search::Readback::not_a_number, "try --precision fp32, or an earlier checkpoint");
+  offer_cure(device::gpu_memory_full, "or lower --batch-tokens");
+}
+
+// A catalogue may be filled in place, but not a template.
+void refuse_overwriting_inputs(const Arguments& given, bool is_document) {
+  const Destination output{"-o", given.output};
+  if (!is_document || !is_replaced(given.output) || text::to_lower(text::repair_utf8(given.output)).ends_with(".pot"))
+    refuse_overwriting(output, {given.input});
+  std::vector<std::string> others = given.files.paths;
+  others.insert(others.end(), {given.files.tokenizer_name, given.glossary, given.terms});
+  for (const std::string& path : others) {
+    if (!path.empty()) refuse_overwriting(output, checkpoint::files_behind(path));
   }
 }
 
-void print_summary(const translate::TranslationCounts& counts, search::Method method, double seconds,
-                   const device::DeviceTraits& traits, DType type) {
-  note("{} {} {} {} in {} on {}, {}", method == search::Method::score ? "scored" : "translated",
-       format_count(counts.lines, "line"), method == search::Method::score ? "with" : "into",
-       format_count(counts.output_tokens, "token"), format_duration(seconds), traits.description,
-       name_of(precision_of(traits, type)));
-  if (counts.unknown_tokens * 10 > counts.source_tokens) {
-    warn("{} of {} were unknown to the model; check the language, and the segmentation",
-         format_count(counts.unknown_tokens), format_count(counts.source_tokens, "input token"));
+void print_summary(const std::string& done, const translate::TokenCounts& tokens, double start,
+                   const translate::Model& model) {
+  note("{} {} in {} on {}, {}", done, format_count(tokens.output, "token"), format_duration(steady_seconds() - start),
+       model.traits().description, name_of(model.precision()));
+  if (tokens.unknown * 10 > tokens.source) {
+    warn("{} of {} were unknown to the model; check the language, and the segmentation", format_count(tokens.unknown),
+         format_count(tokens.source, "input token"));
   }
-  const auto warn_of = [](const translate::LineTally& tally, std::string_view noun, const char* what,
-                          const char* cure) {
-    if (tally.count == 0) return;
-    const std::string lines = format_count(tally.count, noun);
-    warn("{}, the first on line {}{}", fmt::format(fmt::runtime(what), lines), tally.first, cure);
-  };
-  warn_of(counts.invalid, "line", "invalid bytes were replaced in {}", "");
-  warn_of(counts.cut, "line", "a sentence too long for the model was split in {}", "");
-  warn_of(counts.incomplete, "translation", "characters that the model's vocabulary lacks are missing from {}", "");
-  warn_of(counts.looped, "translation", "a loop was stopped in {}", "");
-  warn_of(counts.at_limit, "translation", "{} reached the limit of length", "");
-  warn_of(counts.mended, "translation", "a placeholder, number or term had to be put in, moved or taken out in {}",
-          "; review them");
-  warn_of(counts.copied, "line", "{} could not be translated with placeholders and tags intact", "; they are copied");
-  warn_of(counts.overlong_pairs, "pair", "{} scored -inf for being too long for the model",
-          "; nmt-clean --max-words drops such pairs");
+}
+
+void translate_lines(const Arguments& given, text::LineReader& input, translate::Engine& engine, Output& output) {
+  const translate::Model& model = engine.model();
+  const std::string& language = given.request.language;
+  if (!language.empty() && model.header().target_language.empty() && model.tag_for(language).empty())
+    fail_usage("the model names no target language, and has no tag for {}; leave out --language", language);
+  const double start = steady_seconds();
+  const LineCounts counts = answer_lines(engine, given.request, given.lines, input, output);
+  output.commit();
+  const char* const form = given.lines.form == Form::scores ? "scored {} with" : "translated {} into";
+  print_summary(fmt::format(fmt::runtime(form), format_count(counts.lines, "line")), counts.tokens, start, model);
+  counts.doubts.report(input.name(), given.lines.skips_failed ? "left empty" : "copied");
+  if (counts.skipped > 0) warn("{} failed, and --skip-failed left them empty", format_count(counts.skipped, "line"));
+}
+
+void translate_document(const Arguments& given, translate::Engine& engine, Output& output) {
+  std::error_code absent;
+  const auto saved = std::filesystem::last_write_time(given.output, absent);
+  const std::unique_ptr<formats::Document> document = formats::open_document(
+      given.input, {given.request.language, engine.model().header().target_language, given.output});
+  const double start = steady_seconds();
+  const translate::Filling filling = translate::fill_document(
+      *document, [&](auto segments, const auto& request) { return engine.translate(segments, request); },
+      given.request);
+  output.write(document->finish());
+  if (is_replaced(given.output) && std::filesystem::last_write_time(given.output, absent) != saved)
+    fail("{} was saved by another program meanwhile, and is left as it is; run the command again", given.output);
+  output.commit();
+  const auto entries = [](size_t count) { return format_count(count) + (count == 1 ? " entry" : " entries"); };
+  print_summary("translated " + entries(filling.issues.size()) + " into", filling.tokens, start, engine.model());
+  const size_t empty = filling.issues.size() - filling.filled, others = document->other_units();
+  note("filled {}, marked for review{}{}", entries(filling.filled),
+       empty > 0 ? fmt::format("; left {} empty", format_count(empty)) : "",
+       others > 0 ? fmt::format("; left {} as before", format_count(others)) : "");
+  Doubts doubts;
+  for (size_t unit = 0; unit < filling.issues.size(); ++unit)
+    doubts.add(document->units()[unit].line, filling.issues[unit]);
+  doubts.report(is_standard_input(given.output) ? "the output's" : given.output, "left empty");
 }
 
 int run(CommandLine& command) {
-  std::string model, input_path, output_path, tokenizer, glossary_path, terms_path, language, length_norm = "power";
-  std::vector<std::string> models;
-  device::DeviceRequest request{.precision = std::nullopt, .prefers_int8 = true};
-  search::SearchOptions options;
-  translate::AnswerOptions answers;
-  bool sample = false, score_pairs = false, no_protect = false, no_split = false;
-  command.text("CKPT", "CKPT", model, "A checkpoint, or a run folder").required();
-  command.text("FILE", "FILE", input_path,
-               "A sentence or paragraph on each line, or a PO or XLIFF file; standard input by default");
-  command.text("-o,--output", "FILE", output_path, "Write here, whole or not at all, in place of standard output");
-  command.text("-m,--model", "BPE", tokenizer, "The tokenizer, for a checkpoint that has none");
-  command.texts("--ensemble", "CKPT", models, "A further model with the same vocabulary; may be repeated");
-  command.text("--glossary", "FILE", glossary_path,
-               "Terms and their required translations, in any format of nmt-clean");
-  command.text("--terms", "FILE", terms_path, "Line N has the terms of input line N: source, tab, target, repeated");
-  command.text("--language", "CODE", language, "The target language of a PO or XLIFF file that names none, such as de");
-  command.flag("--no-split", no_split, "Do not split lines into sentences");
-  command.flag("--no-protect", no_protect,
-               "The bare model: no splitting, and no care for placeholders, tags, numbers or capitals");
-  command.flag("--replace-invalid", answers.replace_invalid, "Warn of bytes that are not UTF-8, and go on");
-  const Option beam = command.number("--beam", options.beam, 1, 256, "Hypotheses to follow; 1 is greedy");
-  command.choice("--length-norm", length_norm, {"power", "gnmt"},
-                 "Divide a score by length^X, or by ((5 + length) / 6)^X");
-  const Option penalty = command.number("--length-penalty", options.length_penalty, 0, checkpoint::most_length_penalty,
-                                        "That X; higher favours longer output. A model may store its own default");
-  command.number("--n-best", answers.n_best, 1, 256,
-                 "Print this many of `line number<TAB>score<TAB>text` for each line");
-  command.flag("--sample", sample, "Draw each token at random, in place of beam search");
-  const Option top_k = command.number("--top-k", options.top_k, 0, model::most_vocabulary,
-                                      "Sample among this many of the likeliest tokens; 0 is all");
-  const Option temperature =
-      command.number("--temperature", options.temperature, 0.01, 100, "Sample from probabilities to the power 1 / X");
-  command.number("--seed", answers.seed, 0, 9e18, "Of the samples");
-  command.flag("--score-pairs", score_pairs, "Read source<TAB>target, and print the score of each target");
-  command.number("--batch-tokens", options.batch_tokens, 1, 1 << 20,
-                 "Source tokens a batch; by default what suits the device");
-  command.choice("--device", request.kind, "Auto takes a GPU if there is one");
-  command.choice("--precision", request.precision,
-                 "Of weights and activations; int16 and int8 keep fp32, and multiply as integers");
-  command.threads(request.threads);
-  command.parse();
-  const bool has_beam = beam.given() && options.beam > 1;
-  if (score_pairs && (sample || has_beam || answers.n_best > 0))
-    fail_usage("--score-pairs does not search; leave out --sample, --beam and --n-best");
-  if (sample && has_beam)
-    fail_usage("--sample follows one hypothesis; leave out --beam, and use --n-best for more samples");
-  if (!sample && (top_k.given() || temperature.given())) fail_usage("--top-k and --temperature need --sample");
-  if (!sample && answers.n_best > options.beam && beam.given())
-    fail_usage("--n-best {} needs a --beam at least as wide", answers.n_best);
-  const bool has_terms = !glossary_path.empty() || !terms_path.empty();
-  if (has_terms && (no_protect || score_pairs))
-    fail_usage("--glossary and --terms do not go with {}; leave one out",
-               no_protect ? "--no-protect" : "--score-pairs");
-  if ((input_path.empty() || input_path == "-") && (glossary_path == "-" || terms_path == "-"))
-    fail_usage("the text comes from standard input, so the terms cannot; name a file");
-  options.method = answers.method = score_pairs ? search::Method::score
-                                    : sample    ? search::Method::sample
-                                                : search::Method::beam;
-  options.beam = std::max(options.beam, answers.n_best);
-  options.gnmt_norm = length_norm == "gnmt";
-
-  refuse_overwriting({"-o", output_path}, {input_path});
-  for (const std::string& path : {glossary_path, terms_path}) {
-    if (!path.empty()) refuse_overwriting({"-o", output_path}, {path});
-  }
-  models.insert(models.begin(), model);
-  for (const std::string& path : models) refuse_overwriting({"-o", output_path}, checkpoint::files_behind(path));
-  if (!tokenizer.empty()) refuse_overwriting({"-o", output_path}, checkpoint::files_behind(tokenizer));
-  const std::unique_ptr<formats::Catalogue> catalogue = formats::open_if_catalogue(input_path, language, output_path);
-  if (catalogue && (score_pairs || answers.n_best > 0 || !terms_path.empty()))
-    fail_usage("{} is a catalogue; leave out --n-best, --score-pairs and --terms", input_path);
+  Arguments given = parse(command);
+  offer_cures();
+  const bool is_document = formats::is_document(given.input, given.output);
+  refuse_overwriting_inputs(given, is_document);
+  if (is_document && (given.lines.form != Form::text || !given.terms.empty() || given.lines.skips_failed))
+    fail_usage("{} is a catalogue; leave out --json, --n-best, --score-pairs, --skip-failed and --terms", given.input);
   std::optional<text::LineReader> input, terms;
-  if (!catalogue) input.emplace(input_path);
-  if (!terms_path.empty()) terms.emplace(terms_path);
-  const memory::Glossary glossary = glossary_path.empty() ? memory::Glossary() : memory::Glossary::read(glossary_path);
-  Output output(output_path);
-  std::vector<checkpoint::Checkpoint> checkpoints;
-  checkpoints.reserve(models.size());
-  for (const std::string& path : models) checkpoints.push_back(checkpoint::open_checkpoint(path));
-  const tokenizer::Lexicon lexicon = choose_lexicon(checkpoints.front(), tokenizer);
-  check_ensemble(checkpoints, lexicon);
-  // The stored one was chosen for this search and formula. Scores of pairs and samples stay comparable between models.
-  if (!penalty.given() && !options.gnmt_norm && options.method == search::Method::beam)
-    options.length_penalty = checkpoints.front().header().length_penalty.value_or(options.length_penalty);
-  if (has_terms && !lexicon.has_tokenizer()) fail("{} has no tokenizer, which terms need; give -m BPE", model);
-  options.stop_loops = answers.protect = !no_protect && lexicon.has_tokenizer();
-  answers.split = !no_split;
-  answers.glossary = &glossary;
-  const std::unique_ptr<device::Device> device = device::open_device(request);
-  const DType type = stored_type(device->traits(), request.precision);
-  // The floating-point types keep the plain search, whose translations are those of other toolkits.
-  const device::Precision precision = precision_of(device->traits(), type);
-  options.prunes =
-      answers.n_best <= 1 && (precision == device::Precision::int8 || precision == device::Precision::int16);
-  search::SearchTeam team(*device, request.threads, checkpoints, lexicon, type, options);
-  const double start = steady_seconds();
-  translate::Translator translator(team, lexicon, answers);
-  formats::FillReport report;
-  if (catalogue) {
-    report =
-        formats::fill_catalogue(*catalogue, [&](auto texts, auto lines) { return translator.translate(texts, lines); });
-    output.write(catalogue->finish());
-  } else {
-    translator.translate(*input, output, terms ? &*terms : nullptr);
-  }
-  output.commit();
-  print_summary(translator.counts(), options.method, steady_seconds() - start, device->traits(), type);
-  if (catalogue) formats::print_report(report);
+  if (!is_document) input.emplace(given.input);
+  if (!given.terms.empty()) given.lines.terms = &terms.emplace(given.terms);
+  std::optional<memory::Glossary> glossary;
+  if (!given.glossary.empty()) given.request.glossary = &glossary.emplace(memory::Glossary::read(given.glossary));
+  Output output(given.output);
+
+  if (!given.files.tokenizer_name.empty()) given.files.tokenizer = corpus::load_tokenizer(given.files.tokenizer_name);
+  translate::Engine engine(translate::Model::load(given.files, given.device), given.device.threads);
+  if (!engine.model().lexicon().has_tokenizer())
+    note_later("this model has no tokenizer, so it translates tokens; give -m BPE for raw text");
+  is_document ? translate_document(given, engine, output) : translate_lines(given, *input, engine, output);
   return 0;
 }
 

@@ -18,7 +18,6 @@ std::string outside_literals(std::string_view sentence, Change change) {
   std::string result;
   size_t at = 0;
   for (const markup::Span& span : markup::find_spans(sentence)) {
-    if (span.kind == markup::SpanKind::number) continue;
     result += change(Range{at, span.begin}).append(span.in(sentence));
     at = span.end;
   }
@@ -116,9 +115,8 @@ void add_typos(TextPair& pair, Random& random) {
   const std::vector<markup::Span> spans = markup::find_spans(pair.source);
   std::erase_if(words, [&](const Range& word) {
     return text::count_characters(word.in(pair.source)) < 3 ||
-           std::ranges::any_of(spans, [&](const markup::Span& span) {
-             return word.overlaps({span.begin, span.end});
-           });
+           std::ranges::any_of(word.in(pair.source), text::is_ascii_digit) ||
+           std::ranges::any_of(spans, [&](const markup::Span& span) { return word.overlaps(span); });
   });
   random.shuffle(std::span(words));
   words.resize(std::min(words.size(), wanted));

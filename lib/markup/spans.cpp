@@ -34,22 +34,32 @@ class Scanner {
   Span span_at(size_t i) const {
     using enum SpanKind;
     const char c = at(i), before = at(i - 1);
-    if (c == '%') return windows_variable(i) > 0 ? Span{i, windows_variable(i), variable} : Span{i, format(i), printf};
-    if (c == '{' || c == '}') return {i, braces(i), brace};
-    if (c == '$') return {i, shell_variable(i), variable};
-    if (c == '<') return {i, markup(i), tag};
-    if (c == '&') return {i, reference(i), entity};
-    if (c == '\\' && among(at(i + 1), "nrt")) return {i, i + 2, escape};
+    if (c == '%')
+      return windows_variable(i) > 0 ? Span{{i, windows_variable(i)}, variable} : Span{{i, format(i)}, printf};
+    if (c == '{' || c == '}') return {{i, braces(i)}, brace};
+    if (c == '$') return {{i, shell_variable(i)}, variable};
+    if (c == '<') return {{i, markup(i)}, tag};
+    if (c == '&') return {{i, reference(i)}, entity};
+    if (c == '\x1B') return {{i, colour_code(i)}, colour};
+    if (c == '\\' && among(at(i + 1), "nrt")) return {{i, i + 2}, escape};
     if (!is_ascii(c) || at(i + 1) == '\xEF' || at(i + 1) == '\xE2') {
-      if (const size_t end = pictures(i); end > 0 || !is_ascii(c)) return {i, end, emoji};
+      if (const size_t end = pictures(i); end > 0 || !is_ascii(c)) return {{i, end}, emoji};
     }
     if (!is_name(before)) {
-      if (const size_t end = address(i); end > 0) return {i, end, url};
-      if (const size_t end = mailbox(i); end > 0) return {i, end, email};
-      if (const size_t end = file_path(i); end > 0) return {i, end, path};
-      if (c == '-') return {i, flag(i), option};
+      if (const size_t end = address(i); end > 0) return {{i, end}, url};
+      if (const size_t end = mailbox(i); end > 0) return {{i, end}, email};
+      if (const size_t end = file_path(i); end > 0) return {{i, end}, path};
+      if (c == '-') return {{i, flag(i)}, option};
     }
-    return {i, is_digit(c) || !is_letter(before) ? numeral(i) : 0, number};
+    return {};
+  }
+
+  // Its sign, any flags, and one character. After a space, as in "50% of", that is the start of a word.
+  size_t directive(size_t start) const {
+    if (among(at(start), "{}")) return start + 1;
+    const size_t end = skip(start + 1, is_digit, ",:@'#+-.* ", 16);
+    if (at(end - 1) == ' ') return is_letter(at(end)) ? skip(end, is_letter) : start + 1;
+    return at(end) > ' ' && is_ascii(at(end)) ? end + 1 : end;
   }
 
  private:
@@ -103,7 +113,10 @@ class Scanner {
     if (at(i) == '<' && i == start + 1) return markup(i) > 0 ? 0 : i + 1;  // GCC's opening quote
     if (const size_t end = skip(i, "hlLqjztI"); end > i && end <= i + 2 && is_letter(at(end))) i = end;
     if (at(start + 1) == 'L' && qt_end > qt_digits) return qt_end;
-    if (is_digit(at(start - 1)) && is_letter(at(i)) && is_letter(at(i + 1))) return 0;  // "50%ig"
+    const bool begins_word =
+        is_letter(at(i)) && (is_letter(at(i + 1)) || (!is_ascii(at(i + 1)) && at(start + 1) == '-'));
+    if (begins_word && (is_digit(at(start - 1)) || (after_number && at(start + 1) == '-')))
+      return 0;  // "50%ig", "5 %-Hürde"
     if (is_letter(at(i)) || at(i) == '@') return i + 1;
     return qt_end > qt_digits ? qt_end : 0;
   }
@@ -237,34 +250,23 @@ class Scanner {
     return at(end) == '=' ? rest_of_name(end + 1, "/.,:-+~") : end;
   }
 
-  size_t numeral(size_t start) const {
-    size_t i = skip(start, is_letter);
-    if (!is_digit(at(i))) return 0;
-    for (i = skip(i, is_digit); among(at(i), ".,") && is_digit(at(i + 1));) i = skip(i + 1, is_digit);
-    return i;
+  size_t colour_code(size_t start) const {
+    const size_t end = skip(start + 2, "0123456789;");
+    return at(start + 1) == '[' && at(end) == 'm' ? end + 1 : 0;
   }
 
   std::string_view text_;
 };
 
-// The unnumbered formats in their order, and then all others in sorted order.
-std::vector<std::string_view> comparable_spans(std::string_view text) {
-  std::vector<std::string_view> ordered, others;
-  for (const Span& span : find_spans(text)) {
-    if (span.kind != SpanKind::number) (is_unnumbered(span.in(text)) ? ordered : others).push_back(span.in(text));
-  }
-  std::ranges::sort(others);
-  ordered.insert(ordered.end(), others.begin(), others.end());
-  return ordered;
-}
-
 }  // namespace
 
-std::vector<Span> find_spans(std::string_view text) {
+std::vector<Span> find_spans(std::string_view text, std::string_view directive_signs) {
   const Scanner scanner(text);
   std::vector<Span> spans;
   for (size_t i = 0; i < text.size();) {
-    const Span span = scanner.span_at(i);
+    Span span = scanner.span_at(i);
+    if (among(text[i], directive_signs) && (span.end <= i || !is_active(span.kind)))
+      span = {{i, scanner.directive(i)}, SpanKind::native};
     if (span.end > i) spans.push_back(span);
     i = span.end > i ? span.end : i + text::character_size(text[i]);
   }
@@ -272,19 +274,15 @@ std::vector<Span> find_spans(std::string_view text) {
 }
 
 bool is_unnumbered(std::string_view format) {
-  return format == "{}" || format.starts_with("{:") || format.starts_with("{!") ||
+  return (format.size() == 2 && format[0] == '~' && is_letter(format[1])) || format == "{}" ||
+         format.starts_with("{:") || format.starts_with("{!") ||
          (format.size() > 1 && format[0] == '%' && format.find_first_of("$({") == std::string_view::npos &&
           (is_letter(format.back()) || format.back() == '@' || among('P', format)) && format.back() != '%');
 }
 
-std::string digits_of(std::string_view number) {
-  std::string digits;
-  std::ranges::copy_if(number, std::back_inserter(digits), is_digit);
-  return digits;
-}
-
-bool has_same_spans(std::string_view source, std::string_view translation) {
-  return comparable_spans(source) == comparable_spans(translation);
+bool is_moses_escape(std::string_view span) {
+  return span.ends_with(';') &&
+         std::string_view("&apos;&quot;&amp;&lt;&gt;&#124;&#91;&#93;").find(span) != std::string_view::npos;
 }
 
 }  // namespace nmt::markup

@@ -1,10 +1,11 @@
-// Finds the parts of a text that a translation must leave as they are: placeholders, tags, addresses and numbers.
+// The scanner of plain text. It finds what a translation must leave as it is: placeholders, tags and addresses.
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
+
+#include "text/words.h"
 
 namespace nmt::markup {
 
@@ -15,30 +16,30 @@ enum class SpanKind : uint8_t {
   escape,    // \n, \r and \t, written with a backslash
   tag,       // <b>, </b>, <x id="1"/>, <!-- a comment -->
   entity,    // &amp; &#169;
+  colour,    // a terminal's escape sequence
   url,
   email,
   path,    // /etc/fstab, ~/bin, src/main.c, C:\Users
   option,  // --all, --width=COLS, -v
   emoji,
-  number,  // 12, 1,234.56, A380. Only its digits must survive
+  native,  // what only the format of the text knows to be a code
 };
 
-struct Span {
-  size_t begin, end;  // bytes
+// Whether a program acts on such a span, so that a translation must not have one more than its source.
+inline bool is_active(SpanKind kind) { return kind <= SpanKind::colour; }
+
+struct Span : text::Range {
   SpanKind kind;
-
-  std::string_view in(std::string_view text) const { return text.substr(begin, end - begin); }
 };
 
-// Of valid UTF-8, from left to right. No two overlap.
-std::vector<Span> find_spans(std::string_view text);
+// Of valid UTF-8, from left to right. No two overlap. The text may be known to be a format string, in which each of the
+// `directive_signs` begins a directive, however much that looks like prose.
+std::vector<Span> find_spans(std::string_view text, std::string_view directive_signs = {});
 
-// Whether a span is a printf format that takes the next argument, so that it cannot change places with another.
+// Whether a span is a format that takes the next argument, so that it cannot change places with another.
 bool is_unnumbered(std::string_view format);
-std::string digits_of(std::string_view number);
 
-// Whether a translation has the spans of its source, each as often and no others, with unnumbered formats in their
-// order. Numbers are left out of this.
-bool has_same_spans(std::string_view source, std::string_view translation);
+// The entities with which the tokeniser of Moses writes punctuation.
+bool is_moses_escape(std::string_view span);
 
 }  // namespace nmt::markup

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "formats/corpus/records.h"
-#include "markup/outline.h"
 #include "text/sentence.h"
 #include "text/unicode.h"
 
@@ -19,7 +18,7 @@ std::string tidied_term(std::string_view term) {
   std::string visible;
   while (!term.empty()) {
     const char32_t code = text::take_character(term);
-    if (!markup::is_invisible(code)) text::append_character(text::is_space(code) ? ' ' : code, visible);
+    if (!text::is_invisible(code)) text::append_character(text::is_space(code) ? ' ' : code, visible);
   }
   Buffer tidied;
   text::append_tidied(Buffer(visible).view(), tidied);
@@ -49,8 +48,8 @@ Glossary Glossary::read(const std::string& path) {
       if (!text::is_valid_utf8(source) || !text::is_valid_utf8(target))
         text::fail_invalid_utf8(reader->name(0), record.line);
       if (record.drop == formats::Drop::header || (text::is_blank(source) && text::is_blank(target))) continue;
-      const bool is_term = record.drop == formats::Drop::none && !markup::shows_nothing(source) &&
-                           !markup::shows_nothing(target) && std::max(source.size(), target.size()) <= most_term_bytes;
+      const bool is_term = record.drop == formats::Drop::none && !text::shows_nothing(source) &&
+                           !text::shows_nothing(target) && std::max(source.size(), target.size()) <= most_term_bytes;
       if (is_term) glossary.add(source, target);
       if (!is_term && skipped++ == 0) first_skipped = record.line;
     }

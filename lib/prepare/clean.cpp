@@ -6,7 +6,6 @@
 #include "base/hash.h"
 #include "base/stages.h"
 #include "base/units.h"
-#include "markup/outline.h"
 #include "text/hash_set.h"
 #include "text/sentence.h"
 #include "text/words.h"
@@ -21,7 +20,7 @@ constexpr std::array<std::string_view, formats::drop_count> drop_names{
 
 // Of a tidied text, which begins with no ASCII space.
 bool is_invisible_side(std::string_view side) {
-  return !side.empty() && (side[0] & 0x80) != 0 && markup::shows_nothing(side);
+  return !side.empty() && (side[0] & 0x80) != 0 && text::shows_nothing(side);
 }
 
 text::Damage damage_of_pair(std::string_view source, std::string_view target) {

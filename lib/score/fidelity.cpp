@@ -4,7 +4,8 @@
 #include <set>
 
 #include "base/error.h"
-#include "markup/spans.h"
+#include "markup/segment.h"
+#include "text/numbers.h"
 #include "text/scan.h"
 #include "text/unicode.h"
 
@@ -29,7 +30,6 @@ bool begins_a_word(std::string_view term, std::string_view line) {
 
 struct Placeholders {
   std::multiset<std::string> spellings;  // %2$s counts as %s, since a translator may number formats to move them
-  std::multiset<std::string> numbers;
   std::multiset<std::pair<std::string, std::string>> arguments;  // each printf format's position, with its spelling
   std::vector<std::string_view> tags;
 
@@ -37,10 +37,6 @@ struct Placeholders {
     int unnumbered = 0;
     for (const markup::Span& span : markup::find_spans(line)) {
       std::string spelling(span.in(line));
-      if (span.kind == markup::SpanKind::number) {
-        numbers.insert(markup::digits_of(spelling));
-        continue;
-      }
       const size_t dollar = spelling.find_first_not_of("0123456789", 1);
       if (span.kind == markup::SpanKind::printf && dollar != std::string::npos && spelling[dollar] == '$') {
         const std::string position = spelling.substr(1, dollar - 1);
@@ -113,7 +109,9 @@ Kept count_kept(const Document& hypotheses, const Document& sources) {
   for (size_t i = 0; i < sources.lines.size(); ++i) {
     const Placeholders wanted(sources.lines[i]), given(hypotheses.lines[i]);
     tally_each(wanted.spellings, given.spellings, i + 1, kept.placeholders);
-    tally_each(wanted.numbers, given.numbers, i + 1, kept.numbers);
+    for (const text::NumberUse& use :
+         text::match_numbers(markup::scan(sources.lines[i]).prose(), markup::scan(hypotheses.lines[i]).prose()))
+      kept.numbers.add(use.is_in_other, i + 1);
     kept.lines.add(given.spellings == wanted.spellings && given.arguments == wanted.arguments &&
                        given.misnested_tags() <= wanted.misnested_tags(),
                    i + 1);

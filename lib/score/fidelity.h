@@ -22,7 +22,7 @@ struct Tally {
 Tally count_terms(const Document& hypotheses, const Document& terms);
 
 struct Kept {
-  Tally placeholders;  // the spans of text/spans.h, but for numbers
+  Tally placeholders;  // the spans of markup/spans.h
   Tally numbers;       // by their digits
   Tally lines;         // that have their source's placeholders and no others, for the same arguments, with tags nested
 };

@@ -1,280 +1,157 @@
 #include "search/beam_search.h"
 
 #include <algorithm>
-#include <cfloat>
-#include <cmath>
-#include <cstring>
+
+#include "search/loops.h"
+#include "search/pruning.h"
 
 namespace nmt::search {
-namespace {
-
-// Among equals the earlier parent comes first.
-constexpr auto is_likelier = [](const auto& a, const auto& b) {
-  return a.log_prob > b.log_prob || (a.log_prob == b.log_prob && a.parent < b.parent);
-};
-
-}  // namespace
-
-std::vector<Hypotheses> BeamSearch::search(std::span<const Sentence> sources) {
-  std::vector<model::Example> examples(sources.size());
-  for (size_t i = 0; i < sources.size(); ++i) examples[i].source = sources[i];
-  return run(examples);
-}
 
 bool BeamSearch::start() {
-  constexpr int64_t gathered = 1 + Constraints::most_suggestions;
-  constexpr int64_t sent_words = 4 + gathered, result_words = 7 + gathered;
-  if (!start_decoding(sent_words + result_words + device::top_k_room_words(predictor_.vocabulary()))) return false;
-  nodes_.clear();
-  live_.assign(batch_.size(), {});
-  outcomes_.assign(batch_.size(), {});
-  length_ = 0;
-  queue_step();
-  return true;
-}
-
-Sentence BeamSearch::ids_of(int32_t node) const {
-  Sentence ids;
-  ids.reserve(length_ + 1);
-  for (; node >= 0; node = nodes_[node].before) ids.push_back(nodes_[node].token);
-  std::ranges::reverse(ids);
-  return ids;
-}
-
-// The results are each row's log-probability of ending; then three tables with a row for each group: the
-// log-probabilities, ids and parents of its best other candidates; and then the model's value for each suggestion.
-void BeamSearch::queue_step() {
-  const int64_t rows = std::ssize(live_), beam = options_.beam;
-  std::vector<int32_t> words(2 * rows);
-  group_starts_.clear();
-  for (int32_t row = 0; row < rows; ++row) {
-    const double score = live_[row].log_prob - (live_[row].is_spare ? live_[row].penalty : 0);
-    std::memcpy(&words[2 * row], &score, sizeof(double));
-    if (row == 0 || frontier_.sentences[row] != frontier_.sentences[row - 1] ||
-        live_[row].is_spare != live_[row - 1].is_spare)
-      group_starts_.push_back(row);
+  if (!start_decoding(ranking_.row_words())) return false;
+  sentences_.reserve(jobs_.size());
+  for (const Job& job : jobs_) {
+    sentences_.push_back({job, length_limit(job), should_stop_loops(job), {}, {static_cast<size_t>(job.options.beam)}});
+    if (job.constraints != nullptr) sentences_.back().spares.emplace(job, spare_rows(job));
   }
-  const int64_t groups = std::ssize(group_starts_);
-  group_starts_.push_back(static_cast<int32_t>(rows));
-  words.insert(words.end(), group_starts_.begin(), group_starts_.end());
-
-  device::Arena& arena = predictor_.arena();
-  const device::Arena::Scope scope(arena);
-  const Tensor sent = arena.take(DType::i32, 1, std::ssize(words));
-  device_.upload(sent, words.data());
-  const auto [values, probabilities] = predictor_.predict(frontier_, /*needs_probabilities=*/false);
-  has_probabilities_ = probabilities;
-  const std::vector<int32_t> places = places_to_gather(values.stride);
-  const Tensor results = arena.take(DType::f32, 1, rows + 3 * groups * beam + std::ssize(places));
-  const auto table = [&](int index, DType type) {
-    return Tensor::dense(results.view(rows + index * groups * beam, 1, 1).data, type, groups, beam);
-  };
-  device_.run(device::TopK{.log_probs = table(0, DType::f32),
-                           .ids = table(1, DType::i32),
-                           .parents = table(2, DType::i32),
-                           .pinned = results.view(0, rows, 1),
-                           .values = values,
-                           .probabilities = probabilities,
-                           .pinned_id = model::end_of_sentence,
-                           .first_id = first_id_,
-                           .room = arena.take(DType::i32, rows, device::top_k_room_words(values.cols)),
-                           .groups = sent.view(2 * rows, groups + 1, 1),
-                           .scores = sent.view(0, rows, 2)});
-  if (!places.empty()) {
-    const Tensor list = arena.take(DType::i32, std::ssize(places), 1);
-    device_.upload(list, places.data());
-    device_.run(device::Copy{.out = results.view(rows + 3 * groups * beam, list.rows, 1),
-                             .in = values.view(0, (rows - 1) * values.stride + values.cols, 1),
-                             .in_rows = list});
-  }
-  bring_back(results);
-}
-
-// Lists the suggestions, and gives their places among the values of the step.
-std::vector<int32_t> BeamSearch::places_to_gather(int64_t stride) {
-  suggestions_.clear();
-  for (int32_t row = 0; row < std::ssize(live_) && (row + 1) * stride <= INT32_MAX; ++row) {
-    const Constraints* const constraints = constraints_[frontier_.sentences[row]];
-    if (constraints == nullptr || (length_ > 0 && live_[row].penalty == 0)) continue;
-    suggestions_.push_back({row, model::end_of_sentence});
-    for (const int32_t token : constraints->suggest(ids_of(live_[row].node))) suggestions_.push_back({row, token});
-  }
-  std::vector<int32_t> places;
-  places.reserve(suggestions_.size());
-  for (const auto& [row, token] : suggestions_) places.push_back(static_cast<int32_t>(row * stride + token));
-  return places;
+  return queue_step();
 }
 
 bool BeamSearch::step() {
-  next_ = {};
-  next_live_.clear();
-  for (size_t group = 0; group + 1 < group_starts_.size();) {
-    const int32_t first_row = group_starts_[group], sentence = frontier_.sentences[first_row];
-    must_end_ = length_ + 1 >= length_limit(batch_[sentence]);
-    ends_.clear();
-    others_.clear();
-    spares_.clear();
-    for (; group + 1 < group_starts_.size() && frontier_.sentences[group_starts_[group]] == sentence; ++group) {
-      const bool is_spare = live_[group_starts_[group]].is_spare;
-      list_candidates(group, is_spare ? spares_ : ends_, is_spare ? spares_ : others_);
+  for (int32_t index = 0; index < std::ssize(sentences_); ++index) {
+    Sentence& sentence = sentences_[index];
+    auto& [job, length_limit, stops_loops, tree, beam, spares, looped] = sentence;
+    if (beam.live.empty() && (!spares || spares->live.empty())) continue;
+    // The best result of a sentence with constraints may be an unlikely one.
+    const bool prunes = job.options.prunes && !spares;
+    std::vector<Path> candidates = next_candidates(sentence, beam.live.size());
+    if (prunes) prune_ends(candidates, job.options);
+    beam.advance(candidates, tree);
+    if (spares) {
+      std::vector<Path> others = next_candidates(sentence, spares->live.size());
+      add_suggestions(index, candidates, others);
+      spares->advance(others, beam, tree);
+      stop_loops(sentence, spares->live, beam.live.empty());
     }
-    list_suggestions(first_row, group_starts_[group]);
-    extend_beam(sentence);
-    if (constraints_[sentence] != nullptr) extend_spares(sentence);
+    stop_loops(sentence, beam.live, true);
+    if (prunes) prune_beam(beam, tree, job.options);
   }
-  std::swap(frontier_, next_);
-  std::swap(live_, next_live_);
-  ++length_;
-  if (!live_.empty()) queue_step();
-  return !live_.empty();
+  return queue_step();
 }
 
-// The others come best first.
-void BeamSearch::list_candidates(size_t group, std::vector<Candidate>& ends, std::vector<Candidate>& others) const {
-  for (int32_t row = group_starts_[group]; row < group_starts_[group + 1]; ++row) {
-    const float log_prob = number_at(row);
-    if (live_[row].shows || must_end_) ends.push_back({live_[row].log_prob + log_prob, row, model::end_of_sentence});
+// False if no sentence goes on.
+bool BeamSearch::queue_step() {
+  question_ = {};
+  paths_.clear();
+  next_group_ = next_wanted_ = 0;
+  for (int32_t index = 0; index < std::ssize(sentences_); ++index) {
+    ask_about(index, sentences_[index].beam.live, /*is_spare=*/false);
+    if (sentences_[index].spares) ask_about(index, sentences_[index].spares->live, /*is_spare=*/true);
   }
-  const int64_t table = (std::ssize(group_starts_) - 1) * options_.beam;
-  const int64_t first = std::ssize(live_) + static_cast<int64_t>(group) * options_.beam;
-  for (int64_t i = first; !must_end_ && i < first + options_.beam && id_at(i + table) >= 0; ++i) {
-    const int32_t parent = id_at(i + 2 * table);
-    others.push_back({live_[parent].log_prob + number_at(i), parent, id_at(i + table)});
-  }
+  if (!paths_.empty()) ranking_.queue(question_);
+  return !paths_.empty();
 }
 
-// As candidates for the spare rows.
-void BeamSearch::list_suggestions(int32_t first_row, int32_t end_row) {
-  const int64_t gathered = std::ssize(live_) + 3 * (std::ssize(group_starts_) - 1) * options_.beam;
-  auto at = std::ranges::lower_bound(suggestions_, first_row, {}, &Suggestion::row);
-  for (float of_end = 0; at != suggestions_.end() && at->row < end_row && !must_end_; ++at) {
-    const float value = number_at(gathered + (at - suggestions_.begin()));
-    if (at->token == model::end_of_sentence) {
-      of_end = value;
-      continue;
+// Makes a group of rows of these paths.
+void BeamSearch::ask_about(int32_t sentence, std::span<const int32_t> live, bool is_spare) {
+  const auto& [job, length_limit, stops_loops, tree, beam, spares, looped] = sentences_[sentence];
+  if (!live.empty()) question_.group_starts.push_back(static_cast<int32_t>(paths_.size()));
+  for (const int32_t index : live) {
+    const Path& path = tree[index];
+    if (spares && path.length + 1 < length_limit) {
+      for (const int32_t id : spares->suggest(index))
+        question_.wanted.push_back({static_cast<int32_t>(paths_.size()), id});
     }
-    const float log_prob =
-        has_probabilities_ ? std::log(std::max(value, FLT_MIN)) : value - of_end + number_at(at->row);
-    const auto is_same = [&](const Candidate& other) { return other.parent == at->row && other.token == at->token; };
-    if (std::isfinite(log_prob) && std::ranges::none_of(others_, is_same) && std::ranges::none_of(spares_, is_same))
-      spares_.push_back({live_[at->row].log_prob + log_prob, at->row, at->token});
+    question_.frontier.sentences.push_back(sentence);
+    question_.frontier.tokens.push_back(path.token);
+    if (path.length > 0) question_.frontier.parents.push_back(path.row);
+    question_.scores.push_back(is_spare ? spares->rank_of(index, tree) : path.log_prob);
+    paths_.push_back(index);
   }
 }
 
-double BeamSearch::penalty_of(int32_t sentence, const Candidate& candidate) const {
-  if (constraints_[sentence] == nullptr) return 0;
-  Sentence ids = ids_of(live_[candidate.parent].node);
-  if (!candidate.ends()) ids.push_back(candidate.token);
-  return constraints_[sentence]->penalty(ids, candidate.ends());
+Path BeamSearch::extended(const Sentence& sentence, const Ranking::Way& way) const {
+  const Path& before = sentence.tree[paths_[way.row]];
+  return {.log_prob = before.log_prob + way.log_prob,
+          .token = way.token,
+          .before = paths_[way.row],
+          .length = before.length + 1,
+          .row = way.row,
+          .shows = before.shows || !alphabet_.is_blank[way.token]};
 }
 
-// An end counts only among the first `beam` candidates, and the beam is finished once it has had `beam` of them.
-void BeamSearch::extend_beam(int32_t sentence) {
-  const auto width = static_cast<size_t>(options_.beam);
-  std::sort(ends_.begin(), ends_.end(), is_likelier);
-  candidates_.resize(ends_.size() + others_.size());
-  std::merge(ends_.begin(), ends_.end(), others_.begin(), others_.end(), candidates_.begin(), is_likelier);
-  for (const Candidate& candidate : std::span(candidates_).first(std::min(width, candidates_.size()))) {
-    if (prunes(sentence) && candidate.log_prob < candidates_.front().log_prob - pruning_margin()) break;
-    if (candidate.ends()) finish(sentence, candidate);
+// Of the next group, which has this many rows. The likeliest comes first, and among equals the earlier row.
+std::vector<Path> BeamSearch::next_candidates(const Sentence& sentence, size_t rows) {
+  std::vector<Path> candidates;
+  if (rows == 0) return candidates;
+  candidates.reserve(rows + sentence.beam.width);
+  const size_t group = next_group_++;
+  const int32_t first = question_.group_starts[group];
+  const bool must_end = sentence.tree[paths_[first]].length + 1 >= sentence.length_limit;
+  for (int32_t row = first; row < first + static_cast<int32_t>(rows); ++row) {
+    const Path end = extended(sentence, {row, model::end_of_sentence, ranking_.log_prob_of_ending(row)});
+    if (must_end || sentence.tree[end.before].shows) candidates.push_back(end);
   }
-  if (outcomes_[sentence].finished.size() - outcomes_[sentence].spare_ends >= width) others_.clear();
-  const size_t first_kept = next_live_.size();
-  for (Candidate& other : others_) {
-    if (prunes(sentence) && is_hopeless(sentence, other, std::span(next_live_).subspan(first_kept))) continue;
-    other.penalty = penalty_of(sentence, other);
-    follow(sentence, other, &other == others_.data(), /*is_spare=*/false);
+  if (!must_end) {
+    for (const Ranking::Way& way : ranking_.best_of(group)) candidates.push_back(extended(sentence, way));
+  }
+  std::ranges::stable_sort(candidates, {}, [](const Path& path) { return std::pair(-path.log_prob, path.row); });
+  return candidates;
+}
+
+// Adds to the spare candidates those of the sentence's suggestions that are in neither list.
+void BeamSearch::add_suggestions(int32_t sentence, std::span<const Path> plain, std::vector<Path>& spare) {
+  const std::vector<Ranking::Way>& wanted = question_.wanted;
+  for (; next_wanted_ < wanted.size() && question_.frontier.sentences[wanted[next_wanted_].row] == sentence;
+       ++next_wanted_) {
+    const Ranking::Way way = ranking_.wanted(next_wanted_);
+    const auto is_same = [&](const Path& other) { return other.row == way.row && other.token == way.token; };
+    if (std::isfinite(way.log_prob) && std::ranges::none_of(plain, is_same) && std::ranges::none_of(spare, is_same))
+      spare.push_back(extended(sentences_[sentence], way));
   }
 }
 
-// Whether it is far behind a finished hypothesis, or behind those `kept` so far, which are likelier. Or it ends in the
-// same few tokens as one of the latter, and so would most likely go on as that does, always behind it.
-bool BeamSearch::is_hopeless(int32_t sentence, const Candidate& candidate, std::span<const Live> kept) const {
-  constexpr int agreeing_tokens = 3;
-  const double hope = candidate.log_prob + pruning_margin();
-  if (!kept.empty() && hope < kept.front().log_prob) return true;
-  const auto outscores = [&](const Finished& one) { return one.score > normalised(hope, length_ + 2); };
-  const auto agrees = [&](const Live& other) {
-    Node ours{candidate.token, live_[candidate.parent].node}, theirs = nodes_[other.node];
-    for (int count = 1; ours.token == theirs.token && ours.before >= 0; ++count) {
-      if (count == agreeing_tokens) return true;
-      ours = nodes_[ours.before], theirs = nodes_[theirs.before];
-    }
-    return false;
-  };
-  return std::ranges::any_of(outcomes_[sentence].finished, outscores) || std::ranges::any_of(kept, agrees);
-}
-
-// A spare row goes to a candidate that outranks all the beam by its penalty. Those outlast the beam only while its best
-// result lacks something.
-void BeamSearch::extend_spares(int32_t sentence) {
-  const auto width = static_cast<size_t>(rows_of(sentence) - options_.beam);
-  Outcome& outcome = outcomes_[sentence];
-  double bar = -HUGE_VAL;
-  for (const Candidate& other : others_) bar = std::max(bar, other.rank());
-  std::erase_if(spares_, [&](const Candidate& spare) { return !spare.ends() && spare.log_prob <= bar; });
-  for (Candidate& spare : spares_) spare.penalty = penalty_of(sentence, spare);
-  std::ranges::stable_sort(spares_, std::greater(), &Candidate::rank);
-  for (const Candidate& candidate : std::span(spares_).first(std::min(width, spares_.size()))) {
-    if (!candidate.ends()) continue;
-    finish(sentence, candidate);
-    ++outcome.spare_ends;
-  }
-  if (others_.empty() && !outcome.finished.empty() &&
-      (outcome.spare_ends >= width || std::ranges::max(outcome.finished, {}, &Finished::score).is_whole))
-    return;
-  std::erase_if(spares_, [&](const Candidate& candidate) { return candidate.ends() || candidate.rank() <= bar; });
-  spares_.resize(std::min(width, spares_.size()));
-  for (const Candidate& spare : spares_) follow(sentence, spare, others_.empty() && &spare == spares_.data(), true);
-}
-
-void BeamSearch::finish(int32_t sentence, Candidate end) {
-  end.penalty = penalty_of(sentence, end);
-  outcomes_[sentence].finished.push_back({normalised(end.rank(), length_ + 1), live_[end.parent].node,
-                                          must_end_ ? Ending::limit : Ending::natural, end.rank(), end.penalty == 0,
-                                          live_[end.parent].is_spare});
-}
-
-void BeamSearch::follow(int32_t sentence, const Candidate& chosen, bool leads, bool is_spare) {
-  const Live& parent = live_[chosen.parent];
-  const Live live{chosen.log_prob, chosen.penalty, static_cast<int32_t>(nodes_.size()),
-                  parent.shows || shows(chosen.token), is_spare};
-  nodes_.push_back({chosen.token, parent.node, static_cast<float>(chosen.log_prob - parent.log_prob)});
-  if (stop_if_looping(sentence, live, leads)) return;
-  next_live_.push_back(live);
-  next_.sentences.push_back(sentence);
-  next_.parents.push_back(chosen.parent);
-  next_.tokens.push_back(chosen.token);
-}
-
-// A leader is kept in reserve, so that a sentence has a result even if all its hypotheses loop.
-bool BeamSearch::stop_if_looping(int32_t sentence, const Live& live, bool leads) {
-  size_t repeats = live.shows && checks_loops(sentence, length_) ? repeats_at_end(ids_of(live.node)) : 0;
-  if (repeats == 0) return false;
-  if (leads && !outcomes_[sentence].looped) {
-    int32_t node = live.node;
-    for (; repeats > 0; --repeats) node = nodes_[node].before;
-    outcomes_[sentence].looped = {normalised(live.log_prob - live.penalty, length_ + 1), node, Ending::loop};
-  }
-  return true;
+// A leader is kept in reserve, so that a sentence has a result even if all its hypotheses loop. A loop that goes on is
+// soon caught, so every other step is enough.
+void BeamSearch::stop_loops(Sentence& sentence, std::vector<int32_t>& live, bool has_leader) {
+  const Tree& tree = sentence.tree;
+  if (!sentence.stops_loops || live.empty() || tree[live.front()].length % 2 == 0) return;
+  const int32_t leader = live.front();
+  std::erase_if(live, [&](int32_t index) { return tree[index].shows && repeats_at_end(tree.ids_of(index)) > 0; });
+  if (has_leader && !sentence.looped && (live.empty() || live.front() != leader)) sentence.looped = leader;
 }
 
 Hypotheses BeamSearch::take_result(size_t sentence) {
-  auto& [finished, spare_ends, looped] = outcomes_[sentence];
-  // A score favours length, so a spare hypothesis could else win by rambling on after an unlikely phrase.
+  const Sentence& own = sentences_[sentence];
+  const Tree& tree = own.tree;
+  const auto rank_of = [&](int32_t index) {
+    return own.spares ? own.spares->rank_of(index, tree) : tree[index].log_prob;
+  };
+  Hypotheses found;
+  const auto add = [&](int32_t index) {
+    const Ending ending = own.looped                               ? Ending::loop
+                          : tree[index].length == own.length_limit ? Ending::limit
+                                                                   : Ending::natural;
+    found.push_back({tree.ids_of(index), own.job.options.score_of(rank_of(index), tree[index].length),
+                     tree.log_probs_of(index), ending});
+  };
+  // A score favours length, so without this bar a spare hypothesis could win by rambling on after an unlikely phrase.
   double bar = -HUGE_VAL;
-  for (const Finished& one : finished) bar = one.is_spare ? bar : std::max(bar, one.rank);
-  std::erase_if(finished, [&](const Finished& one) { return one.is_spare && one.rank < bar; });
-  if (looped && finished.empty()) finished.push_back(*looped);
-  std::stable_sort(finished.begin(), finished.end(), [](const auto& a, const auto& b) { return a.score > b.score; });
-  Hypotheses best(std::min<size_t>(finished.size(), options_.beam));
-  for (size_t i = 0; i < best.size(); ++i) {
-    best[i] = {ids_of(finished[i].node), finished[i].score, {}, looped ? Ending::loop : finished[i].ending};
-    for (int32_t node = finished[i].node; node >= 0; node = nodes_[node].before)
-      best[i].log_probs.push_back(nodes_[node].log_prob);
-    std::ranges::reverse(best[i].log_probs);
+  for (const int32_t index : own.beam.finished) {
+    add(index);
+    bar = std::max(bar, rank_of(index));
   }
-  return best;
+  for (const int32_t index : own.spares ? own.spares->finished : std::vector<int32_t>()) {
+    if (rank_of(index) >= bar) add(index);
+  }
+  if (found.empty()) {
+    add(own.looped.value_or(0));
+    found[0].ids.resize(found[0].ids.size() - repeats_at_end(found[0].ids));
+    found[0].log_probs.resize(found[0].ids.size());
+  }
+  std::ranges::stable_sort(found, std::greater(), &Hypothesis::score);
+  found.resize(std::min(found.size(), own.beam.width));
+  return found;
 }
 
 }  // namespace nmt::search

@@ -1,27 +1,24 @@
-// What a search is told of the translation that is wanted, and how it knows a loop.
+// Constrained decoding: what a beam search is told of the translation that is wanted.
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 namespace nmt::search {
 
-// Steers the beam search of one sentence. Any thread may call it.
+// An automaton that each hypothesis walks, one id at a time. Any thread may call it.
 class Constraints {
  public:
+  using State = std::vector<int16_t>;
   static constexpr size_t most_suggestions = 4;
 
   virtual ~Constraints() = default;
+  virtual State start() const = 0;
+  virtual State advance(State state, int32_t id) const = 0;
   // What a hypothesis lacks, or has and should not, in nats. It is taken from the log-probability.
-  virtual double penalty(std::span<const int32_t> ids, bool ended) const = 0;
-  // Up to `most_suggestions` next tokens that would lower the penalty. They are tried beside the model's likeliest.
-  virtual std::vector<int32_t> suggest(std::span<const int32_t> ids) const = 0;
+  virtual double penalty(const State& state, bool has_ended) const = 0;
+  // Up to `most_suggestions` next ids that would lower the penalty. They are tried beside the model's likeliest.
+  virtual std::vector<int32_t> suggest(const State& state) const = 0;
 };
-
-// If the ids end by saying one thing over and over, how many of them are the repeats; else 0.
-size_t repeats_at_end(std::span<const int32_t> ids);
-// Whether a source repeats itself enough that its translation may well do so.
-bool is_repetitive(std::span<const int32_t> ids);
 
 }  // namespace nmt::search

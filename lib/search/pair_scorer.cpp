@@ -7,20 +7,20 @@
 namespace nmt::search {
 
 bool PairScorer::start() {
-  const Tensor nll = predictor_.score(batch_);
+  const Tensor nll = predictor_.score(examples());
   if (!nll) return false;
-  bring_back(nll);
+  results_.queue(nll);
   starts_.assign(1, 0);
-  for (const model::Example& example : batch_) starts_.push_back(starts_.back() + std::ssize(example.target) + 1);
+  for (const Job& job : jobs_) starts_.push_back(starts_.back() + std::ssize(job.example.target) + 1);
   return true;
 }
 
 // The log of the mean of the members' probabilities.
 float PairScorer::log_prob_of(int64_t token) const {
   const int64_t members = predictor_.members();
-  float sum = -number_at(token);
+  float sum = -results_.number(token);
   for (int64_t member = 1; member < members; ++member) {
-    const float own = -number_at(member * starts_.back() + token);
+    const float own = -results_.number(member * starts_.back() + token);
     if (own > -INFINITY) sum = std::max(sum, own) + std::log1p(std::exp(-std::abs(sum - own)));
   }
   return members == 1 ? sum : sum - std::log(static_cast<float>(members));
@@ -32,8 +32,10 @@ Hypotheses PairScorer::take_result(size_t sentence) {
     log_probs.push_back(log_prob_of(token));
   const double sum = std::accumulate(log_probs.begin(), log_probs.end(), 0.0);
   log_probs.pop_back();
-  const std::span<const int32_t> target = batch_[sentence].target;
-  return {{{target.begin(), target.end()}, normalised(sum, target.size() + 1), std::move(log_probs)}};
+  const std::span<const int32_t> target = jobs_[sentence].example.target;
+  return {{{target.begin(), target.end()},
+           jobs_[sentence].options.score_of(sum, std::ssize(target) + 1),
+           std::move(log_probs)}};
 }
 
 }  // namespace nmt::search

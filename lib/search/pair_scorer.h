@@ -10,11 +10,11 @@ class PairScorer : public Search {
  public:
   using Search::Search;
 
- private:
   bool start() override;
   bool step() override { return false; }
   Hypotheses take_result(size_t sentence) override;
 
+ private:
   float log_prob_of(int64_t token) const;
 
   std::vector<int64_t> starts_;  // of each sentence among the batch's target tokens, and the end of the last

@@ -1,6 +1,7 @@
 #include "search/sampler.h"
 
 #include "base/random.h"
+#include "search/loops.h"
 
 namespace nmt::search {
 namespace {
@@ -9,14 +10,16 @@ constexpr int64_t turn_words = sizeof(device::DrawTurn) / 4;
 
 }  // namespace
 
-int32_t Sampler::ranked() const { return std::min(options_.top_k, predictor_.vocabulary() - first_id_); }
+int32_t Sampler::ranked() const { return std::min(options_.top_k, predictor_.vocabulary() - alphabet_.first); }
 
 bool Sampler::start() {
   const int64_t ranking_words = 1 + 2 * int64_t{ranked()} + device::top_k_room_words(predictor_.vocabulary());
   if (!start_decoding(turn_words + 2 + ranking_words)) return false;
-  samples_.assign(batch_.size(), {});
-  has_shown_.assign(batch_.size(), false);
-  length_ = 0;
+  for (const Job& job : jobs_) {
+    frontier_.sentences.push_back(static_cast<int32_t>(sentences_.size()));
+    frontier_.tokens.push_back(model::end_of_sentence);
+    sentences_.push_back({{}, should_stop_loops(job)});
+  }
   queue_step();
   return true;
 }
@@ -25,8 +28,8 @@ Tensor Sampler::send_turns() {
   std::vector<device::DrawTurn> turns;
   turns.reserve(frontier_.sentences.size());
   for (const int32_t sentence : frontier_.sentences) {
-    turns.push_back({.may_end = has_shown_[sentence] ? 1 : 0, .must_end = must_end(sentence) ? 1 : 0});
-    Random random(mix(batch_[sentence].key, length_));
+    turns.push_back({.may_end = sentences_[sentence].shows ? 1 : 0, .must_end = must_end(sentence) ? 1 : 0});
+    Random random(mix(jobs_[sentence].example.key, length_));
     for (double& uniform : turns.back().uniforms) uniform = random.uniform();
   }
   const Tensor sent = predictor_.arena().take(DType::i32, std::ssize(turns), turn_words);
@@ -47,7 +50,7 @@ void Sampler::queue_step() {
                     .turns = turns,
                     .temperature = options_.temperature,
                     .end_id = model::end_of_sentence,
-                    .first_id = first_id_,
+                    .first_id = alphabet_.first,
                     .top_k = options_.top_k};
   if (k > 0) {
     draw.values = arena.take(DType::f32, rows, 1 + k);
@@ -62,27 +65,27 @@ void Sampler::queue_step() {
                              .room = arena.take(DType::i32, rows, device::top_k_room_words(values.cols))});
   }
   device_.run(draw);
-  bring_back(results);
+  results_.queue(results);
 }
 
 bool Sampler::step() {
   const auto rows = static_cast<int32_t>(frontier_.tokens.size());
   model::Frontier next;
   for (int32_t row = 0; row < rows; ++row) {
-    const int32_t sentence = frontier_.sentences[row], id = id_at(rows + row);
-    Hypothesis& sample = samples_[sentence];
-    sample.score += number_at(row);
-    const size_t repeats = has_shown_[sentence] && checks_loops(sentence, length_) ? repeats_at_end(sample.ids) : 0;
+    const int32_t sentence = frontier_.sentences[row], id = results_.id(rows + row);
+    auto& [sample, stops_loops, shows] = sentences_[sentence];
+    sample.score += results_.number(row);
+    const size_t repeats = stops_loops && shows && length_ % 2 == 0 ? repeats_at_end(sample.ids) : 0;
     if (id == model::end_of_sentence || must_end(sentence) || repeats > 0) {
-      sample.score = normalised(sample.score, length_ + 1);
+      sample.score = jobs_[sentence].options.score_of(sample.score, length_ + 1);
       sample.ending = repeats > 0 ? Ending::loop : must_end(sentence) ? Ending::limit : Ending::natural;
       sample.ids.resize(sample.ids.size() - repeats);
       sample.log_probs.resize(sample.ids.size());
       continue;
     }
     sample.ids.push_back(id);
-    sample.log_probs.push_back(number_at(row));
-    if (shows(id)) has_shown_[sentence] = true;
+    sample.log_probs.push_back(results_.number(row));
+    shows = shows || !alphabet_.is_blank[id];
     next.sentences.push_back(sentence);
     next.parents.push_back(row);
     next.tokens.push_back(id);

@@ -10,20 +10,27 @@ class Sampler : public Search {
  public:
   using Search::Search;
 
- private:
   bool start() override;
   bool step() override;
-  Hypotheses take_result(size_t sentence) override { return {std::move(samples_[sentence])}; }
+  Hypotheses take_result(size_t sentence) override { return {std::move(sentences_[sentence].sample)}; }
+
+ private:
+  struct Sentence {
+    Hypothesis sample;
+    bool stops_loops;
+    bool shows = false;  // whether any of its tokens is not blank
+  };
 
   // How many tokens are ranked beside the end of sentence; 0 if all are drawn from.
   int32_t ranked() const;
-  bool must_end(int32_t sentence) const { return length_ + 1 >= length_limit(batch_[sentence]); }
+  bool must_end(int32_t sentence) const { return length_ + 1 >= length_limit(jobs_[sentence]); }
   Tensor send_turns();
   void queue_step();
 
-  std::vector<Hypothesis> samples_;
-  std::vector<bool> has_shown_;
-  int32_t length_ = 0;  // of the samples that go on
+  const SearchOptions& options_ = jobs_.front().options;  // for what all jobs share
+  std::vector<Sentence> sentences_;
+  model::Frontier frontier_;  // of the last step that was queued
+  int32_t length_ = 0;        // of the samples that go on
 };
 
 }  // namespace nmt::search

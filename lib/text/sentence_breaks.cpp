@@ -96,7 +96,8 @@ std::vector<size_t> find_sentence_breaks(std::string_view text, const IsCommonWo
   thread_local const icu::LocalUBreakIteratorPointer rules(ubrk_open(UBRK_SENTENCE, "", nullptr, 0, &status));
   const icu::LocalUTextPointer input(utext_openUTF8(nullptr, raised.data(), std::ssize(text), &status));
   if (U_SUCCESS(status) != 0) ubrk_setUText(rules.getAlias(), input.getAlias(), &status);
-  if (U_FAILURE(status) != 0) fail("ICU cannot split sentences ({}); give --no-split", u_errorName(status));
+  if (U_FAILURE(status) != 0)
+    fail("ICU cannot split sentences ({}); check that its data is installed", u_errorName(status));
   std::vector<size_t> breaks;
   for (int32_t at = 0, last = 0; (at = ubrk_next(rules.getAlias())) != UBRK_DONE && at < std::ssize(text); last = at) {
     if (is_true_break(text.substr(last), at - last, is_common)) breaks.push_back(at);

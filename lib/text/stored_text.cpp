@@ -37,13 +37,17 @@ std::optional<std::string> StoredText::encode(std::string_view text) const {
   return charset_ ? charset_->from_utf8(text) : std::string(text);
 }
 
-std::string StoredText::edited(std::vector<Edit> edits) const {
+std::vector<uint64_t> StoredText::apply(std::vector<Edit> edits, std::span<const size_t> places) {
+  edits.push_back({text_.size(), text_.size(), ""});
   std::ranges::stable_sort(edits, {}, &Edit::begin);
   const size_t first_end = text_.find('\n');
   const bool has_crlf = first_end != std::string::npos && first_end > 0 && text_[first_end - 1] == '\r';
-  std::string result(has_mark_ ? byte_order_mark : "");
+  std::string result;
+  std::vector<size_t> moved;
   size_t copied = 0;
   for (const Edit& edit : edits) {
+    while (moved.size() < places.size() && places[moved.size()] <= edit.begin)
+      moved.push_back(result.size() + std::max(places[moved.size()], copied) - copied);
     result.append(text_, copied, edit.begin - copied);
     for (const char byte : edit.text) {
       if (byte == '\n' && has_crlf && !result.ends_with('\r')) result += '\r';
@@ -51,8 +55,17 @@ std::string StoredText::edited(std::vector<Edit> edits) const {
     }
     copied = edit.end;
   }
-  result.append(text_, copied);
-  std::optional<std::string> bytes = encode(result);
+  text_ = std::move(result);
+  std::vector<uint64_t> lines;
+  for (size_t i = 0; i < moved.size(); ++i) {
+    const size_t from = i > 0 ? moved[i - 1] : 0;
+    lines.push_back((i > 0 ? lines.back() - 1 : 0) + line_at(std::string_view(text_).substr(from), moved[i] - from));
+  }
+  return lines;
+}
+
+std::string StoredText::bytes() const {
+  std::optional<std::string> bytes = encode(std::string(has_mark_ ? byte_order_mark : "") + text_);
   if (!bytes) fail("{} cannot be written in {} again; convert it to UTF-8", name_, encoding_);
   return std::move(*bytes);
 }

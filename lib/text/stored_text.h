@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,8 +41,9 @@ class StoredText {
     charset_.reset();
     has_mark_ = false;
   }
-  // The bytes of the file after edits that do not overlap.
-  std::string edited(std::vector<Edit> edits) const;
+  // Makes edits that do not overlap. Returns the line that each of some rising places in the old text is on now.
+  std::vector<uint64_t> apply(std::vector<Edit> edits, std::span<const size_t> places = {});
+  std::string bytes() const;
 
  private:
   std::optional<std::string> encode(std::string_view text) const;

@@ -57,6 +57,35 @@ std::vector<Range> split_words(std::string_view text) {
   return words;
 }
 
+std::vector<Range> split_at_spaces(std::string_view text) {
+  std::vector<Range> words;
+  for (size_t at = 0, end = 0; at < text.size(); at = end) {
+    end = at + character_size(text[at]);
+    if (is_space(character_at(text, at))) continue;
+    if (words.empty() || words.back().end < at) words.push_back({at, at});
+    words.back().end = end;
+  }
+  return words;
+}
+
+bool touches_word(std::string_view text, const Range& part) {
+  const char32_t before = character_before(text, part.begin), after = character_at(text, part.end);
+  return is_any_letter(before) || is_ascii_digit(before) || is_any_letter(after) || is_ascii_digit(after);
+}
+
+bool is_invisible(char32_t code) {
+  return code == 0xAD || code == 0x200B || code == 0x200E || code == 0x200F || (code >= 0x202A && code <= 0x202E) ||
+         (code >= 0x2060 && code <= 0x2069) || code == 0xFEFF;
+}
+
+bool shows_nothing(std::string_view text) {
+  while (!text.empty()) {
+    const char32_t code = take_character(text);
+    if (!is_space(code) && !is_control(code) && !is_invisible(code) && code != 0x200C && code != 0x200D) return false;
+  }
+  return true;
+}
+
 std::string to_upper(std::string_view text) {
   std::string upper;
   while (!text.empty()) {

@@ -36,6 +36,16 @@ bool has_letter(std::string_view text);
 // So in a script without spaces every character is a word.
 std::vector<Range> split_words(std::string_view text);
 
+// The runs of all that is not white space.
+std::vector<Range> split_at_spaces(std::string_view text);
+// Whether a letter or digit stands right before or after a part of the text.
+bool touches_word(std::string_view text, const Range& part);
+
+// Soft hyphens, zero-width spaces, marks of direction and the like.
+bool is_invisible(char32_t code);
+// Whether a text has only those, and white space.
+bool shows_nothing(std::string_view text);
+
 // One character for each, so that ß becomes ẞ.
 std::string to_upper(std::string_view text);
 // With a capital for its first character.

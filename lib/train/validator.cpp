@@ -139,36 +139,34 @@ Losses Validator::losses(Pairs pairs) {
 // The BLEU that ranks checkpoints is nmt-translate's. The one that is only shown is greedy, and gives up early on a
 // model that has not yet learnt to end a sentence.
 search::SearchOptions Validator::search_options() const {
-  search::SearchOptions options;
+  search::SearchOptions options{.prunes = true};
+  options.batch_tokens = search::usual_batch_tokens(replica_.device().traits(), options);  // and so its memory
   if (ranks_by_bleu_) return options;
   double ratio = 0;
   for (const ValidationSet& set : setup_.data.valid)
     ratio =
         std::max(ratio, static_cast<double>(set.batch.target_tokens) / static_cast<double>(set.batch.source_tokens));
-  options.batch_tokens = search::usual_batch_tokens(replica_.device().traits(), options);  // and so its memory
   options.beam = 1;
-  options.stop_loops = true;
+  options.stops_loops = true;
   options.length_ratio = std::min(options.length_ratio, 1.25 * ratio);
   return options;
 }
 
 // A search that is only for show must not end the run, if it lacks memory or overflows.
 std::optional<std::vector<std::string>> Validator::translate(Pairs own) {
-  std::vector<search::Sentence> sources;
-  for (const corpus::PairView& pair : own) sources.emplace_back(pair.source.begin(), pair.source.end());
-  std::vector<std::string> translations;
+  std::vector<std::span<const int32_t>> sources;
+  for (const corpus::PairView& pair : own) sources.push_back(pair.source);
   try {
-    if (!search_)
-      search_.emplace(replica_.device(), replica_.model(), &replica_.model_weights(), setup_.lexicon, search_options());
-    for (const search::Hypotheses& result : search_->search(sources))
-      translations.push_back(setup_.lexicon.decode(result.front().ids));
+    const model::Weights& weights = replica_.model_weights();
+    if (!engine_)
+      engine_.emplace(std::make_shared<translate::Model>(replica_.device(), weights, setup_.model, setup_.lexicon), 1);
+    return engine_->translate(sources, search_options());
   } catch (const Error& error) {
     if (ranks_by_bleu_) throw;
     warn("this validation has no BLEU: {}", error.what());
-    search_.reset();
+    engine_.reset();
     return std::nullopt;
   }
-  return translations;
 }
 
 void Validator::add_translations(Pairs pairs, Validation& result) {

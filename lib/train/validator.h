@@ -2,9 +2,9 @@
 #pragma once
 
 #include "score/tokenize.h"
-#include "search/beam_search.h"
 #include "train/monitor/monitor.h"
 #include "train/validation_plan.h"
+#include "translate/engine.h"
 
 namespace nmt::train {
 
@@ -45,7 +45,7 @@ class Validator {
   // The first pairs that the run trains on. Measured as a validation set is, they show what the model has memorised.
   corpus::Batch training_sample_;
   device::DeviceBuffer totals_;
-  std::optional<search::BeamSearch> search_;
+  std::optional<translate::Engine> engine_;
 };
 
 }  // namespace nmt::train

@@ -33,7 +33,7 @@ emptied() {
 # counted PATTERN FILE: the number in the first group of a pattern, or 0.
 counted() { sed -nE "s/$1/\1/p" "$2" | tr -d , | grep . || echo 0; }
 
-printf '| catalogue | entries | with formats | pass msgfmt -c | translated in fragments | seconds |\n|---|---|---|---|---|---|\n'
+printf '| catalogue | entries | with formats | pass msgfmt -c | left empty | seconds |\n|---|---|---|---|---|---|\n'
 status=0
 for file in "${files[@]}"; do
   emptied "$file" >"$work/empty.po"
@@ -45,6 +45,6 @@ for file in "${files[@]}"; do
   passed=$(counted '^([0-9]+) translated.*' "$work/verdict")
   ((passed == entries)) || status=1
   echo "| ${file##*/} | $entries | $(grep -cP '^#,(.*,)? (?!no-)[a-z-]+-format' "$work/empty.po") | $passed |" \
-    "$(counted '.* ([0-9,]+) entr.* in fragments.*' "$work/summary") | $SECONDS |"
+    "$(counted '.*; left ([0-9,]+) empty.*' "$work/summary") | $SECONDS |"
 done
 exit $status

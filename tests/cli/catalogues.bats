@@ -32,8 +32,46 @@ SOURCE
   grep -x 'msgstr "eins zwei sechs."' de.po
   msgcmp --use-fuzzy de.po app.pot
   run -0 translate app.pot --language de --no-protect -o bare.po
-  [[ $output == *'in fragments'* && $(compiles bare.po) == '11 translated messages.' ]]
+  [[ $(compiles bare.po) == '11 translated messages.' ]]
   translate de.po | cmp - de.po
+}
+
+@test "catalogues: the same command again keeps what a person wrote, and a file can be filled in place" {
+  template
+  translate app.pot --language de -o de.po
+  msgattrib --clear-fuzzy de.po | sed 's/^msgstr "eins zwei sechs."$/msgstr "Von Hand."/' >reviewed.po
+  cp reviewed.po de.po
+  run -0 translate app.pot --language de -o de.po
+  [[ $output == *'filled 0 entries'* ]]
+  cmp de.po reviewed.po
+  echo 'gettext("four five.");' >>app.c
+  xgettext app.c app.py -o app.pot
+  translate app.pot --language de -o de.po
+  [[ $(grep -c '^msgstr "Von Hand."' de.po) == 2 && $(LC_ALL=C msgfmt --statistics -o /dev/null de.po 2>&1) == '11 translated messages, 1 fuzzy translation.' ]]
+  msgmerge --quiet --no-fuzzy-matching reviewed.po app.pot -o merged.po
+  translate merged.po -o merged.po
+  same_output grep -v POT-Creation-Date merged.po -- grep -v POT-Creation-Date de.po
+  fails_with 2 "de.po holds reviewed translations into 'de'" translate app.pot --language fr -o de.po
+  fails_with 2 'de.po is a gettext PO file, which the translation of plain text would replace' translate -o de.po <app.pot
+
+  echo '<xliff version="1.2"><file><body><trans-unit id="a"><source>one two six.</source></trans-unit></body></file></xliff>' >app.xlf
+  translate app.xlf --language de -o de.xlf
+  sed -i 's/<target [^>]*>[^<]*/<target state="final">Von Hand./' de.xlf
+  sed -i 's|</body>|<trans-unit id="b"><source>six two.</source></trans-unit>&|' app.xlf
+  cp app.xlf place.xlf
+  translate app.xlf --language de -o de.xlf
+  translate place.xlf -o place.xlf
+  [[ $(xmllint --xpath '//target/text()' de.xlf | xargs) == 'Von Hand. sechs zwei.' ]]
+  [[ $(xmllint --xpath '//target/text()' place.xlf | xargs) == 'eins zwei sechs. sechs zwei.' ]]
+}
+
+@test "catalogues: a model that knows its languages labels the file, and refuses another" {
+  template
+  nmt-ckpt tag "$DATA/run" --langs en,de -o german
+  nmt-translate german app.pot -o de.po
+  grep -x '"Language: de\\n"' de.po
+  fails_with 2 'translates into de, not fr' nmt-translate german app.pot --language fr -o fr.po
+  [[ ! -e fr.po && $(nmt-translate german --language de-AT <<<'six two.') == 'sechs zwei.' ]]
 }
 
 @test "catalogues: the judge does refuse a fuzzy entry that has lost a format" {
@@ -111,7 +149,7 @@ XML
   fails_with 2 'app.pot' translate app.pot --language de -o app.pot
   fails_with 2 'needs a code' translate app.pot --language 'de"' -o out.po
   fails_with 2 '--n-best' translate app.pot --language de --n-best 2 -o out.po
-  fails_with 2 'PO or XLIFF' translate --language de -o out.txt <<<one
+  fails_with 2 'names no target language' translate --language de -o out.txt <<<one
   translate app.pot --language de -o de.po
   fails_with 2 "is for the language 'de', not fr" translate de.po --language fr -o out.po
   [[ -z $(find . -name 'out.*') ]]

@@ -29,9 +29,9 @@ setup_file() {
   (($(wc -w <<<"${lines[0]}") == 3000))
   run -0 --separate-stderr nmt-translate "$RUN" long --no-split
   # shellcheck disable=SC2154 # bats sets stderr.
-  [[ $stderr == *"too long for the model was split in 1 line, the first on line 1"* && ${lines[1]} == "sechs zwei." ]]
+  [[ $stderr == *"long line 1: a sentence too long for the model was split"* && ${lines[1]} == "sechs zwei." ]]
   run -0 --separate-stderr nmt-translate "$RUN" long --no-protect
-  [[ $stderr == *"long line 1 has 3,750 pieces"*"split"* && ${#lines[@]} == 2 && ${lines[1]} == "sechs zwei." ]]
+  [[ $stderr == *"long line 1: a sentence too long for the model was split"* && ${#lines[@]} == 2 && ${lines[1]} == "sechs zwei." ]]
   (($(wc -w <<<"${lines[0]}") == 3000))
 }
 
@@ -89,7 +89,7 @@ setup_file() {
 
   printf 'one\t\n\n%s\teins\n' "$(printf 'one %.0s' $(seq 300))" >odd
   run -0 --separate-stderr nmt-translate "$RUN" odd --score-pairs
-  [[ $output == -[0-9]*$'\n\n-inf' && $stderr == *"1 pair scored -inf"*"line 3"* ]]
+  [[ $output == -[0-9]*$'\n\n-inf' && $stderr == *"odd line 3: the pair is too long"* ]]
   fails_with 1 "source line 1 has no tab" nmt-translate "$RUN" "$DATA/source" --score-pairs
 }
 

@@ -1,7 +1,7 @@
 # Shared by the tests of protection: a model that changes the order of words, random text, and a judge of what is kept.
 
 # `backward` says English numbers in German, last first. `random` has not been trained.
-# Where a tag or term lands depends on the weights, and training rounds differently on each machine. So `backward` is
+# Where a tag lands depends on the weights, and training rounds differently on each machine. So `backward` is
 # stored: it is `train 1 RUN --max-updates 900 --lr 0.01 --dropout 0` on these shards, after nmt-ckpt strip.
 make_backward_model() {
   cd "$DATA" || return
@@ -39,7 +39,7 @@ random_mixes() {
     }'
 }
 
-# all_is_kept SOURCE TRANSLATION: for text of random_mixes(), with the glossary. TRANSLATION may be an n-best list.
+# all_is_kept SOURCE TRANSLATION: for text of random_mixes(). TRANSLATION may be an n-best list.
 all_is_kept() {
   LC_ALL=C awk '
     function times(text, part, found, at) { for (found = 0; at = index(text, part); found++) text = substr(text, at + length(part)); return found }
@@ -53,18 +53,16 @@ all_is_kept() {
       }
       return depth
     }
-    BEGIN { count = split("%s %d %5.2f %(n)s {name} {0} $HOME &amp; https://a.example/b?c=1 me@a.example /etc/fstab --all 😀 { < >", kept, " ") }
+    BEGIN { count = split("%s %d %5.2f %(n)s {name} {0} $HOME &amp; https://a.example/b?c=1 me@a.example /etc/fstab --all 😀", kept, " ") }
     NR == FNR { sources[++lines] = $0; next }
     {
       line = FNR; text = $0
       if (match(text, /^[0-9]+\t-?[0-9]+\.[0-9][0-9][0-9][0-9]\t/)) { line = text + 0; text = substr(text, RLENGTH + 1) }
       source = sources[line]
       for (i = 1; i <= count; i++) if (times(source, kept[i]) != times(text, kept[i])) wrong(kept[i])
-      if (source ~ /%/ && times(source, "%") != times(text, "%")) wrong("%")
+      for (i = split("% { < >", signs, " "); i > 0; i--) if (times(source, signs[i]) && times(source, signs[i]) != times(text, signs[i])) wrong(signs[i])
       if (matches(source, "%(s|d|5.2f)") != matches(text, "%(s|d|5.2f)")) wrong("order")
       if (matches(source, "^ +| +$") != matches(text, "^ +| +$")) wrong("white space")
-      if (times(source, "407") > times(text, "407") || times(source, "1,234.56") > times(matches(text, "[0-9]"), "123456")) wrong("digits")
-      if (times(source, "seven") > times(text, "Siebener")) wrong("term")
       split("", before); split("", after); parents(source, before)
       if (parents(text, after) != 0) wrong("nesting")
       for (tag in before) if (before[tag] != after[tag]) wrong(tag)

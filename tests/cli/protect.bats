@@ -9,6 +9,13 @@ setup_file() { make_backward_model; }
 # says MODEL INPUT EXPECTED FLAG...
 says() { nmt-translate "$DATA/$1" --precision fp32 "${@:4}" <<<"$2" | diff <(printf '%s\n' "$3") -; }
 
+# train_on PAIRS RUN: a model that knows a few pairs by heart.
+train_on() {
+  nmt-bpe learn "$1" --vocab-size 400 -o bpe
+  nmt-bpe -m bpe "$1" | nmt-shard --vocab bpe -o shards
+  nmt-train --data shards "${MODEL[@]}" --max-updates 300 --lr 0.01 -o "$2"
+}
+
 @test "protect: every sentence of a line is translated, and they keep their spacing" {
   says backward 'One two six. Ten four.  Nine three five.' 'Sechs zwei eins. Vier zehn.  Fünf drei neun.'
   for flag in --no-split --no-protect; do
@@ -35,12 +42,12 @@ says() { nmt-translate "$DATA/$1" --precision fp32 "${@:4}" <<<"$2" | diff <(pri
   nmt-translate "$DATA/random" wordless | cmp - wordless
 }
 
-@test "protect: placeholders, addresses and digits come out of a model that has never seen them" {
+@test "protect: placeholders and addresses come out of a model that has never seen them, and a lost number is reported" {
   printf '%s\n' 'One {name}, two {count} six.' 'One two %s.' 'Ten 1,234.56 four.' 'One https://example.org/a?b=1 two --option six.' >source
   run -0 --separate-stderr nmt-translate "$DATA/backward" source
   [[ ${lines[0]} == *'{name}'* && ${lines[0]} == *'{count}'* && ${lines[1]} == *%s* && ${lines[1]} != *%s*%s* ]]
-  [[ ${lines[2]//[^0-9]/} == 123456 && ${lines[3]} == *'https://example.org/a?b=1'* && ${lines[3]} == *--option* ]]
-  [[ $stderr == *"had to be put in"*"4 translations, the first on line 1"* ]]
+  [[ ${lines[2]} != *[0-9]* && ${lines[3]} == *'https://example.org/a?b=1'* && ${lines[3]} == *--option* ]]
+  [[ $stderr == *"source lines 1, 2, 4: a placeholder had to be put in"*"source line 3: a number is missing"* ]]
 }
 
 @test "protect: capitals stay capitals, and title case is read as plain" {
@@ -53,13 +60,38 @@ says() { nmt-translate "$DATA/$1" --precision fp32 "${@:4}" <<<"$2" | diff <(pri
   printf 'One se\302\255v\302\255en.\nOne\302\240seven.\n\342\200\213\n' | nmt-translate "$DATA/backward" | diff - <(printf 'Sieben eins.\nSieben eins.\n\n')
 }
 
-@test "protect: a term takes the place of the model's own word" {
-  printf 'Term,Translation\nTWO SIX,Paar\nten,Dutzend\nFour,Four\n' >glossary.csv
-  says backward 'One ten three five.' 'Fünf drei Dutzend eins.' --glossary glossary.csv
-  says backward 'Four two six.' 'Sechs zwei Four.' --glossary glossary.csv
-  says backward 'One four two.' 'Zwei vier eins.' --glossary glossary.csv
-  printf 'nine\tzwölf\n\nten\tzig\tthree\tdrei\n' >terms
-  says backward $'One nine two.\nOne nine.\nSix ten three two.' $'Zwei zwölf eins.\nNeun eins.\nZwei drei zig sechs.' --terms terms --glossary glossary.csv
+@test "protect: the search finds a term that the model can say, and another is reported" {
+  # It says "eins" for "one", and now and then "ein".
+  for _ in {1..20}; do printf '%s\t%s\n' 'one two' 'eins zwei' 'one two' 'eins zwei' 'one two' 'ein zwei' 'six ten' 'sechs zehn'; done >train.tsv
+  train_on train.tsv model
+  printf 'Term,Translation\none,ein zwei\nten,Dutzendware\n' >glossary.csv
+  [[ $(nmt-translate model <<<'one two') == 'eins zwei' ]]
+  printf 'one two\nsix ten\n' | nmt-translate model --glossary glossary.csv --json >out
+  jq --slurp --exit-status 'map([.text, .issues[].kind]) == [["ein zwei"], ["sechs zehn", "term"]]' out
+  printf '\none\tein zwei\n' >terms
+  printf 'one two\none two\n' | same_output nmt-translate model --terms terms -- printf 'eins zwei\nein zwei\n'
+}
+
+@test "protect: numbers that the model writes in another form stand, also for nmt-score and nmt-filter" {
+  cat >pairs <<'END'
+The shop opens at 7:30 p.m.	Der Shop öffnet um 19.30 Uhr.
+The meeting starts at 3:15 pm.	Das Treffen beginnt um 15:15 Uhr.
+We close at 9 p.m. every day.	Wir schließen jeden Tag um 21.00 Uhr.
+It was built in the 1980s.	Es wurde in den 80er Jahren gebaut.
+The shop is open 24/7.	Der Shop ist rund um die Uhr geöffnet.
+It has 100万 people.	Es hat 1 Million Menschen.
+I have 3 dogs and five cats.	Ich habe drei Hunde und 5 Katzen.
+He has 12 birds.	Er hat 21 Vögel.
+END
+  for _ in {1..20}; do cat pairs; done >train.tsv
+  train_on train.tsv model
+  cut -f 1 pairs >source
+  cut -f 2 pairs >reference
+  nmt-translate model source 2>said | cmp - reference
+  [[ $(grep warning said) == *'source line 8: a number is missing, or may be wrong' ]]
+  nmt-score reference --source source --json <reference | jq --exit-status '.numbers_kept == 7 / 8'
+  nmt-filter pairs --dropped dropped >kept
+  [[ $(grep ^numbers dropped | cut -f 2) == 8 ]]
 }
 
 @test "protect: bad terms are refused, with the line" {
@@ -85,7 +117,7 @@ says() { nmt-translate "$DATA/$1" --precision fp32 "${@:4}" <<<"$2" | diff <(pri
   for search in --beam=1 --beam=4 '--sample --top-k=1'; do
     # shellcheck disable=SC2086 # It may be two flags.
     run -0 --separate-stderr nmt-translate "$DATA/random" $search <<<$'3.14\nOne two six ten.'
-    [[ $stderr == *"a loop was stopped in 1 translation, the first on line 2"* ]]
+    [[ $stderr == *"line 2: a loop was stopped"* ]]
     [[ $(grep -cE "$loop" <<<"$output") == 0 ]]
   done
 }
@@ -95,7 +127,7 @@ says() { nmt-translate "$DATA/$1" --precision fp32 "${@:4}" <<<"$2" | diff <(pri
   head -n 5 "$DATA/train.tsv" >pairs
   [[ $(said <pairs) == *"seems to hold pairs"*"cut -f 1"* ]]
   [[ $(cut -f 1 pairs | nmt-bpe -m "$DATA/bpe" | said) == *"segmented already"*"nmt-bpe decode"* ]]
-  [[ $(said <<<'One se@@ ven.') == *"segmented already"* && $(said <<<'msgid "One"') == *"seems to be a catalogue"* ]]
+  [[ $(said <<<'One se@@ ven.') == *"segmented already"* && $(said <<<'msgid "One"') == *"seems to be a gettext PO file"* ]]
   summary=$(cut -f 1 pairs | said)
   [[ $summary != *warning* ]]
 }
@@ -126,9 +158,7 @@ says() { nmt-translate "$DATA/$1" --precision fp32 "${@:4}" <<<"$2" | diff <(pri
     printf '%s\t%s\n' 'one "%s" two' 'eins « %s » zwei' 'one "X1" two' 'drei X1' '%s: %s (%d)' '%s : %s (%d)' \
       'X1: X2 (X3)' 'X1: X2 (X3)' 'six --%s ten' 'sechs --%s zehn' 'four <%s> nine' 'vier <%s> neun'
   done >train.tsv
-  nmt-bpe learn train.tsv --vocab-size 400 -o bpe
-  nmt-bpe -m bpe train.tsv | nmt-shard --vocab bpe -o shards
-  nmt-train --data shards "${MODEL[@]}" --max-updates 300 --lr 0.01 -o messages
+  train_on train.tsv messages
   sed -n '1p;5,6p' train.tsv >seen
   cut -f 1 seen | same_output nmt-translate messages -- cut -f 2 seen
 }
@@ -142,7 +172,7 @@ says() { nmt-translate "$DATA/$1" --precision fp32 "${@:4}" <<<"$2" | diff <(pri
     # shellcheck disable=SC2086 # They are several words.
     nmt-translate $flags source --glossary "$DATA/glossary" >out 2>said
     all_is_kept source out
-    [[ $(<said) != *"they are copied"* ]]
+    [[ $(<said) != *"copied, as"* ]]
   done
 }
 

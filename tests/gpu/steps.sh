@@ -85,7 +85,7 @@ tests() {
 
 op_tests() { tests --test-case="$(on_gpu_or_simulator 'op:*' 'op: aligned*,op: Zero*')"; }
 model_tests() {
-  tests --source-file='*tests/model/*,*tests/decode/*' --test-case="$(on_gpu_or_simulator '*' 'a pass names*')" \
+  tests --source-file='*tests/model/*,*tests/search/*' --test-case="$(on_gpu_or_simulator '*' 'a pass names*')" \
     --test-case-exclude='card:*'
 }
 

@@ -17,20 +17,31 @@ bool is_common_word(std::string_view word) {
   return std::string_view(" the he then ok up file it ").find(" " + to_lower(word) + " ") != std::string_view::npos;
 }
 
+// With a literal and a mark each between the first and the second of its brackets.
+std::string drawn(const Sentence& sentence, std::string_view text, std::string_view of_literal,
+                  std::string_view of_mark) {
+  std::string drawing;
+  const auto add = [&](const Range& range, std::string_view brackets) {
+    drawing.append(brackets.substr(0, 1)).append(range.in(text)).append(brackets.substr(brackets.size() / 2));
+  };
+  auto literal = sentence.literals.begin();
+  for (size_t at = 0; at <= sentence.words.size(); ++at) {
+    for (const Mark& mark : sentence.marks) {
+      if (mark.at == at) add(mark.range, of_mark);
+    }
+    sentence.words[at] == Literal::sign ? add((literal++)->range, of_literal)
+                                        : (void)drawing.append(sentence.words, at, 1);
+  }
+  return drawing;
+}
+
 // What is copied stands between bars, a literal in brackets, and a mark in braces.
 std::string drawn(std::string_view text, const OutlineRules& rules = {is_common_word}) {
-  const Outline outline = outline_of(text, rules);
+  const Outline outline = outline_of(scan(text), rules);
   std::string drawing;
-  for (const Segment& segment : outline.segments) {
-    drawing += segment.before + "|";
-    auto literal = segment.literals.begin();
-    for (size_t at = 0; at <= segment.words.size(); ++at) {
-      for (const Mark& mark : segment.marks) drawing += mark.at == at ? "{" + mark.text + "}" : "";
-      drawing += segment.words[at] == Literal::sign ? "[" + (literal++)->text + "]" : segment.words.substr(at, 1);
-    }
-    drawing += "|";
-  }
-  return drawing + outline.after;
+  for (const Sentence& sentence : outline.sentences)
+    drawing.append(sentence.before.in(text)) += "|" + drawn(sentence, text, "[]", "{}") + "|";
+  return drawing.append(outline.after.in(text));
 }
 
 std::string terms_in(const Glossary& glossary, std::string_view sentence, bool any_case = false) {
@@ -68,7 +79,6 @@ TEST_CASE("outline: each kind of span is copied, stands as a word, or goes betwe
   CHECK(drawn("a \x1B[31mred\x1B[0m one") == "|a {\x1B[31m}red{\x1B[0m} one|");
   CHECK(drawn("A380 3.14 *** %s") == "A380 3.14 *** %s");
   CHECK(drawn("a < b {c d} e", {.can_spell = [](char32_t) { return false; }}) == "|a [<] b {{}c d{}} e|");
-  CHECK(drawn("it &apos;s &copy; me", {.knows_escapes = true}) == "|it &apos;s [&copy;] me|");
 }
 
 TEST_CASE("outline: nothing but spaces is lost or added, however it is cut") {
@@ -77,19 +87,12 @@ TEST_CASE("outline: nothing but spaces is lost or added, however it is cut") {
                                             "\t", "猫",   "。", "7", "&amp;", "😀",  "-v",  "<p>",  "\\n"};
   for (int round = 0; round < 2000; ++round) {
     std::string text = test::random_text(random, parts, 12), again;
-    Outline outline = outline_of(text, {is_common_word});
-    for (Segment& first : outline.segments) {
-      const Segment second = count_characters(first.words) > 1 ? cut_in_two(first) : Segment();
-      for (const Segment* segment : {&std::as_const(first), &second}) {
-        again += segment->before;
-        auto literal = segment->literals.begin();
-        for (size_t at = 0; at <= segment->words.size(); ++at) {
-          for (const Mark& mark : segment->marks) again += mark.at == at ? mark.text : "";
-          again += segment->words[at] == Literal::sign ? (literal++)->text : segment->words.substr(at, 1);
-        }
-      }
+    Outline outline = outline_of(scan(text), {is_common_word});
+    for (Sentence& first : outline.sentences) {
+      const Sentence second = count_characters(first.words) > 1 ? cut_in_two(first) : Sentence();
+      again.append(first.before.in(text)) += drawn(first, text, "", "") + drawn(second, text, "", "");
     }
-    again += outline.after;
+    again += outline.after.in(text);
     for (std::string* both : {&text, &again}) std::erase_if(*both, [](char byte) { return byte == ' '; });
     REQUIRE(again == text);
   }

@@ -6,8 +6,8 @@ namespace nmt::markup {
 namespace {
 
 // The text with each span between « and ».
-std::string marked(std::string text) {
-  const std::vector<Span> spans = find_spans(text);
+std::string marked(std::string text, std::string_view directive_signs = {}) {
+  const std::vector<Span> spans = find_spans(text, directive_signs);
   for (auto span = spans.rbegin(); span != spans.rend(); ++span) text.insert(span->end, "»").insert(span->begin, "«");
   return text;
 }
@@ -33,19 +33,17 @@ TEST_CASE("spans: tags, addresses, paths, options and emoji end before the sente
   check_marks("«/etc/fstab», «~/.config/a». «../x» «src/main.c» «C:\\new\\a.txt». «/tmp/»«%s»");
   check_marks("«-v», «--dry-run» [«--width=COLS»] '«-f»' «--name=»«%s»");
   check_marks("Hi «👍🏽» «👨‍👩‍👧» «🇩🇪» «❤️»! «1️⃣»");
-  check_marks("«1,234.56», «A380» «10»:«30» «21»st");
+  check_marks("a «\x1B[31m»red«\x1B[0m» one");
 }
 
-TEST_CASE("spans: prose has none but its numbers") {
-  check_marks("«5»% of and/or km/h, «50»%ige «5» % d'eau, $«5», a < b > c, R&D; wait--no - well -- Ein- und -ausgang");
+TEST_CASE("spans: prose has none") {
+  check_marks(
+      "5% of and/or km/h, 50%ige 5 %-Hürde 5 % d'eau, $5, a < b > c, R&D; wait--no - well -- Ein- und -ausgang");
 }
 
-TEST_CASE("spans: only unnumbered formats must keep their order") {
-  CHECK(has_same_spans("%1$s of %2$d {a} {b} 7", "{b} %2$d {a} %1$s"));
-  CHECK_FALSE(has_same_spans("%s of %d", "%d von %s"));
-  CHECK_FALSE(has_same_spans("%s of %<PRIu64>", "%<PRIu64> von %s"));
-  CHECK_FALSE(has_same_spans("No file %s", "Keine %s %s"));
-  CHECK_FALSE(has_same_spans("See --all", "Siehe --alle"));
+TEST_CASE("spans: in a format string, every directive sign begins a code") {
+  CHECK(marked("50% of %d", "%") == "50«% of» «%d»");
+  CHECK(marked("~A and ~10,2F~% in ~/bin", "~") == "«~A» and «~10,2F»«~%» in «~/»bin");
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ our_pieces() {
   PATH=${PYTHON%/*}:$PATH
   head -n 10 "$DATA/valid.tsv" | cut -f 1 >source
   for norm in pre post marian auto; do
-    nmt-translate "$DATA/$norm" source --no-protect --precision fp32 >expected
+    nmt-translate "$DATA/$norm" source --no-protect --no-prune --precision fp32 >expected
     cp -r "$DATA/$norm.hf" $norm
     awk -v folder=$norm '/^```./ { file = folder "/block" ++count "." substr($0, 4); next } /^```/ { file = "" } file { print >file }' \
       $norm/README.md

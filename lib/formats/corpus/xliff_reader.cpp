@@ -2,7 +2,6 @@
 #include <map>
 
 #include "formats/corpus/xml_pairs.h"
-#include "formats/xml/xliff_inline.h"
 #include "text/language.h"
 #include "text/unicode.h"
 

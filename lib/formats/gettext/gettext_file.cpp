@@ -54,6 +54,25 @@ std::string take_string(char* allocated) {
 
 bool is_credits(std::string_view msgid) { return msgid == "translator-credits" || msgid == "translator_credits"; }
 
+std::vector<std::string> translations_of(po_message_t message) {
+  if (!has_plural(message)) return {po_message_msgstr(message)};
+  std::vector<std::string> forms;
+  while (const char* text = po_message_msgstr_plural(message, static_cast<int>(forms.size()))) forms.emplace_back(text);
+  return forms;
+}
+
+void set_translations(po_message_t message, const std::vector<std::string>& forms) {
+  if (!has_plural(message)) return po_message_set_msgstr(message, forms[0].c_str());
+  const auto count = static_cast<int>(forms.size());
+  for (int form = 0; form < count; ++form) po_message_set_msgstr_plural(message, form, forms[form].c_str());
+  for (auto form = static_cast<int>(translations_of(message).size()); form-- > count;)
+    po_message_set_msgstr_plural(message, form, nullptr);
+}
+
+bool has_translation(po_message_t message) {
+  return !std::ranges::all_of(translations_of(message), &std::string::empty);
+}
+
 GettextFile::GettextFile(std::string_view text, const std::string& name, uint64_t first_line) : name_(name) {
   MemoryFile copy;
   copy.file.write(text);
@@ -70,8 +89,8 @@ GettextFile::GettextFile(std::string_view text, const std::string& name, uint64_
   if (!file_) fail_system("read", copy.path);
   end_.reset(po_message_iterator(file_.get(), nullptr));
   while (po_message_t message = po_next_message(end_.get())) {
+    (po_message_is_obsolete(message) != 0 ? obsolete_ : messages_).push_back(message);
     if (po_message_is_obsolete(message) != 0) continue;
-    messages_.push_back(message);
     if (po_message_msgctxt(message) == nullptr && *po_message_msgid(message) == '\0') header_ = message;
   }
   if (header_ != nullptr) return;
@@ -90,10 +109,22 @@ void GettextFile::set_field(const char* name, const std::string& value) {
   po_message_set_msgstr(header_, changed.c_str());
 }
 
-bool GettextFile::is_valid(po_message_t message) const {
+po_message_t GettextFile::add_obsolete(po_message_t like) {
+  po_message_t message = obsolete_.emplace_back(po_message_create());
+  po_message_set_msgctxt(message, po_message_msgctxt(like));
+  po_message_set_msgid(message, po_message_msgid(like));
+  po_message_set_msgid_plural(message, po_message_msgid_plural(like));
+  po_message_set_msgstr(message, "");
+  po_message_set_obsolete(message, 1);
+  po_message_insert(end_.get(), message);
+  return message;
+}
+
+std::string GettextFile::fault_of(po_message_t message) const {
   faults.clear();
   po_message_check_all(message, end_.get(), &handler);
-  return std::ranges::none_of(faults, [&](const Fault& fault) { return fault.message == message; });
+  const auto fault = std::ranges::find(faults, message, &Fault::message);
+  return fault != faults.end() ? fault->text : "";
 }
 
 std::string GettextFile::written() const {

@@ -69,4 +69,10 @@ std::optional<text::Edit> find_po_charset(std::string_view text, const std::vect
   return text::Edit{begin, end, std::string(text.substr(begin, end - begin))};
 }
 
+std::string with_charset(std::string text, const std::string& charset, const std::string& name) {
+  const std::optional<text::Edit> declared = find_po_charset(text, find_po_places(text, name));
+  if (declared) text.replace(declared->begin, declared->end - declared->begin, charset);
+  return text;
+}
+
 }  // namespace nmt::formats

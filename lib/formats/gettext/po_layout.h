@@ -26,6 +26,8 @@ std::vector<PoPlace> find_po_places(std::string_view text, const std::string& na
 
 // The name after "charset=" in the header, as an edit that changes nothing.
 std::optional<text::Edit> find_po_charset(std::string_view text, const std::vector<PoPlace>& places);
+// The text with that name replaced.
+std::string with_charset(std::string text, const std::string& charset, const std::string& name);
 // A template has no charset yet, and ASCII has no room for a translation.
 bool is_real_charset(const std::string& name);
 

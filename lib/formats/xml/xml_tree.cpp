@@ -32,6 +32,16 @@ struct RootKeeper : XmlVisitor {
   void visit(std::span<XmlNode> path) override { root = std::move(path.back()); }
 };
 
+void find_segments(const XmlNode& element, std::vector<const XmlNode*>& found) {
+  for (const XmlNode& node : element.children) {
+    if (node.local_name() == "mrk" && node.attribute("mtype") == "seg") {
+      found.push_back(&node);
+    } else {
+      find_segments(node, found);
+    }
+  }
+}
+
 }  // namespace
 
 std::string_view XmlNode::attribute(std::string_view wanted) const {
@@ -58,6 +68,12 @@ const XmlNode* XmlNode::child(std::string_view wanted) const {
     if (node.local_name() == wanted && node.prefix() == prefix()) return &node;
   }
   return nullptr;
+}
+
+std::vector<const XmlNode*> segments_of(const XmlNode* element) {
+  std::vector<const XmlNode*> found;
+  if (element != nullptr) find_segments(*element, found);
+  return found;
 }
 
 std::string declared_xml_encoding(std::string_view document) {

@@ -32,6 +32,9 @@ struct XmlNode {
   const XmlNode* child(std::string_view wanted) const;
 };
 
+// The sentences that XLIFF 1.2 marks in a seg-source or a target, which may be null.
+std::vector<const XmlNode*> segments_of(const XmlNode* element);
+
 // The encoding in the document's declaration, or "".
 std::string declared_xml_encoding(std::string_view document);
 

@@ -7,9 +7,8 @@
 #include <cmath>
 
 #include "base/random.h"
-#include "checkpoint/run_folder.h"
 #include "prepare/filter/statistics.h"
-#include "search/search_team.h"
+#include "translate/engine.h"
 
 namespace nmt::prepare::filter {
 namespace {
@@ -27,14 +26,15 @@ struct Fit {
   double mean(double usual) const { return (own_sum + std::min<double>(copied_sum, usual * copied)) / (own + copied); }
 };
 
-Fit fit_of(const model::Example& example, const search::Hypothesis& scored) {
+Fit fit_of(const translate::PairScore& scored) {
   Fit fit;
-  for (size_t i = 0; i < example.target.size(); ++i) {
-    if (std::ranges::find(example.source, example.target[i]) == example.source.end()) continue;
+  if (std::isinf(scored.score)) return fit;
+  for (size_t i = 0; i < scored.target.size(); ++i) {
+    if (std::ranges::find(scored.source, scored.target[i]) == scored.source.end()) continue;
     fit.copied_sum += scored.log_probs[i];
     ++fit.copied;
   }
-  const auto subwords = static_cast<float>(example.target.size() + 1);
+  const auto subwords = static_cast<float>(scored.target.size() + 1);
   fit.own = subwords - fit.copied;
   fit.own_sum = static_cast<float>(scored.score) * subwords - fit.copied_sum;
   return fit;
@@ -50,44 +50,20 @@ std::vector<double> measures_of(std::span<const Fit> fits, const Measure& measur
   return values;
 }
 
+std::vector<Fit> fits_of(std::span<const Texts> pairs, translate::Engine& engine) {
+  std::vector<Fit> fits;
+  for (size_t start = 0; start < pairs.size(); start += pairs_at_once) {
+    for (const translate::PairScore& scored :
+         engine.score(pairs.subspan(start, std::min(pairs_at_once, pairs.size() - start))))
+      fits.push_back(fit_of(scored));
+  }
+  return fits;
+}
+
 }  // namespace
 
-struct ModelEvidence::Loaded {
-  Loaded(const std::string& path, const device::DeviceRequest& request)
-      : checkpoint(checkpoint::open_checkpoint(path)),
-        lexicon(checkpoint.read_lexicon()),
-        device(device::open_device(request)),
-        team(*device, request.threads, {&checkpoint, 1}, lexicon, stored_type(device->traits(), request.precision),
-             {.method = search::Method::score, .length_penalty = 1}) {}
-
-  std::vector<Fit> score(std::span<const Texts> pairs) {
-    std::vector<Fit> fits(pairs.size());
-    for (size_t start = 0; start < pairs.size(); start += pairs_at_once) {
-      std::vector<std::array<search::Sentence, 2>> encoded(std::min(pairs_at_once, pairs.size() - start));
-      std::vector<model::Example> examples;
-      std::vector<size_t> places;
-      for (size_t i = 0; i < encoded.size(); ++i) {
-        auto& [source, target] = encoded[i];
-        source = lexicon.encode(pairs[start + i][0]);
-        target = lexicon.encode(pairs[start + i][1], tokenizer::Side::target);
-        if (source.size() > team.longest_source() || target.size() > team.longest_target()) continue;
-        examples.push_back({source, target});
-        places.push_back(start + i);
-      }
-      const std::vector<search::Hypotheses> results = team.score(examples);
-      for (size_t i = 0; i < places.size(); ++i) fits[places[i]] = fit_of(examples[i], results[i].front());
-    }
-    return fits;
-  }
-
-  checkpoint::Checkpoint checkpoint;
-  tokenizer::Lexicon lexicon;
-  std::unique_ptr<device::Device> device;
-  search::SearchTeam team;
-};
-
 ModelEvidence::ModelEvidence(const std::string& path, const device::DeviceRequest& request)
-    : loaded_(std::make_unique<Loaded>(path, request)) {}
+    : engine_(std::make_unique<translate::Engine>(translate::Model::load({{path}}, request), request.threads)) {}
 
 ModelEvidence::~ModelEvidence() = default;
 
@@ -106,7 +82,7 @@ size_t ModelEvidence::add_to(std::span<Pair> pairs) {
     const size_t one = random.below(count), other = (one + 1 + random.below(count - 1)) % count;
     texts.push_back({texts[one][0], texts[other][1]});
   }
-  const std::vector<Fit> all = loaded_->score(texts);
+  const std::vector<Fit> all = fits_of(texts, *engine_);
   const std::span<const Fit> fits = std::span(all).first(count), decoys = std::span(all).subspan(count);
 
   const double usual = median(measures_of(fits, [](const Fit& fit) { return fit.own_sum / fit.own; }));

@@ -8,6 +8,10 @@
 #include "device/open_device.h"
 #include "prepare/filter/section.h"
 
+namespace nmt::translate {
+class Engine;
+}
+
 namespace nmt::prepare::filter {
 
 class ModelEvidence {
@@ -20,8 +24,7 @@ class ModelEvidence {
   size_t add_to(std::span<Pair> pairs);
 
  private:
-  struct Loaded;
-  std::unique_ptr<Loaded> loaded_;
+  std::unique_ptr<translate::Engine> engine_;
 };
 
 }  // namespace nmt::prepare::filter

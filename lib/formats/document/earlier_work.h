@@ -1,0 +1,23 @@
+// A second run keeps what its output holds. These give the file to be filled: the input's messages, with the
+// translations and notes of the earlier output. Where that has just the same messages, it is the earlier output itself.
+//
+// A reviewed translation of the earlier output comes first, then the input's own, and then a draft.
+#pragma once
+
+#include "formats/document/document.h"
+#include "text/stored_text.h"
+
+namespace nmt::formats {
+
+// The texts are decoded. The translation of a message that is gone stays as an obsolete entry.
+text::StoredText merge_po(text::StoredText input, text::StoredText earlier, const DocumentOptions& options);
+
+// Likewise. A unit that is gone, or whose source has changed, stays in a comment.
+text::StoredText merge_xliff(text::StoredText input, text::StoredText earlier, DocumentOptions& options);
+
+// Whether an earlier output is for the language of this run, which is the first that is named. If not, its drafts may
+// be replaced, but a person's work is refused.
+bool is_for_same_language(const text::StoredText& earlier, std::string_view its_language, bool has_own_work,
+                          std::string_view input_language, const DocumentOptions& options);
+
+}  // namespace nmt::formats

@@ -1,0 +1,58 @@
+// One sentence to search or score, how that is to be done, and what comes of it. All of it is in ids.
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "model/packed_batch.h"
+#include "search/constraints.h"
+
+namespace nmt::search {
+
+enum class Method : uint8_t { beam, sample, score };
+
+struct SearchOptions {
+  Method method = Method::beam;
+  int beam = 4;
+  bool prunes = false;  // see pruning.h
+  bool stops_loops = false;
+  // A hypothesis of n tokens, with its end, scores its log-probability over n^penalty, or over ((5 + n) / 6)^penalty.
+  bool gnmt_norm = false;
+  double length_penalty = 1;
+  double length_ratio = 3;  // a translation has at most this many tokens for each of its source, and 12 more
+  int top_k = 0;            // sample among this many tokens; 0: among all
+  double temperature = 1;
+  int64_t batch_tokens = 0;  // source tokens a batch; 0: what suits the device
+
+  // The rows that a sentence has in a step, without constraints.
+  int rows() const { return method == Method::beam ? beam : 1; }
+  // Jobs may share a batch if they agree in this. The other options are each sentence's own.
+  auto shape() const { return std::tuple(method, rows(), top_k, temperature, batch_tokens); }
+  double score_of(double log_prob, int64_t tokens) const {
+    const auto length = static_cast<double>(tokens);
+    return log_prob / std::pow(gnmt_norm ? (5 + length) / 6 : length, length_penalty);
+  }
+};
+
+struct Job {
+  model::Example example;  // no longer than the models allow; its key decides a sample
+  SearchOptions options;
+  const Constraints* constraints = nullptr;  // for beam search
+};
+
+using Ids = std::vector<int32_t>;
+
+// By the model's choice, at the limit of length, or after the search has stopped a loop.
+enum class Ending : uint8_t { natural, limit, loop };
+
+struct Hypothesis {
+  Ids ids;  // no control id
+  double score = 0;
+  std::vector<float> log_probs;  // of each id
+  Ending ending = Ending::natural;
+};
+
+// Best first, and never empty.
+using Hypotheses = std::vector<Hypothesis>;
+
+}  // namespace nmt::search

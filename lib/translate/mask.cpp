@@ -1,0 +1,206 @@
+#include "translate/mask.h"
+
+#include <algorithm>
+
+#include "text/language.h"
+#include "text/unicode.h"
+#include "translate/speller.h"
+
+namespace nmt::translate {
+namespace {
+
+using markup::SpanKind;
+using search::Phrase;
+using text::Range;
+
+// A first word such as <2de> or <formal> that the vocabulary keeps whole, with the space after it. One that opens a
+// pair of tags is no such word.
+Range own_tag_of(const markup::Segment& segment, const tokenizer::Lexicon& lexicon) {
+  const std::string_view text = segment.text;
+  std::string_view tag = text::language_tag_at(text);
+  if (!segment.codes.empty() && segment.codes[0].range.begin == 0) {
+    const markup::InlineCode& first = segment.codes[0];
+    if (first.syntax == SpanKind::tag && first.pair < 0) tag = first.range.in(text);
+  } else if (tag.empty() && tokenizer::is_added_token(text.substr(0, text.find(' ')))) {
+    tag = text.substr(0, text.find(' '));
+  }
+  if (tag.empty() || tag.size() == text.size() || !lexicon.vocabulary().find(tag)) return {};
+  return {0, tag.size() + (text[tag.size()] == ' ' ? 1 : 0)};
+}
+
+// Formats for a model that knows them, as long as they last; else X1 to X9, Y1 and so on.
+std::string mask_token(size_t index, bool as_format) {
+  constexpr std::string_view conversions = "sducixfg";
+  if (as_format && index < conversions.size()) return {'%', conversions[index]};
+  return index < 27 ? "XYZ"[index / 9] + std::to_string(index % 9 + 1) : "Q" + std::to_string(index);
+}
+
+Phrase phrase_of(Phrase::Kind kind, const std::string& text, const MaskRules& rules, bool is_ordered = false) {
+  return {kind, text, is_ordered, spell(rules.lexicon, text, tokenizer::Side::target)};
+}
+
+std::vector<Phrase> find_terms(const std::string& words, text::Casing casing, const memory::Glossary& own,
+                               const MaskRules& rules) {
+  std::vector<memory::TermUse> uses;
+  for (const memory::Glossary* glossary : {&own, rules.glossary}) {
+    if (glossary == nullptr) continue;
+    for (memory::TermUse& use : glossary->find(words, casing == text::Casing::capitals)) {
+      const auto overlaps = [&](const memory::TermUse& other) { return other.range.overlaps(use.range); };
+      if (std::ranges::none_of(uses, overlaps)) uses.push_back(std::move(use));
+    }
+  }
+  std::ranges::sort(uses, {}, [](const memory::TermUse& use) { return use.range.begin; });
+  std::vector<Phrase> terms;
+  terms.reserve(uses.size());
+  for (const memory::TermUse& use : uses) terms.push_back(phrase_of(Phrase::Kind::term, use.target, rules));
+  return terms;
+}
+
+// A model that knows formats sees them as they are. No other token may stand in the sentence, or in a term.
+std::vector<Mask> choose_masks(const markup::Sentence& sentence, std::string_view text, std::span<const Phrase> terms,
+                               const MaskRules& rules) {
+  constexpr size_t longest_known = 24;
+  std::vector<Mask> masks;
+  if (sentence.literals.empty()) return masks;
+  const auto is_known = [&](const markup::Literal& literal) {
+    const std::string_view own = literal.range.in(text);
+    return rules.knows_formats && (literal.syntax == SpanKind::printf || literal.syntax == SpanKind::option) &&
+           own.size() <= longest_known && own.find(' ') == std::string::npos && !spell(rules.lexicon, own).empty();
+  };
+  std::string in_use = sentence.words + text::to_upper(sentence.words);
+  for (const Phrase& term : terms) in_use += term.text;
+  for (const markup::Literal& literal : sentence.literals) in_use += is_known(literal) ? literal.range.in(text) : "";
+  size_t next = 0;
+  for (const markup::Literal& literal : sentence.literals) {
+    std::string token(literal.range.in(text));
+    if (!is_known(literal)) {
+      do token = mask_token(next++, rules.knows_formats);
+      while (in_use.find(token) != std::string::npos);
+    }
+    masks.push_back(
+        {phrase_of(Phrase::Kind::mask, token, rules, literal.is_ordered), {literal.at, literal.at + 1}, literal.range});
+  }
+  return masks;
+}
+
+// Sets `shown` to the words with the changes made, and moves every place in them along.
+void respell(std::string_view words, std::vector<Respelling> changes, MaskedSentence& sentence) {
+  std::ranges::stable_sort(changes, {}, [](const Respelling& change) { return change.range.begin; });
+  std::vector<size_t> moved(words.size() + 1);
+  auto change = changes.begin();
+  for (size_t at = 0; at < words.size();) {
+    const bool is_changed = change != changes.end() && change->range.begin == at;
+    const size_t end = is_changed ? change->range.end : at + 1;
+    std::fill(moved.begin() + at, moved.begin() + end, sentence.shown.size());
+    sentence.shown += is_changed ? std::string_view((change++)->text) : words.substr(at, 1);
+    at = end;
+  }
+  moved.back() = sentence.shown.size();
+  for (markup::Mark& mark : sentence.marks) mark.at = moved[mark.at];
+  for (markup::Origin& origin : sentence.origins) origin.at = moved[origin.at];
+  for (Mask& mask : sentence.masks) mask.shown = {moved[mask.shown.begin], moved[mask.shown.end]};
+}
+
+MaskedSentence mask_sentence(const markup::Sentence& sentence, const Masked& masked, const memory::Glossary& own_terms,
+                             const MaskRules& rules) {
+  MaskedSentence result{.before = sentence.before, .marks = sentence.marks, .origins = sentence.origins};
+  if (rules.protects) result.casing = text::casing_of(sentence.words);
+  result.terms = find_terms(sentence.words, result.casing, own_terms, rules);
+  result.masks = choose_masks(sentence, masked.segment.text, result.terms, rules);
+  std::vector<Respelling> changes;
+  if (result.casing != text::Casing::plain) changes = in_usual_case(rules.lexicon, sentence.words, result.casing);
+  for (const Mask& mask : result.masks) changes.push_back({mask.shown, mask.phrase.text});
+  respell(sentence.words, std::move(changes), result);
+  result.ids = rules.lexicon.encode(masked.language_tag + result.shown);
+  return result;
+}
+
+// A segment's own term may be given in another form than the text has. It goes to the sentence with the word that
+// begins most like it.
+void add_terms_not_found(std::span<const memory::Term> terms, const MaskRules& rules, Masked& masked) {
+  for (const memory::Term& term : terms) {
+    const auto is_it = [&](const Phrase& phrase) { return phrase.text.find(term.target) != std::string::npos; };
+    const auto has_it = [&](const MaskedSentence& sentence) { return std::ranges::any_of(sentence.terms, is_it); };
+    if (masked.sentences.empty() || std::ranges::any_of(masked.sentences, has_it)) continue;
+    const std::string wanted = text::to_lower(term.source);
+    const auto likeness = [&](const MaskedSentence& sentence) {
+      int64_t most = 0;
+      for (const Range& word : text::split_words(sentence.shown))
+        most =
+            std::max(most, std::ranges::mismatch(wanted, text::to_lower(word.in(sentence.shown))).in1 - wanted.begin());
+      return most;
+    };
+    std::ranges::max_element(masked.sentences, {}, likeness)
+        ->terms.push_back(phrase_of(Phrase::Kind::term, term.target, rules));
+  }
+}
+
+// The whole text as one sentence, as the bare model gets it. False if that is too long.
+bool take_whole(Masked& masked, const MaskRules& rules) {
+  const std::string_view text = masked.segment.text;
+  MaskedSentence whole{.shown = std::string(text.substr(masked.own_tag.end))};
+  if (text::is_blank(text)) return true;
+  whole.ids = rules.lexicon.encode(masked.own_tag.size() > 0 ? text : masked.language_tag + whole.shown);
+  for (const Range& word : text::split_at_spaces(whole.shown))
+    whole.origins.push_back({word.begin, masked.own_tag.end + word.begin});
+  if (whole.ids.size() > rules.most_ids) return false;
+  if (!whole.ids.empty()) masked.sentences.push_back(std::move(whole));
+  return true;
+}
+
+}  // namespace
+
+Masked mask(const markup::Segment& segment, const MaskRules& rules, std::span<const memory::Term> terms) {
+  Masked masked{segment, own_tag_of(segment, rules.lexicon), rules.language_tag};
+  masked.is_protected = rules.protects, masked.knows_escapes = rules.knows_escapes;
+  if (masked.own_tag.size() > 0) masked.language_tag = masked.own_tag.in(segment.text);
+  std::erase_if(masked.segment.codes, [&](const markup::InlineCode& code) {
+    return !rules.protects || code.range.overlaps(masked.own_tag) ||
+           (rules.knows_escapes && markup::is_moses_escape(code.range.in(segment.text)));
+  });
+  if (!rules.protects && take_whole(masked, rules)) return masked;
+  masked.was_cut = !rules.protects;
+
+  markup::OutlineRules outline_rules;
+  if (rules.splits || !rules.protects)
+    outline_rules.is_common = [&](std::string_view word) { return is_common_word(rules.lexicon, word); };
+  outline_rules.can_spell = [&](char32_t code) {
+    std::string symbol;
+    text::append_character(code, symbol);
+    return !rules.protects || !spell(rules.lexicon, symbol).empty();
+  };
+  markup::Outline outline = markup::outline_of(masked.segment, outline_rules, masked.own_tag.end);
+  masked.after = outline.after;
+  memory::Glossary own_terms;
+  for (const memory::Term& term : terms) own_terms.add(term.source, term.target);
+
+  constexpr size_t most_bytes_an_id = 16;  // spares a huge sentence the work of being masked at every size
+  std::vector<markup::Sentence>& waiting = outline.sentences;
+  for (std::ranges::reverse(waiting); !waiting.empty();) {
+    if (waiting.back().words.size() <= most_bytes_an_id * rules.most_ids) {
+      MaskedSentence sentence = mask_sentence(waiting.back(), masked, own_terms, rules);
+      if (sentence.ids.size() <= rules.most_ids || text::count_characters(waiting.back().words) < 2) {
+        sentence.ids.resize(std::min(sentence.ids.size(), rules.most_ids));
+        masked.sentences.push_back(std::move(sentence));
+        waiting.pop_back();
+        continue;
+      }
+    }
+    masked.was_cut = true;
+    markup::Sentence second = markup::cut_in_two(waiting.back());
+    waiting.insert(waiting.end() - 1, std::move(second));
+  }
+  add_terms_not_found(terms, rules, masked);
+  return masked;
+}
+
+search::Ids ids_without(const Masked& masked, const MaskedSentence& sentence, const Range& hidden,
+                        const MaskRules& rules) {
+  // A name in its place keeps the sentence whole, so that the words next to it lose little.
+  search::Ids ids = rules.lexicon.encode(masked.language_tag + sentence.shown.substr(0, hidden.begin) + "X" +
+                                         sentence.shown.substr(hidden.end));
+  ids.resize(std::min(ids.size(), rules.most_ids));
+  return ids;
+}
+
+}  // namespace nmt::translate

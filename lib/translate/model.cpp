@@ -1,0 +1,95 @@
+#include "translate/model.h"
+
+#include <algorithm>
+
+#include "checkpoint/run_folder.h"
+#include "search/load_weights.h"
+#include "text/language.h"
+#include "translate/speller.h"
+
+namespace nmt::translate {
+namespace {
+
+tokenizer::Lexicon choose_lexicon(const checkpoint::Checkpoint& checkpoint, const ModelFiles& files) {
+  tokenizer::Lexicon own = checkpoint.read_lexicon();
+  if (files.tokenizer.empty()) return own;
+  if (own.has_tokenizer() && files.tokenizer != own.tokenizer_bytes())
+    fail(other_tokenizer, "{} is not the tokenizer that {} was trained with", files.tokenizer_name, checkpoint.path());
+  return {own.vocabulary(), files.tokenizer, files.tokenizer_name};
+}
+
+void check_member(const checkpoint::Checkpoint& first, const tokenizer::Lexicon& lexicon,
+                  const checkpoint::Checkpoint& other) {
+  const tokenizer::Lexicon theirs = other.read_lexicon();
+  if (theirs.vocabulary().hash() != lexicon.vocabulary().hash()) {
+    fail("{} and {} have different vocabularies; an ensemble needs models whose shards had the same one", first.path(),
+         other.path());
+  }
+  for (const tokenizer::Side side : {tokenizer::Side::source, tokenizer::Side::target}) {
+    if (!std::ranges::equal(theirs.prefix(side), lexicon.prefix(side)))
+      fail("{} and {} have different prefixes or languages; give them the same with nmt-ckpt tag", first.path(),
+           other.path());
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Model> Model::load(const ModelFiles& files, const device::DeviceRequest& request) {
+  std::vector<checkpoint::Checkpoint> checkpoints;
+  checkpoints.reserve(files.paths.size());
+  for (const std::string& path : files.paths) checkpoints.push_back(checkpoint::open_checkpoint(path));
+  const tokenizer::Lexicon lexicon = choose_lexicon(checkpoints.at(0), files);
+  for (const checkpoint::Checkpoint& other : std::span(checkpoints).subspan(1))
+    check_member(checkpoints[0], lexicon, other);
+
+  std::unique_ptr<device::Device> opened = device::open_device(request);
+  device::Device& device = *opened;
+  const std::shared_ptr<Model> model(new Model(device, checkpoints[0].header(), lexicon));
+  model->own_device_ = std::move(opened);
+  WorkerTeam team(device.traits().kind == device::DeviceKind::cpu ? request.threads : 1);
+  const DType type = stored_type(device.traits(), request.precision);
+  for (const checkpoint::Checkpoint& checkpoint : checkpoints)
+    model->add_member(checkpoint.header().config,
+                      model->own_weights_.emplace_back(search::load_weights(device, team, checkpoint, type)));
+  return model;
+}
+
+Model::Model(device::Device& device, checkpoint::CheckpointHeader header, tokenizer::Lexicon lexicon)
+    : header_(std::move(header)), lexicon_(std::move(lexicon)) {
+  ensemble_.device = &device;
+  auto& [first, is_blank] = ensemble_.alphabet;
+  first = lexicon_.first_generated_id();
+  is_blank.resize(lexicon_.vocabulary().size());
+  for (int32_t id = first; id < std::ssize(is_blank); ++id) is_blank[id] = lexicon_.is_blank(id);
+}
+
+Model::Model(device::Device& device, const model::Weights& weights, const model::ModelConfig& config,
+             tokenizer::Lexicon lexicon)
+    : Model(device, {.config = config}, std::move(lexicon)) {
+  add_member(config, weights);
+}
+
+void Model::add_member(const model::ModelConfig& config, const model::Weights& weights) {
+  const auto& network = ensemble_.networks.emplace_back(
+      search::Ensemble::Network{[config] { return model::make_model(config); }, &weights});
+  longest_source_ = std::min<size_t>(longest_source_, config.max_length);
+  longest_target_ = std::min<size_t>(longest_target_, network.make()->longest_output() - 1);
+}
+
+// An imported model may have its tag in its prefix already.
+std::string Model::tag_for(std::string_view language) const {
+  if (language.empty() || !lexicon_.prefix(tokenizer::Side::source).empty()) return "";
+  for (const std::string_view code : {language, language.substr(0, language.find_first_of("-_"))}) {
+    for (const std::string& tag : {fmt::format("<2{}>", code), fmt::format(">>{}<<", code)}) {
+      if (lexicon_.vocabulary().find(tag)) return tag + " ";
+    }
+  }
+  return "";
+}
+
+std::span<const std::string> Model::id_texts() const {
+  std::call_once(has_id_texts_, [this] { id_texts_ = translate::id_texts(lexicon_); });
+  return id_texts_;
+}
+
+}  // namespace nmt::translate

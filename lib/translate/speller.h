@@ -1,0 +1,28 @@
+// What a vocabulary tells about the text that its model was trained on: what it can spell, and what is common.
+#pragma once
+
+#include "search/job.h"
+#include "text/words.h"
+#include "tokenizer/lexicon.h"
+
+namespace nmt::translate {
+
+// Without the model's prefix. Empty if the vocabulary lacks a character.
+search::Ids spell(const tokenizer::Lexicon& lexicon, std::string_view text,
+                  tokenizer::Side side = tokenizer::Side::source);
+
+// As text::IsCommonWord.
+bool is_common_word(const tokenizer::Lexicon& lexicon, std::string_view word);
+
+struct Respelling {
+  text::Range range;
+  std::string text;
+};
+
+// For a sentence in capitals or in title case: each word in the letter case in which the vocabulary spells it best.
+std::vector<Respelling> in_usual_case(const tokenizer::Lexicon& lexicon, std::string_view words, text::Casing casing);
+
+// The bytes that each id adds to a text, with a space between words.
+std::vector<std::string> id_texts(const tokenizer::Lexicon& lexicon);
+
+}  // namespace nmt::translate
