@@ -34,19 +34,20 @@ translate_part() {
     threads=(--threads $(((cores + ranks - 1) / ranks)))
   fi
   # On standard input, a sentence that looks like the start of a document is still a sentence.
-  exec setpriv --pdeathsig KILL nmt-translate "$3" --seed $((10#${2##*/} + 1)) "${threads[@]}" "${machine[@]}" "${@:4}" \
+  exec setpriv --pdeathsig KILL nmt-translate "$3" --skip-failed --seed $((10#${2##*/} + 1)) "${threads[@]}" "${machine[@]}" "${@:4}" \
     -o "$2.out" <"$2.in" 2>"$2.log"
 }
 
 # generate MODEL FILE MOST FLAG...: translates the first MOST lines of FILE. `generated` then prints the pairs.
 generate() {
-  local parts=() left=() workers machine part first rank start=$SECONDS shown=$SECONDS finished
+  local parts=() left=() workers machine part size first rank status start=$SECONDS finished
   [[ -d $dir/$PARTS ]] || cut_into_parts "$2" "$3"
   for part in "$dir/$PARTS"/*.in; do
     parts+=("${part%.in}")
     [[ -f ${part%.in}.out ]] || left+=("${part%.in}")
   done
   say "translating $(cat "$dir/$PARTS"/*.in | wc -l) lines with ${*:4}; $((${#parts[@]} - ${#left[@]})) of ${#parts[@]} parts are done"
+  size=$(wc -l <"${parts[0]}.in")
   choose_machine
   trap 'say "paused; the same command goes on from here"; exit 75' TERM INT USR1
   for ((first = 0; first < ${#left[@]}; first += ranks)); do
@@ -57,15 +58,26 @@ generate() {
     done
     for rank in "${!workers[@]}"; do
       part=${left[first + rank]}
-      wait "${workers[rank]}" || { status=$? && cat "$part.log" >&2 && exit "$status"; }
+      status=0
+      wait "${workers[rank]}" || status=$?
+      say "in the part that begins at line $((10#${part##*/} * size + 1)) of $2:"
+      cat "$part.log" >&2 || true
+      ((status == 0)) || exit "$status"
       (($(wc -l <"$part.in") == $(wc -l <"$part.out"))) || { rm "$part.out" && die "--generate must give one line for each; leave out --n-best"; }
     done
     finished=$((first + ${#workers[@]}))
-    ((SECONDS - shown >= 10)) || continue
-    shown=$SECONDS
     say "$((${#parts[@]} - ${#left[@]} + finished)) of ${#parts[@]} parts are done; $((((SECONDS - start) * (${#left[@]} - finished) / finished + 59) / 60)) min left"
   done
   trap - TERM INT USR1
+  count_failures
+}
+
+# --skip-failed answers a line that the model fails on with an empty one.
+count_failures() {
+  local all failed
+  read -r all failed < <(cat "$dir/$PARTS"/*.out | awk '$0 == "" { failed++ } END { print NR, failed + 0 }')
+  ((failed < all)) || die "the model failed on all $all lines; check that it translates from their language, or give another"
+  ((failed == 0)) || say "warning: left out $failed of $all lines, as the model failed to translate them"
 }
 
 # Prints each line, a tab, and its translation. A tab in a translation would make a third column.
@@ -74,7 +86,7 @@ generated() {
   for part in "$dir/$PARTS"/*.in; do tr '\t' ' ' <"${part%.in}.out" | paste "$part" -; done
 }
 
-# Drops what a model writes when it fails: a translation that is empty, or far longer or shorter than its source.
+# Drops the pairs whose translation is empty, or far longer or shorter than its source.
 without_failures() { reread_pairs --max-ratio 9 "$@"; }
 
 forget_parts() { rm -r "${dir:?}/$PARTS"; }

@@ -161,9 +161,31 @@ spy_on_parts() {
 
 @test "distill: an imported teacher, and text with no references" {
   head -n 60 "$DATA/more.en" >text
-  run -0 "$DISTILL" "$ROOT/tests/fixtures/pretrained/t5" text --prefix 'translate:' --generate '--beam 1' -o t5 "${BRIEF[@]}"
-  [[ $(nmt-ckpt inspect t5/teacher.safetensors --json | jq -r .imported.prefix) == translate:* && $output == *"teacher's own translations"* ]]
-  cut -f 1 t5/text/{train,valid,test}.tsv | sort -u | comm -23 - <(sort text) | cmp - /dev/null
+  # This one has random weights.
+  run -1 "$DISTILL" "$ROOT/tests/fixtures/pretrained/t5" text --prefix 'translate:' --generate '--beam 1' -o t5 "${BRIEF[@]}"
+  [[ $(nmt-ckpt inspect t5/teacher.safetensors --json | jq -r .imported.prefix) == translate:* && ${lines[-1]} == *"failed on all 60 lines"* ]]
+  nmt-ckpt export "$DATA/teacher" -o exported
+  run -0 "$DISTILL" exported text --generate '--beam 1' -o out "${BRIEF[@]}"
+  [[ $output == *"teacher's own translations"* ]]
+  cut -f 1 out/text/{train,valid,test}.tsv | sort -u | comm -23 - <(sort text) | cmp - /dev/null
+}
+
+@test "generating: a line that the model fails on is left out and counted, and its warnings are shown" {
+  # A model that has learnt to repeat one word for ever after "ten", and to translate the other numbers.
+  awk -F '\t' -v OFS='\t' '/^ten/ { $2 = "zehn"; for (i = 0; i < 60; i++) $2 = $2 " zehn" } !/ ten/' "$DATA/train.tsv" |
+    nmt-bpe -m "$DATA/bpe" | nmt-shard --vocab "$DATA/bpe" -o shards
+  nmt-train --data shards --init-from "$DATA/teacher" "${ONE_THREAD[@]}" --batch-tokens 400 --lr 0.005 --max-updates 300 -o stuck
+  grep -v ' ten' "$DATA/more.en" >text
+  awk -F '\t' '{ print $2 "\t" $1 }' "$DATA/valid.tsv" >swapped.tsv
+  run -0 "$DISTILL" stuck text --valid "$DATA/valid.tsv" --test "$DATA/valid.tsv" --generate '--beam 1' -o small "${BRIEF[@]}"
+  [[ $output == *"line 501 of small/text/train.source:"$'\n'"nmt-translate: "* ]]
+  [[ $output == *"left out $(grep -c ^ten text) of $(wc -l <text) lines"* ]]
+  run -1 grep zehn small/text/train.tsv
+  (($(wc -l <small/text/train.tsv) > 500))
+
+  run -0 "$TRAIN" swapped.tsv --mono text --reverse stuck --generate '--beam 1' -o back "${BRIEF[@]}"
+  [[ $output == *"left out $(grep -c ^ten back/text/mono.txt) of "* ]]
+  run -1 grep zehn back/text/synthetic.tsv
 }
 
 @test "generating: a kill or a pause loses only the parts in hand, and ranks share them without changing the text" {
