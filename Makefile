@@ -52,7 +52,7 @@ export MPI MPICXX CLD2 INSTALL
 
 export NMT_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nmt-peers
 
-.PHONY: all demo run-demo test test-build test-peers test-cluster lint bench clean FORCE
+.PHONY: all demo run-demo test test-build test-threads test-peers test-cluster lint bench clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -123,6 +123,15 @@ test:
 	@tools/dev/setup.sh build test
 	@$(MAKE) test-build
 	@tests/run.sh $(BUILD)/unit-tests $(wildcard tests/cli/*.bats)
+
+$(BUILD)/engine-tests: $(call objects,tests/translate/engine_test.cpp $(wildcard tests/support/*.cpp)) $(BUILD)/libnmt.a
+	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+# ThreadSanitizer needs its addresses where it expects them.
+test-threads:
+	@tools/dev/setup.sh build test
+	@$(MAKE) BUILD=$(BUILD)/tsan CXXFLAGS='-O1 -g1 -fsanitize=thread' $(BUILD)/tsan/engine-tests
+	@TSAN_OPTIONS=halt_on_error=1 setarch -R $(BUILD)/tsan/engine-tests
 
 test-peers:
 	@tools/dev/setup.sh build test bench

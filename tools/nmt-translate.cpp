@@ -7,6 +7,7 @@
 #include "cli/answer_lines.h"
 #include "cli/device_flags.h"
 #include "corpus/lexicon_source.h"
+#include "device/codes.h"
 #include "text/unicode.h"
 #include "translate/fill.h"
 

@@ -156,8 +156,8 @@ class Answerer {
     std::vector<Result> results = engine_.translate(segments, request_);
     for (size_t i = 0; i < results.size(); ++i) {
       Result& result = results[i];
-      if (!is_valid_[i])
-        result.issues.push_back({Issue::Kind::invalid, "each byte that is not UTF-8 was read as U+FFFD"});
+      static const Issue repaired{Issue::Kind::invalid, "each byte that is not UTF-8 was read as U+FFFD"};
+      if (!is_valid_[i]) result.issues.push_back(repaired);
       counts_.tokens += result.tokens;
       counts_.doubts.add(request_.first_number + i, result.issues);
       counts_.skipped += skip_if_failed(result) ? 1 : 0;

@@ -91,7 +91,8 @@ struct NounCorpus {
   // A whole epoch, in the stored order.
   Batch epoch(const TransformOptions& options, int64_t number = 0) const {
     Batch batch;
-    BatchStream(folders, {.batch_tokens = 1 << 20, .max_length = 99, .shuffle = false}, {number}).next(batch);
+    BatchStream(folders, {.batch_tokens = 1 << 20, .max_length = 99, .shuffle = false}, {static_cast<double>(number)})
+        .next(batch);
     Transform(options, folders, lexicon).apply(batch);
     return batch;
   }
