@@ -7,7 +7,7 @@ namespace nmt::corpus {
 namespace {
 
 // In a pattern, 9 is a digit, N a number, A a capital, W a name, F a format's letter and D a domain's ending.
-// The last two are like the stand-ins that nmt-translate shows a model in place of such things.
+// The last two are like the mask tokens that nmt-translate shows a model in place of such things.
 constexpr std::array<std::string_view, 24> literal_patterns{"N",
                                                             "N",
                                                             "N",

@@ -226,31 +226,33 @@ std::vector<PlacedMark> place_marks(const MaskedSentence& sentence, std::span<co
   return placed;
 }
 
-// Each word goes to the source word that it depends on most. A source word that has none by then, such as a part of a
-// compound, goes to the word that depends on it most, if that evidence is strong.
+// The pairs of words with the most evidence are linked first, one to one. A word that is left over on either side, such
+// as an article or a part of a compound, then goes to its best partner.
 std::vector<Link> link_words(const MaskedSentence& sentence, std::span<const Word> words,
                              std::span<const Probe> probes) {
   constexpr double most_loss = 30, least_gain = -1.5, strong_gain = 1;
-  std::vector<std::vector<double>> gains;  // by source word, and word
-  for (const markup::Origin& origin : sentence.origins)
-    gains.push_back(gains_for(word_from(sentence.shown, origin.at), sentence.shown, words, probes, most_loss));
-  std::vector<Link> links;
-  std::vector<bool> is_linked(gains.size());
-  for (size_t word = 0; word < words.size() && !gains.empty(); ++word) {
-    const bool is_attached =
-        (word > 0 && words[word].gap.empty()) || (word + 1 < words.size() && words[word + 1].gap.empty());
-    if (is_sign(words[word]) && is_attached) {
-      for (std::vector<double>& row : gains) row[word] = -HUGE_VAL;
+  std::vector<std::tuple<double, size_t, size_t>> pairs;  // the gain, a source word and a word
+  for (size_t source = 0; source < sentence.origins.size(); ++source) {
+    const std::vector<double> gains =
+        gains_for(word_from(sentence.shown, sentence.origins[source].at), sentence.shown, words, probes, most_loss);
+    for (size_t word = 0; word < words.size(); ++word) {
+      const bool is_attached =
+          (word > 0 && words[word].gap.empty()) || (word + 1 < words.size() && words[word + 1].gap.empty());
+      if (gains[word] > least_gain && !(is_sign(words[word]) && is_attached))
+        pairs.emplace_back(gains[word], source, word);
     }
-    const auto best = std::ranges::max_element(gains, {}, [&](const std::vector<double>& row) { return row[word]; });
-    if ((*best)[word] <= least_gain) continue;
-    links.push_back({sentence.origins[best - gains.begin()].byte, word});
-    is_linked[best - gains.begin()] = true;
   }
-  for (size_t source = 0; source < gains.size() && !words.empty(); ++source) {
-    const auto best = std::ranges::max_element(gains[source]);
-    if (!is_linked[source] && *best > strong_gain)
-      links.push_back({sentence.origins[source].byte, static_cast<size_t>(best - gains[source].begin())});
+  std::ranges::sort(pairs, std::greater());
+  std::vector<Link> links;
+  std::vector<bool> has_source(words.size()), has_word(sentence.origins.size());
+  for (const bool is_one_to_one : {true, false}) {
+    for (const auto& [gain, source, word] : pairs) {
+      const bool is_wanted = is_one_to_one ? !has_source[word] && !has_word[source] && gain > 0
+                                           : !has_source[word] || (!has_word[source] && gain > strong_gain);
+      if (!is_wanted) continue;
+      links.push_back({sentence.origins[source].byte, word});
+      has_source[word] = has_word[source] = true;
+    }
   }
   std::ranges::sort(links, {}, &Link::word);
   return links;

@@ -70,5 +70,5 @@ setup_file() {
   nmt-ckpt inspect run --json --no-statistics | jq --exit-status '[.tensors[] | select(.name | test("^model.*(for|back)ward")) |
     reduce .shape[] as $side (1; . * $side)] | add == 8 * 4 * 512 * (512 + 512 + 1)'
   run -2 nmt-train --data "$DATA/valid" -o other --arch tiny --heads 0
-  [[ $output == *"only with --arch lstm"* ]]
+  [[ $output == *"only an LSTM can have"* ]]
 }

@@ -83,7 +83,7 @@ spares() {
   ln -s valid.tsv link
   nmt-shuffle link -o link
   nmt-clean valid.tsv -o valid.tsv
-  nmt-ckpt strip model --dtype bf16 -o model
+  nmt-ckpt strip model --length-penalty 1.5 -o model
   nmt-shard dump valid | nmt-shard --vocab bpe -o valid
   [[ -L link && $(stat -c %a valid.tsv model valid | xargs) == "640 600 750" ]]
   cmp <(sort valid.tsv) <(sort "$DATA/valid.tsv")

@@ -42,7 +42,8 @@ Filled fill_file(std::string_view name, std::string_view bytes, const Model& mod
                  const std::string& language = "", std::string_view earlier = "") {
   const test::TempFolder folder;
   const std::string path = folder.write(name, bytes), output = folder.write("out-" + std::string(name), earlier);
-  REQUIRE(is_document(path, output));
+  const bool is_one = is_document(path, output);
+  REQUIRE(is_one);
   const std::unique_ptr<Document> document = open_document(path, {language, "", output});
   const auto translate = [&](std::span<const Segment> sources, const translate::Request& /*any*/) {
     std::vector<translate::Result> results;
