@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/units.h"
 
 namespace nmt::corpus {
 
@@ -52,8 +53,8 @@ void BatchStream::next(Batch& batch) {
   // A sample of a tiny folder may be empty by chance, but a whole folder that yields nothing never will.
   for (int empty_epochs = 0; (pair = settle(batch.skipped)) == nullptr;) {
     if (++empty_epochs == (sampled_ ? 1000 : 2)) {
-      fail(all_pairs_too_long, "no pair of {} is within the limit of {} subwords on a side", first_path_,
-           options_.max_length);
+      fail(all_pairs_too_long, "no pair of {} is within the limit of {} on a side", first_path_,
+           format_count(options_.max_length, "subword"));
     }
   }
   do {

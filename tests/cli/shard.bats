@@ -16,7 +16,7 @@ segmented() {
   nmt-shard inspect shards --json >manifest
   grep -q '"pairs": 5000,' manifest
   tokens=$(cut -f1 pieces | tr ' ' '\n' | wc -l)
-  grep -q "\"source\": {\"tokens\": $tokens, \"text_bytes\": $(cut -f1 text | tr -d '\n' | wc -c), \"unknown\": 0," manifest
+  jq --exit-status ".source | .tokens == $tokens and .text_bytes == $(cut -f1 text | tr -d '\n' | wc -c) and .unknown == 0" manifest
   [[ $(nmt-shard inspect shards) == *'5,000'*'600 tokens'*SentencePiece* ]]
 }
 

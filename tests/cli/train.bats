@@ -77,7 +77,7 @@ setup_file() { make_number_shards; }
   refused 1 "other has another vocabulary*nmt-shard --vocab" --valid other
   refused 1 "other has another vocabulary" --data other
   refused 1 "shard-00000.bin is truncated" --data cut
-  refused 1 "within --max-length 1" --max-length 1
+  refused 1 "within the limit of 1 subword" --max-length 1
   refused 1 "cannot open nothing" --init-from nothing
   refused 2 "multiple of --heads 3" --heads 3
   refused 2 "--lr: 'fast' is not a number" --lr fast

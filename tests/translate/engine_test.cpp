@@ -125,9 +125,9 @@ TEST_CASE("engine: a segment comes back with its codes round the right words, an
   REQUIRE(results.size() == 3);
   CHECK(results[0].segment.text == "Zehn sechs zwei <b>eins</b>.");
   CHECK(results[0].segment.codes.at(0).range == text::Range{16, 19});
-  CHECK(results[0].alignment == std::vector<std::array<size_t, 2>>{{0, 3}, {1, 2}, {2, 1}, {3, 0}});
   CHECK((results[0].score < 0 && results[0].issues.empty() && results[1].segment.text.empty()));
   CHECK(results[2].segment.text == "Neun vier.");
+  CHECK(results[2].alignment == std::vector<std::array<size_t, 2>>{{0, 1}, {1, 0}});
 }
 
 TEST_CASE("engine: a request that is cancelled or out of range throws, and the next is answered") {
