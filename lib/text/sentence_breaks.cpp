@@ -74,11 +74,13 @@ bool is_true_break(std::string_view text, size_t at, const IsCommonWord& is_comm
   const bool next_opens = !next.empty() && is_common(next) && character_at(text, next.end() - text.begin()) != '.';
   if (std::ranges::all_of(word, is_ascii_digit)) return letters > 2 || next_opens;
   if (!has_letter(word)) return true;
-  if (letters == 1 || (word.size() > 2 && word[word.size() - 2] == '.')) return next_opens;
+  // A longer word is more likely a part of a name, as in U.S. Health Department, unless it is one like "However,".
+  const bool is_short = count_characters(next) <= 4 || character_at(text, next.end() - text.begin()) == ',';
+  if (letters == 1 || (word.size() > 2 && word[word.size() - 2] == '.')) return next_opens && is_short;
   const bool is_capitalised = is_upper(character_at(word, 0)) && is_lower(character_before(word, word.size()));
   if (!abbreviations.contains(word) && !(is_capitalised && letters <= 3)) return true;
   if (is_common(word)) return !is_ascii_digit(first);
-  return next_opens && (!is_capitalised || count_characters(next) <= 4);
+  return next_opens && (!is_capitalised || is_short);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ setup_file() { make_backward_model; }
 @test "results: --align links the words between white space, over sentences, tags and what is copied" {
   aligned() { nmt-translate "$DATA/backward" --json --align "${@:2}" <<<"$1" | jq --compact-output .alignment; }
   [[ $(aligned 'Four nine.') == '[[0,1],[1,0]]' && $(aligned 'Four nine.' --no-protect) == '[[0,1],[1,0]]' ]]
-  [[ $(aligned '  <b>One</b> two.   42   Six ten.') == '[[0,1],[1,0],[2,2],[3,4],[4,3]]' && $(aligned '') == '[]' ]]
+  [[ $(aligned '  <b>One</b> two.   42   Four nine.') == '[[0,1],[1,0],[2,2],[3,4],[4,3]]' && $(aligned '') == '[]' ]]
   fails_with 2 '--align adds to the objects of --json' nmt-translate "$DATA/backward" /dev/null --align
 }
 

@@ -79,7 +79,7 @@ setup_file() { make_number_shards; }
   refused 1 "shard-00000.bin is truncated" --data cut
   refused 1 "within the limit of 1 subword" --max-length 1
   refused 1 "cannot open nothing" --init-from nothing
-  refused 2 "multiple of --heads 3" --heads 3
+  refused 2 "multiple of the number of heads, 3" --heads 3
   refused 2 "--lr: 'fast' is not a number" --lr fast
   refused 2 "need validation shards" --patience 2
   fails_with 2 "--data DIR" nmt-train -o run

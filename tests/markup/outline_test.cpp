@@ -14,7 +14,8 @@ using namespace nmt::text;
 namespace {
 
 bool is_common_word(std::string_view word) {
-  return std::string_view(" the he then ok up file it ").find(" " + to_lower(word) + " ") != std::string_view::npos;
+  return std::string_view(" the he then ok up file it health however ").find(" " + to_lower(word) + " ") !=
+         std::string_view::npos;
 }
 
 // With a literal and a mark each between the first and the second of its brackets.
@@ -59,7 +60,7 @@ TEST_CASE("outline: sentences end at their stops, but not at abbreviations, init
         "|He left the U.S.| |Then he came back.|", "|The U.S. Senate met on 3. Oktober.|", "|Click OK.| |Restart it.|",
         "|\"Why?\" he asked.| |\"Go.\"| |It rained.|", "|cannot open file.| |try again|", "|你好。||再见。|",
         "|Linking failed.| |see \"log\".| |then go|", "|It was 1999.| |Smith left.|",
-        "|Take approx. five, etc. and go.|"}) {
+        "|Take approx. five, etc. and go.|", "|Ask the U.S. Health Department.|", "|It is the U.S.| |However, go.|"}) {
     std::string text(expected);
     std::erase(text, '|');
     CHECK(drawn(text) == expected);
