@@ -1,4 +1,4 @@
-// The twelve questions, and the report that joins their answers. nmt-report(1) gives the rules.
+// The twelve questions, and the report that joins their answers. See nmt-report(1).
 #pragma once
 
 #include <array>

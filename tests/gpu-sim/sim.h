@@ -1,4 +1,4 @@
-// What the parts of the GPU simulator share. nmt-cuda(7) says what it checks, and lists its variables.
+// What the parts of the GPU simulator share. nmt-cuda(7) says what it checks.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -10,6 +10,7 @@
 
 namespace nmt::sim {
 
+// From the environment, as NMT_SIM_DEVICES and so on; settings() in device.cpp has the names and defaults.
 struct Settings {
   int devices, capability, multiprocessors, seed;
   int code_capability;  // of the kernels; above `capability`, they cannot run
@@ -20,7 +21,7 @@ struct Settings {
   int patience_seconds;       // for a peer to match a transfer
   bool count_only;            // launches are checked, and then dropped; only the smallest buffers hold anything
   bool blas_in_graphs;        // whether cuBLASLt lets itself be captured
-  bool show_stalls;
+  bool show_stalls;           // whether to say when the host waits until a stream is empty
 
   int shared_limit() const {
     return capability >= 90 ? 232448 : capability >= 80 ? 101376 : capability >= 70 ? 65536 : 49152;
