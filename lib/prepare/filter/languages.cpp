@@ -20,6 +20,7 @@ bool is_tagged(const Pair& pair) { return !text::language_tag_at(pair.sides[0].t
 
 bool is_evidence(const Pair& pair) { return pair.reason == Reason::none && !pair.is_repeat && !is_tagged(pair); }
 
+// With under 60% of the sentences in one language, the side may be meant to have several, and gets none.
 LanguageCode commonest_language(std::span<const Pair> pairs, int which) {
   std::vector<size_t> votes(language_codes);
   size_t voters = 0;
