@@ -46,8 +46,8 @@ std::vector<Respelling> in_usual_case(const Lexicon& lexicon, std::string_view w
   for (const text::Range& range : text::split_words(words)) {
     const std::string word(range.in(words)), lower = text::to_lower(word), capital = text::capitalised(lower);
     const bool opens = is_first;
-    is_first =
-        is_first && !text::has_letter(word) && word[0] != markup::Literal::sign && !text::is_ascii_digit(word[0]);
+    is_first = word == ":" || (is_first && !text::has_letter(word) && word[0] != markup::Literal::sign &&
+                               !text::is_ascii_digit(word[0]));
     const char32_t before = text::character_before(words, range.begin);
     const bool is_initial =
         text::count_characters(word) == 1 && (before == '.' || words.substr(range.end).starts_with('.'));

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Times beam-4 translation against CTranslate2, on the same model, in alternating runs.
 #
-#   [NMT_DATA=DIR] [NMT_MODEL=CKPT] [NMT_T5=FOLDER] [ROUNDS=3] [SENTENCES=N] [TYPES="fp32 auto"] tests/bench/decode.sh [PART]...
+#   [NMT_DATA=DIR] [NMT_MODEL=CKPT] [NMT_T5=FOLDER] [ROUNDS=3] [SENTENCES=N] [TYPES="fp32 auto"] [PRUNE=1] \
+#     tests/bench/decode.sh [PART]...
 #
 #   tiny          NMT_MODEL, or else `tiny` after 4 epochs, on Multi30k's test2016
 #   t5            t5-small, downloaded unless NMT_T5 names it, on newstest2014; `auto` reads its int8 file
@@ -10,7 +11,8 @@
 #
 # With no part it runs them all. SENTENCES takes so many, evenly spread. Our fp32 stands against CTranslate2's float32,
 # and auto against its int8. Our time is that of the whole command, from raw text. CTranslate2's is that of its search
-# alone, with the best batch size and threads of those that it tries first.
+# alone, with the best batch size and threads of those that it tries first. It never prunes its beam, and nor do we
+# without PRUNE=1.
 # shellcheck source=tests/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
 
@@ -70,6 +72,7 @@ compare() {
 }
 
 TRANSLATE=(--device cpu --beam 4 --no-protect)
+[[ ${PRUNE-} == 1 ]] || TRANSLATE+=(--no-prune)
 
 # line_by_line MODEL FLAG...: sends each line only when the one before has been answered.
 line_by_line() {
