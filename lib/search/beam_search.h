@@ -1,12 +1,12 @@
 // Beam search of a batch. The device ranks the candidates, and the host keeps each sentence's beam.
 #pragma once
 
+#include "search/banks.h"
 #include "search/ranking.h"
-#include "search/spare_beam.h"
 
 namespace nmt::search {
 
-// Gives from 1 to `beam` hypotheses for each source.
+// Gives at least one hypothesis for each source. Their scores are the model's own, with no penalty.
 class BeamSearch : public Search {
  public:
   using Search::Search;
@@ -22,16 +22,15 @@ class BeamSearch : public Search {
     bool stops_loops;
     Tree tree;
     Beam beam;
-    std::optional<SpareBeam> spares;
+    std::optional<Banks> banks;
     std::optional<int32_t> looped;  // the first leader that was stopped
   };
 
   bool queue_step();
-  void ask_about(int32_t sentence, std::span<const int32_t> live, bool is_spare);
   Path extended(const Sentence& sentence, const Ranking::Way& way) const;
   std::vector<Path> next_candidates(const Sentence& sentence, size_t rows);
-  void add_suggestions(int32_t sentence, std::span<const Path> plain, std::vector<Path>& spare);
-  static void stop_loops(Sentence& sentence, std::vector<int32_t>& live, bool has_leader);
+  std::vector<Path> next_constrained_candidates(const Sentence& sentence);
+  static void stop_loops(Sentence& sentence);
 
   std::vector<Sentence> sentences_;
   Ranking ranking_{device_, predictor_, results_, jobs_.front().options.beam, alphabet_.first};

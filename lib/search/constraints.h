@@ -19,6 +19,13 @@ class Constraints {
   virtual double penalty(const State& state, bool has_ended) const = 0;
   // Up to `most_suggestions` next ids that would lower the penalty. They are tried beside the model's likeliest.
   virtual std::vector<int32_t> suggest(const State& state) const = 0;
+
+  // Of a finished hypothesis.
+  double penalty_of(const std::vector<int32_t>& ids) const {
+    State state = start();
+    for (const int32_t id : ids) state = advance(std::move(state), id);
+    return penalty(state, true);
+  }
 };
 
 }  // namespace nmt::search

@@ -24,7 +24,7 @@ struct SearchOptions {
   double temperature = 1;
   int64_t batch_tokens = 0;  // source tokens a batch; 0: what suits the device
 
-  // The rows that a sentence has in a step, without constraints.
+  // The rows that a sentence has in a step.
   int rows() const { return method == Method::beam ? beam : 1; }
   // Jobs may share a batch if they agree in this. The other options are each sentence's own.
   auto shape() const { return std::tuple(method, rows(), top_k, temperature, batch_tokens); }
@@ -38,6 +38,9 @@ struct Job {
   model::Example example;  // no longer than the models allow; its key decides a sample
   SearchOptions options;
   const Constraints* constraints = nullptr;  // for beam search
+
+  // Constraints need more, for their banks.
+  int rows() const { return options.rows() + (constraints != nullptr ? 4 : 0); }
 };
 
 using Ids = std::vector<int32_t>;
@@ -50,6 +53,7 @@ struct Hypothesis {
   double score = 0;
   std::vector<float> log_probs;  // of each id
   Ending ending = Ending::natural;
+  double log_prob = 0;  // of beam search: that of the ids and their end
 };
 
 // Best first, and never empty.

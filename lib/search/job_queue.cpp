@@ -58,7 +58,6 @@ void JobQueue::withdraw(Call& call) {
 }
 
 std::vector<Entry> JobQueue::take(const BatchLimits& limits) {
-  constexpr int64_t constrained_share = 5;  // a step brings back up to this many times as much for such a sentence
   const auto shape = next().options.shape();
   Call* const leader = calls_.front();
   std::vector<Entry> batch;
@@ -67,7 +66,8 @@ std::vector<Entry> JobQueue::take(const BatchLimits& limits) {
     if (call != leader && (call->is_apart || leader->is_apart)) continue;
     for (; !call->waiting.empty(); call->waiting.pop_back(), ++call->running) {
       const Job& job = call->jobs[call->waiting.back()];
-      const int64_t share = job.constraints != nullptr ? constrained_share : 1;
+      // With constraints, a step brings back as much for each row as for another sentence, and their suggestions.
+      const int64_t share = job.constraints != nullptr ? 3 * job.rows() : 1;
       const bool is_full = tokens >= limits.tokens || share > limits.sentences - sentences;
       if (job.options.shape() != shape || (is_full && !batch.empty())) break;
       batch.push_back({call, call->waiting.back()});

@@ -9,7 +9,7 @@
 namespace nmt::search {
 namespace {
 
-constexpr double mask_price = 12, term_price = 8;  // in nats; a term costs one more for each of its ids
+constexpr double mask_price = 12, term_price = 10;  // in nats; a term costs one more for each of its ids
 
 bool is_alphanumeric(char byte) { return std::isalnum(static_cast<unsigned char>(byte)) != 0; }
 

@@ -9,7 +9,7 @@ namespace nmt::search {
 
 int64_t Ranking::row_words() const {
   constexpr int64_t gathered = 1 + Constraints::most_suggestions;
-  constexpr int64_t sent_words = 4 + gathered, result_words = 7 + gathered;
+  const int64_t sent_words = 4 + gathered, result_words = 1 + 3 * width_ + gathered;
   return sent_words + result_words + device::top_k_room_words(predictor_.vocabulary());
 }
 

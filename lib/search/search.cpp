@@ -24,7 +24,7 @@ std::vector<model::Example> Search::examples() const {
 bool Search::start_decoding(int64_t row_words) {
   Demand demand{.rows_each = 0, .total_rows = 0, .row_words = row_words};
   for (const Job& job : jobs_) {
-    const int64_t rows = job.options.rows() + spare_rows(job);
+    const int64_t rows = job.rows();
     demand.rows_each = std::max(demand.rows_each, rows);
     demand.total_rows += rows * length_limit(job);
   }

@@ -66,7 +66,4 @@ class Search {
   Readback results_;
 };
 
-// The rows that a sentence with constraints has beside its beam.
-inline int spare_rows(const Job& job) { return job.constraints != nullptr ? (job.options.rows() + 1) / 2 : 0; }
-
 }  // namespace nmt::search

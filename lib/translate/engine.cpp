@@ -41,14 +41,25 @@ search::SearchOptions options_of(const Request& request, const Model& model, Met
           .batch_tokens = request.batch_tokens};
 }
 
-// Pruning leaves few hypotheses. So a list begins with the same one as any pruned search does, and is filled up with
-// those of the plain search that score no higher.
-void fill_list(Hypotheses& pruned, const Hypotheses& plain) {
-  for (const Hypothesis& other : plain) {
-    if (other.score <= pruned.front().score && std::ranges::count(pruned, other.ids, &Hypothesis::ids) == 0)
-      pruned.push_back(other);
+// The first stays first, and the others follow by their scores, if those are no higher.
+void fill_list(Hypotheses& list, const Hypotheses& others) {
+  for (const Hypothesis& other : others) {
+    if (other.score <= list.front().score && std::ranges::count(list, other.ids, &Hypothesis::ids) == 0)
+      list.push_back(other);
   }
-  std::ranges::stable_sort(pruned, std::greater(), &Hypothesis::score);
+  std::ranges::stable_sort(list, std::greater(), &Hypothesis::score);
+}
+
+// Takes the penalties off, and puts the likeliest first. A score would not do for that: it favours length, so a
+// hypothesis could win by rambling on after an unlikely phrase.
+Hypotheses judged(Hypotheses all, const search::Job& job, bool keeps_first) {
+  for (Hypothesis& one : all) {
+    one.log_prob -= job.constraints->penalty_of(one.ids);
+    one.score = job.options.score_of(one.log_prob, std::ssize(one.ids) + 1);
+  }
+  Hypotheses list{keeps_first ? all.front() : std::ranges::max(all, {}, &Hypothesis::log_prob)};
+  fill_list(list, all);
+  return list;
 }
 
 // What each word loses without a part of the source. An id counts for the word that its last byte is in, or else the
@@ -88,7 +99,8 @@ class Translation {
     for (size_t i = 0; i < segments.size(); ++i)
       masked_.push_back(
           mask(segments[i], rules_, request_.terms.empty() ? std::span<const memory::Term>() : request_.terms[i]));
-    const std::vector<Hypotheses> found = search();
+    std::vector<Hypotheses> found = search();
+    if (!request_.samples) constrain(found);
     read(found);
     probe();
     std::vector<Result> results;
@@ -113,7 +125,6 @@ class Translation {
   std::vector<Hypotheses> search() {
     const search::SearchOptions options =
         options_of(request_, model_, request_.samples ? Method::sample : Method::beam);
-    std::deque<search::PhraseConstraints> constraints;
     std::vector<search::Job> jobs;
     std::vector<size_t> starts;  // of each sentence's jobs
     for (size_t index = 0; index < masked_.size(); ++index) {
@@ -127,11 +138,9 @@ class Translation {
             jobs.emplace_back(job).example.key = mix(key, draw * sentences.size() + i);
           continue;
         }
-        std::vector<search::Phrase> phrases = sentences[i].terms;
-        for (const Mask& mask : sentences[i].masks) phrases.push_back(mask.phrase);
-        if (!phrases.empty()) job.constraints = &constraints.emplace_back(phrases, model_.id_texts());
         jobs.push_back(job);
-        if (request_.n_best > 1 && options.prunes && phrases.empty()) jobs.emplace_back(job).options.prunes = false;
+        // Pruning leaves few hypotheses, so a list is filled up from the plain search.
+        if (request_.n_best > 1 && options.prunes) jobs.emplace_back(job).options.prunes = false;
       }
     }
     std::vector<Hypotheses> results = scheduler_.run(jobs, request_.stop), found;
@@ -142,6 +151,38 @@ class Translation {
         request_.samples ? own.push_back(std::move(results[job].front())) : fill_list(own, results[job]);
     }
     return found;
+  }
+
+  // A sentence is searched again, with constraints, only if the model's own choice lacks a mask token or a term.
+  void constrain(std::vector<Hypotheses>& found) {
+    std::deque<search::PhraseConstraints> constraints;
+    std::vector<search::Job> jobs;
+    std::vector<Hypotheses*> lists;
+    auto list = found.begin();
+    for (const Masked& masked : masked_) {
+      for (const MaskedSentence& sentence : masked.sentences) {
+        Hypotheses& own = *list++;
+        std::vector<search::Phrase> phrases = sentence.terms;
+        for (const Mask& mask : sentence.masks) phrases.push_back(mask.phrase);
+        if (phrases.empty()) continue;
+        const search::Job job{{sentence.ids},
+                              options_of(request_, model_, Method::beam),
+                              &constraints.emplace_back(phrases, model_.id_texts())};
+        if (job.constraints->penalty_of(own.front().ids) == 0) {
+          own = judged(std::move(own), job, /*keeps_first=*/true);
+        } else {
+          jobs.push_back(job);
+          lists.push_back(&own);
+        }
+      }
+    }
+    std::vector<Hypotheses> again = scheduler_.run(jobs, request_.stop);
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      again[i].push_back(lists[i]->front());
+      Hypotheses best = judged(std::move(again[i]), jobs[i], /*keeps_first=*/false);
+      fill_list(best, judged(std::move(*lists[i]), jobs[i], /*keeps_first=*/true));
+      *lists[i] = std::move(best);
+    }
   }
 
   // Answer N of a segment joins hypothesis N of each of its sentences.

@@ -25,16 +25,16 @@ TEST_CASE("queue: callers share a batch if their jobs have one shape, and take t
   CHECK((queue.empty() && queue.tokens() == 0 && first.running == 6));
 }
 
-// A GPU allows 6,144 rows. A constrained sentence of a greedy search has 2 rows, each with an end, a candidate of three
+// A GPU allows 6,144 rows. A constrained sentence of a greedy search has 5 rows, each with an end, a candidate of three
 // words, and the values of its end and suggestions.
 TEST_CASE("queue: a step of a full batch of constrained sentences brings under 100 kB to the host") {
   const PhraseConstraints constraints({}, {});
-  const std::vector<Job> jobs(7000, {.constraints = &constraints});
+  const std::vector<Job> jobs(7000, {.options = {.beam = 1}, .constraints = &constraints});
   Call call(jobs, {});
   JobQueue queue;
   queue.add(call);
   const size_t bytes =
-      queue.take({.tokens = INT32_MAX, .sentences = 6144}).size() * 2 * (1 + 3 + 1 + Constraints::most_suggestions) * 4;
+      queue.take({.tokens = INT32_MAX, .sentences = 6144}).size() * 5 * (1 + 3 + 1 + Constraints::most_suggestions) * 4;
   CHECK(bytes < 100'000);
   CHECK(bytes > 50'000);
 }
