@@ -1,9 +1,6 @@
 // The activations that a GEMM cannot finish with, gated or not, with their dropout, and their gradients.
-#include "device/cpu/targets.h"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/activation_kernels.cpp"
-#include <hwy/foreach_target.h>
+#include "device/cpu/targets.h"
 
 #include "device/cpu/simd-inl.h"
 
@@ -14,8 +11,6 @@ namespace nmt::device::cpu::HWY_NAMESPACE {
 struct Passed {
   Vec share, slope;  // the latter is the share's derivative
 };
-
-HWY_INLINE Vec sigmoid(Vec x) { return splat(1) / (splat(1) + exponential(hn::Min(hn::Neg(x), splat(80)))); }
 
 // Phi by formula 7.1.26 of Abramowitz and Stegun, which is within 1e-7.
 HWY_INLINE Passed normal_distribution(Vec x) {
@@ -74,29 +69,14 @@ void activate_backward_of(const ActivateBackward& op, const Share& share) {
   }
 }
 
-void activate(const Activate& op, const Share& share) { NMT_FOR_TYPE(op.out, activate_of, op, share); }
-void activate_backward(const ActivateBackward& op, const Share& share) {
-  NMT_FOR_TYPE(op.d_out, activate_backward_of, op, share);
+void run(Context& context, const Activate& op) {
+  context.for_shares(op.in.rows, op.in.cols, [&](const Share& share) { NMT_FOR_TYPE(op.out, activate_of, op, share); });
+}
+
+void run(Context& context, const ActivateBackward& op) {
+  context.for_shares(op.d_out.rows, op.forward.in.cols,
+                     [&](const Share& share) { NMT_FOR_TYPE(op.d_out, activate_backward_of, op, share); });
 }
 
 }  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace nmt::device::cpu {
-
-HWY_EXPORT(activate);
-HWY_EXPORT(activate_backward);
-
-void run(Context& context, const Activate& op) {
-  context.for_shares(op.in.rows, op.in.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(activate)(op, share); });
-}
-
-void run(Context& context, const ActivateBackward& op) {
-  context.for_shares(op.d_out.rows, op.forward.in.cols, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(activate_backward)(op, share);
-  });
-}
-
-}  // namespace nmt::device::cpu
-#endif

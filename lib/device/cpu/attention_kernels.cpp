@@ -1,18 +1,13 @@
 // Attention within packed sentences, one sentence and head at a time, all in the first-level cache.
 // Scores are held as [keys x queries]: a softmax then runs down a column, each lane for its own query.
-#include "device/cpu/targets.h"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/attention_kernels.cpp"
-#include <hwy/foreach_target.h>
+#include "device/cpu/targets.h"
 
 #include "device/cpu/panel-inl.h"
 
 #include <hwy/contrib/math/math-inl.h>
 
 #include <utility>
-
-#include "device/cpu/step_attention_kernels.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nmt::device::cpu::HWY_NAMESPACE {
@@ -199,33 +194,14 @@ void attention_backward_of(const AttentionBackward& op, const Share& share, floa
     Head<T>(op.forward, item, share.scratch).backward(op, d_bias);
 }
 
-void attention(const Attention& op, const Share& share) { NMT_FOR_TYPE(op.q, attention_of, op, share); }
-void attention_backward(const AttentionBackward& op, const Share& share, float* d_bias) {
-  NMT_FOR_TYPE(op.d_q, attention_backward_of, op, share, d_bias);
-}
-
-}  // namespace nmt::device::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace nmt::device::cpu {
-
-HWY_EXPORT(attention);
-HWY_EXPORT(attention_backward);
-
-namespace {
-
 int64_t head_count(const Attention& op) { return op.spans.rows * op.heads; }
 int64_t head_elements(const Attention& op) { return op.most_keys * op.q.cols / op.heads; }
-
-}  // namespace
 
 void run(Context& context, const Attention& op) {
   // Only the rows of a decoding step have no dropout keys.
   if (!op.dropout.row_keys && !op.causal && !op.scoring.bias) return attend_in_place(context, op);
-  context.for_shares(head_count(op), head_elements(op), [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(attention)(op, share);
-  });
+  context.for_shares(head_count(op), head_elements(op),
+                     [&](const Share& share) { NMT_FOR_TYPE(op.q, attention_of, op, share); });
 }
 
 // Each task sums the bias's gradient apart, and the sums are added in task order.
@@ -235,11 +211,11 @@ void run(Context& context, const AttentionBackward& op) {
   float* const sums = context.partial_results().floats(tasks * size);
   std::fill_n(sums, tasks * size, 0.0F);
   context.for_shares(heads, elements, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(attention_backward)(op, share, op.d_bias ? sums + share.task * size : nullptr);
+    NMT_FOR_TYPE(op.d_q, attention_backward_of, op, share, op.d_bias ? sums + share.task * size : nullptr);
   });
   for (int task = 0; task < tasks; ++task)
     add_to(op.d_bias.view(0, 1, size), Tensor::dense(sums + task * size, DType::f32, 1, size));
 }
 
-}  // namespace nmt::device::cpu
-#endif
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,9 +1,6 @@
 // Kernels that move, convert and add up rows.
-#include "device/cpu/targets.h"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/copy_kernels.cpp"
-#include <hwy/foreach_target.h>
+#include "device/cpu/targets.h"
 
 #include "device/cpu/simd-inl.h"
 
@@ -24,7 +21,7 @@ void convert_to(const Tensor& out, const Tensor& in) {
   }
 }
 
-void convert_rows(const Tensor& out, const Tensor& in) { NMT_FOR_TYPE(out, convert_to, out, in); }
+void convert(const Tensor& out, const Tensor& in) { NMT_FOR_TYPE(out, convert_to, out, in); }
 
 template <class T>
 void sum_rows_of(const Tensor& out, const Tensor& parts) {
@@ -37,33 +34,9 @@ void sum_rows_of(const Tensor& out, const Tensor& parts) {
       for (int64_t r = 0; r < parts.rows; ++r) sum += part.get(parts.row<T>(r) + first);
       store(sums + part.at, sum);
     });
-    convert_rows(out.col_range(first, count), Tensor::dense(sums, DType::f32, 1, count));
+    convert(out.col_range(first, count), Tensor::dense(sums, DType::f32, 1, count));
   }
 }
-
-void sum_rows(const Tensor& out, const Tensor& parts) { NMT_FOR_TYPE(parts, sum_rows_of, out, parts); }
-
-const char* target_name() { return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET); }
-
-}  // namespace nmt::device::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace nmt::device::cpu {
-
-HWY_EXPORT(convert_rows);
-HWY_EXPORT(sum_rows);
-HWY_EXPORT(target_name);
-
-const char* choose_instruction_set() {
-  const char* const variable = std::getenv("NMT_MAX_ISA");
-  const std::string_view most = variable == nullptr ? "" : variable;
-  if (most == "avx2") hwy::DisableTargets(HWY_AVX3);
-  if (most == "portable") hwy::DisableTargets(HWY_AVX3 | HWY_AVX2);
-  return HWY_DYNAMIC_DISPATCH(target_name)();
-}
-
-void convert(const Tensor& out, const Tensor& in) { HWY_DYNAMIC_DISPATCH(convert_rows)(out, in); }
 
 void run(Context& context, const Zero& op) {
   context.for_flat(op.out.size(), [&](const Share& share) {
@@ -82,19 +55,17 @@ void run(Context& context, const Copy& op) {
   context.for_shares(rows, op.out.cols, [&](const Share& share) {
     if (!op.out_rows && !op.in_rows)
       return convert(op.out.row_range(share.begin, share.size()), op.in.row_range(share.begin, share.size()));
-    for (int64_t r = share.begin; r < share.end; ++r) {
-      convert(op.out.row_range(op.out_rows ? *op.out_rows.row<int32_t>(r) : r, 1),
-              op.in.row_range(op.in_rows ? *op.in_rows.row<int32_t>(r) : r, 1));
-    }
+    for (int64_t r = share.begin; r < share.end; ++r)
+      convert(op.out.row_range(listed_row(op.out_rows, r), 1), op.in.row_range(listed_row(op.in_rows, r), 1));
   });
 }
 
 void run(Context& context, const SumRows& op) {
   context.for_flat(op.out.cols, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(sum_rows)
-    (op.out.col_range(share.begin, share.size()), op.parts.col_range(share.begin, share.size()));
+    NMT_FOR_TYPE(op.parts, sum_rows_of, op.out.col_range(share.begin, share.size()),
+                 op.parts.col_range(share.begin, share.size()));
   });
 }
 
-}  // namespace nmt::device::cpu
-#endif
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

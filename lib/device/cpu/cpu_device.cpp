@@ -31,19 +31,19 @@ class CpuDevice : public Device {
 
   void run(const Op& op) override {
     std::visit(
-        [this]<class Kind>(const Kind& typed) {
+        [&]<class Kind>(const Kind& typed) {
           if constexpr (std::is_same_v<Kind, Gemm>) {
             multiplier_.run(typed);
           } else if constexpr (std::is_same_v<Kind, ProjectionBackward>) {
             if (typed.incoming.out) multiplier_.run(typed.incoming);
-            cpu::run(context_, typed.bias);
+            cpu::run_kernel(context_, typed.bias);
             multiplier_.run(typed.weights);
           } else if constexpr (std::is_same_v<Kind, GemmBatch>) {
             for (int32_t i = 0; i < typed.count; ++i) multiplier_.run(typed.at(i));
           } else if constexpr (std::is_same_v<Kind, LstmSteps> || std::is_same_v<Kind, LstmStepsBackward>) {
             cpu::run_steps(*this, typed);
           } else {
-            cpu::run(context_, typed);
+            cpu::run_kernel(context_, op);
           }
         },
         op);

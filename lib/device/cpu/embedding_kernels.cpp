@@ -1,9 +1,6 @@
 // The embedding lookup and its gradient.
-#include "device/cpu/targets.h"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/embedding_kernels.cpp"
-#include <hwy/foreach_target.h>
+#include "device/cpu/targets.h"
 
 #include "device/cpu/simd-inl.h"
 
@@ -48,29 +45,14 @@ void embed_backward_of(const EmbedBackward& op, const Share& share) {
   }
 }
 
-void embed(const Embed& op, const Share& share) { NMT_FOR_TYPE(op.out, embed_of, op, share); }
-void embed_backward(const EmbedBackward& op, const Share& share) {
-  NMT_FOR_TYPE(op.d_out, embed_backward_of, op, share);
+void run(Context& context, const Embed& op) {
+  context.for_shares(op.out.rows, op.out.cols, [&](const Share& share) { NMT_FOR_TYPE(op.out, embed_of, op, share); });
+}
+
+void run(Context& context, const EmbedBackward& op) {
+  context.for_shares(op.d_out.rows, op.d_out.cols,
+                     [&](const Share& share) { NMT_FOR_TYPE(op.d_out, embed_backward_of, op, share); });
 }
 
 }  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace nmt::device::cpu {
-
-HWY_EXPORT(embed);
-HWY_EXPORT(embed_backward);
-
-void run(Context& context, const Embed& op) {
-  context.for_shares(op.out.rows, op.out.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(embed)(op, share); });
-}
-
-void run(Context& context, const EmbedBackward& op) {
-  context.for_shares(op.d_out.rows, op.d_out.cols, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(embed_backward)(op, share);
-  });
-}
-
-}  // namespace nmt::device::cpu
-#endif

@@ -1,9 +1,6 @@
 // What lies between the GEMMs of a layer: bias, dropout, residual and norm, and their gradients.
-#include "device/cpu/targets.h"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/layer_kernels.cpp"
-#include <hwy/foreach_target.h>
+#include "device/cpu/targets.h"
 
 #include "device/cpu/simd-inl.h"
 
@@ -149,29 +146,6 @@ void add_rows(const Tensor& out, const Tensor& parts) {
   });
 }
 
-void add_norm(const AddNorm& op, const Share& share) { NMT_FOR_TYPE(op.sum, add_norm_of, op, share); }
-void add_norm_backward(const AddNormBackward& op, const Share& share, float* sums, int64_t pitch) {
-  NMT_FOR_TYPE(op.sum, add_norm_backward_of, op, share, sums, pitch);
-}
-void apply_dropout(const ApplyDropout& op, const Share& share) { NMT_FOR_TYPE(op.values, apply_dropout_of, op, share); }
-void bias_backward(const BiasBackward& op, const Share& share, float* sums) {
-  NMT_FOR_TYPE(op.d_out, bias_backward_of, op, share, sums);
-}
-
-}  // namespace nmt::device::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace nmt::device::cpu {
-
-HWY_EXPORT(add_norm);
-HWY_EXPORT(add_norm_backward);
-HWY_EXPORT(apply_dropout);
-HWY_EXPORT(bias_backward);
-HWY_EXPORT(add_rows);
-
-namespace {
-
 // Runs body(share, sums, pitch) over the rows of `input`. It adds column sums to its own zeroed `sums`, one run of
 // `pitch` values for each of `totals`, and these are then added to the totals in task order.
 template <class Body>
@@ -185,34 +159,32 @@ void sum_columns(Context& context, const Tensor& input, std::initializer_list<Te
   });
   int64_t first = 0;
   for (const Tensor& total : totals) {
-    if (total) HWY_DYNAMIC_DISPATCH(add_rows)(total, sums.col_range(first, pitch));
+    if (total) add_rows(total, sums.col_range(first, pitch));
     first += pitch;
   }
 }
 
-}  // namespace
-
 void run(Context& context, const AddNorm& op) {
-  context.for_shares(op.sum.rows, op.sum.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(add_norm)(op, share); });
+  context.for_shares(op.sum.rows, op.sum.cols,
+                     [&](const Share& share) { NMT_FOR_TYPE(op.sum, add_norm_of, op, share); });
 }
 
 void run(Context& context, const AddNormBackward& op) {
   sum_columns(context, op.sum, {op.d_gain, op.d_shift, op.d_bias}, [&](const Share& share, float* sums, int64_t pitch) {
-    HWY_DYNAMIC_DISPATCH(add_norm_backward)(op, share, sums, pitch);
+    NMT_FOR_TYPE(op.sum, add_norm_backward_of, op, share, sums, pitch);
   });
 }
 
 void run(Context& context, const ApplyDropout& op) {
-  context.for_shares(op.values.rows, op.values.cols, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(apply_dropout)(op, share);
-  });
+  context.for_shares(op.values.rows, op.values.cols,
+                     [&](const Share& share) { NMT_FOR_TYPE(op.values, apply_dropout_of, op, share); });
 }
 
 void run(Context& context, const BiasBackward& op) {
   sum_columns(context, op.d_out, {op.d_bias}, [&](const Share& share, float* sums, int64_t /*pitch*/) {
-    HWY_DYNAMIC_DISPATCH(bias_backward)(op, share, sums);
+    NMT_FOR_TYPE(op.d_out, bias_backward_of, op, share, sums);
   });
 }
 
-}  // namespace nmt::device::cpu
-#endif
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,19 +1,11 @@
 // The LSTM's cell: all that lies between one recurrent product and the next.
-#include "device/cpu/targets.h"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/lstm_kernels.cpp"
-#include <hwy/foreach_target.h>
+#include "device/cpu/targets.h"
 
 #include "device/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace nmt::device::cpu::HWY_NAMESPACE {
-
-HWY_INLINE Vec sigmoid(Vec x) {
-  const Vec most = splat(80), minus_x = hn::Neg(x);
-  return splat(1) / (splat(1) + exponential(hn::IfThenElse(minus_x > most, most, minus_x)));
-}
 
 HWY_INLINE Vec hyperbolic_tangent(Vec x) { return hn::MulSub(splat(2), sigmoid(x + x), splat(1)); }
 
@@ -24,7 +16,7 @@ void lstm_cell_of(const LstmCell& op, const Share& share) {
   float* const opened = share.scratch.floats(4 * pitch);
   const float *i = opened, *f = i + pitch, *g = f + pitch, *o = g + pitch;
   for (int64_t s = share.begin; s < share.end; ++s) {
-    const int64_t r = op.rows ? op.rows.row<int32_t>(0)[s] : s;
+    const int64_t r = listed_row(op.rows, s);
     for (int64_t block = 0; block < 4; ++block) {
       T* gate = op.gates.row<T>(r) + block * n;
       const T* recurrent = op.recurrent.row<T>(s) + block * n;
@@ -56,7 +48,7 @@ void lstm_cell_backward_of(const LstmCellBackward& op, const Share& share) {
   const int64_t n = op.d_h.cols;
   const Vec one = splat(1);
   for (int64_t s = share.begin; s < share.end; ++s) {
-    const int64_t r = op.rows ? op.rows.row<int32_t>(0)[s] : s;
+    const int64_t r = listed_row(op.rows, s);
     T* gates = op.gates.row<T>(r);
     float* d_c = op.d_c.row<float>(s);
     const T *d_h = op.d_h.row<T>(s), *d_out = op.d_out.row<T>(r);
@@ -76,29 +68,15 @@ void lstm_cell_backward_of(const LstmCellBackward& op, const Share& share) {
   }
 }
 
-void lstm_cell(const LstmCell& op, const Share& share) { NMT_FOR_TYPE(op.h, lstm_cell_of, op, share); }
-void lstm_cell_backward(const LstmCellBackward& op, const Share& share) {
-  NMT_FOR_TYPE(op.d_h, lstm_cell_backward_of, op, share);
+void run(Context& context, const LstmCell& op) {
+  context.for_shares(op.h.rows, op.gates.cols,
+                     [&](const Share& share) { NMT_FOR_TYPE(op.h, lstm_cell_of, op, share); });
+}
+
+void run(Context& context, const LstmCellBackward& op) {
+  context.for_shares(op.d_h.rows, op.gates.cols,
+                     [&](const Share& share) { NMT_FOR_TYPE(op.d_h, lstm_cell_backward_of, op, share); });
 }
 
 }  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace nmt::device::cpu {
-
-HWY_EXPORT(lstm_cell);
-HWY_EXPORT(lstm_cell_backward);
-
-void run(Context& context, const LstmCell& op) {
-  context.for_shares(op.h.rows, op.gates.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(lstm_cell)(op, share); });
-}
-
-void run(Context& context, const LstmCellBackward& op) {
-  context.for_shares(op.d_h.rows, op.gates.cols, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(lstm_cell_backward)(op, share);
-  });
-}
-
-}  // namespace nmt::device::cpu
-#endif

@@ -1,9 +1,6 @@
 // Kernels over the flat buffers of weights, gradients and moments.
-#include "device/cpu/targets.h"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/optimizer_kernels.cpp"
-#include <hwy/foreach_target.h>
+#include "device/cpu/targets.h"
 
 #include "device/cpu/simd-inl.h"
 
@@ -98,7 +95,7 @@ void descend_of(const Descend& op, const Share& share) {
   NMT_FOR_TYPE(op.weights, descend_along, op, share, op.direction.row<Direction>(0));
 }
 
-void add_rows_to(const Tensor& out, const Tensor& in) {
+void add_to(const Tensor& out, const Tensor& in) {
   for (int64_t r = 0; r < out.rows; ++r) {
     float* sums = out.row<float>(r);
     const float* values = in.row<float>(r);
@@ -128,20 +125,6 @@ void nesterov_of(const Nesterov& op, const Share& share) {
   });
 }
 
-void adam(const AdamW& op, const Share& share) { NMT_FOR_TYPE(op.weights, adam_of, op, share); }
-void momentum(const Momentum& op, const Share& share) { NMT_FOR_TYPE(op.out, momentum_of, op, share); }
-void blend(const Blend& op, const Share& share) { NMT_FOR_TYPE(op.out, blend_of, op, share); }
-void descend(const Descend& op, const Share& share) { NMT_FOR_TYPE(op.direction, descend_of, op, share); }
-void difference(const Difference& op, const Share& share) { NMT_FOR_TYPE(op.a, difference_of, op, share); }
-void nesterov(const Nesterov& op, const Share& share) { NMT_FOR_TYPE(op.weights, nesterov_of, op, share); }
-
-}  // namespace nmt::device::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace nmt::device::cpu {
-namespace {
-
 // Calls body(index, cut) for each run, where cut(row) is that run of a row.
 template <class Body>
 void for_runs(const Runs& runs, const Body& body) {
@@ -152,24 +135,12 @@ void for_runs(const Runs& runs, const Body& body) {
   }
 }
 
-}  // namespace
-
-HWY_EXPORT(sum_squares);
-HWY_EXPORT(adam);
-HWY_EXPORT(momentum);
-HWY_EXPORT(blend);
-HWY_EXPORT(descend);
-HWY_EXPORT(add_rows_to);
-HWY_EXPORT(difference);
-HWY_EXPORT(nesterov);
-
 void run(Context& context, const SumSquares& op) {
   const int tasks = context.flat_tasks(op.values.cols);
   float* const parts = context.partial_results().floats(tasks);
   for (int64_t r = 0; r < op.values.rows; ++r) {
     const SumSquares row{.values = op.values.row_range(r, 1)};
-    context.for_flat(op.values.cols,
-                     [&](const Share& share) { parts[share.task] = HWY_DYNAMIC_DISPATCH(sum_squares)(row, share); });
+    context.for_flat(op.values.cols, [&](const Share& share) { parts[share.task] = sum_squares(row, share); });
     double total = 0;
     for (int task = 0; task < tasks; ++task) total += parts[task];
     op.total.row<float>(0)[r] = static_cast<float>(total);
@@ -190,14 +161,14 @@ void run(Context& context, const AdamW& op) {
   for_runs(op.runs, [&](int64_t /*index*/, const auto& cut) {
     AdamW part = op;
     for (Tensor* row : {&part.weights, &part.master, &part.m, &part.v, &part.gradient}) *row = cut(*row);
-    context.for_flat(part.master.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(adam)(part, share); });
+    context.for_flat(part.master.cols, [&](const Share& share) { NMT_FOR_TYPE(part.weights, adam_of, part, share); });
   });
 }
 
 void run(Context& context, const Momentum& op) {
   for_runs(op.runs, [&](int64_t index, const auto& cut) {
     const Momentum part{op.out.row_range(index, 1), cut(op.m), cut(op.gradient), op.state, op.beta};
-    context.for_flat(part.m.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(momentum)(part, share); });
+    context.for_flat(part.m.cols, [&](const Share& share) { NMT_FOR_TYPE(part.out, momentum_of, part, share); });
   });
 }
 
@@ -209,7 +180,7 @@ void run(Context& context, const Blend& op) {
       if (*stack) *stack = stack->row_range(index * side, side);
     }
     if (op.squares) one.squares = op.squares.view(index, 1, 1);
-    context.for_shares(side, side, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(blend)(one, share); });
+    context.for_shares(side, side, [&](const Share& share) { NMT_FOR_TYPE(one.out, blend_of, one, share); });
   }
 }
 
@@ -217,19 +188,18 @@ void run(Context& context, const Descend& op) {
   if (op.state.row<StepState>(0)->skip != 0) return;
   for_runs(op.runs, [&](int64_t index, const auto& cut) {
     const Descend part{cut(op.weights), cut(op.master), op.direction.row_range(index, 1), op.state, op.rate, op.kept};
-    context.for_flat(part.master.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(descend)(part, share); });
+    context.for_flat(part.master.cols,
+                     [&](const Share& share) { NMT_FOR_TYPE(part.direction, descend_of, part, share); });
   });
 }
 
-void add_to(const Tensor& out, const Tensor& in) { HWY_DYNAMIC_DISPATCH(add_rows_to)(out, in); }
-
 void run(Context& context, const Difference& op) {
-  context.for_flat(op.out.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(difference)(op, share); });
+  context.for_flat(op.out.cols, [&](const Share& share) { NMT_FOR_TYPE(op.a, difference_of, op, share); });
 }
 
 void run(Context& context, const Nesterov& op) {
-  context.for_flat(op.master.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(nesterov)(op, share); });
+  context.for_flat(op.master.cols, [&](const Share& share) { NMT_FOR_TYPE(op.weights, nesterov_of, op, share); });
 }
 
-}  // namespace nmt::device::cpu
-#endif
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,9 +1,6 @@
 // The training loss, with its gradient.
-#include "device/cpu/targets.h"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/output_kernels.cpp"
-#include <hwy/foreach_target.h>
+#include "device/cpu/targets.h"
 
 #include "device/cpu/softmax-inl.h"
 
@@ -42,26 +39,14 @@ void cross_entropy_of(const CrossEntropy& op, const Share& share, float* totals)
   totals[1] = static_cast<float>(nll);
 }
 
-void cross_entropy(const CrossEntropy& op, const Share& share, float* totals) {
-  NMT_FOR_TYPE(op.logits, cross_entropy_of, op, share, totals);
-}
-
-}  // namespace nmt::device::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace nmt::device::cpu {
-
-HWY_EXPORT(cross_entropy);
-
 void run(Context& context, const CrossEntropy& op) {
   const int tasks = context.tasks_for(op.logits.rows, op.logits.cols);
   float* const parts = context.partial_results().floats(2 * tasks);
   context.for_shares(op.logits.rows, op.logits.cols, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(cross_entropy)(op, share, parts + 2 * share.task);
+    NMT_FOR_TYPE(op.logits, cross_entropy_of, op, share, parts + 2 * share.task);
   });
   for (int i = 0; i < 2 * tasks; ++i) op.totals.row<float>(0)[i % 2] += parts[i];
 }
 
-}  // namespace nmt::device::cpu
-#endif
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

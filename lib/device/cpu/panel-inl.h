@@ -1,11 +1,4 @@
 // Small fp32 matrices in a thread's scratch memory, and their products: the parts that attention is made of.
-#if defined(NMT_DEVICE_CPU_PANEL_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef NMT_DEVICE_CPU_PANEL_INL_H
-#undef NMT_DEVICE_CPU_PANEL_INL_H
-#else
-#define NMT_DEVICE_CPU_PANEL_INL_H
-#endif
-
 #include "device/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -109,5 +102,3 @@ inline HWY_NOINLINE void multiply(Panel out, Factor a, Panel b, int64_t rows, in
 
 }  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

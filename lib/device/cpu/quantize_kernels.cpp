@@ -1,9 +1,6 @@
 // Kernels that round rows to 8 bits for the network, and add them up again.
-#include "device/cpu/targets.h"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/quantize_kernels.cpp"
-#include <hwy/foreach_target.h>
+#include "device/cpu/targets.h"
 
 #include "device/cpu/simd-inl.h"
 
@@ -11,8 +8,6 @@ HWY_BEFORE_NAMESPACE();
 namespace nmt::device::cpu::HWY_NAMESPACE {
 
 using SignedBytes = hn::Rebind<int8_t, Floats>;
-
-HWY_INLINE int64_t listed_row(const Tensor& list, int64_t index) { return list ? *list.row<int32_t>(index) : index; }
 
 // Replaces `x`, which has room for whole vectors, by what the rounding leaves. Returns the step.
 HWY_INLINE float round_block(float* x, int64_t count, int8_t* bytes) {
@@ -59,10 +54,6 @@ void quantize_blocks_of(const Quantize& op, int64_t begin, int64_t end) {
   }
 }
 
-void quantize_blocks(const Quantize& op, int64_t begin, int64_t end) {
-  NMT_FOR_TYPE(op.base, quantize_blocks_of, op, begin, end);
-}
-
 template <class Out>
 void dequantize_blocks_of(const Dequantize& op, int64_t begin, int64_t end) {
   const int64_t cols = op.out.cols, blocks = quantized_blocks(cols);
@@ -88,32 +79,19 @@ void dequantize_blocks_of(const Dequantize& op, int64_t begin, int64_t end) {
   }
 }
 
-void dequantize_blocks(const Dequantize& op, int64_t begin, int64_t end) {
-  NMT_FOR_TYPE(op.out, dequantize_blocks_of, op, begin, end);
-}
-
-}  // namespace nmt::device::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace nmt::device::cpu {
-
-HWY_EXPORT(quantize_blocks);
-HWY_EXPORT(dequantize_blocks);
-
 void run(Context& context, const Quantize& op) {
   const int64_t rows = op.rows ? op.rows.rows : op.in.rows;
   context.for_shares(rows * quantized_blocks(op.in.cols), quantized_block, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(quantize_blocks)(op, share.begin, share.end);
+    NMT_FOR_TYPE(op.base, quantize_blocks_of, op, share.begin, share.end);
   });
 }
 
 void run(Context& context, const Dequantize& op) {
   const int64_t rows = op.out_rows ? op.out_rows.rows : op.out.rows;
   context.for_shares(rows * quantized_blocks(op.out.cols), quantized_block, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(dequantize_blocks)(op, share.begin, share.end);
+    NMT_FOR_TYPE(op.out, dequantize_blocks_of, op, share.begin, share.end);
   });
 }
 
-}  // namespace nmt::device::cpu
-#endif
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

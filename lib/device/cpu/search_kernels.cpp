@@ -1,9 +1,6 @@
 // The kernels that turn a decoding step's logits into its results: probabilities, the best candidates, and samples.
-#include "device/cpu/targets.h"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/search_kernels.cpp"
-#include <hwy/foreach_target.h>
+#include "device/cpu/targets.h"
 
 #include "device/cpu/softmax-inl.h"
 
@@ -100,7 +97,7 @@ HWY_INLINE void offer_row(const RowScan& row, int64_t first_id, BestCandidates& 
 void top_k(const TopK& op, const Share& share) {
   const int64_t count = op.values.cols, k = op.ids.cols;
   const int64_t first = std::min(round_up(op.first_id + k, lanes), count);
-  const auto start_of = [&](int64_t group) { return op.groups ? op.groups.row<int32_t>(0)[group] : group; };
+  const auto start_of = [&](int64_t group) { return listed_row(op.groups, group); };
   BestCandidates list(op);
   for (int64_t group = share.begin; group < share.end; ++group) {
     for (int64_t r = start_of(group); r < start_of(group + 1); ++r) {
@@ -115,13 +112,6 @@ void top_k(const TopK& op, const Share& share) {
     list.hand_in(group);
   }
 }
-
-}  // namespace nmt::device::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace nmt::device::cpu {
-namespace {
 
 // Sets the weights of the tokens that may be drawn, and returns their range.
 DrawRange weigh(const Draw& op, const DrawTurn& turn, const float* values, float* weights) {
@@ -163,19 +153,12 @@ void draw_row(const Draw& op, int64_t r, float* weights) {
   *op.log_probs.row<float>(r) = op.ranked_ids ? values[chosen] : std::log(std::max(values[chosen], FLT_MIN));
 }
 
-}  // namespace
-
-HWY_EXPORT(softmax);
-HWY_EXPORT(top_k);
-
 void run(Context& context, const Softmax& op) {
-  context.for_shares(op.out.rows, op.out.cols, [&](const Share& share) { HWY_DYNAMIC_DISPATCH(softmax)(op, share); });
+  context.for_shares(op.out.rows, op.out.cols, [&](const Share& share) { softmax(op, share); });
 }
 
 void run(Context& context, const TopK& op) {
-  context.for_shares(op.ids.rows, op.values.size() / op.ids.rows, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(top_k)(op, share);
-  });
+  context.for_shares(op.ids.rows, op.values.size() / op.ids.rows, [&](const Share& share) { top_k(op, share); });
 }
 
 void run(Context& context, const Draw& op) {
@@ -185,5 +168,5 @@ void run(Context& context, const Draw& op) {
   });
 }
 
-}  // namespace nmt::device::cpu
-#endif
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

@@ -1,18 +1,8 @@
 // Vector helpers for the kernels: rows of any number type and length, as fp32 vectors.
-// Highway includes this once for each instruction set, hence the toggling guard.
-#if defined(NMT_DEVICE_CPU_SIMD_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef NMT_DEVICE_CPU_SIMD_INL_H
-#undef NMT_DEVICE_CPU_SIMD_INL_H
-#else
-#define NMT_DEVICE_CPU_SIMD_INL_H
-#endif
-
-#include <hwy/highway.h>
-
 #include <cstring>
 #include <limits>
 
-#include "device/cpu/kernels.h"
+#include "device/cpu/kernels-inl.h"
 #include "device/half.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -130,6 +120,15 @@ HWY_INLINE Vec exponential(Vec x) {
   return series * hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(Words(), shifted)));
 }
 
+// NaN stays NaN.
+HWY_INLINE Vec sigmoid(Vec x) {
+  const Vec most = splat(80), minus_x = hn::Neg(x);
+  return splat(1) / (splat(1) + exponential(hn::IfThenElse(minus_x > most, most, minus_x)));
+}
+
+// An absent list stands for 0, 1, 2, ...
+HWY_INLINE int64_t listed_row(const Tensor& list, int64_t index) { return list ? list.row<int32_t>(0)[index] : index; }
+
 // drop() of ops.h: the vector form of scalar_rules.h.
 class Dropper {
  public:
@@ -166,5 +165,3 @@ class Dropper {
 
 }  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

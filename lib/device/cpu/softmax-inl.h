@@ -1,12 +1,4 @@
 // The two passes of a softmax over one row, for the kernels of the loss and of decoding.
-// Highway includes this once for each instruction set, hence the toggling guard.
-#if defined(NMT_DEVICE_CPU_SOFTMAX_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef NMT_DEVICE_CPU_SOFTMAX_INL_H
-#undef NMT_DEVICE_CPU_SOFTMAX_INL_H
-#else
-#define NMT_DEVICE_CPU_SOFTMAX_INL_H
-#endif
-
 #include "device/cpu/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -56,5 +48,3 @@ HWY_INLINE float exponentiate(float* powers, const T* logits, int64_t count, flo
 
 }  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,12 +1,8 @@
+// Attention in a decoding step, where few queries share their keys.
 // Reading the keys and values takes most of the time, so they are read where they lie, and those of the next queries
 // are fetched meanwhile.
-#include "device/cpu/step_attention_kernels.h"
-
-#include "device/cpu/targets.h"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/step_attention_kernels.cpp"
-#include <hwy/foreach_target.h>
+#include "device/cpu/targets.h"
 
 #include "device/cpu/simd-inl.h"
 
@@ -196,29 +192,15 @@ void attend_in_place_of(const Attention& op, const Share& share) {
   }
 }
 
-void attention_step(const AttentionStep& op, const Share& share) { NMT_FOR_TYPE(op.q, attention_step_of, op, share); }
-void attention_in_place(const Attention& op, const Share& share) { NMT_FOR_TYPE(op.q, attend_in_place_of, op, share); }
-
-}  // namespace nmt::device::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace nmt::device::cpu {
-
-HWY_EXPORT(attention_step);
-HWY_EXPORT(attention_in_place);
-
 void run(Context& context, const AttentionStep& op) {
-  context.for_shares(op.q.rows, op.history.cols * op.q.cols, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(attention_step)(op, share);
-  });
+  context.for_shares(op.q.rows, op.history.cols * op.q.cols,
+                     [&](const Share& share) { NMT_FOR_TYPE(op.q, attention_step_of, op, share); });
 }
 
 void attend_in_place(Context& context, const Attention& op) {
-  context.for_shares(op.spans.rows, op.most_keys * op.q.cols, [&](const Share& share) {
-    HWY_DYNAMIC_DISPATCH(attention_in_place)(op, share);
-  });
+  context.for_shares(op.spans.rows, op.most_keys * op.q.cols,
+                     [&](const Share& share) { NMT_FOR_TYPE(op.q, attend_in_place_of, op, share); });
 }
 
-}  // namespace nmt::device::cpu
-#endif
+}  // namespace nmt::device::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

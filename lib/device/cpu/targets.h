@@ -1,4 +1,7 @@
-// The instruction sets that kernels are compiled for: AVX-512, AVX2, NEON and a portable one. Include before Highway.
+// Compiles a file once for each instruction set: AVX-512, AVX2, NEON and a portable one.
+//
+// The file defines HWY_TARGET_INCLUDE as its own path, includes this header, and then one of those that end in -inl.h.
+// They are read again for each instruction set, and so have no guards.
 #pragma once
 
 #include <hwy/base.h>
@@ -18,3 +21,5 @@
   ((tensor).type == DType::f32    ? kernel<float>(__VA_ARGS__) \
    : (tensor).type == DType::bf16 ? kernel<Bf16>(__VA_ARGS__)  \
                                   : kernel<F16>(__VA_ARGS__))
+
+#include <hwy/foreach_target.h>

@@ -5,9 +5,8 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "device/cpu/kernels.h"
-
 #include "base/thread.h"
+#include "device/cpu/kernels.h"
 
 namespace nmt::device::cpu {
 namespace {
@@ -24,13 +23,7 @@ class ThreadLink : public Link {
   // The CPU device has finished each op by the time it returns.
   void follow_device() override {}
 
-  void run(const Op& op) override {
-    std::visit(
-        [this]<class Kind>(const Kind& typed) {
-          if constexpr (std::is_constructible_v<Job, Kind>) queued_.jobs.emplace_back(typed);
-        },
-        op);
-  }
+  void run(const Op& op) override { queued_.jobs.emplace_back(op); }
 
   void start(Label label, std::span<const Transfer> transfers) override {
     queued_.jobs.emplace_back(Start{label, transfers.size()});
@@ -74,7 +67,7 @@ class ThreadLink : public Link {
   struct Await {
     Label label;
   };
-  using Job = std::variant<Copy, SumRows, Quantize, Dequantize, Start, Await, Mark>;
+  using Job = std::variant<Op, Start, Await, Mark>;
   struct Work {
     std::vector<Job> jobs;
     std::vector<Transfer> transfers;
@@ -123,7 +116,7 @@ class ThreadLink : public Link {
       } else if constexpr (std::is_same_v<Kind, Mark>) {
         change([&] { ++reached_; });
       } else {
-        cpu::run(context, job);
+        run_kernel(context, job);
       }
     };
     for (const Job& job : work.jobs) std::visit(perform_job, job);

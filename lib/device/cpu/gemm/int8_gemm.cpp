@@ -1,10 +1,7 @@
 #include "device/cpu/gemm/int8_gemm.h"
 
-#include "device/cpu/targets.h"
-
-#undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "device/cpu/gemm/int8_gemm.cpp"
-#include <hwy/foreach_target.h>
+#include "device/cpu/targets.h"
 
 #include "device/cpu/gemm/int8_rounding-inl.h"
 

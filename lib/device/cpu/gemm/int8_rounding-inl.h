@@ -1,12 +1,4 @@
 // Rounds the operands of int8_gemm.h to bytes, and lays them out for its kernel.
-// Highway includes this once for each instruction set, hence the toggling guard.
-#if defined(NMT_DEVICE_CPU_GEMM_INT8_ROUNDING_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef NMT_DEVICE_CPU_GEMM_INT8_ROUNDING_INL_H
-#undef NMT_DEVICE_CPU_GEMM_INT8_ROUNDING_INL_H
-#else
-#define NMT_DEVICE_CPU_GEMM_INT8_ROUNDING_INL_H
-#endif
-
 #include "device/cpu/gemm/packed.h"
 #include "device/cpu/panel-inl.h"
 
@@ -234,5 +226,3 @@ inline HWY_NOINLINE void panels_of_rows(const Packed& to, const Tensor& rows) {
 
 }  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif
