@@ -16,10 +16,7 @@ BleuStats bleu_stats(std::string_view hypothesis, std::span<const std::string_vi
   text::StringTable numbers(64);
   const auto numbered = [&](std::string_view text) {
     std::u32string sentence;
-    for (const std::u32string& token : score_tokens(text, options)) {
-      const std::string_view bytes(reinterpret_cast<const char*>(token.data()), token.size() * sizeof(char32_t));
-      sentence += static_cast<char32_t>(numbers.add(bytes));
-    }
+    for (const std::string& token : score_tokens(text, options)) sentence += static_cast<char32_t>(numbers.add(token));
     return sentence;
   };
   const std::u32string given = numbered(hypothesis);

@@ -24,7 +24,7 @@ struct TokenOptions {
 };
 
 // The text is valid UTF-8.
-std::vector<std::u32string> score_tokens(std::string_view text, const TokenOptions& options);
+std::vector<std::string> score_tokens(std::string_view text, const TokenOptions& options);
 
 // The characters that chrF counts: all but white space.
 std::u32string score_characters(std::string_view text);

@@ -9,9 +9,9 @@ using doctest::Approx;
 
 namespace {
 
-bool has_tokens(std::string_view text, const TokenOptions& options, std::u32string_view expected) {
-  std::u32string joined;
-  for (const std::u32string& token : score_tokens(text, options)) joined += (joined.empty() ? U"" : U" ") + token;
+bool has_tokens(std::string_view text, const TokenOptions& options, std::string_view expected) {
+  std::string joined;
+  for (const std::string& token : score_tokens(text, options)) joined += (joined.empty() ? "" : " ") + token;
   return joined == expected;
 }
 
@@ -19,10 +19,10 @@ bool has_tokens(std::string_view text, const TokenOptions& options, std::u32stri
 
 TEST_CASE("13a splits punctuation, but not inside numbers or words") {
   CHECK(has_tokens("It's $1,000.50 (e.g. 3-4), well-known&amp;good.", {},
-                   U"It's $ 1,000.50 ( e . g . 3 - 4 ) , well-known & good ."));
-  CHECK(has_tokens("Ä\u00A0b-c - d", {.lowercase = true, .compound_split = true}, U"ä b ##AT##-##AT## c - d"));
-  CHECK(has_tokens("我爱Go。", {.tokens = ScoreTokens::chinese}, U"我 爱 Go 。"));
-  CHECK(has_tokens("a, bc", {.tokens = ScoreTokens::characters}, U"a , b c"));
+                   "It's $ 1,000.50 ( e . g . 3 - 4 ) , well-known & good ."));
+  CHECK(has_tokens("Ä\u00A0b-c - d", {.lowercase = true, .compound_split = true}, "ä b ##AT##-##AT## c - d"));
+  CHECK(has_tokens("我爱Go。", {.tokens = ScoreTokens::chinese}, "我 爱 Go 。"));
+  CHECK(has_tokens("a, bc", {.tokens = ScoreTokens::characters}, "a , b c"));
 }
 
 TEST_CASE("BLEU follows its formula, with clipping, smoothing and the brevity penalty") {
