@@ -5,19 +5,19 @@
 #include <sstream>
 #include <vector>
 
+#include "base/strings.h"
+
 namespace nmt::inline base {
 namespace {
 
-bool lists(const std::string& list, const std::string& name) {
-  return ("," + list + ",").find("," + name + ",") != std::string::npos;
-}
+bool has_item(const std::string& list, const std::string& name) { return contains("," + list + ",", "," + name + ","); }
 
 // From lines such as "4:cpu,cpuacct:/job". Version 2 has no controller's name.
 std::optional<std::string> own_group(const std::string& root, const std::string& controller) {
   std::ifstream lines(root + "/proc/self/cgroup");
   for (std::string number, names, path;
        std::getline(lines, number, ':') && std::getline(lines, names, ':') && std::getline(lines, path);) {
-    if (lists(names, controller)) return path;
+    if (has_item(names, controller)) return path;
   }
   return std::nullopt;
 }
@@ -31,7 +31,7 @@ std::vector<std::string> group_folders(const std::string& root, const std::strin
     std::string skipped, top, place, kind, options;
     std::istringstream(line) >> skipped >> skipped >> skipped >> top >> place;
     std::istringstream(line.substr(std::min(line.find(" - "), line.size()))) >> skipped >> kind >> skipped >> options;
-    if (kind != "cgroup2" && (kind != "cgroup" || !lists(options, controller))) continue;
+    if (kind != "cgroup2" && (kind != "cgroup" || !has_item(options, controller))) continue;
     const std::optional<std::string> group = own_group(root, kind == "cgroup2" ? "" : controller);
     if (top == "/") top.clear();
     if (!group || !(*group + "/").starts_with(top + "/")) continue;

@@ -1,19 +1,15 @@
 #include "base/fields.h"
 
-#include <charconv>
-
-#include "base/error.h"
+#include "base/strings.h"
 
 namespace nmt::inline base {
 namespace {
 
 template <class T>
 T parse_field(const Fields& fields, const std::string& name) {
-  const std::string& text = text_field(fields, name);
-  T value{};
-  const auto [end, code] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (code != std::errc() || end != text.data() + text.size()) fail("its field {} is not a number", name);
-  return value;
+  const std::optional<T> value = to_number<T>(text_field(fields, name));
+  if (!value) fail("its field {} is not a number", name);
+  return *value;
 }
 
 std::string take_counted(std::string_view& packed) {

@@ -3,11 +3,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <filesystem>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/strings.h"
 
 namespace nmt::inline base {
 namespace {
@@ -83,10 +83,7 @@ std::string follow_links(const std::string& path) {
 std::optional<int> descriptor_named(const std::string& path) {
   const fs::path end = follow_links(path);
   if (real_path(parent_folder(end)) != real_path("/proc/self/fd")) return std::nullopt;
-  const std::string name = end.filename();
-  int descriptor = -1;
-  std::from_chars(name.data(), name.data() + name.size(), descriptor);
-  return descriptor;
+  return to_number<int>(end.filename().native()).value_or(-1);
 }
 
 }  // namespace nmt::inline base

@@ -2,10 +2,10 @@
 
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <cmath>
 
 #include "base/error.h"
+#include "base/strings.h"
 
 namespace nmt::inline base {
 namespace {
@@ -47,16 +47,14 @@ std::string format_duration(double seconds) {
 }
 
 int64_t parse_integer(std::string_view text) {
-  int64_t value = 0;
-  const auto [end, code] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (code != std::errc() || end != text.data() + text.size()) fail_usage("'{}' is not a whole number", text);
-  return value;
+  const std::optional<int64_t> value = to_number<int64_t>(text);
+  if (!value) fail_usage("'{}' is not a whole number", text);
+  return *value;
 }
 
 double parse_number(std::string_view text) {
-  std::string_view rest = text;
-  double value = 0;
-  if (!take_number(rest, value) || !rest.empty()) fail_usage("'{}' is not a number such as 0.1 or 5e-4", text);
+  const double value = to_number<double>(text).value_or(NAN);
+  if (!std::isfinite(value)) fail_usage("'{}' is not a number such as 0.1 or 5e-4", text);
   return value;
 }
 

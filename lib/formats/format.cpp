@@ -5,6 +5,7 @@
 
 #include "base/archive.h"
 #include "base/error.h"
+#include "base/strings.h"
 #include "text/scan.h"
 #include "text/unicode.h"
 
@@ -59,13 +60,7 @@ constexpr auto rows = std::to_array<FormatRow>({
 
 const FormatRow& row_of(Format format) { return *std::ranges::find(rows, format, &FormatRow::format); }
 
-constexpr std::string_view white_space = " \t\r\n";
-
-std::string_view after_space(std::string_view text) {
-  return text.substr(std::min(text.find_first_not_of(white_space), text.size()));
-}
-
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+std::string_view after_space(std::string_view text) { return strip_front(text, " \t\r\n"); }
 
 std::string lowered(std::string_view bytes) { return text::to_lower(text::repair_utf8(bytes)); }
 

@@ -8,13 +8,12 @@
 #include "base/names.h"
 #include "base/random.h"
 #include "base/stages.h"
+#include "base/strings.h"
 #include "base/version.h"
 #include "text/unicode.h"
 
 namespace nmt::score {
 namespace {
-
-bool holds(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
 // Resampled differences vary about the one seen. Moved to zero, they show what chance alone gives.
 Difference judge_difference(std::vector<double> differences, double seen) {
@@ -34,8 +33,8 @@ Difference judge_difference(std::vector<double> differences, double seen) {
 void warn_if_processed(const Document& document, const TokenOptions& options) {
   size_t segmented = 0, tokenised = 0, decomposed = 0;
   for (const std::string& line : document.lines) {
-    segmented += holds(line, "@@ ") || line.starts_with("\u2581");
-    tokenised += line.ends_with(" .") || holds(line, " , ");
+    segmented += contains(line, "@@ ") || line.starts_with("\u2581");
+    tokenised += line.ends_with(" .") || contains(line, " , ");
     decomposed += text::compose_accents(line) != line;
   }
   if (20 * segmented > document.lines.size()) {

@@ -8,22 +8,19 @@
 #include "text/numbers.h"
 #include "text/scan.h"
 #include "text/unicode.h"
+#include "text/words.h"
 
 namespace nmt::score {
 namespace {
 
 std::string folded(std::string_view text) { return text::to_lower(text::compose_accents(text::trim(text))); }
 
-bool is_spaced_letter(std::string_view text) {
-  return text::script_of(text::take_character(text)) == text::Script::spaced;
-}
+bool is_spaced_letter(char32_t code) { return text::script_of(code) == text::Script::spaced; }
 
 bool begins_a_word(std::string_view term, std::string_view line) {
   for (size_t at = line.find(term); at != std::string_view::npos; at = line.find(term, at + 1)) {
-    if (at == 0 || !is_spaced_letter(term)) return true;
-    size_t before = at - 1;
-    while ((line[before] & 0xC0) == 0x80) --before;
-    if (!is_spaced_letter(line.substr(before))) return true;
+    if (!is_spaced_letter(text::character_at(term, 0)) || !is_spaced_letter(text::character_before(line, at)))
+      return true;
   }
   return false;
 }

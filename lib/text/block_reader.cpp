@@ -1,6 +1,7 @@
 #include "text/block_reader.h"
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "base/units.h"
 #include "text/scan.h"
 #include "text/unicode.h"
@@ -23,10 +24,8 @@ size_t find_mark(std::string_view padded, size_t at) {
 
 // `line` is a file's first. A few CRs in it are stray ones, unless no LF follows.
 void check_not_cr_lines(const std::string& name, std::string_view line) {
-  line = line.substr(0, line.find_last_not_of('\r') + 1);
-  if (std::count(line.begin(), line.end(), '\r') >= 2) {
+  if (std::ranges::count(strip_back(line, "\r"), '\r') >= 2)
     fail("{} ends its lines with CR alone; convert it with tr '\\r' '\\n'", name);
-  }
 }
 
 }  // namespace

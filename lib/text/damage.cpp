@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
+#include "base/strings.h"
 #include "text/scan.h"
 #include "text/unicode.h"
 #include "text/words.h"
@@ -30,15 +30,13 @@ constexpr std::u32string_view other_characters = U"&<>\"'€‚„…†‰Šš�
 char32_t referenced_character(std::string_view name) {
   if (!name.starts_with('#')) {
     const size_t at = entity_names.find(" " + std::string(name) + " ");
-    if (at == std::string_view::npos || name.find(' ') != std::string_view::npos) return 0;
+    if (at == std::string_view::npos || contains(name, ' ')) return 0;
     const size_t index = std::ranges::count(entity_names.substr(0, at), ' ');
     return index < 0x60 ? static_cast<char32_t>(0xA0 + index) : other_characters[index - 0x60];
   }
   const bool is_hex = name.starts_with("#x") || name.starts_with("#X");
-  name.remove_prefix(is_hex ? 2 : 1);
-  uint32_t code = 0;
-  const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), code, is_hex ? 16 : 10);
-  if (end != name.data() + name.size() || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return 0;
+  const uint32_t code = to_number<uint32_t>(name.substr(is_hex ? 2 : 1), is_hex ? 16 : 10).value_or(0);
+  if (code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return 0;
   return code >= 0x80 && code < 0xA0 ? windows_characters[code - 0x80] : code;  // as in HTML
 }
 
@@ -103,7 +101,7 @@ bool is_error_value(std::string_view text) {
   if (text == "#N/A" || text == "#NV" || text == "#N/D" || text == "#N/B" || text == "#Н/Д") return true;
   if (text.size() == 7 && text.starts_with("Err:5")) return true;
   return text.size() > 3 && text.size() < 24 && text.starts_with('#') && (text.ends_with('!') || text.ends_with('?')) &&
-         text.find(' ') == std::string_view::npos && has_letter(text) && to_upper(text) == text;
+         !contains(text, ' ') && has_letter(text) && to_upper(text) == text;
 }
 
 // A quick test that most text fails: it has &, ??, U+FFFD, or a letter of Latin-1 before a sign or the like.
@@ -131,8 +129,7 @@ Damage find_damage(std::string_view side) {
   if (side.size() < 24 && is_error_value(side)) return Damage::formula;
   if (!may_be_damaged(side)) return Damage::none;
   if (is_garbled(side)) return Damage::garbled;
-  const bool may_have_lost = side.find("??") != std::string_view::npos || side.find("\uFFFD") != std::string_view::npos;
-  if (may_have_lost && has_lost_characters(side)) return Damage::lost;
+  if ((contains(side, "??") || contains(side, "\uFFFD")) && has_lost_characters(side)) return Damage::lost;
   return has_reference(side) ? Damage::escaped : Damage::none;
 }
 

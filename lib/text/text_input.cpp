@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "text/charset.h"
 #include "text/unicode.h"
 
@@ -12,9 +13,7 @@ namespace {
 using namespace std::string_view_literals;
 
 // A pipe may deliver its first bytes a few at a time. A typed line must not wait for more, though.
-bool is_enough_to_tell(std::string_view start) {
-  return start.size() >= 1024 || start.find('\n') != std::string_view::npos;
-}
+bool is_enough_to_tell(std::string_view start) { return start.size() >= 1024 || contains(start, '\n'); }
 
 // Empty for UTF-8, and for whatever else has no mark.
 std::string unicode_form(std::string_view sample) {
@@ -26,9 +25,9 @@ std::string unicode_form(std::string_view sample) {
 
 // UTF-16 has a NUL in every space and line end, and is often valid as UTF-8. A stray NUL is no reason to refuse a file.
 bool is_strewn_with_nuls(std::string_view sample) {
-  const auto has = [&](std::string_view part) { return sample.find(part) != std::string_view::npos; };
   const size_t nuls = std::ranges::count(sample, '\0');
-  return nuls > 1 && 50 * nuls > sample.size() && (has("\n\0"sv) || has("\0\n"sv) || !has("\n"));
+  return nuls > 1 && 50 * nuls > sample.size() &&
+         (contains(sample, "\n\0"sv) || contains(sample, "\0\n"sv) || !contains(sample, "\n"));
 }
 
 }  // namespace

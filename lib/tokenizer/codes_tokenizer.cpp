@@ -1,19 +1,21 @@
-#include "tokenizer/codes_tokenizer.h"
-
 #include "base/error.h"
 #include "text/language.h"
 #include "text/string_table.h"
 #include "text/unicode.h"
 #include "tokenizer/dictionary.h"
+#include "tokenizer/kinds.h"
 #include "tokenizer/lexicon.h"
 
 namespace nmt::tokenizer {
 namespace {
 
+std::string_view text_of(std::string_view piece) {
+  return piece.substr(0, piece.size() - (is_continued(piece) ? continuation.size() : 0));
+}
+
 // How the codes file spells a piece.
 std::string symbol_of(std::string_view piece) {
-  if (is_continued(piece)) return std::string(piece.substr(0, piece.size() - continuation.size()));
-  return std::string(piece).append(codes_word_end);
+  return std::string(text_of(piece)).append(is_continued(piece) ? "" : codes_word_end);
 }
 
 class CodesTokenizer : public Tokenizer {
@@ -47,7 +49,7 @@ class CodesTokenizer : public Tokenizer {
   Vocabulary vocabulary() const override { return {}; }
 
   bool can_make(std::string_view piece) const override {
-    const std::string_view text = is_continued(piece) ? piece.substr(0, piece.size() - continuation.size()) : piece;
+    const std::string_view text = text_of(piece);
     return text::count_characters(text) == 1 || symbols_.find(symbol_of(piece)) != text::StringTable::absent ||
            (!glued_end_ && symbols_.find(text) != text::StringTable::absent);
   }
@@ -78,8 +80,7 @@ class CodesTokenizer : public Tokenizer {
 
   void merge_again(std::span<const std::string_view> pieces, Workspace& workspace, Buffer& out) const override {
     std::string word;
-    for (const std::string_view piece : pieces.first(pieces.size() - 1))
-      word += piece.substr(0, piece.size() - continuation.size());
+    for (const std::string_view piece : pieces.first(pieces.size() - 1)) word += text_of(piece);
     word += pieces.back();
     const bool is_tag = pieces.size() == 1 && (is_added_token(word) || text::language_tag_at(word) == word);
     is_tag ? out.append(word) : segment_word(word, workspace, out);
@@ -90,9 +91,8 @@ class CodesTokenizer : public Tokenizer {
     while (!pieces.empty()) {
       const bool has_space = pieces.find(' ') != std::string_view::npos;
       const std::string_view piece = text::take_until(pieces, ' ');
-      const bool continued = is_continued(piece);
-      out.append(continued ? piece.substr(0, piece.size() - continuation.size()) : piece);
-      if (has_space && !continued) out.push_back(' ');
+      out.append(text_of(piece));
+      if (has_space && !is_continued(piece)) out.push_back(' ');
     }
   }
 
@@ -103,8 +103,7 @@ class CodesTokenizer : public Tokenizer {
       pending.pop_back();
       const size_t cut = known.find(next) ? 0 : left_size(next);
       if (cut == 0) {
-        out.append(next);
-        out.push_back(' ');
+        append_piece(next, out);
       } else {
         pending.push_back(next.substr(cut));
         pending.push_back(next.substr(0, cut).append(continuation));
@@ -129,7 +128,7 @@ class CodesTokenizer : public Tokenizer {
 
   // Where the merge that made this piece joined it, or 0.
   size_t left_size(std::string_view piece) const {
-    const size_t text_size = piece.size() - (is_continued(piece) ? continuation.size() : 0);
+    const size_t text_size = text_of(piece).size();
     int32_t id = symbols_.find(symbol_of(piece));
     // Where </w> is a symbol of its own, it may have been joined last, or not at all.
     if (!glued_end_ && (id == text::StringTable::absent || left_sizes_[id] >= text_size)) {
@@ -151,12 +150,7 @@ class CodesTokenizer : public Tokenizer {
       piece.append(word.substr(start, symbol.end - start));
       start = symbol.end;
       if (start < word.size()) piece.append(continuation);
-      if (options.allowed != nullptr) {
-        split(piece.view(), *options.allowed, out);
-      } else {
-        out.append(piece.view());
-        out.push_back(' ');
-      }
+      options.allowed != nullptr ? split(piece.view(), *options.allowed, out) : append_piece(piece.view(), out);
     }
     out.truncate(out.size() - 1);
   }

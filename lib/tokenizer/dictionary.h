@@ -9,6 +9,8 @@
 
 namespace nmt::tokenizer {
 
+constexpr std::string_view codes_header = "#version: 0.2";
+
 // Removes the next line of a tokenizer's text file, and gives it without its mark, line end and outer spaces.
 std::string_view take_entry(std::string_view& bytes);
 

@@ -1,8 +1,6 @@
-#include "tokenizer/imported_tokenizer.h"
-
 #include "text/string_table.h"
+#include "tokenizer/kinds.h"
 #include "tokenizer/reserved_tokens.h"
-#include "tokenizer/sentencepiece_tokenizer.h"
 
 namespace nmt::tokenizer {
 namespace {
@@ -77,16 +75,14 @@ class ImportedTokenizer : public Tokenizer {
     if (rest.starts_with(word_start)) rest.remove_prefix(word_start.size());
     for (size_t at = 0; (at = rest.find(word_start)) != std::string_view::npos;
          rest.remove_prefix(at + word_start.size())) {
-      out.append(rest.substr(0, at));
-      out.push_back(' ');
+      append_piece(rest.substr(0, at), out);
     }
     out.append(rest);
   }
 
   // As in transformers, a piece that the vocabulary lacks is unknown as a whole.
   void split(std::string_view piece, const Vocabulary& /*known*/, Buffer& out) const override {
-    out.append(piece);
-    out.push_back(' ');
+    append_piece(piece, out);
   }
 
  private:
@@ -104,8 +100,7 @@ class ImportedTokenizer : public Tokenizer {
       out.truncate(out.size() - 1);
       if (out.size() > start) out.push_back(' ');
       if (tag == 0) return;
-      out.append(text.substr(end, tag));
-      out.push_back(' ');
+      append_piece(text.substr(end, tag), out);
       text.remove_prefix(end + tag);
       if (text.starts_with(' ')) text.remove_prefix(1);
     }

@@ -5,8 +5,9 @@
 #include "base/error.h"
 #include "text/language.h"
 #include "text/unicode.h"
-#include "tokenizer/codes_tokenizer.h"
+#include "tokenizer/dictionary.h"
 #include "tokenizer/merge_learner.h"
+#include "tokenizer/pieces.h"
 #include "tokenizer/reserved_tokens.h"
 #include "tokenizer/sentencepiece_file.h"
 

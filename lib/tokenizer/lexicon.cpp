@@ -128,14 +128,6 @@ std::string Lexicon::decode(std::span<const int32_t> ids) const {
   return without_controls(text.view());
 }
 
-bool Lexicon::starts_word(int32_t id) const {
-  return marking() != Marking::word_starts || vocabulary().token(id).starts_with(word_start);
-}
-
-bool Lexicon::is_word_boundary(int32_t before, int32_t after) const {
-  return marking() == Marking::continuations ? !is_continued(vocabulary().token(before)) : starts_word(after);
-}
-
 bool Lexicon::is_blank(int32_t id) const {
   if (id < Vocabulary::control_count) return id != Vocabulary::unk || is_imported();
   std::string_view token = vocabulary().token(id);

@@ -44,10 +44,6 @@ class Lexicon {
   // The reverse, without the prefix. Always valid UTF-8 on one line, whatever the ids.
   std::string decode(std::span<const int32_t> ids) const;
 
-  // Whether a word begins with this token, so that a long line may be cut before it.
-  // With subword-nmt's marks any token may begin one, and only is_word_boundary() can tell.
-  bool starts_word(int32_t id) const;
-  bool is_word_boundary(int32_t before, int32_t after) const;
   // Whether this token is only white space or control characters. A byte of a rare character, such as an emoji, is not.
   bool is_blank(int32_t id) const;
   // The bytes of text that the token stands for, with one space for each word.

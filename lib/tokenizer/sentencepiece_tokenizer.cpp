@@ -1,5 +1,3 @@
-#include "tokenizer/sentencepiece_tokenizer.h"
-
 #include <sentencepiece_processor.h>
 
 #include <bitset>
@@ -7,8 +5,8 @@
 #include "base/error.h"
 #include "text/string_table.h"
 #include "text/unicode.h"
+#include "tokenizer/kinds.h"
 #include "tokenizer/reserved_tokens.h"
-#include "tokenizer/sentencepiece_file.h"
 
 namespace nmt::tokenizer {
 namespace {
@@ -18,11 +16,6 @@ constexpr size_t max_piece_bytes = 256;
 
 bool is_text_piece(const ModelPiece& piece) {
   return piece.type != PieceType::control && piece.type != PieceType::unknown && Vocabulary::is_token(piece.text);
-}
-
-void append_piece(std::string_view piece, Buffer& out) {
-  out.append(piece);
-  out.push_back(' ');
 }
 
 void append_byte_pieces(std::string_view text, Buffer& out) {

@@ -1,11 +1,8 @@
 #include "tokenizer/tokenizer.h"
 
 #include "base/error.h"
-#include "tokenizer/codes_tokenizer.h"
 #include "tokenizer/dictionary.h"
-#include "tokenizer/imported_tokenizer.h"
-#include "tokenizer/sentencepiece_file.h"
-#include "tokenizer/sentencepiece_tokenizer.h"
+#include "tokenizer/kinds.h"
 
 namespace nmt::tokenizer {
 

@@ -187,7 +187,6 @@ TEST_CASE("a piece that the vocabulary lacks is split before it becomes unknown"
   const Lexicon with_codes(Vocabulary({"l@@", "o@@", "w", "<2de>"}), codes, "model");
   CHECK(with_codes.encode("<2de> low x") == std::vector{7, 4, 5, 6, Vocabulary::unk});
   CHECK(with_codes.decode(std::vector{7, 4, 5, 6, Vocabulary::eos}) == "<2de> low");
-  CHECK((with_codes.is_word_boundary(6, 4) && !with_codes.is_word_boundary(4, 5)));
 
   const std::string model = learn_sentencepiece(counts_of("low low"), {.vocabulary_size = 300}).bytes;
   REQUIRE(segment(model, "low") == "\u2581low");

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/strings.h"
 #include "text/language.h"
 #include "text/unicode.h"
 
@@ -29,10 +30,6 @@ std::string plain(std::string_view name) {
   return lower.substr(lower.starts_with(language_prefix) ? language_prefix.size() : 0);
 }
 
-bool lists(std::string_view list, std::string_view word) {
-  return list.find(" " + std::string(word) + " ") != std::string_view::npos;
-}
-
 // The code of a language's name, or "".
 std::string_view language_code(std::string_view word) {
   size_t at = languages.find(" " + std::string(word) + " ");
@@ -53,7 +50,7 @@ std::string key_word(std::string_view name) {
     if (!key.empty() && !is_variety) return "";
     if (key.empty()) key = word;
   }
-  return key.empty() ? filler : key.find(',') == std::string::npos ? key : "";
+  return key.empty() ? filler : !contains(key, ',') ? key : "";
 }
 
 }  // namespace

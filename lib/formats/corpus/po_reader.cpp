@@ -1,11 +1,11 @@
 // libgettextpo parses the messages, a batch at a time. It refuses a message that comes twice, as in catalogues that
 // were joined with cat, and does not tell a message's line. So each message is given its line number as its context.
-#include "formats/corpus/po_reader.h"
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/strings.h"
+#include "formats/corpus/records.h"
 #include "formats/gettext/gettext_file.h"
 #include "formats/gettext/plural_rule.h"
 #include "formats/gettext/po_layout.h"
@@ -27,15 +27,6 @@ void append_with_known_escapes(std::string_view text, std::string& to) {
     text.remove_prefix(is_known ? at + 2 : at + 1);
   }
   to += text;
-}
-
-// `key` is a field's name and its colon.
-std::string_view header_field(std::string_view header, std::string_view key) {
-  while (!header.empty()) {
-    const std::string_view line = text::take_until(header, '\n');
-    if (line.starts_with(key)) return line.substr(std::min(line.find_first_not_of(' ', key.size()), line.size()));
-  }
-  return "";
 }
 
 class PoReader : public RecordReader {
@@ -67,10 +58,10 @@ class PoReader : public RecordReader {
 
   void add_line(std::string_view line) {
     ++line_;
-    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+    line = strip_front(line, " \t");
     if (entry_.has_msgstr && !line.empty() && !line.starts_with('"') && !line.starts_with("msgstr")) finish_entry();
     if (line.starts_with("#~")) entry_.fuzzy = false;  // The flag was that of an obsolete entry.
-    entry_.fuzzy |= line.starts_with("#,") && line.find("fuzzy") != std::string_view::npos;
+    entry_.fuzzy |= line.starts_with("#,") && contains(line, "fuzzy");
     entry_.has_context |= line.starts_with("msgctxt");
     entry_.has_msgstr |= line.starts_with("msgstr");
     if (line.starts_with("msgid") && !line.starts_with("msgid_"))
@@ -101,11 +92,11 @@ class PoReader : public RecordReader {
     const Drop drop = context.ends_with('?') ? Drop::fuzzy : Drop::none;
     const std::string_view msgid = po_message_msgid(message), msgstr = po_message_msgstr(message);
     if (msgid.empty()) {
-      rule_ = parse_plural_rule(header_field(msgstr, "Plural-Forms:"));
-      if (!rule_) rule_ = parse_plural_rule(plural_field_of(header_field(msgstr, "Language:")));
+      rule_ = parse_plural_rule(header_field(message, "Plural-Forms"));
+      if (!rule_) rule_ = parse_plural_rule(plural_field_of(header_field(message, "Language")));
     } else if (po_message_msgid_plural(message) != nullptr) {
       add_plurals(message, line, drop, into);
-    } else if (!is_credits(msgid) && context.find(" OF TRANSLATORS|") == std::string_view::npos) {  // as KDE has them
+    } else if (!is_credits(msgid) && !contains(context, " OF TRANSLATORS|")) {  // as KDE has them
       into.add(line, msgid, msgstr, drop);
     }
   }

@@ -5,7 +5,6 @@
 #include "base/archive.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "formats/corpus/po_reader.h"
 #include "formats/corpus/rows.h"
 #include "formats/corpus/sentence_reader.h"
 #include "formats/corpus/xml_pairs.h"

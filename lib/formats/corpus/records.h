@@ -115,5 +115,7 @@ struct RecordOptions {
 std::unique_ptr<RecordReader> open_records(const std::vector<std::string>& paths, const RecordOptions& options);
 // One file of pairs.
 std::unique_ptr<RecordReader> open_format(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);
+// A gettext PO catalogue.
+std::unique_ptr<RecordReader> open_po(std::unique_ptr<text::BlockReader> reader);
 
 }  // namespace nmt::formats

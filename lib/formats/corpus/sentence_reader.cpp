@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "formats/corpus/records.h"
 #include "formats/xml/xml_stream.h"
 #include "text/damage.h"
@@ -38,19 +39,15 @@ std::string value_in(std::string_view tag, std::string_view key) {
   return std::string(is_quoted ? tag.substr(1, tag.find(tag[0], 1) - 1) : tag.substr(0, tag.find_first_of(" /")));
 }
 
-std::string_view without_spaces(std::string_view text) {
-  text = text.substr(0, text.find_last_not_of(" \t") + 1);
-  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
-}
+std::string_view without_spaces(std::string_view text) { return strip_front(strip_back(text, " \t"), " \t"); }
 
 // The share of the lines that have the delimiter between two texts.
 double share_with(std::string_view lines, std::string_view delimiter) {
   double all = 0, split = 0;
   while (!lines.empty()) {
-    std::string_view line = text::take_until(lines, '\n');
-    line = without_spaces(line.substr(0, line.find_last_not_of('\r') + 1));
+    const std::string_view line = without_spaces(strip_back(text::take_until(lines, '\n'), "\r"));
     all += line.empty() ? 0 : 1;
-    split += line.find(delimiter) != std::string_view::npos ? 1 : 0;
+    split += contains(line, delimiter) ? 1 : 0;
   }
   return split / std::max(all, 1.0);
 }
@@ -102,8 +99,7 @@ bool SentenceReader::next_segment(Sentence& sentence) {
       continue;
     }
     line_.remove_prefix(at);
-    if (line_.find('>') == std::string_view::npos)
-      fail_at({name(), lines_.number()}, {}, "ends inside a tag; the file may be truncated");
+    if (!contains(line_, '>')) fail_at({name(), lines_.number()}, {}, "ends inside a tag; the file may be truncated");
     tag = line_.substr(0, line_.find('>') + 1);
     line_.remove_prefix(tag.size());
     if (begins_tag(tag, "/seg")) fail_at({name(), lines_.number()}, {}, "has a </seg> without its <seg>; mend the tag");

@@ -1,11 +1,11 @@
 #include "formats/corpus/table_layout.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <set>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "formats/corpus/column_kind.h"
 #include "formats/corpus/column_names.h"
 #include "text/unicode.h"
@@ -22,10 +22,7 @@ bool is_text(std::string_view cell) { return kind_of_cell(cell) > ColumnKind::la
 bool is_terse(const Row& row) { return std::ranges::none_of(row.cells, is_sentence); }
 
 // 0 if it is a name.
-size_t column_number(std::string_view text) {
-  size_t number = 0;
-  return std::from_chars(text.data(), text.data() + text.size(), number).ptr == text.data() + text.size() ? number : 0;
-}
+size_t column_number(std::string_view text) { return to_number<size_t>(text).value_or(0); }
 
 class LayoutFinder {
  public:

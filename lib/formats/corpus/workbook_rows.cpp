@@ -1,6 +1,5 @@
 // An .xlsx file is a zip of XML: a list of sheets, the sheets, and a table of the strings that their cells point to.
 #include <algorithm>
-#include <charconv>
 #include <deque>
 #include <functional>
 #include <map>
@@ -8,6 +7,7 @@
 #include "base/archive.h"
 #include "base/error.h"
 #include "base/fields.h"
+#include "base/strings.h"
 #include "formats/corpus/rows.h"
 #include "formats/xml/xml_stream.h"
 #include "text/unicode.h"
@@ -17,36 +17,8 @@ namespace {
 
 constexpr size_t most_sheets = 200, most_rows = 1 << 20, most_workbook_bytes = 512 << 20, most_strings = 1 << 24;
 
-// Calls a function for each element of one name, in one file of the zip.
-class WorkbookPart : XmlVisitor {
- public:
-  WorkbookPart(const std::shared_ptr<const Zip>& zip, const std::string& path, std::string_view element,
-               std::function<void(const XmlNode&)> take)
-      : element_(element),
-        take_(std::move(take)),
-        stream_(std::make_unique<text::BlockReader>(InputSource(path, zip)), *this) {}
-
-  bool read_more() { return stream_.parse_more(); }
-  void read_all() {
-    while (read_more()) {
-    }
-  }
-
- private:
-  bool is_unit(std::span<const XmlNode> path) override { return path.back().local_name() == element_; }
-  void visit(std::span<XmlNode> path) override { take_(path.back()); }
-
-  std::string_view element_;
-  std::function<void(const XmlNode&)> take_;
-  XmlStream stream_;
-};
-
 // SIZE_MAX unless the whole text is a number.
-size_t whole_number(std::string_view text, int base = 10) {
-  size_t number = SIZE_MAX;
-  const char* const end = text.data() + text.size();
-  return std::from_chars(text.data(), end, number, base).ptr == end ? number : SIZE_MAX;
-}
+size_t whole_number(std::string_view text, int base = 10) { return to_number<size_t>(text, base).value_or(SIZE_MAX); }
 
 // A string is one text, or runs of it in different styles. A guide to its pronunciation (rPh) is no part of it.
 // Excel writes a control character as _x000D_, and a true "_x" as _x005F_x.
@@ -136,41 +108,54 @@ class WorkbookRows : public RowReader {
     if (bytes > most_workbook_bytes) fail("{} is over the limit of 512 MiB of text; save it as CSV", name());
   }
 
+  // One file of the zip, whose stream calls `take` for each element of this name.
+  using Take = std::function<void(const XmlNode&)>;
+  std::unique_ptr<XmlStream> open_part(const std::string& path, std::string_view element, const Take& take) const {
+    const XmlVisitor visitor{[element](std::span<const XmlNode> nodes) { return nodes.back().local_name() == element; },
+                             [take](std::span<XmlNode> nodes) { take(nodes.back()); }};
+    return std::make_unique<XmlStream>(std::make_unique<text::BlockReader>(InputSource(path, zip_)), visitor);
+  }
+
+  void read_part(const std::string& path, std::string_view element, const Take& take) const {
+    for (const auto part = open_part(path, element, take); part->parse_more();) {
+    }
+  }
+
   void read_index() {
     std::map<std::string, std::string> paths;  // of the worksheets, by id
     std::string strings_path;
-    WorkbookPart(zip_, "xl/_rels/workbook.xml.rels", "Relationship", [&](const XmlNode& link) {
+    read_part("xl/_rels/workbook.xml.rels", "Relationship", [&](const XmlNode& link) {
       const std::string_view target = link.attribute("Target");
       const std::string path = target.starts_with('/') ? std::string(target.substr(1)) : "xl/" + std::string(target);
       if (link.attribute("Type").ends_with("/sharedStrings")) strings_path = path;
       if (link.attribute("Type").ends_with("/worksheet")) paths[std::string(link.attribute("Id"))] = path;
       if (paths.size() > most_sheets) fail("{} is over the limit of 200 sheets; save the one to read as CSV", name());
-    }).read_all();
-    WorkbookPart(zip_, "xl/workbook.xml", "sheet", [&](const XmlNode& sheet) {
+    });
+    read_part("xl/workbook.xml", "sheet", [&](const XmlNode& sheet) {
       const auto path = paths.extract(std::string(sheet.attribute_of_any_prefix("id")));
       const bool is_visible = sheet.attribute("state").empty() || sheet.attribute("state") == "visible";
       if (path) sheets_.push_back({std::string(sheet.attribute("name")), path.mapped(), is_visible});
-    }).read_all();
+    });
     if (strings_path.empty()) return;
-    WorkbookPart(zip_, strings_path, "si", [&](const XmlNode& string) {
+    read_part(strings_path, "si", [&](const XmlNode& string) {
       strings_.append(string_of(string));
       count_bytes(strings_.size());
       if (string_ends_.size() > most_strings)
         fail("{} is over the limit of 16 million strings; save it as CSV", name());
       string_ends_.push_back(static_cast<uint32_t>(strings_.size()));
-    }).read_all();
+    });
   }
 
   // Returns whether the sheet has anything in it.
   bool open(const Sheet& sheet) {
     ahead_.clear();
     rows_ = last_number_ = 0;
-    sheet_ = std::make_unique<WorkbookPart>(zip_, sheet.path, "row", [this](const XmlNode& row) { add_row(row); });
+    sheet_ = open_part(sheet.path, "row", [this](const XmlNode& row) { add_row(row); });
     return fill();
   }
 
   bool fill() {
-    while (ahead_.empty() && sheet_ && sheet_->read_more()) {
+    while (ahead_.empty() && sheet_ && sheet_->parse_more()) {
     }
     return !ahead_.empty();
   }
@@ -206,7 +191,7 @@ class WorkbookRows : public RowReader {
   std::vector<Sheet> sheets_;
   Buffer strings_;
   std::vector<uint32_t> string_ends_{0};
-  std::unique_ptr<WorkbookPart> sheet_;
+  std::unique_ptr<XmlStream> sheet_;
   std::deque<SheetRow> ahead_;
   SheetRow current_;
   size_t rows_ = 0, last_number_ = 0, given_bytes_ = 0;

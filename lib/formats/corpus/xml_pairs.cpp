@@ -59,7 +59,7 @@ size_t shortcut_size(std::string_view text) {
 }  // namespace
 
 XmlPairReader::XmlPairReader(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options)
-    : stream_(std::move(reader), *this),
+    : stream_(std::move(reader), {[this](auto path) { return is_unit(path); }, [this](auto path) { visit(path); }}),
       keep_tags_(options.keep_tags),
       asked_(!options.languages.empty()),
       languages_(options.languages) {}

@@ -11,7 +11,7 @@
 
 namespace nmt::formats {
 
-class XmlPairReader : public RecordReader, protected XmlVisitor {
+class XmlPairReader : public RecordReader {
  public:
   XmlPairReader(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);
 
@@ -25,6 +25,10 @@ class XmlPairReader : public RecordReader, protected XmlVisitor {
     std::string_view language;  // "" if it is not given
     const XmlNode* element;     // may be null
   };
+
+  // As in XmlVisitor.
+  virtual bool is_unit(std::span<const XmlNode> path) = 0;
+  virtual void visit(std::span<XmlNode> path) = 0;
 
   // Refuses a document with another root.
   void expect_root(std::span<const XmlNode> path, std::string_view root) const;

@@ -54,6 +54,10 @@ std::string take_string(char* allocated) {
 
 bool is_credits(std::string_view msgid) { return msgid == "translator-credits" || msgid == "translator_credits"; }
 
+std::string header_field(po_message_t header, const char* name) {
+  return std::string(text::trim(text::repair_utf8(take_string(po_header_field(po_message_msgstr(header), name)))));
+}
+
 std::vector<std::string> translations_of(po_message_t message) {
   if (!has_plural(message)) return {po_message_msgstr(message)};
   std::vector<std::string> forms;
@@ -98,10 +102,6 @@ GettextFile::GettextFile(std::string_view text, const std::string& name, uint64_
   po_message_set_msgid(header_, "");
   po_message_set_msgstr(header_, "MIME-Version: 1.0\nContent-Transfer-Encoding: 8bit\n");
   po_message_insert(end_.get(), header_);
-}
-
-std::string GettextFile::field(const char* name) const {
-  return std::string(text::trim(text::repair_utf8(take_string(po_header_field(po_message_msgstr(header_), name)))));
 }
 
 void GettextFile::set_field(const char* name, const std::string& value) {

@@ -13,6 +13,8 @@ namespace nmt::formats {
 
 // Not a message, but a place for the translators' names or addresses.
 bool is_credits(std::string_view msgid);
+// Empty if the header lacks the field.
+std::string header_field(po_message_t header, const char* name);
 
 inline bool has_plural(po_message_t message) { return po_message_msgid_plural(message) != nullptr; }
 // The msgstr, or that of each plural form. A message without a plural takes only the first.
@@ -31,8 +33,7 @@ class GettextFile {
   // With the context and source of another file's message.
   po_message_t add_obsolete(po_message_t like);
   po_message_t header() const { return header_; }
-  // Empty if the header lacks the field.
-  std::string field(const char* name) const;
+  std::string field(const char* name) const { return header_field(header_, name); }
   void set_field(const char* name, const std::string& value);
 
   // What msgfmt -c finds wrong with the format strings, plural forms or line ends of a message that is not fuzzy; or

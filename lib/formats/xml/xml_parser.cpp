@@ -22,9 +22,9 @@ void XmlParser::handle(void* data, Args... args) {
   }
 }
 
-XmlParser::XmlParser(std::string name, XmlVisitor& visitor, size_t max_bytes)
+XmlParser::XmlParser(std::string name, XmlVisitor visitor, size_t max_bytes)
     : name_(std::move(name)),
-      visitor_(visitor),
+      visitor_(std::move(visitor)),
       max_bytes_(max_bytes),
       parser_(XML_ParserCreate("UTF-8"), XML_ParserFree) {
   if (!parser_) throw std::bad_alloc();

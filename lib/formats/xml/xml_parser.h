@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -16,20 +17,18 @@ struct XML_ParserStruct;
 
 namespace nmt::formats {
 
-class XmlVisitor {
- public:
-  virtual ~XmlVisitor() = default;
+struct XmlVisitor {
   // Sees each start tag outside the units, after those that enclose it. True makes the element a unit.
-  virtual bool is_unit(std::span<const XmlNode> path) = 0;
+  std::function<bool(std::span<const XmlNode> path)> is_unit;
   // Gets a whole unit, as the last of the path, and may move from it.
-  virtual void visit(std::span<XmlNode> path) = 0;
+  std::function<void(std::span<XmlNode> path)> visit;
 };
 
 // Refuses entities of the document's own, more than 100 levels, and more than 10,000 names.
 class XmlParser {
  public:
   // `name` is for errors. No unit, tag or comment may be over `max_bytes`.
-  XmlParser(std::string name, XmlVisitor& visitor, size_t max_bytes);
+  XmlParser(std::string name, XmlVisitor visitor, size_t max_bytes);
 
   // The next bytes of UTF-8.
   void parse(std::string_view bytes, bool is_last);
@@ -47,7 +46,7 @@ class XmlParser {
   [[noreturn]] void fail_here(std::string_view fault) const;
 
   std::string name_;
-  XmlVisitor& visitor_;
+  XmlVisitor visitor_;
   size_t max_bytes_;
   std::unique_ptr<XML_ParserStruct, void (*)(XML_ParserStruct*)> parser_;
   std::exception_ptr failure_;

@@ -70,7 +70,7 @@ std::unique_ptr<text::Charset> xml_charset_of(text::BlockReader& reader) {
   return reader.encoding().empty() ? text::declared_charset(declared, reader.name()) : nullptr;
 }
 
-XmlStream::XmlStream(std::unique_ptr<text::BlockReader> reader, XmlVisitor& visitor)
+XmlStream::XmlStream(std::unique_ptr<text::BlockReader> reader, const XmlVisitor& visitor)
     : reader_(std::move(reader)), charset_(xml_charset_of(*reader_)), parser_(name(), visitor, text::max_line_bytes) {}
 
 bool XmlStream::parse_more() {

@@ -14,7 +14,7 @@ std::unique_ptr<text::Charset> xml_charset_of(text::BlockReader& reader);
 
 class XmlStream {
  public:
-  XmlStream(std::unique_ptr<text::BlockReader> reader, XmlVisitor& visitor);
+  XmlStream(std::unique_ptr<text::BlockReader> reader, const XmlVisitor& visitor);
 
   const std::string& name() const { return reader_->name(); }
   // False once the file has ended.

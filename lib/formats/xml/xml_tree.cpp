@@ -1,9 +1,9 @@
 #include "formats/xml/xml_tree.h"
 
-#include <algorithm>
 #include <climits>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "formats/xml/xml_parser.h"
 #include "text/unicode.h"
 
@@ -24,13 +24,6 @@ std::pair<size_t, size_t> find_value(std::string_view tag, std::string_view name
   }
   return {none, none};
 }
-
-struct RootKeeper : XmlVisitor {
-  XmlNode root;
-
-  bool is_unit(std::span<const XmlNode>) override { return true; }
-  void visit(std::span<XmlNode> path) override { root = std::move(path.back()); }
-};
 
 void find_segments(const XmlNode& element, std::vector<const XmlNode*>& found) {
   for (const XmlNode& node : element.children) {
@@ -77,16 +70,17 @@ std::vector<const XmlNode*> segments_of(const XmlNode* element) {
 }
 
 std::string declared_xml_encoding(std::string_view document) {
-  document.remove_prefix(std::min(document.find_first_not_of(xml_spaces), document.size()));
+  document = strip_front(document, xml_spaces);
   if (!document.starts_with("<?xml")) return "";
   const auto [begin, end] = find_value(document.substr(0, document.find('>')), "encoding");
   return begin == std::string_view::npos ? "" : std::string(document.substr(begin, end - begin));
 }
 
 XmlNode parse_xml(std::string_view document, const std::string& name) {
-  RootKeeper keeper;
-  XmlParser(name, keeper, INT_MAX).parse(document, true);
-  return std::move(keeper.root);
+  XmlNode root;
+  const auto keep = [&](std::span<XmlNode> path) { root = std::move(path.back()); };
+  XmlParser(name, {[](std::span<const XmlNode>) { return true; }, keep}, INT_MAX).parse(document, true);
+  return root;
 }
 
 std::string with_attribute(std::string tag, std::string_view name, std::string_view value) {

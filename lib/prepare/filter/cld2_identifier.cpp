@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/strings.h"
 #include "prepare/filter/identifier.h"
 
 // CLD2's header needs FILE.
@@ -45,7 +46,7 @@ LanguageCode language_of_code(std::string_view code) {
   for (const auto& [usual, own] : {std::pair{"he", "iw"}, {"jv", "jw"}, {"nb", "no"}, {"fil", "tl"}, {"cmn", "zh"}}) {
     if (code == usual) code = own;
   }
-  if (identifiable.find(" " + std::string(code) + " ") == std::string_view::npos) return unidentified;
+  if (!lists(identifiable, code)) return unidentified;
   return CLD2::GetLanguageFromName(std::string(code).c_str());
 }
 

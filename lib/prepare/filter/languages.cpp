@@ -38,13 +38,10 @@ using Scripts = std::bitset<256>;
 Scripts scripts_named(const std::string& code) {
   std::array<UScriptCode, 8> codes{};
   UErrorCode status = U_ZERO_ERROR;
-  const std::string likely = [&] {
-    std::array<char, ULOC_FULLNAME_CAPACITY> full{};
-    uloc_addLikelySubtags(code.c_str(), full.data(), full.size() - 1, &status);
-    return std::string(full.data());
-  }();
+  std::array<char, ULOC_FULLNAME_CAPACITY> likely{};
+  uloc_addLikelySubtags(code.c_str(), likely.data(), likely.size() - 1, &status);
   Scripts scripts;
-  const int count = uscript_getCode(likely.c_str(), codes.data(), codes.size(), &status);
+  const int count = uscript_getCode(likely.data(), codes.data(), codes.size(), &status);
   for (int i = 0; i < count && U_SUCCESS(status) != 0; ++i) scripts.set(static_cast<ScriptCode>(codes[i]));
   return scripts;
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "base/strings.h"
 #include "markup/segment.h"
 #include "text/damage.h"
 #include "text/language.h"
@@ -32,9 +33,8 @@ bool has_imperial_unit(std::string_view after) {
       " mile miles mph mpg yard yards foot feet ft inch inches acre acres pound pounds lb lbs ounce ounces oz gallon"
       " gallons degrees fahrenheit ° ";
   const std::vector<text::Range> words = text::split_words(after);
-  return std::ranges::any_of(std::span(words).first(std::min<size_t>(words.size(), 4)), [&](const text::Range& word) {
-    return units.find(" " + text::to_lower(word.in(after)) + " ") != std::string_view::npos;
-  });
+  return std::ranges::any_of(std::span(words).first(std::min<size_t>(words.size(), 4)),
+                             [&](const text::Range& word) { return lists(units, text::to_lower(word.in(after))); });
 }
 
 // As much as its tokens cover, without placeholders and a language tag.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/strings.h"
 #include "text/unicode.h"
 
 namespace nmt::prepare::filter {
@@ -83,13 +84,10 @@ constexpr uint32_t extend(uint32_t hash, char32_t code) {
 // Whether the word stands as in --force, %s, /usr, max_size, <b>, utf8 or a.txt.
 bool is_in_code(std::string_view text, size_t begin, size_t end) {
   const auto at = [&](size_t place) { return place < text.size() ? text[place] : ' '; };
-  const auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
   const char before = at(begin - 1), after = at(end);
   if (before == ' ' && after == ' ') return false;
-  const auto is_code_sign = [](char byte) {
-    return std::string_view("%_/\\<>=$@{}|").find(byte) != std::string_view::npos;
-  };
-  return is_code_sign(before) || is_code_sign(after) || is_digit(before) || is_digit(after) ||
+  const auto is_code_sign = [](char byte) { return contains("%_/\\<>=$@{}|0123456789", byte); };
+  return is_code_sign(before) || is_code_sign(after) ||
          (before == '-' && (at(begin - 2) == ' ' || at(begin - 2) == '-')) || (before == '.' && at(begin - 2) != '.') ||
          (after == '.' && at(end + 1) >= 'a' && at(end + 1) <= 'z');
 }
