@@ -249,5 +249,5 @@ TEST_CASE("transform: reading ahead gives the same batches on any number of thre
   CHECK(batch.epochs > 1);
   CHECK_FAILS_WITH(
       ReadAhead(corpus.folders, corpus.lexicon, {.batch_tokens = 9, .max_length = 1}, {}, {}, 2).next(batch),
-      "limit of 1 subwords");
+      "limit of 1 subword");
 }
