@@ -1,5 +1,7 @@
 #include "checkpoint/inspect.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -49,27 +51,6 @@ std::string layer_of(const TensorInfo& tensor) {
   return name.substr(0, numbered == std::string::npos ? name.rfind('.') : name.find('.', numbered + layers.size()));
 }
 
-struct Total {
-  std::string name;
-  uint64_t tensors = 0, parameters = 0, bytes = 0;
-};
-
-// In the order of the file.
-std::vector<Total> totals_by(const Checkpoint& checkpoint, std::string (*group_of)(const TensorInfo&)) {
-  std::vector<Total> totals;
-  std::map<std::string, size_t> places;
-  for (const TensorInfo& tensor : checkpoint.tensors()) {
-    const std::string name = group_of(tensor);
-    if (name.empty()) continue;
-    if (places.emplace(name, totals.size()).second) totals.push_back({name});
-    Total& total = totals[places[name]];
-    ++total.tensors;
-    total.bytes += tensor.bytes();
-    if (role_of(tensor) == "weights") total.parameters += tensor.elements();
-  }
-  return totals;
-}
-
 double bytes_a_parameter(const Checkpoint& checkpoint) {
   return static_cast<double>(checkpoint.file_bytes()) / static_cast<double>(checkpoint.layout().parameter_count());
 }
@@ -89,9 +70,7 @@ std::string tensor_table(const Checkpoint& checkpoint, bool statistics) {
   std::string text = fmt::format("{:<{}} {:>13} {:>5} {:>13}", "variable", width, "shape", "type", "bytes");
   if (statistics) text += fmt::format(" {:>10} {:>10} {:>10} {:>10}", "mean", "std", "min", "max");
   for (const TensorInfo& tensor : checkpoint.tensors()) {
-    std::string shape;
-    for (const int64_t size : tensor.shape) shape += fmt::format("{}{}", shape.empty() ? "" : " x ", size);
-    text += fmt::format("\n{:<{}} {:>13} {:>5} {:>13}", tensor.name, width, shape, tensor.dtype,
+    text += fmt::format("\n{:<{}} {:>13} {:>5} {:>13}", tensor.name, width, shape_text(tensor.shape), tensor.dtype,
                         format_count(tensor.bytes()));
     if (const auto found = statistics ? statistics_of(checkpoint, tensor) : std::nullopt) {
       text += fmt::format(" {:>10.3g} {:>10.3g} {:>10.3g} {:>10.3g}", found->mean, found->deviation, found->least,
@@ -121,11 +100,28 @@ std::string describe_traits(const Traits& traits) {
 
 }  // namespace
 
+std::string shape_text(const std::vector<int64_t>& shape) { return fmt::to_string(fmt::join(shape, " x ")); }
+
+std::vector<Total> totals_by(std::span<const TensorInfo> tensors, std::string (*group_of)(const TensorInfo&)) {
+  std::vector<Total> totals;
+  std::map<std::string, size_t> places;
+  for (const TensorInfo& tensor : tensors) {
+    const std::string name = group_of(tensor);
+    if (name.empty()) continue;
+    if (places.emplace(name, totals.size()).second) totals.push_back({name});
+    Total& total = totals[places[name]];
+    ++total.tensors;
+    total.bytes += tensor.bytes();
+    if (role_of(tensor) == "weights") total.parameters += tensor.elements();
+  }
+  return totals;
+}
+
 std::string inspect_as_text(const Checkpoint& checkpoint, bool statistics) {
   const CheckpointHeader& header = checkpoint.header();
   std::string text = tensor_table(checkpoint, statistics);
-  text += totals_table("layer", totals_by(checkpoint, layer_of), checkpoint.file_bytes());
-  text += totals_table("role", totals_by(checkpoint, role_of), checkpoint.file_bytes());
+  text += totals_table("layer", totals_by(checkpoint.tensors(), layer_of), checkpoint.file_bytes());
+  text += totals_table("role", totals_by(checkpoint.tensors(), role_of), checkpoint.file_bytes());
   text += "\nconfiguration\n";
   for (const auto& [name, value] : config_fields(header.config)) text += fmt::format("  {} = {}\n", name, value);
   if (const Fields imported = statistics ? imported_fields(checkpoint) : Fields{}; !imported.empty()) {
@@ -151,18 +147,17 @@ std::string inspect_as_text(const Checkpoint& checkpoint, bool statistics) {
 std::string inspect_as_json(const Checkpoint& checkpoint, bool statistics) {
   using Json = nlohmann::json;
   const CheckpointHeader& header = checkpoint.header();
-  Json json;
-  json["file"] = checkpoint.path();
-  json["parameters"] = checkpoint.layout().parameter_count();
-  json["update"] = header.update;
-  json["bytes"] = checkpoint.file_bytes();
-  json["bytes_per_parameter"] = bytes_a_parameter(checkpoint);
-  json["resumable"] = !header.state.empty();
-  json["settings"] = header.settings;
-  json["source_language"] = header.source_language;
-  json["target_language"] = header.target_language;
-  json["knows_formats"] = header.knows_formats;
-  json["knows_escapes"] = header.knows_escapes;
+  Json json{{"file", checkpoint.path()},
+            {"parameters", checkpoint.layout().parameter_count()},
+            {"update", header.update},
+            {"bytes", checkpoint.file_bytes()},
+            {"bytes_per_parameter", bytes_a_parameter(checkpoint)},
+            {"resumable", !header.state.empty()},
+            {"settings", header.settings},
+            {"source_language", header.source_language},
+            {"target_language", header.target_language},
+            {"knows_formats", header.knows_formats},
+            {"knows_escapes", header.knows_escapes}};
   if (const Fields imported = statistics ? imported_fields(checkpoint) : Fields{}; !imported.empty())
     json["imported"] = imported;
   for (const auto& [name, value] : config_fields(header.config)) {
@@ -173,7 +168,7 @@ std::string inspect_as_json(const Checkpoint& checkpoint, bool statistics) {
   if (header.score && !header.score->basis.empty()) json["validation"]["basis"] = header.score->basis;
   if (header.length_penalty) json["length_penalty"] = *header.length_penalty;
   for (const auto& [key, group_of] : {std::pair("roles", &role_of), std::pair("layers", &layer_of)}) {
-    for (const Total& total : totals_by(checkpoint, group_of)) {
+    for (const Total& total : totals_by(checkpoint.tensors(), group_of)) {
       json[key][total.name] = {{"tensors", total.tensors}, {"parameters", total.parameters}, {"bytes", total.bytes}};
     }
   }

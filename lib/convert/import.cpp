@@ -6,7 +6,7 @@
 
 #include "base/diagnostics.h"
 #include "base/units.h"
-#include "checkpoint/checkpoint.h"
+#include "checkpoint/inspect.h"
 #include "convert/foreign_weights.h"
 #include "convert/import_tokenizer.h"
 #include "model/layers/positions.h"
@@ -17,11 +17,7 @@
 namespace nmt::convert {
 namespace {
 
-std::string shape_text(const std::vector<int64_t>& shape) {
-  std::string text;
-  for (const int64_t size : shape) text += fmt::format("{}{}", text.empty() ? "" : " x ", size);
-  return text;
-}
+using checkpoint::shape_text;
 
 class Importer {
  public:

@@ -1,6 +1,7 @@
 // An answer to one question about a run, in a form that the text, the JSON and the page all draw on.
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,9 @@ struct Answer {
   std::string caveat;  // why the evidence is thin, if it is
   std::string advice;  // what to change, if anything
   std::vector<Table> tables;
-  telemetry::Record figures;
+  telemetry::Record figures = telemetry::Record::object();
+
+  void add_caveat(std::string_view sentence) { caveat.append(caveat.empty() ? "" : " ").append(sentence); }
 };
 
 // Each of these gives "?" for a number that is unknown or absurd.

@@ -17,8 +17,7 @@ constexpr double worthwhile_gain = 2 * clear_change;
 constexpr size_t enough_validations = 4;
 
 const ValidPoint& best_validation(const History& run) {
-  return *std::min_element(run.valid.begin(), run.valid.end(),
-                           [](const ValidPoint& a, const ValidPoint& b) { return a.nll < b.nll; });
+  return *std::ranges::min_element(run.valid, {}, &ValidPoint::nll);
 }
 
 // The lowest validation loss up to this update, read off a line between validations.
@@ -89,8 +88,7 @@ double mean_training_nll(const History& run, double from, double to) {
 }
 
 double training_nll_near(const History& run, double update) {
-  const auto after =
-      std::find_if(run.train.begin(), run.train.end(), [&](const TrainPoint& point) { return point.update >= update; });
+  const auto after = std::ranges::find_if(run.train, [&](const TrainPoint& point) { return point.update >= update; });
   return after == run.train.end() ? unknown : mean_training_nll(run, 0.9 * update, after->update);
 }
 
@@ -154,9 +152,9 @@ void judge_by_validation(const History& run, Answer& answer) {
   const Outlook outlook(run);
   const Drift drift(run);
   const std::string perplexity = show_fixed(std::exp(best.nll), 2), change = show_percent(1 - std::exp(-outlook.gain));
-  answer.figures.add("last_quarter_gain", outlook.gain)
-      .add("gain_from_decay", outlook.from_decay)
-      .add("doubling_gain", outlook.doubling);
+  answer.figures.update({{"last_quarter_gain", outlook.gain},
+                         {"gain_from_decay", outlook.from_decay},
+                         {"doubling_gain", outlook.doubling}});
   if (outlook.is_close_call() && !drift.has_worsened())
     answer.caveat = "It is a close call, which only a longer run can settle.";
   if (run.valid.size() < enough_validations)
@@ -199,23 +197,17 @@ void judge_by_validation(const History& run, Answer& answer) {
 void add_translations(const History& run, Answer& answer) {
   double bleu = unknown;
   for (const ValidPoint& point : run.valid) bleu = std::fmax(bleu, point.bleu);
-  answer.figures.add("best_bleu", bleu);
+  answer.figures["best_bleu"] = bleu;
   if (std::isnan(bleu)) return;
   answer.text += fmt::format(" The best validation BLEU is {} ({}).", show_fixed(bleu, 1), run.bleu_label());
-  answer.figures.add("bleu_pairs", run.bleu.pairs)
-      .add("bleu_beam", run.bleu.beam)
-      .add("bleu_tokenize", run.bleu.tokenize);
-  if (run.samples.empty()) return;
-  std::vector<telemetry::Record> samples;
-  samples.reserve(run.samples.size());
+  answer.figures.update(
+      {{"bleu_pairs", run.bleu.pairs}, {"bleu_beam", run.bleu.beam}, {"bleu_tokenize", run.bleu.tokenize}});
   for (const Sample& sample : run.samples) {
-    samples.push_back(telemetry::Record()
-                          .add("source", sample.source)
-                          .add("reference", sample.reference)
-                          .add("translation", sample.translations.back().text)
-                          .add("update", sample.translations.back().update));
+    answer.figures["samples"].push_back({{"source", sample.source},
+                                         {"reference", sample.reference},
+                                         {"translation", sample.translations.back().text},
+                                         {"update", sample.translations.back().update}});
   }
-  answer.figures.add("samples", samples);
 }
 
 }  // namespace
@@ -232,7 +224,7 @@ Answer answer_convergence(const History& run) {
     judge_by_validation(run, answer);
   }
   answer.brief = answer.verdict;
-  answer.figures.add("validations", std::ssize(run.valid));
+  answer.figures["validations"] = std::ssize(run.valid);
   if (run.valid.empty()) return answer;
   const ValidPoint& best = best_validation(run);
   answer.brief += fmt::format(", ppl {}", show_fixed(std::exp(best.nll), 2));
@@ -241,11 +233,11 @@ Answer answer_convergence(const History& run) {
     answer.text += fmt::format(" Perplexity is measured on {} of the set's {}.", show_count(run.valid_pairs),
                                show_count(run.valid_set_pairs, "pair"));
   }
-  answer.figures.add("best_update", best.update)
-      .add("best_perplexity", std::exp(best.nll))
-      .add("last_perplexity", std::exp(run.valid.back().nll))
-      .add("pairs", run.valid_pairs)
-      .add("set_pairs", run.valid_set_pairs);
+  answer.figures.update({{"best_update", best.update},
+                         {"best_perplexity", std::exp(best.nll)},
+                         {"last_perplexity", std::exp(run.valid.back().nll)},
+                         {"pairs", run.valid_pairs},
+                         {"set_pairs", run.valid_set_pairs}});
   add_translations(run, answer);
   return answer;
 }
@@ -261,7 +253,7 @@ Answer answer_overfitting(const History& run) {
   const Drift drift(run);
   if (run.valid.size() == 1) {
     answer.text = "Unknown.";
-    answer.caveat = "One validation shows no trend. ";
+    answer.caveat = "One validation shows no trend.";
   } else if (drift.is_overfitting()) {
     answer.verdict = "yes";
     answer.text =
@@ -276,19 +268,19 @@ Answer answer_overfitting(const History& run) {
   }
   answer.brief = answer.verdict;
   if (std::isnan(last.train_nll)) {
-    answer.caveat += "This log has training loss only with dropout on, so it cannot be compared with validation loss.";
+    answer.add_caveat(
+        "This log has training loss only with dropout on, so it cannot be compared with validation loss.");
   } else {
     answer.text += fmt::format(
         " Without dropout or smoothing, the loss is {} on pairs that it trained on, and {} on validation pairs.",
         show_fixed(last.train_nll, 3), show_fixed(last.nll, 3));
     answer.brief += fmt::format(", gap {}", show_fixed(last.nll - last.train_nll, 2));
   }
-  if (answer.caveat.ends_with(' ')) answer.caveat.pop_back();
-  answer.figures.add("train_nll", last.train_nll)
-      .add("valid_nll", last.nll)
-      .add("gap", last.nll - last.train_nll)
-      .add("valid_rise", drift.valid_rise)
-      .add("train_fall", drift.training_fall);
+  answer.figures.update({{"train_nll", last.train_nll},
+                         {"valid_nll", last.nll},
+                         {"gap", last.nll - last.train_nll},
+                         {"valid_rise", drift.valid_rise},
+                         {"train_fall", drift.training_fall}});
   return answer;
 }
 

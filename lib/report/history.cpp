@@ -34,10 +34,7 @@ std::optional<StoredCheckpoint> read_newest_checkpoint(const std::string& run) {
     stored.folder_bytes += bytes;
     if (!stored.path.empty()) continue;
     try {
-      const checkpoint::SafetensorsReader file(path);
-      for (const checkpoint::TensorInfo& tensor : file.tensors())
-        stored.tensors.push_back(
-            {tensor.name, static_cast<double>(tensor.elements()), static_cast<double>(tensor.bytes())});
+      stored.tensors = checkpoint::SafetensorsReader(path).tensors();
       stored.path = path;
       stored.bytes = bytes;
     } catch (const Error& error) {
@@ -84,7 +81,7 @@ const JobHistory& History::timed_job() const {
 History read_history(const std::string& path) {
   const bool folder = is_folder(path);
   const std::string run = checkpoint::run_folder_of(path);
-  const std::string log = folder ? join_path(run, "log.jsonl") : path;
+  const std::string log = folder ? join_path(run, telemetry::run_log_name) : path;
   if (folder && !path_exists(log)) fail("{} has no log.jsonl; give the folder that nmt-train was given with -o", run);
   // The lock comes first: a job that ends meanwhile has then left its last record.
   History history{.name = path, .running = folder && is_locked(run)};

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/fields.h"
+#include "checkpoint/safetensors.h"
 
 namespace nmt::report {
 
@@ -100,22 +101,18 @@ struct TracedOp {
   double calls, seconds, flops;  // an update
 };
 
-struct StoredTensor {
-  std::string name;
-  double elements, bytes;
-};
-
 struct StoredCheckpoint {
   std::string path;
   double bytes = 0;
-  std::vector<StoredTensor> tensors;
+  std::vector<checkpoint::TensorInfo> tensors;
   double folder_count = 0, folder_bytes = 0;  // of all the run's checkpoints
 };
 
 struct History {
   std::string name;
   bool running = false;
-  double run_seconds = 0, skipped_pairs = 0;
+  double run_seconds = 0, training_seconds = 0;  // the second leaves out validation
+  double tokens = 0, skipped_pairs = 0;
   std::vector<JobHistory> jobs;  // at least one
   std::vector<TrainPoint> train;
   // Only what was measured as the last validation was, as nothing else compares with that.

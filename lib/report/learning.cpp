@@ -25,8 +25,7 @@ std::string explain_schedule(const JobHistory& job) {
 Answer answer_learning_rate(const History& run) {
   Answer answer{"learning_rate", "What did the learning rate do?"};
   const JobHistory& job = run.jobs.back();
-  const auto peak = std::max_element(run.train.begin(), run.train.end(),
-                                     [](const TrainPoint& a, const TrainPoint& b) { return a.rate < b.rate; });
+  const auto peak = std::ranges::max_element(run.train, {}, &TrainPoint::rate);
   if (peak == run.train.end() || std::isnan(peak->rate + run.train.back().rate)) {
     answer.text = "No rate has been logged." + explain_schedule(job);
     return answer;
@@ -51,7 +50,7 @@ Answer answer_learning_rate(const History& run) {
     }
   }
   if (changes.rows.size() > 1) answer.tables.push_back(changes);
-  answer.figures.add("peak", peak->rate).add("peak_update", peak->update).add("last", last).add("settings", settings);
+  answer.figures.update({{"peak", peak->rate}, {"peak_update", peak->update}, {"last", last}, {"settings", settings}});
   return answer;
 }
 
@@ -69,7 +68,7 @@ Answer answer_batch_size(const History& run) {
     signal += point->samples * point->signal;
     squares += point->samples * (point->signal * point->signal + point->deviation * point->deviation);
   }
-  answer.figures.add("batch_tokens", batch).add("samples", samples);
+  answer.figures.update({{"batch_tokens", batch}, {"samples", samples}});
   if (samples < enough_samples || !(variance > 0)) {
     answer.text = "Unknown.";
     answer.caveat =
@@ -77,7 +76,7 @@ Answer answer_batch_size(const History& run) {
         : samples >= enough_samples ? "The gradients of its micro-batches are too alike to measure their noise."
                                     : fmt::format("The log has {} of the gradient's noise, and {} are needed.",
                                                   show_count(samples, "sample"), enough_samples);
-    answer.figures.add("noise_scale", unknown);
+    answer.figures["noise_scale"] = unknown;
     return answer;
   }
   variance /= samples;
@@ -112,10 +111,10 @@ Answer answer_batch_size(const History& run) {
   if (answer.verdict == "unknown") answer.caveat = "The estimate is too rough to say which of the two is larger.";
   if (run.jobs.back().setting("no-shuffle") == "true")
     answer.caveat = "With --no-shuffle the batches are not random, as the estimate assumes.";
-  answer.figures.add("noise_scale", scale)
-      .add("noise_scale_low", low)
-      .add("noise_scale_high", high)
-      .add("updates_at_double", updates_needed(2));
+  answer.figures.update({{"noise_scale", scale},
+                         {"noise_scale_low", low},
+                         {"noise_scale_high", high},
+                         {"updates_at_double", updates_needed(2)}});
   return answer;
 }
 

@@ -108,25 +108,25 @@ Answer answer_prediction(const History& run, const PredictionRequest& request) {
     answer.text += " The ranks of the table share one host, and so use no link; give --hosts to spread them.";
 
   if (request.batch_tokens.empty()) add_other_batches(shapes, own, networked);
-  std::vector<telemetry::Record> steps;
+  telemetry::Record steps = telemetry::Record::array();
   for (const ClusterShape& shape : shapes) {
     for (const Network& link : links) {
       const double seconds = model.step_seconds(shape, link);
-      steps.push_back(telemetry::Record()
-                          .add("ranks", shape.ranks)
-                          .add("hosts", shape.hosts)
-                          .add("batch_tokens", shape.batch_tokens)
-                          .add("link_bits_per_second", link.bits_per_second)
-                          .add("step_seconds", seconds)
-                          .add("tokens_per_second", shape.batch_tokens / seconds)
-                          .add("waiting_seconds", model.waiting_seconds(shape, link))
-                          .add("host_bytes", model.host_bytes(shape)));
+      steps.push_back({{"ranks", shape.ranks},
+                       {"hosts", shape.hosts},
+                       {"batch_tokens", shape.batch_tokens},
+                       {"link_bits_per_second", link.bits_per_second},
+                       {"step_seconds", seconds},
+                       {"tokens_per_second", shape.batch_tokens / seconds},
+                       {"waiting_seconds", model.waiting_seconds(shape, link)},
+                       {"host_bytes", model.host_bytes(shape)}});
     }
   }
   const double implied = own.hosts > 1 && shares.network > 0.15
                              ? model.link_bits_for(own, job.round_trip_seconds, job.timing.seconds / job.timing.updates)
                              : unknown;
-  answer.figures.add("implied_link_bits_per_second", implied).add("round_trip_seconds", round_trip).add("steps", steps);
+  answer.figures.update(
+      {{"implied_link_bits_per_second", implied}, {"round_trip_seconds", round_trip}, {"steps", steps}});
   return answer;
 }
 

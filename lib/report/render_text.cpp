@@ -86,18 +86,16 @@ std::string answers_text(const Report& report) {
 }
 
 telemetry::Record report_record(const Report& report) {
-  telemetry::Record record;
-  record.add("format_version", int64_t{report_format_version})
-      .add("run", report.run.name)
-      .add("verdict", report.verdict())
-      .add("advice", report.advice())
-      .add("bottleneck", report.bottleneck.verdict);
+  telemetry::Record record{{"format_version", report_format_version},
+                           {"run", report.run.name},
+                           {"verdict", report.verdict()},
+                           {"advice", report.advice()},
+                           {"bottleneck", report.bottleneck.verdict}};
   for (const Answer& answer : report.answers) {
-    telemetry::Record part;
-    part.add("question", answer.question).add("answer", answer.text);
-    if (!answer.verdict.empty()) part.add("verdict", answer.verdict);
-    if (!answer.caveat.empty()) part.add("thin_evidence", answer.caveat);
-    record.add(answer.key, part.merge(answer.figures));
+    telemetry::Record& part = record[answer.key] = {{"question", answer.question}, {"answer", answer.text}};
+    if (!answer.verdict.empty()) part["verdict"] = answer.verdict;
+    if (!answer.caveat.empty()) part["thin_evidence"] = answer.caveat;
+    part.update(answer.figures);
   }
   return record;
 }
@@ -116,7 +114,7 @@ std::string render_text(std::span<const Report> reports, bool brief) {
 
 std::string render_json(std::span<const Report> reports) {
   std::vector<std::string> objects;
-  for (const Report& report : reports) objects.push_back(report_record(report).json());
+  for (const Report& report : reports) objects.push_back(telemetry::json_text(report_record(report)));
   return objects.size() == 1 ? objects.front() + "\n" : "[" + join_list(objects, ",\n") + "]\n";
 }
 

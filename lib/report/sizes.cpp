@@ -3,41 +3,33 @@
 
 #include <algorithm>
 
+#include "checkpoint/inspect.h"
 #include "report/questions.h"
 
 namespace nmt::report {
 namespace {
 
-struct StoredPart {
-  std::string name;
-  double values = 0, bytes = 0;
-};
-
-void add_to_part(std::vector<StoredPart>& parts, const std::string& name, const StoredTensor& tensor) {
-  auto part = std::find_if(parts.begin(), parts.end(), [&](const StoredPart& other) { return other.name == name; });
-  if (part == parts.end()) part = parts.insert(part, {name});
-  part->values += tensor.elements;
-  part->bytes += tensor.bytes;
-}
+using checkpoint::Total;
 
 // "optimizer.m.model.shared.weight" and "optimizer.rank1.m.model.shared.weight" are both "optimizer m".
-std::string role_in_checkpoint(const std::string& name) {
+std::string role_in_checkpoint(const checkpoint::TensorInfo& tensor) {
+  const std::string& name = tensor.name;
   if (name.starts_with("model.")) return "weights";
   if (name.starts_with("tokenizer.")) return "tokenizer";
   const std::string prefix = name.substr(0, name.find(".model."));
   return prefix == name ? "optimizer" : "optimizer " + prefix.substr(prefix.rfind('.') + 1);
 }
 
-std::string section_of_model(const std::string& name) {
-  const size_t start = name.find('.') + 1;
-  const std::string section = name.substr(start, name.find('.', start) - start);
+std::string section_of_model(const checkpoint::TensorInfo& tensor) {
+  if (!tensor.name.starts_with("model.")) return "";
+  const std::string section = tensor.name.substr(6, tensor.name.find('.', 6) - 6);
   return section == "shared" ? "embedding" : section;
 }
 
-StoredPart stored_weights(const StoredCheckpoint& checkpoint) {
-  std::vector<StoredPart> parts{{"weights"}};
-  for (const StoredTensor& tensor : checkpoint.tensors) add_to_part(parts, role_in_checkpoint(tensor.name), tensor);
-  return parts.front();
+double sum_over_weights(const StoredCheckpoint& stored, uint64_t Total::*part) {
+  uint64_t sum = 0;
+  for (const Total& section : totals_by(stored.tensors, section_of_model)) sum += section.*part;
+  return static_cast<double>(sum);
 }
 
 constexpr const char* no_checkpoint = "The folder holds no checkpoint.";
@@ -72,13 +64,13 @@ Answer answer_data(const History& run) {
     answer.text += fmt::format(" It skipped {} longer than --max-length, summed over the epochs.",
                                show_count(run.skipped_pairs, "pair"));
   if (job.data.size() > 1 || job.data.front().repeats != 1) answer.tables.push_back(table);
-  answer.figures.add("bytes", all.text_bytes)
-      .add("megabytes", all.text_bytes / 1e6)
-      .add("lines", all.pairs)
-      .add("source_tokens", all.source_tokens)
-      .add("target_tokens", all.target_tokens)
-      .add("epochs", epochs)
-      .add("skipped_pairs", run.skipped_pairs);
+  answer.figures.update({{"bytes", all.text_bytes},
+                         {"megabytes", all.text_bytes / 1e6},
+                         {"lines", all.pairs},
+                         {"source_tokens", all.source_tokens},
+                         {"target_tokens", all.target_tokens},
+                         {"epochs", epochs},
+                         {"skipped_pairs", run.skipped_pairs}});
   return answer;
 }
 
@@ -87,40 +79,32 @@ Answer answer_checkpoint_contents(const History& run) {
   if (!run.checkpoint) {
     answer.text = fmt::format("The model has {}.", show_count(run.jobs.back().parameters, "parameter"));
     answer.caveat = no_checkpoint;
-    answer.figures.add("parameters", run.jobs.back().parameters);
+    answer.figures["parameters"] = run.jobs.back().parameters;
     return answer;
   }
   const StoredCheckpoint& checkpoint = *run.checkpoint;
-  const StoredPart weights = stored_weights(checkpoint);
-  std::vector<StoredPart> roles, sections;
-  double header = checkpoint.bytes;
-  for (const StoredTensor& tensor : checkpoint.tensors) {
-    add_to_part(roles, role_in_checkpoint(tensor.name), tensor);
-    if (tensor.name.starts_with("model.")) add_to_part(sections, section_of_model(tensor.name), tensor);
-    header -= tensor.bytes;
-  }
-  roles.push_back({"header", 0, header});
+  const double parameters = sum_over_weights(checkpoint, &Total::parameters);
+  std::vector<Total> roles = totals_by(checkpoint.tensors, role_in_checkpoint);
+  Total header{.name = "header", .bytes = static_cast<uint64_t>(checkpoint.bytes)};
+  for (const Total& role : roles) header.bytes -= role.bytes;
+  roles.push_back(header);
+  answer.figures["parameters"] = parameters;
   Table by_role{.rows = {{"part of the file", "size", "share"}}},
       by_section{.rows = {{"part of the model", "parameters", "share"}}};
-  telemetry::Record role_bytes, section_parameters;
-  for (const StoredPart& role : roles) {
+  for (const Total& role : roles) {
     by_role.rows.push_back({role.name, show_bytes(role.bytes), show_percent(role.bytes / checkpoint.bytes)});
-    role_bytes.add(role.name, role.bytes);
+    answer.figures["bytes_by_role"][role.name] = role.bytes;
   }
-  for (const StoredPart& section : sections) {
-    by_section.rows.push_back(
-        {section.name, show_count(section.values), show_percent(section.values / weights.values)});
-    section_parameters.add(section.name, section.values);
+  for (const Total& part : totals_by(checkpoint.tensors, section_of_model)) {
+    by_section.rows.push_back({part.name, show_count(part.parameters), show_percent(part.parameters / parameters)});
+    answer.figures["parameters_by_part"][part.name] = part.parameters;
   }
-  answer.brief = show_count(weights.values, "parameter");
+  answer.brief = show_count(parameters, "parameter");
   answer.text =
       fmt::format("{} in {}. The weights, {}, are {} of the file; translation needs only those and the tokenizer.",
                   show_count(static_cast<double>(checkpoint.tensors.size()), "tensor"), checkpoint.path, answer.brief,
-                  show_percent(weights.bytes / checkpoint.bytes));
+                  show_percent(sum_over_weights(checkpoint, &Total::bytes) / checkpoint.bytes));
   answer.tables = {by_role, by_section};
-  answer.figures.add("parameters", weights.values)
-      .add("bytes_by_role", role_bytes)
-      .add("parameters_by_part", section_parameters);
   return answer;
 }
 
@@ -129,22 +113,22 @@ Answer answer_checkpoint_size(const History& run) {
   if (!run.checkpoint) {
     answer.text = "Unknown.";
     answer.caveat = no_checkpoint;
-    answer.figures.add("bytes", unknown);
+    answer.figures["bytes"] = unknown;
     return answer;
   }
   const StoredCheckpoint& checkpoint = *run.checkpoint;
-  const StoredPart weights = stored_weights(checkpoint);
+  const double parameters = sum_over_weights(checkpoint, &Total::parameters);
   answer.brief = show_bytes(checkpoint.bytes);
   answer.text = fmt::format(
       "{}, or {} bytes a parameter. The folder holds {}, {} in all. nmt-ckpt strip --dtype bf16 would leave {} of "
       "weights.",
-      answer.brief, show_fixed(checkpoint.bytes / weights.values, 1), show_count(checkpoint.folder_count, "checkpoint"),
-      show_bytes(checkpoint.folder_bytes), show_bytes(2 * weights.values));
-  answer.figures.add("file", checkpoint.path)
-      .add("bytes", checkpoint.bytes)
-      .add("bytes_per_parameter", checkpoint.bytes / weights.values)
-      .add("checkpoints", checkpoint.folder_count)
-      .add("folder_bytes", checkpoint.folder_bytes);
+      answer.brief, show_fixed(checkpoint.bytes / parameters, 1), show_count(checkpoint.folder_count, "checkpoint"),
+      show_bytes(checkpoint.folder_bytes), show_bytes(2 * parameters));
+  answer.figures.update({{"file", checkpoint.path},
+                         {"bytes", checkpoint.bytes},
+                         {"bytes_per_parameter", checkpoint.bytes / parameters},
+                         {"checkpoints", checkpoint.folder_count},
+                         {"folder_bytes", checkpoint.folder_bytes}});
   return answer;
 }
 

@@ -21,9 +21,7 @@ double sum_over_ranks(const Timing& timing, double RankTime::*part) {
 
 // `timing` has ranks.
 size_t rank_with_most(const Timing& timing, double RankTime::*part) {
-  return std::max_element(timing.ranks.begin(), timing.ranks.end(),
-                          [&](const RankTime& a, const RankTime& b) { return a.*part < b.*part; }) -
-         timing.ranks.begin();
+  return std::ranges::max_element(timing.ranks, {}, part) - timing.ranks.begin();
 }
 
 RankInfo info_of(const JobHistory& job, size_t rank) { return rank < job.ranks.size() ? job.ranks[rank] : RankInfo{}; }
@@ -53,9 +51,7 @@ double seconds_left(const History& run) {
   if (run.train.empty()) return job.number("max-time");
   // The latest pace, with the run's share of validation on top.
   const Timing& timing = run.timed_job().timing;
-  double training = 0;
-  for (const TrainPoint& point : run.train) training += point.seconds;
-  const double pace = timing.seconds / timing.updates * std::max(run.run_seconds / training, 1.0);
+  const double pace = timing.seconds / timing.updates * std::max(run.run_seconds / run.training_seconds, 1.0);
   const double last =
       std::fmin(job.number("max-updates"), job.number("max-epochs") * run.update() / run.train.back().epoch);
   const double left = std::fmin((last - run.update()) * pace, job.number("max-time") - run.run_seconds);
@@ -158,8 +154,7 @@ Answer find_bottleneck(const History& run) {
     answer.verdict = "data";
     answer.text =
         fmt::format("Speed is limited by data: reading the shards takes {} of the time.", show_percent(worst));
-    const bool sampled =
-        std::any_of(job.data.begin(), job.data.end(), [](const DataFolder& folder) { return folder.repeats < 0.5; });
+    const bool sampled = std::ranges::any_of(job.data, [](const DataFolder& one) { return one.repeats < 0.5; });
     answer.advice =
         sampled ? "A --data folder with REPEATS below 0.5 is still read whole: make shards of a sample of it instead."
         : run.skipped_pairs > timing.tokens
@@ -183,15 +178,10 @@ Answer answer_time(const History& run) {
                    : reason == "diverged"                      ? "diverged"
                    : reason == "limit" || reason == "patience" ? "finished"
                                                                : "paused";
-  double tokens = 0, training = 0;
-  for (const TrainPoint& point : run.train) {
-    tokens += point.tokens;
-    training += point.seconds;
-  }
-  const double left = seconds_left(run), validation = std::max(run.run_seconds - training, 0.0);
+  const double left = seconds_left(run), validation = std::max(run.run_seconds - run.training_seconds, 0.0);
   answer.brief = fmt::format("{}, {}", show_duration(run.run_seconds), answer.verdict);
   answer.text = fmt::format("{} for {} and {}{}.", show_duration(run.run_seconds), show_count(run.update(), "update"),
-                            show_count(tokens, "target token"),
+                            show_count(run.tokens, "target token"),
                             run.jobs.size() > 1 ? fmt::format(", over {} jobs", run.jobs.size()) : "");
   if (!run.valid.empty())
     answer.text += fmt::format(" Validation took {} of that.", show_percent(validation / run.run_seconds));
@@ -208,13 +198,13 @@ Answer answer_time(const History& run) {
   if (!run.valid.empty() && validation > limiting_share * run.run_seconds)
     answer.advice = fmt::format("Validation takes {} of the run: raise --valid-every (it was {}).",
                                 show_percent(validation / run.run_seconds), job.setting("valid-every"));
-  answer.figures.add("seconds", run.run_seconds)
-      .add("seconds_left", left)
-      .add("validation_seconds", validation)
-      .add("calendar_seconds", job.last_time - run.jobs.front().first_time)
-      .add("updates", run.update())
-      .add("tokens", tokens)
-      .add("jobs", std::ssize(run.jobs));
+  answer.figures.update({{"seconds", run.run_seconds},
+                         {"seconds_left", left},
+                         {"validation_seconds", validation},
+                         {"calendar_seconds", job.last_time - run.jobs.front().first_time},
+                         {"updates", run.update()},
+                         {"tokens", run.tokens},
+                         {"jobs", std::ssize(run.jobs)}});
   return answer;
 }
 
@@ -229,7 +219,7 @@ Answer answer_utilization(const History& run) {
     return answer;
   }
   double peak = 0, achieved = 0, memory = unknown, gpu_memory = unknown;
-  std::vector<telemetry::Record> ranks;
+  telemetry::Record ranks;
   Table table{.rows = {{"rank", "compute", "network", "waiting", "data", "saving", "of peak"}}};
   for (size_t i = 0; i < timing.ranks.size(); ++i) {
     const RankTime& rank = timing.ranks[i];
@@ -239,19 +229,17 @@ Answer answer_utilization(const History& run) {
     achieved += rank.flops / seconds;
     memory = std::fmax(memory, rank.peak_memory);
     gpu_memory = std::fmax(gpu_memory, info.gpu_bytes);
-    table.rows.push_back({fmt::format("{} on {}", i, info.host), show_percent(rank.compute / seconds),
-                          show_percent(rank.network / seconds), show_percent(rank.waiting / seconds),
-                          show_percent(rank.data / seconds), show_percent(rank.saving / seconds),
-                          show_percent(of_peak)});
-    ranks.push_back(telemetry::Record()
-                        .add("host", info.host)
-                        .add("device", info.device)
-                        .add("compute", rank.compute / seconds)
-                        .add("network", rank.network / seconds)
-                        .add("waiting", rank.waiting / seconds)
-                        .add("data", rank.data / seconds)
-                        .add("saving", rank.saving / seconds)
-                        .add("peak_share", of_peak));
+    std::vector<std::string>& row = table.rows.emplace_back(1, fmt::format("{} on {}", i, info.host));
+    ranks.push_back({{"host", info.host}, {"device", info.device}});
+    for (const auto& [name, share] : {std::pair("compute", rank.compute / seconds),
+                                      {"network", rank.network / seconds},
+                                      {"waiting", rank.waiting / seconds},
+                                      {"data", rank.data / seconds},
+                                      {"saving", rank.saving / seconds},
+                                      {"peak_share", of_peak}}) {
+      row.push_back(show_percent(share));
+      ranks.back()[name] = share;
+    }
   }
   answer.brief = show_percent(computing) + " busy";
   answer.text = fmt::format("{} on {} computed {} of the time; waiting does not count.",
@@ -264,8 +252,7 @@ Answer answer_utilization(const History& run) {
         show_scaled(achieved, "FLOP/s"), show_percent(achieved / peak), show_scaled(peak, "FLOP/s"), job.precision);
     if (achieved > peak) answer.caveat = "The machine was busy with other work when the peak was measured.";
   } else {
-    answer.caveat += (answer.caveat.empty() ? "" : " ") +
-                     std::string("This log has no FLOP counts, so the share of the peak is not known.");
+    answer.add_caveat("This log has no FLOP counts, so the share of the peak is not known.");
   }
   if (memory > 0) {
     answer.text += fmt::format(" A rank's memory peaked at {}{}.", show_bytes(memory),
@@ -273,13 +260,13 @@ Answer answer_utilization(const History& run) {
   }
   answer.advice = crowding_advice(job);
   if (ranks.size() > 1) answer.tables.push_back(table);
-  answer.figures.add("compute_share", computing)
-      .add("flops", achieved)
-      .add("peak_flops", peak)
-      .add("peak_share", achieved / peak)
-      .add("peak_memory_bytes", memory)
-      .add("gpu_bytes", gpu_memory)
-      .add("ranks", ranks);
+  answer.figures.update({{"compute_share", computing},
+                         {"flops", achieved},
+                         {"peak_flops", peak},
+                         {"peak_share", achieved / peak},
+                         {"peak_memory_bytes", memory},
+                         {"gpu_bytes", gpu_memory},
+                         {"ranks", ranks}});
   return answer;
 }
 
@@ -314,12 +301,12 @@ Answer answer_network(const History& run) {
             : fmt::format("Each of {} hosts put {} an update on the network, which is {} on average.", job.hosts(),
                           show_bytes(of_host / timing.updates), show_scaled(8 * of_host / timing.seconds, "bit/s"));
   }
-  answer.figures.add("waiting_share", share)
-      .add("hosts", int64_t{job.hosts()})
-      .add("bytes", bytes)
-      .add("bytes_per_update", bytes / timing.updates)
-      .add("network_bytes", between_hosts)
-      .add("host_bits_per_second", 8 * of_host / timing.seconds);
+  answer.figures.update({{"waiting_share", share},
+                         {"hosts", job.hosts()},
+                         {"bytes", bytes},
+                         {"bytes_per_update", bytes / timing.updates},
+                         {"network_bytes", between_hosts},
+                         {"host_bits_per_second", 8 * of_host / timing.seconds}});
   return answer;
 }
 
@@ -333,7 +320,7 @@ Answer answer_step_time(const History& run) {
     return answer;
   }
   std::vector<StepSample> steps = timing.steps;
-  std::sort(steps.begin(), steps.end(), [](const StepSample& a, const StepSample& b) { return a.seconds < b.seconds; });
+  std::ranges::sort(steps, {}, &StepSample::seconds);
   const double mean = timing.seconds / timing.updates, median = step_quantile(steps, timing.updates, 0.5),
                high = step_quantile(steps, timing.updates, 0.95);
   const double speed = timing.tokens / timing.seconds;
@@ -344,9 +331,7 @@ Answer answer_step_time(const History& run) {
   if (run.jobs.size() > 1)
     answer.text += fmt::format(" All timings are of job {} of {}, which began at update {}.",
                                &job - run.jobs.data() + 1, run.jobs.size(), show_count(job.from_update));
-  if (timing.steps_are_means)
-    answer.caveat += (answer.caveat.empty() ? "" : " ") +
-                     std::string("This log has only mean step times, which hide single slow steps.");
+  if (timing.steps_are_means) answer.add_caveat("This log has only mean step times, which hide single slow steps.");
 
   const TimeShares shares = time_shares(timing);
   Table parts{.rows = {{"spent on", "a step", "share"}}},
@@ -357,28 +342,24 @@ Answer answer_step_time(const History& run) {
                                     {"stragglers", shares.stragglers},
                                     {"data", shares.data},
                                     {"checkpoints", shares.checkpoints}}) {
-    named_shares.add(name, share);
+    named_shares[name] = share;
     if (share > 0) parts.rows.push_back({name, show_step(share * mean), show_percent(share)});
   }
-  std::vector<telemetry::Record> ops;
+  telemetry::Record ops = telemetry::Record::array();
   for (const TracedOp& op : run.ops) {
     by_op.rows.push_back({op.name, show_count(op.calls), show_step(op.seconds),
                           op.flops > 0 ? show_scaled(op.flops / op.seconds, "FLOP/s") : ""});
-    ops.push_back(telemetry::Record()
-                      .add("name", op.name)
-                      .add("calls", op.calls)
-                      .add("seconds", op.seconds)
-                      .add("flops", op.flops));
+    ops.push_back({{"name", op.name}, {"calls", op.calls}, {"seconds", op.seconds}, {"flops", op.flops}});
   }
   for (const Table& table : {parts, by_op}) {
     if (table.rows.size() > 1) answer.tables.push_back(table);
   }
-  answer.figures.add("mean", mean)
-      .add("median", median)
-      .add("p95", high)
-      .add("tokens_per_second", speed)
-      .add("shares", named_shares)
-      .add("ops", ops);
+  answer.figures.update({{"mean", mean},
+                         {"median", median},
+                         {"p95", high},
+                         {"tokens_per_second", speed},
+                         {"shares", named_shares},
+                         {"ops", ops}});
   return answer;
 }
 

@@ -13,53 +13,21 @@ namespace nmt::telemetry {
 namespace {
 
 // A whole number is written as one.
-nlohmann::ordered_json rounded(double value) {
-  const double kept = std::strtod(fmt::format("{:.9g}", value).c_str(), nullptr);
+Record rounded(Record value) {
+  if (value.is_structured()) {
+    for (Record& part : value) part = rounded(std::move(part));
+  }
+  if (!value.is_number_float()) return value;
+  const double kept = std::strtod(fmt::format("{:.9g}", value.get<double>()).c_str(), nullptr);
   if (kept == std::floor(kept) && std::abs(kept) < 0x1p53) return static_cast<int64_t>(kept);
   return kept;
 }
 
+std::string one_line(const Record& record) { return record.dump(-1, ' ', false, Record::error_handler_t::replace); }
+
 }  // namespace
 
-Record::Record() : members_(std::make_unique<Json>(Json::object())) {}
-Record::Record(const Record& other) : members_(std::make_unique<Json>(*other.members_)) {}
-Record::~Record() = default;
-
-Record& Record::operator=(const Record& other) {
-  if (this != &other) *members_ = *other.members_;
-  return *this;
-}
-
-Record& Record::set(std::string_view name, Json value) {
-  (*members_)[std::string(name)] = std::move(value);
-  return *this;
-}
-
-Record& Record::add(std::string_view name, int64_t value) { return set(name, value); }
-Record& Record::add(std::string_view name, double value) { return set(name, rounded(value)); }
-Record& Record::add(std::string_view name, std::string_view text) { return set(name, text); }
-Record& Record::add(std::string_view name, const Fields& fields) { return set(name, fields); }
-Record& Record::add(std::string_view name, const Record& object) { return set(name, *object.members_); }
-Record& Record::add(std::string_view name, const std::vector<std::string>& texts) { return set(name, texts); }
-
-Record& Record::add(std::string_view name, const std::vector<double>& values) {
-  Json items = Json::array();
-  for (const double value : values) items.push_back(rounded(value));
-  return set(name, std::move(items));
-}
-
-Record& Record::add(std::string_view name, const std::vector<Record>& records) {
-  Json items = Json::array();
-  for (const Record& record : records) items.push_back(*record.members_);
-  return set(name, std::move(items));
-}
-
-Record& Record::merge(const Record& other) {
-  members_->update(*other.members_);
-  return *this;
-}
-
-std::string Record::json() const { return members_->dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string json_text(const Record& record) { return one_line(rounded(record)); }
 
 RunLog::RunLog(const std::string& path, uint64_t keep_bytes)
     : file_(File::open(path, O_RDWR | O_CREAT | O_APPEND)), size_(std::min(keep_bytes, file_.size())) {
@@ -88,8 +56,9 @@ bool RunLog::is_open_ended(const std::string& path, uint64_t bytes) {
 }
 
 void RunLog::write(std::string_view event, const Record& record) {
-  const double time = std::round(unix_seconds() * 1000) / 1000;
-  const std::string line = Record().add("event", event).set("time", time).merge(record).json() + "\n";
+  Record whole{{"event", event}, {"time", std::round(unix_seconds() * 1000) / 1000}};
+  whole.update(rounded(record));
+  const std::string line = one_line(whole) + "\n";
   file_.write(line);
   size_ += line.size();
 }

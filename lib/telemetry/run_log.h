@@ -1,12 +1,9 @@
 // log.jsonl: one JSON record a line, each with `event` and `time`. See nmt-run(5).
 #pragma once
 
-#include <memory>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
-#include <vector>
 
-#include "base/fields.h"
 #include "base/file.h"
 
 namespace nmt::telemetry {
@@ -14,36 +11,10 @@ namespace nmt::telemetry {
 constexpr int run_log_format_version = 1;
 constexpr std::string_view run_log_name = "log.jsonl", run_log_start = R"({"event":"start","time":)";
 
-// A JSON object in the making. Numbers keep nine digits, and one that is not finite is written as null.
-class Record {
- public:
-  Record();
-  Record(const Record& other);
-  Record& operator=(const Record& other);
-  ~Record();
+using Record = nlohmann::ordered_json;
 
-  Record& add(std::string_view name, int64_t value);
-  Record& add(std::string_view name, double value);
-  Record& add(std::string_view name, std::string_view text);
-  Record& add(std::string_view name, const Fields& fields);
-  Record& add(std::string_view name, const std::vector<Record>& records);
-  Record& add(std::string_view name, const Record& object);
-  Record& add(std::string_view name, const std::vector<double>& values);
-  Record& add(std::string_view name, const std::vector<std::string>& texts);
-  // Adds all the members of another.
-  Record& merge(const Record& other);
-
-  // On one line.
-  std::string json() const;
-
- private:
-  friend class RunLog;
-  using Json = nlohmann::ordered_json;
-
-  Record& set(std::string_view name, Json value);
-
-  std::unique_ptr<Json> members_;
-};
+// On one line. Real numbers keep nine digits, and one that is not finite is written as null.
+std::string json_text(const Record& record);
 
 class RunLog {
  public:

@@ -37,7 +37,7 @@ std::string verdict_on(const History& run) { return answer_convergence(run).verd
 
 TEST_CASE("decay: the last fall of the loss does not decide, be it large or small") {
   const Answer noisy = answer_convergence(decayed_run(ideal_losses(0.05, 0.5), 30));
-  const auto figures = nlohmann::json::parse(noisy.figures.json());
+  const auto figures = nlohmann::json::parse(telemetry::json_text(noisy.figures));
   CHECK(noisy.verdict == "converged");
   CHECK(noisy.caveat.empty());
   CHECK(figures["gain_from_decay"].get<double>() == doctest::Approx(0.5 * 0.25 / 0.8));
@@ -83,7 +83,7 @@ TEST_CASE("scores that were measured in another way than the last are not compar
 {"event":"valid","update":3,"set":"a","nll":2,"bleu":9,"pairs":90,"set_pairs":90,"bleu_pairs":20,"bleu_beam":1,"bleu_tokenize":"zh"}
 )";
   const Answer answer = answer_convergence(read_history(folder.write("log.jsonl", log)));
-  const auto figures = nlohmann::json::parse(answer.figures.json());
+  const auto figures = nlohmann::json::parse(telemetry::json_text(answer.figures));
   CHECK(figures["validations"] == 2);
   CHECK(figures["best_update"] == 3);
   CHECK(answer.text.ends_with("BLEU is 9.0 (greedy, 20 of 90 pairs, tok:zh)."));

@@ -89,7 +89,7 @@ TEST_CASE("a larger batch pays when the noise scale is surely above the batch") 
     return answer_batch_size(run);
   };
   CHECK(answer(2e4, 0.4).verdict == "yes");
-  CHECK(nlohmann::json::parse(answer(2e4, 0.4).figures.json())["noise_scale"] == 1e4);
+  CHECK(nlohmann::json::parse(telemetry::json_text(answer(2e4, 0.4).figures))["noise_scale"] == 1e4);
   CHECK(answer(200, 0.04).verdict == "no");
   CHECK(answer(2100, 1).verdict == "unknown");
 }

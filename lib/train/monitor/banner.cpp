@@ -60,14 +60,12 @@ void print_caveats(const RunSetup& setup) {
 
 Record folder_record(const corpus::WeightedFolder& data) {
   const corpus::Manifest& manifest = data.folder.manifest();
-  const auto count = [](uint64_t value) { return static_cast<int64_t>(value); };
-  return Record()
-      .add("path", data.folder.path())
-      .add("repeats", data.repeats)
-      .add("pairs", count(manifest.pairs))
-      .add("source_tokens", count(manifest.source.tokens))
-      .add("target_tokens", count(manifest.target.tokens))
-      .add("text_bytes", count(manifest.source.text_bytes + manifest.target.text_bytes));
+  return {{"path", data.folder.path()},
+          {"repeats", data.repeats},
+          {"pairs", manifest.pairs},
+          {"source_tokens", manifest.source.tokens},
+          {"target_tokens", manifest.target.tokens},
+          {"text_bytes", manifest.source.text_bytes + manifest.target.text_bytes}};
 }
 
 }  // namespace
@@ -97,37 +95,34 @@ Record start_record(const RunSetup& setup, const Devices& devices, const Engine&
                     const corpus::Batch& first_batch) {
   const model::ParameterLayout& layout = engine.model->layout();
   const std::vector<int64_t> optimizer_bytes = engine.optimizer_bytes(static_cast<int>(devices.ranks.size()));
-  std::vector<Record> ranks, data;
+  Record ranks, data;
   for (int rank = 0; rank < std::ssize(devices.ranks); ++rank) {
     const RankDevice& one = devices.ranks[rank];
-    ranks.push_back(Record()
-                        .add("host", one.host)
-                        .add("device", one.description)
-                        .add("threads", int64_t{one.threads})
-                        .add("optimizer_bytes", optimizer_bytes[rank])
-                        .add("gpu_bytes", readings.device_bytes[rank])
-                        .add("peak_flops", readings.peak_flops[rank]));
+    ranks.push_back({{"host", one.host},
+                     {"device", one.description},
+                     {"threads", one.threads},
+                     {"optimizer_bytes", optimizer_bytes[rank]},
+                     {"gpu_bytes", readings.device_bytes[rank]},
+                     {"peak_flops", readings.peak_flops[rank]}});
   }
-  data.reserve(setup.data.folders.size());
   for (const corpus::WeightedFolder& folder : setup.data.folders) data.push_back(folder_record(folder));
-  return Record()
-      .add("format_version", int64_t{telemetry::run_log_format_version})
-      .add("version", version())
-      .add("from_update", setup.state.update())
-      .add("parameters", layout.parameter_count())
-      .add("trained_parameters", layout.trained_count())
-      .add("vocabulary", layout.input_embedding().rows)
-      .add("embedding_parameters", layout.input_embedding().size())
-      .add("batch_vocabulary", std::ssize(std::set(first_batch.ids.begin(), first_batch.ids.end())))
-      .add("precision", name_of(devices.ranks.front().precision))
-      .add("wire", name_of(devices.wires.gradients))
-      .add("weights_wire", name_of(devices.wires.weights))
-      .add("round_trip_seconds", readings.round_trip_seconds)
-      .add("startup_seconds", readings.startup_seconds)
-      .add("ranks", ranks)
-      .add("data", data)
-      .add("settings", setup.settings.texts())
-      .add("chosen_settings", setup.settings.chosen_names());
+  return {{"format_version", telemetry::run_log_format_version},
+          {"version", version()},
+          {"from_update", setup.state.update()},
+          {"parameters", layout.parameter_count()},
+          {"trained_parameters", layout.trained_count()},
+          {"vocabulary", layout.input_embedding().rows},
+          {"embedding_parameters", layout.input_embedding().size()},
+          {"batch_vocabulary", std::ssize(std::set(first_batch.ids.begin(), first_batch.ids.end()))},
+          {"precision", name_of(devices.ranks.front().precision)},
+          {"wire", name_of(devices.wires.gradients)},
+          {"weights_wire", name_of(devices.wires.weights)},
+          {"round_trip_seconds", readings.round_trip_seconds},
+          {"startup_seconds", readings.startup_seconds},
+          {"ranks", ranks},
+          {"data", data},
+          {"settings", setup.settings.texts()},
+          {"chosen_settings", setup.settings.chosen_names()}};
 }
 
 void print_ending(const RunState& state, Stop stop, int64_t signal, const std::string& newest_checkpoint) {

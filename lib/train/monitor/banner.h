@@ -1,6 +1,8 @@
 // What a job says of itself as it starts and ends: lines for the user, and the log's `start` record.
 #pragma once
 
+#include <nlohmann/json.hpp>
+
 #include "telemetry/run_log.h"
 #include "train/setup/engine.h"
 

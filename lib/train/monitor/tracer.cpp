@@ -3,45 +3,41 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/activity.h"
 #include "base/atomic_file.h"
 #include "base/diagnostics.h"
 #include "base/error.h"
-#include "base/fields.h"
 #include "base/units.h"
 
 namespace nmt::train {
 namespace {
 
 std::vector<OpTime> mean_op_times(comm::Cluster& cluster, const std::vector<telemetry::Slice>& slices) {
-  std::map<std::string, std::array<double, 3>> sums;
+  using Sums = std::map<std::string, std::array<double, 3>>;  // the calls, seconds and flops of each op
+  Sums own;
   double update_end = 0;  // validations and saves lie between the updates
   for (const telemetry::Slice& slice : slices) {
     if (slice.name == std::string_view("update")) update_end = slice.end;
     if (!slice.is_op || slice.begin > update_end) continue;
-    std::array<double, 3>& sum = sums[slice.name];
-    sum[0] += 1;
-    sum[1] += slice.end - slice.begin;
-    if (slice.unit != nullptr && slice.unit == std::string_view("flops")) sum[2] += slice.amount;
-  }
-  Fields own;
-  for (const auto& [name, sum] : sums) own[name] = bytes_of(std::span<const double>(sum));
-  std::map<std::string, OpTime> means;
-  for (const std::string& packed : cluster.all_gather(pack_fields(own))) {
-    for (const auto& [name, bytes] : unpack_fields(packed)) {
-      std::array<double, 3> sum{};
-      std::memcpy(sum.data(), bytes.data(), sizeof sum);
-      OpTime& mean = means[name];
-      mean = {name, mean.calls + sum[0] / cluster.size(), mean.seconds + sum[1] / cluster.size(),
-              mean.flops + sum[2] / cluster.size()};
-    }
+    auto& [calls, seconds, flops] = own[slice.name];
+    calls += 1;
+    seconds += slice.end - slice.begin;
+    if (slice.unit != nullptr && slice.unit == std::string_view("flops")) flops += slice.amount;
   }
   std::vector<OpTime> ops;
-  ops.reserve(means.size());
-  for (const auto& entry : means) ops.push_back(entry.second);
-  std::sort(ops.begin(), ops.end(), [](const OpTime& a, const OpTime& b) { return a.seconds > b.seconds; });
+  for (const std::string& text : cluster.all_gather(nlohmann::json(own).dump())) {
+    for (const auto& [name, sum] : nlohmann::json::parse(text).get<Sums>()) {
+      auto op = std::ranges::find(ops, name, &OpTime::name);
+      if (op == ops.end()) op = ops.insert(op, {name});
+      op->calls += sum[0] / cluster.size();
+      op->seconds += sum[1] / cluster.size();
+      op->flops += sum[2] / cluster.size();
+    }
+  }
+  std::ranges::sort(ops, std::greater(), &OpTime::seconds);
   return ops;
 }
 
@@ -94,8 +90,7 @@ TraceSummary Tracer::write(const std::string& run) {
     warn("rank {} traced only its first {}; trace fewer updates", rank, format_count(slices.size(), "event"));
   // The trace begins when the earliest rank does.
   double origin = origin_on_own_clock(began_);
-  const std::vector<double> starts = cluster_.all_gather_values(began_ - origin);
-  origin += *std::min_element(starts.begin(), starts.end());
+  origin += std::ranges::min(cluster_.all_gather_values(began_ - origin));
   TraceSummary summary{join_path(run, telemetry::trace_file_name), std::exchange(recorded_, {}),
                        mean_op_times(cluster_, slices)};
   std::string events = telemetry::trace_events(

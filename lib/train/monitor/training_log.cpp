@@ -1,5 +1,7 @@
 #include "train/monitor/training_log.h"
 
+#include <nlohmann/json.hpp>
+
 #include "base/diagnostics.h"
 #include "train/monitor/gradient_noise.h"
 
@@ -11,24 +13,19 @@ using telemetry::Record;
 std::string log_path(const RunSetup& setup) { return join_path(setup.settings->run, telemetry::run_log_name); }
 
 Record end_record(const RunState& state, Stop stop, double logging_seconds, const std::vector<JobTraffic>& traffic) {
-  std::vector<Record> ranks;
-  ranks.reserve(traffic.size());
+  Record ranks = Record::array();
   for (const JobTraffic& sent : traffic) {
     Record& record = ranks.emplace_back();
     for (const auto& [name, part] :
          {std::pair("update", sent.updates), {"checkpoint", sent.checkpoints}, {"startup", sent.other}}) {
-      record.add(fmt::format("{}_bytes", name), part.bytes)
-          .add(fmt::format("{}_network_bytes", name), part.network_bytes)
-          .add(fmt::format("{}_messages", name), part.messages);
+      record[fmt::format("{}_bytes", name)] = part.bytes;
+      record[fmt::format("{}_network_bytes", name)] = part.network_bytes;
+      record[fmt::format("{}_messages", name)] = part.messages;
     }
   }
-  return Record()
-      .add("last_update", state.update())
-      .add("reason", name_of(stop))
-      .add("run_seconds", state.progress.seconds)
-      .add("run_tokens", state.tokens)
-      .add("logging_seconds", logging_seconds)
-      .add("ranks", ranks);
+  return {{"last_update", state.update()},         {"reason", name_of(stop)},
+          {"run_seconds", state.progress.seconds}, {"run_tokens", state.tokens},
+          {"logging_seconds", logging_seconds},    {"ranks", ranks}};
 }
 
 double busy_seconds(const Effort& effort) { return effort.compute + effort.data + effort.saving; }
@@ -89,9 +86,7 @@ void TrainingLog::add(const Round& round, const Outcome& outcome, double seconds
   for (const RankReport& report : outcome.reports) busiest = std::max(busiest, busy_seconds(report.host.effort));
   for (size_t rank = 0; rank < ranks_.size(); ++rank) {
     const Effort& effort = outcome.reports[rank].host.effort;
-    for (const auto part : Effort::parts()) {
-      ranks_[rank].effort.*part += effort.*part;
-    }
+    for (const auto part : Effort::parts()) ranks_[rank].effort.*part += effort.*part;
     ranks_[rank].peak_memory = outcome.reports[rank].host.peak_memory;
     ranks_[rank].waiting += std::min(effort.held, busiest - busy_seconds(effort));
   }
@@ -101,21 +96,20 @@ void TrainingLog::flush(double seconds_left) {
   const Round& sum = totals_.rounds;
   if (sum.updates == 0) return;
   const ScopedTimer timer(logging_seconds_);
-  std::vector<Record> ranks;
+  Record ranks;
   double exposed = 0, waiting = 0;
   for (RankTotals& rank : ranks_) {
     const Effort& effort = rank.effort;
-    ranks.push_back(Record()
-                        .add("compute_seconds", effort.compute)
-                        .add("communication_seconds", effort.held - rank.waiting)
-                        .add("waiting_seconds", rank.waiting)
-                        .add("data_seconds", effort.data)
-                        .add("saving_seconds", effort.saving)
-                        .add("bytes_sent", static_cast<int64_t>(effort.bytes))
-                        .add("network_bytes_sent", static_cast<int64_t>(effort.network_bytes))
-                        .add("flops", effort.flops)
-                        .add("cpu_seconds", effort.cpu)
-                        .add("peak_memory_bytes", rank.peak_memory));
+    ranks.push_back({{"compute_seconds", effort.compute},
+                     {"communication_seconds", effort.held - rank.waiting},
+                     {"waiting_seconds", rank.waiting},
+                     {"data_seconds", effort.data},
+                     {"saving_seconds", effort.saving},
+                     {"bytes_sent", static_cast<int64_t>(effort.bytes)},
+                     {"network_bytes_sent", static_cast<int64_t>(effort.network_bytes)},
+                     {"flops", effort.flops},
+                     {"cpu_seconds", effort.cpu},
+                     {"peak_memory_bytes", rank.peak_memory}});
     exposed += effort.held - rank.waiting;
     waiting += rank.waiting;
     rank = {};
@@ -124,34 +118,32 @@ void TrainingLog::flush(double seconds_left) {
   const auto update = static_cast<int64_t>(sum.end.updates);
   const double nll = totals_.nll / totals_.loss_tokens, norm = totals_.norm / totals_.norms;
   const double speed = static_cast<double>(sum.target_tokens) / totals_.seconds;
-  Record occasional;
-  if (sum.updates > 1) occasional.add("step_seconds", quantiles(totals_.step_seconds));
+  Record record{{"update", update},
+                {"epoch", sum.end.epochs},
+                {"loss", loss},
+                {"nll", nll},
+                {"lr", sum.rate},
+                {"grad_norm", norm},
+                {"loss_scale", totals_.loss_scale},
+                {"tokens", sum.target_tokens},
+                {"seconds", totals_.seconds},
+                {"updates", sum.updates},
+                {"skipped_updates", sum.skipped_updates},
+                {"source_tokens", sum.source_tokens},
+                {"pairs", sum.pairs},
+                {"skipped_pairs", sum.skipped_pairs},
+                {"dropout", sum.dropout},
+                {"run_seconds", sum.end.seconds}};
+  if (sum.updates > 1) record["step_seconds"] = quantiles(totals_.step_seconds);
   if (const double samples = totals_.noise_samples; samples > 0) {
-    const double signal = totals_.signal / samples;
-    occasional.add("noise_samples", samples)
-        .add("noise_variance", totals_.variance / samples)
-        .add("noise_signal", signal)
-        .add("noise_signal_deviation", std::sqrt(std::max(totals_.signal_squares / samples - signal * signal, 0.0)));
+    const double signal = totals_.signal / samples, spread = totals_.signal_squares / samples - signal * signal;
+    record.update({{"noise_samples", samples},
+                   {"noise_variance", totals_.variance / samples},
+                   {"noise_signal", signal},
+                   {"noise_signal_deviation", std::sqrt(std::max(spread, 0.0))}});
   }
-  log_.write("train", Record()
-                          .add("update", update)
-                          .add("epoch", sum.end.epochs)
-                          .add("loss", loss)
-                          .add("nll", nll)
-                          .add("lr", sum.rate)
-                          .add("grad_norm", norm)
-                          .add("loss_scale", totals_.loss_scale)
-                          .add("tokens", sum.target_tokens)
-                          .add("seconds", totals_.seconds)
-                          .add("updates", sum.updates)
-                          .add("skipped_updates", sum.skipped_updates)
-                          .add("source_tokens", sum.source_tokens)
-                          .add("pairs", sum.pairs)
-                          .add("skipped_pairs", sum.skipped_pairs)
-                          .add("dropout", sum.dropout)
-                          .add("run_seconds", sum.end.seconds)
-                          .merge(occasional)
-                          .add("ranks", ranks));
+  record["ranks"] = ranks;
+  log_.write("train", record);
   events_.write(update, {{"train/loss", loss},
                          {"train/nll", nll},
                          {"train/lr", sum.rate},
@@ -175,9 +167,7 @@ void TrainingLog::flush(double seconds_left) {
 
 void TrainingLog::validated(int64_t update, const Validation& result) {
   const ScopedTimer timer(logging_seconds_);
-  log_.write("valid", validation_record(update, result));
-  events_.write(update, validation_scalars(result), validation_texts(result));
-  print_validation(update, result);
+  log_validation(update, result, log_, events_);
 }
 
 void TrainingLog::traced(const TraceSummary& summary) {
@@ -187,16 +177,14 @@ void TrainingLog::traced(const TraceSummary& summary) {
   note("traced updates {} to {}{}; an update on a mean rank took:", summary.range.first, summary.range.last,
        summary.path.empty() ? "" : " into " + summary.path);
   report_status(fmt::format("  {:<24} {:>8} {:>10} {:>6} {:>9}", "op", "calls", "ms", "share", "GFLOP/s"));
-  std::vector<Record> ops;
+  Record ops = Record::array();
   for (const OpTime& op : summary.ops) {
-    ops.push_back(
-        Record().add("name", op.name).add("calls", op.calls).add("seconds", op.seconds).add("flops", op.flops));
+    ops.push_back({{"name", op.name}, {"calls", op.calls}, {"seconds", op.seconds}, {"flops", op.flops}});
     report_status(fmt::format("  {:<24} {:>8.1f} {:>10.3f} {:>5.1f}%{}", op.name, op.calls / updates,
                               1e3 * op.seconds / updates, 100 * op.seconds / total,
                               op.flops > 0 ? fmt::format(" {:>9.1f}", op.flops / op.seconds / 1e9) : ""));
   }
-  log_.write("trace",
-             Record().add("first_update", summary.range.first).add("last_update", summary.range.last).add("ops", ops));
+  log_.write("trace", {{"first_update", summary.range.first}, {"last_update", summary.range.last}, {"ops", ops}});
 }
 
 void TrainingLog::ended(const RunState& state, Stop stop, const std::vector<JobTraffic>& traffic) {

@@ -1,6 +1,7 @@
 #include "train/monitor/validation.h"
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "base/diagnostics.h"
 #include "base/units.h"
@@ -39,30 +40,6 @@ std::vector<std::string> lines_of(const Sample& sample) {
   return {"source:    " + sample.source, "reference: " + sample.reference, "ours:      " + sample.translation};
 }
 
-}  // namespace
-
-telemetry::Record validation_record(int64_t update, const Validation& result) {
-  telemetry::Record record;
-  record.add("update", update).add("set", result.set);
-  for (const auto& [name, value] : figures_of(result)) record.add(name, value);
-  record.add("set_pairs", result.set_pairs).add("pairs", result.pairs);
-  if (const std::optional<MeasuredBleu>& bleu = result.bleu)
-    record.add("bleu_pairs", bleu->pairs).add("bleu_beam", bleu->beam).add("bleu_tokenize", bleu->tokenize);
-  std::vector<telemetry::Record> samples;
-  samples.reserve(result.samples.size());
-  for (const auto& [source, reference, translation] : result.samples)
-    samples.push_back(
-        telemetry::Record().add("source", source).add("reference", reference).add("translation", translation));
-  if (!samples.empty()) record.add("samples", samples);
-  return record;
-}
-
-telemetry::Scalars validation_scalars(const Validation& result) {
-  telemetry::Scalars scalars = figures_of(result);
-  for (auto& [name, value] : scalars) name = tag_of(result, name);
-  return scalars;
-}
-
 // A scalar has no place for how it was measured, so the text says that.
 telemetry::Texts validation_texts(const Validation& result) {
   if (!result.bleu) return {};
@@ -84,6 +61,25 @@ void print_validation(int64_t update, const Validation& result) {
   for (const Sample& sample : result.samples) {
     for (const std::string& line : lines_of(sample)) report_status("  " + telemetry::printable(line));
   }
+}
+
+}  // namespace
+
+void log_validation(int64_t update, const Validation& result, telemetry::RunLog& log, telemetry::EventFile& events) {
+  telemetry::Record record{{"update", update}, {"set", result.set}};
+  telemetry::Scalars scalars;
+  for (const auto& [name, value] : figures_of(result)) {
+    record[name] = value;
+    scalars.emplace_back(tag_of(result, name), value);
+  }
+  record.update({{"set_pairs", result.set_pairs}, {"pairs", result.pairs}});
+  if (const std::optional<MeasuredBleu>& bleu = result.bleu)
+    record.update({{"bleu_pairs", bleu->pairs}, {"bleu_beam", bleu->beam}, {"bleu_tokenize", bleu->tokenize}});
+  for (const auto& [source, reference, translation] : result.samples)
+    record["samples"].push_back({{"source", source}, {"reference", reference}, {"translation", translation}});
+  log.write("valid", record);
+  events.write(update, scalars, validation_texts(result));
+  print_validation(update, result);
 }
 
 }  // namespace nmt::train

@@ -35,9 +35,7 @@ struct Validation {
   bool best = false;
 };
 
-telemetry::Record validation_record(int64_t update, const Validation& result);
-telemetry::Scalars validation_scalars(const Validation& result);
-telemetry::Texts validation_texts(const Validation& result);
-void print_validation(int64_t update, const Validation& result);
+// Writes it to both, and prints it.
+void log_validation(int64_t update, const Validation& result, telemetry::RunLog& log, telemetry::EventFile& events);
 
 }  // namespace nmt::train
