@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstring>
 #include <limits>
 #include <utility>
 
@@ -15,14 +14,6 @@
 #include "comm/watchdog.h"
 
 namespace nmt::comm {
-namespace {
-
-Code code_of(const std::exception& error) {
-  const auto* const ours = dynamic_cast<const Error*>(&error);
-  return ours != nullptr ? ours->code : Code{};
-}
-
-}  // namespace
 
 using Way = device::Transfer::Way;
 
@@ -137,15 +128,9 @@ std::vector<std::string> Cluster::all_gather(const std::string& text) {
 }
 
 void Cluster::sum(std::span<double> values) {
-  const std::vector<std::string> parts = all_gather(std::string(bytes_of(values)));
-  std::fill(values.begin(), values.end(), 0);
-  for (const std::string& part : parts) {
-    for (size_t i = 0; i < values.size(); ++i) {
-      double value = 0;
-      std::memcpy(&value, part.data() + i * sizeof value, sizeof value);
-      values[i] += value;
-    }
-  }
+  const std::vector<std::vector<double>> parts = all_gather_lists<double>(values);
+  std::ranges::fill(values, 0);
+  for (const std::vector<double>& part : parts) std::ranges::transform(values, part, values.begin(), std::plus());
 }
 
 double Cluster::time_round_trip() {
@@ -171,11 +156,8 @@ void Cluster::together(const std::function<void()>& action) {
     action();
   } catch (const QuietExit& exit) {
     outcome = std::to_string(exit.status);
-  } catch (const UsageError& error) {
-    outcome = std::string("2") + error.what();
-    code = error.code;
   } catch (const std::exception& error) {
-    outcome = std::string("1") + error.what();
+    outcome = fmt::format("{}{}", dynamic_cast<const UsageError*>(&error) != nullptr ? 2 : 1, error.what());
     code = code_of(error);
   }
   const std::vector<std::string> outcomes = all_gather(outcome);

@@ -1,10 +1,11 @@
 // The ranks of a job, and what they do together on the host. One process alone is a cluster of one.
 #pragma once
 
-#include <cstring>
+#include <algorithm>
 #include <functional>
 #include <string>
 
+#include "base/file.h"
 #include "comm/topology.h"
 #include "comm/transport.h"
 
@@ -16,7 +17,6 @@ class Watchdog;
 struct Traffic {
   int64_t bytes = 0;
   int64_t network_bytes = 0;  // the part that went to other hosts
-
   int64_t messages = 0;
 
   Traffic operator+(const Traffic& other) const {
@@ -53,13 +53,18 @@ class Cluster {
   std::string send_to_root(int sender, std::string text);
   // Every rank's text, in rank order.
   std::vector<std::string> all_gather(const std::string& text);
-  // Likewise for plain data.
+  // Likewise for plain data, of which each rank has a list, or one value.
+  template <class T>
+  std::vector<std::vector<T>> all_gather_lists(std::span<const T> own) {
+    std::vector<std::vector<T>> lists;
+    for (const std::string& bytes : all_gather(std::string(bytes_of(own))))
+      std::ranges::copy(bytes, writable_bytes_of(std::span(lists.emplace_back(bytes.size() / sizeof(T)))).begin());
+    return lists;
+  }
   template <class T>
   std::vector<T> all_gather_values(const T& value) {
     std::vector<T> values;
-    for (const std::string& bytes : all_gather({reinterpret_cast<const char*>(&value), sizeof value})) {
-      std::memcpy(&values.emplace_back(), bytes.data(), sizeof value);
-    }
+    for (const std::vector<T>& list : all_gather_lists<T>({&value, 1})) values.push_back(list.front());
     return values;
   }
   // Replaces each value by its sum over the ranks, added in rank order.
@@ -70,6 +75,10 @@ class Cluster {
 
   // Runs `action` on every rank. If it throws on any, one of those says why, and the job ends in good order.
   void together(const std::function<void()>& action);
+  // The same, for an action of rank 0 alone.
+  void on_root(const std::function<void()>& action) {
+    together(is_root() ? action : [] {});
+  }
   // Runs `action`, during which a failure on this rank alone ends the job at once. Unwinding could hang instead.
   void guard(const std::function<void()>& action);
 

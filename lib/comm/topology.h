@@ -28,6 +28,8 @@ class Topology {
   int local_rank(int rank) const { return places_[rank].index; }
   const std::string& host_name(int rank) const { return names_[host_of(rank)]; }
   const std::vector<int>& ranks_on(int host) const { return members_[host]; }
+  // The ranks of its host, with itself.
+  const std::vector<int>& neighbours(int rank) const { return members_[host_of(rank)]; }
 
   // The rank that deals with `owner` on behalf of a whole host. On the owner's host, that is the owner.
   int deputy(int host, int owner) const { return members_[host][local_rank(owner) % members_[host].size()]; }

@@ -10,6 +10,11 @@
 
 namespace nmt::comm {
 
+Code code_of(const std::exception& error) {
+  const auto* const ours = dynamic_cast<const Error*>(&error);
+  return ours != nullptr ? ours->code : Code{};
+}
+
 void abandon_job(std::string_view reason, Code code) {
   report_diagnostic({Diagnostic::Level::error, std::string(reason), code});
   std::_Exit(1);
@@ -25,23 +30,18 @@ Watchdog::Watchdog(Transport* transport, const Topology& topology, double timeou
   for (int rank = 0; transport != nullptr && rank < transport->size(); ++rank) {
     if ((rank == 0) != (rank_ == 0)) contacts_.push_back({rank, last_progress_, "starting"});
   }
-  thread_ = start_thread([this] { watch(); });
+  thread_ = start_thread([this, stopped = stop_.get_future()] { watch(stopped); });
 }
 
 Watchdog::~Watchdog() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  wake_.notify_all();
+  stop_.set_value();
   thread_.join();
 }
 
-void Watchdog::watch() {
-  std::unique_lock lock(mutex_);
+void Watchdog::watch(const std::future<void>& stopped) {
   try {
     for (double before = steady_seconds();
-         !wake_.wait_for(lock, std::chrono::duration<double>(interval_), [this] { return stopping_; });) {
+         stopped.wait_for(std::chrono::duration<double>(interval_)) == std::future_status::timeout;) {
       const double now = steady_seconds();
       // If this process was itself suspended, as by Ctrl-Z, it cannot have heard anyone.
       if (const double absence = now - before - interval_; absence > 2 * interval_) {
@@ -52,10 +52,8 @@ void Watchdog::watch() {
       trade_beats(now);
       judge(now);
     }
-  } catch (const Error& error) {
-    abandon_job(error.what(), error.code);
   } catch (const std::exception& error) {
-    abandon_job(error.what());
+    abandon_job(error.what(), code_of(error));
   }
 }
 

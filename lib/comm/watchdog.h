@@ -1,8 +1,7 @@
 // Ends this process, and so the job, when a rank falls silent or the whole job stops making progress.
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
+#include <future>
 #include <thread>
 
 #include "base/error.h"
@@ -31,7 +30,7 @@ class Watchdog {
     std::string step;
   };
 
-  void watch();
+  void watch(const std::future<void>& stopped);
   void trade_beats(double now);
   void judge(double now) const;
 
@@ -41,14 +40,14 @@ class Watchdog {
   double timeout_, interval_;
   std::vector<Contact> contacts_;
   double last_progress_;
-
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  bool stopping_ = false;
+  std::promise<void> stop_;
   std::thread thread_;
 };
 
+// Empty for an exception that is not ours.
+Code code_of(const std::exception& error);
+
 // Says why, and exits with status 1 at once: other threads may be waiting for ranks that will never answer.
-[[noreturn]] void abandon_job(std::string_view reason, Code code = {});
+[[noreturn]] void abandon_job(std::string_view reason, Code code);
 
 }  // namespace nmt::comm

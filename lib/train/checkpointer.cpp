@@ -11,15 +11,14 @@ Checkpointer::Checkpointer(comm::Cluster& cluster, RunSetup& setup, const Engine
       engine_(engine),
       monitor_(monitor),
       newest_(setup.origin == RunSetup::Origin::resumed ? setup.origin_path : "") {
-  cluster.together([&] {
-    if (setup.folder) setup.folder->open(setup.settings, engine.transfer->checkpoint_bytes());
-  });
+  cluster.on_root([&] { setup.folder.value().open(setup.settings, engine.transfer->checkpoint_bytes()); });
 }
 
 void Checkpointer::save(const Assessment& assessment) {
   const Monitor::Scope scope = monitor_.enter(Phase::saving);
   RunState& state = setup_.state;
   if (assessment.beats_guessing) state.good_checkpoint = state.update();
+  state.chosen_settings = setup_.settings.chosen_names();
   state.log_bytes = monitor_.log_bytes();
   newest_ = checkpoint::checkpoint_path(setup_.settings->run, state.update());
   engine_.updater->exchange().refresh_stored_buffers();

@@ -5,7 +5,6 @@
 
 #include "base/machine.h"
 #include "train/monitor/gradient_noise.h"
-#include "train/update/pair_cost.h"
 #include "train/update/schedule.h"
 
 namespace nmt::train {
@@ -30,20 +29,10 @@ model::SoftmaxSample softmax_sample_for(const corpus::Batch& batch, const model:
 }
 
 Feed::Feed(comm::Cluster& cluster, const RunSetup& setup, const device::DeviceTraits& traits, Monitor& monitor)
-    : cluster_(cluster),
-      settings_(*setup.settings),
-      state_(setup.state),
-      traits_(traits),
-      monitor_(monitor),
-      epoch_updates_(setup.data.epoch_updates(settings_)),
-      epoch_tokens_(setup.data.size.target_tokens),
-      model_(setup.model),
-      cost_(training_cost(setup.model, settings_)),
-      balancer_(cluster.size()),
-      planned_(state_.progress) {
+    : cluster_(cluster), setup_(setup), traits_(traits), monitor_(monitor) {
   cluster.together([&] {
     stream_.emplace(setup.data.folders, setup.lexicon, stream_options(settings_), transform_options(settings_),
-                    state_.progress.epochs, feed_threads(settings_, cluster.size()));
+                    setup_.state.progress.epochs, feed_threads(settings_, cluster.size()));
     stream_.value().next(upcoming_);
   });
 }
@@ -59,7 +48,7 @@ UpdatePlan Feed::next() {
   const int64_t update = next_update();
   const corpus::PairRange own = rank_share(batch_.pairs, cost_, balancer_.speeds(), cluster_.rank());
   monitor_.add_cost(own.cost);
-  const model::DropoutRates dropout = dropout_at(settings_, planned_.epochs, epoch_tokens_);
+  const model::DropoutRates dropout = dropout_at(settings_, planned_.epochs, setup_.data.size.target_tokens);
   const double rate = learning_rate(settings_, update, expected_updates());
   planned_ = {static_cast<double>(update), 0, batch_.epochs};
   round_.add({.updates = 1,
@@ -71,7 +60,7 @@ UpdatePlan Feed::next() {
               .dropout = dropout.residual,
               .end = planned_});
   const uint64_t key = mix(settings_.seed, update);
-  sample_ = softmax_sample_for(batch_, model_, settings_, key);
+  sample_ = softmax_sample_for(batch_, setup_.model, settings_, key);
   const bool last = ends_round();
   if (last) pending_.push_back(std::exchange(round_, {}));
   return {.work = {.pairs = std::span(batch_.pairs).subspan(own.begin, own.end - own.begin),
@@ -89,8 +78,9 @@ UpdatePlan Feed::next() {
 // Only the time limit looks at outcomes, so that no other depends on how late the device gives them.
 double Feed::expected_updates() const {
   const Limits limits = settings_.limits();
-  return std::min(Limits{limits.updates, {}, limits.epochs}.expected_updates(planned_, epoch_updates_),
-                  Limits{.seconds = limits.seconds}.expected_updates(state_.progress, epoch_updates_));
+  const double epoch_updates = setup_.data.epoch_updates(settings_);
+  return std::min(Limits{limits.updates, {}, limits.epochs}.expected_updates(planned_, epoch_updates),
+                  Limits{.seconds = limits.seconds}.expected_updates(setup_.state.progress, epoch_updates));
 }
 
 bool Feed::ends_round() const {
@@ -102,7 +92,7 @@ Round Feed::finish_round(const Outcome& outcome) {
   Round round = pending_.front();
   pending_.pop_front();
   round.end.seconds = outcome.reports.front().host.clock;
-  round.skipped_updates = round.updates - (outcome.state.adam_steps - state_.step.adam_steps);
+  round.skipped_updates = round.updates - (outcome.state.adam_steps - setup_.state.step.adam_steps);
   if (settings_.balance) balancer_.observe(outcome.reports);
   return round;
 }

@@ -6,6 +6,7 @@
 #include "corpus/read_ahead.h"
 #include "train/monitor/monitor.h"
 #include "train/update/balancer.h"
+#include "train/update/pair_cost.h"
 
 namespace nmt::train {
 
@@ -22,7 +23,7 @@ class Feed {
   int64_t next_update() const { return static_cast<int64_t>(planned_.updates) + 1; }
   const corpus::Batch& upcoming() const { return upcoming_; }
   // Counts are as planned; the time is the latest that all ranks know.
-  Progress progress() const { return {planned_.updates, state_.progress.seconds, planned_.epochs}; }
+  Progress progress() const { return {planned_.updates, setup_.state.progress.seconds, planned_.epochs}; }
 
   int64_t pending_rounds() const { return std::ssize(pending_); }
   // Returns the oldest pending round, completed from its outcome.
@@ -34,18 +35,16 @@ class Feed {
   bool ends_round() const;
 
   const comm::Cluster& cluster_;
-  const Settings& settings_;
-  const RunState& state_;
+  const RunSetup& setup_;
+  const Settings& settings_ = *setup_.settings;
   const device::DeviceTraits& traits_;
   Monitor& monitor_;
-  double epoch_updates_, epoch_tokens_;
-  const model::ModelConfig& model_;
-  corpus::PairCost cost_;
-  Balancer balancer_;
+  corpus::PairCost cost_ = training_cost(setup_.model, settings_);
+  Balancer balancer_{cluster_.size()};
   std::optional<corpus::ReadAhead> stream_;
   corpus::Batch batch_, upcoming_;
   model::SoftmaxSample sample_;
-  Progress planned_;
+  Progress planned_ = setup_.state.progress;
   Round round_;  // in the making
   std::deque<Round> pending_;
 };

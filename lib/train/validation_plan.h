@@ -7,9 +7,21 @@
 
 #include "corpus/shard_folder.h"
 #include "train/settings/settings.h"
-#include "train/state/validation_state.h"
 
 namespace nmt::train {
+
+// The most target tokens of each validation set that are used; 0 before the first validation.
+struct Subsets {
+  int64_t loss_tokens = 0, bleu_tokens = 0;
+};
+
+// What a run remembers of its validations, beside their scores.
+struct ValidationState {
+  Subsets subsets;
+  int64_t last_update = 0;
+  double cost = 0;    // of all so far, in tokens of training
+  std::string basis;  // of the scores that are ranked; see ValidationScore
+};
 
 class ValidationPlan {
  public:

@@ -23,8 +23,6 @@ score::ScoreTokens bleu_tokens_for(const ValidationSet& set, const tokenizer::Le
   return score::suitable_tokens(references);
 }
 
-}  // namespace
-
 ValidationPlan validation_plan_of(const RunSetup& setup) {
   std::vector<int64_t> tokens;
   tokens.reserve(setup.data.valid.size());
@@ -33,6 +31,8 @@ ValidationPlan validation_plan_of(const RunSetup& setup) {
   return {*setup.settings, tokens, setup.data.epoch_updates(*setup.settings),
           (trained.source + trained.target) / (whole.source + whole.target)};
 }
+
+}  // namespace
 
 Validator::Validator(comm::Cluster& cluster, RunSetup& setup, Replica& replica, Monitor& monitor)
     : cluster_(cluster),

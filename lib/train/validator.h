@@ -8,13 +8,14 @@
 
 namespace nmt::train {
 
-ValidationPlan validation_plan_of(const RunSetup& setup);
-
 // Every rank makes each call, and gets the same answer. Each throws Diverged if the weights are ruined.
 class Validator {
  public:
   Validator(comm::Cluster& cluster, RunSetup& setup, Replica& replica, Monitor& monitor);
 
+  bool is_due(const Progress& before, const Progress& now) const {
+    return plan_.is_due(before, now, setup_.state.validation);
+  }
   // Measures and logs every set. The first gives the result.
   Assessment validate();
   // Tries a few pairs of this batch, as no loss has yet shown what the last update did to the weights.

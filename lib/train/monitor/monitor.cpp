@@ -49,8 +49,7 @@ void Monitor::open(const Engine& engine, const corpus::Batch& first_batch) {
   const StartReadings readings{peak_flops_,
                                cluster_.all_gather_values<int64_t>(on_cpu ? 0 : free_bytes_ - meter_.free_bytes()),
                                cluster_.time_round_trip(), steady_seconds() - process_start};
-  cluster_.together([&] {
-    if (!cluster_.is_root()) return;
+  cluster_.on_root([&] {
     log_.emplace(setup_, cluster_.size());
     print_banner(setup_, devices_, engine.model->layout());
     log_->started(start_record(setup_, devices_, engine, readings, first_batch));

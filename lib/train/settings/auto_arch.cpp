@@ -84,6 +84,16 @@ double tokens_within_limits(const SettingSet& settings, const CorpusSize& corpus
   return tokens;
 }
 
+// Why the sizes of these settings are too large for the job; null if they are not.
+const char* excess_of(const SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
+  const double weights = layer_parameters(*settings);
+  if (weights > most_parameters(corpus)) return "a larger model would need more text";
+  const double tokens = tokens_within_limits(settings, corpus, capacity);
+  if (tokens < tokens_for_a_weight(tokens / corpus.target_tokens) * weights)
+    return "a larger model would need more training";
+  return capacity.fits && !capacity.fits(*settings) ? "a larger model would need more memory" : nullptr;
+}
+
 }  // namespace
 
 double layer_parameters(const Settings& settings) {
@@ -94,22 +104,10 @@ double layer_parameters(const Settings& settings) {
 std::string choose_size(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
   choose_limit(settings, corpus, capacity.has_gpu);
   size_t chosen = 0;
-  const char* reason = "it is the largest size";
+  const char* reason = nullptr;
   for (; chosen + 1 < ladder.size(); ++chosen) {
     choose_rung(settings, ladder[chosen + 1]);
-    if (layer_parameters(*settings) > most_parameters(corpus)) {
-      reason = "a larger model would need more text";
-      break;
-    }
-    const double tokens = tokens_within_limits(settings, corpus, capacity);
-    if (tokens < tokens_for_a_weight(tokens / corpus.target_tokens) * layer_parameters(*settings)) {
-      reason = "a larger model would need more training";
-      break;
-    }
-    if (capacity.fits && !capacity.fits(*settings)) {
-      reason = "a larger model would need more memory";
-      break;
-    }
+    if ((reason = excess_of(settings, corpus, capacity)) != nullptr) break;
   }
   choose_rung(settings, ladder[chosen]);
   const double tokens = tokens_within_limits(settings, corpus, capacity);
@@ -117,7 +115,7 @@ std::string choose_size(SettingSet& settings, const CorpusSize& corpus, const Ca
   settings.choose(&Settings::batch_tokens, batch_for(tokens, corpus));
   return fmt::format("the run will see about {} target tokens, or {:.{}f} epochs, and {}",
                      format_count(std::llround(parse_number(fmt::format("{:.2g}", tokens)))), epochs,
-                     epochs < 10 ? 2 : 0, reason);
+                     epochs < 10 ? 2 : 0, reason != nullptr ? reason : "it is the largest size");
 }
 
 }  // namespace nmt::train

@@ -2,14 +2,123 @@
 
 #include <algorithm>
 
+#include "base/checks.h"
 #include "base/fields.h"
-#include "train/settings/readers.h"
+#include "base/file.h"
+#include "base/units.h"
 
 namespace nmt::train {
 namespace {
 
 using enum Flag::Scope;
 using S = Settings;
+
+// How the text of a flag becomes a typed value. Every reader throws UsageError.
+template <class T>
+struct Reader {
+  std::string value_name;  // for the help
+  std::function<T(const std::string&)> parse;
+  Flag::Form form = Flag::Form::value;
+};
+
+double number_within(const std::string& text, double low, double high) {
+  const double value = parse_number(text);
+  check_range(value, low, high);
+  return value;
+}
+
+DataFolder parse_data_folder(const std::string& text) {
+  const size_t colon = text.rfind(':');
+  if (colon == std::string::npos || is_folder(text) || text.find('/', colon) != std::string::npos) return {text};
+  try {
+    return {text.substr(0, colon), number_within(text.substr(colon + 1), 1e-6, 1e4)};
+  } catch (const UsageError& error) {
+    fail_usage("after the colon of {}, {}", text, error.what());
+  }
+}
+
+UpdateRange parse_update_range(const std::string& text) {
+  constexpr int64_t most_updates = 1000;
+  UpdateRange range;
+  if (const size_t colon = text.find(':'); colon != std::string::npos) {
+    try {
+      range = {parse_integer(text.substr(0, colon)), parse_integer(text.substr(colon + 1))};
+    } catch (const UsageError&) {
+      range = {};
+    }
+  }
+  if (range.first < 1 || range.last < range.first)
+    fail_usage("'{}' is not a range of updates such as 10:12; the first update is 1", text);
+  if (range.last - range.first >= most_updates)
+    fail_usage("{} is more than {}; a few show as much", text, format_count(most_updates, "update"));
+  return range;
+}
+
+Reader<int64_t> integer(double low, double high) {
+  return {"N", [=](const std::string& text) {
+            number_within(text, low, high);
+            return parse_integer(text);
+          }};
+}
+
+Reader<double> number(double low, double high, const char* value_name = "X") {
+  return {value_name, [=](const std::string& text) { return number_within(text, low, high); }};
+}
+
+// In seconds, and at least `least` of them.
+Reader<double> duration(double least = 0) {
+  return {"TIME", [=](const std::string& text) {
+            const double seconds = parse_duration(text);
+            if (seconds <= 0) fail_usage("give a duration above 0");
+            return std::max(seconds, least);
+          }};
+}
+
+Reader<bool> toggle() {
+  const auto parse = [](const std::string& text) {
+    check_choice(text, {"true", "false"});
+    return text == "true";
+  };
+  return {"", parse, Flag::Form::toggle};
+}
+
+Reader<Interval> interval() { return {"SPAN", Interval::parse}; }
+
+Reader<std::string> word(const char* value_name) { return {value_name, std::identity()}; }
+
+Reader<std::vector<std::string>> words(const char* value_name) { return {value_name, split_list, Flag::Form::list}; }
+
+Reader<std::vector<DataFolder>> data_folders() {
+  const auto parse = [](const std::string& text) {
+    std::vector<DataFolder> folders;
+    for (const std::string& item : split_list(text)) folders.push_back(parse_data_folder(item));
+    return folders;
+  };
+  return {"DIR[:REPEATS]", parse, Flag::Form::list};
+}
+
+template <Named Enum>
+Reader<Enum> one_of() {
+  return {join_list(all_names<Enum>(), "|"), [](const std::string& text) {
+            check_choice(text, all_names<Enum>());
+            return value_named<Enum>(text).value_or(Enum{});
+          }};
+}
+
+template <Named Enum>
+Reader<std::optional<Enum>> auto_or_one_of() {
+  return {join_list(all_names<Enum>("auto"), "|"), [](const std::string& text) {
+            check_choice(text, all_names<Enum>("auto"));
+            return value_named<Enum>(text);
+          }};
+}
+
+template <class T>
+Reader<std::optional<T>> or_auto(const Reader<T>& reader) {
+  return {reader.value_name + "|auto", [reader](const std::string& text) {
+            return text == "auto" ? std::nullopt : std::optional(reader.parse(text));
+          }};
+}
 
 struct FlagTable {
   // `name` may start with a letter and a comma.
@@ -145,7 +254,8 @@ void add_machines(FlagTable& t) {
   t.add("outer-lr", run, &S::outer_lr, number(0, 100), "0.8",
         "With --local-steps: the rate of the outer Nesterov step");
   t.add("outer-momentum", run, &S::outer_momentum, number(0, 0.999), "0.2", "With --local-steps: its momentum");
-  t.add("trace", job, &S::trace, update_range(), "", "Write a timeline of these updates, for Chrome or Perfetto");
+  t.add("trace", job, &S::trace, Reader<UpdateRange>{"FIRST:LAST", parse_update_range}, "",
+        "Write a timeline of these updates, for Chrome or Perfetto");
   t.add("timeout", job, &S::timeout, duration(1), "10m",
         "End the job if a rank is silent, or none makes progress, for this long");
 }

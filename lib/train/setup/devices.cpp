@@ -4,13 +4,11 @@
 
 #include <climits>
 #include <cmath>
-#include <cstring>
 #include <set>
 
 #include "base/activity.h"
 #include "base/cgroup.h"
 #include "base/diagnostics.h"
-#include "base/file.h"
 #include "base/machine.h"
 #include "base/units.h"
 #include "device/open_device.h"
@@ -38,12 +36,9 @@ std::string as_ranges(const std::vector<int>& cores) {
 }
 
 std::vector<std::vector<int>> gather_host_masks(comm::Cluster& cluster) {
-  const std::vector<int> own = allowed_cores();
-  const std::vector<std::string> all = cluster.all_gather(std::string(bytes_of(std::span(own))));
+  const std::vector<std::vector<int>> all = cluster.all_gather_lists<int>(allowed_cores());
   std::vector<std::vector<int>> masks;
-  for (const int rank : cluster.topology().ranks_on(cluster.topology().host_of(cluster.rank()))) {
-    std::memcpy(masks.emplace_back(all[rank].size() / sizeof(int)).data(), all[rank].data(), all[rank].size());
-  }
+  for (const int rank : cluster.topology().neighbours(cluster.rank())) masks.push_back(all[rank]);
   return masks;
 }
 
@@ -96,7 +91,7 @@ void warn_of_waste(const comm::Cluster& cluster, const Devices& devices, const s
   std::set<int> usable;
   for (const std::vector<int>& mask : masks) usable.insert(mask.begin(), mask.end());
   int threads = 0;
-  for (const int rank : topology.ranks_on(topology.host_of(cluster.rank()))) threads += devices.ranks[rank].threads;
+  for (const int rank : topology.neighbours(cluster.rank())) threads += devices.ranks[rank].threads;
   // mpirun can give the ranks no more than it has itself.
   const bool by_mpirun = std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr;
   const std::vector<int> offered = by_mpirun ? allowed_cores(getppid()) : std::vector(usable.begin(), usable.end());
@@ -121,10 +116,8 @@ void warn_of_waste(const comm::Cluster& cluster, const Devices& devices, const s
 int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank) {
   double share = 0;
   for (const int core : host_masks[local_rank]) {
-    const auto has_core = [core](const std::vector<int>& mask) {
-      return std::binary_search(mask.begin(), mask.end(), core);
-    };
-    share += 1.0 / static_cast<double>(std::count_if(host_masks.begin(), host_masks.end(), has_core));
+    const auto has_core = [core](const std::vector<int>& mask) { return std::ranges::binary_search(mask, core); };
+    share += 1.0 / static_cast<double>(std::ranges::count_if(host_masks, has_core));
   }
   return std::max(1, static_cast<int>(share + 1e-6));
 }

@@ -14,9 +14,7 @@ void tune_devices(comm::Cluster& cluster, RunSetup& setup, const Devices& device
       std::min(setup.settings->micro_tokens, divide_up(setup.settings->batch_tokens, cluster.size()));
   const device::TypicalLayer layer{devices.type, tokens, config.width, config.ffn > 0 ? config.ffn : 4 * config.width};
   std::string chosen;
-  cluster.together([&] {
-    if (cluster.is_root()) chosen = devices.own->tune(layer, setup.state.tuning);
-  });
+  cluster.on_root([&] { chosen = devices.own->tune(layer, setup.state.tuning); });
   chosen = cluster.broadcast(chosen);
   cluster.together([&] {
     if (!cluster.is_root()) devices.own->tune(layer, chosen);

@@ -32,9 +32,8 @@ int64_t saved_bytes(const comm::Cluster& cluster, const Settings& settings, cons
 
 // A host's memory is shared among its ranks.
 int64_t free_bytes(const comm::Cluster& cluster, const device::Device& device) {
-  const comm::Topology& topology = cluster.topology();
   if (device.traits().kind != device::DeviceKind::cpu) return device.free_bytes();
-  return device.free_bytes() / std::ssize(topology.ranks_on(topology.host_of(cluster.rank())));
+  return device.free_bytes() / std::ssize(cluster.topology().neighbours(cluster.rank()));
 }
 
 // A few cores gain little from a large micro-batch, and their machine has other uses for its memory. So the activations
@@ -79,7 +78,6 @@ MemoryPlan plan_memory(comm::Cluster& cluster, RunSetup& setup, const Devices& d
     if (on_cpu) room = std::min(room, modest_activation_bytes(fixed, devices.ranks[cluster.rank()].threads));
     const int64_t own = fit_micro_tokens(model, traits, devices.type, room, settings->samples_softmax());
     settings.choose(&Settings::micro_tokens, std::ranges::min(cluster.all_gather_values(own)));
-    setup.state.chosen_settings = settings.chosen_names();
   }
   cluster.together([&] {
     const int64_t activations =

@@ -99,7 +99,6 @@ void size_model(comm::Cluster& cluster, RunSetup& setup, const Devices& devices)
   const std::string reason = settings->max_seconds ? fit_to_speed(cluster, setup, devices, capacity)
                                                    : fit_to_job(settings, setup.data.size, capacity, cluster.size());
   setup.model = model_of(*settings, setup.model);
-  setup.state.chosen_settings = settings.chosen_names();
   cluster.together([&] {
     if (const std::string problem = config_problem(setup.model); !problem.empty()) fail_usage("{}", problem);
   });

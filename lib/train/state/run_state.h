@@ -5,8 +5,8 @@
 #include "checkpoint/checkpoint.h"
 #include "device/scalar_rules.h"
 #include "train/settings/progress.h"
-#include "train/state/validation_state.h"
 #include "train/update/round.h"
+#include "train/validation_plan.h"
 
 namespace nmt::train {
 

@@ -7,9 +7,21 @@
 
 #include "comm/router.h"
 #include "model/pass.h"
-#include "train/update/stored_buffer.h"
+#include "train/update/ownership.h"
 
 namespace nmt::train {
+
+// An fp32 buffer of the ranks that a checkpoint holds, as a tensor for each parameter under `prefix`.
+struct StoredBuffer {
+  std::string prefix;
+  Tensor values;                          // this rank's part
+  std::vector<Chunk> chunks;              // who has each part, and at which `share_offset` of their `values`
+  bool may_lack = false;                  // then a checkpoint without it gives the substitute, or else zeros
+  std::optional<std::string> substitute;  // a prefix
+
+  bool is_held_by(int rank) const { return std::ranges::find(chunks, rank, &Chunk::owner) != chunks.end(); }
+  bool starts_as_weights() const { return prefix.empty() || substitute == ""; }
+};
 
 // The tied embedding would be the last gradient to be finished and the first weight to be needed. But that holds only
 // for the rows of the tokens in the batch. All other rows are finished first, by the output layer, and needed last.

@@ -28,7 +28,8 @@ class LocalUpdater : public Updater {
     return buffers;
   }
 
-  void prepare(std::span<const int32_t> /*first_ids*/) override {
+  void start(const device::StepState& state, std::span<const int32_t> /*first_ids*/) override {
+    reports_.write(state);
     exchange_.publish();
     begin_round();
   }
@@ -55,10 +56,8 @@ class LocalUpdater : public Updater {
   // All ranks go on from the state of the one that fared worst, so that one state serves a checkpoint.
   Outcome collect() override {
     const std::vector<RankReport>& reports = reports_.collect();
-    const auto worse = [](const RankReport& a, const RankReport& b) {
-      return std::pair(a.state.adam_steps, a.state.loss_scale) < std::pair(b.state.adam_steps, b.state.loss_scale);
-    };
-    const device::StepState state = std::min_element(reports.begin(), reports.end(), worse)->state;
+    const auto success = [](const RankReport& one) { return std::pair(one.state.adam_steps, one.state.loss_scale); };
+    const device::StepState state = std::ranges::min(reports, {}, success).state;
     reports_.write(state);
     return {reports, state};
   }

@@ -43,7 +43,7 @@ void assign_owners(std::vector<Chunk>& chunks, const comm::Topology& topology, s
   std::vector<Chunk*> by_size;
   by_size.reserve(chunks.size());
   for (Chunk& chunk : chunks) by_size.push_back(&chunk);
-  std::stable_sort(by_size.begin(), by_size.end(), [](const Chunk* a, const Chunk* b) { return a->size > b->size; });
+  std::ranges::stable_sort(by_size, std::greater(), &Chunk::size);
   for (Chunk* chunk : by_size) {
     double least = std::numeric_limits<double>::infinity();
     for (int host = 0; host < topology.hosts(); ++host) {

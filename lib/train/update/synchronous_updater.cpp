@@ -16,6 +16,12 @@ class SynchronousUpdater : public Updater, private model::StageListener {
     return buffers;
   }
 
+  void start(const device::StepState& state, std::span<const int32_t> first_ids) override {
+    reports_.write(state);
+    exchange_.set_input_ids(first_ids);
+    exchange_.publish();
+  }
+
   void update(const UpdatePlan& plan) override {
     begin_step("computing a gradient");
     compute_gradient(plan.work, plan.target_tokens, this);  // which sends each part on its way as it is finished
@@ -35,11 +41,6 @@ class SynchronousUpdater : public Updater, private model::StageListener {
   int lag() const override { return device_.traits().lag; }
 
  private:
-  void prepare(std::span<const int32_t> first_ids) override {
-    exchange_.set_input_ids(first_ids);
-    exchange_.publish();
-  }
-
   // Every rank sees the same norm and loss, so all clip alike, and all skip an overflow together.
   void judge_together(const UpdatePlan& plan) {
     if (plan.work.probe != Replica::Probe::none)

@@ -1,12 +1,16 @@
 #include "train/update/updater.h"
 
 namespace nmt::train {
+namespace {
 
+// A lone CPU that trains all the weights in fp32 needs no second copy of them as the master.
 bool weights_are_master(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
                         int ranks) {
   return ranks == 1 && traits.kind == device::DeviceKind::cpu && precision == DType::f32 &&
          layout.trained_size() == layout.size();
 }
+
+}  // namespace
 
 int64_t state_bytes(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
                     int ranks, comm::Wire wire, bool local_steps) {
@@ -41,11 +45,6 @@ Updater::Updater(const Parts& parts)
   const bool narrow_wire =
       parts.wires.gradients == comm::Wire::fp16 && cluster_.size() > 1 && settings_.local_steps == 0;
   if (replica_.weights().type == DType::f16 || narrow_wire) rules_.scale_window = settings_.loss_scale_window;
-}
-
-void Updater::start(const device::StepState& state, std::span<const int32_t> first_ids) {
-  reports_.write(state);
-  prepare(first_ids);
 }
 
 // The gradient is that of the mean loss. Under a loss scale, the division by the tokens waits until it is in fp32,

@@ -35,9 +35,6 @@ struct Outcome {
 // Bytes of device memory that an updater and a replica take, apart from activations.
 int64_t state_bytes(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
                     int ranks, comm::Wire wire, bool local_steps);
-// A lone CPU that trains all the weights in fp32 needs no second copy of them as the master.
-bool weights_are_master(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
-                        int ranks);
 
 class Updater {
  public:
@@ -62,7 +59,7 @@ class Updater {
   // The master weights come first.
   virtual std::vector<StoredBuffer> stored_buffers() const = 0;
   // Call once the stored buffers are filled.
-  void start(const device::StepState& state, std::span<const int32_t> first_ids);
+  virtual void start(const device::StepState& state, std::span<const int32_t> first_ids) = 0;
 
   // Queues the update. One that ends a round has an outcome to collect.
   virtual void update(const UpdatePlan& plan) = 0;
@@ -73,8 +70,6 @@ class Updater {
 
  protected:
   explicit Updater(const Parts& parts);
-
-  virtual void prepare(std::span<const int32_t> first_ids) = 0;
 
   Tensor working_weights(const Chunk& chunk) const { return replica_.weights().col_range(chunk.offset, chunk.size); }
   static Tensor part_of(const Tensor& share, const Chunk& chunk) {
