@@ -98,10 +98,7 @@ class Exporter {
   ForeignIds ids() const {
     return {static_cast<int32_t>(rows_.size()),
             order_[Vocabulary::bos] != no_row ? std::optional(order_[Vocabulary::bos]) : std::nullopt,
-            order_[Vocabulary::pad],
-            order_[Vocabulary::eos],
-            order_[Vocabulary::unk],
-            order_[config_.conventions.decoder_start]};
+            order_[Vocabulary::pad], order_[Vocabulary::eos], order_[config_.conventions.decoder_start]};
   }
 
   // The search of nmt-translate, as far as transformers can express it.

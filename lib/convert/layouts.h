@@ -26,7 +26,7 @@ constexpr const char* export_traits_key = "nmt_traits";
 struct ForeignIds {
   int32_t vocabulary = 0;
   std::optional<int32_t> bos;
-  int32_t pad = 0, eos = 0, unk = 0, start = 0;
+  int32_t pad = 0, eos = 0, start = 0;
 };
 
 // Both refuse by name what they do not know.

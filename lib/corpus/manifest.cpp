@@ -68,7 +68,7 @@ std::string manifest_json(const Manifest& manifest) {
                   {"target", side_json(manifest.target, manifest.languages.target)},
                   {"vocabulary_size", manifest.vocabulary_size},
                   {"vocabulary_hash", format_hash(manifest.vocabulary_hash)},
-                  {"tokenizer_hash", manifest.has_tokenizer ? Json(format_hash(manifest.tokenizer_hash)) : Json()},
+                  {"tokenizer_hash", manifest.tokenizer_hash ? Json(format_hash(*manifest.tokenizer_hash)) : Json()},
                   {"content_hash", format_hash(manifest.content_hash)},
                   {"files", files}};
   return root.dump(2) + "\n";
@@ -89,8 +89,7 @@ Manifest parse_manifest(std::string_view json, const std::string& path) {
     manifest.vocabulary_size = static_cast<uint32_t>(count_at(root, "vocabulary_size", INT32_MAX));
     manifest.vocabulary_hash = hash_at(root, "vocabulary_hash");
     manifest.content_hash = hash_at(root, "content_hash");
-    manifest.has_tokenizer = !root.at("tokenizer_hash").is_null();
-    if (manifest.has_tokenizer) manifest.tokenizer_hash = hash_at(root, "tokenizer_hash");
+    if (!root.at("tokenizer_hash").is_null()) manifest.tokenizer_hash = hash_at(root, "tokenizer_hash");
     for (const Json& file : root.at("files").get_ref<const Json::array_t&>()) {
       manifest.files.push_back({count_at(file, "bytes"), count_at(file, "blocks"), hash_at(file, "index_hash")});
     }

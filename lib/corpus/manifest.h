@@ -32,8 +32,7 @@ struct Manifest {
   uint64_t vocabulary_hash = 0;
   uint64_t content_hash = 0;  // of all ids in order: equal folders have equal hashes
   uint32_t vocabulary_size = 0;
-  bool has_tokenizer = false;
-  uint64_t tokenizer_hash = 0;
+  std::optional<uint64_t> tokenizer_hash;
   std::vector<ShardFileInfo> files;
 
   // Of the shard files together.

@@ -32,7 +32,7 @@ tokenizer::Lexicon read_lexicon(const std::string& folder, const Manifest& manif
   tokenizer::Vocabulary vocabulary = tokenizer::Vocabulary::parse(read_file(path, max_vocabulary_bytes), path);
   if (vocabulary.hash() != manifest.vocabulary_hash) fail_mismatch(path);
   std::string tokenizer;
-  if (manifest.has_tokenizer) {
+  if (manifest.tokenizer_hash) {
     tokenizer = read_file(join_path(folder, tokenizer_file_name), tokenizer::max_tokenizer_bytes);
     if (hash_bytes(tokenizer) != manifest.tokenizer_hash) fail_mismatch(join_path(folder, tokenizer_file_name));
   }

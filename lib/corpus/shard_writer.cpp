@@ -122,7 +122,6 @@ Manifest ShardWriter::commit(const tokenizer::Lexicon& lexicon, std::span<const 
   manifest_.vocabulary_size = static_cast<uint32_t>(lexicon.vocabulary().size());
   manifest_.vocabulary_hash = lexicon.vocabulary().hash();
   folder_.write(vocabulary_file_name, lexicon.vocabulary().serialize());
-  manifest_.has_tokenizer = lexicon.has_tokenizer();
   if (lexicon.has_tokenizer()) {
     manifest_.tokenizer_hash = hash_bytes(lexicon.tokenizer_bytes());
     folder_.write(tokenizer_file_name, lexicon.tokenizer_bytes());

@@ -35,6 +35,11 @@ std::string side_row(std::string_view name, const SideCounts& side, uint64_t pai
                      format_bytes(side.text_bytes));
 }
 
+double per_token(uint64_t count, const Manifest& manifest) {
+  return static_cast<double>(count) /
+         std::max(static_cast<double>(manifest.source.tokens + manifest.target.tokens), 1.0);
+}
+
 }  // namespace
 
 void dump_shards(const ShardFolder& folder, const TransformOptions& transforms, Output& output, int threads) {
@@ -68,14 +73,11 @@ void verify_shards(const ShardFolder& folder, int threads) {
 }
 
 double unknown_percent(const Manifest& manifest) {
-  const uint64_t tokens = std::max<uint64_t>(manifest.source.tokens + manifest.target.tokens, 1);
-  return 100 * static_cast<double>(manifest.source.unknown + manifest.target.unknown) / static_cast<double>(tokens);
+  return 100 * per_token(manifest.source.unknown + manifest.target.unknown, manifest);
 }
 
 double byte_percent(const Manifest& manifest) {
-  const uint64_t tokens = std::max<uint64_t>(manifest.source.tokens + manifest.target.tokens, 1);
-  const uint64_t bytes = manifest.source.byte_tokens.value_or(0) + manifest.target.byte_tokens.value_or(0);
-  return 100 * static_cast<double>(bytes) / static_cast<double>(tokens);
+  return 100 * per_token(manifest.source.byte_tokens.value_or(0) + manifest.target.byte_tokens.value_or(0), manifest);
 }
 
 std::string tokenizer_misfit(const Manifest& manifest) {
@@ -100,14 +102,13 @@ std::string describe_shards(const ShardFolder& folder) {
   const char* tokenizer = !lexicon.has_tokenizer()                               ? "none"
                           : lexicon.marking() == tokenizer::Marking::word_starts ? "SentencePiece model"
                                                                                  : "subword-nmt codes";
-  const uint64_t tokens = std::max<uint64_t>(manifest.source.tokens + manifest.target.tokens, 1);
   return fmt::format("pairs       {}\nlanguages   {}\nvocabulary  {}, hash {}\ntokenizer   {}\n",
                      format_count(manifest.pairs), manifest.languages.text(),
                      format_count(manifest.vocabulary_size, "token"), format_hash(manifest.vocabulary_hash),
                      tokenizer) +
          fmt::format("stored      {} in {} and {}, {:.1f} bits a token\n\n", format_bytes(manifest.shard_bytes()),
                      format_count(manifest.files.size(), "file"), format_count(folder.block_count(), "block"),
-                     8 * static_cast<double>(manifest.shard_bytes()) / static_cast<double>(tokens)) +
+                     8 * per_token(manifest.shard_bytes(), manifest)) +
          fmt::format("{:<8}{:>16}{:>8}{:>9}{:>12}{:>13}{:>11}\n", "side", "tokens", "mean", "longest", "unknown",
                      "byte tokens", "text") +
          side_row("source", manifest.source, manifest.pairs) + side_row("target", manifest.target, manifest.pairs);

@@ -69,16 +69,10 @@ void check_transforms(const TransformOptions& options, const std::vector<Weighte
   if (options.both_directions > 0) check_swapping(folders, lexicon);
 }
 
-struct Transform::Shared {
-  TransformOptions options;
-  tokenizer::Lexicon lexicon;
-  WordTable words;
-};
-
 class Transform::Worker {
  public:
-  explicit Worker(const Shared& shared)
-      : shared_(shared), options_(shared.options), resegmenter_(shared.lexicon, options_.bpe_dropout) {}
+  explicit Worker(const Transform& shared)
+      : shared_(shared), options_(shared.options_), resegmenter_(shared.lexicon_, options_.bpe_dropout) {}
 
   void apply(Batch& batch) {
     // No two batches end at one position. The constant sets these numbers apart from the order's and dropout's.
@@ -104,7 +98,7 @@ class Transform::Worker {
   bool has_whole_tag(std::span<const int32_t> ids) const {
     return std::ranges::any_of(ids.first(std::min<size_t>(ids.size(), 2)), [&](int32_t id) {
       return id >= tokenizer::Vocabulary::control_count &&
-             tokenizer::is_added_token(shared_.lexicon.vocabulary().token(id));
+             tokenizer::is_added_token(shared_.lexicon_.vocabulary().token(id));
     });
   }
 
@@ -118,7 +112,7 @@ class Transform::Worker {
     for (size_t kind = 0; kind < options_.augment.rates.size(); ++kind) {
       if (random.uniform() < options_.augment.rates[kind]) kinds_.push_back(static_cast<Augmentation>(kind));
     }
-    const std::optional<TextPair> before = kinds_.empty() ? std::nullopt : text_of(plain, shared_.lexicon);
+    const std::optional<TextPair> before = kinds_.empty() ? std::nullopt : text_of(plain, shared_.lexicon_);
     if (!before) return plain;
 
     TextPair text = *before;
@@ -126,13 +120,13 @@ class Transform::Worker {
       // The table of words knows the stored direction, and these two kinds treat both sides alike.
       const bool turns = swapped && (kind == Augmentation::words || kind == Augmentation::copy);
       if (turns) std::swap(text.source, text.target);
-      augment(text, kind, shared_.words, random);
+      augment(text, kind, shared_.words_, random);
       if (turns) std::swap(text.source, text.target);
     }
     if (text == *before) return plain;
-    encoded_[0] = shared_.lexicon.encode(text.tag + text.source, Side::source);
+    encoded_[0] = shared_.lexicon_.encode(text.tag + text.source, Side::source);
     encoded_[1] = text.target == before->target ? std::vector(plain.target.begin(), plain.target.end())
-                                                : shared_.lexicon.encode(text.target, Side::target);
+                                                : shared_.lexicon_.encode(text.target, Side::target);
     const bool is_spelt = std::ranges::none_of(encoded_, [](const auto& ids) {
       return ids.empty() || std::ranges::count(ids, tokenizer::Vocabulary::unk) > 0;
     });
@@ -145,7 +139,7 @@ class Transform::Worker {
     return fits(cut_) ? PairView{cut_[0], cut_[1]} : pair;
   }
 
-  const Shared& shared_;
+  const Transform& shared_;
   const TransformOptions& options_;
   tokenizer::Resegmenter resegmenter_;
   std::vector<int32_t> stored_ids_;
@@ -155,16 +149,17 @@ class Transform::Worker {
 };
 
 Transform::Transform(const TransformOptions& options, const std::vector<WeightedFolder>& folders,
-                     const tokenizer::Lexicon& lexicon, int workers) {
-  const bool needs_words = options.augment[Augmentation::words] > 0 || options.augment[Augmentation::copy] > 0;
-  shared_ = std::make_unique<Shared>(Shared{options, lexicon, needs_words ? WordTable(folders, lexicon) : WordTable()});
-  for (int worker = 0; worker < workers; ++worker) workers_.push_back(std::make_unique<Worker>(*shared_));
+                     const tokenizer::Lexicon& lexicon, int workers)
+    : options_(options), lexicon_(lexicon) {
+  if (options.augment[Augmentation::words] > 0 || options.augment[Augmentation::copy] > 0)
+    words_ = WordTable(folders, lexicon);
+  for (int worker = 0; worker < workers; ++worker) workers_.push_back(std::make_unique<Worker>(*this));
 }
 
 Transform::~Transform() = default;
 
 void Transform::apply(Batch& batch, int worker) {
-  if (shared_->options.any()) workers_[worker]->apply(batch);
+  if (options_.any()) workers_[worker]->apply(batch);
 }
 
 }  // namespace nmt::corpus

@@ -7,6 +7,7 @@
 
 #include "corpus/augmentations.h"
 #include "corpus/batch_stream.h"
+#include "corpus/word_table.h"
 
 namespace nmt::corpus {
 
@@ -39,10 +40,11 @@ class Transform {
   void apply(Batch& batch, int worker = 0);
 
  private:
-  struct Shared;
   class Worker;
 
-  std::unique_ptr<const Shared> shared_;
+  TransformOptions options_;
+  tokenizer::Lexicon lexicon_;
+  WordTable words_;
   std::vector<std::unique_ptr<Worker>> workers_;
 };
 
