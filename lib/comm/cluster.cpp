@@ -9,7 +9,6 @@
 #include "base/diagnostics.h"
 #include "base/error.h"
 #include "base/fields.h"
-#include "base/file.h"
 #include "base/machine.h"
 #include "comm/watchdog.h"
 

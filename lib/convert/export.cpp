@@ -75,8 +75,8 @@ class Exporter {
   void write(const std::string& folder) const {
     const Direction direction = imported_ != nullptr ? direction_of(*imported_) : Direction{};
     ExportFolder output(folder);
-    output.write("README.md", usage_note({config_, layout_, segmented_, direction.prefix.value_or(""),
-                                          imported_ != nullptr ? imported_->target_tag : ""}));
+    output.write("README.md", usage_note(config_, layout_, segmented_, direction.prefix.value_or(""),
+                                         imported_ != nullptr ? imported_->target_tag : ""));
     output.write("generation_config.json", generation_record().dump(2) + "\n");
     if (imported_ != nullptr) {
       for (const auto& [name, content] : family_tokenizer_files(lexicon_, rows_, config_.max_length + 1))
@@ -233,8 +233,7 @@ std::string export_obstacle(const model::ModelConfig& config, const tokenizer::L
   if (config.conventions.positions != positions || (layout == Layout::t5 && config.conventions.scaled_embedding) ||
       (layout == Layout::m2m100 && config.norm != model::NormPlace::pre))
     return "it has the tokenizer of a pretrained model, but not its architecture; train with nmt-train --init-from, or "
-           "with a "
-           "tokenizer of nmt-bpe learn";
+           "with a tokenizer of nmt-bpe learn";
   return family_tokenizer_obstacle(*lexicon.tokenizer()->imported());
 }
 

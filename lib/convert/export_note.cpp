@@ -71,16 +71,17 @@ constexpr const char* own_marian_caveat =
 }  // namespace
 
 // A string of JSON is one of Python too.
-std::string usage_note(const Usage& usage) {
-  const std::string line = usage.prefix.empty() ? "line.strip()" : Json(usage.prefix + " ").dump() + " + line.strip()";
+std::string usage_note(const model::ModelConfig& config, Layout layout, bool segmented, const std::string& prefix,
+                       const std::string& target_tag) {
+  const std::string line = prefix.empty() ? "line.strip()" : Json(prefix + " ").dump() + " + line.strip()";
   const std::string target_prefix =
-      usage.target_tag.empty() ? "" : fmt::format(", target_prefix=[[{}]]", Json(usage.target_tag).dump());
-  return fmt::format(note_start, fmt::arg("model", model::describe(usage.config)),
-                     fmt::arg("text", usage.segmented ? "tokens between spaces, as in training" : "raw text"),
-                     fmt::arg("length", usage.config.max_length),
-                     fmt::arg("caveat", usage.layout == Layout::own_marian ? own_marian_caveat : ""),
+      target_tag.empty() ? "" : fmt::format(", target_prefix=[[{}]]", Json(target_tag).dump());
+  return fmt::format(note_start, fmt::arg("model", model::describe(config)),
+                     fmt::arg("text", segmented ? "tokens between spaces, as in training" : "raw text"),
+                     fmt::arg("length", config.max_length),
+                     fmt::arg("caveat", layout == Layout::own_marian ? own_marian_caveat : ""),
                      fmt::arg("line", line)) +
-         (usage.layout == Layout::fsmt
+         (layout == Layout::fsmt
               ? note_on_fsmt
               : fmt::format(note_on_converting, fmt::arg("line", line), fmt::arg("target_prefix", target_prefix)));
 }

@@ -5,13 +5,8 @@
 
 namespace nmt::convert {
 
-struct Usage {
-  model::ModelConfig config;
-  Layout layout;
-  bool segmented;
-  std::string prefix, target_tag;  // what the programs must add themselves; either may be empty
-};
-
-std::string usage_note(const Usage& usage);
+// `prefix` and `target_tag` are what the programs must add themselves; either may be empty.
+std::string usage_note(const model::ModelConfig& config, Layout layout, bool segmented, const std::string& prefix,
+                       const std::string& target_tag);
 
 }  // namespace nmt::convert

@@ -1,6 +1,5 @@
 #include "corpus/show_shards.h"
 
-#include "base/error.h"
 #include "base/hash.h"
 #include "base/stages.h"
 #include "base/units.h"

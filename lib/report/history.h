@@ -1,7 +1,6 @@
 // A run as its folder tells it: the log, whether a job is at work, and the newest checkpoint's header.
 #pragma once
 
-#include <cstdint>
 #include <limits>
 #include <optional>
 #include <string>

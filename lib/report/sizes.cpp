@@ -1,8 +1,6 @@
 // The questions about sizes: of the training set, and of the checkpoint and its parts.
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "checkpoint/inspect.h"
 #include "report/questions.h"
 

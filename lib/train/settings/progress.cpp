@@ -24,10 +24,6 @@ Interval Interval::parse(std::string_view text) {
   fail_usage("'{}' is not a span such as 1000 (updates), 30m or 1epoch", text);
 }
 
-std::string Interval::text() const {
-  return fmt::format("{}{}", length, measure == &Progress::seconds ? "s" : measure == &Progress::epochs ? "epoch" : "");
-}
-
 bool Interval::ends_between(const Progress& before, const Progress& now) const {
   return length > 0 && std::floor(now.*measure / length) > std::floor(before.*measure / length);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
 
 namespace nmt::train {
@@ -18,7 +17,6 @@ struct Interval {
 
   // 1000, 30m or 1epoch. Throws UsageError.
   static Interval parse(std::string_view text);
-  std::string text() const;
 
   // Whether a multiple of the interval lies after `before`, and not after `now`.
   bool ends_between(const Progress& before, const Progress& now) const;

@@ -14,7 +14,6 @@ std::string flag_text(double value);
 std::string flag_text(float value);
 inline std::string flag_text(std::integral auto value) { return std::to_string(value); }
 inline std::string flag_text(Named auto value) { return std::string(name_of(value)); }
-inline std::string flag_text(const Interval& value) { return value.text(); }
 template <class T>
 std::string flag_text(const std::optional<T>& value) {
   return value ? flag_text(*value) : "auto";
