@@ -127,6 +127,9 @@ test:
 $(BUILD)/engine-tests: $(call objects,tests/translate/engine_test.cpp $(wildcard tests/support/*.cpp)) $(BUILD)/libnmt.a
 	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
+$(BUILD)/copy-document: $(BUILD)/tests/peers/copy_document.o $(BUILD)/libnmt.a
+	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
 # ThreadSanitizer needs its addresses where it expects them.
 test-threads:
 	@tools/dev/setup.sh build test
@@ -135,7 +138,7 @@ test-threads:
 
 test-peers:
 	@tools/dev/setup.sh build test bench
-	@$(MAKE) all
+	@$(MAKE) all $(BUILD)/copy-document
 	@tests/peers/python.sh >/dev/null
 	@tests/run.sh $(wildcard tests/peers/*.bats)
 
@@ -175,4 +178,4 @@ clean:
 	rm -rf $(filter-out %/multi30k %/wmt16-en-de,$(wildcard $(BUILD)/*)) $(TOOLS) $(BIN)/libnmt-cuda.so
 	@rmdir $(BUILD) $(BIN) 2>/dev/null || true
 
--include $(patsubst %.o,%.d,$(call objects,$(LIB_SOURCES) $(TEST_SOURCES) $(TOOL_SOURCES)))
+-include $(patsubst %.o,%.d,$(call objects,$(LIB_SOURCES) $(TEST_SOURCES) $(TOOL_SOURCES) tests/peers/copy_document.cpp))

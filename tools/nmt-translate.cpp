@@ -18,7 +18,7 @@ using Form = LineOptions::Form;
 
 struct Arguments {
   translate::ModelFiles files;
-  std::string input, output, glossary, terms;
+  std::string input, output, format, glossary, terms;
   device::DeviceRequest device;
   translate::Request request;
   LineOptions lines;
@@ -33,9 +33,10 @@ Arguments parse(CommandLine& command) {
   bool json = false, score_pairs = false;
   command.text("CKPT", "CKPT", model, "A checkpoint, or a run folder").required();
   command.text("FILE", "FILE", given.input,
-               "A sentence or paragraph on each line, or a PO or XLIFF file; standard input by default");
+               "A document, or a sentence or paragraph on each line; standard input by default");
   command.text("-o,--output", "FILE", given.output,
                "Write here, whole or not at all. A catalogue that is there keeps its translations");
+  command.choice("--format", given.format, formats::document_format_names(), "Of FILE, if its ending does not say");
   command.text("-m,--model", "BPE", given.files.tokenizer_name, "The tokenizer, for a checkpoint that has none");
   command.texts("--ensemble", "CKPT", given.files.paths, "A further model with the same vocabulary; may be repeated");
   command.text("--glossary", "FILE", given.glossary,
@@ -109,9 +110,9 @@ void offer_cures() {
 }
 
 // A catalogue may be filled in place, but not a template.
-void refuse_overwriting_inputs(const Arguments& given, bool is_document) {
+void refuse_overwriting_inputs(const Arguments& given, bool is_catalogue) {
   const Destination output{"-o", given.output};
-  if (!is_document || !is_replaced(given.output) || text::to_lower(text::repair_utf8(given.output)).ends_with(".pot"))
+  if (!is_catalogue || !is_replaced(given.output) || text::to_lower(text::repair_utf8(given.output)).ends_with(".pot"))
     refuse_overwriting(output, {given.input});
   std::vector<std::string> others = given.files.paths;
   others.insert(others.end(), {given.files.tokenizer_name, given.glossary, given.terms});
@@ -144,13 +145,13 @@ void translate_lines(const Arguments& given, text::LineReader& input, translate:
   if (counts.skipped > 0) warn("{} failed, and --skip-failed left them empty", format_count(counts.skipped, "line"));
 }
 
-void translate_document(const Arguments& given, translate::Engine& engine, Output& output) {
+void translate_document(const Arguments& given, formats::Format format, translate::Engine& engine, Output& output) {
   std::error_code absent;
   const auto saved = std::filesystem::last_write_time(given.output, absent);
   const std::unique_ptr<formats::Document> document = formats::open_document(
-      given.input, {given.request.language, engine.model().header().target_language, given.output});
+      given.input, format, {given.request.language, engine.model().header().target_language, given.output});
   const double start = steady_seconds();
-  const translate::Filling filling = translate::fill_document(
+  const std::vector<translate::Filling> fillings = translate::fill_document(
       *document, [&](auto segments, const auto& request) { return engine.translate(segments, request); },
       given.request);
   output.write(document->finish());
@@ -158,22 +159,25 @@ void translate_document(const Arguments& given, translate::Engine& engine, Outpu
     fail("{} was saved by another program meanwhile, and is left as it is; run the command again", given.output);
   output.commit();
   const auto entries = [](size_t count) { return format_count(count) + (count == 1 ? " entry" : " entries"); };
-  print_summary("translated " + entries(filling.issues.size()) + " into", filling.tokens, start, engine.model());
-  const size_t empty = filling.issues.size() - filling.filled, others = document->other_units();
-  note("filled {}, marked for review{}{}", entries(filling.filled),
+  translate::TokenCounts tokens;
+  for (const translate::Filling& filling : fillings) tokens += filling.tokens;
+  print_summary("translated " + entries(fillings.size()) + " into", tokens, start, engine.model());
+  const size_t filled = std::ranges::count_if(fillings, &translate::Filling::is_filled);
+  const size_t empty = fillings.size() - filled, others = document->other_units();
+  note("filled {}, marked for review{}{}", entries(filled),
        empty > 0 ? fmt::format("; left {} empty", format_count(empty)) : "",
        others > 0 ? fmt::format("; left {} as before", format_count(others)) : "");
   Doubts doubts;
-  for (size_t unit = 0; unit < filling.issues.size(); ++unit)
-    doubts.add(document->units()[unit].line, filling.issues[unit]);
+  for (size_t unit = 0; unit < fillings.size(); ++unit) doubts.add(document->units()[unit].line, fillings[unit].issues);
   doubts.report(is_standard_input(given.output) ? "the output's" : given.output, "left empty");
 }
 
 int run(CommandLine& command) {
   Arguments given = parse(command);
   offer_cures();
-  const bool is_document = formats::is_document(given.input, given.output);
-  refuse_overwriting_inputs(given, is_document);
+  const formats::Format format = formats::choose_document_format(given.input, given.format, given.output);
+  const bool is_document = format != formats::Format::text;
+  refuse_overwriting_inputs(given, formats::is_catalogue(format));
   if (is_document && (given.lines.form != Form::text || !given.terms.empty() || given.lines.skips_failed))
     fail_usage("{} is a catalogue; leave out --json, --n-best, --score-pairs, --skip-failed and --terms", given.input);
   std::optional<text::LineReader> input, terms;
@@ -187,7 +191,7 @@ int run(CommandLine& command) {
   translate::Engine engine(translate::Model::load(given.files, given.device), given.device.threads);
   if (!engine.model().lexicon().has_tokenizer())
     note_later("this model has no tokenizer, so it translates tokens; give -m BPE for raw text");
-  is_document ? translate_document(given, engine, output) : translate_lines(given, *input, engine, output);
+  is_document ? translate_document(given, format, engine, output) : translate_lines(given, *input, engine, output);
   return 0;
 }
 

@@ -35,11 +35,18 @@ constexpr auto rows = std::to_array<FormatRow>({
     {Format::text, "text", "", "plain text", ""},
     {Format::segments, "segments", "sgm", "WMT's or IWSLT's markup", take_sentences},
     {Format::talks, "talks", "", "IWSLT's markup", take_sentences},
-    {Format::html, "html", "html htm xhtml", "HTML", "convert it to PO, as html2po does"},
-    {Format::xml, "xml", "xml sgml svg dita", "XML", "convert it to PO, as itstool does, or android2po for Android"},
-    {Format::json, "json", "json xcstrings", "JSON", "convert it to PO, as json2po does"},
-    {Format::subtitles, "subtitles", "srt vtt ass ssa ttml", "a file of subtitles", "convert it to PO, as sub2po does"},
-    {Format::markdown, "markdown", "md markdown", "Markdown", "convert it to PO, as po4a does"},
+    {Format::json, "json", "json", "JSON", ""},
+    {Format::arb, "arb", "", "an ARB file", ""},
+    {Format::android, "xml", "", "Android's strings", ""},
+    {Format::html, "html", "html htm xhtml", "HTML", ""},
+    {Format::markdown, "md", "md markdown", "Markdown", ""},
+    {Format::docx, "docx", "docx docm dotx", "a Word document", ""},
+    {Format::pptx, "pptx", "pptx pptm potx ppsx", "a PowerPoint presentation", ""},
+    {Format::srt, "srt", "srt", "a file of SRT subtitles", ""},
+    {Format::vtt, "vtt", "vtt", "a file of WebVTT subtitles", ""},
+    {Format::xml, "other-xml", "xml sgml svg dita", "XML, but not Android's strings",
+     "convert it to PO, as itstool does"},
+    {Format::subtitles, "subtitles", "ass ssa ttml", "a file of subtitles", "convert it to SRT, as ffmpeg does"},
     {Format::other_markup, "markup", "rst adoc tex", "a document with markup", "convert it to PO, as po4a does"},
     {Format::yaml, "yaml", "yaml yml", "YAML", "convert it to PO, as yaml2po does"},
     {Format::tbx, "tbx", "tbx", "a termbase", "convert it to PO, as tbx2po does"},
@@ -47,9 +54,9 @@ constexpr auto rows = std::to_array<FormatRow>({
     {Format::resx, "resx", "resx resw", "a .NET resource file", "convert it to PO, as resx2po does"},
     {Format::qt, "qt", "qm", "a Qt Linguist file", "convert it to PO with lconvert"},
     {Format::properties, "properties", "properties strings", "a file of strings", "convert it to PO, as prop2po does"},
-    {Format::plist, "plist", "stringsdict plist", "an Apple property list", "export it as XLIFF from Xcode"},
+    {Format::plist, "plist", "stringsdict plist xcstrings", "an Apple property list", "export it as XLIFF from Xcode"},
     {Format::keys, "keys", "ini toml ftl desktop", "a file of keys and values", "convert it to PO or XLIFF"},
-    {Format::office, "office", "docx pptx odt ods odp epub idml", "an office document",
+    {Format::office, "office", "odt ods odp epub idml", "an office document",
      "convert it to XLIFF, as Okapi's tikal -x does"},
     {Format::old_office, "old-office", "doc xls ppt rtf", "an office document", "save it as plain text"},
     {Format::pdf, "pdf", "pdf", "a PDF document", "extract its text, as pdftotext does"},
@@ -104,6 +111,7 @@ std::optional<Format> sniff_markup(std::string_view sample) {
   const bool is_document = sample.starts_with("<?xml") || lowered(sample.substr(0, 9)) == "<!doctype" ||
                            ((root == "html" || root == "resources" || root == "ts") && is_one_element(sample, root));
   if (!is_document) return std::nullopt;
+  if (root == "resources") return Format::android;
   return root == "html" ? Format::html : root == "ts" ? Format::qt : Format::xml;
 }
 
@@ -130,17 +138,18 @@ bool begins_as_po(std::string_view lines) {
   return line.starts_with("msgid \"") || line.starts_with("msgctxt \"");
 }
 
-bool begins_as_subtitles(std::string_view lines) {
+bool begins_as_srt(std::string_view lines) {
   const std::string_view first = text::take_until(lines, '\n'), second = text::take_until(lines, '\n');
   const bool is_numbered = first.find_first_not_of("0123456789 \r") == std::string_view::npos;
-  return first.starts_with("WEBVTT") || (is_numbered && contains(second, ":") && contains(second, " --> "));
+  return is_numbered && contains(second, ":") && contains(second, " --> ");
 }
 
 std::optional<Format> sniff_content(std::string_view sample) {
   if (is_json_lines(sample)) return Format::jsonl;
   if (begins_as_json(sample)) return Format::json;
   if (begins_as_po(sample)) return Format::po;
-  if (begins_as_subtitles(sample)) return Format::subtitles;
+  if (begins_as_srt(sample)) return Format::srt;
+  if (sample.starts_with("WEBVTT")) return Format::vtt;
   if (sample.starts_with("{\\rtf")) return Format::old_office;
   return sniff_markup(sample);
 }
@@ -167,7 +176,9 @@ std::optional<Format> format_by_ending(std::string_view path) {
 
 std::optional<Format> sniff(std::string_view sample, std::string_view name) {
   const std::optional<Format> seen = sniff_content(after_marks(sample)), named = format_by_ending(name);
-  return named && (!seen || seen == Format::xml) ? named : seen;
+  const bool is_json = seen == Format::json || seen == Format::jsonl;
+  if (is_json && lowered(name).ends_with(".arb")) return Format::arb;
+  return named && (!seen || seen == Format::xml || (is_json && named == Format::json)) ? named : seen;
 }
 
 std::string_view sample_of(text::BlockReader& reader) {
@@ -186,7 +197,7 @@ Format corpus_format_of(text::BlockReader& reader) {
   const Location file{reader.name()};
   if (format == Format::json)
     fail_at(file, {}, "is one JSON document; put each pair on a line of its own, as jq -c '.[]' does for a list");
-  if (format == Format::subtitles)
+  if (format == Format::srt || format == Format::vtt)
     fail_at(file, {},
             "holds subtitles (SRT or WebVTT), whose cues are not aligned sentences; align the two languages first");
   if (format == Format::xml) {
@@ -207,8 +218,7 @@ Format document_format_of(const std::string& path) {
   if (row.advice.empty()) return row.format;
   if (!path_exists(path)) fail_system("open", path, ENOENT);
   fail_at({path}, {},
-          "is {}, and only plain text, PO and XLIFF can be translated; {}. To treat its lines as plain text, give it "
-          "on standard input",
+          "is {}, which cannot be translated; {}. To treat its lines as plain text, give it on standard input",
           row.description, row.advice);
 }
 

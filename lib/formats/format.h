@@ -26,11 +26,17 @@ enum class Format : uint8_t {
   segments,  // <seg> elements, in WMT's SGML or IWSLT's XML
   talks,     // IWSLT's training text, with lines such as <talkid>1</talkid> between the sentences
   // Other documents.
-  html,
-  xml,
   json,
-  subtitles,
+  arb,
+  android,
+  html,
   markdown,
+  docx,
+  pptx,
+  srt,
+  vtt,
+  xml,
+  subtitles,
   other_markup,
   yaml,
   tbx,
@@ -68,8 +74,8 @@ std::string_view sample_of(text::BlockReader& reader);
 // Of a file that is read as a corpus: Format::text for lines, with or without tabs. Refuses other documents.
 Format corpus_format_of(text::BlockReader& reader);
 
-// Of a file that is to be translated: Format::po, Format::xliff, or Format::text, which standard input always is.
-// Refuses the structured files that translating line by line would ruin.
+// Of a file that is to be translated: that of a document, or Format::text, which standard input is.
+// Refuses the other structured files, which translating line by line would ruin.
 Format document_format_of(const std::string& path);
 
 }  // namespace nmt::formats

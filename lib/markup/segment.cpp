@@ -117,12 +117,12 @@ std::string Segment::without_native_codes() const {
 
 // A span may have native codes inside it, as a tag has that takes an address from a placeholder. If they all stand
 // alone, the whole becomes one native code. Otherwise the span is prose.
-void find_codes(Segment& segment, std::string_view directive_signs) {
+void find_codes(Segment& segment, const ScanRules& rules) {
   const std::string text = segment.without_native_codes();
   const std::vector<InlineCode> natives = std::exchange(segment.codes, {});
   auto native = natives.begin();
   std::vector<size_t> mixed;
-  for (const Span& span : find_spans(text, directive_signs)) {
+  for (const Span& span : find_spans(text, rules)) {
     for (; native != natives.end() && native->range.end <= span.begin; ++native) segment.codes.push_back(*native);
     const auto after =
         std::find_if(native, natives.end(), [&](const InlineCode& code) { return !code.range.overlaps(span); });
@@ -137,10 +137,26 @@ void find_codes(Segment& segment, std::string_view directive_signs) {
   for (const size_t index : mixed) segment.codes[index].syntax = SpanKind::native;
 }
 
-Segment scan(std::string_view text, std::string_view directive_signs) {
+Segment scan(std::string_view text, const ScanRules& rules) {
   Segment segment{std::string(text)};
-  find_codes(segment, directive_signs);
+  find_codes(segment, rules);
   return segment;
+}
+
+// A name or a format says which of several placeholders it is.
+bool show_count(Segment& segment, std::optional<int> number) {
+  const auto likeness = [&](const InlineCode& code) {
+    const std::string own = text::to_lower(code.range.in(segment.text));
+    if (code.role != Role::value && code.role != Role::single) return 0;
+    if (own.find("count") != std::string::npos || own == "#" || own == "%n" || own == "{n}") return 3;
+    if (code.syntax == SpanKind::printf && std::string_view("diu").find(own.back()) != std::string_view::npos) return 2;
+    return code.syntax <= SpanKind::variable && own != "%%" ? 1 : 0;
+  };
+  const auto best = std::ranges::max_element(segment.codes, {}, likeness);
+  if (best == segment.codes.end() || likeness(*best) == 0) return false;
+  const auto is_alike = [&](const InlineCode& code) { return likeness(code) == likeness(*best); };
+  if (std::ranges::count_if(segment.codes, is_alike) == 1) best->sample = number.value_or(-1);
+  return true;
 }
 
 bool has_same_codes(const Segment& source, const Segment& translation) {

@@ -1,6 +1,7 @@
 // A text with typed inline codes: what every document gives the translator, and what it gets back.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,7 @@ struct InlineCode {
   bool is_ordered = false;  // it must not change places with another such code
   int id = 0;               // its place among the codes of the source, which its copy in a translation keeps
   int pair = -1;            // of `open` and `close`: the id of the one that opens
+  int sample = -1;          // of a count: a number that the model may see in its place
 };
 
 struct Segment {
@@ -44,11 +46,14 @@ struct Segment {
 };
 
 // Adds the codes that are written in the text between a format's own, and numbers and pairs them all.
-// `directive_signs` are as in find_spans().
-void find_codes(Segment& segment, std::string_view directive_signs = {});
+void find_codes(Segment& segment, const ScanRules& rules = {});
 
 // Of plain text.
-Segment scan(std::string_view text, std::string_view directive_signs = {});
+Segment scan(std::string_view text, const ScanRules& rules = {});
+
+// For one plural form of a message: marks the placeholder of the count as standing for this number, so that the words
+// round it come out in the form which that number takes. False if it has none.
+bool show_count(Segment& segment, std::optional<int> number);
 
 // Whether a translation has each code of its source once, with pairs that nest, and with ordered codes in their order.
 bool has_same_codes(const Segment& source, const Segment& translation);

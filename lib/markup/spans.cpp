@@ -260,12 +260,12 @@ class Scanner {
 
 }  // namespace
 
-std::vector<Span> find_spans(std::string_view text, std::string_view directive_signs) {
+std::vector<Span> find_spans(std::string_view text, const ScanRules& rules) {
   const Scanner scanner(text);
   std::vector<Span> spans;
   for (size_t i = 0; i < text.size();) {
     Span span = scanner.span_at(i);
-    if (among(text[i], directive_signs) && (span.end <= i || !is_active(span.kind)))
+    if (among(text[i], rules.directive_signs) && (span.end <= i || !is_active(span.kind)))
       span = {{i, scanner.directive(i)}, SpanKind::native};
     if (span.end > i) spans.push_back(span);
     i = span.end > i ? span.end : i + text::character_size(text[i]);

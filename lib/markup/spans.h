@@ -32,9 +32,16 @@ struct Span : text::Range {
   SpanKind kind;
 };
 
-// Of valid UTF-8, from left to right. No two overlap. The text may be known to be a format string, in which each of the
-// `directive_signs` begins a directive, however much that looks like prose.
-std::vector<Span> find_spans(std::string_view text, std::string_view directive_signs = {});
+// What is known of a text.
+struct ScanRules {
+  // It is a format string, in which each of these begins a directive, however much that looks like prose.
+  std::string_view directive_signs;
+  // It is the prose of a document, whose parser has found the markup. So it has no accelerators and no Markdown.
+  bool is_prose = false;
+};
+
+// Of valid UTF-8, from left to right. No two overlap.
+std::vector<Span> find_spans(std::string_view text, const ScanRules& rules = {});
 
 // Whether a span is a format that takes the next argument, so that it cannot change places with another.
 bool is_unnumbered(std::string_view format);

@@ -8,44 +8,55 @@ namespace {
 constexpr size_t units_at_once = 8192;
 
 void fill_units(formats::Document& document, std::span<const size_t> units, const Translate& translate,
-                const Request& request, Filling& filling) {
+                const Request& request, std::vector<Filling>& fillings) {
   std::vector<markup::Segment> sources;
   for (const size_t unit : units) std::ranges::copy(document.units()[unit].sources, std::back_inserter(sources));
   std::vector<Result> results = translate(sources, request);
   auto result = results.begin();
   for (const size_t unit : units) {
-    std::vector<Issue>& issues = filling.issues[unit];
+    auto& [texts, score, issues, is_annotated, tokens] = fillings[unit];
     std::vector<markup::Segment> translations;
     for (; translations.size() < document.units()[unit].sources.size(); ++result) {
-      translations.push_back(std::move(result->segment));
-      std::ranges::move(result->issues, std::back_inserter(issues));
-      filling.tokens += result->tokens;
+      texts.push_back(translations.emplace_back(std::move(result->segment)).text);
+      score = std::min(score, result->score);
+      for (Issue& issue : result->issues) {
+        if (std::ranges::count(issues, issue.message, &Issue::message) == 0) issues.push_back(std::move(issue));
+      }
+      tokens += result->tokens;
     }
     const auto failure = std::ranges::find(issues, Issue::Kind::untranslated, &Issue::kind);
     const std::string reason = failure != issues.end() ? failure->message : document.fill(unit, translations);
-    if (!reason.empty()) issues = {{Issue::Kind::untranslated, reason}};
-    filling.filled += reason.empty() ? 1 : 0;
+    if (!reason.empty()) issues = {{Issue::Kind::untranslated, reason}}, texts.clear();
   }
 }
 
 }  // namespace
 
-Filling fill_document(formats::Document& document, const Translate& translate, const Request& request) {
+std::vector<Filling> fill_document(formats::Document& document, const Translate& translate, const Request& request) {
   const std::vector<formats::Document::Unit>& units = document.units();
-  Filling filling{std::vector<std::vector<Issue>>(units.size())};
+  std::vector<Filling> fillings(units.size());
   for (const bool protects : {true, false}) {
     const auto has_codes = [](const markup::Segment& source) { return !source.codes.empty(); };
     std::vector<size_t> chosen;
     for (size_t unit = 0; unit < units.size(); ++unit) {
-      if ((request.protects || std::ranges::any_of(units[unit].sources, has_codes)) == protects) chosen.push_back(unit);
+      const bool needs_protection = request.protects || std::ranges::any_of(units[unit].sources, has_codes);
+      if (units[unit].obstacle.empty() && needs_protection == protects) chosen.push_back(unit);
     }
     Request own = request;
     own.protects = protects;
+    if (own.language.empty()) own.language = document.language();
     for (size_t first = 0; first < chosen.size(); first += units_at_once, own.first_number += units_at_once)
       fill_units(document, std::span(chosen).subspan(first, std::min(units_at_once, chosen.size() - first)), translate,
-                 own, filling);
+                 own, fillings);
   }
-  return filling;
+  for (size_t unit = 0; unit < units.size(); ++unit) {
+    Filling& filling = fillings[unit];
+    if (!units[unit].obstacle.empty()) filling.issues = {{Issue::Kind::untranslated, units[unit].obstacle}};
+    std::string note;
+    for (const Issue& issue : filling.issues) note += (note.empty() ? "" : "; ") + issue.message;
+    filling.is_annotated = !note.empty() && document.annotate(unit, note);
+  }
+  return fillings;
 }
 
 }  // namespace nmt::translate

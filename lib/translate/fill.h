@@ -12,13 +12,18 @@ namespace nmt::translate {
 // As Engine::translate().
 using Translate = std::function<std::vector<Result>(std::span<const markup::Segment>, const Request&)>;
 
+// What has become of a unit.
 struct Filling {
-  std::vector<std::vector<Issue>> issues;  // of each unit. One that is untranslated has stayed empty
-  size_t filled = 0;
+  std::vector<std::string> texts;  // of each of its sources; none if it is not filled
+  double score = 0;                // the least of theirs
+  std::vector<Issue> issues;       // if it is not filled, just the reason
+  bool is_annotated = false;       // whether the file has a note of them
   TokenCounts tokens;
+
+  bool is_filled() const { return !texts.empty(); }
 };
 
 // The file must stay valid, so a unit with codes is protected even if the request does not ask for that.
-Filling fill_document(formats::Document& document, const Translate& translate, const Request& request);
+std::vector<Filling> fill_document(formats::Document& document, const Translate& translate, const Request& request);
 
 }  // namespace nmt::translate

@@ -142,8 +142,8 @@ XML
   fails_with 1 'twice.po line 4 *duplicate' translate twice.po -o out.po
   printf '<xliff version="1.2">\n<file>\n</xliff>' >open.xlf
   fails_with 1 'open.xlf line 3 is not well-formed' translate open.xlf -o out.xlf
-  echo '{"a": "one"}' >en.json
-  fails_with 1 'en.json is JSON' translate en.json -o out.json
+  echo 'a: one' >en.yaml
+  fails_with 1 'en.yaml is YAML' translate en.yaml -o out.yaml
   fails_with 1 'cannot open missing.po' translate missing.po -o out.po
   fails_with 2 'compile that with msgfmt' translate app.pot -o out.mo
   fails_with 2 'app.pot' translate app.pot --language de -o app.pot

@@ -7,57 +7,14 @@
 #include "formats/gettext/gettext_file.h"
 #include "formats/gettext/plural_rule.h"
 #include "formats/xml/xml_tree.h"
-#include "support/helpers.h"
+#include "support/fill_file.h"
 #include "support/random_text.h"
-#include "translate/fill.h"
 
 namespace nmt::formats {
 namespace {
 
 using markup::Segment;
-using Model = std::function<Segment(const Segment&)>;
-
-// Keeps all placeholders and tags, and shows where it has been.
-Segment starred(const Segment& source) {
-  Segment result;
-  const size_t end = std::min(source.text.find_last_not_of('\n') + 1, source.text.size());
-  result.append(source, {0, end});
-  result.text += '*';
-  result.append(source, {end, source.text.size()});
-  return result;
-}
-
-Model says(const std::string& text) {
-  return [text](const Segment& /*any*/) { return Segment{text}; };
-}
-
-struct Filled {
-  std::string bytes;
-  size_t filled, unchanged;
-  std::vector<std::pair<uint64_t, std::string>> left_empty;
-};
-
-// `earlier` is what the output holds already.
-Filled fill_file(std::string_view name, std::string_view bytes, const Model& model = starred,
-                 const std::string& language = "", std::string_view earlier = "") {
-  const test::TempFolder folder;
-  const std::string path = folder.write(name, bytes), output = folder.write("out-" + std::string(name), earlier);
-  const bool is_one = is_document(path, output);
-  REQUIRE(is_one);
-  const std::unique_ptr<Document> document = open_document(path, {language, "", output});
-  const auto translate = [&](std::span<const Segment> sources, const translate::Request& /*any*/) {
-    std::vector<translate::Result> results;
-    for (const Segment& source : sources) results.push_back({model(source)});
-    return results;
-  };
-  const translate::Filling filling = translate::fill_document(*document, translate, {});
-  Filled result{document->finish(), filling.filled, document->other_units()};
-  for (size_t unit = 0; unit < filling.issues.size(); ++unit) {
-    for (const translate::Issue& issue : filling.issues[unit])
-      result.left_empty.emplace_back(document->units()[unit].line, issue.message);
-  }
-  return result;
-}
+using test::fill_file, test::Filled, test::Model, test::says, test::starred;
 
 bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
 
@@ -168,14 +125,14 @@ TEST_CASE("document: a message that the engine cannot translate stays empty, and
   const test::TempFolder folder;
   for (const auto& [name, bytes] : {std::pair("a.po", po_header() + "msgid \"Go\"\nmsgstr \"\"\n"),
                                     std::pair("a.xlf", xliff_1("<trans-unit><source>Go</source></trans-unit>"))}) {
-    const std::unique_ptr<Document> document = open_document(folder.write(name, bytes));
+    const std::unique_ptr<Document> document = open_document(folder.write(name, bytes), *format_by_ending(name));
     const auto gives_up = [](std::span<const Segment> sources, const translate::Request& /*any*/) {
       return std::vector<translate::Result>{{sources[0], 0, {{translate::Issue::Kind::untranslated, "a reason"}}}};
     };
-    const translate::Filling filling = translate::fill_document(*document, gives_up, {});
+    const translate::Filling filling = translate::fill_document(*document, gives_up, {}).at(0);
     CHECK(document->finish() == bytes);
-    CHECK(filling.filled == 0);
-    CHECK(filling.issues.at(0).at(0).message == "a reason");
+    CHECK(!filling.is_filled());
+    CHECK(filling.issues.at(0).message == "a reason");
   }
 }
 
@@ -377,23 +334,9 @@ TEST_CASE("document: a damaged file is refused, or filled so that a second filli
   CHECK(filled > 20);
 }
 
-TEST_CASE("document: other structured files are refused by name, and plain text is not") {
-  const test::TempFolder folder;
-  const auto open = [&](std::string_view name, std::string_view bytes) {
-    return is_document(folder.write(name, bytes));
-  };
-  CHECK_FAILS_WITH(open("a.JSON", "[]"), "a.JSON is JSON");
-  CHECK_FAILS_WITH(open("a.txt", "\xEF\xBB\xBF{\n  \"key\": \"Text\"\n}\n"), "is JSON");
-  CHECK_FAILS_WITH(open("a.txt", "1\r\n00:00:01,000 --> 00:00:02,500\r\nHi.\r\n"), "subtitles");
-  CHECK_FAILS_WITH(open("a", "<!DOCTYPE html>\n<html>"), "is HTML");
-  CHECK_FAILS_WITH(open("a.ts", "<?xml version=\"1.0\"?>\n<!DOCTYPE TS>\n<TS version=\"2.1\">"), "Qt Linguist");
-  CHECK_FAILS_WITH(open("strings.xml", "<resources>"), "is XML");
+TEST_CASE("document: other XML than XLIFF's is refused") {
   CHECK_FAILS_WITH(fill_file("a.xlf", "<other/>"), "not 'xliff'");
   CHECK_FAILS_WITH(fill_file("a.xlf", "<!DOCTYPE xliff [<!ENTITY a 'b'>]><xliff/>"), "an entity of its own");
-  for (const char* text : {"", "<b>Save</b> it.\n", "{name} left.\n", "1\n2\n", "# of files\n", "<!-- a --> b\n"}) {
-    for (const char* name : {"test.en", "test.ts", "dev.arb", "README"}) CHECK(!open(name, text));
-  }
-  CHECK(open("messages.txt", "# A comment\nmsgid \"a\"\nmsgstr \"\"\n"));
 }
 
 }  // namespace

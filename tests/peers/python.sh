@@ -5,7 +5,8 @@
 source "$(dirname "$0")/../../pipelines/common.bash"
 
 peers=${NMT_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/nmt-peers}
-packages=(torch numpy sentencepiece safetensors sacrebleu tensorboard transformers ctranslate2)
+packages=(torch numpy sentencepiece safetensors sacrebleu tensorboard transformers ctranslate2 docx pptx html5lib markdown_it)
+declare -A published_as=([docx]=python-docx [pptx]=python-pptx [markdown_it]=markdown-it-py)
 
 # Prints the first Python that has all these packages.
 python_with() {
@@ -28,5 +29,6 @@ if ! "$own/bin/python" -m pip --version &>/dev/null; then
     python3 -m venv "$own"
   fi
 fi
-"$own/bin/python" -m pip install --quiet "${packages[@]}" >&2
+for package in "${packages[@]}"; do echo "${published_as[$package]:-$package}"; done |
+  xargs "$own/bin/python" -m pip install --quiet >&2
 echo "$own/bin/python"

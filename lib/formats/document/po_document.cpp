@@ -1,6 +1,5 @@
 // libgettextpo reads a UTF-8 copy of the file, and writes it again. Only the msgstr of the entries that changed are
 // taken from what it wrote, and put into the original text, so that nothing else is wrapped or ordered anew.
-#include "formats/document/po_document.h"
 
 #include <algorithm>
 #include <set>
@@ -8,6 +7,7 @@
 #include "base/diagnostics.h"
 #include "base/error.h"
 #include "formats/document/earlier_work.h"
+#include "formats/document/openers.h"
 #include "formats/gettext/gettext_file.h"
 #include "formats/gettext/plural_rule.h"
 #include "formats/gettext/po_layout.h"
@@ -185,7 +185,7 @@ class PoDocument : public Document {
     po_message_set_fuzzy(message, 0);
     Unit& unit = units_.emplace_back();
     const std::string signs = directive_signs(message);
-    for (const std::string& source : sources) unit.sources.push_back(markup::scan(source, signs));
+    for (const std::string& source : sources) unit.sources.push_back(markup::scan(source, {signs}));
     indices_.push_back(index);
   }
 

@@ -1,4 +1,3 @@
-#include "formats/document/xliff_document.h"
 
 #include <algorithm>
 #include <map>
@@ -6,6 +5,7 @@
 #include "base/diagnostics.h"
 #include "base/error.h"
 #include "formats/document/earlier_work.h"
+#include "formats/document/openers.h"
 #include "formats/document/xliff_inline.h"
 #include "text/language.h"
 #include "text/unicode.h"

@@ -48,20 +48,19 @@ std::map<size_t, size_t> pair_spans(const std::vector<XmlNode>& siblings) {
 
 InlineText::InlineText(const XmlNode& element, std::string_view document) {
   add_content(element, document);
-  for (const markup::InlineCode& code : segment_.codes) elements_.push_back(code.range);
-  markup::find_codes(segment_);
+  text_.scan();
 }
 
 void InlineText::add_content(const XmlNode& element, std::string_view document) {
   const auto add = [&](size_t begin, size_t end, Role role) {
-    segment_.add_code(document.substr(begin, end - begin), role);
+    text_.add_code(document.substr(begin, end - begin), role);
   };
   const std::map<size_t, size_t> partners = pair_spans(element.children);
   for (size_t i = 0; i < element.children.size(); ++i) {
     const XmlNode& node = element.children[i];
     const auto partner = partners.find(i);
     if (node.is_text()) {
-      segment_.text += node.text;
+      text_.add_text(node.text);
     } else if (holds_text(node) && !node.children.empty()) {
       add(node.begin, node.inside, Role::open);
       add_content(node, document);
@@ -78,21 +77,10 @@ void InlineText::add_content(const XmlNode& element, std::string_view document) 
   }
 }
 
-// A code may be more than an element: an escaped tag with a placeholder inside is one code.
 std::string InlineText::xml_of(const markup::Segment& translation) const {
   std::string xml;
-  size_t done = 0;
-  for (const markup::InlineCode& code : translation.codes) {
-    xml += escape_xml(text::Range{done, code.range.begin}.in(translation.text));
-    done = code.range.end;
-    text::Range rest = segment_.codes.at(code.id).range;
-    for (auto element = std::ranges::lower_bound(elements_, rest.begin, {}, &text::Range::begin);
-         element != elements_.end() && element->end <= rest.end; rest.begin = (element++)->end)
-      xml.append(escape_xml(text::Range{rest.begin, element->begin}.in(segment_.text)))
-          .append(element->in(segment_.text));
-    xml += escape_xml(rest.in(segment_.text));
-  }
-  return xml + escape_xml(std::string_view(translation.text).substr(done));
+  for (const auto& [text, code] : text_.parts_of(translation)) xml += code ? std::string(text) : escape_xml(text);
+  return xml;
 }
 
 bool is_empty(const XmlNode& element) {

@@ -1,8 +1,8 @@
 // The content of XLIFF's sources and targets.
 #pragma once
 
+#include "formats/document/marked_text.h"
 #include "formats/xml/xml_tree.h"
-#include "markup/segment.h"
 #include "text/stored_text.h"
 
 namespace nmt::formats {
@@ -12,15 +12,14 @@ class InlineText {
  public:
   InlineText(const XmlNode& element, std::string_view document);
 
-  const markup::Segment& segment() const { return segment_; }
+  const markup::Segment& segment() const { return text_.segment(); }
   // A translation of segment() as XML.
   std::string xml_of(const markup::Segment& translation) const;
 
  private:
   void add_content(const XmlNode& element, std::string_view document);
 
-  markup::Segment segment_;
-  std::vector<text::Range> elements_;  // the parts of its text that are XML already
+  MarkedText text_;
 };
 
 // Whether it has nothing but white space.
