@@ -71,6 +71,8 @@ find_languages() {
     named=$(printf '%s\n' "${corpus[@]:0:2}" | sed -E 's/\.(gz|zst|xz|bz2)$//; s/.*\.//' | uniq | paste -s -d ,)
     code='[a-z]{2}([-_][A-Z]{2})?' # Endings of three letters are mostly such as src and txt.
   fi
+  # These name the sides, though some are also codes of languages.
+  [[ $named != @(src,*|sl,tl|so,ta|sr,tg|sc,tg) ]] || named=
   [[ -n $(train_flag --langs) || ! $named =~ ^$code,$code$ ]] || languages=(--langs "$named")
 }
 

@@ -80,7 +80,7 @@ Languages parse_languages(const std::string& both) {
   if (comma == std::string::npos) fail_usage("give two languages with a comma, such as en,de");
   const auto code_of = [](const std::string& name) {
     std::string code = ordinary_code(name);
-    if (code.empty() && name != several_languages)
+    if ((code.empty() || (name.size() == 2 && !is_one_language(code))) && name != several_languages)
       fail_usage("{} is no language code; give one such as de or pt-BR, or mul for several", text::quote(name));
     return code;
   };

@@ -29,6 +29,8 @@ struct Number {
   std::string signs;                // one between each two groups
   std::string next;                 // the start of what follows, in lower case
   int scale = 0;                    // the power of ten of the word that follows, such as million
+  bool may_have_scale = false;      // as in 5m, or 3 to 5 million, or before a word that is not known
+  bool may_lack_century = false;    // as in 80s, '99, 2014-15 and 3.7.13
 
   // How many groups make the whole part of an amount. All but the first are of thousands, or in India of hundreds.
   size_t whole_groups() const {
@@ -80,6 +82,8 @@ char joining_sign(std::string_view gap, const Number& before, size_t digits) {
   return sign.empty() || gap == "'" || gap == "’" || gap == "٬" ? ' ' : 0;
 }
 
+bool contains_any(char32_t code, std::u32string_view set) { return set.find(code) != std::u32string_view::npos; }
+
 std::vector<Number> find_numbers(std::string_view text) {
   std::vector<Number> numbers;
   for (size_t at = 0; at < text.size();) {
@@ -103,6 +107,15 @@ std::vector<Number> find_numbers(std::string_view text) {
     const std::string_view rest = text.substr(number.range.end, 40);
     number.next = to_lower(trim(rest.substr(0, valid_utf8_prefix(rest))));
     number.scale = scale_of_word(number.next);
+    number.may_have_scale = number.is_followed_by({"m", "b", "k", "mn", "md", "mil"}) ||
+                            number.next.starts_with("milj") || character_at(number.next, 0) >= 0x370;
+    number.may_lack_century = number.groups.size() > 2 || number.is_followed_by({"s", "'s", "er", "ern"}) ||
+                              contains_any(character_before(text, number.range.begin), U"-–/'’") ||
+                              text.substr(0, number.range.begin).ends_with("s ");
+  }
+  for (size_t i = 1; i < numbers.size(); ++i) {
+    if (numbers[i].scale != 0 && numbers[i].range.begin < numbers[i - 1].range.end + 8)
+      numbers[i - 1].may_have_scale = true;
   }
   return numbers;
 }
@@ -110,9 +123,11 @@ std::vector<Number> find_numbers(std::string_view text) {
 bool is_same_amount(const Number& one, const Number& other) {
   const std::optional<Value> ours = one.value(one.scale), theirs = other.value(other.scale);
   if (!ours || !theirs || ours->digits != theirs->digits) return false;
-  // A word of scale may be unknown, or serve two numbers, as in 3 to 5 million. A billion is 10^9 or 10^12.
+  const Number& bare = one.scale == 0 ? one : other;
+  if (bare.scale == 0 && bare.may_have_scale && one.value() == other.value()) return true;
+  // A billion is 10^9 or 10^12.
   const bool has_billion = one.next.starts_with("bil") || other.next.starts_with("bil");
-  return ours == theirs || (one.scale == 0) != (other.scale == 0) ||
+  return ours == theirs ||
          (has_billion && std::min(one.scale, other.scale) >= 9 && std::abs(ours->exponent - theirs->exponent) == 3);
 }
 
@@ -121,7 +136,10 @@ bool is_same_group(const Number& one, size_t ours, const Number& other, size_t t
   const std::string &a = one.groups[ours], &b = other.groups[theirs];
   if (a.size() > b.size() || (a.size() == b.size() && a > b)) return is_same_group(other, theirs, one, ours);
   if (Value(a, 0) == Value(b, 0)) return true;
-  if (a.size() == 2 && b.size() == 4) return b.ends_with(a) && (b.starts_with("19") || b.starts_with("20"));
+  if (a.size() == 2 && b.size() == 4) {
+    return (one.may_lack_century || other.may_lack_century) && b.ends_with(a) &&
+           (b.starts_with("19") || b.starts_with("20"));
+  }
   if (b.size() > 2 || ours + theirs > 0 || !(one.is_time() || other.is_time())) return false;
   const int low = std::stoi(a), high = std::stoi(b);
   return high == low + 12 && high <= 24 && (!one.is_morning() || low == 12);
@@ -133,7 +151,9 @@ bool are_parts_among(const Number& number, const std::vector<Number>& own, const
     return std::ranges::any_of(own, [&](const Number& one) { return Value(one.groups[0], 0) == Value(group, 0); });
   };
   const auto has_group = [&](const Number& other, size_t ours) {
-    if (number.scale != 0 && other.scale != 0) return false;
+    if (number.scale != 0 || other.scale != 0) return false;
+    // 1,250,50 is no amount.
+    if (number.groups == other.groups) return !number.value() || other.value() || number.groups.size() == 2;
     // A whole number is no part of an amount: 15 is not in 15.5.
     if (number.groups.size() == 1 && other.groups.size() > 1 && other.value() && !other.is_time() &&
         !is_own(other.groups[1]))
@@ -156,7 +176,9 @@ bool are_parts_among(const Number& number, const std::vector<Number>& own, const
 bool is_spelt_out(const Number& number, std::string_view lower, std::string_view language) {
   std::optional<Value> value = number.value();
   if (!value || value->exponent < 0 || value->digits.size() > 3 || value->exponent > 12) return false;
-  // The word for a million has many forms, so "two" stands for 2,000,000.
+  // The word for a million has many forms, so "two" and any word of scale stand for 2,000,000.
+  const auto is_scale = [&](const Range& word) { return scale_of_word(lower.substr(word.begin)) != 0; };
+  if ((value->exponent >= 6 || number.scale != 0) && std::ranges::none_of(split_words(lower), is_scale)) return false;
   value->exponent %= value->exponent >= 6 ? 3 : 6;
   return has_number_word(lower, std::stoi("0" + value->digits + std::string(value->exponent, '0')), language);
 }
@@ -168,15 +190,15 @@ std::vector<NumberUse> match_numbers(std::string_view text, std::string_view oth
   const std::vector<Number> own = find_numbers(text);
   if (own.empty()) return {};
   const std::vector<Number> others = find_numbers(other);
-  std::set<std::pair<std::vector<std::string>, int>> spellings;
-  for (const Number& number : others) spellings.emplace(number.groups, number.scale);
+  std::set<std::tuple<std::vector<std::string>, int, bool>> spellings;
+  for (const Number& number : others) spellings.emplace(number.groups, number.scale, number.value().has_value());
   std::vector<NumberUse> uses;
   for (const Number& number : own) {
     // 24/7 is a saying.
     if (text.substr(number.range.begin).starts_with("24/7") || text.substr(0, number.range.end).ends_with("24/7"))
       continue;
     const auto is_same = [&](const Number& one) { return is_same_amount(number, one); };
-    uses.push_back({number.range, spellings.contains({number.groups, number.scale}) ||
+    uses.push_back({number.range, spellings.contains({number.groups, number.scale, number.value().has_value()}) ||
                                       (std::max(own.size(), others.size()) <= most_compared &&
                                        (std::ranges::any_of(others, is_same) || are_parts_among(number, own, others) ||
                                         is_spelt_out(number, to_lower(other), other_language)))});

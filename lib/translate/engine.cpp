@@ -140,7 +140,9 @@ class Translation {
         }
         jobs.push_back(job);
         // Pruning leaves few hypotheses, so a list is filled up from the plain search.
-        if (request_.n_best > 1 && options.prunes) jobs.emplace_back(job).options.prunes = false;
+        // That is wider, as those of its hypotheses that would come before the first are left out.
+        job.options.prunes = false, job.options.beam += 2;
+        if (request_.n_best > 1 && options.prunes) jobs.push_back(job);
       }
     }
     std::vector<Hypotheses> results = scheduler_.run(jobs, request_.stop), found;

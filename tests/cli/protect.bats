@@ -89,7 +89,7 @@ END
   cut -f 2 pairs >reference
   nmt-translate model source 2>said | cmp - reference
   [[ $(grep warning said) == *'source line 8: a number is missing, or may be wrong' ]]
-  nmt-score reference --source source --json <reference | jq --exit-status '.numbers_kept * 7 | round == 6' # 24/7 is a saying, and no number
+  cut -f 2 pairs | nmt-score reference --source source --json | jq --exit-status '.numbers_kept * 7 | round == 6' # 24/7 is a saying, and no number
   nmt-filter pairs --dropped dropped >kept
   [[ $(grep ^numbers dropped | cut -f 2) == 8 ]]
 }

@@ -6,7 +6,7 @@ load ../formats/runs
 RELEASES=(3d6f524 51f65bc)
 
 # enter RELEASE: goes to a copy of its files.
-enter() { echo "release $1" && cp -r "$ROOT/tests/formats/release-$1" "$BATS_TEST_TMPDIR" && cd "$BATS_TEST_TMPDIR/release-$1"; }
+enter() { echo "release $1" && cp -r "$ROOT/tests/formats/release-$1" "$BATS_TEST_TMPDIR" && cd "$BATS_TEST_TMPDIR/release-$1" || return; }
 
 # keeps_fields EXPECTED FOUND [IGNORED]: every value of the first JSON file is in the second, at the same path. Numbers
 # agree to 1 part in 10,000. Where the path matches the pattern IGNORED, only the type must be the same.

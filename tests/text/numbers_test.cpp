@@ -60,21 +60,28 @@ TEST_CASE("numbers: a value stands in any form") {
 }
 
 TEST_CASE("numbers: another value is missing, however like it looks") {
-  for (const auto& [pair, lost] : std::vector<std::pair<std::string, std::string>>{{"10 cats|100 Katzen", "10|"},
-                                                                                   {"15 cats|15,5 Katzen", "15|"},
-                                                                                   {"1.5 kg|15 kg", "1.5|"},
-                                                                                   {"1.5 kg|5,1 kg", "1.5|"},
-                                                                                   {"12 cats|12.000 Katzen", "12|"},
-                                                                                   {"12,000 cats|12 Katzen", "12,000|"},
-                                                                                   {"7,425.00|7.524,00", "7,425.00|"},
-                                                                                   {"100万|100 million", "100|"},
-                                                                                   {"5 million|5 Milliarden", "5|"},
-                                                                                   {"5 dogs|17 Hunde", "5|"},
-                                                                                   {"at 9 a.m.|um 21 Uhr", "9|"},
-                                                                                   {"at 3:15 pm|um 15:30 Uhr", "3:15|"},
-                                                                                   {"3 dogs|dreißig Hunde", "3|"},
-                                                                                   {"3 dogs|dreizehn Hunde", "3|"},
-                                                                                   {"page 2 of 7|Seite 7", "2|"}}) {
+  for (const auto& [pair, lost] :
+       std::vector<std::pair<std::string, std::string>>{{"10 cats|100 Katzen", "10|"},
+                                                        {"15 cats|15,5 Katzen", "15|"},
+                                                        {"1.5 kg|15 kg", "1.5|"},
+                                                        {"1.5 kg|5,1 kg", "1.5|"},
+                                                        {"12 cats|12.000 Katzen", "12|"},
+                                                        {"12,000 cats|12 Katzen", "12,000|"},
+                                                        {"7,425.00|7.524,00", "7,425.00|"},
+                                                        {"100万|100 million", "100|"},
+                                                        {"5 million|5 Milliarden", "5|"},
+                                                        {"5 dogs|17 Hunde", "5|"},
+                                                        {"at 9 a.m.|um 21 Uhr", "9|"},
+                                                        {"at 3:15 pm|um 15:30 Uhr", "3:15|"},
+                                                        {"3 dogs|dreißig Hunde", "3|"},
+                                                        {"3 dogs|dreizehn Hunde", "3|"},
+                                                        {"page 2 of 7|Seite 7", "2|"},
+                                                        {"500 euros|5 Millionen Euro", "500|"},
+                                                        {"15 million|150", "15|"},
+                                                        {"5 million|5 Euro", "5|"},
+                                                        {"2,000,000 euros|zwei Euro", "2,000,000|"},
+                                                        {"50 tablets|1950 Tabletten", "50|"},
+                                                        {"$1,250.50|$1,250,50", "1,250.50|"}}) {
     CHECK_MESSAGE(missing(pair) == lost, pair);
   }
   CHECK(missing("6 dogs|Sei still", "de") == "6|");
