@@ -9,18 +9,6 @@
 
 namespace nmt::markup {
 
-// What a code is to the sentence round it.
-enum class Role : uint8_t {
-  value,       // stands for a word, as %s and an address do
-  open,        // with `close`, encloses words. Pairs nest
-  close,       //
-  edge,        // one end of a pair whose other end is in another segment
-  single,      // a tag on its own: a value if it has a word's place, and else a marker
-  marker,      // stands between words
-  line_break,  // ends a sentence, unless it only wraps one
-  boundary,    // ends a sentence, as <p> does
-};
-
 // A part of a text that is never translated.
 struct InlineCode {
   text::Range range;
@@ -29,20 +17,21 @@ struct InlineCode {
   bool is_ordered = false;  // it must not change places with another such code
   int id = 0;               // its place among the codes of the source, which its copy in a translation keeps
   int pair = -1;            // of `open` and `close`: the id of the one that opens
-  int sample = -1;          // of a count: a number that the model may see in its place
+  std::string token;        // of a value: what the model is best shown in its place, if anything
 };
 
 struct Segment {
   std::string text;               // valid UTF-8, with each code as it is spelt
   std::vector<InlineCode> codes;  // from left to right; no two overlap
+  bool is_prose = false;  // as in ScanRules
 
   // For the parser of a format, which then calls find_codes().
   void add_code(std::string_view spelling, Role role);
   // Appends a part of another segment, with its codes.
   void append(const Segment& other, const text::Range& part);
-  // The text with spaces in place of all its codes, or only of the native ones.
+  // The text with spaces in place of all its codes, or of all but those that find_spans() knows.
   std::string prose() const;
-  std::string without_native_codes() const;
+  std::string with_scanned_codes() const;
 };
 
 // Adds the codes that are written in the text between a format's own, and numbers and pairs them all.
@@ -53,7 +42,7 @@ Segment scan(std::string_view text, const ScanRules& rules = {});
 
 // For one plural form of a message: marks the placeholder of the count as standing for this number, so that the words
 // round it come out in the form which that number takes. False if it has none.
-bool show_count(Segment& segment, std::optional<int> number);
+bool show_count(Segment& segment, std::optional<int> number, std::string_view name = "count");
 
 // Whether a translation has each code of its source once, with pairs that nest, and with ordered codes in their order.
 bool has_same_codes(const Segment& source, const Segment& translation);

@@ -5,31 +5,20 @@
 #include <algorithm>
 #include <cctype>
 
-#include "text/unicode.h"
+#include "base/strings.h"
+#include "markup/notation.h"
 
 namespace nmt::markup {
 namespace {
-
-// No tag or placeholder is longer, which keeps the search for its end short.
-constexpr size_t longest_tag = 4096, longest_placeholder = 256;
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_capital(char c) { return c >= 'A' && c <= 'Z'; }
-bool is_letter(char c) { return is_capital(c) || (c >= 'a' && c <= 'z'); }
-bool is_alphanumeric(char c) { return is_letter(c) || is_digit(c); }
-bool is_name(char c) { return is_alphanumeric(c) || c == '_'; }
-bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
-bool among(char c, std::string_view set) { return set.find(c) != std::string_view::npos; }
 
 bool is_emoji(char32_t code) {
   return (code >= 0x1F1E6 && code <= 0x1F1FF) || (code >= 0x1F3FB && code <= 0x1F3FF) ||
          (code >= 0x2190 && u_hasBinaryProperty(static_cast<UChar32>(code), UCHAR_EXTENDED_PICTOGRAPHIC) != 0);
 }
 
-// Each of its matchers takes a place, and gives the end of the span that begins there, or 0.
-class Scanner {
+class Scanner : Cursor {
  public:
-  explicit Scanner(std::string_view text) : text_(text) {}
+  using Cursor::Cursor;
 
   Span span_at(size_t i) const {
     using enum SpanKind;
@@ -63,28 +52,7 @@ class Scanner {
   }
 
  private:
-  char at(size_t i) const { return i < text_.size() ? text_[i] : '\0'; }
-  bool has(size_t i, std::string_view word) const { return i <= text_.size() && text_.substr(i).starts_with(word); }
-  size_t skip(size_t i, bool (*in_class)(char), std::string_view others = "", size_t most = SIZE_MAX) const {
-    for (; i < text_.size() && most > 0 && (in_class(text_[i]) || among(text_[i], others)); --most) ++i;
-    return i;
-  }
-  size_t skip(size_t i, std::string_view set) const { return std::min(text_.find_first_not_of(set, i), text_.size()); }
-  // The place after the next `end`, if that is near; else 0.
-  size_t after(size_t i, std::string_view end, size_t most = longest_placeholder) const {
-    const size_t found = text_.substr(i, most).find(end);
-    return found == std::string_view::npos ? 0 : i + found + end.size();
-  }
-  char32_t code_at(size_t i) const {
-    std::string_view rest = text_.substr(i);
-    return rest.empty() ? 0 : text::take_character(rest);
-  }
-  // Whether a word could begin here: not in the middle of one, in any script with spaces.
-  bool is_free(size_t i) const {
-    if (i == 0 || is_ascii(at(i - 1))) return !is_name(at(i - 1));
-    for (--i; (at(i) & 0xC0) == 0x80;) --i;
-    return text::script_of(code_at(i)) != text::Script::spaced;
-  }
+  char32_t code_at(size_t i) const { return text::character_at(text_, i); }
 
   size_t format(size_t start) const {
     size_t i = start + 1;
@@ -109,6 +77,13 @@ class Scanner {
     };
     i = skip_size(skip(i, "-+#0'"));
     if (at(i) == '.' && (is_alphanumeric(at(i + 1)) || at(i + 1) == '*')) i = skip_size(i + 1);
+    if (has(i - 1, "#@")) {  // Apple's %#@files@
+      if (const size_t end = skip(i + 1, is_name); at(end) == '@') return end + 1;
+    }
+    if (const size_t name = at(i) == '<' ? skip(i + 1, is_small, "_") : 0; at(name) == '>' && name > i + 1) {
+      const size_t letter = skip(name + 1, is_digit, ".");  // Ruby's %<amount>.2f
+      if (among(at(letter), "dfs") && !is_letter(at(letter + 1))) return letter + 1;
+    }
     if (has(i, "<PRI") && at(skip(i + 1, is_name)) == '>') return skip(i + 1, is_name) + 1;
     if (at(i) == '<' && i == start + 1) return markup(i) > 0 ? 0 : i + 1;  // GCC's opening quote
     if (const size_t end = skip(i, "hlLqjztI"); end > i && end <= i + 2 && is_letter(at(end))) i = end;
@@ -121,17 +96,22 @@ class Scanner {
     return qt_end > qt_digits ? qt_end : 0;
   }
 
+  // %PATH%, and Symfony's %count%.
   size_t windows_variable(size_t start) const {
-    const size_t end = skip(start + 1, is_capital, "_");
-    return end > start + 3 && at(end) == '%' && !is_letter(at(end + 1)) ? end + 1 : 0;
+    const size_t end = skip(start + 1, is_letter, "_", longest_placeholder);
+    const bool is_format = format(start) + 1 >= end || format(end) > 0;  // as in %lld%% and %sms%s
+    const bool is_one = is_capital(at(start + 1)) || (end > start + 4 && !is_digit(at(start - 1)) && !is_format);
+    return is_one && end > start + 3 && at(end) == '%' && !is_letter(at(end + 1)) ? end + 1 : 0;
   }
 
   // Words between braces are prose, unless they follow a name and a comma or colon, as in {0, number}.
   size_t braces(size_t start) const {
     const size_t doubled = at(start + 1) == at(start) ? start + 2 : 0;
     if (at(start) == '}') return doubled;
+    if (has(start, "{% ") || has(start, "{%- ")) return after(start, "%}");
     const size_t name_end = skip(start + 1, is_name, ".[]", longest_placeholder);
-    const bool may_have_spaces = doubled > 0 || among(at(name_end), ",:!");
+    const bool is_fluent = at(start + 1) == ' ' && among(at(start + 2), "$-") && is_letter(at(start + 3));
+    const bool may_have_spaces = doubled > 0 || is_fluent || among(at(name_end), ",:!");
     int depth = 0;
     for (size_t i = start; i < std::min(text_.size(), start + longest_placeholder) && at(i) != '\n'; ++i) {
       if (at(i) == ' ' && !may_have_spaces) break;
@@ -143,28 +123,40 @@ class Scanner {
 
   size_t shell_variable(size_t start) const {
     if (at(start + 1) == '{') return after(start, "}");
+    if (has(start, "$t(")) return after(start, ")");
     const size_t name = start + (at(start + 1) == '(' ? 2 : 1), end = skip(name, is_name);
     if (end == name || is_digit(at(name))) return 0;
+    if (name == start + 1 && at(end) == '$' && !is_name(at(end + 1)) && !among(at(end + 1), "{(")) return end + 1;
     return name == start + 1 ? end : at(end) == ')' ? end + 1 : 0;
   }
 
   size_t markup(size_t start) const {
-    if (has(start, "<!--")) return after(start, "-->", longest_tag);
+    if (has(start, "<!--")) return far_after(start, "-->");
     size_t i = start + (among(at(start + 1), "/?!") ? 2 : 1);
     const bool numbered = is_digit(at(i));  // <0>, as React's translations have it
     if (!is_letter(at(i)) && !numbered) return 0;
     i = numbered ? skip(i, is_digit) : skip(i, is_name, ":.-");
     if (!among(at(i), numbered ? "/>" : " \t\n/>")) return 0;
-    for (char quote = 0; i < std::min(text_.size(), start + longest_tag); ++i) {
+    if (is_words_in_brackets(i)) return 0;
+    for (char quote = 0; i < std::min(text_.size(), start + reach()); ++i) {
       if (quote != 0) {
         if (at(i) == quote) quote = 0;
       } else if (among(at(i), "\"'") && at(i - 1) == '=') {
         quote = at(i);
       } else if (among(at(i), "<>")) {
-        return at(i) == '>' ? i + 1 : 0;
+        break;
       }
     }
-    return 0;
+    return at(i) == '>' ? i + 1 : in_vain(i - start);
+  }
+
+  // After the first word of <Enter your name>. Few attributes stand without a value.
+  bool is_words_in_brackets(size_t i) const {
+    const size_t end = skip(i, is_letter, " '-", longest_placeholder);
+    if (at(i) != ' ' || at(end) != '>') return false;
+    const std::string_view words = text::trim(text::Range{i, end}.in(text_));
+    return !words.empty() && !lists(" async autofocus autoplay checked controls defer disabled download hidden html multiple novalidate"
+                  " nowrap open readonly required reversed selected ", words.substr(0, words.find(' ')));
   }
 
   size_t reference(size_t start) const {
@@ -187,7 +179,7 @@ class Scanner {
   // To the end of an address or path, less the punctuation of the sentence round it. A placeholder is its own span.
   size_t rest_of_name(size_t i, std::string_view signs) const {
     const size_t start = i;
-    for (int depth = 0; i < text_.size(); i += text::character_size(at(i))) {
+    for (int depth = 0; i < std::min(text_.size(), start + reach()); i += text::character_size(at(i))) {
       const char c = at(i);
       const bool is_encoded = c == '%' && among(at(i + 1), "0123456789ABCDEF") && std::isxdigit(at(i + 2) & 0x7F) != 0;
       if (!is_ascii(c) ? text::script_of(code_at(i)) != text::Script::spaced : !is_name(c) && !among(c, signs)) break;
@@ -226,12 +218,12 @@ class Scanner {
     const size_t end = rest_of_name(slash, "/.-~+");
     if (end <= slash + 1) return 0;
     const std::string_view root = text_.substr(start, slash - start);
-    if (root.empty()) return is_digit(at(slash + 1)) || among(at(start - 1), ")]%") ? 0 : end;
+    if (root.empty()) return is_digit(at(slash + 1)) || among(at(start - 1), ")]%") ? in_vain(end - start) : end;
     if (root == "~" || root == "." || root == "..") return end;
     const size_t dot = text_.substr(slash, end - slash).rfind('.');
-    if (dot == std::string_view::npos || at(start) == '-') return 0;
+    if (dot == std::string_view::npos || at(start) == '-') return in_vain(end - start);
     const size_t extension = slash + dot + 1;
-    return is_letter(at(extension)) && !is_capital(at(extension)) && end - extension <= 5 ? end : 0;
+    return is_letter(at(extension)) && !is_capital(at(extension)) && end - extension <= 5 ? end : in_vain(end - start);
   }
 
   // Dashes also stand between words, so an option follows a space or a bracket, and a short one has few letters.
@@ -254,23 +246,39 @@ class Scanner {
     const size_t end = skip(start + 2, "0123456789;");
     return at(start + 1) == '[' && at(end) == 'm' ? end + 1 : 0;
   }
-
-  std::string_view text_;
 };
 
-}  // namespace
-
-std::vector<Span> find_spans(std::string_view text, const ScanRules& rules) {
-  const Scanner scanner(text);
+template <class SpanAt>
+std::vector<Span> spans_by(std::string_view text, const SpanAt& span_at) {
   std::vector<Span> spans;
   for (size_t i = 0; i < text.size();) {
-    Span span = scanner.span_at(i);
-    if (among(text[i], rules.directive_signs) && (span.end <= i || !is_active(span.kind)))
-      span = {{i, scanner.directive(i)}, SpanKind::native};
+    const Span span = span_at(i);
     if (span.end > i) spans.push_back(span);
     i = span.end > i ? span.end : i + text::character_size(text[i]);
   }
   return spans;
+}
+
+}  // namespace
+
+std::vector<Span> find_spans(std::string_view text) {
+  const Scanner scanner(text);
+  return spans_by(text, [&](size_t i) { return scanner.span_at(i); });
+}
+
+std::vector<Span> find_all_spans(std::string_view text, const ScanRules& rules) {
+  const Scanner scanner(text);
+  NotationScanner notation(text, rules.is_prose);
+  return spans_by(text, [&](size_t i) {
+    const Span span = scanner.span_at(i);
+    const bool is_directive = among(text[i], rules.directive_signs) && (span.end <= i || !is_active(span.kind));
+    return is_directive ? Span{{i, scanner.directive(i)}, SpanKind::native} : notation.span_at(i, span);
+  });
+}
+
+std::string tag_name(std::string_view tag) {
+  tag.remove_prefix(tag.starts_with("</") ? 2 : 1);
+  return text::to_lower(tag.substr(0, tag.find_first_of(" \t\n/>")));
 }
 
 bool is_unnumbered(std::string_view format) {

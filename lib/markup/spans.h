@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,7 +23,21 @@ enum class SpanKind : uint8_t {
   path,    // /etc/fstab, ~/bin, src/main.c, C:\Users
   option,  // --all, --width=COLS, -v
   emoji,
+  notation,  // see notation.h
+  skeleton,  // see message.h
   native,  // what only the format of the text knows to be a code
+};
+
+// What a code is to the sentence round it.
+enum class Role : uint8_t {
+  value,       // stands for a word, as %s and an address do
+  open,        // with `close`, encloses words. Pairs nest
+  close,       //
+  edge,        // one end of a pair whose other end is in another segment
+  single,      // a tag on its own: a value if it has a word's place, and else a marker
+  marker,      // stands between words
+  line_break,  // ends a sentence, unless it only wraps one
+  boundary,    // ends a sentence, as <p> does
 };
 
 // Whether a program acts on such a span, so that a translation must not have one more than its source.
@@ -30,6 +45,7 @@ inline bool is_active(SpanKind kind) { return kind <= SpanKind::colour; }
 
 struct Span : text::Range {
   SpanKind kind;
+  Role role = Role::value;  // of notation
 };
 
 // What is known of a text.
@@ -40,8 +56,13 @@ struct ScanRules {
   bool is_prose = false;
 };
 
-// Of valid UTF-8, from left to right. No two overlap.
-std::vector<Span> find_spans(std::string_view text, const ScanRules& rules = {});
+// Of valid UTF-8, from left to right. No two overlap. They have no kind after `emoji`.
+std::vector<Span> find_spans(std::string_view text);
+// The same with notation, and with native spans for the directives.
+std::vector<Span> find_all_spans(std::string_view text, const ScanRules& rules);
+
+// In lower case.
+std::string tag_name(std::string_view tag);
 
 // Whether a span is a format that takes the next argument, so that it cannot change places with another.
 bool is_unnumbered(std::string_view format);

@@ -84,10 +84,10 @@ class Writer {
 
 // Whether a program that reads the translation as plain text finds just the codes that it is meant to have.
 bool reads_as_meant(const markup::Segment& translation, const Masked& masked) {
-  const std::string text = translation.without_native_codes();
+  const std::string text = translation.with_scanned_codes();
   auto code = translation.codes.begin();
   const auto next_code = [&] {
-    while (code != translation.codes.end() && code->syntax == markup::SpanKind::native) ++code;
+    while (code != translation.codes.end() && code->syntax > markup::SpanKind::emoji) ++code;
     return code != translation.codes.end();
   };
   for (const markup::Span& span : markup::find_spans(text)) {

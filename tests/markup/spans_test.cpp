@@ -7,7 +7,7 @@ namespace {
 
 // The text with each span between « and ».
 std::string marked(std::string text, std::string_view directive_signs = {}) {
-  const std::vector<Span> spans = find_spans(text, {directive_signs});
+  const std::vector<Span> spans = directive_signs.empty() ? find_spans(text) : find_all_spans(text, {directive_signs});
   for (auto span = spans.rbegin(); span != spans.rend(); ++span) text.insert(span->end, "»").insert(span->begin, "«");
   return text;
 }
