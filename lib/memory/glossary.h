@@ -10,6 +10,8 @@
 
 namespace nmt::memory {
 
+constexpr size_t most_term_bytes = 1000;
+
 struct Term {
   std::string source, target;
 };
