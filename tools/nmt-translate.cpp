@@ -1,15 +1,18 @@
-// nmt-translate: translates lines of raw text or a catalogue, or scores pairs.
+// nmt-translate: translates lines of raw text or a document, or scores pairs.
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "base/clock.h"
 #include "base/overwrite.h"
+#include "base/strings.h"
 #include "checkpoint/run_folder.h"
+#include "cli/answer_document.h"
 #include "cli/answer_lines.h"
 #include "cli/device_flags.h"
 #include "corpus/lexicon_source.h"
 #include "device/codes.h"
 #include "text/unicode.h"
-#include "translate/fill.h"
 
 namespace nmt {
 namespace {
@@ -43,7 +46,7 @@ Arguments parse(CommandLine& command) {
                "Terms and their required translations, in any format of nmt-clean");
   command.text("--terms", "FILE", given.terms, "Line N has the terms of input line N: source, tab, target, repeated");
   command.text("--language", "CODE", request.language, "The language to translate into, such as de");
-  command.flag("--json", json, "Print an object for each line, with its text, score and issues");
+  command.flag("--json", json, "Print an object for each line or passage, with its text, score and issues");
   command.flag("--align", request.aligns, "With --json: add the word alignment");
   command.flag("--skip-failed", given.lines.skips_failed,
                "Answer with an empty line where the translation is of no use");
@@ -121,7 +124,7 @@ void refuse_overwriting_inputs(const Arguments& given, bool is_catalogue) {
   }
 }
 
-void print_summary(const std::string& done, const translate::TokenCounts& tokens, double start,
+void print_summary(const std::string& done, const translate::TokenCounts& tokens, double start, const Arguments& given,
                    const translate::Model& model) {
   note("{} {} in {} on {}, {}", done, format_count(tokens.output, "token"), format_duration(steady_seconds() - start),
        model.traits().description, name_of(model.precision()));
@@ -129,6 +132,8 @@ void print_summary(const std::string& done, const translate::TokenCounts& tokens
     warn("{} of {} were unknown to the model; check the language, and the segmentation", format_count(tokens.unknown),
          format_count(tokens.source, "input token"));
   }
+  if (!given.glossary.empty() && tokens.terms == 0 && tokens.source > 0)
+    warn("the text has none of the terms of {}; check that its first column is in the source language", given.glossary);
 }
 
 void translate_lines(const Arguments& given, text::LineReader& input, translate::Engine& engine, Output& output) {
@@ -140,36 +145,29 @@ void translate_lines(const Arguments& given, text::LineReader& input, translate:
   const LineCounts counts = answer_lines(engine, given.request, given.lines, input, output);
   output.commit();
   const char* const form = given.lines.form == Form::scores ? "scored {} with" : "translated {} into";
-  print_summary(fmt::format(fmt::runtime(form), format_count(counts.lines, "line")), counts.tokens, start, model);
+  print_summary(fmt::format(fmt::runtime(form), format_count(counts.lines, "line")), counts.tokens, start, given,
+                model);
   counts.doubts.report(input.name(), given.lines.skips_failed ? "left empty" : "copied");
   if (counts.skipped > 0) warn("{} failed, and --skip-failed left them empty", format_count(counts.skipped, "line"));
 }
 
 void translate_document(const Arguments& given, formats::Format format, translate::Engine& engine, Output& output) {
-  std::error_code absent;
-  const auto saved = std::filesystem::last_write_time(given.output, absent);
-  const std::unique_ptr<formats::Document> document = formats::open_document(
-      given.input, format, {given.request.language, engine.model().header().target_language, given.output});
   const double start = steady_seconds();
-  const std::vector<translate::Filling> fillings = translate::fill_document(
-      *document, [&](auto segments, const auto& request) { return engine.translate(segments, request); },
-      given.request);
-  output.write(document->finish());
-  if (is_replaced(given.output) && std::filesystem::last_write_time(given.output, absent) != saved)
-    fail("{} was saved by another program meanwhile, and is left as it is; run the command again", given.output);
-  output.commit();
-  const auto entries = [](size_t count) { return format_count(count) + (count == 1 ? " entry" : " entries"); };
-  translate::TokenCounts tokens;
-  for (const translate::Filling& filling : fillings) tokens += filling.tokens;
-  print_summary("translated " + entries(fillings.size()) + " into", tokens, start, engine.model());
-  const size_t filled = std::ranges::count_if(fillings, &translate::Filling::is_filled);
-  const size_t empty = fillings.size() - filled, others = document->other_units();
-  note("filled {}, marked for review{}{}", entries(filled),
-       empty > 0 ? fmt::format("; left {} empty", format_count(empty)) : "",
-       others > 0 ? fmt::format("; left {} as before", format_count(others)) : "");
-  Doubts doubts;
-  for (size_t unit = 0; unit < fillings.size(); ++unit) doubts.add(document->units()[unit].line, fillings[unit].issues);
-  doubts.report(is_standard_input(given.output) ? "the output's" : given.output, "left empty");
+  const DocumentAnswer answer = answer_document(engine, given.request, given.input, format, given.output, output);
+  const size_t count = answer.fillings.size();
+  const bool is_catalogue = formats::is_catalogue(format);
+  const std::string units =
+      is_catalogue ? format_count(count) + (count == 1 ? " entry" : " entries") : format_count(count, "passage");
+  print_summary("translated " + units + " into", answer.tokens(), start, given, engine.model());
+  answer.report(given.output, is_catalogue);
+  if (Output report(""); given.lines.form == Form::json) answer.write_json(report);
+}
+
+// Of plain text in a file, if the translation does not go to the terminal; else 0.
+uint64_t bytes_for_bar(const Arguments& given) {
+  const bool is_packed = lists(" .gz .zst .xz .bz2 .zip ", std::filesystem::path(given.input).extension().string());
+  const bool is_shown = is_standard_input(given.output) && isatty(STDOUT_FILENO) != 0;
+  return is_regular_file(given.input) && !is_packed && !is_shown ? std::filesystem::file_size(given.input) : 0;
 }
 
 int run(CommandLine& command) {
@@ -178,8 +176,14 @@ int run(CommandLine& command) {
   const formats::Format format = formats::choose_document_format(given.input, given.format, given.output);
   const bool is_document = format != formats::Format::text;
   refuse_overwriting_inputs(given, formats::is_catalogue(format));
-  if (is_document && (given.lines.form != Form::text || !given.terms.empty() || given.lines.skips_failed))
-    fail_usage("{} is a catalogue; leave out --json, --n-best, --score-pairs, --skip-failed and --terms", given.input);
+  if (is_document &&
+      (given.request.n_best > 1 || given.lines.form == Form::n_best || given.lines.form == Form::scores ||
+       given.request.aligns || !given.terms.empty() || given.lines.skips_failed))
+    fail_usage("the input is {}; leave out --align, --n-best, --score-pairs, --skip-failed and --terms",
+               describe(format));
+  if (is_document && given.lines.form == Form::json && is_standard_input(given.output))
+    fail_usage("--json prints a report on the document; give -o for the document itself");
+  given.lines.total_bytes = bytes_for_bar(given);
   std::optional<text::LineReader> input, terms;
   if (!is_document) input.emplace(given.input);
   if (!given.terms.empty()) given.lines.terms = &terms.emplace(given.terms);
@@ -199,7 +203,8 @@ int run(CommandLine& command) {
 }  // namespace nmt
 
 int main(int argc, char** argv) {
-  return nmt::run_tool({"nmt-translate", "Translates raw text line by line, or a PO or XLIFF file.",
-                        "echo 'A dog runs.' | nmt-translate run"},
-                       argc, argv, nmt::run);
+  return nmt::run_tool(
+      {"nmt-translate", "Translates raw text line by line, or a document, subtitles, an app's strings or a catalogue.",
+       "echo 'A dog runs.' | nmt-translate run"},
+      argc, argv, nmt::run);
 }

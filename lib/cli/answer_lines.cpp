@@ -1,11 +1,11 @@
 #include "cli/answer_lines.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "base/rounding.h"
 #include "base/units.h"
 #include "cli/console.h"
+#include "cli/result_json.h"
 #include "formats/format.h"
 #include "text/unicode.h"
 
@@ -37,7 +37,7 @@ class InputCheck {
           "--score-pairs",
           name_);
     if (const auto format = formats::sniff(sample); format && !std::exchange(said_format_, true))
-      warn("{} seems to be {}, and is being translated as prose; name a PO or XLIFF file on the command line", name_,
+      warn("{} seems to be {}, and is being translated as prose; give --format, if it is one of those", name_,
            describe(*format));
     // Many short lines have no rare word, and so no @@.
     if (has_tokenizer_ && 5 * segmented_ > lines_ && !std::exchange(said_segmented_, true))
@@ -51,12 +51,7 @@ class InputCheck {
 };
 
 nlohmann::ordered_json json_of(const Result& result, const translate::Request& request) {
-  nlohmann::ordered_json object{{"text", result.segment.text},
-                                {"score", std::round(result.score * 1e4) / 1e4},
-                                {"origin", "model"},
-                                {"issues", nlohmann::ordered_json::array()}};
-  for (const auto& [kind, message] : result.issues)
-    object["issues"].push_back({{"kind", name_of(kind)}, {"message", message}});
+  nlohmann::ordered_json object = cli::json_of(result.segment.text, result.score, result.issues);
   if (request.aligns) object["alignment"] = result.alignment;
   return object;
 }
@@ -70,7 +65,12 @@ class Answerer {
         options_(options),
         input_(input),
         output_(output),
-        check_(input.name(), engine.model().lexicon().has_tokenizer()) {}
+        check_(input.name(), engine.model().lexicon().has_tokenizer()),
+        meter_(options.total_bytes) {
+    request_.progress = [this](double share) {
+      meter_.update(done_bytes_ + static_cast<uint64_t>(share * static_cast<double>(bytes_ + lines_.size())));
+    };
+  }
 
   LineCounts run() {
     // Long lists of answers take the room of further lines.
@@ -123,6 +123,7 @@ class Answerer {
     print_held_messages();
     options_.form == Form::scores ? score() : translate();
     counts_.lines += lines_.size();
+    done_bytes_ += bytes_ + lines_.size();
     lines_.clear(), is_valid_.clear(), terms_.clear();
     bytes_ = 0;
   }
@@ -167,7 +168,7 @@ class Answerer {
   }
 
   bool skip_if_failed(Result& result) const {
-    const bool skips = options_.skips_failed && std::ranges::any_of(result.issues, &Issue::is_failure);
+    const bool skips = options_.skips_failed && result.has_failed();
     if (skips) result.segment = {}, result.alignment.clear();
     return skips;
   }
@@ -190,6 +191,8 @@ class Answerer {
   text::LineReader& input_;
   Output& output_;
   InputCheck check_;
+  ProgressMeter meter_;
+  uint64_t done_bytes_ = 0;
   // Of the lines that are held.
   std::vector<std::string> lines_;
   std::vector<bool> is_valid_;

@@ -22,6 +22,7 @@ struct LineOptions {
   bool replaces_invalid = false;      // bytes that are not UTF-8, in place of failing
   bool skips_failed = false;          // a translation that is of no use is left empty
   text::LineReader* terms = nullptr;  // line N has the terms of line N
+  uint64_t total_bytes = 0;           // for a bar of progress; 0 for none
 };
 
 struct LineCounts {

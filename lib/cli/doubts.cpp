@@ -22,10 +22,12 @@ void Doubts::report(const std::string& file, std::string_view fate) const {
       "",
       "a loop was stopped",
       "the translation is cut off at the limit of length",
+      "the translation seems to be the model's own invention",
+      "the model copied its source",
       "a placeholder had to be put in, moved or taken out",
       "a number is missing, or may be wrong",
       "a term is missing",
-      "a character that the model's vocabulary lacks is missing",
+      "the model's vocabulary lacks a character",
       "a sentence too long for the model was split",
       "invalid bytes were replaced",
   };

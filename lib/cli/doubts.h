@@ -11,7 +11,6 @@ class Doubts {
  public:
   static constexpr size_t most_named = 100;  // lines of each kind
 
-  // The lines come in rising order.
   void add(uint64_t line, std::span<const translate::Issue> issues);
   // `file` is the one whose lines they are. `fate` says what became of those that are untranslated.
   void report(const std::string& file, std::string_view fate) const;

@@ -3,6 +3,7 @@
 #include <unicode/messagepattern.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/strings.h"
 #include "text/plurals.h"
@@ -28,7 +29,8 @@ std::vector<Branch> in_language(std::vector<Branch> own, const Segment& segment,
                                 std::string_view language) {
   const bool is_ordinal = contains(head, "selectordinal");
   const size_t colon = head.rfind(':');
-  const int offset = colon == std::string_view::npos ? 0 : to_number<int>(text::trim(head.substr(colon + 1))).value_or(0);
+  const int offset =
+      colon == std::string_view::npos ? 0 : to_number<int>(text::trim(head.substr(colon + 1))).value_or(0);
   const auto find = [&](std::string_view selector) { return std::ranges::find(own, selector, &Branch::selector); };
   std::vector<Branch> all;
   for (Branch& branch : own) {
@@ -46,7 +48,9 @@ std::vector<Branch> in_language(std::vector<Branch> own, const Segment& segment,
       if (!form.takes_singular(show_count(body, std::nullopt))) source = own.end();
     }
     // An ending such as "th" fits only its own numbers.
-    const std::optional<int> count = !is_ordinal ? form.sample : source == own.end() || form.category == "other" ? 5 : form.sample;
+    const std::optional<int> count = !is_ordinal                                       ? form.sample
+                                     : source == own.end() || form.category == "other" ? 5
+                                                                                       : form.sample;
     all.push_back({form.category, (source != own.end() ? source : find("other"))->body, count});
   }
   return all;
@@ -105,7 +109,8 @@ Segment take_common(std::vector<Segment>& branches, int choice, bool from_back) 
   for (const Segment& branch : branches) {
     const std::vector<size_t> own = cuts_of(branch, choice, from_back);
     const auto same = static_cast<size_t>(
-        from_back ? std::mismatch(first.rbegin(), first.rend(), branch.text.rbegin(), branch.text.rend()).first - first.rbegin()
+        from_back ? std::mismatch(first.rbegin(), first.rend(), branch.text.rbegin(), branch.text.rend()).first -
+                        first.rbegin()
                   : std::ranges::mismatch(first, branch.text).in1 - first.begin());
     std::erase_if(cuts, [&](size_t cut) { return cut > same || !std::ranges::binary_search(own, cut); });
   }
@@ -125,10 +130,13 @@ void add_skeleton(Segment& to, std::string_view spelling, Role role) {
   to.codes.back().syntax = SpanKind::skeleton;
 }
 
-// A # means the count of the innermost choice, so that of another goes by its name, and a plural quotes the sign itself.
+// A # means the count of the innermost choice, so that of another goes by its name, and a plural quotes the sign
+// itself.
 void append_branch(Segment& to, const Segment& branch, int choice, std::span<const std::string> count_names) {
   const Segment quoted = with_prose(branch, [&](const std::string& text, size_t at) {
-    return text[at] == '#' && !count_names[choice].empty() && text::character_before(text, at) != '\'' ? "'#'" : std::string(1, text[at]);
+    return text[at] == '#' && !count_names[choice].empty() && text::character_before(text, at) != '\''
+               ? "'#'"
+               : std::string(1, text[at]);
   });
   size_t done = 0;
   for (const InlineCode& code : quoted.codes) {
@@ -153,7 +161,9 @@ std::vector<InlineCode> find_skeleton(std::string_view text) {
     bytes.insert(bytes.end(), at < text.size() && text::character_size(text[at]) == 4 ? 2 : 1, at);
 
   std::vector<InlineCode> codes;
-  const auto add = [&](size_t begin, size_t end, Role role) { codes.push_back({{begin, end}, role, SpanKind::skeleton}); };
+  const auto add = [&](size_t begin, size_t end, Role role) {
+    codes.push_back({{begin, end}, role, SpanKind::skeleton});
+  };
   std::optional<size_t> head;
   for (int32_t i = 1; i + 1 < pattern.countParts(); ++i) {
     const icu::MessagePattern::Part& part = pattern.getPart(i);
@@ -169,7 +179,8 @@ std::vector<InlineCode> find_skeleton(std::string_view text) {
       case UMSGPAT_PART_TYPE_MSG_LIMIT: add(begin, end, Role::close); break;
       case UMSGPAT_PART_TYPE_REPLACE_NUMBER: add(begin, end, Role::value); break;
       case UMSGPAT_PART_TYPE_SKIP_SYNTAX:  // a quoted sign, such as '{'
-        if (end < text.size() && contains("{}#|", text[end]) && (codes.empty() || codes.back().range.end <= begin) && contains(text.substr(end), '\''))
+        if (end < text.size() && contains("{}#|", text[end]) && (codes.empty() || codes.back().range.end <= begin) &&
+            contains(text.substr(end), '\''))
           add(begin, text.find('\'', end) + 1, Role::single);
         break;
       case UMSGPAT_PART_TYPE_ARG_LIMIT:
@@ -236,7 +247,8 @@ Message::Node Message::expand(const Segment& segment) {
 }
 
 Segment Message::joined(const Node& node, std::span<const Segment>& translations) const {
-  if (node.branches.empty()) return with_prose(std::exchange(translations, translations.subspan(1))[0], as_message_text);
+  if (node.branches.empty())
+    return with_prose(std::exchange(translations, translations.subspan(1))[0], as_message_text);
   std::vector<Segment> branches;
   for (const auto& [selector, child] : node.branches) branches.push_back(joined(child, translations));
   Segment result = node.has_text_before ? take_common(branches, node.id, false) : Segment();

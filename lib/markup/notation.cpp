@@ -37,8 +37,9 @@ Span NotationScanner::markup_at(size_t i) {
     case '~': return emphasis(i);
     case '&': return at(i + 1) == '&' ? notation(i, i + 2) : Span();
     case '(':  // the accelerator of a script that has no such letter: (&F)
-      return among(at(i + 1), "&_~") && is_alphanumeric(at(i + 2)) && at(i + 3) == ')' ? notation(i, i + 4, Role::marker)
-                                                                                       : Span();
+      return among(at(i + 1), "&_~") && is_alphanumeric(at(i + 2)) && at(i + 3) == ')'
+                 ? notation(i, i + 4, Role::marker)
+                 : Span();
     case '<': {  // <your name>
       const size_t end = skip(i + 1, is_letter, " '-", longest_placeholder);
       return is_letter(at(i + 1)) && at(end) == '>' && is_letter(at(end - 1)) ? pair_up_to(i, i + 1, end, end + 1)
@@ -94,8 +95,8 @@ size_t NotationScanner::line_start() const {
 Span NotationScanner::backticks(size_t start) {
   const size_t inside = skip(start, "`");
   const size_t end = after(inside, text::Range{start, inside}.in(text_)), outside = end - (inside - start);
-  if (end == 0 || !is_free(start) || at(start - 1) == '`' || among(at(outside - 1), " ([") || is_alphanumeric(at(end)) ||
-      (inside == start + 1 && contains(text::Range{inside, outside}.in(text_), "' ")))
+  if (end == 0 || !is_free(start) || at(start - 1) == '`' || among(at(outside - 1), " ([") ||
+      is_alphanumeric(at(end)) || (inside == start + 1 && contains(text::Range{inside, outside}.in(text_), "' ")))
     return {};
   // A link of reStructuredText: `the guide <https://example.org>`_
   const size_t target = text::Range{inside, outside}.in(text_).rfind(" <");
@@ -155,7 +156,8 @@ size_t NotationScanner::identifier(size_t start) const {
                         (name.size() > 4 && name.starts_with("__") && name.ends_with("__"));
   const bool is_camel = small_end > start + 1 && is_capital(at(small_end)) && is_small(at(small_end + 1));
   constexpr std::string_view endings =
-      " bak bat cfg conf cpp css csv dll doc docx exe gif gz htm html ini jar java jpeg jpg js json lock log md mo pdf php"
+      " bak bat cfg conf cpp css csv dll doc docx exe gif gz htm html ini jar java jpeg jpg js json lock log md mo pdf "
+      "php"
       " png po pot pptx py rb rs sh sql svg tar toml ts tsv txt xls xlsx xml yaml yml zip ";
   const bool is_file = last > start && lists(endings, text::Range{last, end}.in(text_));
   return (is_snake || is_camel || is_file) && std::ranges::any_of(name, is_letter) ? end : 0;

@@ -1,8 +1,8 @@
 #include "markup/outline.h"
 
 #include <algorithm>
-#include <map>
 
+#include "markup/carry.h"
 #include "text/unicode.h"
 
 namespace nmt::markup {
@@ -12,36 +12,11 @@ using text::character_at;
 using text::character_before;
 using text::Range;
 
-// A stretch of the text, all of one kind. A wall is copied, and ends a sentence.
-struct Item : Range {
-  enum Kind : uint8_t { prose, space, literal, mark, wall };
-
-  Kind kind;
-  const InlineCode* code = nullptr;
-  int partner = -1;  // the item of the tag that it opens or closes
-
-  bool is(SpanKind syntax) const { return code != nullptr && code->syntax == syntax; }
-};
-
-bool is_gap(char32_t code) { return text::is_space(code) || text::is_control(code); }
-
 class Outliner {
  public:
   Outliner(const Segment& segment, const OutlineRules& rules, size_t from)
-      : text_(segment.text), rules_(rules), copied_(from) {
-    size_t done = from;
-    std::map<int, int> openers;  // the item of each pair's
-    for (const InlineCode& code : segment.codes) {
-      add_plain(done, code.range.begin);
-      const auto index = static_cast<int>(items_.size());
-      items_.push_back({code.range, Item::literal, &code});
-      if (code.role == Role::open) openers[code.pair] = index;
-      if (code.role == Role::close) items_[items_[index].partner = openers.at(code.pair)].partner = index;
-      done = code.range.end;
-    }
-    add_plain(done, text_.size());
-    for (size_t i = 0; i < items_.size(); ++i)
-      items_[i].kind = items_[i].code != nullptr ? code_kind(i) : plain_kind(i);
+      : text_(segment.text), rules_(rules), items_(items_of(segment, from)), copied_(from) {
+    outline_.foreign_words = carry_over(items_, text_, rules.can_pass);
   }
 
   Outline run() {
@@ -65,67 +40,6 @@ class Outliner {
   }
 
  private:
-  // An item for each run of white space, and for each word. A sentence may begin at any of them.
-  void add_plain(size_t begin, size_t end) {
-    for (size_t at = begin; at < end; at = items_.back().end) {
-      const char32_t code = character_at(text_, at);
-      const Item::Kind kind = is_gap(code) ? Item::space : Item::prose;
-      const bool joins =
-          at > begin && items_.back().kind == kind &&
-          (kind == Item::space || (text::is_in_word(code) && text::is_in_word(character_before(text_, at))));
-      if (!joins) items_.push_back({{at, at}, kind});
-      items_.back().end = at + text::character_size(text_[at]);
-    }
-  }
-
-  bool is_within_sentence(const Item& item) const {
-    const char32_t before = character_before(text_, item.begin);
-    return (text::is_any_letter(before) || before == ',') && text::is_lower(character_at(text_, item.end));
-  }
-
-  Item::Kind code_kind(size_t i) const {
-    const Item& item = items_[i];
-    switch (item.code->role) {
-      case Role::value: return Item::literal;
-      case Role::boundary: return Item::wall;
-      case Role::line_break: return is_within_sentence(item) ? Item::mark : Item::wall;
-      case Role::single: return has_place_of_word(i) ? Item::literal : Item::mark;
-      default: return Item::mark;
-    }
-  }
-
-  // As in "Delete <x/> now".
-  bool has_place_of_word(size_t i) const {
-    const Item& item = items_[i];
-    const char32_t before = character_before(text_, item.begin);
-    const char32_t next = character_at(text_, item.end + (character_at(text_, item.end) == ' ' ? 1 : 0));
-    return !text::touches_word(text_, item) && before != '.' && before != '!' && before != '?' &&
-           !(i == 0 && text::is_upper(next));
-  }
-
-  Item::Kind plain_kind(size_t i) const {
-    const Item& item = items_[i];
-    const std::string_view own = item.in(text_);
-    if (item.kind == Item::prose) {
-      const char32_t first = character_at(own, 0);
-      if (!rules_.can_spell || !text::is_symbol(first) || rules_.can_spell(first)) return Item::prose;
-      const bool is_apart = is_gap(character_before(text_, item.begin)) && is_gap(character_at(text_, item.end));
-      return is_apart ? Item::literal : Item::mark;
-    }
-    if (own.find_first_of("\t\n") != std::string_view::npos) {
-      const bool is_one_break = own.size() == 1 || own == "\r\n" || (own.starts_with("\n ") && own.rfind('\n') == 0);
-      return is_one_break && is_within_sentence(item) ? Item::mark : Item::wall;
-    }
-    return own.find("  ") != std::string_view::npos && is_column_gap(i) ? Item::wall : Item::space;
-  }
-
-  // As between an option and its description. Two spaces between words of a sentence are only a slip.
-  bool is_column_gap(size_t i) const {
-    const Item& gap = items_[i];
-    const char32_t before = character_before(text_, gap.begin);
-    return gap.size() > 2 || i == 0 || items_[i - 1].kind != Item::prose || !(text::is_lower(before) || before == ',');
-  }
-
   // As long as the text, with a name for each literal, and spaces for all else that is not prose.
   std::string masked() const {
     std::string shown = std::string(copied_, ' ').append(text_.substr(copied_));
@@ -210,6 +124,7 @@ class Outliner {
       literal.is_ordered = literal.is_ordered || (item.code != nullptr && item.code->is_ordered);
     }
     literal.range = {items_[first].begin, items_[last].end};
+    if (first == last && items_[first].code != nullptr) literal.token = items_[first].code->token;
     add_character(Literal::sign, literal.range.begin, sentence);
     sentence.literals.push_back(literal);
     return last;

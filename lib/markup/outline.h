@@ -15,6 +15,7 @@ struct Literal {
   text::Range range;
   SpanKind syntax;          // of its first code
   bool is_ordered = false;  // it holds an ordered code
+  std::string token;        // as that of its code, if it is just one
 };
 
 // Something that the model does not see, and that goes back between the words: a tag, or a line break.
@@ -43,13 +44,14 @@ struct Sentence {
 
 struct Outline {
   std::vector<Sentence> sentences;
-  text::Range after;  // copied too
+  text::Range after;                       // copied too
+  std::vector<text::Range> foreign_words;  // which became literals, as they cannot pass through the model
 };
 
 // What depends on the model.
 struct OutlineRules {
-  text::IsCommonWord is_common;             // empty if sentences are not to be split
-  std::function<bool(char32_t)> can_spell;  // a symbol that it cannot is protected too; empty if it spells all
+  text::IsCommonWord is_common;                    // empty if sentences are not to be split
+  std::function<bool(std::string_view)> can_pass;  // a word or sign that cannot is protected too; empty if all can
 };
 
 // A sentence also ends at a wide gap, a boundary, or a tab or line break that does not merely wrap it.

@@ -21,10 +21,9 @@ Role role_of(const Span& span, std::string_view text) {
   if (span.kind != SpanKind::tag) return span.role;
   const std::string name = tag_name(own);
   if (name == "br") return Role::line_break;
-  if (lists(" p div li ul ol dl dt dd tr td th table hr h1 h2 h3 h4 h5 h6 blockquote ", name))
-    return Role::boundary;
+  if (lists(" p div li ul ol dl dt dd tr td th table hr h1 h2 h3 h4 h5 h6 blockquote ", name)) return Role::boundary;
   return own.starts_with("</") || own.starts_with("<!") || lists(" bx ex sc ec sm em ", name) ? Role::marker
-                                                                                                  : Role::single;
+                                                                                              : Role::single;
 }
 
 // The tags that are open within one native pair, or outside all. A closing tag takes the innermost open one of its
@@ -35,7 +34,8 @@ class OpenTags {
 
   void add(InlineCode& code, Segment& segment) {
     const std::string_view tag = code.range.in(segment.text);
-    const bool is_tag = code.syntax == SpanKind::tag, closes = is_tag ? tag.starts_with("</") : code.role == Role::close;
+    const bool is_tag = code.syntax == SpanKind::tag,
+               closes = is_tag ? tag.starts_with("</") : code.role == Role::close;
     const std::string name = is_tag ? tag_name(tag) : "";
     if (!is_tag) code.role = Role::marker;
     if (!closes) {
@@ -178,7 +178,8 @@ bool show_count(Segment& segment, std::optional<int> number, std::string_view na
   if (best == segment.codes.end() || likeness(*best) == 0) return false;
   const auto is_alike = [&](const InlineCode& code) { return likeness(code) == likeness(*best); };
   // A mere placeholder may be the count, or a name.
-  if (number && likeness(*best) > 1 && std::ranges::count_if(segment.codes, is_alike) == 1) best->token = std::to_string(*number);
+  if (number && likeness(*best) > 1 && std::ranges::count_if(segment.codes, is_alike) == 1)
+    best->token = std::to_string(*number);
   return true;
 }
 

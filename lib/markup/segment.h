@@ -23,7 +23,7 @@ struct InlineCode {
 struct Segment {
   std::string text;               // valid UTF-8, with each code as it is spelt
   std::vector<InlineCode> codes;  // from left to right; no two overlap
-  bool is_prose = false;  // as in ScanRules
+  bool is_prose = false;          // as in ScanRules
 
   // For the parser of a format, which then calls find_codes().
   void add_code(std::string_view spelling, Role role);

@@ -19,7 +19,8 @@ struct Replacement {
 // The codes within a replaced range are dropped.
 void replace_in(Segment& segment, std::vector<Replacement> replacements) {
   if (replacements.empty()) return;
-  std::ranges::stable_sort(replacements, {}, [](const Replacement& one) { return std::pair(one.range.begin, one.range.end); });
+  std::ranges::stable_sort(replacements, {},
+                           [](const Replacement& one) { return std::pair(one.range.begin, one.range.end); });
   Segment result{.is_prose = segment.is_prose};
   size_t done = 0;
   for (const auto& [range, text] : replacements) {
@@ -40,10 +41,21 @@ char32_t character_of(std::string_view entity) {
     const bool is_wanted = code == '&' || code == '\'' || code == '"' || (code >= 0x2010 && code <= 0x201E);
     return is_wanted || (code < 0x110000 && text::is_any_letter(code)) ? code : 0;
   }
-  constexpr auto signs = std::to_array<std::pair<std::string_view, char32_t>>(
-      {{"amp", '&'}, {"apos", '\''}, {"quot", '"'}, {"lsquo", U'‘'}, {"rsquo", U'’'}, {"ldquo", U'“'}, {"rdquo", U'”'}, {"szlig", U'ß'}});
-  constexpr auto accents = std::to_array<std::pair<std::string_view, const char*>>(
-      {{"grave", "\u0300"}, {"acute", "\u0301"}, {"circ", "\u0302"}, {"tilde", "\u0303"}, {"uml", "\u0308"}, {"ring", "\u030A"}, {"cedil", "\u0327"}});
+  constexpr auto signs = std::to_array<std::pair<std::string_view, char32_t>>({{"amp", '&'},
+                                                                               {"apos", '\''},
+                                                                               {"quot", '"'},
+                                                                               {"lsquo", U'‘'},
+                                                                               {"rsquo", U'’'},
+                                                                               {"ldquo", U'“'},
+                                                                               {"rdquo", U'”'},
+                                                                               {"szlig", U'ß'}});
+  constexpr auto accents = std::to_array<std::pair<std::string_view, const char*>>({{"grave", "\u0300"},
+                                                                                    {"acute", "\u0301"},
+                                                                                    {"circ", "\u0302"},
+                                                                                    {"tilde", "\u0303"},
+                                                                                    {"uml", "\u0308"},
+                                                                                    {"ring", "\u030A"},
+                                                                                    {"cedil", "\u0327"}});
   for (const auto& [known, code] : signs) {
     if (name == known) return code;
   }

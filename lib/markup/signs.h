@@ -9,12 +9,13 @@
 namespace nmt::markup {
 
 struct Signs {
-  char mark = 0;    // of the accelerator, if there is one
-  char32_t key = 0;  // the letter after it
+  char mark = 0;                                          // of the accelerator, if there is one
+  char32_t key = 0;                                       // the letter after it
   std::vector<std::pair<char32_t, std::string>> escapes;  // each character, and how the source spells it
 };
 
-// `is_word` says whether a word is a usual one, which tells Fi_le from user_id. Entities are taken only if it `decodes`.
+// `is_word` says whether a word is a usual one, which tells Fi_le from user_id. Entities are taken only if it
+// `decodes`.
 Signs take_signs(Segment& segment, const std::function<bool(std::string_view)>& is_word, bool decodes);
 
 // The accelerator goes to the same letter if it can, and best at the start of a word.

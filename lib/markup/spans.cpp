@@ -155,8 +155,11 @@ class Scanner : Cursor {
     const size_t end = skip(i, is_letter, " '-", longest_placeholder);
     if (at(i) != ' ' || at(end) != '>') return false;
     const std::string_view words = text::trim(text::Range{i, end}.in(text_));
-    return !words.empty() && !lists(" async autofocus autoplay checked controls defer disabled download hidden html multiple novalidate"
-                  " nowrap open readonly required reversed selected ", words.substr(0, words.find(' ')));
+    return !words.empty() &&
+           !lists(
+               " async autofocus autoplay checked controls defer disabled download hidden html multiple novalidate"
+               " nowrap open readonly required reversed selected ",
+               words.substr(0, words.find(' ')));
   }
 
   size_t reference(size_t start) const {

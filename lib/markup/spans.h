@@ -25,7 +25,7 @@ enum class SpanKind : uint8_t {
   emoji,
   notation,  // see notation.h
   skeleton,  // see message.h
-  native,  // what only the format of the text knows to be a code
+  native,    // what only the format of the text knows to be a code
 };
 
 // What a code is to the sentence round it.

@@ -21,6 +21,9 @@ std::string tidied_term(std::string_view term) {
   return std::string(tidied.view());
 }
 
+constexpr auto plural_endings = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"", ""}, {"s", ""}, {"ses", "s"}, {"xes", "x"}, {"hes", "h"}, {"ies", "y"}});
+
 void extend_key(std::string& key, std::string_view word) {
   if (!key.empty()) key += ' ';
   if (text::count_characters(word) == word.size()) {
@@ -71,13 +74,18 @@ std::vector<TermUse> Glossary::find(std::string_view sentence, bool any_case) co
     std::string key;
     for (size_t last = first; last < words.size(); ++last) {
       extend_key(key, words[last].in(sentence));
-      const int32_t id = keys_.find(key);
-      if (id == text::StringTable::absent) break;
       const text::Range range{words[first].begin, words[last].end};
-      if (const Term* const term = best_spelling(id, range.in(sentence), any_case)) {
-        longest = {range, term->target};
+      for (const auto& [ending, in_its_place] : plural_endings) {
+        if (!key.ends_with(ending) || (!ending.empty() && words[last].size() < 4)) continue;
+        const int32_t id = keys_.find(key.substr(0, key.size() - ending.size()).append(in_its_place));
+        const std::string_view found = range.in(sentence).substr(0, range.size() - ending.size());
+        const Term* const term = id == text::StringTable::absent ? nullptr : best_spelling(id, found, any_case);
+        if (term == nullptr) continue;
+        longest = {range, term->target, term->source == term->target};
         next = last + 1;
+        break;
       }
+      if (keys_.find(key) == text::StringTable::absent) break;
     }
     if (!longest.target.empty()) uses.push_back(std::move(longest));
   }

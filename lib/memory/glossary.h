@@ -19,6 +19,7 @@ struct Term {
 struct TermUse {
   text::Range range;  // in the sentence; empty if the term is wanted there, but not found
   std::string target;
+  bool is_name = false;  // whether the term keeps its spelling
 };
 
 // Finding terms takes a time that depends on the sentence, and not on the size of the glossary.
@@ -31,9 +32,9 @@ class Glossary {
   void add(std::string_view source, std::string_view target);
   bool empty() const { return terms_.empty(); }
 
-  // Whole words, from left to right, and the longest term at each place. Letter case is ignored, but for a term with
-  // capitals that is an acronym or keeps its spelling: "IT" and "Apple" do not match "it" and "apple".
-  // With `any_case`, even that is ignored.
+  // Whole words, from left to right, and the longest term at each place, or its plural with -s. Letter case is ignored,
+  // but for a term with capitals that is an acronym or keeps its spelling: "IT" and "Apple" do not match "it" and
+  // "apple". With `any_case`, even that is ignored.
   std::vector<TermUse> find(std::string_view sentence, bool any_case) const;
 
  private:

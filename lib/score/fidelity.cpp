@@ -7,22 +7,17 @@
 #include "markup/segment.h"
 #include "text/numbers.h"
 #include "text/scan.h"
+#include "text/terms.h"
 #include "text/unicode.h"
 #include "text/words.h"
 
 namespace nmt::score {
 namespace {
 
-std::string folded(std::string_view text) { return text::to_lower(text::compose_accents(text::trim(text))); }
-
-bool is_spaced_letter(char32_t code) { return text::script_of(code) == text::Script::spaced; }
-
-bool begins_a_word(std::string_view term, std::string_view line) {
-  for (size_t at = line.find(term); at != std::string_view::npos; at = line.find(term, at + 1)) {
-    if (!is_spaced_letter(text::character_at(term, 0)) || !is_spaced_letter(text::character_before(line, at)))
-      return true;
-  }
-  return false;
+// With no capital but its first, so that it counts in any letter case.
+std::string recased(std::string_view term) {
+  const std::string lower = text::to_lower(term);
+  return text::is_upper(text::character_at(term, 0)) ? text::capitalised(lower) : lower;
 }
 
 struct Placeholders {
@@ -87,15 +82,14 @@ void Tally::add(bool is_found, uint64_t line) {
 Tally count_terms(const Document& hypotheses, const Document& terms) {
   Tally tally;
   for (size_t i = 0; i < terms.lines.size(); ++i) {
-    const std::string hypothesis = folded(hypotheses.lines[i]);
     for (std::string_view fields = terms.lines[i]; !text::is_blank(fields);) {
       const std::string_view source = text::take_until(fields, '\t');
-      const std::string target = folded(text::take_until(fields, '\t'));
+      const std::string target = recased(text::trim(text::take_until(fields, '\t')));
       if (target.empty()) {
         fail("{} line {} has no translation for {}; give each term as source, tab, target", terms.name, i + 1,
              text::quote(source));
       }
-      tally.add(begins_a_word(target, hypothesis), i + 1);
+      tally.add(text::has_term(hypotheses.lines[i], target), i + 1);
     }
   }
   return tally;

@@ -17,8 +17,8 @@ struct Tally {
   double share() const { return total == 0 ? 1 : static_cast<double>(found) / static_cast<double>(total); }
 };
 
-// Line N of `terms` holds those of hypothesis N: source, tab, target, repeated. A target counts if it begins a word of
-// the hypothesis, in any letter case.
+// Line N of `terms` holds those of hypothesis N: source, tab, target, repeated. A target counts as text::has_term()
+// says, in any letter case.
 Tally count_terms(const Document& hypotheses, const Document& terms);
 
 struct Kept {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 #include <vector>
 
 #include "model/packed_batch.h"
@@ -16,6 +17,7 @@ struct SearchOptions {
   int beam = 4;
   bool prunes = false;  // see pruning.h
   bool stops_loops = false;
+  float contrast = 0;  // takes this much of each probability under the job's unrelated source from that under its own
   // A hypothesis of n tokens, with its end, scores its log-probability over n^penalty, or over ((5 + n) / 6)^penalty.
   bool gnmt_norm = false;
   double length_penalty = 1;
@@ -27,7 +29,7 @@ struct SearchOptions {
   // The rows that a sentence has in a step.
   int rows() const { return method == Method::beam ? beam : 1; }
   // Jobs may share a batch if they agree in this. The other options are each sentence's own.
-  auto shape() const { return std::tuple(method, rows(), top_k, temperature, batch_tokens); }
+  auto shape() const { return std::tuple(method, rows(), top_k, temperature, batch_tokens, contrast); }
   double score_of(double log_prob, int64_t tokens) const {
     const auto length = static_cast<double>(tokens);
     return log_prob / std::pow(gnmt_norm ? (5 + length) / 6 : length, length_penalty);
@@ -38,10 +40,14 @@ struct Job {
   model::Example example;  // no longer than the models allow; its key decides a sample
   SearchOptions options;
   const Constraints* constraints = nullptr;  // for beam search
+  std::span<const int32_t> unrelated;        // a source, for the contrast
 
   // Constraints need more, for their banks.
   int rows() const { return options.rows() + (constraints != nullptr ? 4 : 0); }
 };
+
+// Hears what share of a call is done, from 0 to 1, in the caller's thread. It must be quick, and must not throw.
+using Progress = std::function<void(double)>;
 
 using Ids = std::vector<int32_t>;
 
@@ -53,7 +59,7 @@ struct Hypothesis {
   double score = 0;
   std::vector<float> log_probs;  // of each id
   Ending ending = Ending::natural;
-  double log_prob = 0;  // of beam search: that of the ids and their end
+  double log_prob = 0;  // of the ids and their end; not of a sample
 };
 
 // Best first, and never empty.

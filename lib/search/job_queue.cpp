@@ -10,7 +10,7 @@ namespace nmt::search {
 namespace {
 
 int64_t tokens_of(const Job& job) {
-  return std::max(std::ssize(job.example.source), std::ssize(job.example.target)) + 1;
+  return std::max(std::ssize(job.example.source), std::ssize(job.example.target)) + std::ssize(job.unrelated) + 1;
 }
 
 }  // namespace
@@ -22,6 +22,13 @@ Call::Call(std::span<const Job> all, std::stop_token token)
   std::ranges::stable_sort(waiting, {}, [&](size_t i) {
     return std::tuple(jobs[i].options.shape(), jobs[i].example.target.size(), jobs[i].example.source.size());
   });
+}
+
+double Call::share_taken() const {
+  int64_t all = 0, left = 0;
+  for (const Job& job : jobs) all += tokens_of(job);
+  for (const size_t index : waiting) left += tokens_of(jobs[index]);
+  return 1 - static_cast<double>(left) / static_cast<double>(all);
 }
 
 int64_t usual_batch_tokens(const device::DeviceTraits& traits, const SearchOptions& options) {
@@ -67,7 +74,7 @@ std::vector<Entry> JobQueue::take(const BatchLimits& limits) {
     for (; !call->waiting.empty(); call->waiting.pop_back(), ++call->running) {
       const Job& job = call->jobs[call->waiting.back()];
       // With constraints, a step brings back as much for each row as for another sentence, and their suggestions.
-      const int64_t share = job.constraints != nullptr ? 3 * job.rows() : 1;
+      const int64_t share = job.constraints != nullptr ? 3 * job.rows() : job.unrelated.empty() ? 1 : 2;
       const bool is_full = tokens >= limits.tokens || share > limits.sentences - sentences;
       if (job.options.shape() != shape || (is_full && !batch.empty())) break;
       batch.push_back({call, call->waiting.back()});

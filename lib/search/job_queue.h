@@ -14,6 +14,8 @@ namespace nmt::search {
 struct Call {
   Call(std::span<const Job> all, std::stop_token token);
 
+  double share_taken() const;  // by tokens
+
   std::span<const Job> jobs;
   std::stop_token stop;
   std::vector<Hypotheses> results;

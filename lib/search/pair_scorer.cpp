@@ -35,7 +35,9 @@ Hypotheses PairScorer::take_result(size_t sentence) {
   const std::span<const int32_t> target = jobs_[sentence].example.target;
   return {{{target.begin(), target.end()},
            jobs_[sentence].options.score_of(sum, std::ssize(target) + 1),
-           std::move(log_probs)}};
+           std::move(log_probs),
+           Ending::natural,
+           sum}};
 }
 
 }  // namespace nmt::search

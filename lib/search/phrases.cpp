@@ -15,10 +15,15 @@ bool is_alphanumeric(char byte) { return std::isalnum(static_cast<unsigned char>
 
 }  // namespace
 
+double Phrase::price() const {
+  return kind == Kind::mask ? mask_price : term_price + static_cast<double>(spelling.size());
+}
+
 // A short term would be found in too many words, as "alt" in "kalt".
 bool Phrase::may_follow(char before) const {
+  if (text::is_ascii_digit(text[0])) return !is_alphanumeric(before);
   if (kind == Kind::mask) return text[0] != '-' || (!is_alphanumeric(before) && before != '-');
-  return !is_alphanumeric(before) || !is_alphanumeric(text[0]) || text.size() > 4;
+  return !is_alphanumeric(before) || !is_alphanumeric(text[0]) || text.size() > 3;
 }
 
 bool Phrase::may_precede(char after) const {
@@ -32,7 +37,8 @@ std::vector<std::string> Phrase::forms() const {
   const size_t first = text::character_size(text[0]);
   const std::string small = text::to_lower(text.substr(0, first)) + text.substr(first);
   const std::string other = small != text ? small : text::capitalised(text);
-  return other == text ? std::vector{text} : std::vector{text, other};
+  if (other == text) return {text};
+  return first == 1 ? std::vector{text, other} : std::vector{text, other, unknown_sign + text.substr(first)};
 }
 
 size_t Phrase::find_in(std::string_view said, size_t from) const {
@@ -55,7 +61,8 @@ PhraseConstraints::PhraseConstraints(std::span<const Phrase> phrases, std::span<
     list += phrase.text + ' ';
     if (std::ranges::any_of(goals_, [&](const Goal& goal) { return goal.phrase.text == phrase.text; })) continue;
     for (std::string& form : phrase.forms()) forms_.push_back({std::move(form), goals_.size()});
-    goals_.push_back({phrase});
+    const auto is_unknown = [&](int32_t id) { return id_texts[id].starts_with(unknown_sign); };
+    goals_.push_back({phrase, std::ranges::any_of(phrase.spelling, is_unknown) ? forms_.back().text : phrase.text});
   }
   State state(progress(forms_.size()));
   std::vector<size_t> said;
@@ -108,27 +115,22 @@ bool PhraseConstraints::is_due(size_t goal, const State& done) const {
          (!goals_[goal].phrase.is_ordered || (done[in_order] < std::ssize(order_) && order_[done[in_order]] == goal));
 }
 
-double PhraseConstraints::price_of(size_t goal) const {
-  const Phrase& phrase = goals_[goal].phrase;
-  return phrase.kind == Phrase::Kind::mask ? mask_price : term_price + static_cast<double>(phrase.spelling.size());
-}
-
 // A phrase that is begun costs only a part of its price, or else the beam would lose it before its end.
 double PhraseConstraints::penalty(const State& state, bool has_ended) const {
   const State done = settled(state);
   double total = mask_price * static_cast<double>(std::ssize(order_) - done[in_order]), credit = 0;
   for (size_t goal = 0; goal < goals_.size(); ++goal) {
-    const auto& [phrase, times] = goals_[goal];
+    const auto& [phrase, spelt, times] = goals_[goal];
     const int missing = times - done[counts + goal];
     if (missing > 0 ? !phrase.is_ordered : phrase.kind == Phrase::Kind::mask)
-      total += price_of(goal) * std::abs(missing);
+      total += phrase.price() * std::abs(missing);
   }
   for (size_t index = 0; index < forms_.size() && !has_ended; ++index) {
     const auto& [text, goal] = forms_[index];
     const auto matched = static_cast<size_t>(state[progress(index)]);
     if (is_due(goal, done) && ids_begun(index, state) > 0)
-      credit =
-          std::max(credit, price_of(goal) * static_cast<double>(matched + 1) / static_cast<double>(text.size() + 2));
+      credit = std::max(credit, goals_[goal].phrase.price() * static_cast<double>(matched + 1) /
+                                    static_cast<double>(text.size() + 2));
   }
   return total - credit;
 }
@@ -136,7 +138,7 @@ double PhraseConstraints::penalty(const State& state, bool has_ended) const {
 // How many ids of the phrase's own spelling give just what is matched of a form; 0 if the match ends inside an id.
 size_t PhraseConstraints::ids_begun(size_t form, const State& state) const {
   const Phrase& phrase = goals_[forms_[form].goal].phrase;
-  if (forms_[form].text != phrase.text) return 0;
+  if (forms_[form].text != goals_[forms_[form].goal].spelt) return 0;
   const std::string& first = id_texts_[phrase.spelling[0]];
   int64_t bytes = first.starts_with(' ') ? -1 : 0;
   for (size_t count = 1; count < phrase.spelling.size(); ++count) {
@@ -152,7 +154,7 @@ std::vector<int32_t> PhraseConstraints::suggest(const State& state) const {
   std::vector<std::pair<size_t, int32_t>> ranked;
   for (size_t index = 0; index < forms_.size(); ++index) {
     const auto& [text, goal] = forms_[index];
-    if (text != goals_[goal].phrase.text || !is_due(goal, done)) continue;
+    if (text != goals_[goal].spelt || !is_due(goal, done)) continue;
     const size_t begun = ids_begun(index, state);
     ranked.emplace_back(begun, goals_[goal].phrase.spelling[begun]);
   }

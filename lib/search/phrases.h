@@ -7,6 +7,9 @@
 
 namespace nmt::search {
 
+// Stands for <unk> among the texts of ids. That may be the capital of a term.
+constexpr char unknown_sign = '\x02';
+
 struct Phrase {
   enum class Kind : uint8_t {
     mask,  // is wanted exactly as often as it is listed
@@ -18,6 +21,8 @@ struct Phrase {
   bool is_ordered = false;  // it must keep its place in the list among others that must
   Ids spelling;             // of `text`; empty if the vocabulary has none
 
+  // Of leaving it out, in nats.
+  double price() const;
   // Whether it counts as said between these two bytes, of which 0 is an end of the text.
   bool may_follow(char before) const;
   bool may_precede(char after) const;
@@ -43,6 +48,7 @@ class PhraseConstraints : public Constraints {
  private:
   struct Goal {
     Phrase phrase;
+    std::string spelt;  // the form that its spelling gives
     int times = 0;
   };
   struct Form {
@@ -57,7 +63,6 @@ class PhraseConstraints : public Constraints {
   void read(State& state, char byte, std::vector<size_t>* said = nullptr) const;
   State settled(State state) const;
   bool is_due(size_t goal, const State& done) const;
-  double price_of(size_t goal) const;
   size_t ids_begun(size_t form, const State& state) const;
 
   std::span<const std::string> id_texts_;

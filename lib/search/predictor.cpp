@@ -34,7 +34,8 @@ bool Predictor::make_room(size_t sentences, const std::function<void(const Place
 }
 
 // The dry run takes the widest step, and then room for the longest histories and for the search's own tensors.
-bool Predictor::start(std::span<const model::Example> batch, const Demand& demand) {
+bool Predictor::start(std::span<const model::Example> batch, const Demand& demand, float contrast) {
+  contrast_ = contrast, sentences_ = static_cast<int32_t>(batch.size() / 2);
   constexpr int64_t slack_words = 1024;  // as the arena rounds each tensor up
   model::Frontier widest;
   for (int32_t sentence = 0; sentence < std::ssize(batch); ++sentence)
@@ -58,20 +59,29 @@ Predictor::Decodings Predictor::encode(const Place& place, std::span<const model
 }
 
 Prediction Predictor::predict(const model::Frontier& frontier, bool needs_probabilities) {
-  return step({device_, *arena_}, decodings_, frontier, needs_probabilities);
+  if (contrast_ == 0) return step({device_, *arena_}, decodings_, frontier, needs_probabilities);
+  model::Frontier both = frontier;
+  for (const int32_t sentence : frontier.sentences) both.sentences.push_back(sentence + sentences_);
+  for (const int32_t parent : frontier.parents) both.parents.push_back(parent + last_rows_);
+  both.tokens.insert(both.tokens.end(), frontier.tokens.begin(), frontier.tokens.end());
+  last_rows_ = static_cast<int32_t>(frontier.tokens.size());
+  return step({device_, *arena_}, decodings_, both, needs_probabilities);
 }
 
 // The first member's logits turn into the mean, and each other member adds its share.
 Prediction Predictor::step(const Place& place, const Decodings& decodings, const model::Frontier& frontier,
                            bool needs_probabilities) const {
-  const Tensor values = decodings.front()->step(pass_of(place, 0), frontier);
-  if (members() == 1 && !needs_probabilities) return {values, false};
+  const Tensor first = decodings.front()->step(pass_of(place, 0), frontier);
+  if (members() == 1 && !needs_probabilities && contrast_ == 0) return {first, false};
+  const int64_t rows = contrast_ == 0 ? first.rows : first.rows / 2;
+  const Tensor values = first.row_range(0, rows);
   const float share = 1 / static_cast<float>(members());
-  place.device.run(device::Softmax{values, values, share});
-  for (size_t member = 1; member < members_.size(); ++member) {
+  for (size_t member = 0; member < members_.size(); ++member) {
     const device::Arena::Scope scope(place.arena);
-    const Tensor logits = decodings[member]->step(pass_of(place, member), frontier);
-    place.device.run(device::Softmax{values, logits, share, /*accumulate=*/true});
+    const Tensor logits = member == 0 ? first : decodings[member]->step(pass_of(place, member), frontier);
+    place.device.run(device::Softmax{values, logits.row_range(0, rows), share, /*accumulate=*/member > 0});
+    if (contrast_ > 0)
+      place.device.run(device::Softmax{values, logits.row_range(rows, rows), -contrast_ * share, /*accumulate=*/true});
   }
   return {values, true};
 }

@@ -43,8 +43,8 @@ class Predictor {
 
   // Both of these end the last batch. They refuse a batch of several sentences that would take too much memory.
   //
-  // Encodes the sources, for predict().
-  bool start(std::span<const model::Example> batch, const Demand& demand);
+  // Encodes the sources, for predict(). With a contrast, the second half of them are the unrelated ones of the first.
+  bool start(std::span<const model::Example> batch, const Demand& demand, float contrast);
   // Gives the negative log-likelihood of every target token and end of sentence, a row for each member. It takes one
   // pass, as in training. The result is absent if it refuses.
   Tensor score(std::span<const model::Example> batch);
@@ -73,6 +73,8 @@ class Predictor {
   std::unique_ptr<device::Arena> arena_;
   std::optional<device::Arena::Scope> batch_scope_;
   Decodings decodings_;
+  float contrast_ = 0;
+  int32_t sentences_ = 0, last_rows_ = 0;  // for a contrast: each without their doubles
 };
 
 }  // namespace nmt::search

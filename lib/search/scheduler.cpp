@@ -37,7 +37,8 @@ Scheduler::~Scheduler() {
   for (std::thread& helper : helpers_) helper.join();
 }
 
-std::vector<Hypotheses> Scheduler::run(std::span<const Job> jobs, const std::stop_token& stop) {
+std::vector<Hypotheses> Scheduler::run(std::span<const Job> jobs, const std::stop_token& stop,
+                                       const Progress& progress) {
   Call call(jobs, stop);
   const std::stop_callback wake(stop, [this] {
     const Lock lock(mutex_);
@@ -54,6 +55,7 @@ std::vector<Hypotheses> Scheduler::run(std::span<const Job> jobs, const std::sto
     if (call.failure || stop.stop_requested()) queue_.withdraw(call);
     if (call.waiting.empty() && call.running == 0) break;
     if (call.waiting.empty() || !work(lock, &call)) changed_.wait(lock);
+    if (progress) progress(call.share_taken());
   }
   if (call.failure) std::rethrow_exception(call.failure);
   if (stop.stop_requested()) fail(cancelled, "the request was cancelled");

@@ -40,7 +40,8 @@ class Scheduler {
 
   // The hypotheses of each job. It throws what a batch of these jobs threw, or an Error with the code `cancelled`.
   // Neither harms any other call.
-  std::vector<Hypotheses> run(std::span<const Job> jobs, const std::stop_token& stop = {});
+  std::vector<Hypotheses> run(std::span<const Job> jobs, const std::stop_token& stop = {},
+                              const Progress& progress = {});
 
  private:
   struct Lane {

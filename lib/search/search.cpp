@@ -28,7 +28,13 @@ bool Search::start_decoding(int64_t row_words) {
     demand.rows_each = std::max(demand.rows_each, rows);
     demand.total_rows += rows * length_limit(job);
   }
-  return predictor_.start(examples(), demand);
+  std::vector<model::Example> batch = examples();
+  const float contrast = jobs_.front().options.contrast;
+  if (contrast > 0) {
+    for (const Job& job : jobs_) batch.push_back({job.unrelated});
+    demand.total_rows *= 2;
+  }
+  return predictor_.start(batch, demand, contrast);
 }
 
 int32_t Search::length_limit(const Job& job) const {

@@ -1,8 +1,12 @@
 #include "text/language.h"
 
 #include <unicode/locid.h>
+#include <unicode/ulocdata.h>
+#include <unicode/uniset.h>
 
 #include <algorithm>
+
+#include "text/unicode.h"
 
 namespace nmt::text {
 namespace {
@@ -39,6 +43,20 @@ bool matches_language(std::string_view code, std::string_view wanted) {
 
 bool is_same_code(std::string_view first, std::string_view second) {
   return std::ranges::equal(first, second, {}, folded, folded);
+}
+
+std::string alphabet_of(std::string_view code) {
+  UErrorCode status = U_ZERO_ERROR;
+  icu::UnicodeSet letters(U'à', U'ț');
+  const icu::LocalULocaleDataPointer data(ulocdata_open(canonical_language(code).c_str(), &status));
+  if (!code.empty() && status != U_USING_DEFAULT_WARNING)
+    ulocdata_getExemplarSet(data.getAlias(), letters.toUSet(), 0, ULOCDATA_ES_STANDARD, &status);
+  std::string alphabet;
+  for (int32_t range = 0; range < letters.getRangeCount(); ++range) {
+    for (UChar32 letter = letters.getRangeStart(range); letter <= letters.getRangeEnd(range); ++letter)
+      append_character(letter, alphabet);
+  }
+  return alphabet;
 }
 
 std::string_view language_tag_at(std::string_view text) {

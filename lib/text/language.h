@@ -20,6 +20,9 @@ bool matches_language(std::string_view code, std::string_view wanted);
 // But for letter case, and - or _.
 bool is_same_code(std::string_view first, std::string_view second);
 
+// The small letters with which it is written; if it is not known, those of Europe's Latin alphabets.
+std::string alphabet_of(std::string_view code);
+
 // The tag that the text begins with, or nothing. It tells a multilingual model which language to write: <2de>, or
 // Marian's >>de<<. Its code is a letter, and then letters, digits, - and _.
 std::string_view language_tag_at(std::string_view text);

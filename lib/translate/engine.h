@@ -1,4 +1,4 @@
-// The translator. A segment is masked, searched, restored and checked; nothing here prints.
+// The translator. A segment is masked, searched, steered, restored and checked; nothing here prints.
 //
 //   const auto model = Model::load({{"run"}}, {.threads = 4});
 //   Engine engine(model, 4);

@@ -19,12 +19,10 @@ void fill_units(formats::Document& document, std::span<const size_t> units, cons
     for (; translations.size() < document.units()[unit].sources.size(); ++result) {
       texts.push_back(translations.emplace_back(std::move(result->segment)).text);
       score = std::min(score, result->score);
-      for (Issue& issue : result->issues) {
-        if (std::ranges::count(issues, issue.message, &Issue::message) == 0) issues.push_back(std::move(issue));
-      }
+      add_new_issues(issues, result->issues);
       tokens += result->tokens;
     }
-    const auto failure = std::ranges::find(issues, Issue::Kind::untranslated, &Issue::kind);
+    const auto failure = std::ranges::find_if(issues, &Issue::is_failure);
     const std::string reason = failure != issues.end() ? failure->message : document.fill(unit, translations);
     if (!reason.empty()) issues = {{Issue::Kind::untranslated, reason}}, texts.clear();
   }
@@ -35,6 +33,7 @@ void fill_units(formats::Document& document, std::span<const size_t> units, cons
 std::vector<Filling> fill_document(formats::Document& document, const Translate& translate, const Request& request) {
   const std::vector<formats::Document::Unit>& units = document.units();
   std::vector<Filling> fillings(units.size());
+  double done = 0;
   for (const bool protects : {true, false}) {
     const auto has_codes = [](const markup::Segment& source) { return !source.codes.empty(); };
     std::vector<size_t> chosen;
@@ -45,16 +44,21 @@ std::vector<Filling> fill_document(formats::Document& document, const Translate&
     Request own = request;
     own.protects = protects;
     if (own.language.empty()) own.language = document.language();
-    for (size_t first = 0; first < chosen.size(); first += units_at_once, own.first_number += units_at_once)
-      fill_units(document, std::span(chosen).subspan(first, std::min(units_at_once, chosen.size() - first)), translate,
-                 own, fillings);
+    for (size_t first = 0; first < chosen.size(); first += units_at_once, own.first_number += units_at_once) {
+      const std::span<const size_t> part =
+          std::span(chosen).subspan(first, std::min(units_at_once, chosen.size() - first));
+      own.progress = [&](double share) {
+        if (request.progress)
+          request.progress((done + share * static_cast<double>(part.size())) / static_cast<double>(units.size()));
+      };
+      fill_units(document, part, translate, own, fillings);
+      done += static_cast<double>(part.size());
+    }
   }
   for (size_t unit = 0; unit < units.size(); ++unit) {
     Filling& filling = fillings[unit];
     if (!units[unit].obstacle.empty()) filling.issues = {{Issue::Kind::untranslated, units[unit].obstacle}};
-    std::string note;
-    for (const Issue& issue : filling.issues) note += (note.empty() ? "" : "; ") + issue.message;
-    filling.is_annotated = !note.empty() && document.annotate(unit, note);
+    filling.is_annotated = !filling.issues.empty() && document.annotate(unit, describe(filling.issues));
   }
   return fillings;
 }

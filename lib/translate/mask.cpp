@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "text/language.h"
+#include "text/terms.h"
 #include "text/unicode.h"
-#include "translate/speller.h"
 
 namespace nmt::translate {
 namespace {
@@ -35,30 +35,35 @@ std::string mask_token(size_t index, bool as_format) {
   return index < 27 ? "XYZ"[index / 9] + std::to_string(index % 9 + 1) : "Q" + std::to_string(index);
 }
 
+// The model may lack the capital of a term, and then says <unk> for it.
 Phrase phrase_of(Phrase::Kind kind, const std::string& text, const MaskRules& rules, bool is_ordered = false) {
-  return {kind, text, is_ordered, spell(rules.lexicon, text, tokenizer::Side::target)};
+  constexpr tokenizer::Side side = tokenizer::Side::target;
+  const size_t first = text::character_size(text[0]);
+  const bool has_small_form =
+      !spell(rules.lexicon, text::to_lower(text.substr(0, first)) + text.substr(first), side).empty();
+  return {kind, text, is_ordered,
+          has_small_form && first > 1 ? encode_bare(rules.lexicon, text, side) : spell(rules.lexicon, text, side)};
 }
 
-std::vector<Phrase> find_terms(const std::string& words, text::Casing casing, const memory::Glossary& own,
-                               const MaskRules& rules) {
-  std::vector<memory::TermUse> uses;
+std::vector<WantedTerm> find_terms(const std::string& words, text::Casing casing, const memory::Glossary& own,
+                                   const MaskRules& rules) {
+  std::vector<WantedTerm> terms;
   for (const memory::Glossary* glossary : {&own, rules.glossary}) {
     if (glossary == nullptr) continue;
-    for (memory::TermUse& use : glossary->find(words, casing == text::Casing::capitals)) {
-      const auto overlaps = [&](const memory::TermUse& other) { return other.range.overlaps(use.range); };
-      if (std::ranges::none_of(uses, overlaps)) uses.push_back(std::move(use));
+    for (const memory::TermUse& use : glossary->find(words, casing == text::Casing::capitals)) {
+      if (std::ranges::any_of(terms, [&](const WantedTerm& other) { return other.shown.overlaps(use.range); }))
+        continue;
+      terms.push_back(
+          {phrase_of(Phrase::Kind::term, use.target, rules), use.range, glossary != &own && !use.is_name, use.is_name});
     }
   }
-  std::ranges::sort(uses, {}, [](const memory::TermUse& use) { return use.range.begin; });
-  std::vector<Phrase> terms;
-  terms.reserve(uses.size());
-  for (const memory::TermUse& use : uses) terms.push_back(phrase_of(Phrase::Kind::term, use.target, rules));
+  std::ranges::sort(terms, {}, [](const WantedTerm& term) { return term.shown.begin; });
   return terms;
 }
 
 // A model that knows formats sees them as they are. No other token may stand in the sentence, or in a term.
-std::vector<Mask> choose_masks(const markup::Sentence& sentence, std::string_view text, std::span<const Phrase> terms,
-                               const MaskRules& rules) {
+std::vector<Mask> choose_masks(const markup::Sentence& sentence, std::string_view text,
+                               std::span<const WantedTerm> terms, const MaskRules& rules) {
   constexpr size_t longest_known = 24;
   std::vector<Mask> masks;
   if (sentence.literals.empty()) return masks;
@@ -68,12 +73,15 @@ std::vector<Mask> choose_masks(const markup::Sentence& sentence, std::string_vie
            own.size() <= longest_known && own.find(' ') == std::string::npos && !spell(rules.lexicon, own).empty();
   };
   std::string in_use = sentence.words + text::to_upper(sentence.words);
-  for (const Phrase& term : terms) in_use += term.text;
+  for (const WantedTerm& term : terms) in_use += term.phrase.text;
   for (const markup::Literal& literal : sentence.literals) in_use += is_known(literal) ? literal.range.in(text) : "";
   size_t next = 0;
   for (const markup::Literal& literal : sentence.literals) {
     std::string token(literal.range.in(text));
-    if (!is_known(literal)) {
+    if (!literal.token.empty() && in_use.find(literal.token) == std::string::npos &&
+        !spell(rules.lexicon, literal.token).empty()) {
+      in_use += token = literal.token;
+    } else if (!is_known(literal)) {
       do token = mask_token(next++, rules.knows_formats);
       while (in_use.find(token) != std::string::npos);
     }
@@ -99,6 +107,7 @@ void respell(std::string_view words, std::vector<Respelling> changes, MaskedSent
   for (markup::Mark& mark : sentence.marks) mark.at = moved[mark.at];
   for (markup::Origin& origin : sentence.origins) origin.at = moved[origin.at];
   for (Mask& mask : sentence.masks) mask.shown = {moved[mask.shown.begin], moved[mask.shown.end]};
+  for (WantedTerm& term : sentence.terms) term.shown = {moved[term.shown.begin], moved[term.shown.end]};
 }
 
 MaskedSentence mask_sentence(const markup::Sentence& sentence, const Masked& masked, const memory::Glossary& own_terms,
@@ -108,7 +117,8 @@ MaskedSentence mask_sentence(const markup::Sentence& sentence, const Masked& mas
   result.terms = find_terms(sentence.words, result.casing, own_terms, rules);
   result.masks = choose_masks(sentence, masked.segment.text, result.terms, rules);
   std::vector<Respelling> changes;
-  if (result.casing != text::Casing::plain) changes = in_usual_case(rules.lexicon, sentence.words, result.casing);
+  if (result.casing != text::Casing::plain)
+    changes = in_usual_case(rules.lexicon, sentence.words, result.casing, rules.source_language);
   for (const Mask& mask : result.masks) changes.push_back({mask.shown, mask.phrase.text});
   respell(sentence.words, std::move(changes), result);
   result.ids = rules.lexicon.encode(masked.language_tag + result.shown);
@@ -119,7 +129,9 @@ MaskedSentence mask_sentence(const markup::Sentence& sentence, const Masked& mas
 // begins most like it.
 void add_terms_not_found(std::span<const memory::Term> terms, const MaskRules& rules, Masked& masked) {
   for (const memory::Term& term : terms) {
-    const auto is_it = [&](const Phrase& phrase) { return phrase.text.find(term.target) != std::string::npos; };
+    const auto is_it = [&](const WantedTerm& wanted) {
+      return wanted.phrase.text.find(term.target) != std::string::npos;
+    };
     const auto has_it = [&](const MaskedSentence& sentence) { return std::ranges::any_of(sentence.terms, is_it); };
     if (masked.sentences.empty() || std::ranges::any_of(masked.sentences, has_it)) continue;
     const std::string wanted = text::to_lower(term.source);
@@ -131,7 +143,7 @@ void add_terms_not_found(std::span<const memory::Term> terms, const MaskRules& r
       return most;
     };
     std::ranges::max_element(masked.sentences, {}, likeness)
-        ->terms.push_back(phrase_of(Phrase::Kind::term, term.target, rules));
+        ->terms.push_back({phrase_of(Phrase::Kind::term, term.target, rules), {}, false});
   }
 }
 
@@ -150,10 +162,16 @@ bool take_whole(Masked& masked, const MaskRules& rules) {
 
 }  // namespace
 
+bool WantedTerm::is_in(std::string_view said) const {
+  return inflects ? text::has_inflected_term(said, phrase.text) : text::has_term(said, phrase.text);
+}
+
 Masked mask(const markup::Segment& segment, const MaskRules& rules, std::span<const memory::Term> terms) {
-  Masked masked{segment, own_tag_of(segment, rules.lexicon), rules.language_tag};
+  Masked masked{segment, own_tag_of(segment, rules.lexicon), rules.language_tag, rules.language};
   masked.is_protected = rules.protects, masked.knows_escapes = rules.knows_escapes;
   if (masked.own_tag.size() > 0) masked.language_tag = masked.own_tag.in(segment.text);
+  if (const std::string_view tag = text::language_tag_at(masked.language_tag); !tag.empty())
+    masked.language = tag.substr(2, tag.size() - (tag[0] == '<' ? 3 : 4));
   std::erase_if(masked.segment.codes, [&](const markup::InlineCode& code) {
     return !rules.protects || code.range.overlaps(masked.own_tag) ||
            (rules.knows_escapes && markup::is_moses_escape(code.range.in(segment.text)));
@@ -164,13 +182,9 @@ Masked mask(const markup::Segment& segment, const MaskRules& rules, std::span<co
   markup::OutlineRules outline_rules;
   if (rules.splits || !rules.protects)
     outline_rules.is_common = [&](std::string_view word) { return is_common_word(rules.lexicon, word); };
-  outline_rules.can_spell = [&](char32_t code) {
-    std::string symbol;
-    text::append_character(code, symbol);
-    return !rules.protects || !spell(rules.lexicon, symbol).empty();
-  };
+  if (rules.protects) outline_rules.can_pass = [&](std::string_view word) { return can_pass(rules.lexicon, word); };
   markup::Outline outline = markup::outline_of(masked.segment, outline_rules, masked.own_tag.end);
-  masked.after = outline.after;
+  masked.after = outline.after, masked.foreign_words = std::move(outline.foreign_words);
   memory::Glossary own_terms;
   for (const memory::Term& term : terms) own_terms.add(term.source, term.target);
 
@@ -194,11 +208,12 @@ Masked mask(const markup::Segment& segment, const MaskRules& rules, std::span<co
   return masked;
 }
 
-search::Ids ids_without(const Masked& masked, const MaskedSentence& sentence, const Range& hidden,
-                        const MaskRules& rules) {
-  // A name in its place keeps the sentence whole, so that the words next to it lose little.
-  search::Ids ids = rules.lexicon.encode(masked.language_tag + sentence.shown.substr(0, hidden.begin) + "X" +
-                                         sentence.shown.substr(hidden.end));
+search::Ids ids_with(const Masked& masked, const MaskedSentence& sentence, std::span<const Respelling> changes,
+                     const MaskRules& rules) {
+  std::string shown = sentence.shown;
+  for (auto change = changes.rbegin(); change != changes.rend(); ++change)
+    shown.replace(change->range.begin, change->range.size(), change->text);
+  search::Ids ids = rules.lexicon.encode(masked.language_tag + shown);
   ids.resize(std::min(ids.size(), rules.most_ids));
   return ids;
 }

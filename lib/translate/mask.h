@@ -6,6 +6,7 @@
 #include "memory/glossary.h"
 #include "search/phrases.h"
 #include "tokenizer/lexicon.h"
+#include "translate/speller.h"
 
 namespace nmt::translate {
 
@@ -15,7 +16,8 @@ struct MaskRules {
   bool knows_formats = false;  // the model has learnt to copy printf formats and options
   bool knows_escapes = false;  // to the model, Moses' &apos; and the like are words as any other
   bool protects = true, splits = true;
-  std::string language_tag;  // for a segment that does not begin with one
+  std::string language_tag;               // for a segment that does not begin with one
+  std::string source_language, language;  // if they are known
   const memory::Glossary* glossary = nullptr;
 };
 
@@ -26,12 +28,21 @@ struct Mask {
   text::Range literal;  // in the segment
 };
 
+struct WantedTerm {
+  search::Phrase phrase;  // its translation
+  text::Range shown;      // empty if it was not found in the source
+  bool inflects;          // as one from a glossary does; a name, and a segment's own term, have their form
+  bool is_name = false;
+
+  bool is_in(std::string_view said) const;
+};
+
 struct MaskedSentence {
   text::Range before;  // in the segment; copied
   std::string shown;   // with no tags, a mask token for each literal, and the usual letter case
   search::Ids ids;     // of `shown`
   std::vector<Mask> masks;
-  std::vector<search::Phrase> terms;
+  std::vector<WantedTerm> terms;
   std::vector<markup::Mark> marks;  // these two have their places in `shown`
   std::vector<markup::Origin> origins;
   text::Casing casing = text::Casing::plain;
@@ -41,8 +52,10 @@ struct Masked {
   markup::Segment segment;   // with the codes that are to be kept
   text::Range own_tag;       // a language tag that the text begins with, which is not copied
   std::string language_tag;  // such as "<2de> ", which begins each sentence
+  std::string language;      // of the translation, if it is known
   std::vector<MaskedSentence> sentences;
-  text::Range after;  // copied
+  std::vector<text::Range> foreign_words;  // that are copied, as the model cannot spell them
+  text::Range after;                       // copied
   bool is_protected = true;
   bool knows_escapes = false;
   bool was_cut = false;  // inside a sentence that was too long for the model
@@ -51,8 +64,8 @@ struct Masked {
 // `terms` are for this segment alone, and come before the glossary's.
 Masked mask(const markup::Segment& segment, const MaskRules& rules, std::span<const memory::Term> terms = {});
 
-// The ids of a sentence with a part of it hidden, to learn which words of its translation depend on that part.
-search::Ids ids_without(const Masked& masked, const MaskedSentence& sentence, const text::Range& hidden,
-                        const MaskRules& rules);
+// The ids of a sentence with changes made to `shown`. They come from left to right.
+search::Ids ids_with(const Masked& masked, const MaskedSentence& sentence, std::span<const Respelling> changes,
+                     const MaskRules& rules);
 
 }  // namespace nmt::translate

@@ -107,7 +107,7 @@ class Reader {
       if (is_invention(span, rest_, masked_)) erase(span);
     }
     for (const char sign : stray_signs_of(masked_)) {
-      const auto has_it = [&](const search::Phrase& term) { return term.text.find(sign) != nowhere; };
+      const auto has_it = [&](const WantedTerm& term) { return term.phrase.text.find(sign) != nowhere; };
       if (std::ranges::count(sentence_.shown, sign) > signs_in_masks(sign) ||
           std::ranges::any_of(sentence_.terms, has_it))
         continue;
@@ -193,7 +193,7 @@ bool is_invention(const markup::Span& span, std::string_view text, const Masked&
   if (!markup::is_active(span.kind) || (masked.knows_escapes && markup::is_moses_escape(own))) return false;
   return std::ranges::none_of(masked.sentences, [&](const MaskedSentence& sentence) {
     return std::ranges::any_of(sentence.terms,
-                               [&](const search::Phrase& term) { return term.text.find(own) != nowhere; });
+                               [&](const WantedTerm& term) { return term.phrase.text.find(own) != nowhere; });
   });
 }
 

@@ -33,6 +33,7 @@ struct Request {
 
   int64_t batch_tokens = 0;  // source tokens a batch; 0: what suits the device
   std::stop_token stop;      // cancels the call
+  search::Progress progress;
 };
 
 }  // namespace nmt::translate

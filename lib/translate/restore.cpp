@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "text/casing.h"
 #include "text/unicode.h"
 
 namespace nmt::translate {
@@ -21,8 +22,11 @@ class Writer {
              std::span<const Link> links) {
     // Chinese has no space between its sentences, and English needs one.
     const char32_t last = text::character_before(out.text, out.text.size());
-    if (sentence.before.size() == 0 && last != 0 && last < 0x3000) out.text += ' ';
-    copy(sentence.before);
+    const bool is_full_width = (last >= 0x3000 && last < 0xA000) || (last >= 0xFF00 && last < 0xFF66);
+    if (sentence.before.size() == 0 && last != 0 && !is_full_width) out.text += ' ';
+    const bool is_code = std::ranges::binary_search(masked_.segment.codes, sentence.before.begin, {},
+                                                    [](const markup::InlineCode& code) { return code.range.begin; });
+    if (!is_full_width || is_code || sentence.before.in(masked_.segment.text) != " ") copy(sentence.before);
     for (size_t i = 0; i <= words.size(); ++i) {
       std::string_view gap = i < words.size() ? words[i].gap : std::string_view();
       for (; !marks.empty() && marks[0].word == i; marks = marks.subspan(1)) {
@@ -38,7 +42,8 @@ class Writer {
       if (words[i].mask >= 0) {
         copy(sentence.masks[words[i].mask].literal, /*is_literal=*/true);
       } else {
-        say(sentence.casing == text::Casing::capitals ? text::to_upper(words[i].text) : words[i].text);
+        say(sentence.casing == text::Casing::capitals ? text::to_upper_in(masked_.language, words[i].text)
+                                                      : words[i].text);
       }
       for (; !links.empty() && links[0].word == i; links = links.subspan(1)) {
         if (words[i].mask < 0) linked_bytes.push_back({links[0].byte, out.text.size() - 1});

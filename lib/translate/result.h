@@ -1,7 +1,9 @@
 // What an Engine gives for one segment.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <span>
 
 #include "markup/segment.h"
 
@@ -13,10 +15,12 @@ struct Issue {
     untranslated,  // there is no translation with the source's codes
     loop,          // the best hypothesis kept repeating itself
     length,        // it is cut off at the limit of length
+    invention,     // it does not seem to depend on its source
+    copy,          // it is still the source's words
     code,          // a placeholder had to be put in, moved or taken out
     number,        // one of the source is not there, in any form
     term,          // one is missing
-    unknown,       // the model lacks a character that it wanted to write
+    unknown,       // the model lacks a character that it wanted to write, or one of a word that is copied
     split,         // a sentence was too long for the model, and its parts were translated one by one
     invalid,       // the input had bytes that are not UTF-8
   };
@@ -25,18 +29,33 @@ struct Issue {
   std::string message;
 
   // Whether the translation is of no use.
-  bool is_failure() const { return kind <= Kind::length; }
+  bool is_failure() const { return kind <= Kind::invention; }
 };
 
-constexpr std::array<std::string_view, 9> names_of(Issue::Kind /*any*/) {
-  return {"untranslated", "loop", "length", "code", "number", "term", "unknown", "split", "invalid"};
+constexpr std::array<std::string_view, 11> names_of(Issue::Kind /*any*/) {
+  return {"untranslated", "loop", "length",  "invention", "copy",   "code",
+          "number",       "term", "unknown", "split",     "invalid"};
+}
+
+inline void add_new_issues(std::vector<Issue>& issues, std::span<const Issue> further) {
+  for (const Issue& issue : further) {
+    if (std::ranges::count(issues, issue.message, &Issue::message) == 0) issues.push_back(issue);
+  }
+}
+
+// On one line.
+inline std::string describe(std::span<const Issue> issues) {
+  std::string all;
+  for (const Issue& issue : issues) all += (all.empty() ? "" : "; ") + issue.message;
+  return all;
 }
 
 struct TokenCounts {
   uint64_t source = 0, unknown = 0, output = 0;  // the unknown ones are among those of the source
+  uint64_t terms = 0;                            // that the source has, other than names
 
   void operator+=(const TokenCounts& other) {
-    source += other.source, unknown += other.unknown, output += other.output;
+    source += other.source, unknown += other.unknown, output += other.output, terms += other.terms;
   }
 };
 
@@ -47,6 +66,8 @@ struct Result {
   std::vector<std::array<size_t, 2>> alignment;  // a source word and a target word, counted between white space
   std::vector<Result> alternatives;              // further hypotheses, best first, or further samples
   TokenCounts tokens;
+
+  bool has_failed() const { return std::ranges::any_of(issues, &Issue::is_failure); }
 };
 
 // A given pair, as the model judges it.

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "markup/outline.h"
+#include "search/phrases.h"
+#include "text/casing.h"
 #include "text/unicode.h"
 
 namespace nmt::translate {
@@ -25,13 +27,47 @@ double rarity(const Lexicon& lexicon, std::string_view word) {
   return ids.empty() ? HUGE_VAL : sum;
 }
 
+// How much rarer a word is with its capital. For a name, or one that the vocabulary hardly knows, that is below 0.
+double rarity_of_capital(const Lexicon& lexicon, std::string_view word) {
+  const std::string lower = text::to_lower(word);
+  return spell(lexicon, lower).size() > 2 ? -1 : rarity(lexicon, word) - rarity(lexicon, lower) + 0.5;
+}
+
+// Of a word of a title: whether it is a name, or stands next to one and often has a capital, as in "Google Drive".
+bool is_in_name(const Lexicon& lexicon, std::string_view words, std::span<const text::Range> ranges, size_t index) {
+  constexpr double seldom = 3;
+  const auto is_name = [&](size_t i) {
+    return i < ranges.size() && text::is_upper(text::character_at(words, ranges[i].begin)) && ranges[i].size() > 1 &&
+           rarity_of_capital(lexicon, ranges[i].in(words)) < (i == 0 ? -0.5 : 0);
+  };
+  return spell(lexicon, text::to_lower(ranges[index].in(words))).size() > 2 ||
+         ((is_name(index - 1) || is_name(index + 1)) && rarity_of_capital(lexicon, ranges[index].in(words)) < seldom);
+}
+
 }  // namespace
 
-search::Ids spell(const Lexicon& lexicon, std::string_view text, tokenizer::Side side) {
+search::Ids encode_bare(const Lexicon& lexicon, std::string_view text, tokenizer::Side side) {
   search::Ids ids = lexicon.encode(text, side);
-  if (ids.empty() || std::ranges::count(ids, Vocabulary::unk) > 0) return {};
-  ids.erase(ids.begin(), ids.begin() + std::ssize(lexicon.prefix(side)));
+  if (!ids.empty()) ids.erase(ids.begin(), ids.begin() + std::ssize(lexicon.prefix(side)));
   return ids;
+}
+
+search::Ids spell(const Lexicon& lexicon, std::string_view text, tokenizer::Side side) {
+  const search::Ids ids = encode_bare(lexicon, text, side);
+  return std::ranges::count(ids, Vocabulary::unk) > 0 ? search::Ids() : ids;
+}
+
+// A model knows a word whose capital it lacks.
+bool can_pass(const Lexicon& lexicon, std::string_view word) {
+  const auto passes = [&](std::string_view form) {
+    const search::Ids ids = spell(lexicon, form);
+    const auto is_rare_byte = [&](int32_t id) {
+      return (tokenizer::byte_of_piece(lexicon.vocabulary().token(id)).value_or(0) & 0x80) != 0;
+    };
+    return !ids.empty() && std::ranges::none_of(ids, is_rare_byte) &&
+           (text::has_letter(form) || lexicon.decode(ids) == form);
+  };
+  return passes(word) || (text::has_letter(word) && passes(text::to_lower(word)));
 }
 
 bool is_common_word(const Lexicon& lexicon, std::string_view word) {
@@ -40,22 +76,29 @@ bool is_common_word(const Lexicon& lexicon, std::string_view word) {
          (spell(lexicon, lower).size() == 1 && rarity(lexicon, lower) <= rarity(lexicon, text::capitalised(lower)));
 }
 
-std::vector<Respelling> in_usual_case(const Lexicon& lexicon, std::string_view words, Casing casing) {
+std::vector<Respelling> in_usual_case(const Lexicon& lexicon, std::string_view words, Casing casing,
+                                      std::string_view language) {
+  const std::vector<text::Range> ranges = text::split_words(words);
   std::vector<Respelling> changes;
   bool is_first = true;
-  for (const text::Range& range : text::split_words(words)) {
-    const std::string word(range.in(words)), lower = text::to_lower(word), capital = text::capitalised(lower);
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    const text::Range& range = ranges[i];
+    const std::string word(range.in(words)), lower = text::to_lower_in(language, word);
+    const size_t first = text::character_size(word[0]);
+    const std::string capital = word.substr(0, first) + text::to_lower_in(language, word.substr(first));
     const bool opens = is_first;
     is_first = word == ":" || (is_first && !text::has_letter(word) && word[0] != markup::Literal::sign &&
                                !text::is_ascii_digit(word[0]));
     const char32_t before = text::character_before(words, range.begin);
+    // An initial, a variable, or a unit such as that of %dK.
+    const bool is_letter = word.size() == first && word != "A" && before != '\'' && before != U'’';
     const bool is_initial =
-        text::count_characters(word) == 1 && (before == '.' || words.substr(range.end).starts_with('.'));
+        word == "A" && (before == '.' || words.substr(range.end).starts_with('.') || i + 1 == ranges.size());
     const bool has_digit = std::ranges::any_of(word, text::is_ascii_digit) && !text::is_ascii_digit(word[0]);
-    if (word == lower || word == "I" || is_initial || has_digit || (casing == Casing::title && word != capital))
-      continue;
-    // In a title, a word that the vocabulary hardly knows is most likely a name.
-    if (casing == Casing::title && spell(lexicon, lower).size() > 2) continue;
+    if (word == lower || is_letter || is_initial || has_digit || before == markup::Literal::sign) continue;
+    if (casing == Casing::title && (word != capital || is_in_name(lexicon, words, ranges, i))) continue;
+    // Alone, a short word in capitals is an acronym or a keyword.
+    if (ranges.size() == 1 && word.size() <= 3) continue;
     const bool is_ending = (before == '\'' || before == U'’') && word.size() <= 2 && !opens;
     const double of_lower = rarity(lexicon, lower) - 0.5, of_capital = rarity(lexicon, capital);
     std::string best = is_ending || (!opens && of_lower <= of_capital) ? lower : capital;
@@ -79,6 +122,7 @@ std::vector<std::string> id_texts(const Lexicon& lexicon) {
       text.replace(0, tokenizer::word_start.size(), " ");
     }
   }
+  texts[Vocabulary::unk] = search::unknown_sign;
   return texts;
 }
 

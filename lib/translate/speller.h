@@ -7,9 +7,15 @@
 
 namespace nmt::translate {
 
-// Without the model's prefix. Empty if the vocabulary lacks a character.
+// Without the model's prefix.
+search::Ids encode_bare(const tokenizer::Lexicon& lexicon, std::string_view text, tokenizer::Side side);
+// The same, but empty if the vocabulary lacks a character.
 search::Ids spell(const tokenizer::Lexicon& lexicon, std::string_view text,
                   tokenizer::Side side = tokenizer::Side::source);
+
+// Whether a word or a sign can pass through the model. It cannot if the tokenizer lacks it, has only its bytes, or
+// turns the sign into another, as ² into 2.
+bool can_pass(const tokenizer::Lexicon& lexicon, std::string_view word);
 
 // As text::IsCommonWord.
 bool is_common_word(const tokenizer::Lexicon& lexicon, std::string_view word);
@@ -20,7 +26,8 @@ struct Respelling {
 };
 
 // For a sentence in capitals or in title case: each word in the letter case in which the vocabulary spells it best.
-std::vector<Respelling> in_usual_case(const tokenizer::Lexicon& lexicon, std::string_view words, text::Casing casing);
+std::vector<Respelling> in_usual_case(const tokenizer::Lexicon& lexicon, std::string_view words, text::Casing casing,
+                                      std::string_view language);
 
 // The bytes that each id adds to a text, with a space between words.
 std::vector<std::string> id_texts(const tokenizer::Lexicon& lexicon);

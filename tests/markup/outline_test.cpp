@@ -79,7 +79,7 @@ TEST_CASE("outline: each kind of span is copied, stands as a word, or goes betwe
   CHECK(drawn("my\u00A0fa\u00ADmily") == "|my family|");
   CHECK(drawn("a \x1B[31mred\x1B[0m one") == "|a {\x1B[31m}red{\x1B[0m} one|");
   CHECK(drawn("A380 3.14 *** %s") == "A380 3.14 *** %s");
-  CHECK(drawn("a < b {c d} e", {.can_spell = [](char32_t) { return false; }}) == "|a [<] b {{}c d{}} e|");
+  CHECK(drawn("a < b {c d} e", {.can_pass = [](std::string_view) { return false; }}) == "|a [<] b {{}c d{}} e|");
 }
 
 TEST_CASE("outline: nothing but spaces is lost or added, however it is cut") {

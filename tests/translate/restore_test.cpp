@@ -32,7 +32,7 @@ Result restored(const Masked& masked, const std::function<std::string(const Mask
   for (const MaskedSentence& sentence : masked.sentences) {
     const std::string said = model(sentence);
     renderings.push_back({read_output(masked, sentence, said)});
-    check_sentence(sentence, {}, said, issues);
+    check_sentence(sentence, {.said = said}, issues);
   }
   Result result = restore(masked, renderings);
   check_segment(masked, result.segment, "", issues);

@@ -1,0 +1,90 @@
+#include "cli/answer_document.h"
+
+#include <fmt/ranges.h>
+
+#include <filesystem>
+
+#include "base/diagnostics.h"
+#include "base/input.h"
+#include "base/overwrite.h"
+#include "base/units.h"
+#include "cli/doubts.h"
+#include "cli/result_json.h"
+#include "text/unicode.h"
+
+namespace nmt::inline cli {
+
+using formats::Document;
+using translate::Filling;
+
+DocumentAnswer answer_document(translate::Engine& engine, translate::Request request, const std::string& path,
+                               formats::Format format, const std::string& output_path, Output& output) {
+  std::error_code absent;
+  const auto saved = std::filesystem::last_write_time(output_path, absent);
+  DocumentAnswer answer{
+      formats::open_document(path, format, {request.language, engine.model().header().target_language, output_path})};
+  uint64_t bytes = 0;
+  for (const Document::Unit& unit : answer.document->units()) {
+    for (const markup::Segment& source : unit.sources) bytes += source.text.size();
+  }
+  ProgressMeter meter(bytes);
+  request.progress = [&](double share) { meter.update(static_cast<uint64_t>(share * static_cast<double>(bytes))); };
+  answer.fillings = translate::fill_document(
+      *answer.document, [&](auto segments, const auto& own) { return engine.translate(segments, own); }, request);
+  output.write(answer.document->finish());
+  if (is_replaced(output_path) && std::filesystem::last_write_time(output_path, absent) != saved)
+    fail("{} was saved by another program meanwhile, and is left as it is; run the command again", output_path);
+  output.commit();
+  return answer;
+}
+
+translate::TokenCounts DocumentAnswer::tokens() const {
+  translate::TokenCounts all;
+  for (const Filling& filling : fillings) all += filling.tokens;
+  return all;
+}
+
+void DocumentAnswer::report(const std::string& output_path, bool is_catalogue) const {
+  const size_t filled = std::ranges::count_if(fillings, &Filling::is_filled);
+  const size_t empty = fillings.size() - filled, others = document->other_units();
+  if (is_catalogue) {
+    note("filled {} {}, marked for review{}{}", format_count(filled), filled == 1 ? "entry" : "entries",
+         empty > 0 ? fmt::format("; left {} empty", format_count(empty)) : "",
+         others > 0 ? fmt::format("; left {} as before", format_count(others)) : "");
+  }
+  const std::string file = is_standard_input(output_path) ? "the output" : output_path;
+  const char* const fate = is_catalogue ? "left empty" : "not translated";
+  Doubts noted;
+  size_t listed = 0;
+  for (size_t i = 0; i < fillings.size(); ++i) {
+    const Document::Unit& unit = document->units()[i];
+    const Filling& filling = fillings[i];
+    if (filling.is_annotated) noted.add(unit.line, filling.issues);
+    if (filling.is_annotated || filling.issues.empty() || ++listed > Doubts::most_named) continue;
+    const std::string place = unit.line > 0       ? fmt::format(" line {}", unit.line)
+                              : unit.part.empty() ? ""
+                                                  : ", " + unit.part;
+    warn("{}{}, {}: {}{}", file, place, text::quote(filling.is_filled() ? filling.texts[0] : unit.sources[0].text),
+         filling.is_filled() ? "" : fmt::format("{}, as ", fate), translate::describe(filling.issues));
+  }
+  if (listed > Doubts::most_named)
+    warn("{} has {} more doubts; --json lists all", file, format_count(listed - Doubts::most_named));
+  noted.report(file, fate);
+}
+
+void DocumentAnswer::write_json(Output& output) const {
+  for (size_t i = 0; i < fillings.size(); ++i) {
+    const Document::Unit& unit = document->units()[i];
+    std::vector<std::string_view> sources;
+    for (const markup::Segment& source : unit.sources) sources.emplace_back(source.text);
+    nlohmann::ordered_json object =
+        json_of(fmt::to_string(fmt::join(fillings[i].texts, "\n")), fillings[i].score, fillings[i].issues);
+    object["source"] = fmt::to_string(fmt::join(sources, "\n"));
+    if (unit.line > 0) object["line"] = unit.line;
+    if (!unit.part.empty()) object["part"] = unit.part;
+    output.write(object.dump() + '\n');
+  }
+  output.commit();
+}
+
+}  // namespace nmt::inline cli

@@ -1,0 +1,105 @@
+#include "translate/letters.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "text/language.h"
+#include "text/unicode.h"
+#include "translate/speller.h"
+
+namespace nmt::translate {
+namespace {
+
+using tokenizer::Vocabulary;
+
+// In nats. The rest of such a word is a frequent token, for just this reason, while its small form may be rare.
+constexpr double letter_bonus = 8;
+
+// An <unk> that may begin a word.
+struct Blank {
+  Draft* draft;
+  size_t place;                      // among the ids
+  std::vector<std::string> letters;  // the first is empty, as it may have been a sign
+};
+
+// Those of the language and of the sentence itself that the model has only as small ones.
+std::vector<std::string> letters_for(const Quest& quest, const tokenizer::Lexicon& lexicon) {
+  std::string all = text::alphabet_of(quest.masked.language) + quest.sentence.shown;
+  for (const WantedTerm& term : quest.sentence.terms) all += term.phrase.text;
+  all = text::to_lower(all);
+  std::vector<std::string> letters{""};
+  for (size_t at = 0; at < all.size(); at += text::character_size(all[at])) {
+    const std::string letter = all.substr(at, text::character_size(all[at]));
+    if (letter.size() > 1 && letter != "ß" && std::ranges::count(letters, letter) == 0 &&
+        lexicon.vocabulary().find(letter) && spell(lexicon, text::to_upper(letter), tokenizer::Side::target).empty())
+      letters.push_back(letter);
+  }
+  return letters;
+}
+
+// The text up to the end of the next word but one, with a letter for the blank.
+std::string text_with(const Blank& blank, const std::string& letter, const tokenizer::Lexicon& lexicon) {
+  search::Ids ids = blank.draft->ids;
+  if (!letter.empty()) ids[blank.place] = *lexicon.vocabulary().find(letter);
+  const std::string text = lexicon.decode(ids);
+  const size_t end = text.find(' ', lexicon.decode(std::span(ids).first(blank.place)).size() + 1);
+  return text.substr(0, end == std::string::npos ? end : text.find(' ', end + 1));
+}
+
+// Not after a letter, and not before a word that has its capital.
+bool may_begin_word(const search::Ids& ids, size_t place, std::span<const std::string> id_texts) {
+  const std::string_view before = place > 0 ? std::string_view(id_texts[ids[place - 1]]) : "";
+  const std::string_view after = place + 1 < ids.size() ? std::string_view(id_texts[ids[place + 1]]) : "";
+  const bool has_capital = text::is_upper(text::character_at(after, 0)) && text::to_upper(after) != after;
+  return !text::is_in_word(text::character_before(before, before.size())) && !has_capital;
+}
+
+}  // namespace
+
+void spell_unknown_capitals(const Searcher& searcher, std::span<const Searcher::Attempt> attempts,
+                            std::span<Drafts> found) {
+  constexpr size_t most_blanks = 8;  // of a draft
+  const tokenizer::Lexicon& lexicon = searcher.model().lexicon();
+  std::vector<Blank> blanks;
+  std::vector<Searcher::Pair> pairs;
+  for (size_t i = 0; i < found.size(); ++i) {
+    for (Draft& draft : found[i]) {
+      for (size_t place = 0, count = 0; place < draft.ids.size() && count < most_blanks; ++place) {
+        if (draft.ids[place] != Vocabulary::unk || !may_begin_word(draft.ids, place, searcher.model().id_texts()))
+          continue;
+        ++count;
+        const Blank blank{&draft, place, letters_for(*attempts[i].quest, lexicon)};
+        if (blank.letters.size() == 1) continue;
+        const std::span<const int32_t> source = attempts[i].job.example.source;
+        for (const std::string& letter : blank.letters) {
+          pairs.push_back({{source.begin(), source.end()},
+                           encode_bare(lexicon, text_with(blank, letter, lexicon), tokenizer::Side::target)});
+        }
+        blanks.push_back(blank);
+      }
+    }
+  }
+  const search::Hypotheses scored = searcher.score(pairs);
+  auto next = scored.begin();
+  for (const auto& [draft, place, letters] : blanks) {
+    const std::string after = place + 1 < draft->ids.size() ? searcher.model().id_texts()[draft->ids[place + 1]] : "";
+    const double bonus = text::is_any_letter(text::character_at(after, 0)) ? letter_bonus : 0;
+    std::vector<double> merits;
+    for (const std::string& letter : letters) {
+      const std::vector<float>& log_probs = (next++)->log_probs;
+      merits.push_back(std::accumulate(log_probs.begin(), log_probs.end(), letter.empty() ? 0 : bonus));
+    }
+    const std::string& best = letters[std::ranges::max_element(merits) - merits.begin()];
+    if (!best.empty()) draft->spelt[place] = *lexicon.vocabulary().find(best);
+  }
+  for (const Blank& blank : blanks) blank.draft->said = lexicon.decode(blank.draft->spelt);
+  for (const auto& [draft, place, letters] : blanks) {
+    if (draft->spelt[place] == Vocabulary::unk) continue;
+    const std::string_view letter = lexicon.vocabulary().token(draft->spelt[place]);
+    const size_t end = lexicon.decode(std::span(draft->spelt).first(place + 1)).size();
+    const std::string capital = text::to_upper(letter);
+    if (capital.size() == letter.size()) draft->said.replace(end - letter.size(), letter.size(), capital);
+  }
+}
+
+}  // namespace nmt::translate

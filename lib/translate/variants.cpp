@@ -1,0 +1,101 @@
+#include "translate/variants.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "text/unicode.h"
+#include "translate/speller.h"
+
+namespace nmt::translate {
+namespace {
+
+using markup::Segment;
+
+// Thai and its like end a sentence with a mere space, but also a clause. This copy has a boundary at each such space.
+std::optional<Segment> parted_at_spaces(const Segment& segment) {
+  const auto is_unspaced = [](char32_t code) { return text::script_of(code) == text::Script::unspaced; };
+  if (segment.text.find('\xE0') == std::string::npos && segment.text.find('\xE1') == std::string::npos)
+    return std::nullopt;
+  const std::string prose = segment.prose();
+  Segment parted{.is_prose = segment.is_prose};
+  size_t done = 0;
+  for (size_t at = 0; (at = prose.find(' ', at)) != std::string::npos; ++at) {
+    if (segment.text[at] != ' ' || !is_unspaced(text::character_before(prose, at)) ||
+        !is_unspaced(text::character_at(prose, at + 1)))
+      continue;
+    parted.append(segment, {done, at});
+    const int id = parted.codes.empty() ? -1 : parted.codes.back().id;
+    parted.codes.push_back({{at, at + 1}, markup::Role::boundary, markup::SpanKind::skeleton, false, id});
+    parted.text += ' ';
+    done = at + 1;
+  }
+  parted.append(segment, {done, segment.text.size()});
+  return done > 0 ? std::optional(parted) : std::nullopt;
+}
+
+// The whole reads better than its parts, unless the model has dropped some of it.
+Result& whole_or_parts(Result& whole, Result& parts) {
+  std::erase_if(parts.segment.codes,
+                [](const markup::InlineCode& code) { return code.syntax == markup::SpanKind::skeleton; });
+  const bool is_short = 10 * whole.segment.text.size() < 7 * parts.segment.text.size();
+  return (is_short || whole.has_failed()) && !parts.has_failed() ? parts : whole;
+}
+
+}  // namespace
+
+Variants::Variants(const Segment& source, const MaskRules& rules) : source_(source), segments_{source} {
+  if (rules.protects && markup::Message::is_one(source))
+    segments_ = message_.emplace(source, rules.language).variants();
+  if (rules.protects && rules.splits && !message_) {
+    if (std::optional<Segment> parted = parted_at_spaces(source)) segments_.push_back(*std::move(parted));
+  }
+  const auto is_word = [&](std::string_view word) { return spell(rules.lexicon, word).size() == 1; };
+  for (Segment& segment : segments_)
+    signs_.push_back(rules.protects ? markup::take_signs(segment, is_word, !rules.knows_escapes) : markup::Signs());
+}
+
+// Alternative N joins that of each variant.
+Result Variants::join(std::span<Result> results) const {
+  std::vector<std::vector<Result>> others;
+  size_t count = 0;
+  for (Result& result : results) count = std::max(count, others.emplace_back(std::move(result.alternatives)).size());
+  std::vector<Result> alternatives;
+  for (size_t place = 0; place < count; ++place) {
+    std::vector<Result> chosen;
+    for (size_t i = 0; i < results.size(); ++i)
+      chosen.push_back(place < others[i].size() ? others[i][place] : results[i]);
+    alternatives.push_back(join_one(std::move(chosen)));
+  }
+  Result joined = join_one({std::make_move_iterator(results.begin()), std::make_move_iterator(results.end())});
+  joined.alternatives = std::move(alternatives);
+  return joined;
+}
+
+Result Variants::join_one(std::vector<Result> results) const {
+  if (results.empty()) {
+    return {.segment = source_,
+            .issues = {{Issue::Kind::untranslated,
+                        fmt::format("its choices make over {} sentences", markup::Message::most_variants)}}};
+  }
+  const auto is_untranslated = [](const Result& result) {
+    return std::ranges::count(result.issues, Issue::Kind::untranslated, &Issue::kind) > 0;
+  };
+  for (size_t i = 0; i < results.size(); ++i) markup::put_signs(results[i].segment, signs_[i]);
+  if (!message_) {
+    Result& result = results.size() == 1 ? results[0] : whole_or_parts(results[0], results[1]);
+    if (is_untranslated(result) && segments_[0].text != source_.text) result.segment = source_;
+    return std::move(result);
+  }
+  Result joined;
+  std::vector<Segment> translations;
+  for (Result& result : results) {
+    joined.score = std::min(joined.score, result.score);
+    joined.tokens += result.tokens;
+    add_new_issues(joined.issues, result.issues);
+    translations.push_back(std::move(result.segment));
+  }
+  joined.segment = is_untranslated(joined) ? source_ : message_->join(translations);
+  return joined;
+}
+
+}  // namespace nmt::translate
