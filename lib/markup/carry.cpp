@@ -41,8 +41,7 @@ class Carrier {
       const char32_t first = first_of(i);
       const std::string_view own = items_[i].in(text_);
       const bool is_rare_word = first != 0 && text::count_characters(own) < own.size() && text::has_letter(own);
-      const bool is_at_risk =
-          is_rare_word || (first != 0 && text::is_symbol(first)) || is_other_number(first) || first == U'…';
+      const bool is_at_risk = is_rare_word || (first != 0 && text::is_symbol(first)) || is_other_number(first);
       if (knows_unspaced && is_unspaced(i)) continue;
       is_lost_[i] = items_[i].is_appendage || (is_at_risk && can_pass && !can_pass(own));
       knows_unspaced = knows_unspaced || (is_unspaced(i) && !is_lost_[i]);
@@ -80,15 +79,14 @@ class Carrier {
     const bool is_short = letters > 0 && letters <= longest_unit && !is_unspaced(run.begin);
     const char32_t last = first_of(run.end - 1);
     const bool is_raised = is_other_number(last) || items_[run.end - 1].is_appendage;
-    const bool is_unit =
-        is_short && (follows_number || (has_lost_word && letters <= 2) || (is_raised && letters == 1) ||
-                     (has_capital && !is_raised && last != U'…' && run.size() > 2));
+    const bool is_unit = is_short && (follows_number || (has_lost_word && letters <= 2) ||
+                                      (is_raised && letters == 1) || (has_capital && !is_raised && run.size() > 2));
     if (has_lost_word && !is_unit) words_.push_back({items_[run.begin].begin, items_[run.end - 1].end});
-    const bool is_apart = letters == 0 && !items_[run.begin].is_appendage && last != U'…' &&
+    const bool is_apart = letters == 0 && !items_[run.begin].is_appendage &&
                           (is_other_number(last) || (is_gap(text::character_before(text_, items_[run.begin].begin)) &&
                                                      is_gap(text::character_at(text_, items_[run.end - 1].end))));
     if (!has_lost_word && !is_unit && !is_apart && !(is_brand && letters > 0) &&
-        !(has_digit && letters <= longest_unit && last != U'…')) {
+        !(has_digit && letters <= longest_unit)) {
       for (size_t i = run.begin; i < run.end; ++i) items_[i].kind = is_lost_[i] ? Item::mark : items_[i].kind;
       return;
     }

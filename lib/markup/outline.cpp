@@ -124,7 +124,8 @@ class Outliner {
       literal.is_ordered = literal.is_ordered || (item.code != nullptr && item.code->is_ordered);
     }
     literal.range = {items_[first].begin, items_[last].end};
-    if (first == last && items_[first].code != nullptr) literal.token = items_[first].code->token;
+    if (const InlineCode* const code = items_[first].code; first == last && code != nullptr)
+      literal.token = code->token, literal.is_count = stands_for_count(*code, text_);
     add_character(Literal::sign, literal.range.begin, sentence);
     sentence.literals.push_back(literal);
     return last;
@@ -137,10 +138,13 @@ class Outliner {
     Mark mark{sentence.words.size(), item, Mark::Lean::left};
     if (item.code != nullptr) mark.pair = item.code->role == Role::edge ? item.code->id : item.code->pair;
     if (!is_gap(after) && (is_gap(before) || item.partner > static_cast<int>(i))) mark.lean = Mark::Lean::right;
+    const bool has_width = item.partner < 0 && !(item.is(SpanKind::native) &&
+                                                 (item.code->role == Role::marker || item.code->role == Role::edge));
+    const bool opens = std::u32string_view(U"([“„«‘").find(before) != std::u32string_view::npos;
     if (item.is(SpanKind::entity) &&
         std::string_view("&apos; &#39; &#x27; &rsquo; &#8217;").find(own) != std::string_view::npos) {
       add_character('\'', item.begin, sentence);
-    } else if (item.partner < 0 && !is_gap(before) && (text::is_any_letter(after) || text::is_ascii_digit(after)) &&
+    } else if (has_width && !is_gap(before) && !opens && (text::is_any_letter(after) || text::is_ascii_digit(after)) &&
                (!item.is(SpanKind::entity) || own == "&nbsp;")) {
       mark.lean = Mark::Lean::instead;
       add_space(sentence);

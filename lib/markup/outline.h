@@ -16,6 +16,7 @@ struct Literal {
   SpanKind syntax;          // of its first code
   bool is_ordered = false;  // it holds an ordered code
   std::string token;        // as that of its code, if it is just one
+  bool is_count = false;
 };
 
 // Something that the model does not see, and that goes back between the words: a tag, or a line break.

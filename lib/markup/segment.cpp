@@ -164,6 +164,14 @@ Segment scan(std::string_view text, const ScanRules& rules) {
   return segment;
 }
 
+bool stands_for_count(const InlineCode& code, std::string_view text) {
+  const std::string own = text::to_lower(code.range.in(text));
+  if (code.syntax == SpanKind::printf && (contains("diu", own.back()) || own == "%n")) return true;
+  const std::string_view name = strip_back(strip_front(own, "%${(<: "), "%$})>s ");
+  return code.syntax != SpanKind::tag && own.size() > name.size() &&
+         (name == "count" || name == "num" || name == "n" || name.ends_with("_count"));
+}
+
 // A name or a format says which of several placeholders it is.
 bool show_count(Segment& segment, std::optional<int> number, std::string_view name) {
   const auto likeness = [&](const InlineCode& code) {
@@ -171,7 +179,7 @@ bool show_count(Segment& segment, std::optional<int> number, std::string_view na
     if (code.role != Role::value && code.role != Role::single) return 0;
     const bool has_name = name.size() > 2 ? contains(own, text::to_lower(name)) : own == "{" + std::string(name) + "}";
     if (has_name || own == "#" || own == "%n" || own == "{n}") return 3;
-    if (code.syntax == SpanKind::printf && std::string_view("diu").find(own.back()) != std::string_view::npos) return 2;
+    if (stands_for_count(code, segment.text)) return 2;
     return (code.syntax <= SpanKind::variable && own != "%%") || code.syntax == SpanKind::native ? 1 : 0;
   };
   const auto best = std::ranges::max_element(segment.codes, {}, likeness);

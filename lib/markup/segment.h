@@ -40,6 +40,9 @@ void find_codes(Segment& segment, const ScanRules& rules = {});
 // Of plain text.
 Segment scan(std::string_view text, const ScanRules& rules = {});
 
+// Whether a placeholder is one for a whole number, by its format or its name, as %d and {count} are.
+bool stands_for_count(const InlineCode& code, std::string_view text);
+
 // For one plural form of a message: marks the placeholder of the count as standing for this number, so that the words
 // round it come out in the form which that number takes. False if it has none.
 bool show_count(Segment& segment, std::optional<int> number, std::string_view name = "count");

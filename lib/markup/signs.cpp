@@ -113,15 +113,15 @@ size_t place_of_mark(std::string_view prose, char32_t key) {
 
 }  // namespace
 
-Signs take_signs(Segment& segment, const std::function<bool(std::string_view)>& is_word, bool decodes) {
+Signs take_signs(Segment& segment, const SignRules& rules) {
   Signs signs;
   std::vector<Replacement> replacements;
-  if (std::optional<Replacement> mark = find_accelerator(segment, signs, is_word)) replacements.push_back(*mark);
-  if (signs.mark == '&') signs.escapes.emplace_back('&', "&&");
+  if (std::optional<Replacement> mark = find_accelerator(segment, signs, rules.is_word)) replacements.push_back(*mark);
+  if (signs.mark == '&') signs.escapes.emplace_back("&", "&&");
   for (InlineCode& code : segment.codes) {
     const std::string_view own = code.range.in(segment.text);
     if (own == "&&") code.token = "&";
-    const char32_t character = code.syntax == SpanKind::entity && decodes ? character_of(own) : 0;
+    const char32_t character = code.syntax == SpanKind::entity && rules.takes_entities ? character_of(own) : 0;
     if (character == 0) continue;
     std::string shown;
     text::append_character(character, shown);
@@ -130,8 +130,15 @@ Signs take_signs(Segment& segment, const std::function<bool(std::string_view)>& 
       continue;
     }
     replacements.push_back({code.range, shown});
-    if (std::ranges::none_of(signs.escapes, [&](const auto& escape) { return escape.first == character; }))
-      signs.escapes.emplace_back(character, own);
+    if (std::ranges::none_of(signs.escapes, [&](const auto& escape) { return escape.first == shown; }))
+      signs.escapes.emplace_back(shown, own);
+  }
+  if (rules.takes_ellipses) {
+    constexpr std::string_view ellipsis = "…";
+    const std::string prose = segment.prose();
+    for (size_t at = 0; (at = prose.find(ellipsis, at)) != std::string::npos; ++at)
+      replacements.push_back({{at, at + ellipsis.size()}, "..."});
+    if (contains(prose, ellipsis)) signs.escapes.emplace_back("...", ellipsis);
   }
   replace_in(segment, std::move(replacements));
   return signs;
@@ -141,10 +148,11 @@ void put_signs(Segment& translation, const Signs& signs) {
   if (signs.mark == 0 && signs.escapes.empty()) return;
   const std::string prose = translation.prose();
   std::vector<Replacement> replacements;
-  for (size_t at = 0; at < prose.size(); at += text::character_size(prose[at])) {
-    for (const auto& [character, spelling] : signs.escapes) {
-      if (character_at(prose, at) != character) continue;
-      replacements.push_back({{at, at + text::character_size(prose[at])}, spelling});
+  for (size_t at = 0; at < prose.size(); ++at) {
+    for (const auto& [shown, spelling] : signs.escapes) {
+      if (prose.compare(at, shown.size(), shown) != 0) continue;
+      replacements.push_back({{at, at + shown.size()}, spelling});
+      at += shown.size() - 1;
       break;
     }
   }

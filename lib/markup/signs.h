@@ -9,14 +9,19 @@
 namespace nmt::markup {
 
 struct Signs {
-  char mark = 0;                                          // of the accelerator, if there is one
-  char32_t key = 0;                                       // the letter after it
-  std::vector<std::pair<char32_t, std::string>> escapes;  // each character, and how the source spells it
+  char mark = 0;                                             // of the accelerator, if there is one
+  char32_t key = 0;                                          // the letter after it
+  std::vector<std::pair<std::string, std::string>> escapes;  // what the model sees, and how the source spells it
 };
 
-// `is_word` says whether a word is a usual one, which tells Fi_le from user_id. Entities are taken only if it
-// `decodes`.
-Signs take_signs(Segment& segment, const std::function<bool(std::string_view)>& is_word, bool decodes);
+// What depends on the model.
+struct SignRules {
+  std::function<bool(std::string_view)> is_word;  // a usual one, which tells Fi_le from user_id
+  bool takes_entities = true;
+  bool takes_ellipses = false;  // shows … as three dots
+};
+
+Signs take_signs(Segment& segment, const SignRules& rules);
 
 // The accelerator goes to the same letter if it can, and best at the start of a word.
 void put_signs(Segment& translation, const Signs& signs);

@@ -99,7 +99,8 @@ class Scanner : Cursor {
   // %PATH%, and Symfony's %count%.
   size_t windows_variable(size_t start) const {
     const size_t end = skip(start + 1, is_letter, "_", longest_placeholder);
-    const bool is_format = format(start) + 1 >= end || format(end) > 0;  // as in %lld%% and %sms%s
+    const bool is_format =
+        format(start) + 1 >= end || (format(end) > 0 && at(end + 1) != '-');  // as in %lld%% and %sms%s
     const bool is_one = is_capital(at(start + 1)) || (end > start + 4 && !is_digit(at(start - 1)) && !is_format);
     return is_one && end > start + 3 && at(end) == '%' && !is_letter(at(end + 1)) ? end + 1 : 0;
   }

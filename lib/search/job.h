@@ -17,7 +17,7 @@ struct SearchOptions {
   int beam = 4;
   bool prunes = false;  // see pruning.h
   bool stops_loops = false;
-  float contrast = 0;  // takes this much of each probability under the job's unrelated source from that under its own
+  float contrast = 0;  // takes this much of each probability under the job's rival source from that under its own
   // A hypothesis of n tokens, with its end, scores its log-probability over n^penalty, or over ((5 + n) / 6)^penalty.
   bool gnmt_norm = false;
   double length_penalty = 1;
@@ -40,7 +40,7 @@ struct Job {
   model::Example example;  // no longer than the models allow; its key decides a sample
   SearchOptions options;
   const Constraints* constraints = nullptr;  // for beam search
-  std::span<const int32_t> unrelated;        // a source, for the contrast
+  std::span<const int32_t> rival;            // a source, for the contrast
 
   // Constraints need more, for their banks.
   int rows() const { return options.rows() + (constraints != nullptr ? 4 : 0); }

@@ -10,7 +10,7 @@ namespace nmt::search {
 namespace {
 
 int64_t tokens_of(const Job& job) {
-  return std::max(std::ssize(job.example.source), std::ssize(job.example.target)) + std::ssize(job.unrelated) + 1;
+  return std::max(std::ssize(job.example.source), std::ssize(job.example.target)) + std::ssize(job.rival) + 1;
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ std::vector<Entry> JobQueue::take(const BatchLimits& limits) {
     for (; !call->waiting.empty(); call->waiting.pop_back(), ++call->running) {
       const Job& job = call->jobs[call->waiting.back()];
       // With constraints, a step brings back as much for each row as for another sentence, and their suggestions.
-      const int64_t share = job.constraints != nullptr ? 3 * job.rows() : job.unrelated.empty() ? 1 : 2;
+      const int64_t share = job.constraints != nullptr ? 3 * job.rows() : job.rival.empty() ? 1 : 2;
       const bool is_full = tokens >= limits.tokens || share > limits.sentences - sentences;
       if (job.options.shape() != shape || (is_full && !batch.empty())) break;
       batch.push_back({call, call->waiting.back()});

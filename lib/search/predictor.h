@@ -43,7 +43,7 @@ class Predictor {
 
   // Both of these end the last batch. They refuse a batch of several sentences that would take too much memory.
   //
-  // Encodes the sources, for predict(). With a contrast, the second half of them are the unrelated ones of the first.
+  // Encodes the sources, for predict(). With a contrast, the second half of them are the rivals of the first.
   bool start(std::span<const model::Example> batch, const Demand& demand, float contrast);
   // Gives the negative log-likelihood of every target token and end of sentence, a row for each member. It takes one
   // pass, as in training. The result is absent if it refuses.

@@ -31,7 +31,7 @@ bool Search::start_decoding(int64_t row_words) {
   std::vector<model::Example> batch = examples();
   const float contrast = jobs_.front().options.contrast;
   if (contrast > 0) {
-    for (const Job& job : jobs_) batch.push_back({job.unrelated});
+    for (const Job& job : jobs_) batch.push_back({job.rival});
     demand.total_rows *= 2;
   }
   return predictor_.start(batch, demand, contrast);

@@ -10,11 +10,8 @@
 
 namespace nmt::translate {
 
-namespace {
-
 using enum Issue::Kind;
 
-// Names are rightly copied, so only the words in lower case count.
 bool is_copy(std::string_view source, std::string_view target) {
   std::set<std::string_view> said;
   for (const text::Range& word : text::split_words(target)) said.insert(word.in(target));
@@ -26,8 +23,6 @@ bool is_copy(std::string_view source, std::string_view target) {
   }
   return copied >= 3 && 5 * copied >= 4 * words;
 }
-
-}  // namespace
 
 void check_sentence(const MaskedSentence& sentence, const Draft& draft, std::vector<Issue>& issues) {
   if (draft.ending == search::Ending::loop)

@@ -6,6 +6,9 @@
 
 namespace nmt::translate {
 
+// Whether a translation is still its source. Names are rightly copied, so only the words in lower case count.
+bool is_copy(std::string_view source, std::string_view target);
+
 // Of one sentence: how its search ended, and what is missing.
 void check_sentence(const MaskedSentence& sentence, const Draft& draft, std::vector<Issue>& issues);
 

@@ -3,86 +3,93 @@
 #include <algorithm>
 #include <numeric>
 
+#include "translate/check.h"
 #include "translate/steering.h"
 
 namespace nmt::translate {
 namespace {
 
-double knob2(const char* name, double usual) { return getenv(name) != nullptr ? atof(getenv(name)) : usual; }
+// These three are log-probabilities a token. An invention must choose its own words, so it is never very likely, and
+// only the drafts below `sure` are tested: about one in fifty on news.
+constexpr double sure = -0.55, most_support_needed = 1.6, most_loss = 0.2;
+constexpr float contrast = 0.7;
 
-// Means of log-probabilities. An invention must choose its own words, so it is never very likely, and only the drafts
-// below the first figure are tested. A translation then owes more than the second to its source.
-const double sure_mean = knob2("SURE", -0.6), least_support = knob2("SUPPORT", 1.0);
-const float contrast = knob2("CONTRAST", 0.7);
+double mean_of(const search::Hypothesis& one) {
+  return std::accumulate(one.log_probs.begin(), one.log_probs.end(), 0.0) /
+         std::max<double>(1, std::ssize(one.log_probs));
+}
 
-double mean_of(const std::vector<float>& log_probs) {
-  return std::accumulate(log_probs.begin(), log_probs.end(), 0.0) / std::max<double>(1, std::ssize(log_probs));
+search::Ids source_of(const Quest& quest, const std::string& text, const MaskRules& rules) {
+  const Respelling whole{{0, quest.sentence.shown.size()}, text};
+  return ids_with(quest.masked, quest.sentence, {&whole, 1}, rules);
 }
 
 // Which one it is hardly matters, nor in which language.
 search::Ids unrelated_source(const Quest& quest, const MaskRules& rules) {
-  return ids_with(quest.masked, quest.sentence,
-                  {{{{0, quest.sentence.shown.size()}, getenv("UNREL") ? getenv("UNREL") : "It was so."}}}, rules);
+  return source_of(quest, "It was so.", rules);
 }
 
-bool is_supported(const search::Hypothesis& own, const search::Hypothesis& under_unrelated) {
-  return mean_of(own.log_probs) - mean_of(under_unrelated.log_probs) > least_support;
+// Whether it is much likelier for its own source. The likelier it is, the less proof it needs.
+bool is_supported(const search::Hypothesis& own, const search::Hypothesis& for_unrelated) {
+  return mean_of(own) - mean_of(for_unrelated) > std::min(0.9 - 0.75 * mean_of(own), most_support_needed);
+}
+
+std::vector<Quest*> find_inventions(const Searcher& searcher, std::span<Quest> quests) {
+  std::vector<Quest*> suspects, found;
+  std::vector<Searcher::Pair> tests;
+  for (Quest& quest : quests) {
+    const Draft& first = quest.drafts.front();
+    if (mean_of(first) >= sure || first.ending != search::Ending::natural) continue;
+    search::Ids source = unrelated_source(quest, searcher.rules());
+    if (source == quest.sentence.ids) continue;
+    suspects.push_back(&quest);
+    tests.push_back({std::move(source), first.ids});
+  }
+  const search::Hypotheses verdicts = searcher.score(tests);
+  for (size_t i = 0; i < suspects.size(); ++i) {
+    if (!is_supported(suspects[i]->drafts.front(), verdicts[i])) found.push_back(suspects[i]);
+  }
+  return found;
 }
 
 }  // namespace
 
+// An invention keeps to a topic, of which an unrelated source knows nothing. So the source that the second search is
+// set against is the invention itself, which draws the model to just those words.
 void replace_inventions(const Searcher& searcher, std::span<Quest> quests) {
-  std::vector<Quest*> suspects;
-  std::vector<Searcher::Pair> tests;
-  for (Quest& quest : quests) {
-    const Draft& first = quest.drafts.front();
-    if (mean_of(first.log_probs) >= sure_mean || first.ending != search::Ending::natural) continue;
-    suspects.push_back(&quest);
-    tests.push_back({unrelated_source(quest, searcher.rules()), first.ids});
-  }
-  const search::Hypotheses verdicts = searcher.score(tests);
-
+  const std::vector<Quest*> invented = find_inventions(searcher, quests);
   std::deque<search::PhraseConstraints> constraints;
+  std::deque<search::Ids> rivals;
   std::vector<Searcher::Attempt> attempts;
-  for (size_t i = 0; i < suspects.size(); ++i) {
-    Quest& quest = *suspects[i];
-    if (getenv("SHOW"))
-      fmt::print(stderr, "T\t{:.2f}\t{:.2f}\t{}\t{}\t{}\n", mean_of(quest.drafts[0].log_probs),
-                 mean_of(quest.drafts[0].log_probs) - mean_of(verdicts[i].log_probs), quest.drafts[0].ids.size(),
-                 quest.sentence.shown, quest.drafts[0].said);
-    if (is_supported(quest.drafts.front(), verdicts[i]) || tests[i].source == quest.sentence.ids) continue;
-    quest.is_invented = true;
-    search::Job job{{quest.sentence.ids}, searcher.options(search::Method::beam), nullptr, tests[i].source};
+  for (const Quest* const quest : invented) {
+    search::Job job{{quest->sentence.ids}, searcher.options(search::Method::beam)};
+    job.rival = rivals.emplace_back(source_of(*quest, quest->drafts.front().said, searcher.rules()));
     job.options.contrast = contrast, job.options.prunes = false;
-    if (!quest.sentence.masks.empty() || !quest.sentence.terms.empty())
-      job.constraints = &constraints.emplace_back(constraints_for(quest, quest.drafts.front(), searcher.model()));
-    attempts.push_back({&quest, job});
+    if (!quest->sentence.masks.empty() || !quest->sentence.terms.empty())
+      job.constraints = &constraints.emplace_back(constraints_for(*quest, searcher.model()));
+    attempts.push_back({quest, job});
   }
   std::vector<Drafts> found = searcher.search(attempts);
 
   std::vector<Searcher::Pair> pairs;
   for (size_t i = 0; i < found.size(); ++i) {
-    const auto& [quest, job] = attempts[i];
-    for (Draft& draft : found[i]) charge(searcher, *quest, draft);
+    for (Draft& draft : found[i]) charge(searcher, *invented[i], draft);
     found[i] = {std::ranges::max(found[i], {}, &Draft::score)};
-    pairs.push_back({quest->sentence.ids, found[i][0].ids});
-    pairs.push_back({{job.unrelated.begin(), job.unrelated.end()}, found[i][0].ids});
+    pairs.push_back({invented[i]->sentence.ids, found[i][0].ids});
+    pairs.push_back({unrelated_source(*invented[i], searcher.rules()), found[i][0].ids});
   }
   const search::Hypotheses scored = searcher.score(pairs);
   for (size_t i = 0; i < found.size(); ++i) {
-    Quest& quest = quests[attempts[i].quest - quests.data()];
+    Quest& quest = *invented[i];
     Draft& draft = found[i][0];
-    const search::Hypothesis& own = scored[2 * i];
-    if (getenv("SHOW"))
-      fmt::print(stderr, "C\t{:.2f}\t{:.2f}\t{}\t{}\t{}\n", mean_of(own.log_probs),
-                 mean_of(own.log_probs) - mean_of(scored[2 * i + 1].log_probs), quest.sentence.shown,
-                 quest.drafts[0].said, draft.said);
-    if (draft.ending != search::Ending::natural || !is_supported(own, scored[2 * i + 1])) continue;
-    draft.log_prob = own.log_prob, draft.log_probs = own.log_probs, draft.score = own.score;
+    draft.log_prob = scored[2 * i].log_prob, draft.log_probs = scored[2 * i].log_probs;
+    quest.is_invented = draft.ending != search::Ending::natural || !is_supported(draft, scored[2 * i + 1]) ||
+                        mean_of(draft) < mean_of(quest.drafts.front()) - most_loss ||
+                        is_copy(quest.sentence.shown, draft.said);
+    if (quest.is_invented) continue;
     charge(searcher, quest, draft);
     fill_list(found[i], quest.drafts);
     quest.drafts = std::move(found[i]);
-    quest.is_invented = false;
   }
 }
 

@@ -1,5 +1,5 @@
-// Notices a translation that does not depend on its source, and searches again, against what the model says of an
-// unrelated source (source-contrastive decoding, Sennrich, Vamvas and Mohammadshahi 2024).
+// Notices a translation that does not depend on its source, and searches again, against what the model says of
+// another source (source-contrastive decoding, Sennrich, Vamvas and Mohammadshahi 2024).
 #pragma once
 
 #include "translate/searcher.h"

@@ -75,14 +75,15 @@ std::vector<Mask> choose_masks(const markup::Sentence& sentence, std::string_vie
   std::string in_use = sentence.words + text::to_upper(sentence.words);
   for (const WantedTerm& term : terms) in_use += term.phrase.text;
   for (const markup::Literal& literal : sentence.literals) in_use += is_known(literal) ? literal.range.in(text) : "";
-  size_t next = 0;
+  size_t next = 0, number = 11;
   for (const markup::Literal& literal : sentence.literals) {
     std::string token(literal.range.in(text));
     if (!literal.token.empty() && in_use.find(literal.token) == std::string::npos &&
         !spell(rules.lexicon, literal.token).empty()) {
       in_use += token = literal.token;
     } else if (!is_known(literal)) {
-      do token = mask_token(next++, rules.knows_formats);
+      // A count is shown as a number, or the model would take it for a name, and write "X1-Dateien".
+      do token = literal.is_count ? std::to_string(number += 6) : mask_token(next++, rules.knows_formats);
       while (in_use.find(token) != std::string::npos);
     }
     masks.push_back(
@@ -119,6 +120,9 @@ MaskedSentence mask_sentence(const markup::Sentence& sentence, const Masked& mas
   std::vector<Respelling> changes;
   if (result.casing != text::Casing::plain)
     changes = in_usual_case(rules.lexicon, sentence.words, result.casing, rules.source_language);
+  for (const Respelling& change : changes) {
+    if (result.casing == text::Casing::title && change.text.size() > 3) result.lowered.push_back(change.text);
+  }
   for (const Mask& mask : result.masks) changes.push_back({mask.shown, mask.phrase.text});
   respell(sentence.words, std::move(changes), result);
   result.ids = rules.lexicon.encode(masked.language_tag + result.shown);

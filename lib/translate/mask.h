@@ -46,6 +46,7 @@ struct MaskedSentence {
   std::vector<markup::Mark> marks;  // these two have their places in `shown`
   std::vector<markup::Origin> origins;
   text::Casing casing = text::Casing::plain;
+  std::vector<std::string> lowered;  // the words of a title that lost their capitals, but for short ones
 };
 
 struct Masked {

@@ -42,8 +42,7 @@ class Writer {
       if (words[i].mask >= 0) {
         copy(sentence.masks[words[i].mask].literal, /*is_literal=*/true);
       } else {
-        say(sentence.casing == text::Casing::capitals ? text::to_upper_in(masked_.language, words[i].text)
-                                                      : words[i].text);
+        say(in_source_case(words[i].text, sentence));
       }
       for (; !links.empty() && links[0].word == i; links = links.subspan(1)) {
         if (words[i].mask < 0) linked_bytes.push_back({links[0].byte, out.text.size() - 1});
@@ -63,6 +62,12 @@ class Writer {
   std::vector<std::array<size_t, 2>> linked_bytes;  // of the source, and of `out`
 
  private:
+  // A word that the model has copied, as it does a name, gets its capital back.
+  std::string in_source_case(const std::string& word, const MaskedSentence& sentence) const {
+    if (sentence.casing == text::Casing::capitals) return text::to_upper_in(masked_.language, word);
+    return std::ranges::count(sentence.lowered, word) > 0 ? text::capitalised(word) : word;
+  }
+
   void say(std::string_view prose) {
     if (prose.empty()) return;
     keep_apart(prose, false);

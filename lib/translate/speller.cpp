@@ -57,7 +57,7 @@ search::Ids spell(const Lexicon& lexicon, std::string_view text, tokenizer::Side
   return std::ranges::count(ids, Vocabulary::unk) > 0 ? search::Ids() : ids;
 }
 
-// A model knows a word whose capital it lacks.
+// A model knows a word in Latin letters whose capital it lacks.
 bool can_pass(const Lexicon& lexicon, std::string_view word) {
   const auto passes = [&](std::string_view form) {
     const search::Ids ids = spell(lexicon, form);
@@ -67,7 +67,7 @@ bool can_pass(const Lexicon& lexicon, std::string_view word) {
     return !ids.empty() && std::ranges::none_of(ids, is_rare_byte) &&
            (text::has_letter(form) || lexicon.decode(ids) == form);
   };
-  return passes(word) || (text::has_letter(word) && passes(text::to_lower(word)));
+  return passes(word) || (text::character_at(word, 0) < 0x250 && passes(text::to_lower(word)));
 }
 
 bool is_common_word(const Lexicon& lexicon, std::string_view word) {

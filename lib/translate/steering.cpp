@@ -7,8 +7,6 @@
 namespace nmt::translate {
 namespace {
 
-double knob(const char* name, double usual) { return getenv(name) != nullptr ? atof(getenv(name)) : usual; }
-
 std::vector<search::Phrase> mask_phrases(const MaskedSentence& sentence) {
   std::vector<search::Phrase> phrases;
   for (const Mask& mask : sentence.masks) phrases.push_back(mask.phrase);
@@ -28,7 +26,8 @@ search::Ids source_with_terms(const Quest& quest, const MaskRules& rules) {
 
 }  // namespace
 
-search::PhraseConstraints constraints_for(const Quest& quest, const Draft& draft, const Model& model) {
+search::PhraseConstraints constraints_for(const Quest& quest, const Model& model) {
+  const Draft& draft = quest.drafts.front();
   std::vector<search::Phrase> phrases;
   for (const WantedTerm& term : quest.sentence.terms) {
     if (!term.is_in(draft.said) || text::has_term(draft.said, term.phrase.text)) phrases.push_back(term.phrase);
@@ -38,39 +37,37 @@ search::PhraseConstraints constraints_for(const Quest& quest, const Draft& draft
 }
 
 double charge(const Searcher& searcher, const Quest& quest, Draft& draft) {
-  if (quest.sentence.masks.empty() && quest.sentence.terms.empty()) return 0;
-  double price =
-      search::PhraseConstraints(mask_phrases(quest.sentence), searcher.model().id_texts()).penalty_of(draft.ids);
-  for (const WantedTerm& term : quest.sentence.terms)
-    price += term.is_in(draft.said) ? 0 : term.phrase.price() + knob("PRICE", 0);
+  double price = 0;
+  if (!quest.sentence.masks.empty())
+    price = search::PhraseConstraints(mask_phrases(quest.sentence), searcher.model().id_texts()).penalty_of(draft.ids);
+  for (const WantedTerm& term : quest.sentence.terms) price += term.is_in(draft.said) ? 0 : term.phrase.price();
   draft.log_prob -= price;
   draft.score = searcher.options(search::Method::beam).score_of(draft.log_prob, std::ssize(draft.ids) + 1);
   return price;
 }
 
 void steer(const Searcher& searcher, std::span<Quest> quests) {
-  const int mode = static_cast<int>(knob("MODE", 1));
   std::deque<search::PhraseConstraints> constraints;
   std::deque<search::Ids> sources;
   std::vector<Searcher::Attempt> attempts;
   for (Quest& quest : quests) {
+    if (quest.sentence.masks.empty() && quest.sentence.terms.empty()) continue;
     const double price = charge(searcher, quest, quest.drafts.front());
     Drafts others(quest.drafts.begin() + 1, quest.drafts.end());
     for (Draft& other : others) charge(searcher, quest, other);
     quest.drafts.resize(1);
     fill_list(quest.drafts, others);
     if (price == 0) continue;
-    attempts.push_back(
-        {&quest,
-         {{sources.emplace_back(mode == 0 ? quest.sentence.ids : source_with_terms(quest, searcher.rules()))},
-          searcher.options(search::Method::beam),
-          &constraints.emplace_back(constraints_for(quest, quest.drafts.front(), searcher.model()))}});
+    attempts.push_back({&quest,
+                        {{sources.emplace_back(source_with_terms(quest, searcher.rules()))},
+                         searcher.options(search::Method::beam),
+                         &constraints.emplace_back(constraints_for(quest, searcher.model()))}});
   }
   std::vector<Drafts> found = searcher.search(attempts);
 
   // Only the true source can tell whether a term fits. The likeliest wins, and not the best score: that favours length,
   // so a draft could win by rambling on after an unlikely phrase.
-  const size_t most_judged = std::max<int>(searcher.request().n_best, knob("JUDGED", 3));
+  const size_t most_judged = std::max<int>(searcher.request().n_best, 3);
   std::vector<Searcher::Pair> pairs;
   std::vector<std::pair<const Quest*, Draft*>> judged;
   for (size_t i = 0; i < found.size(); ++i) {
@@ -91,9 +88,6 @@ void steer(const Searcher& searcher, std::span<Quest> quests) {
     Drafts& own = quests[attempts[i].quest - quests.data()].drafts;
     found[i].insert(found[i].begin(), own.front());
     Drafts list{std::ranges::max(found[i], {}, &Draft::log_prob)};
-    if (getenv("SHOW"))
-      for (const Draft& d : found[i])
-        fmt::print(stderr, "{} {:.1f} {}\n", &d == found[i].data() ? "*" : " ", d.log_prob, d.said);
     fill_list(list, found[i]);
     fill_list(list, own);
     own = std::move(list);

@@ -5,8 +5,8 @@
 
 namespace nmt::translate {
 
-// Asks for the mask tokens, and for the terms that a draft has just as they are given, or not at all.
-search::PhraseConstraints constraints_for(const Quest& quest, const Draft& draft, const Model& model);
+// Asks for the mask tokens, and for each term but those that the best draft has in another form.
+search::PhraseConstraints constraints_for(const Quest& quest, const Model& model);
 
 // Takes the price of what it lacks off a draft's log-probability and score, and returns that price.
 double charge(const Searcher& searcher, const Quest& quest, Draft& draft);

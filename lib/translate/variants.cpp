@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "text/unicode.h"
 #include "translate/speller.h"
 
@@ -49,9 +50,12 @@ Variants::Variants(const Segment& source, const MaskRules& rules) : source_(sour
   if (rules.protects && rules.splits && !message_) {
     if (std::optional<Segment> parted = parted_at_spaces(source)) segments_.push_back(*std::move(parted));
   }
-  const auto is_word = [&](std::string_view word) { return spell(rules.lexicon, word).size() == 1; };
+  const markup::SignRules sign_rules{
+      .is_word = [&](std::string_view word) { return spell(rules.lexicon, word).size() == 1; },
+      .takes_entities = !rules.knows_escapes,
+      .takes_ellipses = contains(source.text, "…") && !can_pass(rules.lexicon, "…")};
   for (Segment& segment : segments_)
-    signs_.push_back(rules.protects ? markup::take_signs(segment, is_word, !rules.knows_escapes) : markup::Signs());
+    signs_.push_back(rules.protects ? markup::take_signs(segment, sign_rules) : markup::Signs());
 }
 
 // Alternative N joins that of each variant.
