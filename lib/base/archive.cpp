@@ -30,6 +30,12 @@ File seekable_copy(File& file, std::string_view start) {
   return copy;
 }
 
+// The library converts names to the thread's locale, and loses those that do not fit.
+locale_t locale_of_names() {
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  return utf8;
+}
+
 bool is_about_the_data(std::string path) {
   std::ranges::transform(path, path.begin(), [](unsigned char byte) { return static_cast<char>(std::tolower(byte)); });
   const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
@@ -128,11 +134,9 @@ void Unpacker::check(int64_t status) const {
 }
 
 bool Unpacker::next_member(std::string& name) {
-  // The library converts names to the thread's locale, and loses those that do not fit.
-  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
   for (;;) {
     archive_entry* entry = nullptr;
-    const locale_t usual = uselocale(utf8);
+    const locale_t usual = uselocale(locale_of_names());
     const int status = archive_read_next_header(archive_.get(), &entry);
     const char* const path = status == ARCHIVE_OK || status == ARCHIVE_WARN ? archive_entry_pathname(entry) : nullptr;
     uselocale(usual);
@@ -151,6 +155,34 @@ size_t Unpacker::read(std::span<char> buffer) {
   if (count == 0 && stream_ != nullptr && static_cast<uint64_t>(archive_filter_bytes(archive_.get(), -1)) < taken_)
     fail("{} is truncated or damaged after a whole stream; copy or download it again", file_.name());
   return static_cast<size_t>(count);
+}
+
+std::string pack_zip(std::span<const ZipMember> members) {
+  // Deflate adds under a thousandth to what it cannot shorten. A name is written twice, each time with a header.
+  size_t room = 1024, used = 0;
+  for (const auto& [name, bytes] : members) room += bytes.size() + bytes.size() / 1000 + 2 * name.size() + 512;
+  std::string zip(room, '\0');
+  const std::unique_ptr<archive, int (*)(archive*)> writer(archive_write_new(), archive_write_free);
+  const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
+  if (!writer || !entry) throw std::bad_alloc();
+  const auto check = [&](int64_t status) {
+    if (status < 0 && status != ARCHIVE_WARN) fail("cannot make a zip: {}", std::strerror(archive_errno(writer.get())));
+  };
+  check(archive_write_set_format_zip(writer.get()));
+  check(archive_write_open_memory(writer.get(), zip.data(), zip.size(), &used));
+  for (const auto& [name, bytes] : members) {
+    archive_entry_set_pathname(entry.get(), name.c_str());
+    archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+    archive_entry_set_size(entry.get(), std::ssize(bytes));
+    const locale_t usual = uselocale(locale_of_names());
+    const int status = archive_write_header(writer.get(), entry.get());
+    uselocale(usual);
+    check(status);
+    check(archive_write_data(writer.get(), bytes.data(), bytes.size()));
+  }
+  check(archive_write_close(writer.get()));
+  zip.resize(used);
+  return zip;
 }
 
 }  // namespace nmt::inline base

@@ -1,4 +1,4 @@
-// What libarchive unpacks for us: xz, bzip2 and lz4 streams, and the members of zip files.
+// What libarchive does for us: it unpacks xz, bzip2 and lz4 streams, and unpacks and packs zip files.
 #pragma once
 
 #include <cstdint>
@@ -66,5 +66,12 @@ class Unpacker {
   std::exception_ptr failure_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
+
+struct ZipMember {
+  std::string name, bytes;
+};
+
+// The same members always give the same bytes.
+std::string pack_zip(std::span<const ZipMember> members);
 
 }  // namespace nmt::inline base
