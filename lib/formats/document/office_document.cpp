@@ -30,13 +30,21 @@ bool is_paragraph(const XmlNode& element) {
                              [](const XmlNode& child) { return lists(" w:r a:r w:hyperlink w:ins ", child.name); });
 }
 
-// Those of its attributes that people read.
-std::string_view prose_attributes(const XmlNode& element) {
-  if (lists(" docPr cNvPr ", element.local_name())) return " title descr ";
-  if (element.prefix() == "v:") return " alt string ";
-  if (element.name == "w:hyperlink" || element.name == "a:hlinkClick") return " tooltip ";
-  if (element.name == "w:listItem") return " displayText ";
-  return element.name == "w:tblCaption" || element.name == "w:tblDescription" ? " val " : "";
+// The names of those that people read.
+std::vector<std::string> prose_attributes(const XmlNode& element) {
+  if (element.local_name() == "docPr" || element.local_name() == "cNvPr") return {"title", "descr"};
+  if (element.prefix() == "v:") return {"alt", "string"};
+  if (element.name == "a:hlinkClick") return {"tooltip"};
+  static const std::map<std::string_view, std::string_view> of_word{{"w:hyperlink", ":tooltip"},
+                                                                    {"w:listItem", ":displayText"},
+                                                                    {"w:tblCaption", ":val"},
+                                                                    {"w:tblDescription", ":val"}};
+  const auto wanted = of_word.find(element.name);
+  if (wanted == of_word.end()) return {};
+  for (const auto& [name, value] : element.attributes) {
+    if (name.ends_with(wanted->second) && !name.starts_with("xmlns:")) return {name};
+  }
+  return {};
 }
 
 }  // namespace
@@ -129,12 +137,8 @@ void OfficeDocument::walk_content(const XmlNode& element, const Walk& state) {
 }
 
 void OfficeDocument::add_attributes(const XmlNode& element, const Walk& state) {
-  const std::string_view wanted = prose_attributes(element);
-  if (wanted.empty()) return;
-  for (const auto& [name, value] : element.attributes) {
-    if (!name.starts_with("xmlns") && lists(wanted, std::string_view(name).substr(name.find(':') + 1)))
-      add_plain(value, {{element.begin, element.inside}, name}, state);
-  }
+  for (const std::string& name : prose_attributes(element))
+    add_plain(element.attribute(name), {{element.begin, element.inside}, name}, state);
 }
 
 void OfficeDocument::add_plain(std::string_view text, PlainText target, const Walk& state) {

@@ -68,8 +68,9 @@ class RunReader {
         is_style_hidden_(surroundings.hidden_styles.has(find(&paragraph, {"w:pPr", "w:pStyle"}))) {}
 
   Runs read() {
-    const XmlNode* const closing = find(&paragraph_, {"a:endParaRPr"});
-    content_end_ = closing != nullptr ? std::max(closing->begin, content_begin(paragraph_)) : paragraph_.outside;
+    for (const XmlNode& child : paragraph_.children) {
+      if (!child.is_text()) content_end_ = child.name == "a:endParaRPr" ? child.begin : child.end;
+    }
     read_children(paragraph_);
     if (!text::has_letter(all_words_)) return std::move(runs_);
     const Part& part = around_.part;
