@@ -304,12 +304,13 @@ void read_word_xml(const XmlNode& element, bool is_bold, std::string& letters, s
   }
 }
 
+// Hidden and deleted text follows a space, as it would move out of a word.
 std::string random_runs(Random& random, int depth) {
   static const Texts leaves{run("ab"),
                             run("c d", "<w:b/>"),
                             run(" "),
                             run("%s &lt;i&gt;"),
-                            run("e", "<w:vanish/>"),
+                            run(" ") + run("e", "<w:vanish/>"),
                             "<w:r><w:t>f</w:t><w:tab/><w:br/><w:t>g</w:t></w:r>",
                             "<w:bookmarkStart/>",
                             "<w:r/>",
@@ -322,7 +323,7 @@ std::string random_runs(Random& random, int depth) {
                             field_start("PAGE")};
   static const std::vector<std::pair<std::string, std::string>> pairs{
       {"<w:ins>", "</w:ins>"},
-      {"<w:del>", "</w:del>"},
+      {run(" ") + "<w:del>", "</w:del>"},
       {"<w:sdt><w:sdtContent>", "</w:sdtContent></w:sdt>"},
       {field_start("HYPERLINK"), field_mark("end")},
       {"<w:r><w:pict><w:txbxContent><w:p>", "</w:p></w:txbxContent></w:pict></w:r>"}};
@@ -343,8 +344,6 @@ TEST_CASE("office: any mixture of runs, fields and wrappers is written again as 
     const auto read = [](const std::string& xml) {
       std::pair<std::string, std::string> seen;
       read_word_xml(parse_xml("<x>" + xml + "</x>", "body"), false, seen.first, seen.second);
-      // Hidden text and text boxes are among what may move to the end of a word.
-      std::erase(seen.first, 'e');
       return seen;
     };
     INFO(body);

@@ -11,11 +11,6 @@ namespace {
 // A run's properties are written again wherever its text is divided.
 constexpr size_t most_written_bytes = 1 << 30;
 
-bool is_deleted(const XmlNode& element) {
-  return element.name == "w:del" || element.name == "w:moveFrom" ||
-         (element.name == "w:tr" && find(&element, {"w:trPr", "w:del"}) != nullptr);
-}
-
 // A placeholder of a layout or a master with PowerPoint's own words, such as "Click to edit Master title style".
 bool is_stock_prompt(const XmlNode& element) {
   const XmlNode* const placeholder = find(&element, {"p:nvSpPr", "p:nvPr", "p:ph"});
@@ -91,7 +86,9 @@ std::vector<Relationship> OfficeDocument::add_graphics_of(const std::string& pat
 }
 
 void OfficeDocument::walk(const XmlNode& element, Walk state) {
-  if (is_deleted(element) || element.prefix() == "m:" || (state.is_template && is_stock_prompt(element))) return;
+  if (lists(" w:del w:moveFrom ", element.name) || element.prefix() == "m:" ||
+      (state.is_template && is_stock_prompt(element)))
+    return;
   if (element.name == "w:sdt") {
     const Control control = control_of(element.child("sdtPr"));
     if (control == Control::value) return;

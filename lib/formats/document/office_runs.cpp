@@ -153,8 +153,8 @@ class RunReader {
       } else if (!words.empty()) {
         if (!format) format = format_of(run);
         layout_.has_hyphen_elements = layout_.has_hyphen_elements || is_hyphen;
-        // Words that the model adds must not become a link.
-        items_.add_words(words, *format, is_link ? 0 : 1 + text::count_characters(text::trim(words)));
+        // Words count for more than letters. Those that the model adds must not become a link.
+        items_.add_words(words, *format, is_link ? 0 : words.size() + 8 * text::split_words(words).size());
         all_words_ += words;
       }
     }
