@@ -9,7 +9,7 @@
 #include "support/random_text.h"
 #include "text/charset.h"
 
-namespace nmt::formats {
+namespace nmt::formats::office {
 namespace {
 
 using Files = std::map<std::string, std::string>;
@@ -362,4 +362,4 @@ TEST_CASE("office: a damaged file is translated or refused, and nothing else") {
 }
 
 }  // namespace
-}  // namespace nmt::formats
+}  // namespace nmt::formats::office

@@ -115,7 +115,8 @@ void OfficeDocument::walk_content(const XmlNode& element, const Walk& state) {
     }
     for (const XmlNode* wrapper : runs.wrappers) {
       add_attributes(*wrapper, state);
-      if (const XmlNode* const properties = wrapper->child("sdtPr")) walk(*properties, state);
+      const XmlNode* const properties = wrapper->name == "w:sdt" ? wrapper->child("sdtPr") : nullptr;
+      if (properties != nullptr) walk(*properties, state);
     }
     for (const XmlNode* object : runs.objects) walk(*object, state);
     return;
