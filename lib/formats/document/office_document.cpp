@@ -1,6 +1,6 @@
 #include "formats/document/office_document.h"
 
-#include <ranges>
+#include <algorithm>
 
 #include "base/strings.h"
 #include "text/unicode.h"
@@ -165,7 +165,8 @@ std::string OfficeDocument::fill(size_t unit, std::span<const markup::Segment> t
 
 std::string OfficeDocument::finish() {
   size_t room = most_written_bytes;
-  for (const auto& [part, target, translation] : std::views::reverse(slots_)) {
+  for (auto slot = slots_.rbegin(); slot != slots_.rend(); ++slot) {
+    const auto& [part, target, translation] = *slot;
     if (!translation) continue;
     if (const auto* const plain = std::get_if<PlainText>(&target)) {
       part->replace(plain->range, plain->attribute.empty()
