@@ -72,6 +72,15 @@ train_on() {
   printf 'one two\none two\n' | same_output nmt-translate model --terms terms -- printf 'eins zwei\nein zwei\n'
 }
 
+@test "protect: a glossary whose columns are swapped gets a warning" {
+  printf 'sieben\tseven\n' >swapped.tsv
+  run --separate-stderr -0 nmt-translate "$DATA/backward" --glossary swapped.tsv <<<'One seven.'
+  [[ $stderr == *'none of the terms of swapped.tsv; check that its first column is in the source language'* ]]
+  printf 'seven\tsieben\n' >right.tsv
+  run --separate-stderr -0 nmt-translate "$DATA/backward" --glossary right.tsv <<<'One seven.'
+  [[ $stderr != *warning* ]]
+}
+
 @test "protect: numbers that the model writes in another form stand, also for nmt-score and nmt-filter" {
   cat >pairs <<'END'
 The shop opens at 7:30 p.m.	Der Shop öffnet um 19.30 Uhr.
@@ -183,7 +192,7 @@ END
 }
 
 @test "protect: a huge line of tags, placeholders or numbers is no trap" {
-  for unit in '<b>one ' '<i>one</i> ' 'one %s ' '12 a ' 'a. ' '%s' '&amp;a'; do
+  for unit in '<b>one ' '<i>one</i> ' 'one %s ' '12 a ' 'a. ' '1/1+' '%s' '&amp;a'; do
     awk -v unit="$unit" 'BEGIN { for (i = 0; i < 600; i++) printf "%s", unit; print "" }'
   done >source
   nmt-translate "$DATA/backward" source --beam 1 >out

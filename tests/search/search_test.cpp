@@ -358,3 +358,23 @@ TEST_CASE("search: a loop is stopped without its repeats, unless the source repe
   CHECK(repeats_at_end(Ids{9, 4, 4, 4}) == 0);
   CHECK(repeats_at_end(Ids{4, 5, 6, 7, 8, 9, 3, 4, 5, 6, 7, 8, 9, 3}) == 0);
 }
+
+TEST_CASE("search: a contrast takes a share of each probability under the rival source") {
+  ModelRig rig(small_config(true));
+  const RandomExamples random(words, {{3, 0}, {5, 0}, {2, 0}});
+  for (const size_t members : {1, 2}) {
+    const std::vector<Network> networks(members, network_of(rig));
+    std::vector<Job> jobs = jobs_of(random.examples, {.beam = 3, .contrast = 0.5});
+    for (size_t i = 0; i < jobs.size(); ++i) jobs[i].rival = random.examples[(i + 1) % jobs.size()].source;
+    const std::vector<Hypotheses> found = run_jobs(networks, jobs);
+    for (size_t i = 0; i < jobs.size(); ++i) {
+      const Hypothesis& best = found[i][0];
+      const std::vector<model::Example> pairs{{jobs[i].example.source, best.ids}, {jobs[i].rival, best.ids}};
+      const std::vector<Hypotheses> scored = run_with(networks, pairs, {.method = Method::score});
+      for (size_t id = 0; id < best.ids.size(); ++id) {
+        const double expected = std::exp(scored[0][0].log_probs[id]) - 0.5 * std::exp(scored[1][0].log_probs[id]);
+        CHECK(std::abs(std::exp(best.log_probs[id]) - expected) < 1e-4);
+      }
+    }
+  }
+}

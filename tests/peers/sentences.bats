@@ -1,0 +1,35 @@
+#!/usr/bin/env bats
+# What only a real model shows. NMT_MODEL must be google-t5/t5-small, imported with --langs en,de.
+load needs
+
+setup_file() { [[ -n ${NMT_MODEL:-} ]] || skip "NMT_MODEL is not set"; }
+
+# gives INPUT PATTERN FLAG...: with no doubt.
+gives() {
+  nmt-translate "$NMT_MODEL" --json "${@:3}" <<<"$1" | tee /dev/stderr |
+    jq --exit-status --arg pattern "$2" '(.text | test($pattern)) and .issues == []'
+}
+
+@test "sentences: a capital that the vocabulary lacks is spelt, and a foreign word is carried over" {
+  gives 'Open the door.' '^Öffnen Sie die Tür\.$'
+  gives 'Austria exports oil.' '^Österreich exportiert Öl\.$'
+  gives 'The sign in Łódź says 東京 and Москва.' 'Łódź.*東京 und Москва'
+  gives 'The balance is −200 euros today.' ' −200 Euro'
+  gives 'Take 50 µg every day.' ' 50 µg '
+}
+
+@test "sentences: an invention is searched again, or else reported" {
+  [[ $(nmt-translate "$NMT_MODEL" --no-protect <<<'The front door could not be closed.') == *Hotel* ]]
+  gives 'The front door could not be closed.' 'tür konnte nicht geschlossen werden'
+  nmt-translate "$NMT_MODEL" --json <<<'The reception could be better.' |
+    jq --exit-status '(.text | test("besser")) or .issues[0].kind == "invention"'
+}
+
+@test "sentences: a term takes the place of the model's word, and of no other" {
+  printf '%s\t%s\n' file Datei project Projekt open öffnen e-mail E-Post snippet Textbaustein 'shared drive' 'geteilte Ablage' >terms.tsv
+  gives 'The project file could not be saved.' '^Die Projektdatei konnte nicht gespeichert werden\.$' --glossary terms.tsv
+  gives 'Close all open files.' 'geöffneten Dateien|offenen Dateien' --glossary terms.tsv
+  gives 'Send me an e-mail.' ' E-Post\.$' --glossary terms.tsv
+  gives 'Insert the snippet.' 'Textbaustein' --glossary terms.tsv
+  gives 'The file is in the shared drive.' 'geteilten Ablage' --glossary terms.tsv
+}
