@@ -75,7 +75,8 @@ Segment with_prose(const Segment& segment, const Change& change) {
 
 // An apostrophe before a sign of the syntax would quote it, and not all readers undo two of them.
 std::string as_message_text(const std::string& text, size_t at) {
-  if (text[at] == '\'' && (at + 1 == text.size() || contains("{}#|'", text[at + 1]))) return "’";
+  if (text[at] == '\'' && (at + 1 == text.size() || contains("{}#|'", text[at + 1]) || (at > 0 && text[at - 1] == '#')))
+    return "’";
   return text[at] == '{' ? "(" : text[at] == '}' ? ")" : std::string(1, text[at]);
 }
 

@@ -41,6 +41,7 @@ bool has_part(Letters text, Letters part, bool is_noun = false) {
   for (size_t at = 0; (at = text.find(part, at)) != Letters::npos; ++at) {
     const size_t end = at + part.size();
     if (is_ascii_digit(part.back()) && end < text.size() && is_ascii_digit(text[end])) continue;
+    if (is_inside(at) && !is_inside(at - 1)) continue;  // one letter is no prefix
     const bool ends_soon = !is_inside(end) || !is_inside(end + 1) || !is_inside(end + 2);
     if (part.size() >= shortest_stem || (!is_inside(at) && !is_inside(end))) return true;
     if (part.size() == 3 && (!is_inside(at) || (is_noun && ends_soon))) return true;

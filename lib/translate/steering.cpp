@@ -14,11 +14,11 @@ std::vector<search::Phrase> mask_phrases(const MaskedSentence& sentence) {
 }
 
 // A model copies a foreign word of its source, and inflects it. So it puts a term that stands there in the right place,
-// and does not say its own word as well.
+// and does not say its own word as well. One that has its final form does better by the constraints alone.
 search::Ids source_with_terms(const Quest& quest, const MaskRules& rules) {
   std::vector<Respelling> changes;
   for (const WantedTerm& term : quest.sentence.terms) {
-    if (term.shown.size() == 0 || term.is_in(quest.drafts.front().said)) continue;
+    if (!term.inflects || term.is_in(quest.drafts.front().said)) continue;
     changes.push_back({term.shown, term.shown.begin == 0 ? text::capitalised(term.phrase.text) : term.phrase.text});
   }
   return ids_with(quest.masked, quest.sentence, changes, rules);
@@ -86,7 +86,8 @@ void steer(const Searcher& searcher, std::span<Quest> quests) {
   }
   for (size_t i = 0; i < found.size(); ++i) {
     Drafts& own = quests[attempts[i].quest - quests.data()].drafts;
-    found[i].insert(found[i].begin(), own.front());
+    std::erase_if(found[i], [&](const Draft& draft) { return draft.ids == own.front().ids; });
+    found[i].push_back(own.front());
     Drafts list{std::ranges::max(found[i], {}, &Draft::log_prob)};
     fill_list(list, found[i]);
     fill_list(list, own);

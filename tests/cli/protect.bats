@@ -61,15 +61,15 @@ train_on() {
 }
 
 @test "protect: the search finds a term that the model can say, and another is reported" {
-  # It says "eins" for "one", and now and then "ein".
-  for _ in {1..20}; do printf '%s\t%s\n' 'one two' 'eins zwei' 'one two' 'eins zwei' 'one two' 'ein zwei' 'six ten' 'sechs zehn'; done >train.tsv
+  # It says "eins" for "one", and now and then "einzig".
+  for _ in {1..20}; do printf '%s\t%s\n' 'one two' 'eins zwei' 'one two' 'eins zwei' 'one two' 'einzig zwei' 'six ten' 'sechs zehn'; done >train.tsv
   train_on train.tsv model
-  printf 'Term,Translation\none,ein zwei\nten,Dutzendware\n' >glossary.csv
+  printf 'Term,Translation\none,einzig zwei\nten,Dutzendware\n' >glossary.csv
   [[ $(nmt-translate model <<<'one two') == 'eins zwei' ]]
   printf 'one two\nsix ten\n' | nmt-translate model --glossary glossary.csv --json >out
-  jq --slurp --exit-status 'map([.text, .issues[].kind]) == [["ein zwei"], ["sechs zehn", "term"]]' out
-  printf '\none\tein zwei\n' >terms
-  printf 'one two\none two\n' | same_output nmt-translate model --terms terms -- printf 'eins zwei\nein zwei\n'
+  jq --slurp --exit-status 'map([.text, .issues[].kind]) == [["einzig zwei"], ["sechs zehn", "term"]]' out
+  printf '\none\teinzig zwei\n' >terms
+  printf 'one two\none two\n' | same_output nmt-translate model --terms terms -- printf 'eins zwei\neinzig zwei\n'
 }
 
 @test "protect: a glossary whose columns are swapped gets a warning" {

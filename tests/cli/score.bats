@@ -73,7 +73,7 @@ texts() {
     jq --exit-status '(.comparisons | map([.name, (.bleu | round)])) == [["a \"b\"", 43], ["ref", 100]] and .compare == .comparisons[1]'
 }
 
-@test "score: --terms counts targets that begin a word, in any case and in scripts without spaces" {
+@test "score: --terms counts targets with an ending, in any case and in scripts without spaces" {
   printf '%s\n' 'Des ORDNERS Name.' 'Die Shell ist dunkel.' 'Nichts.' '打开文件夹。' 'Ein heller Überblick.' | tee ref >hyp
   printf 'folder\tOrdner\r\nbright\thell\r\n\r\nfolder\t文件夹\t\t\r\nbright\thell\toverview\tüberblick\r\n\r\n' >terms
   nmt-score ref --terms terms --json <hyp | jq --exit-status '.term_recall == 0.8 and .placeholders_kept == null'

@@ -1,5 +1,5 @@
-# `make fuzz`: the readers of corpora, checkpoints, shards, tokenizers and pretrained models under libFuzzer and the sanitizers.
-FUZZERS := checkpoint corpus import shards tokenizer
+# `make fuzz`: the readers of corpora, documents, checkpoints, shards, tokenizers and pretrained models under libFuzzer and the sanitizers.
+FUZZERS := checkpoint corpus document import shards tokenizer
 FUZZ_FLAGS := -O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 
 .PHONY: fuzz

@@ -19,6 +19,11 @@ case $fuzzer in
     export LSAN_OPTIONS=suppressions=$fuzzer.leaks
     for packer in gzip zstd xz bzip2 'zip -q'; do { printf 0 && printf 'Go.\tGeh.\n' | $packer; } >"$corpus/${packer% *}"; done
     ;;
+  */document-fuzzer)
+    cp "$(dirname "$0")"/documents/* "$corpus"
+    echo leak:libgettextpo >"$fuzzer.leaks"
+    export LSAN_OPTIONS=suppressions=$fuzzer.leaks
+    ;;
   */import-fuzzer)
     pack() { for file in "$@"; do printf '\n==> %s\n' "${file##*/}" && cat "$file"; done; }
     for seed in t5: madlad:en,de marian:en,deu m2m100:en,de nllb:eng_Latn,deu_Latn; do

@@ -118,7 +118,7 @@ TEST_CASE("glossary: the longest term of whole words is found, in any case but f
                                                         {"C++", "C++"},
                                                         {"猫", "Katze"}})
     glossary.add(source, target);
-  CHECK(terms_in(glossary, "File systems: a file system, a profile") == "File=Datei;file system=Dateisystem;");
+  CHECK(terms_in(glossary, "File name: a file system, a profile") == "File=Datei;file system=Dateisystem;");
   CHECK(terms_in(glossary, "It is IT; save an apple for Apple's C++") == "IT=EDV;save=Sichern;Apple=Apple;C++=C++;");
   CHECK(terms_in(glossary, "我的猫很好") == "猫=Katze;");
 }

@@ -13,7 +13,8 @@ gives() {
 @test "sentences: a capital that the vocabulary lacks is spelt, and a foreign word is carried over" {
   gives 'Open the door.' '^Öffnen Sie die Tür\.$'
   gives 'Austria exports oil.' '^Österreich exportiert Öl\.$'
-  gives 'The sign in Łódź says 東京 and Москва.' 'Łódź.*東京 und Москва'
+  gives 'The train goes from Łódź to Москва.' 'von Łódź nach Москва'
+  [[ $(nmt-translate "$NMT_MODEL" <<<'The sign says 東京.') == *東京* ]]
   gives 'The balance is −200 euros today.' ' −200 Euro'
   gives 'Take 50 µg every day.' ' 50 µg '
 }

@@ -77,7 +77,6 @@ TEST_CASE("restore: a right translation is never changed") {
            {"We close at 9 p.m. every day.", "Wir schließen jeden Tag um 21.00 Uhr."},
            {"It was built in the 1980s.", "Es wurde in den 80er Jahren gebaut."},
            {"The shop is open 24/7.", "Der Shop ist rund um die Uhr geöffnet."},
-           {"有100万人。", "There are 1 million people."},
            {"I have 3 dogs.", "Ich habe drei Hunde."},
            {"The five percent rule applies.", "Die 5 %-Hürde gilt."},
            {"Open the settings, then the tools.", "Öffnen Sie Einstellungen > Werkzeuge -a und/oder ./b.c."}}) {

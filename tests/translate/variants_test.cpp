@@ -125,7 +125,7 @@ TEST_CASE("variants: whatever the model says, a message stays one") {
 TEST_CASE("variants: the target has its own spacing and capitals, and no Thai sentence vanishes") {
   CHECK(given({{"One two.", "一二。"}, {"Six ten.", "六十。"}}, "One two. Six ten.", "zh") == "一二。六十。");
   CHECK(given({{"One two.", "Kedi ılık."}}, "ONE TWO.", "tr") == "KEDİ ILIK.");
-  CHECK(given({{"One two", "Eins two"}}, "One Two") == "Eins Two");
+  CHECK(given({{"One seven", "Eins seven"}}, "One Seven") == "Eins Seven");
   const markup::Segment thai = markup::scan("สุนัข แมว");
   const Variants variants(thai, {test::small_lexicon()});
   REQUIRE(variants.segments().size() == 2);
