@@ -110,8 +110,8 @@ std::optional<Format> sniff_markup(std::string_view sample) {
     return Format::talks;
   const bool is_document = sample.starts_with("<?xml") || lowered(sample.substr(0, 9)) == "<!doctype" ||
                            ((root == "html" || root == "resources" || root == "ts") && is_one_element(sample, root));
+  if (root == "resources" && (is_document || contains(sample, " name="))) return Format::android;
   if (!is_document) return std::nullopt;
-  if (root == "resources") return Format::android;
   return root == "html" ? Format::html : root == "ts" ? Format::qt : Format::xml;
 }
 
@@ -195,8 +195,12 @@ Format corpus_format_of(text::BlockReader& reader) {
   const Format format = sniff(sample, name).value_or(Format::text);
   if (format <= Format::talks) return format;
   const Location file{reader.name()};
-  if (format == Format::json)
-    fail_at(file, {}, "is one JSON document; put each pair on a line of its own, as jq -c '.[]' does for a list");
+  if (format == Format::json) {
+    fail_at(file, {},
+            "is one JSON document; put each pair on a line of its own, as jq -c '.[]' does for a list, or give "
+            "nmt-clean an app's strings in two files");
+  }
+  if (format == Format::android) fail_at(file, {}, "is Android's strings in one language; give nmt-clean two such files");
   if (format == Format::srt || format == Format::vtt)
     fail_at(file, {},
             "holds subtitles (SRT or WebVTT), whose cues are not aligned sentences; align the two languages first");

@@ -145,6 +145,7 @@ std::unique_ptr<RecordReader> open_format(std::unique_ptr<text::BlockReader> rea
 
 std::unique_ptr<RecordReader> open_records(const std::vector<std::string>& paths, const RecordOptions& options) {
   if (options.mono) return std::make_unique<MonoReader>(paths[0], options);
+  if (auto strings = paths.size() > 1 && !options.format ? open_app_strings(paths) : nullptr) return strings;
   if (paths.size() > 1) return std::make_unique<TwoFileReader>(paths[0], paths[1], options);
   return open_format(std::make_unique<text::BlockReader>(paths[0], text::BlockLimits{}, options.encoding), options);
 }

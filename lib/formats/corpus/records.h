@@ -113,6 +113,8 @@ struct RecordOptions {
 
 // Two aligned files, or one file of any format. "" or "-" is standard input.
 std::unique_ptr<RecordReader> open_records(const std::vector<std::string>& paths, const RecordOptions& options);
+// Two files of an app's strings, in JSON or Android's XML. Null if the first is not one.
+std::unique_ptr<RecordReader> open_app_strings(const std::vector<std::string>& paths);
 // One file of pairs.
 std::unique_ptr<RecordReader> open_format(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);
 // A gettext PO catalogue.
