@@ -200,7 +200,8 @@ Format corpus_format_of(text::BlockReader& reader) {
             "is one JSON document; put each pair on a line of its own, as jq -c '.[]' does for a list, or give "
             "nmt-clean an app's strings in two files");
   }
-  if (format == Format::android) fail_at(file, {}, "is Android's strings in one language; give nmt-clean two such files");
+  if (format == Format::android)
+    fail_at(file, {}, "is Android's strings in one language; give nmt-clean two such files");
   if (format == Format::srt || format == Format::vtt)
     fail_at(file, {},
             "holds subtitles (SRT or WebVTT), whose cues are not aligned sentences; align the two languages first");

@@ -23,7 +23,8 @@ std::string android_escaped(std::string_view text, bool is_quoted, bool is_first
     const bool is_lost_space = code == ' ' && !is_quoted && (before == ' ' || (is_last && text.empty()));
     if (code == '\n' || code == '\t') {
       written += code == '\n' ? "\\n" : "\\t";
-    } else if (is_lost_space || text::is_control(code) || code >> 1 == 0x7FFF || (code != ' ' && text::is_space(code))) {
+    } else if (is_lost_space || text::is_control(code) || code >> 1 == 0x7FFF ||
+               (code != ' ' && text::is_space(code))) {
       written += fmt::format("\\u{:04X}", static_cast<uint32_t>(code));
     } else {
       const bool is_reference = is_first && written.empty() && (code == '@' || code == '?');

@@ -68,7 +68,8 @@ struct ValueCensus {
   void add(const StringNode& node) {
     if (node.key.starts_with('@')) return;
     for (const StringNode& child : node.children) add(child);
-    if (!node.text().empty()) ++(node.kind == StringNode::Kind::fixed ? others : is_setting(node.text()) ? settings : texts);
+    if (!node.text().empty())
+      ++(node.kind == StringNode::Kind::fixed ? others : is_setting(node.text()) ? settings : texts);
   }
 };
 

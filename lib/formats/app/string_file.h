@@ -67,9 +67,11 @@ class StringFile {
   explicit StringFile(const std::string& path) : stored(path) {}
   virtual ~StringFile() = default;
 
-  // Makes the file what its translation is before any text is translated. With no language, the plurals keep their forms.
+  // Makes the file what its translation is before any text is translated. With no language, the plurals keep their
+  // forms.
   virtual void adapt(const std::string& target_language, const std::string& output_path);
-  // Gives a scanned node its translation, and the content that reading it again gives. False if that would break the app.
+  // Gives a scanned node its translation, and the content that reading it again gives. False if that would break the
+  // app.
   virtual bool put(StringNode& node, const markup::Segment& translation) const = 0;
   // Whether the format has a place for the note of a node in the tree.
   virtual bool has_note_for(const StringNode& node) const = 0;

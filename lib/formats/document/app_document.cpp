@@ -37,7 +37,8 @@ class AppDocument : public Document {
     const markup::Segment& translation = translations[0];
     if (text::is_blank(translation.text)) return "the translation is empty";
     if (translation.text != node.text()) {
-      if (!source_->put(node, translation)) return "the translation has a sign that the app would take for a placeholder";
+      if (!source_->put(node, translation))
+        return "the translation has a sign that the app would take for a placeholder";
     }
     node.author = Author::machine;
     return "";
@@ -90,8 +91,10 @@ class AppDocument : public Document {
            found.first_gone);
     }
     for (const auto& [key, line] : found.outdated) {
-      warn("{} line {} keeps a person's text for {}, whose source has changed; check it, or empty it to have it "
-           "translated", name, line, key);
+      warn(
+          "{} line {} keeps a person's text for {}, whose source has changed; check it, or empty it to have it "
+          "translated",
+          name, line, key);
     }
   }
 

@@ -30,8 +30,10 @@ class StringMerger {
     if (source.is_leaf() && earlier.is_leaf()) return merge_values(source, earlier, id, key);
     if (source.kind == earlier.kind) return merge_children(source, earlier, id, key);
     if (recall(earlier, id)) {
-      fail_at({name_, earlier.line}, {}, "has a person's text under {}, which has another shape in the source; "
-              "rename or remove it there", text::quote(key));
+      fail_at({name_, earlier.line}, {},
+              "has a person's text under {}, which has another shape in the source; "
+              "rename or remove it there",
+              text::quote(key));
     }
     replace(source, earlier);
   }
