@@ -171,7 +171,7 @@ TEST_CASE("app strings: Android's quotes, escapes and white space are read, and 
   CHECK(written("\"<xliff:g id='n'>Al's</xliff:g> <u>car</u>\"", starred) ==
         one_string("<xliff:g id='n'>Al\\'s</xliff:g> <u>car</u>*"));
   const auto with_percent = [](markup::Segment source) { return source.text += " 5 %", source; };
-  CHECK(written("Save %s", with_percent) == one_string("Save %s"));
+  CHECK(fill_file("strings.xml", one_string("Save %s"), with_percent).filled == 0);
 }
 
 TEST_CASE("app strings: Android's arrays and plurals, and what is not to be translated") {

@@ -82,8 +82,8 @@ bool is_data(const StringNode& root) {
   };
   ValueCensus census;
   census.add(root);
-  return root.kind != StringNode::Kind::group || std::ranges::any_of(root.children, marks_manifest) ||
-         census.settings + census.others > census.texts || (census.others > 2 && 2 * census.others >= census.texts);
+  return std::ranges::any_of(root.children, marks_manifest) || census.settings + census.others > census.texts ||
+         (census.others > 2 && 2 * census.others >= census.texts);
 }
 
 // The keys are STEM_one and STEM_other, or only the categories; or STEM and STEM_plural up to version 20 of i18next.
@@ -128,13 +128,14 @@ class JsonStrings : public StringFile {
       read_described();
       return;
     }
-    if (is_data(root)) {
+    is_arb_ = text::to_lower(text::repair_utf8(path)).ends_with(".arb");
+    if (root.kind != StringNode::Kind::group || (!is_arb_ && is_data(root))) {
       fail("{} is JSON, but data or settings, not an app's strings; put the texts to translate in a file of their own",
            stored.name());
     }
     std::map<std::string, StringNode*> members;
     for (StringNode& child : root.children) members[child.key] = &child;
-    is_arb_ = text::to_lower(text::repair_utf8(path)).ends_with(".arb") || members.contains("@@locale");
+    is_arb_ = is_arb_ || members.contains("@@locale");
     for (StringNode& child : root.children) {
       if (!child.key.starts_with('@')) continue;
       const bool describes = !child.is_leaf() && members.contains(child.key.substr(1));

@@ -63,24 +63,18 @@ const NodeTrace* RunRecord::find(uint64_t id, uint64_t hash) const {
   return same != traces.rend() ? &*same : &traces.back();
 }
 
-void RunRecord::keep(uint64_t id, const NodeTrace& trace) {
-  lines_ += fmt::format("{} {} {} {}\n", static_cast<char>(trace.author), format_hash(id),
-                        format_hash(trace.source_hash), format_hash(trace.hash));
-}
-
 // The items of a list may move, and are then known by their sources.
-void RunRecord::add_tree(const StringNode& parent, uint64_t id) {
-  const std::vector<uint64_t> ids = child_ids(parent, id);
-  for (size_t i = 0; i < ids.size(); ++i) {
-    const StringNode& node = parent.children[i];
-    if (node.is_leaf() || parent.kind == StringNode::Kind::list)
-      keep(ids[i], {node.author, node.source_hash, node.hash()});
-    add_tree(node, ids[i]);
+void RunRecord::keep(const StringNode& node, uint64_t id, bool is_item) {
+  if (node.is_leaf() || is_item) {
+    lines_ += fmt::format("{} {} {} {}\n", static_cast<char>(node.author), format_hash(id),
+                          format_hash(node.source_hash), format_hash(node.hash()));
   }
+  const std::vector<uint64_t> ids = child_ids(node, id);
+  for (size_t i = 0; i < ids.size(); ++i) keep(node.children[i], ids[i], node.kind == StringNode::Kind::list);
 }
 
 void RunRecord::save(const std::string& translation_path, const StringNode& root) {
-  add_tree(root, 0);
+  keep(root, 0);
   write_file_atomically(path_for(translation_path),
                         fmt::format("{}{}{}\n{}", record_start, language.empty() ? "" : " ", language, lines_));
 }

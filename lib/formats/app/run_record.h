@@ -25,16 +25,15 @@ class RunRecord {
   // The trace of a node with this content, or else the newest that it has, or null.
   const NodeTrace* find(uint64_t id, uint64_t hash) const;
 
-  // Of a value that is being replaced. The record is saved first, so it must hold even if the translation is not.
-  void keep(uint64_t id, const NodeTrace& trace);
+  // Of a node that is being replaced or removed. The record is saved first, so it must hold even if the translation is
+  // not.
+  void keep(const StringNode& node, uint64_t id, bool is_item = false);
   // With those, and the traces of the whole tree.
   void save(const std::string& translation_path, const StringNode& root);
 
   std::string language;  // of the translation, if that was known
 
  private:
-  void add_tree(const StringNode& parent, uint64_t id);
-
   std::unordered_map<uint64_t, std::vector<NodeTrace>> traces_;
   std::string lines_;
 };

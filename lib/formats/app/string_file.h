@@ -42,11 +42,15 @@ struct StringNode {
 
   // Of a translation.
   Author author = Author::person;
-  uint64_t source_hash = 0;  // 0 if it is not known
-  bool is_unit = false;
+  uint64_t source_hash = 0;                   // 0 if it is not known
+  bool is_unit = false, is_outdated = false;  // the latter if its source has changed since the last run
 
   bool is_leaf() const { return kind == Kind::text || kind == Kind::fixed; }
   const std::string& text() const { return content.segment().text; }
+  // The key that a person would search for: its own, or else that of its parent.
+  std::string_view name_within(std::string_view parent) const {
+    return (key.empty() || key == category || key == "message") && !parent.empty() ? parent : key;
+  }
   // Of what it says, however that is spelt.
   uint64_t hash() const;
   void set_text(std::string_view text) {

@@ -57,7 +57,7 @@ class AppDocument : public Document {
     if (!output_path_.empty()) record_.save(output_path_, file().root);
     std::string bytes = file().write();
     size_t unit = 0;
-    set_lines(file().root, unit);
+    report_lines(file().root, "", unit);
     return bytes;
   }
 
@@ -90,12 +90,6 @@ class AppDocument : public Document {
       note("{} keeps {} that the source no longer has, the first being {}", name, format_count(found.gone, "key"),
            found.first_gone);
     }
-    for (const auto& [key, line] : found.outdated) {
-      warn(
-          "{} line {} keeps a person's text for {}, whose source has changed; check it, or empty it to have it "
-          "translated",
-          name, line, key);
-    }
   }
 
   void add_units(StringNode& node) {
@@ -111,9 +105,15 @@ class AppDocument : public Document {
   }
 
   // Writing the notes may have moved the nodes.
-  void set_lines(const StringNode& node, size_t& unit) {
-    for (const StringNode& child : node.children) set_lines(child, unit);
+  void report_lines(const StringNode& node, std::string_view key, size_t& unit) {
+    for (const StringNode& child : node.children) report_lines(child, child.name_within(key), unit);
     if (node.is_unit) units_[unit++].line = node.line;
+    if (node.is_outdated) {
+      warn(
+          "{} line {} keeps a person's text for {}, whose source has changed; check it, or empty it to have it "
+          "translated",
+          output_path_, node.line, text::quote(key));
+    }
   }
 
   std::unique_ptr<StringFile> source_, earlier_;

@@ -25,9 +25,8 @@ class StringMerger {
   StringMerger(const std::string& name, RunRecord& record, bool replaces_drafts)
       : name_(name), record_(record), replaces_drafts_(replaces_drafts) {}
 
-  // `key` is the nearest that a person would search for.
   void merge(StringNode& source, StringNode& earlier, uint64_t id, std::string_view key) {
-    if (source.is_leaf() && earlier.is_leaf()) return merge_values(source, earlier, id, key);
+    if (source.is_leaf() && earlier.is_leaf()) return merge_values(source, earlier, id);
     if (source.kind == earlier.kind) return merge_children(source, earlier, id, key);
     if (recall(earlier, id)) {
       fail_at({name_, earlier.line}, {},
@@ -35,6 +34,7 @@ class StringMerger {
               "rename or remove it there",
               text::quote(key));
     }
+    record_.keep(earlier, id);
     replace(source, earlier);
   }
 
@@ -67,7 +67,7 @@ class StringMerger {
     findings.has_news = true;
   }
 
-  void merge_values(StringNode& source, StringNode& earlier, uint64_t id, std::string_view key) {
+  void merge_values(StringNode& source, StringNode& earlier, uint64_t id) {
     const uint64_t hash = earlier.hash();
     const bool is_own = recall(earlier, id), is_known = earlier.source_hash != 0;
     const bool has_changed = is_known && earlier.source_hash != source.source_hash;
@@ -75,7 +75,7 @@ class StringMerger {
     const bool is_gap = text::is_blank(earlier.text()) && !text::is_blank(source.text());
     if (is_copy || is_gap || (!is_own && (has_changed || replaces_drafts_ || earlier.author == Author::nobody))) {
       findings.copies += is_copy ? 1 : 0;
-      if (earlier.author == Author::machine) record_.keep(id, {earlier.author, earlier.source_hash, hash});
+      if (earlier.author == Author::machine) record_.keep(earlier, id);
       return replace(source, earlier);
     }
     // What is only copied goes on following its source.
@@ -85,7 +85,7 @@ class StringMerger {
     findings.has_own_work = findings.has_own_work || earlier.kind == StringNode::Kind::text;
     if (!has_changed) return;
     earlier.note = "the source has changed since this was written";
-    findings.outdated.emplace_back(text::quote(key), earlier.line);
+    earlier.is_outdated = true;
   }
 
   // For each child of the source, its place in the earlier node. An item that has moved is known by its source.
@@ -131,10 +131,6 @@ class StringMerger {
   void merge_children(StringNode& source, StringNode& earlier, uint64_t id, std::string_view key) {
     const std::vector<size_t> partners = find_partners(source, earlier, id);
     const std::vector<uint64_t> ids = child_ids(earlier, id);
-    const auto key_of = [&](const StringNode& child) {
-      const bool says_little = child.key.empty() || child.key == child.category || child.key == "message";
-      return says_little && !key.empty() ? key : std::string_view(child.key);
-    };
     std::vector<std::vector<StringNode*>> rows(ids.size() + 1);  // each begins with the earlier child before it
     std::vector<bool> has_partner(ids.size());
     bool follows_new = ids.empty();
@@ -142,7 +138,7 @@ class StringMerger {
       StringNode& child = source.children[i];
       const size_t partner = partners[i];
       if (partner != no_partner) {
-        merge(child, earlier.children[partner], ids[partner], std::string(key_of(child).substr(0, 200)));
+        merge(child, earlier.children[partner], ids[partner], child.name_within(key));
         has_partner[partner] = true;
         if (source.kind == StringNode::Kind::group) row = partner + 1;
         rows[row].push_back(&earlier.children[partner]);
@@ -161,9 +157,10 @@ class StringMerger {
     for (size_t row = 0; row < rows.size(); ++row) {
       if (row > 0 && !has_partner[row - 1]) {
         StringNode& gone = earlier.children[row - 1];
-        if (keeps_gone(gone, ids[row - 1], key_of(gone))) {
+        if (keeps_gone(gone, ids[row - 1], gone.name_within(key))) {
           rows[row].push_back(&gone);
         } else {
+          record_.keep(gone, ids[row - 1]);
           comments.append(strip_back(gone.before, " \t\r\n")).append(strip_back(gone.after, " \t\r\n"));
         }
       }

@@ -10,7 +10,6 @@ struct MergeFindings {
   size_t copies = 0;                            // of the source's sentences, which are translated
   size_t gone = 0;                              // texts of a person that the source no longer has
   std::string first_gone;
-  std::vector<std::pair<std::string, uint64_t>> outdated;  // the key and line of a person's text whose source changed
 };
 
 // Makes a tree of the source a translation that nobody has begun.
