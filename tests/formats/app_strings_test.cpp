@@ -175,7 +175,9 @@ TEST_CASE("app strings: Android's quotes, escapes and white space are read, and 
 }
 
 TEST_CASE("app strings: Android's arrays and plurals, and what is not to be translated") {
-  const std::string fixed = "  <string name='id' translatable='false'>Key</string>\n  <dimen name='w'>2dp</dimen>\n";
+  const std::string fixed =
+      "  <string name='id' translatable='false'>Key</string>\n  <dimen name='w'>2dp</dimen>\n"
+      "  <!-- Do not translate. -->\n  <string name='re'>a|b</string>\n";
   const std::string array = "  <string-array name='l'><item>One</item><item>@string/id</item></string-array>\n";
   const auto plurals = [](std::initializer_list<std::pair<const char*, const char*>> forms) {
     std::string items;
@@ -247,10 +249,10 @@ TEST_CASE("app strings: Android's doubts are comments, and a person's comments s
                            "  <!-- nmt-translate: see - -all  -->\n  <string name='b'>B*</string>\n"));
   CHECK(product.run(source) == noted);
   product.edit("A*", "Mine");
-  product.edit("B*</string>", "B*</string> <!-- ask Jo -->");
+  product.edit("B*</string>", "B*</string> <!-- ask Jo -->\n  <skip/>");
   CHECK(product.run(resources("  <string name='a'>A!</string>\n")) ==
         resources("  <!-- nmt-translate: the source has changed since this was written -->\n"
-                  "  <string name='a'>Mine</string> <!-- ask Jo -->\n"));
+                  "  <string name='a'>Mine</string> <!-- ask Jo -->\n  <skip/>\n"));
   CHECK(fill_file("strings.xml", "<resources xmlns:x='u'>\n <string name='a'>A <x:g>B</x:g></string>\n</resources>",
                   starred, "de", "<resources/>")
             .bytes == "<resources xmlns:x=\"u\">\n <string name='a'>A <x:g>B</x:g>*</string>\n</resources>");
@@ -263,7 +265,7 @@ TEST_CASE("app strings: two files are a corpus, matched by key") {
   CHECK(json.pairs().empty());
   json.write(
       R"({"b": {"c": "Z"}, "a": "Hej {{name}}", "l": ["y"], "f_one": "{{count}} fil", "f_other": "{{count}} f"})");
-  CHECK(json.pairs() == "Hi {{name}}|Hej {{name}}\nC|Z\nX|\nY|\n{{count}} files|{{count}} f\n");
+  CHECK(json.pairs() == "Hi {{name}}|Hej {{name}}\nC|Z\nX|\nY|\nA file|\n{{count}} files|{{count}} f\n");
   json.write(R"({"other": "Text"})");
   CHECK_FAILS_WITH(json.pairs(), "no key in common");
   Product android(".xml");

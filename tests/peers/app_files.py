@@ -46,7 +46,7 @@ def read_cues(path):
         import webvtt
 
         cues = [(cue.identifier, cue.start, cue.end, cue.text) for cue in webvtt.read(str(path))]
-    letters = re.sub(r"<[^>]*>|\s", "", "".join(cue[3] for cue in cues))
+    letters = re.sub(r"<[^>]*>|[\s.…]", "", "".join(cue[3] for cue in cues))
     return [(*cue[:3], bool(cue[3].strip())) for cue in cues], capitals(letters)
 
 

@@ -173,6 +173,14 @@ void take_comment(StringNode& node) {
   node.before.resize(begin);
 }
 
+// Android's own sources say so in a comment. "Do not translate the brand" is only advice.
+bool forbids_translation(std::string_view before) {
+  const std::string comment = text::to_lower(before.substr(std::min(before.rfind("<!--"), before.size())));
+  const std::string_view words = strip_front(comment, "<!- \t\r\n"), order = "do not translate";
+  return contains(words, "[do not translate]") ||
+         (words.starts_with(order) && strip_front(words.substr(order.size()), " ").find_first_of(".-") == 0);
+}
+
 class AndroidStrings : public StringFile {
  public:
   explicit AndroidStrings(const std::string& path) : StringFile(path) {
@@ -184,7 +192,8 @@ class AndroidStrings : public StringFile {
     root = node_of(resources, StringNode::Kind::group);
     root.before = slice(0, resources.begin);
     root.after = slice(resources.end, stored.text().size());
-    add_children(resources, root, [&](const XmlNode& resource) { return read_resource(resource); });
+    add_children(resources, root,
+                 [&](const XmlNode& resource, std::string_view before) { return read_resource(resource, before); });
     if (!root.children.empty() && !has_strings_)
       fail("{} has Android's resources, but no strings; check that it is the right file", stored.name());
   }
@@ -263,8 +272,9 @@ class AndroidStrings : public StringFile {
     };
     for (const XmlNode& child : element.children) {
       if (child.is_text()) continue;
-      StringNode node = read(child);
-      node.before = take_gap(child.begin);
+      std::string before = take_gap(child.begin);
+      StringNode node = read(child, before);
+      node.before = std::move(before);
       take_comment(node);
       parent.children.push_back(std::move(node));
       done = child.end;
@@ -285,19 +295,19 @@ class AndroidStrings : public StringFile {
     return node;
   }
 
-  StringNode read_resource(const XmlNode& resource) {
+  StringNode read_resource(const XmlNode& resource, std::string_view before) {
     const std::string_view type = resource.name == "item" ? resource.attribute("type") : resource.name;
     const bool is_string = lists(" string string-array plurals ", type);
     has_strings_ = has_strings_ || is_string;
     StringNode node;
-    if (!is_string || resource.attribute("translatable") == "false") {
+    if (!is_string || resource.attribute("translatable") == "false" || forbids_translation(before)) {
       node = node_of(resource, StringNode::Kind::fixed);
       node.is_metadata = true;
     } else if (type == "string") {
       node = read_value(resource);
     } else {
       node = node_of(resource, type == "plurals" ? StringNode::Kind::group : StringNode::Kind::list);
-      add_children(resource, node, [&](const XmlNode& item) {
+      add_children(resource, node, [&](const XmlNode& item, std::string_view /*before*/) {
         StringNode child = item.name == "item" ? read_value(item) : node_of(item, StringNode::Kind::fixed);
         if (type == "plurals") child.key = child.category = item.attribute("quantity");
         return child;

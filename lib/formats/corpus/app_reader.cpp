@@ -53,17 +53,21 @@ class AppReader : public RecordReader {
       const StringNode &child = source.children[i], *const partner = targets[ids[i]];
       if (!child.is_leaf()) add_children(child, partner, ids[i]);
       if (child.kind != StringNode::Kind::text) continue;
-      const bool is_pair = partner != nullptr && partner->kind == child.kind;
+      const bool is_pair = is_translation(child, partner);
       pairs_.push_back({&child, is_pair ? partner : nullptr, is_pair ? drop_of(child, *partner, ids[i]) : Drop::none});
     }
   }
 
-  // A form that also serves 21 shows its number where "one file" does not.
-  Drop drop_of(const StringNode& source, const StringNode& target, uint64_t id) {
+  // A plural form that also serves 21 shows its number where "one file" does not.
+  static bool is_translation(const StringNode& source, const StringNode* target) {
     const auto count_signs = [](const StringNode& node) {
       return std::ranges::count_if(node.text(), [](char byte) { return contains("%{", byte); });
     };
-    if (!source.category.empty() && count_signs(source) != count_signs(target)) return Drop::plural;
+    return target != nullptr && target->kind == source.kind &&
+           (source.category.empty() || count_signs(source) == count_signs(*target));
+  }
+
+  Drop drop_of(const StringNode& source, const StringNode& target, uint64_t id) {
     const NodeTrace* const trace = record_.find(id, target.hash());
     if (trace != nullptr && trace->hash != target.hash()) return Drop::none;
     if (!target.note.empty()) return Drop::fuzzy;

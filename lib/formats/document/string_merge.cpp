@@ -49,7 +49,7 @@ class StringMerger {
       node.author = trace->hash == hash ? trace->author : Author::person;
       if (trace->hash != hash) node.note.clear();
     }
-    if (node.is_leaf()) return node.author == Author::person && !text::is_blank(node.text());
+    if (node.is_leaf()) return node.author == Author::person;
     bool has_work = !text::is_blank(node.value);
     const std::vector<uint64_t> ids = child_ids(node, id);
     for (size_t i = 0; i < ids.size(); ++i) {
@@ -81,7 +81,7 @@ class StringMerger {
     // What is only copied goes on following its source.
     if (source.author == Author::machine && hash == source.source_hash) earlier.author = Author::machine;
     earlier.source_hash = source.source_hash;
-    if (earlier.author != Author::person || !is_own) return;
+    if (earlier.author != Author::person) return;
     findings.has_own_work = findings.has_own_work || earlier.kind == StringNode::Kind::text;
     if (!has_changed) return;
     earlier.note = "the source has changed since this was written";
