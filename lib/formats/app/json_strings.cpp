@@ -210,8 +210,8 @@ class JsonStrings : public StringFile {
     std::vector<text::PluralForm> forms = text::plural_forms(target_language, other.stem.ends_with("_ordinal_"));
     if (other.stem.ends_with("_plural")) {
       std::erase_if(forms, [](const text::PluralForm& form) { return !form.sample && form.category != "zero"; });
-      if (text::is_same_language(target_language, "sl")) std::ranges::rotate(forms, forms.end() - 1);
-      if (text::is_same_language(target_language, "lv")) std::ranges::rotate(forms, forms.begin() + 1);
+      if (text::is_same_language(target_language, "sl")) std::rotate(forms.begin(), forms.end() - 1, forms.end());
+      if (text::is_same_language(target_language, "lv")) std::rotate(forms.begin(), forms.begin() + 1, forms.end());
     } else if (has_zero && forms[0].category != "zero") {
       forms.insert(forms.begin(), {"zero", 0});
     }

@@ -25,10 +25,9 @@ class AppDocument : public Document {
     if (!earlier_path.empty()) is_same_language = read_earlier(read, earlier_path, options);
     record_.language = options.language.empty() && !language_.empty() ? language_ : options.target_language();
     source_->adapt(record_.language, output_path_);
+    if (!record_.language.empty()) source_->set_language(record_.language);
     mark_as_new(source_->root);
     if (earlier_) merge(options, is_same_language);
-    if (!record_.language.empty() && (!earlier_ || earlier_->language.empty() || !is_same_language))
-      file().set_language(record_.language);
     add_units(file().root);
   }
 
@@ -83,6 +82,8 @@ class AppDocument : public Document {
     const std::string& name = earlier_->stored.name();
     const MergeFindings found = merge_strings(source_->root, earlier_->root, name, record_, !is_same_language);
     is_for_same_language(earlier_->stored, earlier_language_, found.has_own_work, "", options);
+    if (!record_.language.empty() && (earlier_->language.empty() || !is_same_language))
+      earlier_->set_language(record_.language);
     if (found.has_news) earlier_->adopt(*source_);
     if (found.copies > 0)
       note("{} only repeats the source in {}, which will be translated", name, format_count(found.copies, "sentence"));

@@ -23,7 +23,7 @@ bool needs_no_space(char32_t code) {
 size_t cue_code_size(std::string_view text, bool is_vtt) {
   const auto up_to = [&](std::string_view stops) {
     const size_t end = text.find_first_of(stops, 1);
-    return end != text.npos && text[end] == stops[0] ? end + 1 : 0;
+    return end != text.npos && text[end] == stops[0] && !contains(text.substr(0, end + 1), "-->") ? end + 1 : 0;
   };
   if (text.size() < 3) return 0;
   if (text[0] == '<') {
