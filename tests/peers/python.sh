@@ -5,8 +5,8 @@
 source "$(dirname "$0")/../../pipelines/common.bash"
 
 peers=${NMT_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/nmt-peers}
-packages=(torch numpy sentencepiece safetensors sacrebleu tensorboard transformers ctranslate2 docx pptx html5lib markdown_it)
-declare -A published_as=([docx]=python-docx [pptx]=python-pptx [markdown_it]=markdown-it-py)
+packages=(torch numpy sentencepiece safetensors sacrebleu tensorboard transformers ctranslate2 docx pptx html5lib markdown_it srt webvtt)
+declare -A published_as=([docx]=python-docx [pptx]=python-pptx [markdown_it]=markdown-it-py [webvtt]=webvtt-py)
 
 # Prints the first Python that has all these packages.
 python_with() {

@@ -198,7 +198,8 @@ class JsonStrings : public StringFile {
       if (note == nullptr || !members.contains(child.key.substr(1))) continue;
       members.at(child.key.substr(1))->note = note->text();
       child.children.erase(child.children.begin() + (note - child.children.data()));
-      if (child.children.empty()) child.open.clear();
+      const bool is_ours = child.children.empty() && child.value.empty() && child.open.ends_with("\": {");
+      if (is_ours) child.open.clear();
     }
     std::erase_if(root.children, [](const StringNode& child) { return child.is_metadata && child.open.empty(); });
   }
