@@ -191,8 +191,10 @@ class JsonStrings : public StringFile {
   }
 
   void read_arb(const std::map<std::string, StringNode*>& members) {
-    if (const StringNode* locale = member_of(root, arb_locale_key); locale && text::is_language_code(locale->text()))
-      language = locale->text();
+    if (StringNode* const locale = member_of(root, arb_locale_key)) {
+      locale->is_metadata = false;
+      if (text::is_language_code(locale->text())) language = locale->text();
+    }
     for (StringNode& child : root.children) {
       const StringNode* const note = child.is_metadata ? member_of(child, arb_note_key) : nullptr;
       if (note == nullptr || !members.contains(child.key.substr(1))) continue;
