@@ -48,7 +48,9 @@ read_text() {
 }
 
 teach() {
-  generate "$teacher" "$text/train.source" "$(wc -l <"$text/train.source")" --beam 4 "${generate_flags[@]}"
+  local search=(--beam 4)
+  [[ " ${generate_flags[*]} " != *" --sample "* ]] || search=()
+  generate "$teacher" "$text/train.source" "$(wc -l <"$text/train.source")" "${search[@]}" "${generate_flags[@]}"
   generated | without_failures "${dedup[@]}" -o "$text/all.tsv"
   [[ -f $text/given.tsv ]] || hold_out
   without_held_out "$text/all.tsv" -o "$text/train.tsv"

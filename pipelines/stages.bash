@@ -70,6 +70,7 @@ train_in() {
   run_forwarding_signals "${mpirun[@]}" nmt-train --valid "$1/shards/valid" -o "$1/run" "${@:2}" "${train_flags[@]}"
   ((status == 0)) || exit "$status"
   [[ -z $signal ]] || exit 75
+  [[ " ${train_flags[*]} " != *" --dry-run "* ]] || { say "stopped after the dry run; leave out --dry-run to train" && exit 0; }
 }
 
 # train_model FLAG...: trains DIR/run. nmt-train takes up a changed --config or --valid only if it has training left.

@@ -86,7 +86,7 @@ int run(CommandLine& command) {
                                  "nmt-ckpt import t5-small --langs en,de -o t5.safetensors");
   Command trim = subcommand("trim", "Keep only the subwords that some texts need",
                             "nmt-ckpt trim nllb.safetensors train.tsv more.en -o small.safetensors");
-  trim.texts("TEXT", "FILE", given.texts, "Lines or pairs of raw text").required();
+  trim.texts("TEXT", "FILE", given.texts, "Lines of raw text, or pairs in any format of nmt-clean").required();
   Command tag = subcommand(
       "tag", "Add tags to the vocabulary, state a model's languages, or change an imported model's prefix",
       "nmt-ckpt tag nllb.safetensors --add gsw_Latn --like deu_Latn --langs eng_Latn,gsw_Latn -o new.safetensors");

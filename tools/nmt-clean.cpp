@@ -40,8 +40,8 @@ void declare_input(Command& command, formats::RecordOptions& input) {
     input.encoding = name == "utf-8" || name == "utf8" ? "UTF-8" : name;
   };
   const auto set_tags = [&input](const std::string& text) {
-    check_choice(text, {"strip", "keep"});
-    input.keep_tags = text == "keep";
+    check_choice(text, {"mask", "strip", "keep"});
+    input.tags = text == "mask" ? formats::Tags::mask : text == "strip" ? formats::Tags::strip : formats::Tags::keep;
   };
   std::vector<std::string> format_names{"auto"};
   for (int format = 0; format <= static_cast<int>(Format::text); ++format)
@@ -65,8 +65,8 @@ void declare_input(Command& command, formats::RecordOptions& input) {
   command.option("--delimiter", "CHAR", "Between a table's cells; by default a tab, |||, comma or semicolon",
                  set_delimiter);
   command.text("--sheet", "NAME", input.sheet, "Of a workbook, by name or by number");
-  command.option("--tags", "strip|keep", "The tags and placeholders inside TMX and XLIFF text", set_tags)
-      .shows_default("strip");
+  command.option("--tags", "mask|strip|keep", "The tags and placeholders inside TMX and XLIFF text", set_tags)
+      .shows_default("mask");
 }
 
 void declare_rules(Command& command, prepare::CleanOptions& options, std::vector<std::string>& excluded_paths) {
@@ -105,7 +105,7 @@ void offer_cures() {
   offer_cure(formats::assumed_keys, "see --langs and --columns");
   offer_cure(formats::assumed_columns, "--columns chooses others");
   offer_cure(formats::assumed_languages, "see --langs");
-  offer_cure(formats::removed_codes, "see --tags keep");
+  offer_cure(formats::removed_codes, "see --tags");
 }
 
 void check_input(const std::vector<std::string>& paths, const formats::RecordOptions& input) {
@@ -193,9 +193,9 @@ int run(CommandLine& command) {
   std::string output_path, dropped_path;
   formats::RecordOptions input;
   prepare::CleanOptions options;
-  command.texts(
-      "FILE", "FILE", paths,
-      "A source and a target file, or one table, JSON Lines, .xlsx, TMX, XLIFF or PO file; by default standard input");
+  command.texts("FILE", "FILE", paths,
+                "A source and a target file, or one table, JSON Lines, .xlsx, TMX, XLIFF, TBX or PO file; by default "
+                "standard input");
   command.text("-o,--output", "FILE", output_path, "Write here, whole or not at all, in place of standard output");
   command.text("--dropped", "FILE", dropped_path, "List each dropped pair here, with its reason and line");
   command.threads(options.threads);
@@ -218,7 +218,7 @@ int run(CommandLine& command) {
   }
 
   // The flags of the input do not reach these files, so their cures are offered only afterwards.
-  prepare::Exclusions excluded(options.unescape, input.keep_tags);
+  prepare::Exclusions excluded(options.unescape, input.tags);
   for (const std::string& path : excluded_paths) excluded.add_file(path);
   if (!excluded_paths.empty()) options.excluded = &excluded;
   offer_cures();

@@ -6,8 +6,9 @@
 #include "convert/import.h"
 #include "convert/layouts.h"
 #include "convert/token_order.h"
+#include "formats/corpus/records.h"
+#include "formats/corpus/sentence_reader.h"
 #include "model/model.h"
-#include "text/line_reader.h"
 #include "text/unicode.h"
 #include "tokenizer/reserved_tokens.h"
 #include "tokenizer/tokenizer.h"
@@ -88,21 +89,37 @@ std::string write_model(const checkpoint::Checkpoint& checkpoint, const Draft& d
                      format_count(checkpoint.layout().parameter_count()));
 }
 
-// A line that is no pair may be of either side.
+// A line that is no pair may be of either side. So may those of a memory, whose direction need not be the model's.
 void mark_used(const Lexicon& lexicon, const std::string& path, std::vector<bool>& used) {
-  text::LineReader input(path);
-  const auto mark = [&](std::string_view text, Side side) {
-    for (const int32_t id : lexicon.encode(text, side)) used[id] = true;
-  };
+  auto reader = std::make_unique<text::BlockReader>(path);
+  const std::string name = reader->name();
   const bool sides_differ = lexicon.is_imported() && !lexicon.tokenizer()->imported()->target_model.empty();
   bool has_text = false;
-  for (std::string_view line; input.next(line);) {
-    has_text = has_text || !text::is_blank(line);
-    const size_t tab = line.find('\t');
-    mark(line.substr(0, tab), Side::source);
-    if (tab != std::string_view::npos || sides_differ) mark(line.substr(tab + 1), Side::target);
+  const auto mark = [&](std::string_view text, uint64_t line, std::optional<Side> side = std::nullopt) {
+    if (!text::is_valid_utf8(text)) text::fail_invalid_utf8(name, line);
+    has_text = has_text || !text::is_blank(text);
+    for (const int32_t id : lexicon.encode(text, side.value_or(Side::source))) used[id] = true;
+    if (side || !sides_differ) return;
+    for (const int32_t id : lexicon.encode(text, Side::target)) used[id] = true;
+  };
+  if (const formats::Format format = formats::corpus_format_of(*reader); formats::holds_pairs(format)) {
+    const std::unique_ptr<formats::RecordReader> records = formats::open_format(std::move(reader), {});
+    for (formats::RecordBlock block; records->read(block); block.clear()) {
+      for (const formats::RecordBlock::Record& record : block.records) {
+        if (record.drop != formats::Drop::none) continue;
+        for (const std::string_view side : block.sides(record)) mark(side, record.line);
+      }
+    }
+  } else {
+    formats::SentenceReader sentences(*reader, format);
+    for (formats::Sentence sentence; sentences.next(sentence);) {
+      const std::string_view line = sentence.text;
+      const size_t tab = line.find('\t');
+      mark(line.substr(0, tab), sentence.place.line, tab != line.npos ? std::optional(Side::source) : std::nullopt);
+      if (tab != line.npos) mark(line.substr(tab + 1), sentence.place.line, Side::target);
+    }
   }
-  if (!has_text) fail("{} has no text; give the lines or pairs that the model is to translate", input.name());
+  if (!has_text) fail("{} has no text; give the lines or pairs that the model is to translate", name);
 }
 
 void check_tag(const std::string& tag, const Lexicon& lexicon, const Draft& draft) {

@@ -100,6 +100,7 @@ bool is_one_element(std::string_view sample, std::string_view root) {
 std::optional<Format> sniff_markup(std::string_view sample) {
   const std::string root = root_of(sample);
   if (root == "tmx" || (sample.starts_with('<') && root.empty() && contains(sample, "<tmx"))) return Format::tmx;
+  if (root == "martif" || root == "tbx") return Format::tbx;
   if (root == "xliff") return Format::xliff;
   if (root == "dataset" && contains(sample, "<doc")) return Format::wmt;
   if (root == "mteval" || root == "srcset" || root == "refset" || root == "tstset") return Format::segments;
@@ -201,7 +202,7 @@ Format corpus_format_of(text::BlockReader& reader) {
     fail_at(file, {},
             "holds subtitles (SRT or WebVTT), whose cues are not aligned sentences; align the two languages first");
   if (format == Format::xml) {
-    fail_at(file, {}, "is XML that begins with {}; of XML, give TMX, XLIFF, or WMT's or IWSLT's files",
+    fail_at(file, {}, "is XML that begins with {}; of XML, give TMX, XLIFF, TBX, or WMT's or IWSLT's files",
             text::quote(root_of(sample)));
   }
   fail_at(file, {}, "is {}, not a corpus; check that it is the right file", describe(format));

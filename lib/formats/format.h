@@ -20,6 +20,7 @@ enum class Format : uint8_t {
   tmx,
   xliff,
   po,
+  tbx,
   wmt,
   // One language's side of a corpus.
   text,
@@ -39,7 +40,6 @@ enum class Format : uint8_t {
   subtitles,
   other_markup,
   yaml,
-  tbx,
   mo,
   resx,
   qt,

@@ -43,7 +43,7 @@ void Exclusions::add_file(const std::string& path) {
   auto reader = std::make_unique<text::BlockReader>(path);
   const formats::Format format = formats::corpus_format_of(*reader);
   if (formats::holds_pairs(format)) {
-    const auto records = formats::open_format(std::move(reader), {.keep_tags = keep_tags_, .any_cells = true});
+    const auto records = formats::open_format(std::move(reader), {.tags = tags_, .any_cells = true});
     for (formats::RecordBlock block; records->read(block); block.clear()) {
       for (const formats::RecordBlock::Record& record : block.records) {
         if (record.drop == formats::Drop::encoding) text::fail_invalid_utf8(records->name(0), record.line);

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/corpus/records.h"
 #include "text/hash_set.h"
 
 namespace nmt::prepare {
@@ -12,7 +13,7 @@ namespace nmt::prepare {
 class Exclusions {
  public:
   // The files are to be read as the corpus is.
-  Exclusions(bool unescape, bool keep_tags) : unescape_(unescape), keep_tags_(keep_tags) {}
+  Exclusions(bool unescape, formats::Tags tags) : unescape_(unescape), tags_(tags) {}
 
   // Plain text, pairs, or any other format that nmt-clean reads without flags.
   void add_file(const std::string& path);
@@ -22,7 +23,8 @@ class Exclusions {
  private:
   void add(std::string_view sentence);
 
-  bool unescape_, keep_tags_;
+  bool unescape_;
+  formats::Tags tags_;
   text::HashSet hashes_;
 };
 

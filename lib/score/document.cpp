@@ -20,7 +20,8 @@ void add_line(std::string_view line, uint64_t number, Document& document, uint64
 
 // Sentences without a reference are left out, as are those of WMT's test suites.
 void read_test_set(std::unique_ptr<text::BlockReader> reader, size_t side, Document& document) {
-  const std::unique_ptr<formats::RecordReader> records = formats::open_format(std::move(reader), {.keep_tags = true});
+  const std::unique_ptr<formats::RecordReader> records =
+      formats::open_format(std::move(reader), {.tags = formats::Tags::keep});
   uint64_t bytes = 0;
   for (formats::RecordBlock block; records->read(block); block.clear()) {
     for (const formats::RecordBlock::Record& record : block.records) {

@@ -42,7 +42,7 @@ void nmt::fuzz::read_input(std::string_view input) {
   if (input.empty()) return;
   const auto has_bit = [mode = input[0]](int bit) { return (mode & bit) != 0; };
   input.remove_prefix(1);
-  formats::RecordOptions reading{.keep_tags = has_bit(2)};
+  formats::RecordOptions reading{.tags = has_bit(2) ? formats::Tags::keep : formats::Tags::mask};
   if (has_bit(1)) reading.languages = {"en", "de"};
   if (has_bit(64)) reading.encoding = "GB18030";
   std::vector<std::string> paths{has_bit(8)   ? put_workbook(input)

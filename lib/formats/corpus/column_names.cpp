@@ -9,10 +9,10 @@
 namespace nmt::formats {
 namespace {
 
-constexpr std::string_view source_words = " source src original input text sentence sourcestring sourcetext ";
+constexpr std::string_view source_words = " source src original input text term sentence sourcestring sourcetext ";
 constexpr std::string_view target_words =
     " target tgt trg translation translated output reference targetstring targettext ";
-constexpr std::string_view filler_words = " text sentence sentences segment string ";
+constexpr std::string_view filler_words = " text sentence sentences segment string term terms ";
 // Hugging Face's data sets keep the languages of a row in an object of this name.
 constexpr std::string_view language_prefix = "translation.";
 // Each code, and then its other names.
@@ -62,10 +62,12 @@ ColumnRole role_of_column(std::string_view name) {
   return !language_code(word).empty() || name.starts_with(language_prefix) ? ColumnRole::language : ColumnRole::unknown;
 }
 
+std::string_view language_of_column(std::string_view name) { return language_code(key_word(name)); }
+
 bool is_same_column_name(std::string_view name, std::string_view wanted) { return plain(name) == plain(wanted); }
 
 bool names_language(std::string_view name, std::string_view code) {
-  return text::matches_language(plain(name), code) || language_code(key_word(name)) == plain(code);
+  return text::matches_language(plain(name), code) || language_of_column(name) == plain(code);
 }
 
 }  // namespace nmt::formats

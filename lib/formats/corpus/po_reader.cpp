@@ -96,7 +96,7 @@ class PoReader : public RecordReader {
       if (!rule_) rule_ = parse_plural_rule(plural_field_of(header_field(message, "Language")));
     } else if (po_message_msgid_plural(message) != nullptr) {
       add_plurals(message, line, drop, into);
-    } else if (!is_credits(msgid) && !contains(context, " OF TRANSLATORS|")) {  // as KDE has them
+    } else if (!is_credits(msgid) && !is_credits_context(context.substr(0, context.rfind('|')))) {
       into.add(line, msgid, msgstr, drop);
     }
   }

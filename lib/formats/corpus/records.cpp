@@ -137,6 +137,7 @@ std::unique_ptr<RecordReader> open_format(std::unique_ptr<text::BlockReader> rea
     case Format::jsonl: return open_table(open_json_rows(std::move(reader)), chosen);
     case Format::tmx: return open_tmx(std::move(reader), chosen);
     case Format::xliff: return open_xliff(std::move(reader), chosen);
+    case Format::tbx: return open_tbx(std::move(reader), chosen);
     case Format::wmt: return open_wmt(std::move(reader), chosen);
     case Format::po: return open_po(std::move(reader));
     default: return open_table(open_text_rows(std::move(reader), chosen), chosen);

@@ -99,6 +99,13 @@ class RecordReader {
   virtual bool is_plain() const { return false; }
 };
 
+// What becomes of the inline codes of TMX and XLIFF.
+enum class Tags : uint8_t {
+  mask,  // a placeholder becomes the mask token that the translator shows to a model, and the others are removed
+  strip,
+  keep,
+};
+
 struct RecordOptions {
   std::optional<Format>
       format;  // one that holds pairs; for two files or `mono`, Format::text takes the lines as they are
@@ -107,8 +114,9 @@ struct RecordOptions {
   std::vector<std::string> languages;            // two codes, or none
   std::string header = "auto", quotes = "auto";  // or yes, no
   std::string delimiter, encoding, sheet;        // empty if not given
-  bool keep_tags = false;
+  Tags tags = Tags::mask;
   bool any_cells = false;  // whether a table of two columns holds pairs even if they look like numbers or ids
+  bool has_notes = false;  // whether the cells after a pair are notes, even if only some rows have them
 };
 
 // Two aligned files, or one file of any format. "" or "-" is standard input.

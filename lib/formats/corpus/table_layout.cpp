@@ -45,7 +45,15 @@ class LayoutFinder {
     if (keys_.empty() && options.header != "no") find_header();
     layout_.width = std::max(layout_.width, header_.cells.size());
     kinds_ = kinds_below(header_);
-    take(options.columns.empty() && options.languages.empty() ? likeliest_columns() : asked_columns());
+    // Where the header names the languages, a column such as source_lang says only which side was written first.
+    if (named(ColumnRole::language).size() < 2) layout_.languages = RowLanguages(header_, rows_, options.languages);
+    const bool is_asked = !options.columns.empty() || (!options.languages.empty() && !layout_.languages.are_stated());
+    Columns columns = is_asked ? asked_columns() : likeliest_columns();
+    // The rows' languages are those of the columns in their own order.
+    if (layout_.languages.are_stated() && !options.languages.empty() &&
+        role_of_column(cell_of(header_, columns[0])) == ColumnRole::target)
+      std::swap(columns[0], columns[1]);
+    take(columns);
   }
 
   const TableLayout& layout() const { return layout_; }
@@ -169,7 +177,8 @@ class LayoutFinder {
     // Without a header, notes and credits follow the pair.
     const bool leads =
         phrases.size() < 2 ? texts[1] == 1 : phrases[1] == texts[1] && (texts[1] == 1 || phrases.size() == 2);
-    if (!header_.cells.empty() || !leads) refuse(fmt::format("has {} columns of text", texts.size()));
+    if (!header_.cells.empty() || !(leads || options_.has_notes))
+      refuse(fmt::format("has {} columns of text", texts.size()));
     return {texts[0], texts[1]};
   }
 
@@ -185,8 +194,9 @@ class LayoutFinder {
              name_, keys_.empty() ? fmt::format(" line {} is a header", header_.line) : "",
              text::quote(layout_.header[0]), text::quote(layout_.header[1]));
     } else if (std::ssize(kinds_) - std::ranges::count(kinds_, ColumnKind::rare) > 2 && options_.columns.empty()) {
-      assume(Level::warning, assumed_columns, "{} has {} columns, and {} and {} are taken of {}", name_, kinds_.size(),
-             columns[0] + 1, columns[1] + 1, listing());
+      assume(options_.has_notes ? Level::note : Level::warning, assumed_columns,
+             "{} has {} columns, and {} and {} are taken of {}", name_, kinds_.size(), columns[0] + 1, columns[1] + 1,
+             listing());
     }
   }
 

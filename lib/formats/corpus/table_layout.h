@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/corpus/rows.h"
+#include "formats/corpus/row_languages.h"
 
 namespace nmt::formats {
 
@@ -18,6 +18,7 @@ struct TableLayout {
   uint64_t header_line = 0;           // any title stands above it
   std::array<std::string, 2> header;  // of the two columns; empty if there is none
   std::vector<Diagnostic> assumptions;
+  RowLanguages languages;
 };
 
 // `sample` is the rows that `table` has given. Refuses what is ambiguous.

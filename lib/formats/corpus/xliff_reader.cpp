@@ -1,7 +1,5 @@
-#include <algorithm>
-#include <map>
-
 #include "formats/corpus/xml_pairs.h"
+#include "formats/xml/xliff_terms.h"
 #include "text/language.h"
 #include "text/unicode.h"
 
@@ -17,16 +15,11 @@ std::string_view inherited(std::span<const XmlNode> path, std::string_view attri
 }
 
 // Tools fill a new target with a copy of its source, or with a guess that awaits review.
-bool is_draft(const XmlNode& unit, const XmlNode* source, const XmlNode* target) {
-  if (source == nullptr || target == nullptr) return false;
-  const std::string_view state =
-      target->attribute("state").empty() ? unit.attribute("state") : target->attribute("state");
-  if (state.starts_with("needs-") || unit.attribute("subState").ends_with(":needs-review")) return true;
-  if (state != "new" && state != "initial") return false;
-  std::string original, translation;
-  source->append_text(original);
-  target->append_text(translation);
-  return original == translation;
+Drop drop_of(const SourceAndTarget& sentence, const SegmentState& state) {
+  if (state.is_locked) return Drop::locked;
+  if (sentence.target == nullptr || is_empty(*sentence.target) || state.stage >= Stage::translated) return Drop::none;
+  return state.stage != Stage::initial || state.lacks_translation(*sentence.source, sentence.target) ? Drop::fuzzy
+                                                                                                     : Drop::none;
 }
 
 class XliffReader : public XmlPairReader {
@@ -47,18 +40,12 @@ class XliffReader : public XmlPairReader {
     std::array<Variant, 2> pair{{{language(path, "source-language", "srcLang", source), source},
                                  {language(path, "target-language", "trgLang", target), target}}};
     name_missing_languages(pair);
-    const Drop drop = inherited(path, "translate") == "no" ? Drop::locked
-                      : is_draft(unit, source, target)     ? Drop::fuzzy
-                                                           : Drop::none;
-    // Trados and others part a paragraph into sentences, which a target may put in another order.
-    const std::vector<const XmlNode*> sentences = segments_of(unit.child("seg-source"));
-    std::map<std::string_view, const XmlNode*> translations;
-    for (const XmlNode* segment : segments_of(target)) translations[segment->attribute("mid")] = segment;
-    if (sentences.empty() || translations.empty()) return add_unit(unit.line, pair, "", drop);
-    for (const XmlNode* sentence : sentences) {
-      pair[0].element = sentence;
-      pair[1].element = translations[sentence->attribute("mid")];
-      add_unit(unit.line, pair, "", drop);
+    const bool is_locked = inherited(path, "translate") == "no";
+    const UnitStates states(unit);
+    for (const SourceAndTarget& sentence : sentences_of(unit)) {
+      pair[0].element = sentence.source;
+      pair[1].element = sentence.target;
+      add_unit(unit.line, pair, "", is_locked ? Drop::locked : drop_of(sentence, states.of(*sentence.source)));
     }
   }
 

@@ -1,4 +1,4 @@
-// What the readers of TMX, XLIFF and WMT's XML share: the choice of two languages, and text with inline codes.
+// What the readers of TMX, XLIFF, TBX and WMT's XML share: the choice of two languages.
 #pragma once
 
 #include <array>
@@ -35,29 +35,30 @@ class XmlPairReader : public RecordReader {
   // Adds a record. `source_language` is what the file declares for this unit, if anything.
   void add_unit(uint64_t line, std::span<const Variant> variants, std::string_view source_language,
                 Drop drop = Drop::none);
+  // The one that add_unit() has taken for the source, or null.
+  const Variant* source_among(std::span<const Variant> variants) const;
 
  private:
   void choose_languages(std::span<const Variant> variants, std::string_view source_language);
   const Variant* find_variant(std::span<const Variant> variants, size_t side, const Variant* taken) const;
   void note_variety(uint64_t line, size_t side, std::string_view code);
   [[noreturn]] void fail_languages(uint64_t line, std::string_view fault) const;
-  void append_content(const XmlNode& element, std::string& text);
-  void append_code(const XmlNode& code, std::string& text);
-  void append_without_shortcuts(std::string_view part, std::string& text);
 
   XmlStream stream_;
   RecordBlock* into_ = nullptr;
-  bool keep_tags_, asked_;
+  Tags tags_;
+  bool asked_;
   std::vector<std::string> languages_;                 // two, or none yet
   std::vector<std::string> codes_;                     // the first of all in the file
   std::array<std::vector<std::string>, 2> varieties_;  // the codes that each side was read from
-  std::array<std::string, 2> texts_;
-  uint64_t codes_removed_ = 0;
+  uint64_t codes_masked_ = 0, codes_removed_ = 0;
 };
 
 std::unique_ptr<RecordReader> open_tmx(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);
 // Versions 1.2 and 2.
 std::unique_ptr<RecordReader> open_xliff(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);
+// A termbase, of 2008 or of version 3.
+std::unique_ptr<RecordReader> open_tbx(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);
 // The test sets of WMT since 2021, which hold the source and its references in one file.
 std::unique_ptr<RecordReader> open_wmt(std::unique_ptr<text::BlockReader> reader, const RecordOptions& options);
 

@@ -9,11 +9,22 @@
 
 namespace nmt::formats {
 
+// Whether the language of a template, which is that of its own messages, gives way to another.
+bool replaces_language(const std::string& path, std::string_view its_language, const std::string& earlier,
+                       const DocumentOptions& options);
+
+// If the input is such a template, it loses that language, and the text that stands in place of translations.
+void clear_po_template(text::StoredText& input, const std::string& earlier, const DocumentOptions& options);
+void clear_xliff_template(text::StoredText& input, const std::string& earlier, const DocumentOptions& options);
+
 // The texts are decoded. The translation of a message that is gone stays as an obsolete entry.
 text::StoredText merge_po(text::StoredText input, text::StoredText earlier, const DocumentOptions& options);
 
 // Likewise. A unit that is gone, or whose source has changed, stays in a comment.
 text::StoredText merge_xliff(text::StoredText input, text::StoredText earlier, DocumentOptions& options);
+
+// Whether one code is the other, or a variety of it.
+bool languages_agree(std::string_view first, std::string_view second);
 
 // Whether an earlier output is for the language of this run, which is the first that is named. If not, its drafts may
 // be replaced, but a person's work is refused.

@@ -6,6 +6,8 @@
 
 #include "base/diagnostics.h"
 #include "base/error.h"
+#include "base/strings.h"
+#include "formats/document/catalogue_messages.h"
 #include "formats/document/earlier_work.h"
 #include "formats/document/openers.h"
 #include "formats/gettext/gettext_file.h"
@@ -54,6 +56,23 @@ std::string directive_signs(po_message_t message) {
   return all;
 }
 
+// One for each msgstr.
+std::vector<markup::Segment> sources_of(po_message_t message, const PluralRule& rule) {
+  const std::string signs = directive_signs(message);
+  const auto scanned = [&](const char* source) { return markup::scan(text::repair_utf8(source), {signs}); };
+  const markup::Segment singular = scanned(po_message_msgid(message));
+  if (!has_plural(message)) return {singular};
+  std::vector<markup::Segment> sources(rule.forms, scanned(po_message_msgid_plural(message)));
+  // "One file" cannot stand for 21 files.
+  const bool lacks_number = count_directives(singular.text) < count_directives(sources[0].text);
+  for (int form = 0; form < rule.forms; ++form) {
+    const bool takes_singular = form == rule.singular && !(rule.singular_is_shared && lacks_number);
+    if (takes_singular) sources[form] = singular;
+    markup::show_count(sources[form], takes_singular ? 1 : rule.samples[form]);
+  }
+  return sources;
+}
+
 class PoDocument : public Document {
  public:
   PoDocument(text::StoredText stored, const DocumentOptions& options)
@@ -72,11 +91,16 @@ class PoDocument : public Document {
     } else if (charset_.empty()) {
       store_as_utf8();
     }
+    const bool is_new =
+        file_.field("Language").empty() && std::ranges::count_if(file_.messages(), has_translation) <= 1;
     set_language(options);
-    choose_plural_rule();
+    choose_plural_rule(is_new);
+    size_t keys = 0;
     for (size_t index = 0; index < places_.size(); ++index) {
       if (!places_[index].is_header) add_entry(index);
+      keys += may_be_key(po_message_msgid(file_.messages()[index]));
     }
+    find_obstacles(units_, 2 * keys > units_.size() + other_units_);
   }
 
   std::string fill(size_t unit, std::span<const markup::Segment> translations) override {
@@ -86,18 +110,26 @@ class PoDocument : public Document {
     };
     if (!std::ranges::all_of(translations, is_storable)) return "the translation has a control character";
     po_message_t message = file_.messages()[indices_[unit]];
-    std::vector<std::string> forms(has_plural(message) ? rule_.forms : 1, translations.back().text);
-    if (has_plural(message) && rule_.singular) forms[*rule_.singular] = translations.front().text;
+    std::vector<std::string> forms(translations.size());
+    std::ranges::transform(translations, forms.begin(), &markup::Segment::text);
     set_translations(message, forms);
     const std::string fault = file_.fault_of(message);
     if (fault.empty()) filled_.push_back(indices_[unit]);
     return fault.empty() ? "" : "gettext refuses the translation: " + fault;
   }
 
+  bool annotate(size_t unit, std::string_view note) override {
+    const size_t at = places_[indices_[unit]].after_comments;
+    // A backslash would join the next line to the comment.
+    notes_.push_back(
+        {at, at, fmt::format("# {}{}{}\n", po_note_start, as_one_line(note), note.ends_with('\\') ? " " : "")});
+    return true;
+  }
+
   std::string finish() override {
     const std::string written = file_.written();
     const std::vector<PoPlace> written_places = find_po_places(written, stored_.name());
-    std::vector<text::Edit> edits;
+    std::vector<text::Edit> edits = notes_;
     for (const size_t index : filled_) {
       const PoPlace& place = places_[index];
       if (!was_fuzzy_.contains(index)) {
@@ -132,9 +164,11 @@ class PoDocument : public Document {
     std::string language = given.empty() ? options.usual_language : given;
     std::ranges::replace(language, '-', '_');
     if (own.empty() && !language.empty()) file_.set_field("Language", language);
-    if (!own.empty() && !given.empty() && !text::matches_language(own, given) && !text::matches_language(given, own))
+    if (!own.empty() && !given.empty() && !languages_agree(own, given))
       fail_usage(other_target_language, "{} is for the language {}, not {}", stored_.name(), text::quote(own),
                  language);
+    const std::string code = own.empty() ? language : own.substr(0, own.find('.'));
+    if (text::is_language_code(code)) language_ = code;
   }
 
   // Like gettext, it takes the rule from any field of the header.
@@ -146,9 +180,12 @@ class PoDocument : public Document {
     return "";
   }
 
-  void choose_plural_rule() {
+  // A template has no rule yet, which msgfmt -c refuses, or that of English.
+  void choose_plural_rule(bool is_new) {
     std::string field = declared_plural_rule();
-    const bool is_template = field.find("INTEGER") != std::string::npos;  // which msgfmt -c refuses
+    const std::string_view usual = plural_field_of(language_), english = plural_field_of("en");
+    const bool is_template = contains(field, "INTEGER") || (is_new && !usual.empty() && usual != english &&
+                                                            parse_plural_rule(field) == parse_plural_rule(english));
     const bool has_plurals = std::ranges::any_of(file_.messages(), has_plural);
     if (!has_plurals && !is_template) return;
     if (field.empty() || is_template) {
@@ -169,23 +206,23 @@ class PoDocument : public Document {
 
   void add_entry(size_t index) {
     po_message_t message = file_.messages()[index];
-    std::vector<std::string> sources{text::repair_utf8(po_message_msgid(message))};
-    if (has_translation(message) || sources[0].empty() || is_credits(sources[0])) {
+    const std::string_view msgid = po_message_msgid(message);
+    const bool is_fuzzy = po_message_is_fuzzy(message) != 0;
+    // A note holds only as long as its draft awaits review.
+    if (!is_fuzzy || !has_translation(message)) {
+      for (const text::Range& old : places_[index].notes) notes_.push_back({old.begin, old.end, ""});
+    }
+    if (has_translation(message) || msgid.empty() || is_credits(msgid)) {
       ++other_units_;
       return;
     }
-    if (has_plural(message)) {
-      sources.push_back(text::repair_utf8(po_message_msgid_plural(message)));
-      // "One file" cannot stand for 21 files.
-      const bool lacks_number = count_directives(sources[0]) < count_directives(sources[1]);
-      if (!rule_.singular || (rule_.singular_is_shared && lacks_number)) sources.erase(sources.begin());
-    }
     // The library checks no fuzzy message.
-    if (po_message_is_fuzzy(message) != 0) was_fuzzy_.insert(index);
+    if (is_fuzzy) was_fuzzy_.insert(index);
     po_message_set_fuzzy(message, 0);
     Unit& unit = units_.emplace_back();
-    const std::string signs = directive_signs(message);
-    for (const std::string& source : sources) unit.sources.push_back(markup::scan(source, {signs}));
+    unit.sources = sources_of(message, rule_);
+    if (const char* context = po_message_msgctxt(message); context != nullptr && is_credits_context(context))
+      unit.obstacle = "it is the place for the translators' own names or addresses";
     indices_.push_back(index);
   }
 
@@ -216,6 +253,7 @@ class PoDocument : public Document {
   std::vector<size_t> indices_;  // of the units, among the messages
   std::vector<size_t> filled_;
   std::set<size_t> was_fuzzy_;
+  std::vector<text::Edit> notes_;  // which add ours, or remove them
 };
 
 }  // namespace
@@ -223,6 +261,7 @@ class PoDocument : public Document {
 std::unique_ptr<Document> open_po_document(const std::string& path, const std::string& earlier,
                                            const DocumentOptions& options) {
   text::StoredText stored = read_po(path);
+  clear_po_template(stored, earlier, options);
   if (!earlier.empty()) stored = merge_po(std::move(stored), read_po(earlier), options);
   return std::make_unique<PoDocument>(std::move(stored), options);
 }

@@ -1,9 +1,14 @@
+// Prepares the PO file to be filled: from a template, and with the work in an earlier output.
 #include <algorithm>
 #include <map>
 
+#include "base/strings.h"
 #include "formats/document/earlier_work.h"
 #include "formats/gettext/gettext_file.h"
 #include "formats/gettext/po_layout.h"
+#include "text/language.h"
+#include "text/scan.h"
+#include "text/unicode.h"
 
 namespace nmt::formats {
 namespace {
@@ -15,7 +20,25 @@ std::string key_of(po_message_t message) {
 
 std::string_view plural_of(po_message_t message) { return has_plural(message) ? po_message_msgid_plural(message) : ""; }
 bool is_reviewed(po_message_t message) { return has_translation(message) && po_message_is_fuzzy(message) == 0; }
-bool has_comments(po_message_t message) { return *po_message_comments(message) != '\0'; }
+
+// The lines that are our notes, or else those that people wrote.
+std::string comments_of(po_message_t message, bool are_ours) {
+  std::string chosen;
+  for (std::string_view lines = po_message_comments(message); !lines.empty();) {
+    const std::string_view line = text::take_until(lines, '\n');
+    if (line.starts_with(po_note_start) == are_ours) chosen.append(line) += '\n';
+  }
+  return chosen;
+}
+
+bool has_comments(po_message_t message) { return !comments_of(message, false).empty(); }
+
+// As msginit and msgen write an English catalogue.
+bool has_only_copies(po_message_t message) {
+  return std::ranges::all_of(translations_of(message), [&](const std::string& form) {
+    return form.empty() || form == po_message_msgid(message) || form == plural_of(message);
+  });
+}
 
 std::vector<po_message_t> all_of(const GettextFile& file) {
   std::vector<po_message_t> all = file.messages();
@@ -35,6 +58,36 @@ void copy_translation(po_message_t from, po_message_t to) {
 
 }  // namespace
 
+void clear_po_template(text::StoredText& input, const std::string& earlier, const DocumentOptions& options) {
+  const std::vector<PoPlace> places = find_po_places(input.text(), input.name());
+  const auto header = std::ranges::find_if(places, &PoPlace::is_header);
+  if (header == places.end()) return;
+  const std::string start = with_charset(input.text().substr(0, header->msgstr_end), "UTF-8", input.name());
+  const GettextFile head(start, input.name());
+  const std::string own = head.field("Language"), source = head.field("X-Source-Language");
+  const bool is_source = source.empty() ? text::matches_language("en_US", own) : text::is_same_code(own, source);
+  const bool is_pot =
+      contains(text::to_lower(text::repair_utf8(input.name().substr(input.name().rfind('/') + 1))), ".pot");
+  if (!(is_source || is_pot) || !replaces_language(input.name(), own, earlier, options)) return;
+
+  GettextFile file(with_charset(input.text(), "UTF-8", input.name()), input.name());
+  if (file.messages().size() != places.size()) return;
+  std::vector<text::Edit> edits;
+  for (size_t index = 0; index < places.size(); ++index) {
+    po_message_t message = file.messages()[index];
+    if (message == file.header() || !has_translation(message)) continue;
+    if (!has_only_copies(message)) return;
+    edits.push_back({places[index].msgstr_begin, places[index].msgstr_end,
+                     has_plural(message) ? "msgstr[0] \"\"\nmsgstr[1] \"\"" : "msgstr \"\""});
+  }
+  file.set_field("Language", "");
+  const std::string written =
+      with_charset(file.written(), find_po_charset(input.text(), places).value_or(text::Edit{}).text, input.name());
+  edits.push_back({header->msgstr_begin, header->msgstr_end,
+                   std::string(find_po_places(written, input.name()).at(header - places.begin()).msgstr(written))});
+  input.apply(std::move(edits));
+}
+
 text::StoredText merge_po(text::StoredText input, text::StoredText earlier, const DocumentOptions& options) {
   GettextFile ours(with_charset(input.text(), "UTF-8", input.name()), input.name());
   const GettextFile theirs(with_charset(earlier.text(), "UTF-8", earlier.name()), earlier.name());
@@ -53,7 +106,10 @@ text::StoredText merge_po(text::StoredText input, text::StoredText earlier, cons
     po_message_t before = found.empty() ? nullptr : found.mapped();
     const bool keeps = before != nullptr && (message == ours.header() || is_reviewed(before) ||
                                              (has_translation(before) && !is_reviewed(message)));
-    if (before != nullptr && has_comments(before)) po_message_set_comments(message, po_message_comments(before));
+    // A note goes with the translation that it is about.
+    const std::string comments = comments_of(before != nullptr && has_comments(before) ? before : message, false) +
+                                 comments_of(keeps ? before : message, true);
+    po_message_set_comments(message, comments.c_str());
     if (keeps) copy_translation(before, message);
     if (po_message_is_obsolete(message) != 0) continue;
     is_same = is_same && before != nullptr && po_message_is_obsolete(before) == 0 &&

@@ -1,12 +1,13 @@
-
+// Fills the targets of XLIFF 1.2 and 2 by edits of the file's text.
 #include <algorithm>
-#include <map>
 
 #include "base/diagnostics.h"
-#include "base/error.h"
+#include "base/strings.h"
+#include "formats/document/catalogue_messages.h"
 #include "formats/document/earlier_work.h"
 #include "formats/document/openers.h"
 #include "formats/document/xliff_inline.h"
+#include "formats/document/xliff_notes.h"
 #include "text/language.h"
 #include "text/unicode.h"
 
@@ -19,10 +20,20 @@ text::StoredText read_xliff(const std::string& path) {
   return stored;
 }
 
-// Somebody has decided that the target is right, even if it is empty.
-bool is_settled(const XmlNode& element) {
-  const std::string_view state = element.attribute("state");
-  return state == "final" || state == "signed-off" || state == "reviewed" || element.attribute("approved") == "yes";
+// The comments and processing instructions in well-formed content.
+std::string xml_asides(std::string_view content) {
+  std::string asides;
+  for (size_t at = 0; (at = content.find('<')) != std::string_view::npos;) {
+    content.remove_prefix(at);
+    const std::string_view close = content.starts_with("<!--")  ? "-->"
+                                   : content.starts_with("<?")  ? "?>"
+                                   : content.starts_with("<![") ? "]]>"
+                                                                : "";
+    const size_t size = content.find(close, close == "-->" ? 4 : 1) + close.size();
+    if (!close.empty() && close != "]]>") asides += content.substr(0, size);
+    content.remove_prefix(size);
+  }
+  return asides;
 }
 
 class XliffDocument : public Document {
@@ -36,24 +47,44 @@ class XliffDocument : public Document {
     if (!is_version_2_ && !version.empty() && !version.starts_with("1."))
       fail("{} is XLIFF {}; export it as version 1.2 or 2.0", stored_.name(), text::quote(version));
     visit(root_, true);
-    if (is_version_2_) set_language(root_, "trgLang");
+    if (is_version_2_) set_language(root_, "trgLang", !slots_.empty());
+    find_obstacles(units_, 2 * keys_ > units_.size() + other_units_);
   }
 
   std::string fill(size_t unit, std::span<const markup::Segment> translations) override {
     const Slot& slot = slots_[unit];
+    const bool is_marked = slot.parts[0].place.is_marked;
+    const CodeIds moved = is_marked ? moved_out_of_sentences(slot.source, slot.target) : CodeIds();
     std::vector<std::string> contents;
-    for (size_t i = 0; i < slot.parts.size(); ++i)
-      contents.push_back(storable(slot.parts[i].source.xml_of(translations[i]), stored_));
-    if (slot.parts[0].target != nullptr) {
-      edits_.push_back({slot.target->begin, slot.target->inside, for_review(start_tag(*slot.target))});
-      for (size_t i = 0; i < slot.parts.size(); ++i) edits_.push_back(with_content(*slot.parts[i].target, contents[i]));
-    } else {
+    for (size_t i = 0; i < slot.parts.size(); ++i) {
+      const InlineText& source = slot.parts[i].text;
+      if (std::string fault = source.fault_of(translations[i]); !fault.empty()) return fault;
+      contents.push_back(storable(source.xml_of(translations[i], moved, is_version_2_), stored_));
+    }
+    if (is_version_2_) retag(*slot.unit, marked_for_review(start_tag(*slot.unit), true));
+    if (!is_version_2_ && is_from_memoq(*slot.unit)) retag(*slot.unit, marked_for_memoq(start_tag(*slot.unit)));
+    for (const Part& part : slot.parts) {
+      if (part.definition != nullptr) retag(*part.definition, marked_for_trados(start_tag(*part.definition)));
+    }
+    if (!is_marked) {
       write_target(slot, contents);
+      return "";
+    }
+    if (!is_version_2_) retag(*slot.target, marked_for_review(start_tag(*slot.target), false));
+    for (size_t i = 0; i < slot.parts.size(); ++i) {
+      const XmlNode& target = *slot.parts[i].place.target;
+      rewrite(target, start_tag(target), contents[i]);
     }
     return "";
   }
 
+  bool annotate(size_t unit, std::string_view note) override {
+    notes_[slots_[unit].notes].add_note(slots_[unit].segment, note);
+    return true;
+  }
+
   std::string finish() override {
+    for (const UnitNotes& notes : notes_) notes.append_edits(stored_, edits_);
     std::vector<size_t> places;
     places.reserve(slots_.size());
     for (const Slot& slot : slots_) places.push_back(slot.source->begin);
@@ -64,88 +95,114 @@ class XliffDocument : public Document {
 
  private:
   struct Part {
-    InlineText source;
-    const XmlNode* original;  // the element that holds the source
-    const XmlNode* target;    // an empty segment of a target that is there; null if the whole target is to be written
+    InlineText text;
+    SourceAndTarget place;
+    const XmlNode* definition;  // as in SegmentState
   };
   // A trans-unit of XLIFF 1.2, or a segment of XLIFF 2.
   struct Slot {
-    const XmlNode *unit, *source, *target;  // the source is the seg-source if there is one; the target may be null
+    const XmlNode *unit, *source, *target;  // the source is what holds the parts; the target may be null
     std::vector<Part> parts;
+    size_t notes = 0, segment = 0;  // its place among notes_, and in those
   };
 
   std::string text_between(size_t begin, size_t end) const { return stored_.text().substr(begin, end - begin); }
   std::string start_tag(const XmlNode& element) const { return text_between(element.begin, element.inside); }
+  void retag(const XmlNode& element, std::string tag) {
+    edits_.push_back({element.begin, element.inside, std::move(tag)});
+  }
+
+  static bool says_translatable(const XmlNode& element, bool inherited) {
+    return element.attribute("translate").empty() ? inherited : element.attribute("translate") != "no";
+  }
 
   void visit(const XmlNode& element, bool translatable) {
-    if (!element.attribute("translate").empty()) translatable = element.attribute("translate") != "no";
+    translatable = says_translatable(element, translatable);
     const std::string_view name = element.local_name();
-    if (name == (is_version_2_ ? "segment" : "trans-unit")) {
-      if (!translatable || !add_slot(element)) ++other_units_;
-      return;
-    }
-    if (name == "file" && !is_version_2_) set_language(element, "target-language");
-    if (name != "xliff" && name != "file" && name != "body" && name != "group" && name != "unit") return;
+    if (name == (is_version_2_ ? "unit" : "trans-unit")) return add_unit(element, Protection(element, translatable));
+    if (!lists(" xliff file body group ", name)) return;
+    const size_t before = slots_.size();
     for (const XmlNode& node : element.children) {
       if (node.prefix() == element.prefix()) visit(node, translatable);
     }
+    if (name == "file" && !is_version_2_) set_language(element, "target-language", slots_.size() > before);
   }
 
-  void set_language(const XmlNode& element, std::string_view attribute) {
+  void set_language(const XmlNode& element, std::string_view attribute, bool has_work) {
     const std::string_view own = element.attribute(attribute), given = options_.language;
     if (!own.empty() && own != "und") {
-      if (given.empty() || text::matches_language(own, given) || text::matches_language(given, own)) return;
-      fail_usage(other_target_language, "{} line {} is for the language {}, not {}", stored_.name(), element.line,
-                 text::quote(own), given);
+      if (!given.empty() && !languages_agree(own, given)) {
+        fail_usage(other_target_language, "{} line {} is for the language {}, not {}", stored_.name(), element.line,
+                   text::quote(own), given);
+      }
+      if (has_work) take_language(own, element.line);
+      return;
     }
-    std::string language(given.empty() ? options_.usual_language : given);
+    std::string language = options_.target_language();
     std::ranges::replace(language, '_', '-');
     if (!text::is_language_code(language)) {
       // XLIFF 2 requires the attribute once there is a target.
-      if (!is_version_2_ || slots_.empty()) return;
+      if (!is_version_2_ || !has_work) return;
       warn(no_target_language, "{} names no target language, so it gets 'und', for undetermined", stored_.name());
       language = "und";
+    } else if (has_work) {
+      take_language(language, element.line);
     }
-    edits_.push_back({element.begin, element.inside, with_attribute(start_tag(element), attribute, language)});
+    retag(element, with_attribute(start_tag(element), attribute, language));
   }
 
-  // False if the unit has nothing to fill.
-  bool add_slot(const XmlNode& unit) {
-    const XmlNode* const segmented = unit.child("seg-source");
-    Slot slot{&unit, segmented != nullptr ? segmented : unit.child("source"), unit.child("target")};
-    if (slot.source == nullptr || is_settled(unit) || (slot.target != nullptr && is_settled(*slot.target)))
-      return false;
-    std::vector<const XmlNode*> sources = segments_of(segmented);
-    const auto add_part = [&](const XmlNode* source, const XmlNode* target) {
-      if (!is_empty(*source)) slot.parts.push_back({InlineText(*source, stored_.text()), source, target});
-    };
-    if (slot.target == nullptr || is_empty(*slot.target)) {
-      if (sources.empty()) sources = {slot.source};
-      for (const XmlNode* source : sources) add_part(source, nullptr);
+  void take_language(std::string_view code, uint64_t line) {
+    if (!text::is_language_code(code)) return;
+    if (language_.empty()) language_ = code;
+    if (text::is_same_language(language_, code)) return;
+    fail_at({stored_.name(), line}, {},
+            "is for the language {}, and an earlier part for {}; export each language as a file of its own",
+            text::quote(code), text::quote(language_));
+  }
+
+  void add_unit(const XmlNode& unit, const Protection& protection) {
+    notes_.emplace_back(unit);
+    if (!is_version_2_) return add_slot(unit, protection);
+    for (const XmlNode& node : unit.children) {
+      if (node.local_name() == "segment" && node.prefix() == unit.prefix()) add_slot(node, protection);
     }
-    std::map<std::string_view, const XmlNode*> by_id;
-    for (const XmlNode* source : sources) by_id.emplace(source->attribute("mid"), source);
-    for (const XmlNode* target : segments_of(slot.target)) {
-      const auto source = by_id.find(target->attribute("mid"));
-      if (source != by_id.end() && is_empty(*target)) add_part(source->second, target);
+  }
+
+  void add_slot(const XmlNode& unit, const Protection& protection) {
+    const UnitStates states(unit);
+    Slot slot{&unit, nullptr, unit.child("target")};
+    bool has_draft = false;
+    for (const SourceAndTarget& place : sentences_of(unit)) {
+      const SegmentState state = states.of(*place.source);
+      const bool is_lacking = state.lacks_translation(*place.source, place.target);
+      has_draft |= !is_lacking && state.stage == Stage::machine;
+      // A target that has other sentences, but no place for this one, is as somebody wanted it.
+      if (!is_lacking || state.is_locked || state.stage == Stage::settled || is_empty(*place.source) ||
+          (place.is_marked && place.target == nullptr))
+        continue;
+      InlineText text(*place.source, stored_.text(), protection);
+      if (!text.is_protected()) slot.parts.push_back({std::move(text), place, state.definition});
     }
-    if (slot.parts.empty()) return false;
+    if (const XmlNode* source = unit.child("source"); source != nullptr && source->children.size() == 1)
+      keys_ += may_be_key(source->children[0].text);
+    slot.notes = notes_.size() - 1;
+    slot.segment = notes_.back().add_segment(has_draft && slot.parts.empty());
+    if (slot.parts.empty()) {
+      ++other_units_;
+      return;
+    }
+    const XmlNode* const first = slot.parts[0].place.source;
+    slot.source = first->local_name() == "mrk" ? unit.child("seg-source") : first;
     Unit& added = units_.emplace_back();
-    for (const Part& part : slot.parts) added.sources.push_back(part.source.segment());
+    for (const Part& part : slot.parts) added.sources.push_back(part.text.segment());
     slots_.push_back(std::move(slot));
-    return true;
   }
 
-  std::string for_review(const std::string& tag) const { return marked_for_review(tag, is_version_2_); }
-
-  // An element from its start tag, which may be one like <target/>.
-  static std::string element_of(std::string tag, std::string_view name, std::string_view content) {
+  // The start tag may be one like <target/>.
+  void rewrite(const XmlNode& element, std::string tag, std::string_view content) {
     if (tag.ends_with("/>")) tag.erase(tag.size() - 2, 1);
-    return fmt::format("{}{}</{}>", tag, content, name);
-  }
-
-  text::Edit with_content(const XmlNode& element, std::string_view content) const {
-    return {element.begin, element.end, element_of(start_tag(element), element.name, content)};
+    const std::string asides = xml_asides(text_between(element.inside, element.outside));
+    edits_.push_back({element.begin, element.end, fmt::format("{}{}{}</{}>", tag, asides, content, element.name)});
   }
 
   void write_target(const Slot& slot, const std::vector<std::string>& contents) {
@@ -153,8 +210,8 @@ class XliffDocument : public Document {
     std::string content;
     size_t copied = slot.source->inside;
     for (size_t i = 0; i < slot.parts.size(); ++i) {
-      content += text_between(copied, slot.parts[i].original->inside) + contents[i];
-      copied = slot.parts[i].original->outside;
+      content += text_between(copied, slot.parts[i].place.source->inside) + contents[i];
+      copied = slot.parts[i].place.source->outside;
     }
     content += text_between(copied, slot.source->outside);
 
@@ -162,16 +219,11 @@ class XliffDocument : public Document {
     std::string tag = slot.target != nullptr ? start_tag(*slot.target) : fmt::format("<{}>", name);
     if (slot.target == nullptr && slot.source->attribute("xml:space") == "preserve")
       tag = with_attribute(tag, "xml:space", "preserve");
-    if (is_version_2_) edits_.push_back({slot.unit->begin, slot.unit->inside, for_review(start_tag(*slot.unit))});
-    const std::string target = element_of(is_version_2_ ? tag : for_review(tag), name, content);
-    if (slot.target != nullptr) {
-      edits_.push_back({slot.target->begin, slot.target->end, target});
-    } else {
-      const size_t indent = stored_.text().find_last_not_of(" \t", slot.source->begin - 1);
-      const bool starts_line = stored_.text()[indent] == '\n';
-      edits_.push_back(
-          {slot.source->end, slot.source->end, (starts_line ? text_between(indent, slot.source->begin) : "") + target});
-    }
+    if (!is_version_2_) tag = marked_for_review(tag, false);
+    if (slot.target != nullptr) return rewrite(*slot.target, tag, content);
+    const XmlNode& last = slot.unit->child("seg-source") != nullptr ? *slot.unit->child("seg-source") : *slot.source;
+    const std::string indent = text_between(with_indent(last, stored_.text()), last.begin);
+    edits_.push_back({last.end, last.end, fmt::format("{}{}{}</{}>", indent, tag, content, name)});
   }
 
   text::StoredText stored_;
@@ -179,6 +231,8 @@ class XliffDocument : public Document {
   XmlNode root_;
   bool is_version_2_ = false;
   std::vector<Slot> slots_;  // one for each unit
+  std::vector<UnitNotes> notes_;
+  size_t keys_ = 0;  // sources that may be keys
   std::vector<text::Edit> edits_;
 };
 
@@ -188,6 +242,7 @@ std::unique_ptr<Document> open_xliff_document(const std::string& path, const std
                                               const DocumentOptions& options) {
   DocumentOptions chosen = options;
   text::StoredText stored = read_xliff(path);
+  clear_xliff_template(stored, earlier, options);
   if (!earlier.empty()) stored = merge_xliff(std::move(stored), read_xliff(earlier), chosen);
   return std::make_unique<XliffDocument>(std::move(stored), std::move(chosen));
 }

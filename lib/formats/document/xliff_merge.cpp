@@ -1,8 +1,11 @@
+// Prepares the XLIFF file to be filled: from a template, and with the work in an earlier output.
 #include <algorithm>
 #include <map>
 
+#include "base/strings.h"
 #include "formats/document/earlier_work.h"
 #include "formats/document/xliff_inline.h"
+#include "text/language.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {
@@ -41,14 +44,34 @@ std::string key_of(const XmlNode& part) {
 
 enum class Work : uint8_t { none, draft, reviewed };
 
-Work work_in(const XmlNode& element) {
+Work work_in(const XmlNode& unit) {
   Work most = Work::none;
-  for (const XmlNode& node : element.children) {
+  for (const XmlNode& node : unit.children) {
     if (node.local_name() == "segment") most = std::max(most, work_in(node));
-    if (node.local_name() != "target" || is_empty(node)) continue;
-    most = std::max(most, is_marked_for_review(node) || is_marked_for_review(element) ? Work::draft : Work::reviewed);
+  }
+  const UnitStates states(unit);
+  for (const SourceAndTarget& sentence : sentences_of(unit)) {
+    const SegmentState state = states.of(*sentence.source);
+    if (!state.lacks_translation(*sentence.source, sentence.target))
+      most = std::max(most, state.stage == Stage::machine ? Work::draft : Work::reviewed);
   }
   return most;
+}
+
+// With the states that they gave their units.
+void remove_targets(const XmlNode& element, const std::string& document, std::vector<text::Edit>& edits) {
+  for (const XmlNode& node : element.children) {
+    const std::string_view name = node.local_name();
+    if (name == "target") edits.push_back({with_indent(node, document), node.end, ""});
+    if (!lists(" file body group trans-unit unit segment ", name)) continue;
+    const bool is_approved = node.attribute("approved") == "yes";
+    if (is_approved || !node.attribute("state").empty()) {
+      const std::string tag = document.substr(node.begin, node.inside - node.begin);
+      edits.push_back({node.begin, node.inside,
+                       is_approved ? with_attribute(tag, "approved", "no") : with_attribute(tag, "state", "initial")});
+    }
+    remove_targets(node, document, edits);
+  }
 }
 
 std::string_view language_of(const XmlNode& root) {
@@ -73,6 +96,24 @@ std::string comments_in(std::string_view text) {
 }
 
 }  // namespace
+
+void clear_xliff_template(text::StoredText& input, const std::string& earlier, const DocumentOptions& options) {
+  const XmlNode root = parse_xml(input.text(), input.name());
+  std::vector<text::Edit> edits;
+  const auto clear = [&](const XmlNode& element, const char* source, const char* target) {
+    const std::string_view own = element.attribute(target);
+    if (!text::is_same_code(own, element.attribute(source)) || !replaces_language(input.name(), own, earlier, options))
+      return;
+    const std::string tag = input.text().substr(element.begin, element.inside - element.begin);
+    edits.push_back({element.begin, element.inside, with_attribute(tag, target, "und")});
+    remove_targets(element, input.text(), edits);
+  };
+  clear(root, "srcLang", "trgLang");
+  if (edits.empty()) {
+    for (const XmlNode& file : root.children) clear(file, "source-language", "target-language");
+  }
+  input.apply(std::move(edits));
+}
 
 text::StoredText merge_xliff(text::StoredText input, text::StoredText earlier, DocumentOptions& options) {
   const XmlNode ours = parse_xml(input.text(), input.name()), theirs = parse_xml(earlier.text(), earlier.name());

@@ -45,6 +45,17 @@ struct MemoryFile {
   }
 };
 
+// The library compares each reference of a message with all before it. So it gets them as extracted comments with a
+// sign, which it writes just where they belong.
+constexpr std::string_view reference = "\n#:", hidden_reference = "\n#. \1";
+
+std::string replaced(std::string_view text, std::string_view old, std::string_view with) {
+  std::string result;
+  for (size_t at = 0; (at = text.find(old)) != std::string_view::npos; text.remove_prefix(at + old.size()))
+    result.append(text.substr(0, at)).append(with);
+  return result.append(text);
+}
+
 std::string take_string(char* allocated) {
   const std::unique_ptr<char, void (*)(void*)> owner(allocated, std::free);
   return allocated != nullptr ? allocated : "";
@@ -53,6 +64,8 @@ std::string take_string(char* allocated) {
 }  // namespace
 
 bool is_credits(std::string_view msgid) { return msgid == "translator-credits" || msgid == "translator_credits"; }
+
+bool is_credits_context(std::string_view context) { return context.ends_with(" OF TRANSLATORS"); }
 
 std::string header_field(po_message_t header, const char* name) {
   return std::string(text::trim(text::repair_utf8(take_string(po_header_field(po_message_msgstr(header), name)))));
@@ -79,7 +92,7 @@ bool has_translation(po_message_t message) {
 
 GettextFile::GettextFile(std::string_view text, const std::string& name, uint64_t first_line) : name_(name) {
   MemoryFile copy;
-  copy.file.write(text);
+  copy.file.write(replaced("\n" + std::string(text), reference, hidden_reference).substr(1));
   faults.clear();
   try {
     file_.reset(po_file_read(copy.path.c_str(), &handler));
@@ -131,7 +144,7 @@ std::string GettextFile::written() const {
   const MemoryFile copy;
   faults.clear();
   if (po_file_write(file_.get(), copy.path.c_str(), &handler) == nullptr) fail_system("write a copy of", name_);
-  return read_file(copy.path, UINT32_MAX);
+  return replaced("\n" + read_file(copy.path, UINT32_MAX), hidden_reference, reference).substr(1);
 }
 
 }  // namespace nmt::formats

@@ -13,6 +13,8 @@ namespace nmt::formats {
 
 // Not a message, but a place for the translators' names or addresses.
 bool is_credits(std::string_view msgid);
+// Likewise, as KDE marks them.
+bool is_credits_context(std::string_view context);
 // Empty if the header lacks the field.
 std::string header_field(po_message_t header, const char* name);
 

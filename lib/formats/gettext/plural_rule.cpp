@@ -143,11 +143,15 @@ std::optional<PluralRule> parse_plural_rule(std::string_view field) {
     form_of[n] = Evaluator(setting(compact, "plural="), n).run().value_or(forms);
     if (form_of[n] >= forms) return std::nullopt;
   }
+  std::vector<std::optional<int>> samples(forms);
+  for (const int n : {0, 1}) samples[form_of[n]] = n;
+  for (int n = greatest_tried; n > 1; --n) samples[form_of[n]] = n;
   return PluralRule{.forms = static_cast<int>(forms),
                     .singular = form_of[1] != form_of[2] ? std::optional(static_cast<int>(form_of[1])) : std::nullopt,
                     .singular_is_shared = std::ranges::count(form_of, form_of[1]) > 1,
                     .one = static_cast<int>(form_of[1]),
-                    .many = static_cast<int>(form_of[5])};
+                    .many = static_cast<int>(form_of[5]),
+                    .samples = std::move(samples)};
 }
 
 std::string_view plural_field_of(std::string_view language) {

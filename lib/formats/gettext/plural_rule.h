@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace nmt::formats {
 
@@ -11,6 +12,10 @@ struct PluralRule {
   std::optional<int> singular;  // the form for n = 1, if the language has another for n = 2
   bool singular_is_shared;      // whether that form also serves other numbers, as for 0 in French and 21 in Russian
   int one, many;                // the forms for n = 1 and for n = 5
+  // For each form, the least number above 1 that takes it; else 1 or 0, if one of those does.
+  std::vector<std::optional<int>> samples;
+
+  bool operator==(const PluralRule&) const = default;
 };
 
 // From "nplurals=2; plural=n != 1;". Nothing if the field is not valid.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {
@@ -21,13 +22,18 @@ size_t token_size(std::string_view text) {
 
 std::vector<PoPlace> find_po_places(std::string_view text, const std::string& name) {
   std::vector<PoPlace> places;
-  std::optional<size_t> flags, previous;  // of the entry to come
+  std::optional<size_t> flags, previous, after_comments;  // of the entry to come
+  std::vector<text::Range> notes;
   std::string_view keyword;
   uint64_t line = 1;
   for (size_t at = 0; at < text.size();) {
     const std::string_view token = text.substr(at, token_size(text.substr(at)));
+    if (token.size() > 1 && token[0] == '#' && contains(".:,|", token[1])) after_comments = after_comments.value_or(at);
     if (token.starts_with("#~")) {
-      flags = previous = std::nullopt;
+      flags = previous = after_comments = std::nullopt;
+      notes.clear();
+    } else if (token.starts_with("# ") && token.substr(2).starts_with(po_note_start)) {
+      notes.push_back({at, at + token.size() + 1});
     } else if (token.starts_with("#,")) {
       flags = at + 2;
     } else if (token.starts_with("#|")) {
@@ -35,9 +41,12 @@ std::vector<PoPlace> find_po_places(std::string_view text, const std::string& na
     } else if (token == "domain" && (at == 0 || text[at - 1] == '\n')) {
       fail_at({name, line}, {}, "names a domain; give each domain a file of its own, without that line");
     } else if (token == "msgctxt" || token == "msgid") {
-      if (keyword != "msgctxt")
-        places.push_back({line, flags, previous.value_or(at), at, at, /*is_header=*/token == "msgid"});
-      flags = previous = std::nullopt;
+      if (keyword != "msgctxt") {
+        places.push_back({line, flags, previous.value_or(at), at, at, /*is_header=*/token == "msgid",
+                          after_comments.value_or(at), notes});
+      }
+      flags = previous = after_comments = std::nullopt;
+      notes.clear();
       keyword = token;
     } else if (token == "msgstr" && !places.empty()) {
       if (keyword != token) places.back().msgstr_begin = places.back().msgstr_end = at;

@@ -8,8 +8,12 @@
 #include <vector>
 
 #include "text/stored_text.h"
+#include "text/words.h"
 
 namespace nmt::formats {
+
+// Begins each comment that is our note to the reviewer, after "# ".
+constexpr std::string_view po_note_start = "nmt-translate: ";
 
 struct PoPlace {
   uint64_t line = 0;
@@ -17,6 +21,8 @@ struct PoPlace {
   size_t after_flags = 0;                   // where a line of flags belongs: before "#|", msgctxt or msgid
   size_t msgstr_begin = 0, msgstr_end = 0;  // from the first keyword to the last quote, over all plural forms
   bool is_header = true;
+  size_t after_comments = 0;       // of the translators: before "#.", "#:" and all the above
+  std::vector<text::Range> notes;  // ours, each with its line's end
 
   std::string_view msgstr(std::string_view text) const { return text.substr(msgstr_begin, msgstr_end - msgstr_begin); }
 };

@@ -7,6 +7,7 @@
 #include <bitset>
 #include <optional>
 
+#include "base/strings.h"
 #include "text/language.h"
 
 namespace nmt::prepare::filter {
@@ -19,6 +20,15 @@ constexpr int least_weight = 4 * word_weight;
 bool is_tagged(const Pair& pair) { return !text::language_tag_at(pair.sides[0].text).empty(); }
 
 bool is_evidence(const Pair& pair) { return pair.reason == Reason::none && !pair.is_repeat && !is_tagged(pair); }
+
+// The identifier cannot tell these apart in one sentence, so none counts as foreign beside another of its group.
+bool are_twins(LanguageCode first, LanguageCode second) {
+  if (first == unidentified || second == unidentified) return false;
+  const auto has_both = [&](std::string_view group) {
+    return lists(group, code_of(first)) && lists(group, code_of(second));
+  };
+  return std::ranges::any_of(std::array<std::string_view, 3>{" bs hr sr sr-ME ", " id ms ", " nn no "}, has_both);
+}
 
 // With under 60% of the sentences in one language, the side may be meant to have several, and gets none.
 LanguageCode commonest_language(std::span<const Pair> pairs, int which) {
@@ -56,7 +66,7 @@ class Native {
     for (const Pair& pair : section.pairs) {
       const Side& side = pair.sides[which];
       if (!is_evidence(pair) || side.script == no_script) continue;
-      const bool is_native = expected == unidentified || side.language == expected;
+      const bool is_native = expected == unidentified || is_expected(side.language, side.script);
       for (const uint32_t stem : side.stems) ++(is_native ? in_native_ : in_foreign_)[stem];
       by_script[side.script] += is_native ? 1 : 0;
       natives += is_native ? 1 : 0;
@@ -64,6 +74,11 @@ class Native {
     // With no language to go by, the corpus may well have several.
     const size_t one_in = expected == unidentified ? 15 : 10;
     for (size_t script = 0; script < scripts.size(); ++script) scripts[script] = by_script[script] * one_in > natives;
+  }
+
+  // Serbian in Cyrillic is no twin of Croatian.
+  bool is_expected(LanguageCode language, ScriptCode script) const {
+    return language == expected_ || (is_latin(script) && are_twins(language, expected_));
   }
 
   // Names and terms in Latin letters turn up in every language.
@@ -87,7 +102,7 @@ class Native {
   }
 
   // Asks again, with a leaning to the expected language, and without the names and terms that both sides have.
-  bool is_surely_foreign(const Wording& side, const Wording& other) const {
+  bool is_surely_foreign(const Wording& side, const Wording& other, ScriptCode script) const {
     std::string own;
     int weight = 0;
     size_t end = 0;
@@ -101,7 +116,7 @@ class Native {
     }
     if (weight < least_weight) return false;
     const LanguageCode language = guess_language(own, expected_);
-    return language != expected_ && language != unidentified;
+    return !is_expected(language, script) && language != unidentified;
   }
 
   Scripts scripts;
@@ -137,18 +152,19 @@ SideLanguage mark_foreign(Section& section, int which, const std::string& named,
     const Side &side = pair.sides[which], &other = pair.sides[1 - which];
     const bool doubts_script = checks.has(Reason::script) && !native.scripts[side.script];
     const bool doubts_language = checks.has(Reason::language) && expected != unidentified &&
-                                 side.language != expected && native.has_foreign_words(side, other);
+                                 !native.is_expected(side.language, side.script) &&
+                                 native.has_foreign_words(side, other);
     if (!doubts_script && !doubts_language) return;
     auto& [own, others] = wordings[thread];
     own.read(side.text);
     others.read(other.text);
     if (doubts_script && native.has_foreign_script(own, others)) {
       pair.reason = Reason::script;
-    } else if (doubts_language && native.is_surely_foreign(own, others)) {
+    } else if (doubts_language && native.is_surely_foreign(own, others, side.script)) {
       pair.reason = Reason::language;
     }
   });
-  return {code_of(expected), code_of(commonest)};
+  return {code_of(expected), code_of(are_twins(commonest, expected) ? expected : commonest)};
 }
 
 }  // namespace nmt::prepare::filter

@@ -1,0 +1,71 @@
+#include "formats/document/xliff_notes.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "formats/document/catalogue_messages.h"
+#include "formats/document/xliff_inline.h"
+
+namespace nmt::formats {
+namespace {
+
+constexpr std::string_view note_author = "nmt-translate", note_id_start = "nmt-";
+
+}  // namespace
+
+void UnitNotes::add_note(size_t segment, std::string_view note) { added_[segment] = escape_xml(as_one_line(note)); }
+
+bool UnitNotes::is_stale(const XmlNode& note) const {
+  if (note.local_name() != "note") return false;
+  if (note.attribute("from") == note_author) return keeps_.empty() || !keeps_[0];
+  if (note.attribute("category") != note_author) return false;
+  const std::string_view id = note.attribute("id");
+  const size_t segment = to_number<size_t>(id.substr(std::min(id.size(), note_id_start.size()))).value_or(0);
+  return segment == 0 || segment > keeps_.size() || !keeps_[segment - 1];
+}
+
+void UnitNotes::append_edits(const text::StoredText& file, std::vector<text::Edit>& edits) const {
+  const std::string& document = file.text();
+  const bool is_version_2 = unit_->local_name() == "unit";
+  const XmlNode* const list = is_version_2 ? unit_->child("notes") : unit_;
+  const auto remove = [&](const XmlNode& node) { edits.push_back({with_indent(node, document), node.end, ""}); };
+  if (list != nullptr) {
+    const auto stale = [&](const XmlNode& node) { return is_stale(node); };
+    const auto stays = [&](const XmlNode& node) { return !node.is_text() && !is_stale(node); };
+    // A list may not be empty.
+    if (added_.empty() && std::ranges::any_of(list->children, stale) && std::ranges::none_of(list->children, stays))
+      return remove(*list);
+    for (const XmlNode& node : list->children) {
+      if (is_stale(node)) remove(node);
+    }
+  }
+  if (added_.empty()) return;
+
+  const std::string_view prefix = unit_->prefix();
+  std::string notes;
+  for (const auto& [segment, note] : added_) {
+    const std::string attributes = is_version_2 ? fmt::format(R"(id="{}{}" category)", note_id_start, segment) : "from";
+    notes += fmt::format(R"(<{0}note {1}="{2}">{3}{4}</{0}note>)", prefix, attributes, note_author,
+                         keeps_.size() > 1 ? fmt::format("segment {}: ", segment) : "", storable(note, file));
+  }
+  const auto indent_of = [&](const XmlNode& node) {
+    return std::string(text::Range{with_indent(node, document), node.begin}.in(document));
+  };
+  // The schemas want them after the target, and before the segments but after the elements of other namespaces.
+  if (!is_version_2) {
+    const XmlNode* last = nullptr;
+    for (const char* name : {"source", "seg-source", "target"})
+      last = unit_->child(name) != nullptr ? unit_->child(name) : last;
+    edits.push_back({last->end, last->end, indent_of(*last) + notes});
+  } else if (list != nullptr && list->end > list->inside) {
+    edits.push_back({list->outside, list->outside, notes});
+  } else {
+    const auto is_own = [&](const XmlNode& node) { return !node.is_text() && node.prefix() == prefix; };
+    const XmlNode& first = *std::ranges::find_if(unit_->children, is_own);
+    const size_t at = with_indent(first, document);
+    edits.push_back({at, &first == list ? first.end : at,
+                     fmt::format("{0}<{1}notes>{2}</{1}notes>", indent_of(first), prefix, notes)});
+  }
+}
+
+}  // namespace nmt::formats
