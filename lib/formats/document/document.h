@@ -22,6 +22,12 @@ class Document {
     std::string obstacle;                  // why no model can translate it, as with a pattern for dates; or empty
   };
 
+  // The reviewed translations of an earlier output whose messages have gone or changed in this run.
+  struct Displaced {
+    size_t obsolete = 0;  // kept aside, until their messages return
+    size_t fuzzy = 0;     // given to a changed message, and marked for review
+  };
+
   virtual ~Document() = default;
 
   // Those that want a translation.
@@ -30,6 +36,7 @@ class Document {
   size_t other_units() const { return other_units_; }
   // The target language, if the file or an earlier translation of it names one.
   const std::string& language() const { return language_; }
+  const Displaced& displaced() const { return displaced_; }
 
   // Gives a unit a translation for each of its sources, with that source's codes, and marks it for review if the format
   // can. If that would make the file invalid, the unit stays as it is, and the result is the reason; else it is empty.
@@ -44,6 +51,7 @@ class Document {
   std::vector<Unit> units_;
   size_t other_units_ = 0;
   std::string language_;
+  Displaced displaced_;
 };
 
 struct DocumentOptions {

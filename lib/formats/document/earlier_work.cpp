@@ -20,15 +20,15 @@ bool replaces_language(const std::string& path, std::string_view its_language, c
                                            : !languages_agree(its_language, options.target_language());
 }
 
-bool is_for_same_language(const text::StoredText& earlier, std::string_view its_language, bool has_own_work,
+bool is_for_same_language(const text::StoredText& earlier, std::string_view its_language, bool has_text,
                           std::string_view input_language, const DocumentOptions& options) {
   const std::string_view wanted = !options.language.empty()                            ? options.language
                                   : !input_language.empty() && input_language != "und" ? input_language
                                                                                        : options.usual_language;
   if (wanted.empty() || its_language.empty() || its_language == "und" || languages_agree(its_language, wanted))
     return true;
-  if (has_own_work) {
-    fail_usage("{} holds reviewed translations into {}, which those into {} would replace; write to another file",
+  if (has_text) {
+    fail_usage("{} holds translations into {}, which those into {} would replace; write to another file",
                earlier.name(), text::quote(its_language), wanted);
   }
   return false;

@@ -75,12 +75,13 @@ std::vector<markup::Segment> sources_of(po_message_t message, const PluralRule& 
 
 class PoDocument : public Document {
  public:
-  PoDocument(text::StoredText stored, const DocumentOptions& options)
+  PoDocument(text::StoredText stored, const DocumentOptions& options, Displaced displaced)
       : stored_(std::move(stored)),
         charset_(charset_of(stored_)),
         places_(find_po_places(stored_.text(), stored_.name())),
         file_(with_charset(stored_.text(), "UTF-8", stored_.name()), stored_.name()),
         first_header_(po_message_msgstr(file_.header())) {
+    displaced_ = displaced;
     if (places_.empty()) fail("{} has no messages; check that it is a gettext PO file", stored_.name());
     if (places_.size() + std::ranges::none_of(places_, &PoPlace::is_header) != file_.messages().size())
       fail("{} is laid out in an unusual way; write it anew with msgcat", stored_.name());
@@ -212,7 +213,7 @@ class PoDocument : public Document {
     if (!is_fuzzy || !has_translation(message)) {
       for (const text::Range& old : places_[index].notes) notes_.push_back({old.begin, old.end, ""});
     }
-    if (has_translation(message) || msgid.empty() || is_credits(msgid)) {
+    if (has_translation(message) || msgid.empty()) {
       ++other_units_;
       return;
     }
@@ -221,7 +222,8 @@ class PoDocument : public Document {
     po_message_set_fuzzy(message, 0);
     Unit& unit = units_.emplace_back();
     unit.sources = sources_of(message, rule_);
-    if (const char* context = po_message_msgctxt(message); context != nullptr && is_credits_context(context))
+    const char* const context = po_message_msgctxt(message);
+    if (is_credits(msgid) || (context != nullptr && is_credits_context(context)))
       unit.obstacle = "it is the place for the translators' own names or addresses";
     indices_.push_back(index);
   }
@@ -262,8 +264,9 @@ std::unique_ptr<Document> open_po_document(const std::string& path, const std::s
                                            const DocumentOptions& options) {
   text::StoredText stored = read_po(path);
   clear_po_template(stored, earlier, options);
-  if (!earlier.empty()) stored = merge_po(std::move(stored), read_po(earlier), options);
-  return std::make_unique<PoDocument>(std::move(stored), options);
+  Document::Displaced displaced;
+  if (!earlier.empty()) stored = merge_po(std::move(stored), read_po(earlier), options, displaced);
+  return std::make_unique<PoDocument>(std::move(stored), options, displaced);
 }
 
 }  // namespace nmt::formats

@@ -1,11 +1,14 @@
 // Prepares the PO file to be filled: from a template, and with the work in an earlier output.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/strings.h"
 #include "formats/document/earlier_work.h"
+#include "formats/document/similar_texts.h"
 #include "formats/gettext/gettext_file.h"
 #include "formats/gettext/po_layout.h"
+#include "markup/spans.h"
 #include "text/language.h"
 #include "text/scan.h"
 #include "text/unicode.h"
@@ -53,7 +56,66 @@ void copy_translation(po_message_t from, po_message_t to) {
   for (size_t form = 1; !has_plural(to) && form < forms.size(); ++form)
     po_message_set_comments(to, (po_message_comments(to) + forms[form] + "\n").c_str());
   po_message_set_fuzzy(to, po_message_is_fuzzy(from) != 0 || plural_of(from) != plural_of(to) ? 1 : 0);
+  po_message_set_prev_msgctxt(to, po_message_prev_msgctxt(from));
   po_message_set_prev_msgid(to, po_message_prev_msgid(from));
+  po_message_set_prev_msgid_plural(to, po_message_prev_msgid_plural(from));
+}
+
+// What the template says of a message, however its lines are wrapped.
+std::string description_of(po_message_t message) {
+  std::string all = po_message_extracted_comments(message);
+  std::erase_if(all, [](char byte) { return static_cast<unsigned char>(byte) <= ' '; });
+  for (const char* const* format = po_format_list(); *format != nullptr; ++format)
+    all += po_message_is_format(message, *format) != 0 ? *format : "";
+  return all.append("\n").append(plural_of(message));
+}
+
+// A translation fits no message that has other placeholders.
+std::multiset<std::string> placeholders_of(po_message_t message) {
+  std::multiset<std::string> all;
+  const std::string source = text::repair_utf8(has_plural(message) ? plural_of(message) : po_message_msgid(message));
+  for (const markup::Span& span : markup::find_spans(source)) {
+    if (markup::is_active(span.kind)) all.emplace(span.in(source));
+  }
+  return all;
+}
+
+// As msgmerge does, but only from the messages that have just gone. Returns those whose translations have a new place.
+std::set<po_message_t> carry_over(const std::vector<po_message_t>& gone, const std::vector<po_message_t>& added) {
+  const auto sources = [](const std::vector<po_message_t>& messages) {
+    std::vector<std::string_view> all(messages.size());
+    std::ranges::transform(messages, all.begin(), po_message_msgid);
+    return all;
+  };
+  std::set<po_message_t> carried;
+  for (const auto& [old, changed] : pair_similar_texts(sources(gone), sources(added))) {
+    po_message_t from = gone[old], to = added[changed];
+    if (placeholders_of(from) != placeholders_of(to)) continue;
+    copy_translation(from, to);
+    po_message_set_comments(to, (comments_of(from, false) + po_message_comments(to)).c_str());
+    po_message_set_fuzzy(to, 1);
+    po_message_set_prev_msgctxt(to, po_message_msgctxt(from));
+    po_message_set_prev_msgid(to, po_message_msgid(from));
+    po_message_set_prev_msgid_plural(to, po_message_msgid_plural(from));
+    carried.insert(from);
+  }
+  return carried;
+}
+
+// Keeps the work in the messages that the input lacks.
+void keep_unused(const std::vector<po_message_t>& unused, const std::vector<po_message_t>& added, GettextFile& ours,
+                 Document::Displaced& displaced) {
+  std::vector<po_message_t> gone;
+  for (po_message_t before : unused) {
+    if (!has_translation(before) && !has_comments(before)) continue;
+    po_message_t message = ours.add_obsolete(before);
+    po_message_set_comments(message, po_message_comments(before));
+    copy_translation(before, message);
+    if (is_reviewed(before) && po_message_is_obsolete(before) == 0) gone.push_back(before);
+  }
+  const size_t carried = carry_over(gone, added).size();
+  displaced.fuzzy += carried;
+  displaced.obsolete += gone.size() - carried;
 }
 
 }  // namespace
@@ -88,15 +150,15 @@ void clear_po_template(text::StoredText& input, const std::string& earlier, cons
   input.apply(std::move(edits));
 }
 
-text::StoredText merge_po(text::StoredText input, text::StoredText earlier, const DocumentOptions& options) {
+text::StoredText merge_po(text::StoredText input, text::StoredText earlier, const DocumentOptions& options,
+                          Document::Displaced& displaced) {
   GettextFile ours(with_charset(input.text(), "UTF-8", input.name()), input.name());
   const GettextFile theirs(with_charset(earlier.text(), "UTF-8", earlier.name()), earlier.name());
-  const std::vector<po_message_t> old = all_of(theirs);
-  const bool has_own_work = std::ranges::any_of(old, [&](po_message_t message) {
-    return message != theirs.header() && (is_reviewed(message) || has_comments(message));
+  std::vector<po_message_t> old = all_of(theirs), added;
+  const bool has_text = std::ranges::any_of(old, [&](po_message_t message) {
+    return message != theirs.header() && (has_translation(message) || has_comments(message));
   });
-  if (!is_for_same_language(earlier, theirs.field("Language"), has_own_work, ours.field("Language"), options))
-    return input;
+  if (!is_for_same_language(earlier, theirs.field("Language"), has_text, ours.field("Language"), options)) return input;
 
   std::map<std::string, po_message_t> unused;
   for (po_message_t message : old) unused.emplace(key_of(message), message);
@@ -111,17 +173,15 @@ text::StoredText merge_po(text::StoredText input, text::StoredText earlier, cons
                                  comments_of(keeps ? before : message, true);
     po_message_set_comments(message, comments.c_str());
     if (keeps) copy_translation(before, message);
-    if (po_message_is_obsolete(message) != 0) continue;
+    if (po_message_is_obsolete(message) != 0 || message == ours.header()) continue;
+    if (before == nullptr && !has_translation(message)) added.push_back(message);
+    displaced.fuzzy += keeps && is_reviewed(before) && !is_reviewed(message) ? 1 : 0;
     is_same = is_same && before != nullptr && po_message_is_obsolete(before) == 0 &&
-              plural_of(before) == plural_of(message) && (keeps || !has_translation(message));
+              description_of(before) == description_of(message) && (keeps || !has_translation(message));
   }
   if (is_same) return earlier;
-  for (po_message_t before : old) {
-    if (!unused.contains(key_of(before)) || !(has_translation(before) || has_comments(before))) continue;
-    po_message_t message = ours.add_obsolete(before);
-    po_message_set_comments(message, po_message_comments(before));
-    copy_translation(before, message);
-  }
+  std::erase_if(old, [&](po_message_t before) { return !unused.contains(key_of(before)); });
+  keep_unused(old, added, ours, displaced);
   ours.set_field("Content-Type", "text/plain; charset=UTF-8");
   input.apply({{0, input.text().size(), ours.written()}});
   input.store_as_utf8();

@@ -20,26 +20,11 @@ text::StoredText read_xliff(const std::string& path) {
   return stored;
 }
 
-// The comments and processing instructions in well-formed content.
-std::string xml_asides(std::string_view content) {
-  std::string asides;
-  for (size_t at = 0; (at = content.find('<')) != std::string_view::npos;) {
-    content.remove_prefix(at);
-    const std::string_view close = content.starts_with("<!--")  ? "-->"
-                                   : content.starts_with("<?")  ? "?>"
-                                   : content.starts_with("<![") ? "]]>"
-                                                                : "";
-    const size_t size = content.find(close, close == "-->" ? 4 : 1) + close.size();
-    if (!close.empty() && close != "]]>") asides += content.substr(0, size);
-    content.remove_prefix(size);
-  }
-  return asides;
-}
-
 class XliffDocument : public Document {
  public:
-  XliffDocument(text::StoredText stored, DocumentOptions options)
+  XliffDocument(text::StoredText stored, DocumentOptions options, Displaced displaced)
       : stored_(std::move(stored)), options_(std::move(options)), root_(parse_xml(stored_.text(), stored_.name())) {
+    displaced_ = displaced;
     if (root_.local_name() != "xliff")
       fail("{} begins with {}, not 'xliff'; convert it to XLIFF", stored_.name(), text::quote(root_.name));
     const std::string_view version = root_.attribute("version");
@@ -201,7 +186,9 @@ class XliffDocument : public Document {
   // The start tag may be one like <target/>.
   void rewrite(const XmlNode& element, std::string tag, std::string_view content) {
     if (tag.ends_with("/>")) tag.erase(tag.size() - 2, 1);
-    const std::string asides = xml_asides(text_between(element.inside, element.outside));
+    const std::string before = text_between(element.inside, element.outside);
+    std::string asides;
+    for (const text::Range& aside : find_xml_asides(before)) asides += aside.in(before);
     edits_.push_back({element.begin, element.end, fmt::format("{}{}{}</{}>", tag, asides, content, element.name)});
   }
 
@@ -243,8 +230,9 @@ std::unique_ptr<Document> open_xliff_document(const std::string& path, const std
   DocumentOptions chosen = options;
   text::StoredText stored = read_xliff(path);
   clear_xliff_template(stored, earlier, options);
-  if (!earlier.empty()) stored = merge_xliff(std::move(stored), read_xliff(earlier), chosen);
-  return std::make_unique<XliffDocument>(std::move(stored), std::move(chosen));
+  Document::Displaced displaced;
+  if (!earlier.empty()) stored = merge_xliff(std::move(stored), read_xliff(earlier), chosen, displaced);
+  return std::make_unique<XliffDocument>(std::move(stored), std::move(chosen), displaced);
 }
 
 }  // namespace nmt::formats

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "formats/replaced.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {
@@ -199,6 +200,26 @@ std::string InlineText::xml_of(const markup::Segment& translation, const CodeIds
 size_t with_indent(const XmlNode& element, std::string_view document) {
   const size_t at = document.find_last_not_of(" \t", element.begin - 1);
   return document[at] != '\n' ? element.begin : at > 0 && document[at - 1] == '\r' ? at - 1 : at;
+}
+
+std::vector<text::Range> find_xml_asides(std::string_view xml) {
+  std::vector<text::Range> asides;
+  for (size_t at = 0, end = 0; (at = xml.find('<', end)) != std::string_view::npos;) {
+    const std::string_view rest = xml.substr(at);
+    const std::string_view close = rest.starts_with("<!--")  ? "-->"
+                                   : rest.starts_with("<?")  ? "?>"
+                                   : rest.starts_with("<![") ? "]]>"
+                                                             : "";
+    end = xml.find(close, at + (close == "-->" ? 4 : 1));
+    if (end == std::string_view::npos) break;
+    end += close.size();
+    if (!close.empty() && close != "]]>") asides.push_back({at, end});
+  }
+  return asides;
+}
+
+std::string escape_xml_attribute(std::string_view value) {
+  return replaced(replaced(escape_xml(value), "\"", "&quot;"), "\n", "&#10;");
 }
 
 std::string storable(std::string_view xml, const text::StoredText& file) {

@@ -64,6 +64,12 @@ class InlineText {
   bool has_protected_ = false, has_text_ = false;
 };
 
+// The comments and processing instructions in well-formed XML.
+std::vector<text::Range> find_xml_asides(std::string_view xml);
+
+// As escape_xml(), for a value in double quotes.
+std::string escape_xml_attribute(std::string_view value);
+
 // With references for the characters that the file's encoding lacks.
 std::string storable(std::string_view xml, const text::StoredText& file);
 

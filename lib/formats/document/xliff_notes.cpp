@@ -13,6 +13,16 @@ constexpr std::string_view note_author = "nmt-translate", note_id_start = "nmt-"
 
 }  // namespace
 
+bool is_our_note(const XmlNode& note) {
+  return note.attribute("from") == note_author || note.attribute("category") == note_author;
+}
+
+bool has_other_notes(const XmlNode& unit) {
+  return std::ranges::any_of(unit.children, [](const XmlNode& node) {
+    return node.local_name() == "notes" ? has_other_notes(node) : node.local_name() == "note" && !is_our_note(node);
+  });
+}
+
 void UnitNotes::add_note(size_t segment, std::string_view note) { added_[segment] = escape_xml(as_one_line(note)); }
 
 bool UnitNotes::is_stale(const XmlNode& note) const {

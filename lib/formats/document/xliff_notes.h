@@ -8,6 +8,10 @@
 
 namespace nmt::formats {
 
+bool is_our_note(const XmlNode& note);
+// Whether a unit has any note that is not ours.
+bool has_other_notes(const XmlNode& unit);
+
 // In XLIFF 1.2 the unit is a trans-unit. In XLIFF 2 it has segments, which are counted from 1.
 class UnitNotes {
  public:

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "formats/replaced.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {
@@ -48,13 +49,6 @@ struct MemoryFile {
 // The library compares each reference of a message with all before it. So it gets them as extracted comments with a
 // sign, which it writes just where they belong.
 constexpr std::string_view reference = "\n#:", hidden_reference = "\n#. \1";
-
-std::string replaced(std::string_view text, std::string_view old, std::string_view with) {
-  std::string result;
-  for (size_t at = 0; (at = text.find(old)) != std::string_view::npos; text.remove_prefix(at + old.size()))
-    result.append(text.substr(0, at)).append(with);
-  return result.append(text);
-}
 
 std::string take_string(char* allocated) {
   const std::unique_ptr<char, void (*)(void*)> owner(allocated, std::free);
