@@ -51,7 +51,7 @@ SOURCE
   msgmerge --quiet --no-fuzzy-matching reviewed.po app.pot -o merged.po
   translate merged.po -o merged.po
   same_output grep -v POT-Creation-Date merged.po -- grep -v POT-Creation-Date de.po
-  fails_with 2 "de.po holds reviewed translations into 'de'" translate app.pot --language fr -o de.po
+  fails_with 2 "de.po holds translations into 'de'" translate app.pot --language fr -o de.po
   fails_with 2 'de.po is a gettext PO file, which the translation of plain text would replace' translate -o de.po <app.pot
 
   echo '<xliff version="1.2"><file><body><trans-unit id="a"><source>one two six.</source></trans-unit></body></file></xliff>' >app.xlf

@@ -68,8 +68,8 @@ tmx() {
     unit en 'Name<ph type="tab"/>Age' de 'Name<ph>\tab </ph>Alter'
     unit en '&lt;g0&gt;Go&lt;/g0&gt;&lt;x1/&gt; &lt;h1>' de 'Geh&lt;br0/&gt;los &lt; 3'
   } | tmx >memory
-  gives 'Open|öffnen/Name Age|Name Alter/Go <h1>|Geh los < 3' memory
-  says 'removed 6 inline codes*--tags keep' memory
+  gives 'Open|öffnen/Name Age|Name Alter/Go <h1>|Geh los < 3' memory --tags strip
+  says 'removed 6 inline codes*see --tags' memory --tags strip
   gives 'Open %s|%s öffnen/Name Age|Name\tab Alter/<g0>Go</g0><x1/> <h1>|Geh<br0/>los < 3' memory --tags keep
 }
 

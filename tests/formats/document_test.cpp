@@ -7,7 +7,7 @@
 #include "formats/gettext/gettext_file.h"
 #include "formats/gettext/plural_rule.h"
 #include "formats/xml/xml_tree.h"
-#include "support/fill_file.h"
+#include "support/catalogues.h"
 #include "support/random_text.h"
 
 namespace nmt::formats {
@@ -15,22 +15,7 @@ namespace {
 
 using markup::Segment;
 using test::fill_file, test::Filled, test::Model, test::says, test::starred;
-
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
-std::string po_header(std::string_view fields = "", std::string_view charset = "UTF-8") {
-  return fmt::format("msgid \"\"\nmsgstr \"\"\n\"Content-Type: text/plain; charset={}\\n\"\n{}\n", charset, fields);
-}
-
-std::string xliff_1(std::string_view body) {
-  return fmt::format(R"(<xliff version="1.2"><file target-language="de"><body>{}</body></file></xliff>)", body);
-}
-
-std::string xliff_2(std::string_view body) {
-  return fmt::format(R"(<xliff version="2.0" srcLang="en" trgLang="de"><file id="f">{}</file></xliff>)", body);
-}
-
-const std::string review_tag = R"(<target state="needs-review-translation" state-qualifier="mt-suggestion">)";
+using test::has, test::po_header, test::review_tag, test::xliff_1, test::xliff_2;
 
 TEST_CASE("document: only the empty entries of a PO file change, and they become fuzzy") {
   const std::string kept = po_header() + R"(#  odd   spacing
@@ -41,9 +26,6 @@ msgstr   "Fer"
 #, fuzzy
 msgid "Guess"
 msgstr "Geraten"
-
-msgid "translator-credits"
-msgstr ""
 
 #, c-format
 #~ msgid "Old"
@@ -76,7 +58,7 @@ msgstr "%s*"
 msgid "Last"
 msgstr "Last*")");
   CHECK(filled.filled == 3);
-  CHECK(filled.unchanged == 3);
+  CHECK(filled.unchanged == 2);
 }
 
 TEST_CASE("document: each plural form gets the singular or the plural, by the target's rule") {
@@ -169,12 +151,12 @@ TEST_CASE("document: a second run keeps a PO file's translations and comments, a
             "#, fuzzy\nmsgid \"Door\"\nmsgid_plural \"Doors\"\nmsgstr[0] \"Tür\""));
 }
 
-TEST_CASE(
-    "document: the input's reviewed text replaces a draft, and reviewed text in another language is never replaced") {
+TEST_CASE("document: the input's reviewed text replaces a draft, and text in another language is never replaced") {
   const std::string draft = fill_file("a.po", door, starred, "de").bytes;
   CHECK(has(fill_file("a.po", reviewed_po, starred, "", draft).bytes, "msgstr \"Tür\""));
-  CHECK(has(fill_file("a.po", door, says("Porte"), "fr", draft).bytes, "msgstr \"Porte\""));
-  CHECK_FAILS_WITH(fill_file("a.po", door, starred, "fr", reviewed_po), "holds reviewed translations into 'de'");
+  CHECK_FAILS_WITH(fill_file("a.po", door, starred, "fr", draft), "holds translations into 'de'");
+  CHECK(has(fill_file("a.po", door, starred, "fr", po_header("\"Language: de\\n\"\n") + door).bytes, "Language: fr"));
+  CHECK_FAILS_WITH(fill_file("a.po", door, starred, "fr", reviewed_po), "holds translations into 'de'");
   CHECK_FAILS_WITH(fill_file("a.po", door, starred, "de", reviewed_po + "msgid"), "is not valid gettext PO");
   CHECK_FAILS_WITH(fill_file("a.po", door, starred, "de", xliff_1("")), "would replace");
 }

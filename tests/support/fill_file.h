@@ -30,6 +30,7 @@ struct Filled {
   std::string bytes;
   size_t filled, unchanged;
   std::vector<std::pair<uint64_t, std::string>> left_empty;
+  formats::Document::Displaced displaced;
 };
 
 // `earlier` is what the output holds already. With a `doubt`, each translation has that issue.
@@ -49,7 +50,7 @@ inline Filled fill_file(std::string_view name, std::string_view bytes, const Mod
     return results;
   };
   const std::vector<translate::Filling> fillings = translate::fill_document(*document, translate, {});
-  Filled result{document->finish(), 0, document->other_units()};
+  Filled result{document->finish(), 0, document->other_units(), {}, document->displaced()};
   for (size_t unit = 0; unit < fillings.size(); ++unit) {
     result.filled += fillings[unit].is_filled() ? 1 : 0;
     if (!fillings[unit].is_filled())

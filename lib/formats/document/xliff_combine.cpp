@@ -12,11 +12,16 @@
 namespace nmt::formats {
 namespace {
 
+std::string kind_of_child(const XmlNode& node) {
+  return fmt::format("{} {} {}", node.name, node.attribute("from"), node.attribute("category"));
+}
+
 // All that an element says, however it is spelt.
 std::string meaning_of(const XmlNode& node) {
-  std::string all = node.name + "\1" + node.text;
-  for (const auto& [name, value] : std::map(node.attributes.begin(), node.attributes.end()))
-    all += fmt::format("{}={}\2", name, value);
+  std::string all = kind_of_child(node) + "\1" + node.text;
+  for (const auto& [name, value] : std::map(node.attributes.begin(), node.attributes.end())) {
+    if (node.local_name() != "note") all += fmt::format("{}={}\2", name, value);
+  }
   for (const XmlNode& child : node.children) {
     if (!child.is_text() || !text::is_blank(child.text)) all += meaning_of(child);
   }
@@ -28,10 +33,6 @@ bool is_extracted(const XmlNode& node) {
   if (node.local_name() != "note") return lists(" skl skeleton context-group count-group ", node.local_name());
   return lists(" description meaning location developer programmer ",
                node.attribute(node.attribute("from").empty() ? "category" : "from"));
-}
-
-std::string kind_of_child(const XmlNode& node) {
-  return fmt::format("{} {} {}", node.name, node.attribute("from"), node.attribute("category"));
 }
 
 }  // namespace
@@ -118,9 +119,10 @@ void XliffCombiner::combine_children(const XmlNode& base, const XliffPart& other
       continue;
     }
     if (own_meanings.contains(*given_meanings.insert(meaning_of(node)).first)) continue;
-    const bool is_wanted = is_extracted(node)            ? !base_is_template_ || !has_kind
-                           : node.local_name() == "note" ? !is_our_note(node)
-                                                         : !has_kind && (takes_any || is_list);
+    const bool is_note = node.local_name() == "note";
+    const bool is_wanted = is_extracted(node) ? !base_is_template_ || (is_note && !has_kind)
+                           : is_note          ? !is_our_note(node)
+                                              : !has_kind && (takes_any || is_list);
     if (is_wanted) added.push_back({&node, other.document});
   }
   for (const XmlNode& node : base.children) {
@@ -142,14 +144,23 @@ int XliffCombiner::rank_of(const XmlNode& child, const XmlNode& parent) const {
 }
 
 void XliffCombiner::add_children(const XmlNode& base, const std::vector<XliffPart>& added) {
+  if (added.empty()) return;
+  std::set<std::string_view> ids;
+  for (const XmlNode& node : base.children) ids.insert(node.attribute("id"));
   std::map<int, std::string> by_rank;
   for (const XliffPart& part : added) {
-    const std::string_view indent =
-        text::Range{with_indent(*part.node, part.document), part.node->begin}.in(part.document);
-    by_rank[rank_of(*part.node, base)].append(indent.substr(indent.starts_with('\r') ? 1 : 0)).append(part.xml());
+    const XmlNode& node = *part.node;
+    std::string tag(text::Range{node.begin, node.inside}.in(part.document)), id(node.attribute("id"));
+    if (node.local_name() == "note" && !id.empty() && ids.contains(id)) {
+      while (ids.contains(id)) id += "-2";
+      tag = with_attribute(tag, "id", escape_xml_attribute(id));
+    }
+    by_rank[rank_of(node, base)] +=
+        fmt::format("{}{}{}", text::Range{with_indent(node, part.document), node.begin}.in(part.document), tag,
+                    text::Range{node.inside, node.end}.in(part.document));
     copied.push_back(part.xml());
   }
-  const bool is_one_tag = base.end == base.inside && !added.empty();
+  const bool is_one_tag = base.end == base.inside;
   if (is_one_tag) edits.push_back({base.end - 2, base.end, ">"});
   for (auto& [rank, xml] : by_rank) {
     size_t at = base.inside;
