@@ -3,6 +3,8 @@
 # shellcheck disable=SC2154 # bats sets stderr.
 load training
 
+FILES=$ROOT/tests/fixtures/catalogues
+
 setup_file() {
   make_number_shards
   train 1 "$DATA/run" --max-updates 400 --lr 0.01
@@ -153,4 +155,52 @@ XML
   translate app.pot --language de -o de.po
   fails_with 2 "is for the language 'de', not fr" translate de.po --language fr -o out.po
   [[ -z $(find . -name 'out.*') ]]
+}
+
+@test "catalogues: the language chooses a multilingual model's tag, from the flag or the file" {
+  awk -F '\t' '{ print "<2de> " $0; print "<2en> " $1 "\t" $1 }' "$DATA/train.tsv" >pairs
+  nmt-bpe learn pairs --vocab-size 400 -o bpe
+  nmt-bpe -m bpe pairs | nmt-shard --vocab bpe -o shards
+  nmt-train --data shards "${MODEL[@]}" --max-updates 800 --lr 0.01 -o both
+  printf 'msgid "six two."\nmsgstr ""\n' >app.pot
+  nmt-translate both app.pot --language de -o de.po
+  grep -x 'msgstr "sechs zwei."' de.po
+  nmt-translate both app.pot --language en_GB -o en.po
+  grep -x 'msgstr "six two."' en.po
+  sed 's/^msgstr "sechs.*/msgstr ""/' de.po >empty.po
+  nmt-translate both empty.po | cmp - de.po
+}
+
+@test "catalogues: the files of other tools stay valid, and a second run changes nothing" {
+  for file in "$FILES"/*.{xlf,*xliff,po,pot}; do
+    out=out-${file##*/} out=${out%t}
+    translate "$file" --language de -o "$out"
+    if [[ $file == *.po?(t) ]]; then compiles "$out"; else xmllint --noout "$out"; fi
+    cp "$out" once
+    translate "$file" --language de -o "$out"
+    cmp once "$out"
+  done
+  count() { xmllint --xpath "count(//*[local-name() = '$2']$3)" "out-$1"; }
+  [[ $(count state-new.xlf target '[@state-qualifier]') == 2 && $(count xcode-template.xliff file "[@target-language = 'de']") == 1 ]]
+  [[ $(count locked.sdlxliff seg "[@origin = 'mt']") == 1 && $(count states.mqxliff target "[. = '']") == 1 ]]
+  [[ $(count tag-outside-segment.sdlxliff target "//*[@id = 'p1']") == 1 ]]
+  [[ $(compiles out-dates.po) == '0 translated messages, 5 untranslated messages.' ]]
+  [[ $(compiles out-keys.po) == '0 translated messages, 3 untranslated messages.' ]]
+  [[ $(compiles out-template-en.po) == '1 translated message.' ]]
+}
+
+@test "catalogues: a glossary may be a termbase or have notes, and its errors have cures that work" {
+  glossary() { translate --glossary "$1" <<<'one two.'; }
+  glossary "$FILES/glossary.tbx"
+  run -0 glossary "$FILES/glossary-some-notes.txt"
+  [[ $output != *'left out'* ]]
+  printf 'one\teins\ntwo\tzwei\nsix\t\n' >gap
+  run -0 glossary gap
+  [[ $output == *'line 3 lacks a term or its translation'* ]]
+  printf 'msgid "one"\nmsgstr "eins"\n' | msgattrib --set-fuzzy >fuzzy.po
+  fails_with 1 'fuzzy.po has no terms: line * is marked fuzzy' glossary fuzzy.po
+  printf 'en,de,fr\none,eins,un\n' >three.csv
+  fails_with 1 'nmt-clean --langs' glossary three.csv
+  nmt-clean three.csv --langs en,de -o two.tsv
+  glossary two.tsv
 }

@@ -177,3 +177,30 @@ END
   workbook many.xlsx strings Many
   fails_with 1 'limit of 512 MiB' nmt-clean many.xlsx --columns 1,2
 }
+
+@test "joined tables are turned where their header is, and refused where it has another language" {
+  printf 'en\tde\nGo home.\tGeh heim.\nde\ten\nLauf weg.\tRun away.\nEnglish\tGerman\nSit down.\tSetz dich.\n' >joined
+  gives 'Go home.|Geh heim./Run away.|Lauf weg./Sit down.|Setz dich.' joined
+  says 'first on line 3; they are turned' joined
+  printf 'en\tfr\nGo on.\tContinue donc.\n' >>joined
+  fails_with 1 "line 7 is a header of 'en' and 'fr'" nmt-clean joined
+}
+
+@test "rows that state their languages are turned, and those of others are refused or left out" {
+  row() { printf '{"source_lang":"%s","target_lang":"%s","source":"%s","target":"%s"}\n' "$@"; }
+  row en de 'Go home.' 'Geh heim.' de en 'Lauf weg.' 'Run away.' >rows
+  gives 'Go home.|Geh heim./Run away.|Lauf weg.' rows
+  row en fr 'Go on.' 'Continue donc.' >>rows
+  fails_with 1 "line 3 is from 'en' to 'fr'*--langs" nmt-clean rows
+  gives 'Geh heim.|Go home./Lauf weg.|Run away.' rows --langs de,en
+  printf 'lp,src,ref\nen-de,Go home.,Geh heim.\nde-en,Lauf weg.,Run away.\n' >rows.csv
+  gives 'Go home.|Geh heim./Run away.|Lauf weg.' rows.csv
+}
+
+@test "xlsx: a compressed workbook is refused with the true cause" {
+  echo '<sst/>' >strings
+  sheet </dev/null >one
+  workbook book.xlsx strings one
+  gzip book.xlsx
+  fails_with 1 'book.xlsx.gz is compressed, and what it holds is packed too; unpack it' nmt-clean book.xlsx.gz
+}

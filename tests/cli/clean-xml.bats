@@ -192,3 +192,33 @@ END
   fails_with 1 "XML that begins with 'martif'" nmt-clean <<<'<?xml version="1.0"?><martif/>'
   gives '<g id="1">Go</g>/{name} left.' --mono <<<$'<g id="1">Go</g>\n{name} left.'
 }
+
+@test "xliff: what Trados and memoQ mark as drafts, rejected or locked is left out" {
+  gives 'Good morning.|Guten Morgen.' "$ROOT/tests/fixtures/catalogues/locked.sdlxliff"
+  cp "$ROOT/tests/fixtures/catalogues/states.mqxliff" states
+  sed 's/"PreTranslated"/"ManuallyConfirmed"/' states >confirmed
+  gives 'Delete the red file.|Speichern Sie die blaue Datei.' confirmed
+  sed 's/"MachineTranslated"/"Proofread"/' states >proofread
+  gives 'Close the window.|Roher Entwurf.' proofread
+}
+
+@test "placeholders are kept as the tokens that a model is shown, and follow their ids" {
+  gives 'Removed album "X1".|Album „X1“ entfernt.' "$ROOT/tests/fixtures/catalogues/memory-angular.xlf"
+  {
+    unit en 'Copy <ph x="1">%s</ph> to <ph x="2">%s</ph> now' de 'Nach <ph x="2">%s</ph> jetzt <ph x="1">%s</ph> kopieren'
+    unit en 'The X1 has <ph>%d</ph> <bpt i="1"/>doors<ept i="1"/>' de 'Der X1 hat <ph>%d</ph> <bpt i="1"/>Türen<ept i="1"/>'
+  } | tmx >memory
+  gives 'Copy X1 to X2 now|Nach X2 jetzt X1 kopieren/The X1 has X2 doors|Der X1 hat X2 Türen' memory
+}
+
+@test "tbx: each term gets the preferred translation, and never a forbidden one" {
+  gives 'plugin|Erweiterung' "$ROOT/tests/fixtures/catalogues/glossary.tbx"
+  cat >terms <<'END'
+<tbx xmlns="urn:iso:std:iso:30042:ed-2" xml:lang="en"><text><body><conceptEntry>
+<langSec xml:lang="de"><termSec><term>Schnipsel</term><termNote type="administrativeStatus">deprecatedTerm-admn-sts</termNote></termSec>
+<termSec><term>Vorlage</term></termSec><termSec><term>Baustein</term><termNote type="usageStatus">preferred</termNote></termSec></langSec>
+<langSec xml:lang="en"><termSec><term>snippet</term></termSec><termSec><term>block</term></termSec></langSec>
+</conceptEntry></body></text></tbx>
+END
+  gives 'snippet|Baustein/block|Baustein' terms
+}

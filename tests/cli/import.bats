@@ -177,6 +177,13 @@ changed() {
     nmt-ckpt import hf -o again
     nmt-ckpt diff small again
   done
+  nmt-ckpt trim ours ours.tsv -o plain
+  echo '{"source": "\u006fne two.", "target": "eins zwei.", "note": "six ten"}' >ours.jsonl
+  echo '<tmx><body><tu><note>six</note><tuv lang="en"><seg>one two.</seg></tuv><tuv lang="de"><seg>eins zwei.</seg></tuv></tu></body></tmx>' >ours.tmx
+  for file in ours.jsonl ours.tmx; do
+    nmt-ckpt trim ours $file -o small
+    nmt-ckpt diff plain small
+  done
   fails_with 1 "has no text" nmt-ckpt trim ours /dev/null -o out
   fails_with 2 kept.tsv nmt-ckpt trim small kept.tsv -o kept.tsv
 }

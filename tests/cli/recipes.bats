@@ -170,6 +170,16 @@ spy_on_parts() {
   cut -f 1 out/text/{train,valid,test}.tsv | sort -u | comm -23 - <(sort text) | cmp - /dev/null
 }
 
+@test "distill: the teacher may sample, and a dry run ends a recipe" {
+  head -n 60 "$DATA/more.en" >text
+  run -0 "$DISTILL" "$DATA/teacher" text --generate --sample -o out "${BRIEF[@]}" --dry-run
+  [[ ${lines[-1]} == *'stopped after the dry run'* && -s out/text/train.tsv ]]
+  run -0 "$TRAIN" "$DATA/more.tsv" -o own "${BRIEF[@]}" --dry-run
+  [[ ${lines[-1]} == *'stopped after the dry run'* && ! -e own/model.safetensors ]]
+  "$TRAIN" "$DATA/more.tsv" -o own "${BRIEF[@]}"
+  [[ -s own/model.safetensors ]]
+}
+
 @test "generating: a line that the model fails on is left out and counted, and its warnings are shown" {
   # A model that has learnt to repeat one word for ever after "ten", and to translate the other numbers.
   awk -F '\t' -v OFS='\t' '/^ten/ { $2 = "zehn"; for (i = 0; i < 60; i++) $2 = $2 " zehn" } !/ ten/' "$DATA/train.tsv" |
