@@ -86,6 +86,7 @@ SOURCE
   template
   for language in ja fr pt_BR ru pl cs sl lt lv ro ga; do
     msginit --no-translator --input app.pot --locale $language.UTF-8 -o theirs.po
+    rm -f ours.po
     translate app.pot --language $language -o ours.po
     same_output grep -o '^msgstr\[.\]' theirs.po -- grep -o '^msgstr\[.\]' ours.po
     rule() { msgcat --no-wrap "$1" | grep Plural-Forms | tr -d ' ()'; }
@@ -200,7 +201,7 @@ XML
   printf 'msgid "one"\nmsgstr "eins"\n' | msgattrib --set-fuzzy >fuzzy.po
   fails_with 1 'fuzzy.po has no terms: line * is marked fuzzy' glossary fuzzy.po
   printf 'en,de,fr\none,eins,un\n' >three.csv
-  fails_with 1 'nmt-clean --langs' glossary three.csv
+  fails_with 1 'nmt-clean, with --langs' glossary three.csv
   nmt-clean three.csv --langs en,de -o two.tsv
   glossary two.tsv
 }

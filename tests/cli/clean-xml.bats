@@ -108,7 +108,7 @@ END
   says '2 marked fuzzy or for review, 1 marked not to be translated, 1 with an empty side' one
   gives '<g id="1">Speichern</g> {n}|Click <g id="1">Save</g> now%s/Geh.|Go./Lauf.|Run.' one --tags keep --langs de,en
   sed 's/ target-language="de-DE"//' one | iconv -t UTF-16 >unnamed
-  gives 'Speichern|Click Save now/Geh.|Go./Lauf.|Run.' unnamed --langs de,en
+  gives 'Speichern|Click Save now/Geh.|Go./Lauf.|Run.' unnamed --langs de,en --tags strip
   { head -n -1 one && sed 's/de-DE/fr/; s/<xliff[^>]*>/<\/body><\/file>/' one; } >two
   fails_with 1 'third language*en-US, de-DE, fr*--langs' nmt-clean two
 }
@@ -189,7 +189,7 @@ END
   fails_with 1 SRT nmt-clean cues
   fails_with 1 SRT nmt-score cues <<<Hi.
   fails_with 1 'is HTML, not a corpus' nmt-clean --mono <<<'<!DOCTYPE html><html><p>Not found</p></html>'
-  fails_with 1 "XML that begins with 'martif'" nmt-clean <<<'<?xml version="1.0"?><martif/>'
+  fails_with 1 "XML that begins with 'topic'" nmt-clean <<<'<?xml version="1.0"?><topic/>'
   gives '<g id="1">Go</g>/{name} left.' --mono <<<$'<g id="1">Go</g>\n{name} left.'
 }
 

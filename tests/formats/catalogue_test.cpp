@@ -101,13 +101,13 @@ TEST_CASE("catalogue: an ICU message is one segment, whose codes may come back o
     result.text += "}";
     return result;
   };
-  const std::string message = "{N, plural, =1 {One photo} other {<x id='INTERPOLATION'/> photos}}";
+  const std::string message = "{N, plural, =1 {One photo} other {All <x id='INTERPOLATION'/> photos, too}}";
   CHECK(sources_shown("a.xlf", xliff_1(bare_unit(message))).at(0).text == message);
   CHECK(has(fill_file("a.xlf", xliff_1(bare_unit(message)), with_third_branch).bytes,
             ">{N, plural, few {<x id='INTERPOLATION'/> &amp; co}other {<x id='INTERPOLATION'/> &amp; co}}</target>"));
   // XLIFF 2 wants each id once.
   const std::string second =
-      "<unit><segment><source>{N, plural, other {<ph id='1'/> photos}}</source></segment></unit>";
+      "<unit><segment><source>{N, plural, other {All <ph id='1'/> photos, too}}</source></segment></unit>";
   CHECK(has(fill_file("a.xlf", xliff_2(second), with_third_branch).bytes,
             "few {<ph id='1'/> &amp; co}other {<ph id='1-copy1' copyOf=\"1\"/> &amp; co}}</target>"));
 }
@@ -162,18 +162,23 @@ TEST_CASE("catalogue: each plural form is shown a number that takes it") {
 TEST_CASE("catalogue: a note stays while its draft awaits review, and is never piled up") {
   const std::string doubt = "a <doubt>\nof two lines\\";
   const std::string segments =
-      "<unit id='1'>\n <segment><source>Door</source></segment>\n <segment><source>a.b.c</source></segment></unit>";
+      "<unit id='1'>\n <segment><source>Door</source></segment>\n "
+      "<segment><source>shop.cart.empty</source></segment></unit>";
   for (const auto& [name, bytes, mark, reviewed] : std::vector<std::array<std::string, 4>>{
-           {"a.po", po_header() + "#: a.c:1\n" + empty_entry("Door") + empty_entry("a.b.c"), "#, fuzzy\n", ""},
-           {"a.xlf", xliff_1(bare_unit("Door") + "\n " + bare_unit("a.b.c")), "needs-review-translation", "final"},
+           {"a.po", po_header() + "#: a.c:1\n" + empty_entry("Door") + empty_entry("shop.cart.empty"), "#, fuzzy\n",
+            ""},
+           {"a.xlf", xliff_1(bare_unit("Door") + "\n " + bare_unit("shop.cart.empty")), "needs-review-translation",
+            "final"},
            {"a.xlf", xliff_2(segments), "nmt:needs-review", "x:done"}}) {
     std::string once = fill_file(name, bytes, starred, "de", "", doubt).bytes;
     CHECK((has(once, " of two lines") && has(once, "it is a key")));
     CHECK(fill_file(name, bytes, starred, "de", once, "another").bytes == once);
     CHECK(fill_file(name, once, starred, "de", "", "another").bytes == once);
     once.replace(once.find(mark), mark.size(), reviewed);
-    const std::string later = fill_file(name, bytes, starred, "de", once).bytes;
-    CHECK((has(later, "Door*") && !has(later, "two lines") && has(later, "it is a key")));
+    CHECK(fill_file(name, bytes, starred, "de", once).bytes == once);
+    for (size_t at = 0; (at = once.find("shop.cart.empty")) != std::string::npos;) once.replace(at, 15, "Wall");
+    const std::string later = fill_file(name, once).bytes;
+    CHECK((has(later, "Door*") && has(later, "Wall*") && !has(later, "nmt-translate")));
   }
 }
 

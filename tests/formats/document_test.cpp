@@ -95,10 +95,10 @@ TEST_CASE("document: a translation that gettext refuses is left out, with the re
                                                         {std::string("a\0b", 3), "control character"},
                                                         {"a\4b", "control character"}}) {
     const Filled hopeless = fill_file("a.po", po_header() + entry, says(answer));
-    CHECK(hopeless.bytes == po_header() + entry);
     CHECK(hopeless.filled == 0);
     REQUIRE(hopeless.left_empty.size() == 1);
-    CHECK(hopeless.left_empty[0].first == 7);
+    CHECK(hopeless.bytes == po_header() + "# nmt-translate: " + hopeless.left_empty[0].second + "\n" + entry);
+    CHECK(hopeless.left_empty[0].first == 8);
     CHECK_MESSAGE(has(hopeless.left_empty[0].second, reason), hopeless.left_empty[0].second);
   }
 }
@@ -112,7 +112,8 @@ TEST_CASE("document: a message that the engine cannot translate stays empty, and
       return std::vector<translate::Result>{{sources[0], 0, {{translate::Issue::Kind::untranslated, "a reason"}}}};
     };
     const translate::Filling filling = translate::fill_document(*document, gives_up, {}).at(0);
-    CHECK(document->finish() == bytes);
+    const std::string output = document->finish();
+    CHECK((has(output, "a reason") && !has(output, "<target") && !has(output, "fuzzy")));
     CHECK(!filling.is_filled());
     CHECK(filling.issues.at(0).message == "a reason");
   }

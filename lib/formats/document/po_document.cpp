@@ -131,6 +131,8 @@ class PoDocument : public Document {
     const std::string written = file_.written();
     const std::vector<PoPlace> written_places = find_po_places(written, stored_.name());
     std::vector<text::Edit> edits = notes_;
+    // A run with nothing to fill leaves a reviewed file as it is.
+    if (!filled_.empty()) edits.insert(edits.end(), outdated_notes_.begin(), outdated_notes_.end());
     for (const size_t index : filled_) {
       const PoPlace& place = places_[index];
       if (!was_fuzzy_.contains(index)) {
@@ -211,7 +213,8 @@ class PoDocument : public Document {
     const bool is_fuzzy = po_message_is_fuzzy(message) != 0;
     // A note holds only as long as its draft awaits review.
     if (!is_fuzzy || !has_translation(message)) {
-      for (const text::Range& old : places_[index].notes) notes_.push_back({old.begin, old.end, ""});
+      for (const text::Range& old : places_[index].notes)
+        (has_translation(message) ? outdated_notes_ : notes_).push_back({old.begin, old.end, ""});
     }
     if (has_translation(message) || msgid.empty()) {
       ++other_units_;
@@ -256,6 +259,7 @@ class PoDocument : public Document {
   std::vector<size_t> filled_;
   std::set<size_t> was_fuzzy_;
   std::vector<text::Edit> notes_;  // which add ours, or remove them
+  std::vector<text::Edit> outdated_notes_;
 };
 
 }  // namespace

@@ -46,6 +46,7 @@ class XliffDocument : public Document {
       if (std::string fault = source.fault_of(translations[i]); !fault.empty()) return fault;
       contents.push_back(storable(source.xml_of(translations[i], moved, is_version_2_), stored_));
     }
+    is_filled_ = true;
     if (is_version_2_) retag(*slot.unit, marked_for_review(start_tag(*slot.unit), true));
     if (!is_version_2_ && is_from_memoq(*slot.unit)) retag(*slot.unit, marked_for_memoq(start_tag(*slot.unit)));
     for (const Part& part : slot.parts) {
@@ -69,11 +70,11 @@ class XliffDocument : public Document {
   }
 
   std::string finish() override {
-    for (const UnitNotes& notes : notes_) notes.append_edits(stored_, edits_);
+    for (const UnitNotes& notes : notes_) notes.append_edits(stored_, is_filled_, edits_);
     std::vector<size_t> places;
     places.reserve(slots_.size());
     for (const Slot& slot : slots_) places.push_back(slot.source->begin);
-    const std::vector<uint64_t> lines = stored_.apply(edits_, places);
+    const std::vector<uint64_t> lines = stored_.apply(in_order(std::move(edits_)), places);
     for (size_t i = 0; i < units_.size(); ++i) units_[i].line = lines[i];
     return stored_.bytes();
   }
@@ -170,8 +171,9 @@ class XliffDocument : public Document {
     }
     if (const XmlNode* source = unit.child("source"); source != nullptr && source->children.size() == 1)
       keys_ += may_be_key(source->children[0].text);
+    using enum UnitNotes::Earlier;
     slot.notes = notes_.size() - 1;
-    slot.segment = notes_.back().add_segment(has_draft && slot.parts.empty());
+    slot.segment = notes_.back().add_segment(!slot.parts.empty() ? replaced : has_draft ? valid : outdated);
     if (slot.parts.empty()) {
       ++other_units_;
       return;
@@ -216,7 +218,7 @@ class XliffDocument : public Document {
   text::StoredText stored_;
   DocumentOptions options_;
   XmlNode root_;
-  bool is_version_2_ = false;
+  bool is_version_2_ = false, is_filled_ = false;
   std::vector<Slot> slots_;  // one for each unit
   std::vector<UnitNotes> notes_;
   size_t keys_ = 0;  // sources that may be keys

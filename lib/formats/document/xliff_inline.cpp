@@ -222,6 +222,11 @@ std::string escape_xml_attribute(std::string_view value) {
   return replaced(replaced(escape_xml(value), "\"", "&quot;"), "\n", "&#10;");
 }
 
+std::vector<text::Edit> in_order(std::vector<text::Edit> edits) {
+  std::ranges::stable_sort(edits, {}, [](const text::Edit& edit) { return std::pair(edit.begin, edit.end); });
+  return edits;
+}
+
 std::string storable(std::string_view xml, const text::StoredText& file) {
   if (file.is_unicode() || file.can_store(xml)) return std::string(xml);
   std::string result;

@@ -70,6 +70,9 @@ std::vector<text::Range> find_xml_asides(std::string_view xml);
 // As escape_xml(), for a value in double quotes.
 std::string escape_xml_attribute(std::string_view value);
 
+// What is inserted at a place goes before what is replaced there.
+std::vector<text::Edit> in_order(std::vector<text::Edit> edits);
+
 // With references for the characters that the file's encoding lacks.
 std::string storable(std::string_view xml, const text::StoredText& file);
 

@@ -115,10 +115,9 @@ std::string as_comment(std::string_view xml, const std::string& file) {
 }
 
 std::string edited(const XliffPart& part, std::vector<text::Edit> edits) {
-  std::ranges::stable_sort(edits, {}, [](const text::Edit& edit) { return std::pair(edit.begin, edit.end); });
   std::string xml;
   size_t copied = part.node->begin;
-  for (const text::Edit& edit : edits) {
+  for (const text::Edit& edit : in_order(std::move(edits))) {
     xml.append(text::Range{copied, edit.begin}.in(part.document)) += edit.text;
     copied = edit.end;
   }
@@ -165,8 +164,7 @@ class XliffMerge {
       displaced.obsolete += unit.work == Work::reviewed && !unit.is_lost ? 1 : 0;
     }
     carry_asides();
-    std::ranges::stable_sort(edits_, {}, [](const text::Edit& edit) { return std::pair(edit.begin, edit.end); });
-    return std::move(edits_);
+    return in_order(std::move(edits_));
   }
 
   XliffVersion ours, theirs;

@@ -25,28 +25,26 @@ bool has_other_notes(const XmlNode& unit) {
 
 void UnitNotes::add_note(size_t segment, std::string_view note) { added_[segment] = escape_xml(as_one_line(note)); }
 
-bool UnitNotes::is_stale(const XmlNode& note) const {
-  if (note.local_name() != "note") return false;
-  if (note.attribute("from") == note_author) return keeps_.empty() || !keeps_[0];
-  if (note.attribute("category") != note_author) return false;
+bool UnitNotes::is_stale(const XmlNode& note, bool tidies) const {
+  if (!is_our_note(note)) return false;
   const std::string_view id = note.attribute("id");
-  const size_t segment = to_number<size_t>(id.substr(std::min(id.size(), note_id_start.size()))).value_or(0);
-  return segment == 0 || segment > keeps_.size() || !keeps_[segment - 1];
+  const size_t index = to_number<size_t>(id.substr(std::min(id.size(), note_id_start.size()))).value_or(1) - 1;
+  return index >= earlier_.size() || earlier_[index] <= (tidies ? Earlier::outdated : Earlier::replaced);
 }
 
-void UnitNotes::append_edits(const text::StoredText& file, std::vector<text::Edit>& edits) const {
+void UnitNotes::append_edits(const text::StoredText& file, bool tidies, std::vector<text::Edit>& edits) const {
   const std::string& document = file.text();
   const bool is_version_2 = unit_->local_name() == "unit";
   const XmlNode* const list = is_version_2 ? unit_->child("notes") : unit_;
   const auto remove = [&](const XmlNode& node) { edits.push_back({with_indent(node, document), node.end, ""}); };
   if (list != nullptr) {
-    const auto stale = [&](const XmlNode& node) { return is_stale(node); };
-    const auto stays = [&](const XmlNode& node) { return !node.is_text() && !is_stale(node); };
+    const auto stale = [&](const XmlNode& node) { return is_stale(node, tidies); };
+    const auto stays = [&](const XmlNode& node) { return !node.is_text() && !is_stale(node, tidies); };
     // A list may not be empty.
     if (added_.empty() && std::ranges::any_of(list->children, stale) && std::ranges::none_of(list->children, stays))
       return remove(*list);
     for (const XmlNode& node : list->children) {
-      if (is_stale(node)) remove(node);
+      if (is_stale(node, tidies)) remove(node);
     }
   }
   if (added_.empty()) return;
@@ -56,7 +54,7 @@ void UnitNotes::append_edits(const text::StoredText& file, std::vector<text::Edi
   for (const auto& [segment, note] : added_) {
     const std::string attributes = is_version_2 ? fmt::format(R"(id="{}{}" category)", note_id_start, segment) : "from";
     notes += fmt::format(R"(<{0}note {1}="{2}">{3}{4}</{0}note>)", prefix, attributes, note_author,
-                         keeps_.size() > 1 ? fmt::format("segment {}: ", segment) : "", storable(note, file));
+                         earlier_.size() > 1 ? fmt::format("segment {}: ", segment) : "", storable(note, file));
   }
   const auto indent_of = [&](const XmlNode& node) {
     return std::string(text::Range{with_indent(node, document), node.begin}.in(document));

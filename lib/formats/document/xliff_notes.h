@@ -17,20 +17,24 @@ class UnitNotes {
  public:
   explicit UnitNotes(const XmlNode& unit) : unit_(&unit) {}
 
-  // The next segment, or the trans-unit. Its earlier note stays only if that still holds.
-  size_t add_segment(bool keeps_note) {
-    keeps_.push_back(keeps_note);
-    return keeps_.size();
+  // What an earlier note of a segment is now.
+  enum class Earlier : uint8_t { replaced, outdated, valid };
+
+  // The next segment, or the trans-unit.
+  size_t add_segment(Earlier note) {
+    earlier_.push_back(note);
+    return earlier_.size();
   }
   void add_note(size_t segment, std::string_view note);
-  // After the edits that make the targets.
-  void append_edits(const text::StoredText& file, std::vector<text::Edit>& edits) const;
+  // After the edits that make the targets. Outdated notes go only if `tidies`, so that a run with nothing to fill
+  // leaves a reviewed file as it is.
+  void append_edits(const text::StoredText& file, bool tidies, std::vector<text::Edit>& edits) const;
 
  private:
-  bool is_stale(const XmlNode& note) const;
+  bool is_stale(const XmlNode& note, bool tidies) const;
 
   const XmlNode* unit_;
-  std::vector<bool> keeps_;
+  std::vector<Earlier> earlier_;
   std::map<size_t, std::string> added_;
 };
 
