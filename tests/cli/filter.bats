@@ -60,6 +60,21 @@ reasons() { cut -f 1 "$1" | xargs; }
   [[ $(reasons dropped) == 'language language script empty' ]]
 }
 
+@test "filter: Serbian in Latin letters is not foreign for looking like Croatian or Bosnian" {
+  for who in 'The teacher=Učitelj' 'My sister=Moja sestra' 'Our neighbour=Naš komšija' 'Your friend=Tvoj prijatelj'; do
+    for what in 'buys fresh bread=kupuje svež hleb' 'writes a long letter=piše dugačko pismo' 'waits for the train=čeka voz' \
+      'cannot open the file=ne može da otvori datoteku' 'uses a new program=koristi novi program'; do
+      for when in 'every morning=svakog jutra' 'after work=posle posla' 'during the summer=tokom leta' 'in the library=u biblioteci'; do
+        printf '%s %s %s.\t%s %s %s.\n' "${who%=*}" "${what%=*}" "${when%=*}" "${who#*=}" "${what#*=}" "${when#*=}"
+      done
+    done
+  done >serbian
+  printf '%s\t%s\n' 'The government has announced that the law will be changed.' 'Vlada je najavila da će zakon biti izmijenjen.' \
+    'Users can choose the settings which suit them best.' 'Korisnici mogu odabrati postavke koje im najbolje odgovaraju.' >>serbian
+  { cat serbian && sed -n 2p bad; } | nmt-filter --langs en,sr --skip misaligned --dropped dropped | cmp - serbian
+  [[ $(reasons dropped) == language ]]
+}
+
 @test "filter: a file as Windows saves it, or compressed, gives the same pairs" {
   { printf '\357\273\277' && sed 's/$/\r/' noisy && printf '\r\n'; } | gzip >windows.gz
   nmt-filter windows.gz | cmp - good

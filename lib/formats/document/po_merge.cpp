@@ -61,6 +61,14 @@ void copy_translation(po_message_t from, po_message_t to) {
   po_message_set_prev_msgid_plural(to, po_message_prev_msgid_plural(from));
 }
 
+// Editors look for the header only there.
+GettextFile with_header_first(const text::StoredText& input) {
+  const std::string text = with_charset(input.text(), "UTF-8", input.name());
+  GettextFile file(text, input.name());
+  if (std::ranges::any_of(find_po_places(text, input.name()), &PoPlace::is_header)) return file;
+  return {"msgid \"\"\nmsgstr \"Content-Type: text/plain; charset=UTF-8\\n\"\n\n" + text, input.name()};
+}
+
 // What the template says of a message, however its lines are wrapped.
 std::string description_of(po_message_t message) {
   std::string all = po_message_extracted_comments(message);
@@ -152,7 +160,7 @@ void clear_po_template(text::StoredText& input, const std::string& earlier, cons
 
 text::StoredText merge_po(text::StoredText input, text::StoredText earlier, const DocumentOptions& options,
                           Document::Displaced& displaced) {
-  GettextFile ours(with_charset(input.text(), "UTF-8", input.name()), input.name());
+  GettextFile ours = with_header_first(input);
   const GettextFile theirs(with_charset(earlier.text(), "UTF-8", earlier.name()), earlier.name());
   std::vector<po_message_t> old = all_of(theirs), added;
   const bool has_text = std::ranges::any_of(old, [&](po_message_t message) {
