@@ -69,8 +69,16 @@ reasons() { cut -f 1 "$1" | xargs; }
       done
     done
   done >serbian
-  printf '%s\t%s\n' 'The government has announced that the law will be changed.' 'Vlada je najavila da će zakon biti izmijenjen.' \
-    'Users can choose the settings which suit them best.' 'Korisnici mogu odabrati postavke koje im najbolje odgovaraju.' >>serbian
+  cat >>serbian <<'PAIRS'
+The government has announced that the law will be changed.	Vlada je najavila da će zakon biti promenjen.
+Users can choose the settings which suit them best.	Korisnici mogu odabrati podešavanja koja im najbolje odgovaraju.
+The height of the window is set automatically.	Visina prozora se automatski postavlja prema sadržaju.
+The list of supported devices is not available.	Spisak podržanih uređaja trenutno nije dostupan.
+Show hidden icons on the toolbar.	Prikaži skrivene ikone na traci alata.
+The attribute name contains an invalid character.	Naziv atributa sadrži neispravan znak.
+The colour of the selected text cannot be restored.	Boju označenog teksta nije moguće vratiti.
+The connection was closed unexpectedly while sending.	Veza je neočekivano zatvorena prilikom slanja podataka.
+PAIRS
   { cat serbian && sed -n 2p bad; } | nmt-filter --langs en,sr --skip misaligned --dropped dropped | cmp - serbian
   [[ $(reasons dropped) == language ]]
 }

@@ -101,13 +101,13 @@ TEST_CASE("catalogue: an ICU message is one segment, whose codes may come back o
     result.text += "}";
     return result;
   };
-  const std::string message = "{N, plural, =1 {One photo} other {All <x id='INTERPOLATION'/> photos, too}}";
+  const std::string message = "{N, plural, =1 {One photo} other {<x id='INTERPOLATION'/> photos}}";
   CHECK(sources_shown("a.xlf", xliff_1(bare_unit(message))).at(0).text == message);
   CHECK(has(fill_file("a.xlf", xliff_1(bare_unit(message)), with_third_branch).bytes,
             ">{N, plural, few {<x id='INTERPOLATION'/> &amp; co}other {<x id='INTERPOLATION'/> &amp; co}}</target>"));
   // XLIFF 2 wants each id once.
   const std::string second =
-      "<unit><segment><source>{N, plural, other {All <ph id='1'/> photos, too}}</source></segment></unit>";
+      "<unit><segment><source>{N, plural, other {<ph id='1'/> photos}}</source></segment></unit>";
   CHECK(has(fill_file("a.xlf", xliff_2(second), with_third_branch).bytes,
             "few {<ph id='1'/> &amp; co}other {<ph id='1-copy1' copyOf=\"1\"/> &amp; co}}</target>"));
 }
@@ -154,9 +154,9 @@ TEST_CASE("catalogue: patterns, keys and credits stay empty, with the reason") {
 
 TEST_CASE("catalogue: each plural form is shown a number that takes it") {
   const std::string entry = "msgid \"%d file\"\nmsgid_plural \"%d files\"\nmsgstr[0] \"\"\nmsgstr[1] \"\"\n";
-  std::vector<int> numbers;
-  for (const Segment& source : sources_shown("a.pot", entry, "pl")) numbers.push_back(source.codes.at(0).sample);
-  CHECK(numbers == std::vector{1, 2, 5});
+  std::string numbers;
+  for (const Segment& source : sources_shown("a.pot", entry, "pl")) numbers += source.codes.at(0).token + " ";
+  CHECK(numbers == "1 2 5 ");
 }
 
 TEST_CASE("catalogue: a note stays while its draft awaits review, and is never piled up") {

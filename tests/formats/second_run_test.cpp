@@ -163,5 +163,29 @@ TEST_CASE("second run: however units come and go, each that is there has its rev
   }
 }
 
+TEST_CASE("second run: a damaged template or output is refused, or gives a file that can be read") {
+  const std::string input = named_files(
+      {{"a", "<header/><body>" + trans_unit("1", "Door", "<note>a</note>") + trans_unit("3", "Roof") + "</body>"}});
+  const std::string reviewed = named_files(
+      {{"a", "<header><note>b</note></header><body><!-- c -->" + trans_unit("1", "Door", "<target>Tür</target>") +
+                 trans_unit("2", "Wall", "<target>Wand</target>") + "</body>"}});
+  const std::string earlier = fill_file("a.xlf", input, starred, "de", reviewed, "a doubt").bytes;
+  Random random(4);
+  int merged = 0;
+  for (int trial = 0; trial < 1000; ++trial) {
+    const std::string ours = trial % 2 == 0 ? test::mutated(random, input) : input;
+    const std::string theirs = trial % 2 == 0 ? earlier : test::mutated(random, earlier);
+    if (!test::error_of([&] {
+           fill_file("a.xlf", ours, starred, "de"), fill_file("a.xlf", theirs, starred, "de");
+         }).empty())
+      continue;
+    CAPTURE(ours);
+    CAPTURE(theirs);
+    CHECK_NOTHROW(shown_text(fill_file("a.xlf", ours, starred, "de", theirs).bytes));
+    ++merged;
+  }
+  CHECK(merged > 20);
+}
+
 }  // namespace
 }  // namespace nmt::formats
