@@ -198,9 +198,9 @@ END
 }
 
 @test "xlsx: a compressed workbook is refused with the true cause" {
-  echo '<sst/>' >strings
+  echo '<sst/>' >shared.xml
   sheet </dev/null >one
-  workbook book.xlsx strings one
+  workbook book.xlsx shared.xml one
   gzip book.xlsx
   fails_with 1 'book.xlsx.gz is compressed, and what it holds is packed too; unpack it' nmt-clean book.xlsx.gz
 }

@@ -71,13 +71,13 @@ reasons() { cut -f 1 "$1" | xargs; }
   done >serbian
   cat >>serbian <<'PAIRS'
 The government has announced that the law will be changed.	Vlada je najavila da će zakon biti promenjen.
-Users can choose the settings which suit them best.	Korisnici mogu odabrati podešavanja koja im najbolje odgovaraju.
-The height of the window is set automatically.	Visina prozora se automatski postavlja prema sadržaju.
-The list of supported devices is not available.	Spisak podržanih uređaja trenutno nije dostupan.
-Show hidden icons on the toolbar.	Prikaži skrivene ikone na traci alata.
-The attribute name contains an invalid character.	Naziv atributa sadrži neispravan znak.
-The colour of the selected text cannot be restored.	Boju označenog teksta nije moguće vratiti.
-The connection was closed unexpectedly while sending.	Veza je neočekivano zatvorena prilikom slanja podataka.
+The largest allowed height of the picture in pixels	Najveća dozvoljena visina slike u pikselima
+Horizontal position of the label within the frame	Vodoravni položaj oznake unutar okvira
+Prints the names of the devices and their properties.	Ispisuje nazive uređaja i njihova svojstva.
+Whether the edges of the panel should be visible	Da li ivice panela treba da budu vidljive
+The key has an invalid value in this group.	Ključ ima neispravnu vrednost u ovoj grupi.
+The width of the line with which the border is drawn	Širina linije kojom se iscrtava okvir
+Sorting the nested tables has failed.	Neuspelo sortiranje ugnježdenih tabela.
 PAIRS
   { cat serbian && sed -n 2p bad; } | nmt-filter --langs en,sr --skip misaligned --dropped dropped | cmp - serbian
   [[ $(reasons dropped) == language ]]

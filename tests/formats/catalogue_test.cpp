@@ -157,6 +157,7 @@ TEST_CASE("catalogue: each plural form is shown a number that takes it") {
   std::string numbers;
   for (const Segment& source : sources_shown("a.pot", entry, "pl")) numbers += source.codes.at(0).token + " ";
   CHECK(numbers == "1 2 5 ");
+  CHECK(fill_file("a.pot", entry, says("\4"), "pl").bytes.ends_with(entry + "msgstr[2] \"\"\n"));
 }
 
 TEST_CASE("catalogue: a note stays while its draft awaits review, and is never piled up") {

@@ -115,8 +115,10 @@ class PoDocument : public Document {
     std::ranges::transform(translations, forms.begin(), &markup::Segment::text);
     set_translations(message, forms);
     const std::string fault = file_.fault_of(message);
-    if (fault.empty()) filled_.push_back(indices_[unit]);
-    return fault.empty() ? "" : "gettext refuses the translation: " + fault;
+    if (!fault.empty()) return "gettext refuses the translation: " + fault;
+    filled_.push_back(indices_[unit]);
+    misshapen_.erase(indices_[unit]);
+    return "";
   }
 
   bool annotate(size_t unit, std::string_view note) override {
@@ -128,19 +130,27 @@ class PoDocument : public Document {
   }
 
   std::string finish() override {
+    // An entry that stays empty needs a place for each plural form.
+    for (const size_t index : misshapen_)
+      set_translations(file_.messages()[index], std::vector<std::string>(rule_.forms));
     const std::string written = file_.written();
     const std::vector<PoPlace> written_places = find_po_places(written, stored_.name());
     std::vector<text::Edit> edits = notes_;
     // A run with nothing to fill leaves a reviewed file as it is.
     if (!filled_.empty()) edits.insert(edits.end(), outdated_notes_.begin(), outdated_notes_.end());
+    const auto take_msgstr = [&](size_t index) {
+      edits.push_back({places_[index].msgstr_begin, places_[index].msgstr_end,
+                       std::string(written_places.at(index).msgstr(written))});
+    };
     for (const size_t index : filled_) {
       const PoPlace& place = places_[index];
       if (!was_fuzzy_.contains(index)) {
         const size_t at = place.flags.value_or(place.after_flags);
         edits.push_back({at, at, place.flags ? " fuzzy," : "#, fuzzy\n"});
       }
-      edits.push_back({place.msgstr_begin, place.msgstr_end, std::string(written_places.at(index).msgstr(written))});
+      take_msgstr(index);
     }
+    std::ranges::for_each(misshapen_, take_msgstr);
     if (!std::ranges::all_of(edits, [&](const text::Edit& edit) { return stored_.can_store(edit.text); })) {
       note("the translations have characters that {} lacks, so the whole file is written as UTF-8", charset_);
       store_as_utf8();
@@ -225,6 +235,7 @@ class PoDocument : public Document {
     po_message_set_fuzzy(message, 0);
     Unit& unit = units_.emplace_back();
     unit.sources = sources_of(message, rule_);
+    if (translations_of(message).size() != unit.sources.size()) misshapen_.insert(index);
     const char* const context = po_message_msgctxt(message);
     if (is_credits(msgid) || (context != nullptr && is_credits_context(context)))
       unit.obstacle = "it is the place for the translators' own names or addresses";
@@ -258,6 +269,7 @@ class PoDocument : public Document {
   std::vector<size_t> indices_;  // of the units, among the messages
   std::vector<size_t> filled_;
   std::set<size_t> was_fuzzy_;
+  std::set<size_t> misshapen_;     // empty, with another number of plural forms than the language has
   std::vector<text::Edit> notes_;  // which add ours, or remove them
   std::vector<text::Edit> outdated_notes_;
 };

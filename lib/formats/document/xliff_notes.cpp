@@ -11,6 +11,11 @@ namespace {
 
 constexpr std::string_view note_author = "nmt-translate", note_id_start = "nmt-";
 
+size_t segment_of_note(const XmlNode& note) {
+  const std::string_view id = note.attribute("id");
+  return to_number<size_t>(id.substr(std::min(id.size(), note_id_start.size()))).value_or(1);
+}
+
 }  // namespace
 
 bool is_our_note(const XmlNode& note) {
@@ -27,35 +32,39 @@ void UnitNotes::add_note(size_t segment, std::string_view note) { added_[segment
 
 bool UnitNotes::is_stale(const XmlNode& note, bool tidies) const {
   if (!is_our_note(note)) return false;
-  const std::string_view id = note.attribute("id");
-  const size_t index = to_number<size_t>(id.substr(std::min(id.size(), note_id_start.size()))).value_or(1) - 1;
+  const size_t index = segment_of_note(note) - 1;
   return index >= earlier_.size() || earlier_[index] <= (tidies ? Earlier::outdated : Earlier::replaced);
 }
 
 void UnitNotes::append_edits(const text::StoredText& file, bool tidies, std::vector<text::Edit>& edits) const {
   const std::string& document = file.text();
   const bool is_version_2 = unit_->local_name() == "unit";
+  const std::string_view prefix = unit_->prefix();
+  std::map<size_t, std::string> unplaced;
+  for (const auto& [segment, note] : added_) {
+    const std::string attributes = is_version_2 ? fmt::format(R"(id="{}{}" category)", note_id_start, segment) : "from";
+    unplaced[segment] =
+        fmt::format(R"(<{0}note {1}="{2}">{3}{4}</{0}note>)", prefix, attributes, note_author,
+                    earlier_.size() > 1 ? fmt::format("segment {}: ", segment) : "", storable(note, file));
+  }
   const XmlNode* const list = is_version_2 ? unit_->child("notes") : unit_;
   const auto remove = [&](const XmlNode& node) { edits.push_back({with_indent(node, document), node.end, ""}); };
   if (list != nullptr) {
     const auto stale = [&](const XmlNode& node) { return is_stale(node, tidies); };
-    const auto stays = [&](const XmlNode& node) { return !node.is_text() && !is_stale(node, tidies); };
+    const auto stays = [&](const XmlNode& node) { return !node.is_text() && !stale(node); };
     // A list may not be empty.
     if (added_.empty() && std::ranges::any_of(list->children, stale) && std::ranges::none_of(list->children, stays))
       return remove(*list);
     for (const XmlNode& node : list->children) {
-      if (is_stale(node, tidies)) remove(node);
+      if (!stale(node)) continue;
+      const auto successor = unplaced.extract(segment_of_note(node));
+      successor.empty() ? remove(node) : edits.push_back({node.begin, node.end, successor.mapped()});
     }
   }
-  if (added_.empty()) return;
-
-  const std::string_view prefix = unit_->prefix();
   std::string notes;
-  for (const auto& [segment, note] : added_) {
-    const std::string attributes = is_version_2 ? fmt::format(R"(id="{}{}" category)", note_id_start, segment) : "from";
-    notes += fmt::format(R"(<{0}note {1}="{2}">{3}{4}</{0}note>)", prefix, attributes, note_author,
-                         earlier_.size() > 1 ? fmt::format("segment {}: ", segment) : "", storable(note, file));
-  }
+  for (const auto& [segment, note] : unplaced) notes += note;
+  if (notes.empty()) return;
+
   const auto indent_of = [&](const XmlNode& node) {
     return std::string(text::Range{with_indent(node, document), node.begin}.in(document));
   };
