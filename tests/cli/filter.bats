@@ -69,6 +69,7 @@ reasons() { cut -f 1 "$1" | xargs; }
       done
     done
   done >serbian
+  # The identifier misjudges the last but one. Its words are known from the last, which it takes for Croatian.
   cat >>serbian <<'PAIRS'
 The government has announced that the law will be changed.	Vlada je najavila da će zakon biti promenjen.
 The largest allowed height of the picture in pixels	Najveća dozvoljena visina slike u pikselima
@@ -78,6 +79,7 @@ Whether the edges of the panel should be visible	Da li ivice panela treba da bud
 The key has an invalid value in this group.	Ključ ima neispravnu vrednost u ovoj grupi.
 The width of the line with which the border is drawn	Širina linije kojom se iscrtava okvir
 Sorting the nested tables has failed.	Neuspelo sortiranje ugnježdenih tabela.
+Sorting nested tables is possible only when the user has chosen the columns.	Sortiranje ugnježdenih tabela moguće je samo kada je korisnik odabrao kolone.
 PAIRS
   { cat serbian && sed -n 2p bad; } | nmt-filter --langs en,sr --skip misaligned --dropped dropped | cmp - serbian
   [[ $(reasons dropped) == language ]]

@@ -36,7 +36,7 @@ std::string shown_text(const std::string& xml) {
 
 // Also checks that a third run changes nothing.
 Filled run_again(std::string_view name, const std::string& input, const std::string& earlier) {
-  const Filled second = fill_file(name, input, starred, "de", earlier);
+  Filled second = fill_file(name, input, starred, "de", earlier);
   const Filled third = fill_file(name, input, starred, "de", second.bytes);
   CHECK(third.bytes == second.bytes);
   CHECK(third.displaced.obsolete + third.displaced.fuzzy == 0);
@@ -101,7 +101,7 @@ TEST_CASE("second run: comments and notes stay, wherever a person put them") {
   const std::string units = trans_unit("3", "Roof") + trans_unit("1", "Door") + trans_unit("2", "Wall");
   for (const std::string header : {"", "<header/>", "<header><skl>new</skl></header>"}) {
     const std::string bytes =
-        run_again("a.xlf", named_files({{"a", header + "<body>" + units + "</body>"}}), reviewed).bytes;
+        run_again("a.xlf", named_files({{"a", fmt::format("{}<body>{}</body>", header, units)}}), reviewed).bytes;
     CHECK(bytes.starts_with("<!-- top -->"));
     CHECK(has(bytes, "<!-- first -->\n<trans-unit id='1'>"));
     CHECK(has(bytes, "Wall*</target><note>Which?</note>"));
