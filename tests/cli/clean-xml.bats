@@ -68,8 +68,8 @@ tmx() {
     unit en 'Name<ph type="tab"/>Age' de 'Name<ph>\tab </ph>Alter'
     unit en '&lt;g0&gt;Go&lt;/g0&gt;&lt;x1/&gt; &lt;h1>' de 'Geh&lt;br0/&gt;los &lt; 3'
   } | tmx >memory
-  gives 'Open|öffnen/Name Age|Name Alter/Go <h1>|Geh los < 3' memory
-  says 'removed 6 inline codes*--tags keep' memory
+  gives 'Open|öffnen/Name Age|Name Alter/Go <h1>|Geh los < 3' memory --tags strip
+  says 'removed 6 inline codes*see --tags' memory --tags strip
   gives 'Open %s|%s öffnen/Name Age|Name\tab Alter/<g0>Go</g0><x1/> <h1>|Geh<br0/>los < 3' memory --tags keep
 }
 
@@ -108,7 +108,7 @@ END
   says '2 marked fuzzy or for review, 1 marked not to be translated, 1 with an empty side' one
   gives '<g id="1">Speichern</g> {n}|Click <g id="1">Save</g> now%s/Geh.|Go./Lauf.|Run.' one --tags keep --langs de,en
   sed 's/ target-language="de-DE"//' one | iconv -t UTF-16 >unnamed
-  gives 'Speichern|Click Save now/Geh.|Go./Lauf.|Run.' unnamed --langs de,en
+  gives 'Speichern|Click Save now/Geh.|Go./Lauf.|Run.' unnamed --langs de,en --tags strip
   { head -n -1 one && sed 's/de-DE/fr/; s/<xliff[^>]*>/<\/body><\/file>/' one; } >two
   fails_with 1 'third language*en-US, de-DE, fr*--langs' nmt-clean two
 }
@@ -189,6 +189,36 @@ END
   fails_with 1 SRT nmt-clean cues
   fails_with 1 SRT nmt-score cues <<<Hi.
   fails_with 1 'is HTML, not a corpus' nmt-clean --mono <<<'<!DOCTYPE html><html><p>Not found</p></html>'
-  fails_with 1 "XML that begins with 'martif'" nmt-clean <<<'<?xml version="1.0"?><martif/>'
+  fails_with 1 "XML that begins with 'topic'" nmt-clean <<<'<?xml version="1.0"?><topic/>'
   gives '<g id="1">Go</g>/{name} left.' --mono <<<$'<g id="1">Go</g>\n{name} left.'
+}
+
+@test "xliff: what Trados and memoQ mark as drafts, rejected or locked is left out" {
+  gives 'Good morning.|Guten Morgen.' "$ROOT/tests/fixtures/catalogues/locked.sdlxliff"
+  cp "$ROOT/tests/fixtures/catalogues/states.mqxliff" states
+  sed 's/"PreTranslated"/"ManuallyConfirmed"/' states >confirmed
+  gives 'Delete the red file.|Speichern Sie die blaue Datei.' confirmed
+  sed 's/"MachineTranslated"/"Proofread"/' states >proofread
+  gives 'Close the window.|Roher Entwurf.' proofread
+}
+
+@test "placeholders are kept as the tokens that a model is shown, and follow their ids" {
+  gives 'Removed album "X1".|Album „X1“ entfernt.' "$ROOT/tests/fixtures/catalogues/memory-angular.xlf"
+  {
+    unit en 'Copy <ph x="1">%s</ph> to <ph x="2">%s</ph> now' de 'Nach <ph x="2">%s</ph> jetzt <ph x="1">%s</ph> kopieren'
+    unit en 'The X1 has <ph>%d</ph> <bpt i="1"/>doors<ept i="1"/>' de 'Der X1 hat <ph>%d</ph> <bpt i="1"/>Türen<ept i="1"/>'
+  } | tmx >memory
+  gives 'Copy X1 to X2 now|Nach X2 jetzt X1 kopieren/The X1 has X2 doors|Der X1 hat X2 Türen' memory
+}
+
+@test "tbx: each term gets the preferred translation, and never a forbidden one" {
+  gives 'plugin|Erweiterung' "$ROOT/tests/fixtures/catalogues/glossary.tbx"
+  cat >terms <<'END'
+<tbx xmlns="urn:iso:std:iso:30042:ed-2" xml:lang="en"><text><body><conceptEntry>
+<langSec xml:lang="de"><termSec><term>Schnipsel</term><termNote type="administrativeStatus">deprecatedTerm-admn-sts</termNote></termSec>
+<termSec><term>Vorlage</term></termSec><termSec><term>Baustein</term><termNote type="usageStatus">preferred</termNote></termSec></langSec>
+<langSec xml:lang="en"><termSec><term>snippet</term></termSec><termSec><term>block</term></termSec></langSec>
+</conceptEntry></body></text></tbx>
+END
+  gives 'snippet|Baustein/block|Baustein' terms
 }

@@ -60,6 +60,31 @@ reasons() { cut -f 1 "$1" | xargs; }
   [[ $(reasons dropped) == 'language language script empty' ]]
 }
 
+@test "filter: Serbian in Latin letters is not foreign for looking like Croatian or Bosnian" {
+  for who in 'The teacher=Učitelj' 'My sister=Moja sestra' 'Our neighbour=Naš komšija' 'Your friend=Tvoj prijatelj'; do
+    for what in 'buys fresh bread=kupuje svež hleb' 'writes a long letter=piše dugačko pismo' 'waits for the train=čeka voz' \
+      'cannot open the file=ne može da otvori datoteku' 'uses a new program=koristi novi program'; do
+      for when in 'every morning=svakog jutra' 'after work=posle posla' 'during the summer=tokom leta' 'in the library=u biblioteci'; do
+        printf '%s %s %s.\t%s %s %s.\n' "${who%=*}" "${what%=*}" "${when%=*}" "${who#*=}" "${what#*=}" "${when#*=}"
+      done
+    done
+  done >serbian
+  # The identifier misjudges the last but one. Its words are known from the last, which it takes for Croatian.
+  cat >>serbian <<'PAIRS'
+The government has announced that the law will be changed.	Vlada je najavila da će zakon biti promenjen.
+The largest allowed height of the picture in pixels	Najveća dozvoljena visina slike u pikselima
+Horizontal position of the label within the frame	Vodoravni položaj oznake unutar okvira
+Prints the names of the devices and their properties.	Ispisuje nazive uređaja i njihova svojstva.
+Whether the edges of the panel should be visible	Da li ivice panela treba da budu vidljive
+The key has an invalid value in this group.	Ključ ima neispravnu vrednost u ovoj grupi.
+The width of the line with which the border is drawn	Širina linije kojom se iscrtava okvir
+Sorting the nested tables has failed.	Neuspelo sortiranje ugnježdenih tabela.
+Sorting nested tables is possible only when the user has chosen the columns.	Sortiranje ugnježdenih tabela moguće je samo kada je korisnik odabrao kolone.
+PAIRS
+  { cat serbian && sed -n 2p bad; } | nmt-filter --langs en,sr --skip misaligned --dropped dropped | cmp - serbian
+  [[ $(reasons dropped) == language ]]
+}
+
 @test "filter: a file as Windows saves it, or compressed, gives the same pairs" {
   { printf '\357\273\277' && sed 's/$/\r/' noisy && printf '\r\n'; } | gzip >windows.gz
   nmt-filter windows.gz | cmp - good

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "formats/replaced.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {
@@ -45,6 +46,10 @@ struct MemoryFile {
   }
 };
 
+// The library compares each reference of a message with all before it. So it gets them as extracted comments with a
+// sign, which it writes just where they belong.
+constexpr std::string_view reference = "\n#:", hidden_reference = "\n#. \1";
+
 std::string take_string(char* allocated) {
   const std::unique_ptr<char, void (*)(void*)> owner(allocated, std::free);
   return allocated != nullptr ? allocated : "";
@@ -53,6 +58,8 @@ std::string take_string(char* allocated) {
 }  // namespace
 
 bool is_credits(std::string_view msgid) { return msgid == "translator-credits" || msgid == "translator_credits"; }
+
+bool is_credits_context(std::string_view context) { return context.ends_with(" OF TRANSLATORS"); }
 
 std::string header_field(po_message_t header, const char* name) {
   return std::string(text::trim(text::repair_utf8(take_string(po_header_field(po_message_msgstr(header), name)))));
@@ -79,7 +86,7 @@ bool has_translation(po_message_t message) {
 
 GettextFile::GettextFile(std::string_view text, const std::string& name, uint64_t first_line) : name_(name) {
   MemoryFile copy;
-  copy.file.write(text);
+  copy.file.write(replaced("\n" + std::string(text), reference, hidden_reference).substr(1));
   faults.clear();
   try {
     file_.reset(po_file_read(copy.path.c_str(), &handler));
@@ -131,7 +138,7 @@ std::string GettextFile::written() const {
   const MemoryFile copy;
   faults.clear();
   if (po_file_write(file_.get(), copy.path.c_str(), &handler) == nullptr) fail_system("write a copy of", name_);
-  return read_file(copy.path, UINT32_MAX);
+  return replaced("\n" + read_file(copy.path, UINT32_MAX), hidden_reference, reference).substr(1);
 }
 
 }  // namespace nmt::formats
