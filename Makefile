@@ -2,6 +2,7 @@
 #   MPI=0      build without MPI
 #   MPICXX=... the compiler wrapper of the MPI to build with
 #   CLD2=0     build nmt-filter without its language identifier
+#   HTML=0     build nmt-translate without HTML and Markdown
 #   CUDA=0     build without the GPU back end, even if nvcc is found
 #   INSTALL=0  list missing packages, but do not install them
 #   WERROR=1   stop at a warning, as CI does
@@ -11,6 +12,7 @@ VERSION := 0.1.0
 MPI ?= 1
 MPICXX ?= mpicxx
 CLD2 ?= 1
+HTML ?= 1
 INSTALL ?= 1
 BUILD ?= build
 BIN ?= bin
@@ -48,7 +50,15 @@ endif
 LIB_SOURCES := $(filter-out lib/prepare/filter/$(if $(filter 0,$(CLD2)),cld2,no)_identifier.cpp,$(LIB_SOURCES))
 CLD2_LIBS := $(if $(filter 0,$(CLD2)),,-lcld2)
 
-export MPI MPICXX CLD2 INSTALL
+ifeq ($(HTML),0)
+LIB_SOURCES := $(filter-out $(addprefix lib/formats/document/,html_% markdown_% passages.cpp),$(LIB_SOURCES))
+TEST_SOURCES := $(filter-out tests/formats/html_% tests/formats/markdown_%,$(TEST_SOURCES))
+else
+LIB_SOURCES := $(filter-out lib/formats/document/no_html.cpp,$(LIB_SOURCES))
+LIBS += -lgumbo -lmd4c -lyaml
+endif
+
+export MPI MPICXX CLD2 HTML INSTALL
 
 export NMT_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nmt-peers
 

@@ -15,6 +15,7 @@ packages_for() {
         libicu-dev libsentencepiece-dev libsimdjson-dev libtomlplusplus-dev libxxhash-dev libzstd-dev \
         nlohmann-json3-dev zlib1g-dev
       [[ ${CLD2-} == 0 ]] || echo libcld2-dev
+      [[ ${HTML-} == 0 ]] || echo libgumbo-dev libmd4c-dev libyaml-dev
       [[ ${MPI-} == 0 ]] || command -v "${MPICXX:-mpicxx}" >/dev/null || echo libopenmpi-dev openmpi-bin
       ;;
     test)

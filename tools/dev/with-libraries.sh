@@ -29,7 +29,8 @@ if system_will_do; then
   exec "$@"
 fi
 
-# conda-forge has no CLD2. A cluster's own MPI is taken if it has one; this linker does not find what that needs in turn.
+# conda-forge has no CLD2, and no md4c for Markdown.
+# A cluster's own MPI is taken if it has one; this linker does not find what that needs in turn.
 packages=('gxx=14' make cli11 expat fmt gettext-tools icu libarchive libgettextpo-devel libhwloc libhwy libsentencepiece
   nlohmann_json onednn simdjson tomlplusplus xxhash zlib zstd)
 [[ ${MPI-} == 0 ]] || command -v "${MPICXX:-mpicxx}" >/dev/null || packages+=(openmpi)
@@ -51,6 +52,7 @@ LDLIBS += -liconv
 MPICXX := $(PATH=$PATH:$prefix/env/bin command -v "${MPICXX:-mpicxx}" || true)
 INSTALL := 0
 CLD2 := 0
+HTML := 0
 MAKE
 fi
 PATH=$prefix/env/bin:$PATH exec "$@"

@@ -49,8 +49,8 @@ std::string html_charset(std::string_view html) {
   const size_t first = std::ranges::find_if(html, is_high) - html.begin();
   if (first == html.size()) return "us-ascii";
   // Windows-1252 is their default, but whole words that are not ASCII are in some other charset.
-  const bool is_western = text::valid_utf8_prefix(html) == first &&
-                          std::ranges::search_n(html, 4, true, {}, is_high).empty();
+  const bool is_western =
+      text::valid_utf8_prefix(html) == first && std::ranges::search_n(html, 4, true, {}, is_high).empty();
   return is_western ? "windows-1252" : "";
 }
 
@@ -58,7 +58,7 @@ class HtmlDocument : public PassageDocument {
  public:
   HtmlDocument(const std::string& path, const DocumentOptions& options) : PassageDocument(path) {
     file_.decode(html_charset(file_.text()));
-    HtmlReader reader(file_.text(), passages_, options.target_language());
+    HtmlReader reader(file_.text(), passages_, html_language(options.target_language()));
     reader.read({0, file_.text().size()});
     reader.flush(Passage::Syntax::html);
     list_units();

@@ -30,6 +30,9 @@ constexpr std::string_view formatting = " a b big code em font i nobr s small st
 // No tag within these closes an element outside, unless it is a table's.
 constexpr std::string_view scopes = " applet caption foreignobject marquee object table td template th ";
 constexpr std::string_view table_parts = " caption table tbody td tfoot th thead tr ";
+constexpr std::string_view prose_of_meta =
+    " abstract description keywords og:description og:image:alt og:title title twitter:description twitter:image:alt"
+    " twitter:title ";
 constexpr std::string_view headings = " h1 h2 h3 h4 h5 h6 ";
 
 bool is_boundary(const std::string& name) { return lists(blocks, name) || lists(other_boundaries, name); }
@@ -38,14 +41,13 @@ bool is_link(const std::string& name) { return name == "a" || name == "button"; 
 bool is_prose(const HtmlTag& tag, const std::string& attribute, std::string_view html) {
   if (attribute == "value") return tag.name == "input" && lists(" button reset submit ", tag.keyword("type", html));
   if (attribute == "content") {
-    const std::string_view key = tag.attribute("property") != nullptr ? "property" : "name";
-    return tag.name == "meta" && lists(
-                                     " description keywords og:description og:image:alt og:title twitter:description"
-                                     " twitter:image:alt twitter:title ",
-                                     tag.keyword(key, html));
+    const auto names_prose = [&](std::string_view key) { return lists(prose_of_meta, tag.keyword(key, html)); };
+    return tag.name == "meta" &&
+           std::ranges::any_of(std::array{"name", "property", "http-equiv", "itemprop"}, names_prose);
   }
-  return lists(" alt aria-description aria-label aria-placeholder aria-roledescription aria-valuetext placeholder title ",
-               attribute) ||
+  return lists(
+             " alt aria-description aria-label aria-placeholder aria-roledescription aria-valuetext placeholder title ",
+             attribute) ||
          lists(" optgroup:label option:label table:summary td:abbr th:abbr track:label ", tag.name + ":" + attribute);
 }
 
@@ -55,19 +57,16 @@ bool is_prose(const HtmlTag& tag, const std::string& attribute, std::string_view
 using markup::Role;
 
 HtmlReader::HtmlReader(std::string_view html, Passages& passages, const std::string& language)
-    : html_(html), passages_(passages) {
-  if (language.empty()) return;
-  language_ = text::canonical_language(language) +
-              language.substr(0, language.find('@')).substr(text::main_language(language).size());
-  std::ranges::replace(language_, '_', '-');
-  direction_ = uloc_isRightToLeft(language_.c_str()) != 0 ? "rtl" : "ltr";
-}
+    : html_(html),
+      passages_(passages),
+      language_(language),
+      direction_(uloc_isRightToLeft(language.c_str()) != 0 ? "rtl" : "ltr") {}
 
 void HtmlReader::read(const text::Range& part) {
   const std::string_view html = html_.substr(0, part.end);
   size_t done = part.begin;
   const auto add_text_up_to = [&](size_t end) {
-    if (!is_keeping()) add_text({done, end}, false, pieces_);
+    if (!is_keeping()) add_html_text(html_, {done, end}, false, pieces_);
   };
   for (size_t at = done; at < part.end;) {
     const std::optional<markup::InlineCode> code = template_at(html, at);
@@ -84,7 +83,8 @@ void HtmlReader::read(const text::Range& part) {
     if (tag->kind == HtmlTag::Kind::other) add({tag->range, done < html_.size() ? Role::marker : Role::boundary});
     has_doctype_ = has_doctype_ || tag->name == "!doctype";
     // In Markdown, a block of HTML may be one only while its first tag has a line to itself.
-    if (at == part.begin && strip_front(html.substr(tag->range.end), " \t\r").starts_with('\n')) add_boundary({done, done});
+    if (at == part.begin && strip_front(html.substr(tag->range.end), " \t\r").starts_with('\n'))
+      add_boundary({done, done});
     at = done;
   }
   add_text_up_to(part.end);
@@ -103,29 +103,6 @@ void HtmlReader::flush(Passage::Syntax syntax) {
   pieces_.clear();
 }
 
-void HtmlReader::add_text(const text::Range& part, bool is_attribute, std::vector<Piece>& pieces) const {
-  const std::string_view html = html_.substr(0, part.end);
-  for (size_t at = part.begin; at < part.end; at = pieces.back().range.end) {
-    std::string_view rest = html.substr(at);
-    if (const std::optional<markup::InlineCode> code = template_at(html, at)) {
-      pieces.push_back({code->range, code->role});
-    } else if (rest[0] == '&') {
-      std::string characters = take_reference(rest, is_attribute);
-      // XHTML may define entities of its own.
-      const bool is_unknown = characters.size() > 2 && characters.starts_with('&') && characters.ends_with(';');
-      pieces.push_back({{at, part.end - rest.size()}, is_unknown ? std::optional(Role::value) : std::nullopt, characters});
-    } else if (rest[0] == '\n') {
-      // What follows may be the blanked marks of a Markdown quote.
-      const size_t end = part.end - strip_front(rest, " \t\r\n").size();
-      const bool follows_break = !pieces.empty() && pieces.back().role == Role::line_break;
-      if (follows_break) pieces.back().range.end = end;
-      if (!follows_break) pieces.push_back({{at, end}, std::nullopt, " "});
-    } else {
-      pieces.push_back({{at, std::min(html.find_first_of("&\n{$<", at + 1), part.end)}});
-    }
-  }
-}
-
 // Returns where reading goes on.
 size_t HtmlReader::read_start(const HtmlTag& tag, size_t end) {
   using namespace html_names;
@@ -142,6 +119,8 @@ size_t HtmlReader::read_start(const HtmlTag& tag, size_t end) {
 
   if (is_block || (!is_empty && is_kept != was_keeping)) {
     add_boundary(tag.range);
+  } else if (is_empty && !is_foreign && !lists(empty, tag.name)) {
+    add({tag.range, Role::edge});  // only in XHTML does it close itself
   } else if (is_empty) {
     add({tag.range, tag.name == "br" ? Role::line_break : tag.name == "wbr" ? Role::marker : Role::single});
   } else {
@@ -149,7 +128,7 @@ size_t HtmlReader::read_start(const HtmlTag& tag, size_t end) {
   }
   if (is_empty) return tag.range.end;
   open_.push_back({tag.name, tag.range.begin, is_kept, is_foreign});
-  passages_.check_depth(open_.size(), 1000, tag.range.begin);
+  passages_.check_depth(open_.size(), tag.range.begin);
   return !is_foreign && lists(raw, tag.name) ? read_raw_text(tag, end) : tag.range.end;
 }
 
@@ -157,7 +136,7 @@ size_t HtmlReader::read_raw_text(const HtmlTag& tag, size_t end) {
   const std::string_view html = html_.substr(0, end_of_raw_text(html_.substr(0, end), tag.range.end, tag.name));
   for (size_t at = tag.range.end; at < html.size() && !is_keeping();) {
     const size_t line_end = tag.name == "textarea" ? std::min(html.find('\n', at), html.size()) : html.size();
-    add_text({at, line_end}, false, pieces_);
+    add_html_text(html_, {at, line_end}, false, pieces_);
     add_boundary({line_end, line_end});
     at = line_end + 1;
   }
@@ -168,9 +147,9 @@ void HtmlReader::read_end(const HtmlTag& tag) {
   using namespace html_names;
   const std::string names = lists(headings, tag.name) ? std::string(headings) : " " + tag.name + " ";
   // What follows the end of the body is still in it.
-  const std::optional<size_t> depth = lists(" body html ", tag.name)
-                                          ? std::nullopt
-                                          : find_open(names, lists(table_parts, tag.name) ? " table template " : scopes);
+  const std::optional<size_t> depth =
+      lists(" body html ", tag.name) ? std::nullopt
+                                     : find_open(names, lists(table_parts, tag.name) ? " table template " : scopes);
   if (!depth) return is_boundary(tag.name) ? add_boundary(tag.range) : add({tag.range, Role::edge});
   const Element element = open_[*depth];
   const bool was_keeping = is_keeping(), is_block = !element.is_foreign && is_boundary(tag.name);
@@ -179,7 +158,8 @@ void HtmlReader::read_end(const HtmlTag& tag) {
                            std::ranges::any_of(inside, [](const Element& one) { return is_boundary(one.name); });
   if (!holds_block) close_down_to(*depth);
   if (holds_block) open_.erase(open_.begin() + static_cast<ptrdiff_t>(*depth));
-  if (!is_block && element.is_kept && !is_keeping() && !pieces_.empty() && pieces_.back().range.begin == element.begin) {
+  if (!is_block && element.is_kept && !is_keeping() && !pieces_.empty() &&
+      pieces_.back().range.begin == element.begin) {
     pieces_.back() = {{element.begin, tag.range.end}, Role::value};
   } else if (is_block || was_keeping != is_keeping()) {
     add_boundary(tag.range);
@@ -192,7 +172,7 @@ void HtmlReader::read_attributes(const HtmlTag& tag) {
   for (const auto& [name, value, is_quoted] : tag.attributes) {
     if (!html_names::is_prose(tag, name, html_)) continue;
     std::vector<Piece> pieces;
-    add_text(value, true, pieces);
+    add_html_text(html_, value, true, pieces);
     passages_.cut(pieces, is_quoted ? Passage::Syntax::attribute : Passage::Syntax::unquoted_attribute);
   }
 }
@@ -203,7 +183,8 @@ std::optional<bool> HtmlReader::wants_translation(const HtmlTag& tag) {
   const bool is_known = text::is_language_code(language);
   if (is_known && lists(" body html ", tag.name)) page_language_ = language;
   std::string classes = " " + tag.keyword("class", html_) + " ";
-  std::ranges::replace_if(classes, [](char byte) { return contains("\t\n\r", byte); }, ' ');
+  std::ranges::replace_if(
+      classes, [](char byte) { return contains("\t\n\r", byte); }, ' ');
   const std::string translate = tag.keyword("translate", html_);
   if (translate == "no" || lists(classes, "notranslate")) return false;
   if (translate == "yes") return true;
@@ -228,7 +209,8 @@ void HtmlReader::set_language(const HtmlTag& tag) {
   set("xml:lang", language_);
   if (tag.keyword("http-equiv", html_) == "content-language") set("content", language_);
   const bool is_labelled = lacking.empty() || lists(" body html ", tag.name);
-  if (const std::string direction = is_labelled ? set("dir", direction_) : ""; direction_ == "rtl") lacking += direction;
+  if (const std::string direction = is_labelled ? set("dir", direction_) : ""; direction_ == "rtl")
+    lacking += direction;
 
   const text::Range name{tag.range.begin, tag.range.begin + 1 + tag.name.size()};
   const std::string start(name.in(html_));
@@ -236,7 +218,8 @@ void HtmlReader::set_language(const HtmlTag& tag) {
     passages_.edits.push_back({name.begin, name.end, start + lacking});
   } else if (!has_elements_ && (has_doctype_ || lists(" body head ", tag.name))) {
     const std::string_view direction = direction_ == "rtl" ? " dir=\"rtl\"" : "";
-    passages_.edits.push_back({name.begin, name.end, fmt::format("<html lang=\"{}\"{}>{}", language_, direction, start)});
+    passages_.edits.push_back(
+        {name.begin, name.end, fmt::format("<html lang=\"{}\"{}>{}", language_, direction, start)});
   }
 }
 
@@ -280,6 +263,38 @@ void HtmlReader::close_down_to(size_t depth) {
   }
   open_.resize(depth);
   if (reopened) open_.push_back(*reopened);
+}
+
+std::string html_language(const std::string& code) {
+  if (code.empty()) return "";
+  std::string tag =
+      text::canonical_language(code) + code.substr(0, code.find('@')).substr(text::main_language(code).size());
+  std::ranges::replace(tag, '_', '-');
+  return tag;
+}
+
+void add_html_text(std::string_view html, const text::Range& part, bool is_attribute, std::vector<Piece>& pieces) {
+  html = html.substr(0, part.end);
+  for (size_t at = part.begin; at < part.end; at = pieces.back().range.end) {
+    std::string_view rest = html.substr(at);
+    if (const std::optional<markup::InlineCode> code = template_at(html, at)) {
+      pieces.push_back({code->range, code->role});
+    } else if (rest[0] == '&') {
+      std::string characters = take_reference(rest, is_attribute);
+      // XHTML may define entities of its own.
+      const bool is_unknown = characters.size() > 2 && characters.starts_with('&') && characters.ends_with(';');
+      pieces.push_back(
+          {{at, part.end - rest.size()}, is_unknown ? std::optional(Role::value) : std::nullopt, characters});
+    } else if (rest[0] == '\n') {
+      // What follows may be the blanked marks of a Markdown quote.
+      const size_t end = part.end - strip_front(rest, " \t\r\n").size();
+      const bool follows_break = !pieces.empty() && pieces.back().role == Role::line_break;
+      if (follows_break) pieces.back().range.end = end;
+      if (!follows_break) pieces.push_back({{at, end}, std::nullopt, " "});
+    } else {
+      pieces.push_back({{at, std::min(html.find_first_of("&\n{$<", at + 1), part.end)}});
+    }
+  }
 }
 
 std::string escape_html(std::string_view text, Passage::Syntax syntax) {

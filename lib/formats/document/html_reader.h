@@ -10,7 +10,7 @@ namespace nmt::formats {
 
 class HtmlReader {
  public:
-  // `html` is the file's text, in which all that is not HTML may be blanked. `language` is the target's, or empty.
+  // `html` is the file's text, in which all that is not HTML may be blanked. `language` is the target's tag, or empty.
   HtmlReader(std::string_view html, Passages& passages, const std::string& language);
 
   // The elements that are open at the end of one part are so in the next.
@@ -33,7 +33,6 @@ class HtmlReader {
     bool is_kept, is_foreign;  // it is not translated; it is SVG or MathML
   };
 
-  void add_text(const text::Range& part, bool is_attribute, std::vector<Piece>& pieces) const;
   size_t read_start(const HtmlTag& tag, size_t end);
   size_t read_raw_text(const HtmlTag& tag, size_t end);
   void read_end(const HtmlTag& tag);
@@ -54,6 +53,12 @@ class HtmlReader {
   std::vector<text::Range> addresses_;
   std::set<std::string> anchors_;
 };
+
+// A language's code as `lang` has it: pt-BR for pt_BR.
+std::string html_language(const std::string& code);
+
+// Adds the pieces of a part that has no tags.
+void add_html_text(std::string_view html, const text::Range& part, bool is_attribute, std::vector<Piece>& pieces);
 
 // For a passage of HTML, or of one of its attributes.
 std::string escape_html(std::string_view text, Passage::Syntax syntax);

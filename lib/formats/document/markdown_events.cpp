@@ -29,8 +29,10 @@ class MarkdownLocator {
         .leave_block = [](MD_BLOCKTYPE type, void*, void* data) { return self(data)->block(type, '>'), 0; },
         .enter_span = [](MD_SPANTYPE type, void*, void* data) { return self(data)->enter(type), 0; },
         .leave_span = [](MD_SPANTYPE type, void* detail, void* data) { return self(data)->leave(type, detail), 0; },
-        .text = [](MD_TEXTTYPE type, const char* text, MD_SIZE size,
-                   void* data) { return self(data)->read(type, {text, size}), 0; }};
+        .text =
+            [](MD_TEXTTYPE type, const char* text, MD_SIZE size, void* data) {
+              return self(data)->read(type, {text, size}), 0;
+            }};
     if (md_parse(text_.data(), static_cast<MD_SIZE>(text_.size()), &parser, this) != 0)
       fail("md4c ran out of memory; split the file");
     return std::move(result_);
@@ -41,7 +43,9 @@ class MarkdownLocator {
   using Type = MarkdownEvent::Type;
 
   char byte(size_t at) const { return at < text_.size() ? text_[at] : '\0'; }
-  size_t skip(size_t at, std::string_view set) const { return std::min(text_.find_first_not_of(set, at), text_.size()); }
+  size_t skip(size_t at, std::string_view set) const {
+    return std::min(text_.find_first_not_of(set, at), text_.size());
+  }
   // To the next line's text, if this one has no more.
   size_t skip_space(size_t at) const {
     at = skip(at, " \t");
@@ -74,7 +78,10 @@ class MarkdownLocator {
       result_.events.push_back({Kind::lost, Type::other, {done_, done_}});
     }
     const Type own = type == MD_BLOCK_H ? Type::heading : type == MD_BLOCK_HTML ? Type::html_block : Type::other;
-    result_.events.push_back({Kind::block, end == '<' ? own : Type::other, {done_, done_}, {end, static_cast<char>('a' + type)}});
+    result_.events.push_back({end == '<' ? Kind::block_begin : Kind::block_end,
+                              end == '<' ? own : Type::other,
+                              {done_, done_},
+                              {end, static_cast<char>('a' + type)}});
     block_start_ = result_.events.size();
     is_lost_ = continues_html_ = false;
     is_html_block_ = end == '<' && type == MD_BLOCK_HTML;
@@ -94,7 +101,10 @@ class MarkdownLocator {
       const char sign = byte(end - 1);
       const bool is_link = span == MD_SPAN_A || span == MD_SPAN_IMG;
       const bool is_double = span == MD_SPAN_STRONG || span == MD_SPAN_IMG || (sign == '~' && byte(end - 2) == '~');
-      const Type type = !is_link ? Type::emphasis : span == MD_SPAN_IMG ? Type::image : sign == '<' ? Type::autolink : Type::link;
+      const Type type = !is_link              ? Type::emphasis
+                        : span == MD_SPAN_IMG ? Type::image
+                        : sign == '<'         ? Type::autolink
+                                              : Type::link;
       is_lost_ = !contains(is_link ? "[<" : "*_~", sign) || (is_double && end < 2);
       openers.push_back({Kind::open, type, {end - (is_double ? 2 : 1), end}, std::to_string(span)});
       end = openers.back().range.begin;
@@ -117,7 +127,8 @@ class MarkdownLocator {
     if (opener.type == Type::autolink) {
       result_.events.resize(first);
       const text::Range inside{opener.range.end, done_};
-      result_.events.push_back({Kind::code, opener.type, {opener.range.begin, ++done_}, std::string(inside.in(source_))});
+      result_.events.push_back(
+          {Kind::code, opener.type, {opener.range.begin, ++done_}, std::string(inside.in(source_))});
       return;
     }
     if (opener.type == Type::emphasis) is_lost_ = byte(done_) != text_[opener.range.begin];
@@ -134,7 +145,8 @@ class MarkdownLocator {
   // Finds the address and any title that begin here. Returns what follows them.
   size_t read_target(size_t at, MarkdownEvent& closer) const {
     const bool has_brackets = byte(at) == '<';
-    closer.address = has_brackets ? text::Range{at + 1, until(at + 1, ">")} : text::Range{at, until(at, " \t\r\n)", true)};
+    closer.address =
+        has_brackets ? text::Range{at + 1, until(at + 1, ">")} : text::Range{at, until(at, " \t\r\n)", true)};
     at = skip_space(closer.address.end + (has_brackets ? 1 : 0));
     if (!contains("\"'(", byte(at))) return at;
     closer.title = {at + 1, until(at + 1, byte(at) == '(' ? ")" : text_.substr(at, 1))};
@@ -169,7 +181,8 @@ class MarkdownLocator {
     if (type == MD_TEXT_BR || type == MD_TEXT_SOFTBR) {
       if (!pending_.empty()) place_openers(text_.find('[', done_) + 1);
       const size_t end = text_.find_first_of("\r\n", done_);
-      return add({type == MD_TEXT_BR ? Kind::hard_break : Kind::soft_break, Type::other, {done_, skip(end, " \t\r\n>")}});
+      return add(
+          {type == MD_TEXT_BR ? Kind::hard_break : Kind::soft_break, Type::other, {done_, skip(end, " \t\r\n>")}});
     }
     is_lost_ = range.size() == 0;
     // A quote mark that was skipped has turned out to be text.
@@ -233,7 +246,9 @@ class MarkdownLocator {
 
 }  // namespace
 
-ParsedMarkdown parse_markdown(std::string_view markdown, size_t begin) { return MarkdownLocator(markdown, begin).run(); }
+ParsedMarkdown parse_markdown(std::string_view markdown, size_t begin) {
+  return MarkdownLocator(markdown, begin).run();
+}
 
 std::string unwrapped(std::string_view markdown) {
   std::string line;

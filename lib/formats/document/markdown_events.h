@@ -10,7 +10,8 @@ namespace nmt::formats {
 
 struct MarkdownEvent {
   enum class Kind : uint8_t {
-    block,  // one begins or ends. It has no range
+    block_begin,
+    block_end,  // neither has a range
     text,
     character,  // an escape or an entity
     soft_break,

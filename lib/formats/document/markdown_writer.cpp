@@ -70,7 +70,8 @@ class MarkdownWriter {
     std::vector<std::string> structure;
     for (const MarkdownEvent& event : parse_markdown(markdown).events) {
       if (event.kind == Kind::text || event.kind == Kind::character) continue;
-      structure.push_back(fmt::format("{} {} {}", static_cast<int>(event.kind), event.text, event.address.in(markdown)));
+      structure.push_back(
+          fmt::format("{} {} {}", static_cast<int>(event.kind), event.text, event.address.in(markdown)));
     }
     std::ranges::sort(structure);
     return structure;
@@ -98,7 +99,8 @@ class MarkdownWriter {
       if (leads) chunks[end].text.erase(0, 1);
       if (leads && i > 0) add_text(" ");
       if (trails) moved.back().text.pop_back();
-      moved.insert(moved.end(), chunks.begin() + static_cast<ptrdiff_t>(i), chunks.begin() + static_cast<ptrdiff_t>(end));
+      moved.insert(moved.end(), chunks.begin() + static_cast<ptrdiff_t>(i),
+                   chunks.begin() + static_cast<ptrdiff_t>(end));
       if (trails && end < chunks.size()) add_text(" ");
     }
     std::erase_if(moved, [](const Passage::Chunk& chunk) { return chunk.code == nullptr && chunk.text.empty(); });
@@ -122,7 +124,8 @@ class MarkdownWriter {
   }
 
   std::string escape(const Chunks& chunks, size_t i, bool is_careful) const {
-    const Passage::Chunk none, &last = i > 0 ? chunks[i - 1] : none, &next = i + 1 < chunks.size() ? chunks[i + 1] : none;
+    const Passage::Chunk none, &last = i > 0 ? chunks[i - 1] : none,
+                               &next = i + 1 < chunks.size() ? chunks[i + 1] : none;
     const bool begins_line = last.code != nullptr ? last.code->role == markup::Role::line_break : begins_line_;
     const std::string_view text = begins_line ? strip_front(chunks[i].text, " ") : chunks[i].text;
     const size_t digits = text.find_first_not_of("0123456789");
@@ -134,17 +137,18 @@ class MarkdownWriter {
       const bool ends_number = at > 0 && at == digits && contains(".)", sign) && (is_last || text[end] == ' ');
       const bool begins_block = begins_line && (ends_number || (is_first && contains("#>-+=:!?", sign)));
       const bool extends_link = (is_first && contains("(:", sign) && spelling(last).ends_with(']') &&
-                                 (sign == '(' || (begins_line_ && chunks[0].code != nullptr && !is_footnote(last)))) ||
+                                 (sign == '(' || (begins_line_ && chunks[0].code != nullptr))) ||
                                 (is_last && sign == '!' && spelling(next).starts_with('['));
       // A reference begins and ends with punctuation, next to which emphasis always works.
-      const bool hinders_emphasis = (is_first && is_emphasis(last, markup::Role::close)) ||
-                                    (is_last && is_emphasis(next, markup::Role::open));
+      const bool hinders_emphasis =
+          (is_first && is_emphasis(last, markup::Role::close)) || (is_last && is_emphasis(next, markup::Role::open));
       const char32_t code = text::character_at(text, at);
       if (code == 0xA0 || (is_careful && hinders_emphasis && code != ' ')) {
         markdown += fmt::format("&#{};", static_cast<uint32_t>(code));
         continue;
       }
-      if (is_active(text, at) || begins_block || extends_link || (is_careful && contains("$:_#", sign))) markdown += '\\';
+      if (is_active(text, at) || begins_block || extends_link || (is_careful && contains("$:_#", sign)))
+        markdown += '\\';
       markdown += text.substr(at, end - at);
     }
     return markdown;

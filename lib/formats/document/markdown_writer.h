@@ -8,7 +8,7 @@ namespace nmt::formats {
 // For a passage of Markdown in this file. False if no way of writing it has the structure of the source.
 bool escape_markdown(std::string_view file, const Passage& passage, std::vector<Passage::Chunk>& translation);
 
-// For one between these quotes, or parentheses.
+// For one between any quotes, or parentheses.
 std::string escape_link_title(std::string_view text);
 
 }  // namespace nmt::formats

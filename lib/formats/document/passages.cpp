@@ -11,15 +11,16 @@ namespace {
 
 using markup::Role;
 
+constexpr size_t deepest_markup = 512;  // as in Chromium
 constexpr std::string_view passage_spaces = " \t\n\r\f";
 
-// With one space for each run of white space and control characters, but for YAML's line breaks, which count.
+// With one space for each run of white space and control characters, but for a setting's line breaks, which count.
 std::string with_plain_spaces(std::string_view text, Passage::Syntax syntax, bool follows_space) {
   std::string result;
   while (!text.empty()) {
     const char32_t code = text::take_character(text);
     const bool is_gap = code == ' ' || text::is_control(code) || code == 0xFFFE || code == 0xFFFF;
-    const bool is_kept = !is_gap || (code == '\n' && syntax == Passage::Syntax::yaml);
+    const bool is_kept = !is_gap || (code == '\n' && syntax == Passage::Syntax::setting);
     if (is_kept || !follows_space) text::append_character(is_kept ? code : ' ', result);
     follows_space = !is_kept;
   }
@@ -66,16 +67,16 @@ struct RunCutter {
   }
   bool has_words(const Piece& piece) const { return !piece.role && text::has_letter(text_of(piece)); }
   bool is_margin(const Piece& piece) const {
-    if (!piece.role) return strip_front(text_of(piece), passage_spaces).empty();
+    if (!piece.role) return text::is_blank(text_of(piece));
     return piece.role == Role::edge || piece.role == Role::marker || piece.role == Role::line_break;
   }
 
-  // Markdown's pairs stay in, since whether they are pairs depends on the text next to them.
+  // And without the pairs round all of it, but for a link that must get its label if its text changes.
   std::span<Piece> without_margins(std::span<Piece> run) const {
     while (true) {
       while (is_margin(run.front())) run = run.subspan(1);
       while (is_margin(run.back())) run = run.first(run.size() - 1);
-      if (syntax != Passage::Syntax::html || run.front().role != Role::open || run.front().pair != run.back().pair) break;
+      if (run.front().role != Role::open || run.front().pair != run.back().pair || !run.back().label.empty()) break;
       run = run.subspan(1, run.size() - 2);
     }
     if (Piece& first = run.front(); !first.role && first.characters.empty())
@@ -94,7 +95,8 @@ struct RunCutter {
         passage.source.add_code(piece.range.in(file), *piece.role);
         passage.codes.push_back(piece);
       } else {
-        passage.source.add_text(with_plain_spaces(text_of(piece), syntax, passage.source.segment().text.ends_with(' ')));
+        passage.source.add_text(
+            with_plain_spaces(text_of(piece), syntax, passage.source.segment().text.ends_with(' ')));
       }
     }
     passage.source.scan({.is_prose = true});
@@ -123,7 +125,8 @@ class NestedEdits {
   std::string take(const text::Range& part) {
     std::string text;
     size_t done = part.begin;
-    for (auto edit = edits_.lower_bound(done); edit != edits_.end() && edit->first < part.end; edit = edits_.erase(edit)) {
+    for (auto edit = edits_.lower_bound(done); edit != edits_.end() && edit->first < part.end;
+         edit = edits_.erase(edit)) {
       text.append(file_.substr(done, edit->first - done)).append(edit->second.text);
       done = edit->second.end;
     }
@@ -168,10 +171,10 @@ void Passages::add_obstacle(size_t at, std::string reason) {
   list.push_back({.range = {at, at}, .obstacle = std::move(reason)});
 }
 
-void Passages::check_depth(size_t depth, size_t most, size_t at) const {
-  if (depth <= most) return;
+void Passages::check_depth(size_t depth, size_t at) const {
+  if (depth <= deepest_markup) return;
   fail_at({file.name(), text::line_at(file.text(), at)}, {},
-          "is nested deeper than the limit of {}; close what is left open", most);
+          "is nested deeper than the limit of {}; close what is left open", deepest_markup);
 }
 
 void PassageDocument::list_units() {
@@ -188,7 +191,8 @@ std::string PassageDocument::fill(size_t unit, std::span<const markup::Segment> 
   for (const auto& [text, number] : passage.source.parts_of(translations[0])) {
     const Piece* code = number ? &passage.codes[*number] : nullptr;
     chunks.push_back({number ? "" : with_plain_spaces(text, passage.syntax, chunks.empty()), code});
-    if (code != nullptr && code->is_link) open_links += code->role == Role::open ? 1 : code->role == Role::close ? -1 : 0;
+    if (code != nullptr && code->is_link)
+      open_links += code->role == Role::open ? 1 : code->role == Role::close ? -1 : 0;
     if (open_links > 1) return "its translation has a link within a link";
   }
   if (!chunks.empty()) chunks.back().text.resize(strip_back(chunks.back().text, " ").size());
@@ -199,7 +203,7 @@ std::string PassageDocument::fill(size_t unit, std::span<const markup::Segment> 
   return reason;
 }
 
-std::string PassageDocument::draft() const { return NestedEdits(passages_).take({0, file_.text().size()}); }
+std::string PassageDocument::draft(const text::Range& part) const { return NestedEdits(passages_).take(part); }
 
 std::string PassageDocument::finish() {
   std::vector<text::Edit> edits = NestedEdits(passages_).outermost();

@@ -24,7 +24,7 @@ struct Piece {
 void add_piece(std::vector<Piece>& pieces, Piece piece);
 
 struct Passage {
-  enum class Syntax : uint8_t { html, attribute, unquoted_attribute, markdown, link_title, yaml };
+  enum class Syntax : uint8_t { html, attribute, unquoted_attribute, markdown, link_title, setting };
   // Of a translation: text, or else one of the codes.
   struct Chunk {
     std::string text;
@@ -48,8 +48,8 @@ struct Passages {
   // Adds those of some pieces, which are in the order of the file.
   void cut(std::span<Piece> pieces, Passage::Syntax syntax);
   void add_obstacle(size_t at, std::string reason);
-  // Throws an error for a file that is nested more deeply than `most`.
-  void check_depth(size_t depth, size_t most, size_t at) const;
+  // Throws an error if that is over the limit.
+  void check_depth(size_t depth, size_t at) const;
 };
 
 class PassageDocument : public Document {
@@ -64,8 +64,8 @@ class PassageDocument : public Document {
   void list_units();
   // Escapes the texts of a translation. Returns why that cannot be done, or nothing.
   virtual std::string escape(const Passage& passage, std::vector<Passage::Chunk>& translation) const = 0;
-  // The text as it would be if it were finished now.
-  std::string draft() const;
+  // A part of the text as it would be if it were finished now.
+  std::string draft(const text::Range& part) const;
 
   text::StoredText file_;
   Passages passages_{file_};
