@@ -54,7 +54,8 @@ list_units() {
     rm -f "$unit"
     for file in "$folder"/*.cpp; do
       [[ -f $file ]] || continue
-      if grep -qE '^int main|_WITH_MAIN|HWY_TARGET_INCLUDE|read_input\(|open_transport\(\) \{|has_identifier\(\) \{' "$file"; then
+      if [[ $file == */no_* ]] ||
+        grep -qE '^int main|_WITH_MAIN|HWY_TARGET_INCLUDE|read_input\(|open_transport\(\) \{|has_identifier\(\) \{' "$file"; then
         echo "$file"
       else
         echo "#include \"$PWD/$file\"  // NOLINT(bugprone-suspicious-include)" >>"$unit"

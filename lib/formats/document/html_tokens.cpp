@@ -3,6 +3,7 @@
 #include <gumbo.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/strings.h"
 #include "text/unicode.h"

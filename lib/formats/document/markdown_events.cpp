@@ -224,7 +224,8 @@ class MarkdownLocator {
 
   // Its lines come one by one, with line ends and indentation of md4c's own.
   void read_html(const text::Range& range) {
-    if (range.size() > 0 && (continues_html_ || is_html_block_) && result_.events.back().kind == Kind::html) {
+    const bool continues = continues_html_ || is_html_block_ || byte(range.begin) != '<';
+    if (range.size() > 0 && continues && result_.events.back().kind == Kind::html) {
       std::replace(result_.html.data() + done_, result_.html.data() + std::max(done_, range.begin), '>', ' ');
       done_ = result_.events.back().range.end = range.end;
     } else if (range.size() > 0) {

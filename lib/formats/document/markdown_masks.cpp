@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "formats/document/html_tokens.h"
+#include "text/unicode.h"
 
 namespace nmt::formats {
 namespace {
@@ -80,11 +81,14 @@ std::optional<markup::InlineCode> markdown_extension_at(std::string_view markdow
 
 MaskedMarkdown mask_markdown(std::string_view markdown, size_t begin) {
   MaskedMarkdown masked{std::string(begin, '\n').append(markdown.substr(begin))};
-  for (size_t at = begin; (at = markdown.find_first_of("\\[{$:!", at)) != std::string_view::npos; ++at) {
+  for (size_t at = begin; (at = markdown.find_first_of("\\[{$:!<", at)) != std::string_view::npos; ++at) {
     if (markdown[at] == '\\') {
       ++at;
       continue;
     }
+    // Since CommonMark 0.31 a comment may have two hyphens inside, but not for older releases of md4c.
+    if (const size_t size = MarkdownExtensions{markdown.substr(at)}.enclosed("<!--", "-->", "`\n"); size > 0)
+      std::replace(&masked.text[at + 4], &masked.text[at + size - 3], '-', 'x');
     std::optional<markup::InlineCode> code = markdown_extension_at(markdown, at);
     if (!code) continue;
     text::Range& range = code->range;

@@ -1,6 +1,7 @@
 #include "formats/document/passages.h"
 
 #include <algorithm>
+#include <utility>
 #include <map>
 
 #include "base/strings.h"
