@@ -3,6 +3,7 @@
 #include <md4c.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -247,8 +248,32 @@ class MarkdownLocator {
 
 }  // namespace
 
+// GitHub lets a table follow a paragraph's last line, but md4c does not. So it is shown a blank line before each.
 ParsedMarkdown parse_markdown(std::string_view markdown, size_t begin) {
-  return MarkdownLocator(markdown, begin).run();
+  std::string spaced(markdown.substr(0, begin));
+  std::map<size_t, size_t> added{{0, 0}};  // how many bytes, up to each place in `spaced`
+  for (std::string_view rest = markdown.substr(begin); !rest.empty();) {
+    const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+    rest.remove_prefix(line.size());
+    const std::string_view next = rest.substr(0, rest.find_first_not_of(" \t\r>|:-")), after = rest.substr(next.size());
+    if (contains(next, '|') && contains(next, '-') && (after.empty() || after[0] == '\n')) {
+      const std::string_view margin = line.substr(0, line.find_first_not_of(" \t>"));
+      spaced.append(margin) += '\n';
+      added.emplace(spaced.size(), added.rbegin()->second + margin.size() + 1);
+    }
+    spaced += line;
+  }
+  ParsedMarkdown parsed = MarkdownLocator(spaced, begin).run();
+  const auto source_of = [&](size_t at) { return at - std::prev(added.upper_bound(at))->second; };
+  for (MarkdownEvent& event : parsed.events) {
+    for (text::Range* range : {&event.range, &event.address, &event.title, &event.label})
+      *range = {source_of(range->begin), source_of(range->end)};
+  }
+  std::string html(spaced.size(), ' ');
+  for (size_t at = 0; at < spaced.size(); ++at) html[source_of(at)] = parsed.html[at];
+  html.resize(markdown.size());
+  parsed.html = std::move(html);
+  return parsed;
 }
 
 std::string unwrapped(std::string_view markdown) {

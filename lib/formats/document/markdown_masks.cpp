@@ -30,6 +30,8 @@ struct MarkdownExtensions {
   size_t footnote() const { return enclosed("[^", "]", " \t\r\n["); }
   size_t attributes() const { return std::max(enclosed("{#", "}", "\r\n"), enclosed("{:", "}", "\r\n")); }
   size_t alert() const { return before == ' ' || before == '>' ? enclosed("[!", "]", " \r\n[") : 0; }
+  // Of a term on the line before.
+  size_t definition() const { return before == '\n' && rest.starts_with(": ") ? 2 : 0; }
   // The line that begins or ends a box, such as ":::tip" or "!!! note".
   size_t admonition() const {
     const bool is_one =
@@ -52,7 +54,9 @@ struct MarkdownExtensions {
     const size_t end = rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_+-", 1);
     const bool is_one =
         rest[0] == ':' && end != std::string_view::npos && rest[end] == ':' && text::has_letter(rest.substr(0, end));
-    return is_one && before != ':' && !text::is_in_word(before) && !text::is_in_word(after(end + 1)) ? end + 1 : 0;
+    return is_one && before != ':' && before != ']' && !text::is_in_word(before) && !text::is_in_word(after(end + 1))
+               ? end + 1
+               : 0;
   }
   // Jekyll's block of code.
   size_t highlighted() const { return enclosed("{% highlight", "{% endhighlight %}", ""); }
@@ -69,7 +73,8 @@ std::optional<markup::InlineCode> markdown_extension_at(std::string_view markdow
   if (const size_t size = match.highlighted(); size > 0 && !contains(match.rest.substr(0, size), "```"))
     return markup::InlineCode{{at, at + size}, Role::boundary};
   std::optional<markup::InlineCode> code = template_at(markdown, at);
-  if (const size_t size = std::max({match.attributes(), match.alert(), match.admonition()}); !code && size > 0)
+  if (const size_t size = std::max({match.attributes(), match.alert(), match.definition(), match.admonition()});
+      !code && size > 0)
     code = {{at, at + size}, Role::boundary};
   if (const size_t size = match.footnote(); size > 0) code = {{at, at + size}, Role::marker};
   if (const size_t size = std::max({match.wiki_link(), match.formula(), match.emoji()}); !code && size > 0)

@@ -36,6 +36,9 @@ class MarkdownWriter {
   std::string_view spelling(const Passage::Chunk& chunk) const {
     return chunk.code != nullptr ? chunk.code->range.in(file_) : "";
   }
+  bool is_hard_break(const Passage::Chunk& chunk) const {
+    return chunk.code != nullptr && chunk.code->role == markup::Role::line_break && spelling(chunk)[0] != '<';
+  }
   bool is_emphasis(const Passage::Chunk& chunk, markup::Role role) const {
     return chunk.code != nullptr && chunk.code->role == role && contains("*_~", spelling(chunk)[0]);
   }
@@ -54,12 +57,15 @@ class MarkdownWriter {
   // What a parser finds in it but for its text, in any order.
   std::vector<std::string> structure_of(const Chunks& chunks) const {
     using Kind = MarkdownEvent::Kind;
-    std::string markdown = begins_line_ ? "" : "x ", definitions;
+    // Emphasis round the whole passage could pair with what is in it.
+    const std::string_view before = file_.substr(0, passage_.range.begin), after = file_.substr(passage_.range.end);
+    std::string markdown = begins_line_ ? "" : "x ";
+    markdown += before.substr(strip_back(before, "*_~").size());
     for (const Passage::Chunk& chunk : chunks) {
       const std::string code = unwrapped(spelling(chunk));
       if (chunk.code == nullptr) {
         markdown += chunk.text;
-      } else if (chunk.code->role == markup::Role::line_break && code[0] != '<') {
+      } else if (is_hard_break(chunk)) {
         markdown += "\\\n";
       } else if (chunk.code->role == markup::Role::close && code[0] == ']' && code.back() == ']') {
         markdown += "](x)";  // its definition is elsewhere
@@ -67,6 +73,7 @@ class MarkdownWriter {
         markdown += code;
       }
     }
+    markdown += after.substr(0, after.find_first_not_of("*_~"));
     std::vector<std::string> structure;
     for (const MarkdownEvent& event : parse_markdown(markdown).events) {
       if (event.kind == Kind::text || event.kind == Kind::character) continue;
@@ -126,7 +133,7 @@ class MarkdownWriter {
   std::string escape(const Chunks& chunks, size_t i, bool is_careful) const {
     const Passage::Chunk none, &last = i > 0 ? chunks[i - 1] : none,
                                &next = i + 1 < chunks.size() ? chunks[i + 1] : none;
-    const bool begins_line = last.code != nullptr ? last.code->role == markup::Role::line_break : begins_line_;
+    const bool begins_line = i > 0 ? is_hard_break(last) : begins_line_;
     const std::string_view text = begins_line ? strip_front(chunks[i].text, " ") : chunks[i].text;
     const size_t digits = text.find_first_not_of("0123456789");
     std::string markdown;
@@ -167,7 +174,7 @@ bool escape_markdown(std::string_view file, const Passage& passage, std::vector<
 
 std::string escape_link_title(std::string_view text) {
   std::string title;
-  for (const char byte : text) title.append(contains("\\\"'()&|`<{", byte) ? "\\" : "") += byte;
+  for (const char byte : text) title.append(contains("\\\"'()&|`<{*_~[]", byte) ? "\\" : "") += byte;
   return title;
 }
 
