@@ -42,7 +42,7 @@ TEST_CASE("markdown: a wrapped paragraph is one text, with its spans as codes") 
 TEST_CASE("markdown: tables, task lists and HTML are translated in place") {
   CHECK(markdown_shouted("| a | b \\| c |\n|---|:-:|\n| `d` | e<br> f |\n") ==
         "| A | B \\| C |\n|---|:-:|\n| `d` | E<br> F |\n");
-  CHECK(markdown_shouted("> a\n> b|c\n> -|-\n> d|e\n\n<p>f") == "> A\n> B|C\n> -|-\n> D|E\n\n<p>F");
+  CHECK(markdown_shouted("> a\n> b|c\n> -|-\n> |-|-|\n> d|e\n\n<p>f") == "> A\n> B|C\n> -|-\n> |-|-|\n> D|E\n\n<p>F");
   CHECK(markdown_shouted("- [x] a\n- [ ] ~~b~~\n") == "- [x] A\n- [ ] ~~B~~\n");
   CHECK(markdown_shouted("> <p title=a>b\n> c</p>\n\n<div translate=no>\n\n*d*\n\n</div>\n\ne <code>f</code>") ==
         "> <p title=A>B C</p>\n\n<div translate=no>\n\n*d*\n\n</div>\n\nE <code>f</code>");

@@ -246,33 +246,52 @@ class MarkdownLocator {
   bool is_lost_ = false, is_code_new_ = false, is_html_block_ = false, continues_html_ = false;
 };
 
+bool is_table_rule(std::string_view line) {
+  line = strip_front(line, " \t>");
+  return strip_front(line, " \t\r\n|:-").empty() && contains(line, '|') && contains(line, '-') &&
+         !line.starts_with("- ");
+}
+
+// md4c wants a blank line before a table, and three hyphens for each column. GitHub needs neither, so they are added.
+struct PaddedTables {
+  std::string text;
+  std::map<size_t, size_t> added{{0, 0}};  // how many bytes, up to each place in `text`
+
+  PaddedTables(std::string_view markdown, size_t begin) : text(markdown.substr(0, begin)) {
+    const auto line_from = [&](size_t at) {
+      return markdown.substr(at, std::min(markdown.find('\n', at), markdown.size()) + 1 - at);
+    };
+    bool is_in_table = false;
+    for (size_t at = begin; at < markdown.size();) {
+      const std::string_view line = line_from(at), next = line_from(at += line.size());
+      const bool is_head = !is_in_table && is_table_rule(next);
+      is_in_table = is_head || (is_in_table && contains(line, '|'));
+      if (is_head) insert(std::string(line.substr(0, line.find_first_not_of(" \t>"))) + '\n');
+      text += line;
+      if (!is_head) continue;
+      for (const char byte : next) {
+        if (byte == '-' && !text.ends_with('-')) insert("--");
+        text += byte;
+      }
+      at += next.size();
+    }
+  }
+
+  void insert(std::string_view bytes) { added.emplace((text += bytes).size(), added.rbegin()->second + bytes.size()); }
+  size_t source_of(size_t at) const { return at - std::prev(added.upper_bound(at))->second; }
+};
+
 }  // namespace
 
-// GitHub lets a table follow a paragraph's last line, but md4c does not. So it is shown a blank line before each.
 ParsedMarkdown parse_markdown(std::string_view markdown, size_t begin) {
-  std::string spaced(markdown.substr(0, begin));
-  std::map<size_t, size_t> added{{0, 0}};  // how many bytes, up to each place in `spaced`
-  for (std::string_view rest = markdown.substr(begin); !rest.empty();) {
-    const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
-    rest.remove_prefix(line.size());
-    const std::string_view next = rest.substr(0, rest.find_first_not_of(" \t\r>|:-")), after = rest.substr(next.size());
-    if (contains(next, '|') && contains(next, '-') && (after.empty() || after[0] == '\n')) {
-      const std::string_view margin = line.substr(0, line.find_first_not_of(" \t>"));
-      spaced.append(margin) += '\n';
-      added.emplace(spaced.size(), added.rbegin()->second + margin.size() + 1);
-    }
-    spaced += line;
-  }
-  ParsedMarkdown parsed = MarkdownLocator(spaced, begin).run();
-  const auto source_of = [&](size_t at) { return at - std::prev(added.upper_bound(at))->second; };
+  const PaddedTables padded(markdown, begin);
+  ParsedMarkdown parsed = MarkdownLocator(padded.text, begin).run();
   for (MarkdownEvent& event : parsed.events) {
     for (text::Range* range : {&event.range, &event.address, &event.title, &event.label})
-      *range = {source_of(range->begin), source_of(range->end)};
+      *range = {padded.source_of(range->begin), padded.source_of(range->end)};
   }
-  std::string html(spaced.size(), ' ');
-  for (size_t at = 0; at < spaced.size(); ++at) html[source_of(at)] = parsed.html[at];
-  html.resize(markdown.size());
-  parsed.html = std::move(html);
+  for (size_t at = 0; at < parsed.html.size(); ++at) parsed.html[padded.source_of(at)] = parsed.html[at];
+  parsed.html.resize(markdown.size());
   return parsed;
 }
 
