@@ -55,6 +55,7 @@ TEST_CASE("html: code, and what is marked so, is not translated") {
         "<p translate=no>a <b translate=yes>B</b> c<p>D");
   CHECK(html_shouted("<ruby>a<rp>(</rp><rt>b</rt></ruby> c") == "<ruby>A<rp>(</rp><rt>b</rt></ruby> C");
   CHECK(html_shouted("<html lang=en>a <i lang=fr>b</i>") == "<html lang=en>A <i lang=fr>b</i>");
+  CHECK(html_shouted("<body lang=DE><p><span lang=EN-US>all</span>") == "<body lang=DE><p><span lang=EN-US>ALL</span>");
 }
 
 TEST_CASE("html: the attributes that people read are translated, even within a sentence") {

@@ -74,6 +74,20 @@ TEST_CASE("markdown: links follow the headings to their new anchors") {
         "# Ä*Ä*Ä\n# Ä\n# Ä\n# Ä {#own}\n\n[r]: #äää\n");
 }
 
+TEST_CASE("markdown: a heading in HTML has an anchor too") {
+  CHECK(fill_file("a.md", "[1](#a--b) [2](#a--b-1)\n\n<h2>A &amp; b</h2>\n\n# A & b", says("C")).bytes ==
+        "[1](#c) [2](#c-1)\n\n<h2>C</h2>\n\n# C");
+}
+
+TEST_CASE("markdown: emphasis survives in a script without spaces") {
+  const auto unspaced = [](const markup::Segment& source) {
+    return reworded(source, [](std::string_view text) {
+      return text == "Note:" ? "注：" : text.empty() ? "" : "文本";
+    });
+  };
+  CHECK(fill_file("a.md", "**Note:** text", unspaced).bytes == "**注：**&#25991;本");
+}
+
 TEST_CASE("markdown: of the front matter, only what readers see is translated") {
   CHECK(
       markdown_shouted("---\r\nby: Zoë\r\ntitle: é b # c\r\nlang: en\r\nseo:\r\n  description: >\r\n    d\r\n    e\r\n"

@@ -1,5 +1,6 @@
 // A page of HTML or XHTML, or a fragment of one, in the charset that a browser would take it to have.
 #include <algorithm>
+#include <array>
 
 #include "base/strings.h"
 #include "formats/document/html_reader.h"
@@ -58,13 +59,28 @@ class HtmlDocument : public PassageDocument {
  public:
   HtmlDocument(const std::string& path, const DocumentOptions& options) : PassageDocument(path) {
     file_.decode(html_charset(file_.text()));
-    HtmlReader reader(file_.text(), passages_, html_language(options.target_language()));
-    reader.read({0, file_.text().size()});
-    reader.flush(Passage::Syntax::html);
+    const std::string language = html_language(options.target_language());
+    // If most is in another language than the page, it is the page that is mislabelled, as word processors save it.
+    const size_t all = read(language, false);
+    if (read(language, true) < all / 2) read(language, false);
     list_units();
   }
 
  private:
+  // Finds the passages anew, and returns the size of their text.
+  size_t read(const std::string& language, bool keeps_quotations) {
+    passages_.list.clear(), passages_.edits.clear();
+    HtmlReader reader(file_.text(), passages_, language);
+    reader.keeps_quotations = keeps_quotations;
+    reader.read({0, file_.text().size()});
+    reader.flush(Passage::Syntax::html);
+    size_t size = 0;
+    for (const Passage& passage : passages_.list) {
+      size += passage.source.segment().text.size();
+      for (const Piece& code : passage.codes) size -= code.range.size();
+    }
+    return size;
+  }
   std::string escape(const Passage& passage, std::vector<Passage::Chunk>& translation) const override {
     for (Passage::Chunk& chunk : translation) chunk.text = storable(escape_html(chunk.text, passage.syntax), file_);
     return "";

@@ -3,6 +3,7 @@
 #include <unicode/uloc.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/strings.h"
 #include "text/language.h"
@@ -180,7 +181,7 @@ void HtmlReader::read_attributes(const HtmlTag& tag) {
 // Nothing if it is as for the element round it. What is marked as in another language than the page is a quotation.
 std::optional<bool> HtmlReader::wants_translation(const HtmlTag& tag) {
   const std::string language = tag.keyword(tag.attribute("lang") != nullptr ? "lang" : "xml:lang", html_);
-  const bool is_known = text::is_language_code(language);
+  const bool is_known = keeps_quotations && text::is_language_code(language);
   if (is_known && lists(" body html ", tag.name)) page_language_ = language;
   std::string classes = " " + tag.keyword("class", html_) + " ";
   std::ranges::replace_if(

@@ -23,6 +23,9 @@ class HtmlReader {
   // Makes passages of all the pieces so far.
   void flush(Passage::Syntax syntax);
 
+  // Whether an element is left as it is if its `lang` is not that of the page.
+  bool keeps_quotations = true;
+
   const std::vector<text::Range>& addresses() const { return addresses_; }
   const std::set<std::string>& anchors() const { return anchors_; }
 

@@ -3,6 +3,7 @@
 #include <gumbo.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/strings.h"
@@ -51,8 +52,8 @@ struct HtmlLexer {
   // Returns its end.
   size_t add_attribute(size_t start, HtmlTag& tag) const {
     const size_t name_end = until(start + (html[start] == '=' ? 1 : 0), " \t\n\r\f/>=");
-    HtmlAttribute& attribute =
-        tag.attributes.emplace_back(HtmlAttribute{html_lower(html.substr(start, name_end - start)), {name_end, name_end}});
+    HtmlAttribute& attribute = tag.attributes.emplace_back(
+        HtmlAttribute{html_lower(html.substr(start, name_end - start)), {name_end, name_end}});
     const size_t sign = skip(name_end, html_spaces);
     if (byte(sign) != '=') return name_end;
     const size_t first = skip(sign + 1, html_spaces);

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/strings.h"
+#include "formats/document/html_tokens.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {
@@ -22,31 +23,59 @@ std::string slug_of(std::string_view heading) {
   return slug;
 }
 
+class HeadingAnchors {
+ public:
+  explicit HeadingAnchors(const ParsedMarkdown& markdown) {
+    using Kind = MarkdownEvent::Kind;
+    using Type = MarkdownEvent::Type;
+    int images = 0;
+    for (const MarkdownEvent& event : markdown.events) {
+      if (event.type == Type::heading) heading_ = "";
+      if (event.type == Type::image) images += event.kind == Kind::open ? 1 : -1;
+      if (images > 0) continue;
+      if (event.kind == Kind::text) add(event.range.in(markdown.html));
+      if (event.kind == Kind::character || event.kind == Kind::code) add(event.text);
+      if (event.kind == Kind::html) read_html(event.range.in(markdown.html));
+      if (event.kind == Kind::block_end) end_heading();
+    }
+  }
+
+  std::vector<std::string> list;
+
+ private:
+  void add(std::string_view text) {
+    if (heading_) *heading_ += text;
+  }
+
+  void read_html(std::string_view html) {
+    while (!html.empty()) {
+      const std::optional<HtmlTag> tag = html_tag_at(html, 0);
+      if (tag && lists(" h1 h2 h3 h4 h5 h6 ", tag->name)) {
+        end_heading();
+        if (tag->kind == HtmlTag::Kind::start) heading_ = "";
+      }
+      const bool is_reference = html[0] == '&';
+      if (!tag) add(is_reference ? take_reference(html) : std::string{html[0]});
+      if (!is_reference) html.remove_prefix(tag ? tag->range.end : 1);
+    }
+  }
+
+  void end_heading() {
+    if (!heading_) return;
+    const std::string slug = slug_of(*heading_);
+    std::string anchor = slug;
+    while (!repeats_.emplace(anchor, 0).second) anchor = slug + "-" + std::to_string(++repeats_[slug]);
+    list.push_back(std::move(anchor));
+    heading_.reset();
+  }
+
+  std::optional<std::string> heading_;  // the text so far of one that is open
+  std::map<std::string, size_t> repeats_;
+};
+
 }  // namespace
 
-std::vector<std::string> heading_anchors(const ParsedMarkdown& markdown) {
-  using Kind = MarkdownEvent::Kind;
-  using Type = MarkdownEvent::Type;
-  std::vector<std::string> anchors;
-  std::map<std::string, size_t> repeats;
-  std::string heading;
-  bool is_heading = false;
-  int images = 0;
-  for (const MarkdownEvent& event : markdown.events) {
-    if (event.kind == Kind::block_begin) is_heading = event.type == Type::heading, heading.clear();
-    if (event.type == Type::image) images += event.kind == Kind::open ? 1 : -1;
-    if (!is_heading || images > 0) continue;
-    if (event.kind == Kind::text) heading += event.range.in(markdown.html);
-    if (event.kind == Kind::character || event.kind == Kind::code) heading += event.text;
-    if (event.kind != Kind::block_end) continue;
-    const std::string slug = slug_of(heading);
-    std::string anchor = slug;
-    while (!repeats.emplace(anchor, 0).second) anchor = slug + "-" + std::to_string(++repeats[slug]);
-    anchors.push_back(std::move(anchor));
-    is_heading = false;
-  }
-  return anchors;
-}
+std::vector<std::string> heading_anchors(const ParsedMarkdown& markdown) { return HeadingAnchors(markdown).list; }
 
 std::string anchor_of(std::string_view address) {
   if (!address.starts_with('#')) return "";

@@ -74,7 +74,7 @@ class MarkdownLocator {
   }
 
   void block(MD_BLOCKTYPE type, char end) {
-    if (is_lost_) {
+    if (is_lost_ || !open_.empty() || !pending_.empty()) {
       result_.events.resize(block_start_);
       result_.events.push_back({Kind::lost, Type::other, {done_, done_}});
     }
@@ -120,6 +120,8 @@ class MarkdownLocator {
     if (span == MD_SPAN_CODE) is_lost_ = is_lost_ || is_code_new_;
     if (span == MD_SPAN_CODE) return;
     if (!pending_.empty()) place_openers(text_.find("[]", done_) + 1);
+    // md4c sometimes pairs a sign with one in a link's address, and then reports only one end.
+    is_lost_ = is_lost_ || open_.empty() || result_.events[open_.back()].text != std::to_string(span);
     if (is_lost_) return;
     const size_t first = open_.back();
     const MarkdownEvent opener = result_.events[first];

@@ -114,6 +114,8 @@ class MarkdownWriter {
     chunks = std::move(moved);
   }
 
+  static bool is_alphanumeric(char32_t code) { return text::is_any_letter(code) || text::is_in_word(code); }
+
   // Whether the sign at this place could be markup, wherever the text stands.
   static bool is_active(std::string_view text, size_t at) {
     const std::string_view before = text.substr(0, at), after = text.substr(at + 1);
@@ -146,11 +148,16 @@ class MarkdownWriter {
       const bool extends_link = (is_first && contains("(:", sign) && spelling(last).ends_with(']') &&
                                  (sign == '(' || (begins_line_ && chunks[0].code != nullptr))) ||
                                 (is_last && sign == '!' && spelling(next).starts_with('['));
-      // A reference begins and ends with punctuation, next to which emphasis always works.
-      const bool hinders_emphasis =
-          (is_first && is_emphasis(last, markup::Role::close)) || (is_last && is_emphasis(next, markup::Role::open));
+      // Emphasis fails between a word outside and punctuation inside. A reference begins and ends with punctuation.
       const char32_t code = text::character_at(text, at);
-      if (code == 0xA0 || (is_careful && hinders_emphasis && code != ' ')) {
+      const auto hinders = [&](char32_t inside) {
+        return is_careful ? code != ' ' : is_alphanumeric(code) && !is_alphanumeric(inside);
+      };
+      const bool follows_emphasis = is_first && i > 1 && is_emphasis(last, markup::Role::close);
+      const bool leads_emphasis = is_last && i + 2 < chunks.size() && is_emphasis(next, markup::Role::open);
+      if (code == 0xA0 ||
+          (follows_emphasis && hinders(text::character_before(chunks[i - 2].text, chunks[i - 2].text.size()))) ||
+          (leads_emphasis && hinders(text::character_at(chunks[i + 2].text, 0)))) {
         markdown += fmt::format("&#{};", static_cast<uint32_t>(code));
         continue;
       }
