@@ -98,6 +98,7 @@ TEST_CASE("markdown: of the front matter, only what readers see is translated") 
   CHECK(markdown_shouted("+++\nby = 'ë'\ntitle = 'é \"b\"' # c\n+++\nd") ==
         "+++\nby = 'ë'\ntitle = \"É \\\"B\\\"\" # c\n+++\nD");
   CHECK(markdown_shouted("---\na b\n---\n") == "---\nA B\n---\n");
+  CHECK(fill_file("a.md", "+++\n[^a]\n+++\n").left_empty.size() == 1);
   const Filled broken = fill_file("a.md", "---\ntitle: a\nb: c: d\n---\ne", shouted);
   CHECK(broken.bytes == "---\ntitle: a\nb: c: d\n---\nE");
   REQUIRE(broken.left_empty.size() == 1);
@@ -112,6 +113,11 @@ TEST_CASE("markdown: the model's text stays text") {
   CHECK(answer("- a", "# b\n\nc") == "- \\# b c");
   CHECK(answer("# a", "b #") == "# b \\#");
   CHECK(answer("![](x \"a\")", "b\") c") == "![](x \"b\\\"\\) c\")");
+}
+
+TEST_CASE("markdown: a paragraph that md4c misreads is reported if it is not translated") {
+  const Filled result = fill_file("a.md", "*a [b](/*c)*\n\nd", shouted);
+  CHECK(result.bytes == (result.left_empty.empty() ? "*A [B](/*c)*\n\nD" : "*a [b](/*c)*\n\nD"));
 }
 
 TEST_CASE("markdown: nesting is limited") {

@@ -1,9 +1,9 @@
 #include "formats/document/markdown_front_matter.h"
 
-#include <toml++/toml.h>
 #include <yaml.h>
 
 #include "base/strings.h"
+#include "base/toml.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {

@@ -1,11 +1,10 @@
 #include "train/settings/config_file.h"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/toml.h"
 #include "base/version.h"
 #include "checkpoint/upgrade.h"
 #include "text/unicode.h"
