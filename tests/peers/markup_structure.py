@@ -1,4 +1,4 @@
-"""markup_structure.py [--upper] SOURCE TRANSLATION...: compares pairs of HTML or Markdown files by html5lib and markdown-it.
+"""markup_structure.py [--upper] SOURCE TRANSLATION...: compares pairs of files by html5lib and markdown-it.
 
 They must have the same elements, attributes and code, and the links to their own headings must lead to the same ones.
 With --upper the translation must also be the source in capitals.

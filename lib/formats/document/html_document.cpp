@@ -40,7 +40,7 @@ std::string html_charset(std::string_view html) {
       {" x-sjis ", "cp932"},
       {" unicode ", "utf-8"},
   });
-  const std::string declared = text::to_lower(text::repair_utf8(declared_html_charset(html)));
+  std::string declared = text::to_lower(text::repair_utf8(declared_html_charset(html)));
   for (const auto& [names, superset] : supersets) {
     if (lists(names, declared)) return std::string(superset);
   }
@@ -50,8 +50,9 @@ std::string html_charset(std::string_view html) {
   const size_t first = std::ranges::find_if(html, is_high) - html.begin();
   if (first == html.size()) return "us-ascii";
   // Windows-1252 is their default, but whole words that are not ASCII are in some other charset.
-  const bool is_western =
-      text::valid_utf8_prefix(html) == first && std::ranges::search_n(html, 4, true, {}, is_high).empty();
+  const bool is_western = text::valid_utf8_prefix(html) == first &&
+                          std::search_n(html.begin(), html.end(), 4, 0,
+                                        [&](char byte, int /*any*/) { return is_high(byte); }) == html.end();
   return is_western ? "windows-1252" : "";
 }
 

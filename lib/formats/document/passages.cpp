@@ -1,8 +1,8 @@
 #include "formats/document/passages.h"
 
 #include <algorithm>
-#include <utility>
 #include <map>
+#include <utility>
 
 #include "base/strings.h"
 #include "text/unicode.h"
@@ -199,7 +199,7 @@ std::string PassageDocument::fill(size_t unit, std::span<const markup::Segment> 
   if (!chunks.empty()) chunks.back().text.resize(strip_back(chunks.back().text, " ").size());
   std::erase_if(chunks, [](const Passage::Chunk& chunk) { return chunk.code == nullptr && chunk.text.empty(); });
   if (chunks.empty()) return "its translation is empty";
-  const std::string reason = escape(passage, chunks);
+  std::string reason = escape(passage, chunks);
   if (reason.empty()) passage.translation = std::move(chunks);
   return reason;
 }
