@@ -155,11 +155,9 @@ void translate_document(const Arguments& given, formats::Format format, translat
   const double start = steady_seconds();
   const DocumentAnswer answer = answer_document(engine, given.request, given.input, format, given.output, output);
   const size_t count = answer.fillings.size();
-  const bool is_catalogue = formats::is_catalogue(format);
-  const std::string units =
-      is_catalogue ? format_count(count) + (count == 1 ? " entry" : " entries") : format_count(count, "passage");
+  const std::string units = formats::is_catalogue(format) ? entries(count) : format_count(count, "passage");
   print_summary("translated " + units + " into", answer.tokens(), start, given, engine.model());
-  answer.report(given.output, is_catalogue);
+  answer.report(given.output);
   if (Output report(""); given.lines.form == Form::json) answer.write_json(report);
 }
 

@@ -17,12 +17,16 @@ namespace nmt::inline cli {
 using formats::Document;
 using translate::Filling;
 
+std::string entries(size_t count) { return format_count(count) + (count == 1 ? " entry" : " entries"); }
+
 DocumentAnswer answer_document(translate::Engine& engine, translate::Request request, const std::string& path,
                                formats::Format format, const std::string& output_path, Output& output) {
   std::error_code absent;
   const auto saved = std::filesystem::last_write_time(output_path, absent);
   DocumentAnswer answer{
       formats::open_document(path, format, {request.language, engine.model().header().target_language, output_path})};
+  if (engine.model().needs_language() && request.language.empty() && answer.document->language().empty())
+    fail_usage(formats::no_target_language, "the model writes several languages, and {} names none", path);
   uint64_t bytes = 0;
   for (const Document::Unit& unit : answer.document->units()) {
     for (const markup::Segment& source : unit.sources) bytes += source.text.size();
@@ -44,16 +48,21 @@ translate::TokenCounts DocumentAnswer::tokens() const {
   return all;
 }
 
-void DocumentAnswer::report(const std::string& output_path, bool is_catalogue) const {
+void DocumentAnswer::report(const std::string& output_path) const {
   const size_t filled = std::ranges::count_if(fillings, &Filling::is_filled);
   const size_t empty = fillings.size() - filled, others = document->other_units();
-  if (is_catalogue) {
-    note("filled {} {}, marked for review{}{}", format_count(filled), filled == 1 ? "entry" : "entries",
-         empty > 0 ? fmt::format("; left {} empty", format_count(empty)) : "",
+  if (document->marks_drafts() || others > 0) {
+    note("filled {}{}{}{}", entries(filled), document->marks_drafts() ? ", marked for review" : "",
+         empty > 0
+             ? fmt::format("; left {} {}", format_count(empty), document->marks_drafts() ? "empty" : "untranslated")
+             : "",
          others > 0 ? fmt::format("; left {} as before", format_count(others)) : "");
   }
+  const auto [obsolete, fuzzy] = document->displaced();
+  if (obsolete > 0) note("kept the reviewed text of {} aside, as the source has gone or changed", entries(obsolete));
+  if (fuzzy > 0) note("gave {} the reviewed text of an earlier source, marked for review", entries(fuzzy));
   const std::string file = is_standard_input(output_path) ? "the output" : output_path;
-  const char* const fate = is_catalogue ? "left empty" : "not translated";
+  const char* const fate = document->marks_drafts() ? "left empty" : "not translated";
   Doubts noted;
   size_t listed = 0;
   for (size_t i = 0; i < fillings.size(); ++i) {

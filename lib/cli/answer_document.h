@@ -14,10 +14,13 @@ struct DocumentAnswer {
 
   translate::TokenCounts tokens() const;
   // What was filled, and each doubt that the file itself has no note of.
-  void report(const std::string& output_path, bool is_catalogue) const;
+  void report(const std::string& output_path) const;
   // An object for each unit, on a line.
   void write_json(Output& output) const;
 };
+
+// "1 entry", or "2 entries".
+std::string entries(size_t count);
 
 // Commits the output, unless another program has saved it meanwhile.
 DocumentAnswer answer_document(translate::Engine& engine, translate::Request request, const std::string& path,

@@ -19,6 +19,11 @@ struct Literal {
   bool is_count = false;
 };
 
+// What a model is usually shown for the literals of a sentence: X1 to X9, Y1 and so on.
+inline std::string stand_in(size_t index) {
+  return index < 27 ? "XYZ"[index / 9] + std::to_string(index % 9 + 1) : "Q" + std::to_string(index);
+}
+
 // Something that the model does not see, and that goes back between the words: a tag, or a line break.
 struct Mark {
   // The side of a space on which it stands, or that it stands in place of the space.

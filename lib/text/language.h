@@ -26,6 +26,10 @@ std::string alphabet_of(std::string_view code);
 // The tag that the text begins with, or nothing. It tells a multilingual model which language to write: <2de>, or
 // Marian's >>de<<. Its code is a letter, and then letters, digits, - and _.
 std::string_view language_tag_at(std::string_view text);
+// The code in such a tag.
+inline std::string_view language_of_tag(std::string_view tag) {
+  return tag.substr(2, tag.size() - (tag[0] == '<' ? 3 : 4));
+}
 // Whether a word has the form that tags of any purpose have as tokens: <2de>, <bt> or __de__.
 bool is_tag_token(std::string_view word);
 

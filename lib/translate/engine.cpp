@@ -25,6 +25,8 @@ void check_request(const Request& request, const Model& model, size_t segments) 
   const std::string& own = model.header().target_language;
   if (!request.language.empty() && !own.empty() && !text::is_same_language(request.language, own))
     fail_usage(other_language, "the model translates into {}, not {}", own, request.language);
+  if (!request.language.empty() && model.needs_language() && model.tag_for(request.language).empty())
+    fail_usage(other_language, "the model has no tag for {}", request.language);
   if ((request.glossary != nullptr || !request.terms.empty()) && !model.lexicon().has_tokenizer())
     fail(needs_tokenizer, "the model has no tokenizer, which terms need");
 }

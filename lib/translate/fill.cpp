@@ -22,7 +22,10 @@ void fill_units(formats::Document& document, std::span<const size_t> units, cons
       add_new_issues(issues, result->issues);
       tokens += result->tokens;
     }
-    const auto failure = std::ranges::find_if(issues, &Issue::is_failure);
+    // A model that is merely weak seems to invent too, so its reviewer gets such a draft, with the note.
+    const auto failure = std::ranges::find_if(issues, [&](const Issue& issue) {
+      return issue.is_failure() && (issue.kind != Issue::Kind::invention || !document.marks_drafts());
+    });
     const std::string reason = failure != issues.end() ? failure->message : document.fill(unit, translations);
     if (!reason.empty()) issues = {{Issue::Kind::untranslated, reason}}, texts.clear();
   }

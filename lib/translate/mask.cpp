@@ -28,11 +28,11 @@ Range own_tag_of(const markup::Segment& segment, const tokenizer::Lexicon& lexic
   return {0, tag.size() + (text[tag.size()] == ' ' ? 1 : 0)};
 }
 
-// Formats for a model that knows them, as long as they last; else X1 to X9, Y1 and so on.
+// Formats for a model that knows them, as long as they last.
 std::string mask_token(size_t index, bool as_format) {
   constexpr std::string_view conversions = "sducixfg";
   if (as_format && index < conversions.size()) return {'%', conversions[index]};
-  return index < 27 ? "XYZ"[index / 9] + std::to_string(index % 9 + 1) : "Q" + std::to_string(index);
+  return markup::stand_in(index);
 }
 
 // The model may lack the capital of a term, and then says <unk> for it.
@@ -175,7 +175,7 @@ Masked mask(const markup::Segment& segment, const MaskRules& rules, std::span<co
   masked.is_protected = rules.protects, masked.knows_escapes = rules.knows_escapes;
   if (masked.own_tag.size() > 0) masked.language_tag = masked.own_tag.in(segment.text);
   if (const std::string_view tag = text::language_tag_at(masked.language_tag); !tag.empty())
-    masked.language = tag.substr(2, tag.size() - (tag[0] == '<' ? 3 : 4));
+    masked.language = text::language_of_tag(tag);
   std::erase_if(masked.segment.codes, [&](const markup::InlineCode& code) {
     return !rules.protects || code.range.overlaps(masked.own_tag) ||
            (rules.knows_escapes && markup::is_moses_escape(code.range.in(segment.text)));

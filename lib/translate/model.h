@@ -36,6 +36,8 @@ class Model {
 
   // The tag with which a source asks for a language, such as "<2de> "; empty if the vocabulary has none for it.
   std::string tag_for(std::string_view language) const;
+  // Whether it has such tags, and no language of its own.
+  bool needs_language() const { return !language_tags_.empty() && header_.target_language.empty(); }
   // As id_texts() of speller.h gives them. They are made at the first call.
   std::span<const std::string> id_texts() const;
 
@@ -48,6 +50,7 @@ class Model {
   checkpoint::CheckpointHeader header_;
   tokenizer::Lexicon lexicon_;
   search::Ensemble ensemble_;
+  std::vector<std::string> language_tags_;
   size_t longest_source_ = SIZE_MAX, longest_target_ = SIZE_MAX;
   mutable std::once_flag has_id_texts_;
   mutable std::vector<std::string> id_texts_;

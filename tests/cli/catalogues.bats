@@ -90,7 +90,7 @@ SOURCE
     translate app.pot --language $language -o ours.po
     same_output grep -o '^msgstr\[.\]' theirs.po -- grep -o '^msgstr\[.\]' ours.po
     rule() { msgcat --no-wrap "$1" | grep Plural-Forms | tr -d ' ()'; }
-    [[ $(rule ours.po) == "$(rule theirs.po)" && $(compiles ours.po) == [1-9]*' translated messages'* ]]
+    [[ $(rule ours.po) == "$(rule theirs.po)" && $(compiles ours.po) == '11 translated messages.' ]]
   done
   translate theirs.po -o filled.po
   [[ $(compiles filled.po) == '11 translated messages.' ]]
@@ -170,6 +170,8 @@ XML
   grep -x 'msgstr "six two."' en.po
   sed 's/^msgstr "sechs.*/msgstr ""/' de.po >empty.po
   nmt-translate both empty.po | cmp - de.po
+  fails_with 2 'the model has no tag for fr' nmt-translate both app.pot --language fr -o fr.po
+  fails_with 2 'the model writes several languages, and app.pot names none; give --language' nmt-translate both app.pot
 }
 
 @test "catalogues: the files of other tools stay valid, and a second run changes nothing" {

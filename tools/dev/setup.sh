@@ -28,7 +28,7 @@ packages_for() {
     install) echo jq lowdown ;;
     deb) echo dpkg-dev ;;
     lint) echo clang-format clang-tidy doctest-dev git libboost-context-dev python3-venv shellcheck ;;
-    bench) echo gettext iproute2 jq python3-venv sentencepiece time xz-utils zip zstd ;;
+    bench) echo aapt gettext iproute2 jq python3-venv sentencepiece time xz-utils zip zstd ;;
     fuzz) echo bzip2 clang libclang-rt-dev xz-utils zip zstd ;;
     cluster) echo g++-aarch64-linux-gnu libmpich-dev mpich munge qemu-user slurm-client slurm-wlm-basic-plugins slurmctld slurmd ;;
     *) wrong_usage "there is no job named $1" ;;

@@ -163,7 +163,7 @@ uint64_t mask_values(SideText& source, SideText& target) {
         LoneCode& code = source.lone[index];
         if (code.partner == nullptr || !literal.range.covers(segment.codes[index].range)) continue;
         for (; code.token.empty() && next < most_tokens; ++next) {
-          const std::string token = "XYZ"[next / 9] + std::to_string(next % 9 + 1);
+          const std::string token = markup::stand_in(next);
           if (!contains(source.text, token) && !contains(target.text, token)) code.token = code.partner->token = token;
         }
         masked += code.token.empty() ? 0 : 2;

@@ -5,6 +5,7 @@
 #include "base/diagnostics.h"
 #include "base/overwrite.h"
 #include "base/units.h"
+#include "formats/document/catalogue_messages.h"
 #include "formats/document/earlier_work.h"
 #include "formats/document/openers.h"
 #include "formats/document/string_merge.h"
@@ -29,6 +30,7 @@ class AppDocument : public Document {
     mark_as_new(source_->root);
     if (earlier_) merge(options, is_same_language);
     add_units(file().root);
+    find_obstacles(units_, /*has_keys=*/false);
   }
 
   std::string fill(size_t unit, std::span<const markup::Segment> translations) override {

@@ -37,6 +37,8 @@ class Document {
   // The target language, if the file or an earlier translation of it names one.
   const std::string& language() const { return language_; }
   const Displaced& displaced() const { return displaced_; }
+  // Whether the format can tell a draft from a finished translation.
+  bool marks_drafts() const { return marks_drafts_; }
 
   // Gives a unit a translation for each of its sources, with that source's codes, and marks it for review if the format
   // can. If that would make the file invalid, the unit stays as it is, and the result is the reason; else it is empty.
@@ -52,6 +54,7 @@ class Document {
   size_t other_units_ = 0;
   std::string language_;
   Displaced displaced_;
+  bool marks_drafts_ = false;
 };
 
 struct DocumentOptions {

@@ -81,7 +81,7 @@ class PoDocument : public Document {
         places_(find_po_places(stored_.text(), stored_.name())),
         file_(with_charset(stored_.text(), "UTF-8", stored_.name()), stored_.name()),
         first_header_(po_message_msgstr(file_.header())) {
-    displaced_ = displaced;
+    displaced_ = displaced, marks_drafts_ = true;
     if (places_.empty()) fail("{} has no messages; check that it is a gettext PO file", stored_.name());
     if (places_.size() + std::ranges::none_of(places_, &PoPlace::is_header) != file_.messages().size())
       fail("{} is laid out in an unusual way; write it anew with msgcat", stored_.name());

@@ -24,7 +24,7 @@ class XliffDocument : public Document {
  public:
   XliffDocument(text::StoredText stored, DocumentOptions options, Displaced displaced)
       : stored_(std::move(stored)), options_(std::move(options)), root_(parse_xml(stored_.text(), stored_.name())) {
-    displaced_ = displaced;
+    displaced_ = displaced, marks_drafts_ = true;
     if (root_.local_name() != "xliff")
       fail("{} begins with {}, not 'xliff'; convert it to XLIFF", stored_.name(), text::quote(root_.name));
     const std::string_view version = root_.attribute("version");
