@@ -13,7 +13,7 @@ StoredText::StoredText(const std::string& path) {
   name_ = input.name();
   Buffer bytes;
   while (input.read(bytes)) {
-    if (bytes.size() > 64 << 20) fail("{} is over the limit of 64 MiB for a catalogue; split it", name_);
+    if (bytes.size() > 64 << 20) fail("{} is over the limit of 64 MiB; split it", name_);
   }
   if (!input.encoding().empty()) encoding_ = input.encoding();
   if (encoding_ != "UTF-8") charset_ = std::make_unique<Charset>(encoding_);

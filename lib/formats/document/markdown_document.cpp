@@ -72,7 +72,7 @@ class MarkdownReader {
   // GitHub makes a link of a bare address, in which it takes a backslash as it stands.
   void read_text(const text::Range& range) {
     size_t done = range.begin;
-    for (const markup::Span& span : markup::find_spans(range.in(text_), {.is_prose = true})) {
+    for (const markup::Span& span : markup::find_all_spans(range.in(text_), {.is_prose = true})) {
       if (span.kind != markup::SpanKind::url && span.kind != markup::SpanKind::email) continue;
       if (range.begin + span.begin > done) add({{done, range.begin + span.begin}});
       add({{range.begin + span.begin, done = range.begin + span.end}, Role::value});
