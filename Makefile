@@ -51,7 +51,7 @@ LIB_SOURCES := $(filter-out lib/prepare/filter/$(if $(filter 0,$(CLD2)),cld2,no)
 CLD2_LIBS := $(if $(filter 0,$(CLD2)),,-lcld2)
 
 ifeq ($(HTML),0)
-LIB_SOURCES := $(filter-out $(addprefix lib/formats/document/,html_% markdown_% passages.cpp),$(LIB_SOURCES))
+LIB_SOURCES := $(filter-out lib/formats/document/html/% lib/formats/document/markdown/%,$(LIB_SOURCES))
 TEST_SOURCES := $(filter-out tests/formats/html_% tests/formats/markdown_%,$(TEST_SOURCES))
 else
 LIB_SOURCES := $(filter-out lib/formats/document/no_html.cpp,$(LIB_SOURCES))
