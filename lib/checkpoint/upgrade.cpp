@@ -62,6 +62,13 @@ void upgrade_metadata(Fields& metadata) {
   add_fields(metadata, "nmt.state.", state);
 }
 
+// A run with local steps once kept the moments of every rank.
+std::string prefix_in(const Checkpoint& checkpoint, const std::string& prefix, const std::string& name) {
+  if (prefix != "optimizer.m." && prefix != "optimizer.v.") return prefix;
+  const std::string former = "optimizer.rank0" + prefix.substr(prefix.find('.'));
+  return checkpoint.find(former + name) != nullptr ? former : prefix;
+}
+
 // A vocabulary that was learnt from software messages has a quote before a per cent sign.
 Traits traits_shown_by(const tokenizer::Lexicon& lexicon) {
   if (lexicon.is_imported()) {

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/fields.h"
 #include "base/machine.h"
+#include "comm/team_transport.h"
 #include "comm/watchdog.h"
 
 namespace nmt::comm {
@@ -45,7 +46,8 @@ class Cluster::Lane : public device::Peers {
     constexpr int64_t unasked_bytes = 63 << 10;
     const Topology& topology = cluster_.topology_;
     const bool far = topology.ranks() == size() && topology.host_of(transfer.peer) != topology.host_of(rank());
-    const int64_t most = far && channel_ == Channel::updates ? unasked_bytes : transfer.bytes;
+    const int64_t most =
+        far && (channel_ == Channel::updates || channel_ == Channel::changes) ? unasked_bytes : transfer.bytes;
     for (int64_t done = 0; done < transfer.bytes; done += most) {
       pieces_.push_back({transfer.way, transfer.peer, static_cast<char*>(transfer.data) + done,
                          std::min(most, transfer.bytes - done)});
@@ -80,6 +82,12 @@ std::unique_ptr<Cluster> Cluster::join(double timeout) {
   auto cluster = std::make_unique<Cluster>(open_transport(), host_name());
   cluster->watch(timeout);
   return cluster;
+}
+
+std::unique_ptr<Cluster> Cluster::own_team() {
+  const std::vector<int> members = topology_.groups().neighbours(rank());
+  return std::make_unique<Cluster>(members.size() > 1 ? std::make_unique<TeamTransport>(*transport_, members) : nullptr,
+                                   topology_.host_name(rank()));
 }
 
 device::Peers& Cluster::peers(Channel channel) { return *lanes_[static_cast<size_t>(channel)]; }

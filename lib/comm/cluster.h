@@ -44,6 +44,9 @@ class Cluster {
   bool is_root() const { return rank() == 0; }
   const Topology& topology() const { return topology_; }
 
+  // This rank's group of Topology::groups(), as a cluster that must not outlive this one. All ranks of it call this.
+  std::unique_ptr<Cluster> own_team();
+
   device::Peers& peers(Channel channel);
   Traffic traffic(Channel channel) const;
 

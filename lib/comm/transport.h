@@ -12,8 +12,8 @@
 namespace nmt::comm {
 
 // Each channel serves one thread, and has an order of its own.
-enum class Channel : uint8_t { control, updates, checkpoints };
-constexpr size_t channel_count = 3;
+enum class Channel : uint8_t { control, updates, checkpoints, changes };
+constexpr size_t channel_count = 4;
 
 // A rank's sign of life.
 struct Beat {

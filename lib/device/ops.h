@@ -381,17 +381,10 @@ struct Difference {
   float scale = 1;
 };
 
-// With g = scale gradient: velocity = momentum velocity + g;  master -= rate (g + momentum velocity);  weights =
-// master. All are one row, and fp32 but for `weights`.
-struct Nesterov {
-  Tensor weights, master, velocity, gradient;
-  float scale = 1, rate = 0, momentum = 0;
-};
-
-using Op = std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout,
-                        Activate, ActivateBackward, BiasBackward, ProjectionBackward, GemmBatch, Attention,
-                        AttentionBackward, AttentionStep, LstmCell, LstmCellBackward, LstmSteps, LstmStepsBackward,
-                        CrossEntropy, Softmax, TopK, Draw, SumSquares, JudgeUpdate, AdamW, Momentum, Blend, Descend,
-                        Difference, Nesterov, Quantize, Dequantize>;
+using Op =
+    std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout, Activate,
+                 ActivateBackward, BiasBackward, ProjectionBackward, GemmBatch, Attention, AttentionBackward,
+                 AttentionStep, LstmCell, LstmCellBackward, LstmSteps, LstmStepsBackward, CrossEntropy, Softmax, TopK,
+                 Draw, SumSquares, JudgeUpdate, AdamW, Momentum, Blend, Descend, Difference, Quantize, Dequantize>;
 
 }  // namespace nmt::device

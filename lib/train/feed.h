@@ -1,4 +1,4 @@
-// Plans each update: its pairs, this rank's share of them, its rate, its dropout and its softmax.
+// Plans each update: its pairs, this team's and this rank's share of them, its rate, its dropout and its softmax.
 #pragma once
 
 #include <deque>
@@ -10,13 +10,14 @@
 
 namespace nmt::train {
 
-model::SoftmaxSample softmax_sample_for(const corpus::Batch& batch, const model::ModelConfig& config,
+model::SoftmaxSample softmax_sample_for(std::span<const corpus::PairView> pairs, const model::ModelConfig& config,
                                         const Settings& settings, uint64_t key);
 
 // It runs ahead of the run's state, by the rounds whose outcomes are still to come.
 class Feed {
  public:
-  Feed(comm::Cluster& cluster, const RunSetup& setup, const device::DeviceTraits& traits, Monitor& monitor);
+  Feed(comm::Cluster& cluster, const comm::Cluster& team, const RunSetup& setup, const device::DeviceTraits& traits,
+       Monitor& monitor);
 
   // The plan points into the feed, until the next call.
   UpdatePlan next();
@@ -32,20 +33,19 @@ class Feed {
  private:
   void read_ahead();
   double expected_updates() const;
-  bool ends_round() const;
+  corpus::PairRange team_share() const;
 
-  const comm::Cluster& cluster_;
+  const comm::Cluster &cluster_, &team_;
   const RunSetup& setup_;
   const Settings& settings_ = *setup_.settings;
   const device::DeviceTraits& traits_;
   Monitor& monitor_;
   corpus::PairCost cost_ = training_cost(setup_.model, settings_);
-  Balancer balancer_{cluster_.size()};
+  Balancer balancer_{team_.size()};
   std::optional<corpus::ReadAhead> stream_;
   corpus::Batch batch_, upcoming_;
   model::SoftmaxSample sample_;
   Progress planned_ = setup_.state.progress;
-  Round round_;  // in the making
   std::deque<Round> pending_;
 };
 

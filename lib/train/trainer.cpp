@@ -1,9 +1,13 @@
 #include "train/trainer.h"
 
+#include <csignal>
+
+#include "base/diagnostics.h"
 #include "base/file.h"
 #include "train/checkpointer.h"
 #include "train/divergence.h"
 #include "train/feed.h"
+#include "train/local/link_watch.h"
 #include "train/settings/config_file.h"
 #include "train/setup/sizing.h"
 #include "train/validator.h"
@@ -18,21 +22,25 @@ Stop end_of_run(const RunSetup& setup, const Progress& now) {
   return settings.limits().reached(now) ? Stop::limit : Stop::no;
 }
 
-// Every rank runs this loop, and takes each decision from the same facts: the order of the data, and the reports of
-// all ranks, in which rank 0's clock is the time. So they never need to ask each other what to do.
+// Every rank of a team runs this loop, and takes each decision from the same facts: the order of the data, and the
+// reports of the team, in which its first rank's clock is the time. So they never need to ask each other what to do.
+// The team is the whole job, but with local steps. Then the first team alone validates, saves and ends the job.
 class Trainer {
  public:
   Trainer(comm::Cluster& cluster, RunSetup& setup, Devices& devices)
       : cluster_(cluster),
         setup_(setup),
-        monitor_(cluster, setup, devices),
-        engine_(cluster, setup, devices, [this] { return monitor_.report(); }),
+        own_team_(setup.link_plan.is_local() ? cluster.own_team() : nullptr),
+        team_(own_team_ ? *own_team_ : cluster),
+        leads_(!own_team_ || cluster.topology().groups().host_of(cluster.rank()) == 0),
+        monitor_(cluster, team_, setup, devices),
+        engine_(cluster, team_, setup, devices, [this] { return monitor_.report(); }),
         updater_(*engine_.updater),
-        feed_(cluster, setup, devices.own->traits(), monitor_),
-        validator_(cluster, setup, *engine_.replica, monitor_),
+        feed_(cluster, team_, setup, devices.own->traits(), monitor_),
+        validator_(team_, setup, *engine_.replica, monitor_),
         checkpoints_(cluster, setup, engine_, monitor_) {
     monitor_.open(engine_, feed_.upcoming());
-    cluster.guard([&] { engine_.load(cluster, setup, feed_.upcoming().ids); });
+    cluster.guard([&] { engine_.load(setup, feed_.upcoming().ids); });
     monitor_.start();
   }
 
@@ -45,10 +53,10 @@ class Trainer {
       } catch (const Diverged& error) {
         divergence = error.what();
       }
-      finish(stop);
+      stop = finish(stop);
     });
     cluster_.together([&] {
-      if (stop == Stop::diverged) fail("{}; {}", divergence, checkpoints_.fall_back());
+      if (!divergence.empty()) fail("{}{}", divergence, leads_ ? "; " + checkpoints_.fall_back() : "");
     });
     return stop;
   }
@@ -65,6 +73,8 @@ class Trainer {
     const Progress now = feed_.progress();
     Stop stop = end_of_run(setup_, now);
     if (stop == Stop::no && signal_ != 0) stop = Stop::signal;
+    if (!leads_) return {.stop = stop};
+    if (stop == Stop::no && wants_new_plan_) stop = Stop::replan;
     if (stop == Stop::no && settings.stop_after.has_passed(job_start_, now)) stop = Stop::stop_after;
     return {.validation = !settings.valid.empty() && (stop == Stop::limit || validator_.is_due(before, now)),
             .save = settings.save_every.ends_between(before, now),
@@ -72,10 +82,10 @@ class Trainer {
   }
 
   Stop loop() {
-    if (setup_.origin == RunSetup::Origin::fine_tuned) validator_.validate();  // the score to beat
+    if (setup_.origin == RunSetup::Origin::fine_tuned && leads_) validator_.validate();  // the score to beat
     for (;;) {
       const Progress before = feed_.progress();
-      queue_round();
+      queue_update();
       record_outcomes(updater_.lag());
       checkpoints_.check();
       if (!due_since(before).any()) continue;
@@ -83,6 +93,11 @@ class Trainer {
       catch_up();  // which brings a later time, and so perhaps more that is due
       Due due = due_since(before);
       if (due.stop == Stop::limit) check_updates_were_applied(setup_.state);
+      if (!leads_ || due.stop == Stop::replan) return due.stop;
+      if (due.stop == Stop::limit && engine_.local_steps) {
+        engine_.local_steps->finish(/*merges=*/true);
+        updater_.exchange().publish();
+      }
       std::optional<Assessment> assessment;
       if (due.validation) {
         assessment = validator_.validate();
@@ -96,15 +111,10 @@ class Trainer {
   }
 
   // Updates are queued on the device, not awaited.
-  void queue_round() {
-    monitor_.begin_round();
-    for (bool ends_round = false; !ends_round;) {
-      monitor_.begin_update(feed_.next_update());
-      const UpdatePlan plan = feed_.next();
-      updater_.update(plan);
-      monitor_.end_update();
-      ends_round = plan.ends_round;
-    }
+  void queue_update() {
+    monitor_.begin_update(feed_.next_update());
+    updater_.update(feed_.next());
+    monitor_.end_update();
   }
 
   void record_outcomes(int64_t left_pending) {
@@ -113,10 +123,33 @@ class Trainer {
       const Round round = feed_.finish_round(outcome);
       setup_.state.advance(round, outcome.state);
       for (const RankReport& report : outcome.reports) signal_ = std::max(signal_, report.host.pause_signal);
-      monitor_.record(round, outcome);
+      engine_.local_steps ? record_with_other_teams(round, outcome) : monitor_.record(round, outcome);
+      if (!engine_.local_steps && cluster_.topology().hosts() > 1) watch_link(outcome);
       if (cluster_.is_root()) warn_of_misfit(setup_, round);
-      watch_for_divergence(setup_.state, outcome.loss / static_cast<double>(round.target_tokens), setup_.model);
+      watch_for_divergence(setup_.state, outcome.loss / static_cast<double>(std::max<int64_t>(round.target_tokens, 1)),
+                           setup_.model);
     }
+  }
+
+  void record_with_other_teams(const Round& own, const Outcome& outcome) {
+    engine_.local_steps->tell(own, outcome.reports[team_.rank()]);
+    if (!cluster_.is_root()) return;
+    Round all = own;
+    const std::vector<RankReport> reports = engine_.local_steps->with_other_teams(all, outcome.reports);
+    setup_.state.tokens += all.target_tokens - own.target_tokens;
+    monitor_.record(all, {reports, outcome.state});
+  }
+
+  // Frozen weights are saved from the checkpoint that the job began with, so such a job keeps its plan.
+  void watch_link(const Outcome& outcome) {
+    const std::optional<double> share = link_watch_.observe(outcome.reports);
+    if (!share) return;
+    wants_new_plan_ = !setup_.settings->local_steps && setup_.settings->freeze.empty();
+    if (wants_new_plan_ || !cluster_.is_root() || std::exchange(has_warned_, true)) return;
+    warn(
+        "the ranks wait for the network for {:.0f}% of the time; stop the job, and run it again with --local-steps "
+        "auto{}",
+        100 * *share, *share < 0.5 && setup_.settings->wire != comm::Wire::int8 ? ", or with --wire int8" : "");
   }
 
   // Brings the state, the log and the working weights up to the last queued update.
@@ -126,16 +159,32 @@ class Trainer {
     updater_.exchange().await_all_weights();
   }
 
-  void finish(Stop stop) {
+  // Returns why the job ends, which the first team knows.
+  Stop finish(Stop stop) {
     while (feed_.pending_rounds() > 0) feed_.finish_round(updater_.collect());  // only after a divergence
     monitor_.flush();
     updater_.exchange().await_all_weights();
+    if (engine_.local_steps) {
+      if (stop == Stop::diverged) engine_.local_steps->tell({}, {.host = {.pause_signal = SIGABRT}});
+      engine_.local_steps->finish(/*merges=*/false);
+      stop = cluster_.all_gather_values(stop).front();
+    }
     checkpoints_.finish(stop);
     monitor_.finish(stop, signal_, checkpoints_.newest());
+    if (stop == Stop::replan) {
+      setup_.origin = RunSetup::Origin::replanned;
+      setup_.origin_path = checkpoints_.newest();
+      setup_.weights_so_far = engine_.download_weights();
+      setup_.state.log_bytes = monitor_.log_bytes();
+    }
+    return stop;
   }
 
   comm::Cluster& cluster_;
   RunSetup& setup_;
+  std::unique_ptr<comm::Cluster> own_team_;
+  comm::Cluster& team_;
+  bool leads_;
   Monitor monitor_;
   Engine engine_;
   Updater& updater_;
@@ -144,6 +193,8 @@ class Trainer {
   Checkpointer checkpoints_;
   Progress job_start_ = setup_.state.progress;
   int64_t signal_ = 0;  // a signal to any rank pauses all of them
+  LinkWatch link_watch_;
+  bool wants_new_plan_ = false, has_warned_ = false;
 };
 
 }  // namespace
@@ -155,13 +206,16 @@ int train(comm::Cluster& cluster, const SettingSet& given) {
     cluster.together([&] { report_already_finished(setup, earlier); });
     return 0;
   }
-  Devices devices = open_devices(cluster, *setup.settings, setup.state.precision);
-  size_model(cluster, setup, devices);
-  if (setup.settings->dry_run) {
-    cluster.on_root([&] { print_result(config_file_text(setup.settings)); });
-    return 0;
+  Stop stop = Stop::replan;
+  while (stop == Stop::replan) {
+    Devices devices = open_devices(cluster, *setup.settings, setup.state.precision);
+    plan_job(cluster, setup, devices);
+    if (setup.settings->dry_run) {
+      cluster.on_root([&] { print_result(config_file_text(setup.settings)); });
+      return 0;
+    }
+    stop = Trainer(cluster, setup, devices).run();
   }
-  const Stop stop = Trainer(cluster, setup, devices).run();
   return stop == Stop::stop_after || stop == Stop::signal ? paused_status : 0;
 }
 

@@ -151,26 +151,17 @@ TEST_CASE("op: AdamW follows Loshchilov and Hutter, and a skipped update changes
   });
 }
 
-TEST_CASE("op: Difference and Nesterov make an outer step") {
+TEST_CASE("op: Difference subtracts, and scales") {
   for_each_type([](DType type) {
     for (const int64_t length : lengths) {
       Random random(length);
       const Guarded start(type, random_matrix(random, 1, length)), end(DType::f32, random_matrix(random, 1, length));
-      const Guarded master(DType::f32, random_matrix(random, 1, length)),
-          velocity(DType::f32, random_matrix(random, 1, length));
-      const Guarded delta(DType::f32, 1, length), weights(type, 1, length);
-      const Matrix from = start.read(), to = end.read();
-      Matrix w = master.read(), speed = velocity.read();
-      for (int64_t i = 0; i < length; ++i) {
-        const double g = (from(0, i) - to(0, i)) * 4 * 0.125;
-        speed(0, i) = 0.9 * speed(0, i) + g;
-        w(0, i) -= 0.7 * (g + 0.9 * speed(0, i));
-      }
+      const Guarded delta(DType::f32, 1, length);
+      const Matrix to = end.read();
+      Matrix expected = start.read();
+      for (int64_t i = 0; i < length; ++i) expected(0, i) = (expected(0, i) - to(0, i)) * 4;
       test_device().run(Difference{delta, start, end, 4});
-      test_device().run(Nesterov{weights, master, velocity, delta, 0.125F, 0.7F, 0.9F});
-      check_close(velocity.read(), speed, 1e-6, 1e-6);
-      check_close(master.read(), w, 1e-6, 1e-6);
-      check_close(weights.read(), w, rounding_of(type), 1e-6);
+      check_close(delta.read(), expected, 1e-6, 1e-6);
     }
   });
 }

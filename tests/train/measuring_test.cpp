@@ -47,8 +47,8 @@ std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<cor
     const auto device = device::make_cpu_device(1);
     const auto model = model::make_model(test::small_config(true));
     Replica replica(*device, *model, DType::f32, 64);
-    const auto updater = Updater::make(
-        {settings, cluster, replica, {}, [&] { return HostReport{.probed_tokens = replica.probed_tokens()}; }});
+    const auto updater = std::make_unique<Updater>(Updater::Parts{
+        settings, cluster, replica, {}, [&] { return HostReport{.probed_tokens = replica.probed_tokens()}; }});
     StateTransfer(cluster, *device, model->layout(), updater->stored_buffers()).initialize(1, updater->twin_rows());
     updater->start({.loss_scale = 8}, ids);
     const size_t each = pairs.size() / ranks;

@@ -56,8 +56,8 @@ TEST_CASE("an fp16 overflow on one rank makes all ranks skip that update and hal
     OverflowingDevice device;
     const auto model = model::make_model(test::small_config(true));
     Replica replica(device, *model, DType::f16, 64);
-    const auto updater =
-        Updater::make({settings, cluster, replica, {comm::Wire::fp16, comm::Wire::fp16}, [] { return HostReport{}; }});
+    const auto updater = std::make_unique<Updater>(
+        Updater::Parts{settings, cluster, replica, {comm::Wire::fp16, comm::Wire::fp16}, [] { return HostReport{}; }});
     StateTransfer(cluster, device, model->layout(), updater->stored_buffers()).initialize(1, updater->twin_rows());
     updater->start({.loss_scale = 4}, ids);
 

@@ -40,7 +40,6 @@ void run(Context& context, const Momentum& op);
 void run(Context& context, const Blend& op);
 void run(Context& context, const Descend& op);
 void run(Context& context, const Difference& op);
-void run(Context& context, const Nesterov& op);
 
 }  // namespace nmt::device::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -111,20 +111,6 @@ void difference_of(const Difference& op, const Share& share) {
   });
 }
 
-template <class T>
-void nesterov_of(const Nesterov& op, const Share& share) {
-  const Vec scale = splat(op.scale), rate = splat(op.rate), momentum = splat(op.momentum);
-  float *master = op.master.row<float>(0), *velocity = op.velocity.row<float>(0);
-  for_vectors(share.begin, share.end, [&](auto part) NMT_INLINE {
-    const Vec g = part.get(op.gradient.row<float>(0)) * scale;
-    const Vec new_velocity = hn::MulAdd(momentum, part.get(velocity), g);
-    const Vec weight = hn::NegMulAdd(rate, hn::MulAdd(momentum, new_velocity, g), part.get(master));
-    part.put(velocity, new_velocity);
-    part.put(master, weight);
-    part.put(op.weights.row<T>(0), weight);
-  });
-}
-
 // Calls body(index, cut) for each run, where cut(row) is that run of a row.
 template <class Body>
 void for_runs(const Runs& runs, const Body& body) {
@@ -195,10 +181,6 @@ void run(Context& context, const Descend& op) {
 
 void run(Context& context, const Difference& op) {
   context.for_flat(op.out.cols, [&](const Share& share) { NMT_FOR_TYPE(op.a, difference_of, op, share); });
-}
-
-void run(Context& context, const Nesterov& op) {
-  context.for_flat(op.master.cols, [&](const Share& share) { NMT_FOR_TYPE(op.weights, nesterov_of, op, share); });
 }
 
 }  // namespace nmt::device::cpu::HWY_NAMESPACE

@@ -161,22 +161,6 @@ __global__ void difference(const Difference op) {
   });
 }
 
-// The formula of Nesterov in ops.h.
-__global__ void nesterov(const Nesterov op) {
-  for_packs(1, op.master.cols, [&](int64_t, int64_t col, int count) {
-    const Floats gradient = read<float>(op.gradient, 0, col, count);
-    Floats velocity = read<float>(op.velocity, 0, col, count), master = read<float>(op.master, 0, col, count);
-    for (int i = 0; i < pack_size; ++i) {
-      const float g = gradient[i] * op.scale;
-      velocity[i] = op.momentum * velocity[i] + g;
-      master[i] -= op.rate * (g + op.momentum * velocity[i]);
-    }
-    write<float>(op.velocity, 0, col, count, velocity);
-    write<float>(op.master, 0, col, count, master);
-    write_any(op.weights, 0, col, count, master);
-  });
-}
-
 }  // namespace
 
 const void* sample_kernel() { return reinterpret_cast<const void*>(&judge); }
@@ -244,11 +228,6 @@ void run(Queue& queue, const Descend& op) {
 
 void run(Queue& queue, const Difference& op) {
   launch(queue, {"difference", {op.a, op.b}, {op.out}}, pack_grid(queue, 1, op.out.cols), difference, op);
-}
-
-void run(Queue& queue, const Nesterov& op) {
-  launch(queue, {"nesterov", {op.gradient, op.velocity, op.master}, {op.velocity, op.master, op.weights}},
-         pack_grid(queue, 1, op.master.cols), nesterov, op);
 }
 
 }  // namespace nmt::device::cuda

@@ -34,7 +34,6 @@ void run(Queue& queue, const Momentum& op);
 void run(Queue& queue, const Blend& op);
 void run(Queue& queue, const Descend& op);
 void run(Queue& queue, const Difference& op);
-void run(Queue& queue, const Nesterov& op);
 void run(Queue& queue, const PartialSums& sums);
 
 // The cells of one time step in one direction or two, which write to no common memory.

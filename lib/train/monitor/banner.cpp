@@ -79,11 +79,12 @@ void print_banner(const RunSetup& setup, const Devices& devices, const model::Pa
   note("data: {} and {} an epoch", format_count(std::llround(setup.data.size.pairs), "pair"),
        format_count(std::llround(setup.data.size.target_tokens), "target token"));
   print_recipe(settings);
-  if (devices.ranks.size() > 1) {
-    note("ranks exchange {} {}", name_of(devices.wires.gradients),
-         settings.local_steps > 0 ? "changes every " + format_count(settings.local_steps, "update")
-         : settings.no_overlap    ? "gradients after computing them"
-                                  : "gradients while they compute");
+  if (const LinkPlan& plan = setup.link_plan; plan.is_local()) {
+    note("hosts merge their changes in 2 bits while they compute, each weight {}every {}", plan.waits ? "" : "at most ",
+         format_count(plan.local_steps(), "update"));
+  } else if (devices.ranks.size() > 1) {
+    note("ranks exchange {} gradients {}", name_of(devices.wires.gradients),
+         settings.no_overlap ? "after computing them" : "while they compute");
   }
   print_caveats(setup);
   if (setup.origin == RunSetup::Origin::resumed)
@@ -94,14 +95,13 @@ void print_banner(const RunSetup& setup, const Devices& devices, const model::Pa
 Record start_record(const RunSetup& setup, const Devices& devices, const Engine& engine, const StartReadings& readings,
                     const corpus::Batch& first_batch) {
   const model::ParameterLayout& layout = engine.model->layout();
-  const std::vector<int64_t> optimizer_bytes = engine.optimizer_bytes(static_cast<int>(devices.ranks.size()));
   Record ranks, data;
   for (int rank = 0; rank < std::ssize(devices.ranks); ++rank) {
     const RankDevice& one = devices.ranks[rank];
     ranks.push_back({{"host", one.host},
                      {"device", one.description},
                      {"threads", one.threads},
-                     {"optimizer_bytes", optimizer_bytes[rank]},
+                     {"optimizer_bytes", readings.optimizer_bytes[rank]},
                      {"gpu_bytes", readings.device_bytes[rank]},
                      {"peak_flops", readings.peak_flops[rank]}});
   }
@@ -117,6 +117,8 @@ Record start_record(const RunSetup& setup, const Devices& devices, const Engine&
           {"precision", name_of(devices.ranks.front().precision)},
           {"wire", name_of(devices.wires.gradients)},
           {"weights_wire", name_of(devices.wires.weights)},
+          {"local_steps", setup.link_plan.local_steps()},
+          {"link_bytes_per_second", setup.link_plan.link ? setup.link_plan.link->bytes_a_second : NAN},
           {"round_trip_seconds", readings.round_trip_seconds},
           {"startup_seconds", readings.startup_seconds},
           {"ranks", ranks},
@@ -126,6 +128,8 @@ Record start_record(const RunSetup& setup, const Devices& devices, const Engine&
 }
 
 void print_ending(const RunState& state, Stop stop, int64_t signal, const std::string& newest_checkpoint) {
+  if (stop == Stop::replan)
+    return note("the link has become too slow for synchronous training, so the job plans again");
   if (state.skipped_pairs > 0)
     warn("skipped {} over --max-length, counting each epoch", format_count(state.skipped_pairs, "pair"));
   if (stop == Stop::diverged) return;

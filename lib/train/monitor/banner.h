@@ -10,7 +10,8 @@ namespace nmt::train {
 
 // What a job has measured of itself before its first update.
 struct StartReadings {
-  std::vector<double> peak_flops;     // of each rank
+  std::vector<double> peak_flops;  // of each rank
+  std::vector<int64_t> optimizer_bytes;
   std::vector<int64_t> device_bytes;  // that each rank has taken on its GPU
   double round_trip_seconds = 0, startup_seconds = 0;
 };

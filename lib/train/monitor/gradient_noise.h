@@ -16,7 +16,7 @@ inline Replica::Probe probe_for(int64_t update, const Settings& settings, int ra
   const int64_t tokens = settings.batch_tokens;
   const bool splits = ranks == 1 && tokens <= settings.micro_tokens;
   const int64_t period = !splits ? 16 : traits.lag > 0 || tokens < 256 ? 128 : tokens < 1024 ? 64 : 32;
-  if (settings.local_steps > 0 || update % period != 0) return Replica::Probe::none;
+  if (update % period != 0) return Replica::Probe::none;
   return ranks == 1 ? Replica::Probe::first_micro_batch : Replica::Probe::whole_gradient;
 }
 

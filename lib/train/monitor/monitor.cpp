@@ -32,11 +32,13 @@ MeteredDevice& install_meter(Devices& devices, telemetry::Timeline& timeline) {
 
 }  // namespace
 
-Monitor::Monitor(comm::Cluster& cluster, const RunSetup& setup, Devices& devices)
+Monitor::Monitor(comm::Cluster& cluster, comm::Cluster& team, const RunSetup& setup, Devices& devices)
     : cluster_(cluster),
       setup_(setup),
       devices_(devices),
-      tracer_(cluster, setup.settings->trace),
+      tracer_(team, &team == &cluster || cluster.topology().groups().host_of(cluster.rank()) == 0
+                        ? setup.settings->trace
+                        : std::nullopt),
       peak_flops_(measure_peaks(cluster, devices)),
       meter_(install_meter(devices, tracer_.timeline())),
       free_bytes_(devices.own->free_bytes()),
@@ -46,9 +48,10 @@ Monitor::Monitor(comm::Cluster& cluster, const RunSetup& setup, Devices& devices
 void Monitor::open(const Engine& engine, const corpus::Batch& first_batch) {
   engine_ = &engine;
   const bool on_cpu = meter_.traits().kind == device::DeviceKind::cpu;
-  const StartReadings readings{peak_flops_,
+  const StartReadings readings{peak_flops_, cluster_.all_gather_values(engine.optimizer_bytes()),
                                cluster_.all_gather_values<int64_t>(on_cpu ? 0 : free_bytes_ - meter_.free_bytes()),
-                               cluster_.time_round_trip(), steady_seconds() - process_start};
+                               setup_.link_plan.link ? setup_.link_plan.link->round_trip : cluster_.time_round_trip(),
+                               steady_seconds() - process_start};
   cluster_.on_root([&] {
     log_.emplace(setup_, cluster_.size());
     print_banner(setup_, devices_, engine.model->layout());
@@ -57,16 +60,13 @@ void Monitor::open(const Engine& engine, const corpus::Batch& first_batch) {
 }
 
 void Monitor::start() {
-  first_weights_ = exchange().traffic();
-  account_.start(job_start_.seconds, exchange());
+  first_weights_ = engine_->traffic();
+  account_.start(job_start_.seconds, *engine_);
   recorded_seconds_ = account_.training_seconds();
 }
 
-void Monitor::begin_round() {
-  if (tracer_.is_complete()) write_trace();
-}
-
 void Monitor::begin_update(int64_t update) {
+  if (tracer_.is_complete()) write_trace();
   tracer_.begin_update(update);
   update_slice_.emplace(tracer_.timeline(),
                         telemetry::Slice{telemetry::Lane::compute, "update", "update", static_cast<double>(update)});
@@ -86,7 +86,9 @@ void Monitor::book_flops() {
 
 HostReport Monitor::report() {
   book_flops();
-  return {account_.take_effort(exchange()), account_.run_seconds(), pause_signal(), engine_->replica->probed_tokens(),
+  const int64_t signal =
+      std::max<int64_t>(pause_signal(), engine_->local_steps ? engine_->local_steps->pause_signal() : 0);
+  return {account_.take_effort(*engine_), account_.run_seconds(), signal, engine_->replica->probed_tokens(),
           static_cast<int64_t>(peak_memory_bytes())};
 }
 
@@ -128,7 +130,7 @@ void Monitor::flush() {
 
 // Like validation, it is no part of any update's time.
 void Monitor::write_trace() {
-  exchange().await_all_weights();
+  engine_->updater->exchange().await_all_weights();
   const ScopedTimer timer(account_.validation);
   if (setup_.folder) setup_.folder->check_still_ours();
   const TraceSummary summary = tracer_.write(setup_.settings->run);
@@ -139,7 +141,7 @@ void Monitor::finish(Stop stop, int64_t signal, const std::string& newest_checkp
   if (tracer_.has_recorded()) write_trace();
   tracer_.warn_if_missed();
   const std::vector<JobTraffic> traffic = cluster_.all_gather_values(
-      JobTraffic{exchange().traffic() - first_weights_, cluster_.traffic(comm::Channel::checkpoints),
+      JobTraffic{engine_->traffic() - first_weights_, engine_->team.traffic(comm::Channel::checkpoints),
                  cluster_.traffic(comm::Channel::control) + first_weights_});
   if (!log_) return;
   log_->ended(setup_.state, stop, traffic);

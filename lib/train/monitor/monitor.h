@@ -15,8 +15,8 @@ enum class Phase : uint8_t { reading, validating, saving };
 // Every rank makes each call. Only rank 0 writes anything.
 class Monitor {
  public:
-  // Measures the device's peak, and then puts a meter in front of it.
-  Monitor(comm::Cluster& cluster, const RunSetup& setup, Devices& devices);
+  // Measures the device's peak, and then puts a meter in front of it. Only the first team is traced.
+  Monitor(comm::Cluster& cluster, comm::Cluster& team, const RunSetup& setup, Devices& devices);
 
   // Prints the banner, and begins the log.
   void open(const Engine& engine, const corpus::Batch& first_batch);
@@ -25,12 +25,11 @@ class Monitor {
   // `signal` is the one that paused the job, if any did.
   void finish(Stop stop, int64_t signal, const std::string& newest_checkpoint);
 
-  void begin_round();
   void begin_update(int64_t update);
   // The predicted work of this rank's pairs.
   void add_cost(double cost) { account_.cost += cost; }
   void end_update();
-  // What this rank tells the others of the round.
+  // What this rank tells the others of the update.
   HostReport report();
 
   // Books its own life to a phase.
@@ -52,7 +51,6 @@ class Monitor {
   void sync_log() { log_.value().sync(); }
 
  private:
-  Exchange& exchange() const { return engine_->updater->exchange(); }
   void book_flops();
   void write_trace();
 

@@ -4,7 +4,7 @@
 #include <ctime>
 
 #include "base/clock.h"
-#include "train/update/exchange.h"
+#include "train/setup/engine.h"
 #include "train/update/report_table.h"
 
 namespace nmt::train {
@@ -17,17 +17,17 @@ class TimeAccount {
   double cost = 0, flops = 0;
 
   // Starts the clock, with the seconds of the run's earlier jobs on it.
-  void start(double run_seconds, Exchange& exchange) {
+  void start(double run_seconds, const Engine& engine) {
     origin_ = steady_seconds() - run_seconds;
-    reported_ = totals(exchange);
+    reported_ = totals(engine);
   }
 
   double run_seconds() const { return steady_seconds() - origin_; }
   double training_seconds() const { return run_seconds() - validation; }
 
   // Since the last call.
-  Effort take_effort(Exchange& exchange) {
-    const Effort now = totals(exchange);
+  Effort take_effort(const Engine& engine) {
+    const Effort now = totals(engine);
     Effort since;
     for (const auto part : Effort::parts()) since.*part = std::max(now.*part - reported_.*part, 0.0);
     reported_ = now;
@@ -35,9 +35,9 @@ class TimeAccount {
   }
 
  private:
-  Effort totals(Exchange& exchange) const {
-    const double held = exchange.held_seconds();
-    const comm::Traffic sent = exchange.traffic();
+  Effort totals(const Engine& engine) const {
+    const double held = engine.held_seconds();
+    const comm::Traffic sent = engine.traffic();
     return {training_seconds() - held - data - saving,
             held,
             data,

@@ -138,6 +138,7 @@ SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, int 
     if (given->norm == model::NormPlace::post)
       fail_usage("--arch auto is pre-norm; for --norm post, name another --arch");
     given.choose(&Settings::softmax_share, 0.1F);
+    if (given->max_seconds) given.choose(&Settings::local_steps, std::nullopt);
     fit_to_job(given, corpus, {}, ranks);
   } else {
     choose_rate(given, recipe.lr, ranks);

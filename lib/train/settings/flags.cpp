@@ -249,8 +249,8 @@ void add_machines(FlagTable& t) {
         "What gradients and weights travel in; between hosts auto is 16 bits, and int8 halves that");
   t.add("no-overlap", job, &S::no_overlap, toggle(), "false", "Do not communicate while computing, for comparison");
   t.add("balance", job, &S::balance, toggle(), "false", "Give faster ranks more of each update");
-  t.add("local-steps", fixed, &S::local_steps, integer(0, 1e6), "0",
-        "For very slow links: updates on each rank alone between outer steps");
+  t.add("local-steps", run, &S::local_steps, or_auto(integer(0, 1e6)), "0",
+        "For slow links: updates between two merges of the hosts' weights; auto under --max-time");
   t.add("outer-lr", run, &S::outer_lr, number(0, 100), "0.8",
         "With --local-steps: the rate of the outer Nesterov step");
   t.add("outer-momentum", run, &S::outer_momentum, number(0, 0.999), "0.2", "With --local-steps: its momentum");

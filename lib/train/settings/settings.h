@@ -84,7 +84,7 @@ struct Settings {
   int32_t loss_scale_window = 0;
   std::optional<comm::Wire> wire;
   bool no_overlap = false, balance = false;
-  int64_t local_steps = 0;
+  std::optional<int64_t> local_steps = 0;
   float outer_lr = 0, outer_momentum = 0;
   std::optional<UpdateRange> trace;
   double timeout = 0;

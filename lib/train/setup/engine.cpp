@@ -24,9 +24,9 @@ void tune_devices(comm::Cluster& cluster, RunSetup& setup, const Devices& device
 
 }  // namespace
 
-Engine::Engine(comm::Cluster& cluster, RunSetup& setup, const Devices& devices,
+Engine::Engine(comm::Cluster& cluster, comm::Cluster& own_team, RunSetup& setup, const Devices& devices,
                const std::function<HostReport()>& report)
-    : model(model::make_model(setup.model, freezer_of(setup.settings->freeze))) {
+    : job(cluster), team(own_team), model(model::make_model(setup.model, freezer_of(setup.settings->freeze))) {
   begin_step("allocating memory");
   device::Device& device = *devices.own;
   const MemoryPlan plan = plan_memory(cluster, setup, devices, *model);
@@ -38,22 +38,39 @@ Engine::Engine(comm::Cluster& cluster, RunSetup& setup, const Devices& devices,
   cluster.guard([&] {
     std::vector<tokenizer::Twins> twins;
     if (setup.settings->augment[corpus::Augmentation::capitals] > 0) twins = find_twins(setup.lexicon.vocabulary());
-    updater = Updater::make({*setup.settings, cluster, *replica, devices.wires, report, twins});
-    transfer = std::make_unique<StateTransfer>(cluster, device, model->layout(), updater->stored_buffers(),
+    const auto before_step = [this] {
+      if (local_steps) local_steps->before_step();
+    };
+    updater = std::make_unique<Updater>(
+        Updater::Parts{*setup.settings, team, *replica, devices.wires, report, twins, before_step});
+    if (setup.link_plan.is_local()) {
+      local_steps = std::make_unique<LocalSteps>(cluster, device, model->layout(), updater->exchange().master(),
+                                                 *setup.settings, setup.link_plan);
+    }
+    transfer = std::make_unique<StateTransfer>(team, device, model->layout(), updater->stored_buffers(),
                                                plan.saves_in_background);
   });
 }
 
-void Engine::load(comm::Cluster& cluster, RunSetup& setup, std::span<const int32_t> first_ids) {
+// Only the first team gets the optimizer's moments from a checkpoint. The others, and all of a job that is replanned,
+// learn them again within a few updates.
+void Engine::load(RunSetup& setup, std::span<const int32_t> first_ids) {
+  using Origin = RunSetup::Origin;
   begin_step("loading the weights");
-  if (setup.origin == RunSetup::Origin::fresh) {
+  if (setup.origin == Origin::fresh) {
     transfer->initialize(setup.settings->seed, updater->twin_rows());
+  } else if (setup.origin == Origin::replanned) {
+    transfer->take_weights(std::exchange(setup.weights_so_far, {}));
+    setup.state.step.adam_steps = 0;
+  } else if (!local_steps || job.topology().groups().host_of(job.rank()) == 0) {
+    transfer->load(setup.checkpoint ? &*setup.checkpoint : nullptr, setup.origin == Origin::fine_tuned);
   } else {
-    transfer->load(setup.checkpoint ? &*setup.checkpoint : nullptr, setup.origin == RunSetup::Origin::fine_tuned);
+    setup.state.step.adam_steps = 0;
   }
+  if (local_steps) local_steps->start(setup.origin == Origin::fresh || setup.origin == Origin::replanned);
   if (setup.settings->freeze.empty()) setup.checkpoint.reset();
   frozen = std::make_unique<FrozenWeights>(std::exchange(setup.checkpoint, {}), setup.settings->seed);
-  frozen->load(cluster, replica->device(), model->layout(), replica->weights());
+  frozen->load(job, replica->device(), model->layout(), replica->weights());
   RunState& state = setup.state;
   if (state.loss_scaled != updater->scales_loss()) {
     state.loss_scaled = updater->scales_loss();
@@ -63,13 +80,32 @@ void Engine::load(comm::Cluster& cluster, RunSetup& setup, std::span<const int32
   updater->start(state.step, first_ids);
 }
 
-std::vector<int64_t> Engine::optimizer_bytes(int ranks) const {
-  std::vector<int64_t> bytes(ranks);
+std::vector<float> Engine::download_weights() const {
+  constexpr int64_t part_size = 1 << 20;
+  device::Device& device = replica->device();
+  const device::DeviceBuffer wide = device.buffer(DType::f32, 1, part_size);
+  std::vector<float> values(model->layout().size());
+  for (int64_t first = 0; first < std::ssize(values); first += part_size) {
+    const Tensor part = wide.col_range(0, std::min(part_size, std::ssize(values) - first));
+    device.run(device::Copy{part, replica->weights().col_range(first, part.cols)});
+    device.download_now(&values[first], part);
+  }
+  return values;
+}
+
+int64_t Engine::optimizer_bytes() const {
+  int64_t values = 0;
   for (const StoredBuffer& buffer : updater->stored_buffers()) {
     for (const Chunk& chunk : buffer.chunks)
-      bytes[chunk.owner] += round_up(chunk.size, model::ParameterLayout::alignment) * device::size_of(DType::f32);
+      values += chunk.owner == team.rank() ? round_up(chunk.size, model::ParameterLayout::alignment) : 0;
   }
-  return bytes;
+  return values * device::size_of(DType::f32);
 }
+
+double Engine::held_seconds() const {
+  return updater->exchange().held_seconds() + (local_steps ? local_steps->held_seconds() : 0);
+}
+
+comm::Traffic Engine::traffic() const { return updater->exchange().traffic() + job.traffic(comm::Channel::changes); }
 
 }  // namespace nmt::train

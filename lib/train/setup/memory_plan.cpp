@@ -8,13 +8,17 @@
 namespace nmt::train {
 namespace {
 
+// The ranks that share the optimizer's state.
+int team_size(const comm::Cluster& cluster, bool is_local) {
+  return is_local ? static_cast<int>(cluster.topology().groups().neighbours(cluster.rank()).size()) : cluster.size();
+}
+
 // What a rank takes beside its activations and a save.
-int64_t fixed_bytes(const comm::Cluster& cluster, const Settings& settings, const Devices& devices,
+int64_t fixed_bytes(int team_size, const Settings& settings, const Devices& devices,
                     const model::ParameterLayout& layout) {
   const device::DeviceTraits& traits = devices.own->traits();
-  const int64_t state =
-      state_bytes(layout, traits, devices.type, cluster.size(), devices.wires.gradients, settings.local_steps > 0) +
-      optimizer_room_bytes(settings, traits, layout);
+  const int64_t state = state_bytes(layout, traits, devices.type, team_size, devices.wires.gradients) +
+                        optimizer_room_bytes(settings, traits, layout);
   if (traits.kind != device::DeviceKind::cpu) return state;
   // Integer multiplications keep the weights packed twice: for the forward pass, and for the backward one.
   const device::Precision precision = precision_of(traits, devices.type);
@@ -24,10 +28,10 @@ int64_t fixed_bytes(const comm::Cluster& cluster, const Settings& settings, cons
 }
 
 // What a rank copies for a save.
-int64_t saved_bytes(const comm::Cluster& cluster, const Settings& settings, const Devices& devices, int64_t trained) {
-  const int64_t whole = 4 * trained, share = whole / cluster.size();
-  const bool int8 = devices.wires.gradients == comm::Wire::int8 && cluster.size() > 1;
-  return (settings.local_steps > 0 ? 2 * whole + 2 * share : 3 * share) + (int8 ? whole + share : 0);
+int64_t saved_bytes(int team_size, const Devices& devices, int64_t trained) {
+  const int64_t whole = 4 * trained, share = whole / team_size;
+  const bool int8 = devices.wires.gradients == comm::Wire::int8 && team_size > 1;
+  return 3 * share + (int8 ? whole + share : 0);
 }
 
 // A host's memory is shared among its ranks.
@@ -56,7 +60,8 @@ bool fits_in_memory(comm::Cluster& cluster, const Settings& settings, const Devi
   constexpr int64_t few_tokens = 1024;
   const std::unique_ptr<model::Model> model = model::make_model(config);
   const int64_t needed =
-      fixed_bytes(cluster, settings, devices, model->layout()) +
+      fixed_bytes(team_size(cluster, settings.local_steps.value_or(cluster.topology().hosts() - 1) > 0), settings,
+                  devices, model->layout()) +
       activation_bytes(*model, devices.own->traits(), devices.type, few_tokens, settings.samples_softmax());
   return std::ranges::min(cluster.all_gather_values(free_bytes(cluster, *devices.own) / 5 * 4 - needed)) >= 0;
 }
@@ -66,9 +71,11 @@ MemoryPlan plan_memory(comm::Cluster& cluster, RunSetup& setup, const Devices& d
   const bool on_cpu = traits.kind == device::DeviceKind::cpu;
   SettingSet& settings = setup.settings;
   const int64_t available = free_bytes(cluster, *devices.own);
-  int64_t fixed = fixed_bytes(cluster, *settings, devices, model.layout());
+  const int team = team_size(cluster, setup.link_plan.is_local());
+  int64_t fixed = fixed_bytes(team, *settings, devices, model.layout());
+  if (on_cpu && setup.link_plan.is_local()) fixed += 16 * model.layout().trained_size() / team;  // the Merger's
   // On a CPU the copy takes the model's own memory. The updates of a large model take longer than a save anyway.
-  const int64_t copy = saved_bytes(cluster, *settings, devices, model.layout().trained_size());
+  const int64_t copy = saved_bytes(team, devices, model.layout().trained_size());
   const MemoryPlan plan{!on_cpu || copy <= std::min<int64_t>(1 << 30, (available - fixed) / 4)};
   if (on_cpu && plan.saves_in_background) fixed += copy;
   const int64_t spare = available - fixed;

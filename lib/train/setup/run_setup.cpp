@@ -1,6 +1,7 @@
 #include "train/setup/run_setup.h"
 
 #include "base/activity.h"
+#include "base/hash.h"
 #include "checkpoint/private_paths.h"
 #include "checkpoint/run_folder.h"
 #include "corpus/lexicon_source.h"
@@ -151,7 +152,7 @@ Fields message_to_ranks(const RunSetup& setup) {
   Fields message{{"shards", fingerprints(setup.data)},
                  {"origin", std::to_string(static_cast<int>(setup.origin))},
                  {"origin_path", setup.origin_path},
-                 {"tokenizer", setup.lexicon.tokenizer_bytes()}};
+                 {"tokenizer", format_hash(hash_bytes(setup.lexicon.tokenizer_bytes()))}};
   add_fields(message, "state.", setup.state.to_fields());
   add_fields(message, "settings.", setup.settings.texts());
   add_fields(message, "model.", checkpoint::config_fields(setup.model));
@@ -168,7 +169,7 @@ RunSetup follow(const Fields& message, const SettingSet& given) {
   data.add_validation(*settings);
   if (fingerprints(data) != message.at("shards"))
     fail("the shards here differ from rank 0's; copy {} again", join_list(split_list(texts.at("data")), ", "));
-  const tokenizer::Lexicon lexicon(data.vocabulary(), message.at("tokenizer"), "rank 0's tokenizer");
+  const tokenizer::Lexicon lexicon = data.folders.front().folder.lexicon();
   return {settings, checkpoint::parse_config(fields_under(message, "model.")),   std::move(data),
           lexicon,  static_cast<Origin>(integer_field(message, "origin", 0, 2)), message.at("origin_path"),
           state};
@@ -191,6 +192,12 @@ RunSetup set_up_run(comm::Cluster& cluster, const SettingSet& given) {
   cluster.together([&] {
     if (!cluster.is_root()) setup = std::make_unique<RunSetup>(follow(message, given));
   });
+  // The shards mostly have the tokenizer, which is large for a slow link.
+  const bool lacks = format_hash(hash_bytes(setup->lexicon.tokenizer_bytes())) != message.at("tokenizer");
+  if (std::ranges::max(cluster.all_gather_values<int>(lacks ? 1 : 0)) > 0) {
+    const std::string bytes = cluster.broadcast(setup->lexicon.tokenizer_bytes());
+    if (lacks) setup->lexicon = {setup->data.vocabulary(), bytes, "rank 0's tokenizer"};
+  }
   cluster.watch(setup->settings->timeout);
   return std::move(*setup);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "comm/cluster.h"
+#include "train/local/link_plan.h"
 #include "train/setup/training_data.h"
 #include "train/state/run_folder.h"
 #include "train/state/run_state.h"
@@ -9,7 +10,7 @@
 namespace nmt::train {
 
 struct RunSetup {
-  enum class Origin : uint8_t { fresh, fine_tuned, resumed };
+  enum class Origin : uint8_t { fresh, fine_tuned, resumed, replanned };
 
   SettingSet settings;
   model::ModelConfig model;
@@ -18,6 +19,8 @@ struct RunSetup {
   Origin origin = Origin::fresh;
   std::string origin_path;
   RunState state;
+  LinkPlan link_plan;
+  std::vector<float> weights_so_far;  // of a job that is replanned: the flat buffer
 
   // Only on rank 0.
   checkpoint::Traits traits;

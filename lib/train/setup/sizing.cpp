@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "base/activity.h"
 #include "base/clock.h"
@@ -32,7 +33,7 @@ double time_gradient(const Devices& devices, const model::ModelConfig& config, c
   const bool sampled = settings.samples_softmax();
   Replica replica(device, *model, devices.type,
                   fit_micro_tokens(*model, device.traits(), devices.type, device.free_bytes() / 4, sampled), sampled);
-  const model::SoftmaxSample sample = softmax_sample_for(batch, config, settings, 0);
+  const model::SoftmaxSample sample = softmax_sample_for(batch.pairs, config, settings, 0);
   const device::StepState first_state;
   const device::DeviceBuffer totals = device.zeros(DType::f32, 1, 2);
   const device::DeviceBuffer state = device.buffer(DType::i32, 1, sizeof first_state / sizeof(int32_t));
@@ -52,59 +53,151 @@ double time_gradient(const Devices& devices, const model::ModelConfig& config, c
   return least;
 }
 
-// Multiply-adds a second of all ranks together. A host's ranks are timed at once, as they will share it.
-double measure_speed(comm::Cluster& cluster, const Devices& devices, const model::ModelConfig& config,
-                     Settings settings, const corpus::Batch& batch, double seconds) {
-  constexpr double share_for_gradients = 0.85;  // of a run; the rest is the optimizer, validating and saving
-  settings.batch_tokens = batch.target_tokens;
-  double own = 0;
-  cluster.together([&] {
-    own = work_of(config, settings, batch) * static_cast<double>(batch.target_tokens) /
-          time_gradient(devices, config, settings, batch, seconds);
-  });
-  return share_for_gradients * cluster.size() * std::ranges::min(cluster.all_gather_values(own));
-}
-
-// A wider model keeps a device busier, and a GPU far busier. So the model that one speed leads to is timed in turn.
-std::string fit_to_speed(comm::Cluster& cluster, RunSetup& setup, const Devices& devices, Capacity capacity) {
-  constexpr int most_timings = 4;
-  begin_step("timing the devices");
-  SettingSet& settings = setup.settings;
-  const int64_t tokens = std::ranges::min(cluster.all_gather_values(devices.own->traits().micro_tokens));
-  corpus::Batch batch;
-  cluster.together([&] { corpus::BatchStream(setup.data.folders, {tokens, settings->max_length}).next(batch); });
-  // A moment of other work on the machine must not shrink the model of a long run.
-  const double seconds = std::min(settings->max_seconds.value_or(0) / 400, 2.0);
-  double speed = 0;  // which leads to the smallest model
-  capacity.speed = [&](const Settings& sizes) { return speed / work_of(model_of(sizes, setup.model), sizes, batch); };
-  std::string reason = fit_to_job(settings, setup.data.size, capacity, cluster.size());
-  for (int timings = 0, timed_width = 0; timings < most_timings && settings->width > timed_width; ++timings) {
-    timed_width = settings->width;
-    speed =
-        std::max(speed, measure_speed(cluster, devices, model_of(*settings, setup.model), *settings, batch, seconds));
-    reason = fit_to_job(settings, setup.data.size, capacity, cluster.size());
+// Times the devices, and the link if the plan depends on it, and fits a new `auto` model to them.
+class Sizer {
+ public:
+  Sizer(comm::Cluster& cluster, RunSetup& setup, const Devices& devices)
+      : cluster_(cluster), setup_(setup), settings_(setup.settings), devices_(devices) {
+    capacity_.has_gpu = devices.own->traits().kind != device::DeviceKind::cpu;
+    capacity_.fits = [this](const Settings& sizes) {
+      return fits_in_memory(cluster_, sizes, devices_, model_of(sizes, setup_.model));
+    };
   }
-  return fmt::format("at the measured {} tokens/s, {}", format_count(std::llround(capacity.speed(*settings))), reason);
-}
+
+  void run() {
+    setup_.link_plan = given_plan(*settings_, cluster_.topology().groups().hosts());
+    if (sizes_) settings_->max_seconds ? fit_to_speed() : fit();
+    if (plans_) plan();
+    if (sizes_ && setup_.link_plan.is_local()) fit_to_local_steps();
+    if (plans_ && cluster_.is_root()) note_later("{}", setup_.link_plan.reason);
+    if (!sizes_) return;
+    setup_.model = model_of(*settings_, setup_.model);
+    cluster_.together([&] {
+      if (const std::string problem = config_problem(setup_.model); !problem.empty()) fail_usage("{}", problem);
+    });
+    if (!cluster_.is_root()) return;
+    if (capacity_.speed)
+      reason_ = fmt::format("at the measured {} tokens/s, {}", format_count(std::llround(capacity_.speed(*settings_))),
+                            reason_);
+    note_later("chose --width {} --layers {} --decoder-layers {} --batch-tokens {}: {}", settings_->width,
+               settings_->layers, settings_->decoder_layers, settings_->batch_tokens, reason_);
+  }
+
+ private:
+  void fit() { reason_ = fit_to_job(settings_, setup_.data.size, capacity_, cluster_.size()); }
+
+  // A host's ranks are timed at once, as they will share it.
+  void time_devices() {
+    constexpr double share_for_gradients = 0.85;  // of a run; the rest is the optimizer, validating and saving
+    begin_step("timing the devices");
+    if (batch_.pairs.empty()) {
+      const int64_t tokens = std::ranges::min(cluster_.all_gather_values(devices_.own->traits().micro_tokens));
+      cluster_.together([&] {
+        corpus::BatchStream(setup_.data.folders, {tokens, settings_->max_length}).next(batch_);
+      });
+    }
+    // A moment of other work on the machine must not shrink the model of a long run.
+    const double seconds = sizes_ ? std::min(settings_->max_seconds.value_or(0) / 400, 2.0) : 0;
+    Settings timed = *settings_;
+    timed.batch_tokens = batch_.target_tokens;
+    const model::ModelConfig config = model_of(timed, setup_.model);
+    double own = 0;
+    cluster_.together([&] {
+      own = share_for_gradients * work_of(config, timed, batch_) * static_cast<double>(batch_.target_tokens) /
+            time_gradient(devices_, config, timed, batch_, seconds);
+    });
+    std::ranges::transform(cluster_.all_gather_values(own), speeds_, speeds_.begin(), std::ranges::max);
+  }
+
+  // Of the ranks together. Unless the work is balanced, each goes at the pace of the slowest.
+  double total_speed() const {
+    const LinkPlan& plan = setup_.link_plan;
+    const double all = std::accumulate(speeds_.begin(), speeds_.end(), 0.0);
+    if (plan.is_local() && !plan.waits) return fastest_team() + plan.worth * (all - fastest_team());
+    return plans_ || plan.balances ? all : cluster_.size() * std::ranges::min(speeds_);
+  }
+
+  double fastest_team() const {
+    const comm::Topology teams = cluster_.topology().groups();
+    std::vector<double> sums(teams.hosts());
+    for (int rank = 0; rank < cluster_.size(); ++rank) sums[teams.host_of(rank)] += speeds_[rank];
+    return std::ranges::max(sums);
+  }
+
+  double tokens_a_second(const Settings& sizes) const {
+    return total_speed() / work_of(model_of(sizes, setup_.model), sizes, batch_);
+  }
+
+  // A wider model keeps a device busier, and a GPU far busier. So the model that one speed leads to is timed in turn.
+  void fit_to_speed() {
+    constexpr int most_timings = 4;
+    capacity_.speed = [](const Settings& /*any*/) { return 0; };  // which leads to the smallest model
+    fit();
+    capacity_.speed = [this](const Settings& sizes) { return tokens_a_second(sizes); };
+    for (int timings = 0, timed_width = 0; timings < most_timings && settings_->width > timed_width; ++timings) {
+      timed_width = settings_->width;
+      time_devices();
+      fit();
+    }
+  }
+
+  void plan() {
+    if (batch_.pairs.empty()) time_devices();
+    const comm::LinkSpeed link = comm::measure_link(cluster_);
+    const auto plan_for_model = [&] {
+      const auto model = model::make_model(model_of(*settings_, setup_.model), freezer_of(settings_->freeze));
+      const comm::Wire wire = devices_.wires.gradients;
+      return plan_for_link(
+          *settings_,
+          {.link = link,
+           .hosts = cluster_.topology().hosts(),
+           .parameters = static_cast<double>(model->layout().trained_size()),
+           .update_seconds = static_cast<double>(settings_->batch_tokens) / tokens_a_second(*settings_),
+           .wire_bytes = wire == comm::Wire::int8 ? 1 : static_cast<double>(size_of(comm::type_of(wire))),
+           .may_grow_batch = sizes_ && !settings_.is_given(&Settings::batch_tokens),
+           .may_be_synchronous = setup_.origin != RunSetup::Origin::replanned && !setup_.link_plan.is_local()});
+    };
+    setup_.link_plan = plan_for_model();
+    if (sizes_ && setup_.link_plan.is_local()) {
+      fit();  // as the other hosts are now worth less
+      setup_.link_plan = plan_for_model();
+    } else if (setup_.link_plan.batch_factor != 1) {
+      choose_batch(setup_.link_plan.batch_factor);
+    }
+  }
+
+  // Each team takes steps of the size that suits its own tokens.
+  void fit_to_local_steps() {
+    const int teams = cluster_.topology().groups().hosts();
+    if (settings_->max_updates) return;
+    choose_batch(teams / std::sqrt(capacity_.speed ? total_speed() / fastest_team() : teams));
+  }
+
+  void choose_batch(double factor) {
+    settings_.choose(&Settings::batch_tokens,
+                     std::llround(factor * static_cast<double>(settings_->batch_tokens) / 256) * 256);
+  }
+
+  comm::Cluster& cluster_;
+  RunSetup& setup_;
+  SettingSet& settings_;
+  const Devices& devices_;
+  const bool sizes_ = setup_.origin == RunSetup::Origin::fresh && settings_->arch == Preset::automatic;
+  const bool plans_ = !settings_->local_steps && cluster_.topology().hosts() > 1;
+  Capacity capacity_;
+  corpus::Batch batch_;
+  std::vector<double> speeds_ = std::vector<double>(cluster_.size());  // of each rank, in multiply-adds a second
+  std::string reason_;
+};
 
 }  // namespace
 
-void size_model(comm::Cluster& cluster, RunSetup& setup, const Devices& devices) {
-  SettingSet& settings = setup.settings;
-  if (setup.origin != RunSetup::Origin::fresh || settings->arch != Preset::automatic) return;
-  const Capacity capacity{.has_gpu = devices.own->traits().kind != device::DeviceKind::cpu,
-                          .fits = [&](const Settings& sizes) {
-                            return fits_in_memory(cluster, sizes, devices, model_of(sizes, setup.model));
-                          }};
-  const std::string reason = settings->max_seconds ? fit_to_speed(cluster, setup, devices, capacity)
-                                                   : fit_to_job(settings, setup.data.size, capacity, cluster.size());
-  setup.model = model_of(*settings, setup.model);
-  cluster.together([&] {
-    if (const std::string problem = config_problem(setup.model); !problem.empty()) fail_usage("{}", problem);
-  });
-  if (!cluster.is_root()) return;
-  note_later("chose --width {} --layers {} --decoder-layers {} --batch-tokens {}: {}", settings->width,
-             settings->layers, settings->decoder_layers, settings->batch_tokens, reason);
+void plan_job(comm::Cluster& cluster, RunSetup& setup, Devices& devices) {
+  Sizer(cluster, setup, devices).run();
+  Settings settings = *setup.settings;
+  if (setup.link_plan.rounds_to_int8) settings.wire = comm::Wire::int8;
+  if (setup.link_plan.is_local()) settings.wire.reset();
+  devices.wires = choose_wires(settings, devices.type, setup.link_plan.is_local() ? 1 : cluster.topology().hosts());
 }
 
 void warn_of_misfit(const RunSetup& setup, const Round& round) {

@@ -9,7 +9,8 @@
 namespace nmt::train {
 
 // Every rank calls this, and ends with the same settings and model. It changes only a new run with --arch auto.
-void size_model(comm::Cluster& cluster, RunSetup& setup, const Devices& devices);
+// It also settles how the hosts work together, and so the wires.
+void plan_job(comm::Cluster& cluster, RunSetup& setup, Devices& devices);
 
 // Takes each round as it ends, and speaks once, when the first few have shown the speed.
 void warn_of_misfit(const RunSetup& setup, const Round& round);

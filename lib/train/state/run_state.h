@@ -11,9 +11,9 @@
 namespace nmt::train {
 
 // Why a job ends. The log has these names.
-enum class Stop : uint8_t { no, limit, patience, stop_after, signal, diverged };
-constexpr std::array<std::string_view, 6> names_of(Stop /*any*/) {
-  return {"", "limit", "patience", "stop-after", "signal", "diverged"};
+enum class Stop : uint8_t { no, limit, patience, stop_after, signal, diverged, replan };
+constexpr std::array<std::string_view, 7> names_of(Stop /*any*/) {
+  return {"", "limit", "patience", "stop-after", "signal", "diverged", "replan"};
 }
 
 // What is known of the current weights.

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/activity.h"
+#include "checkpoint/upgrade.h"
 
 namespace nmt::train {
 
@@ -58,6 +59,13 @@ void StateTransfer::initialize(uint64_t seed, const TwinRows& twin_rows) {
   }
 }
 
+void StateTransfer::take_weights(std::span<const float> flat) {
+  for (const Chunk& chunk : buffers_.front().chunks) {
+    if (chunk.owner == cluster_.rank())
+      device_.upload(buffers_.front().values.col_range(chunk.share_offset, chunk.size), &flat[chunk.offset]);
+  }
+}
+
 void StateTransfer::load(const checkpoint::Checkpoint* checkpoint, bool weights_only) {
   device::Peers& peers = cluster_.peers(comm::Channel::control);
   std::vector<float> values;
@@ -67,7 +75,8 @@ void StateTransfer::load(const checkpoint::Checkpoint* checkpoint, bool weights_
       if (param.frozen) continue;
       if (checkpoint != nullptr) {
         const bool lacks = buffer.may_lack && (weights_only || checkpoint->find(buffer.prefix + param.name) == nullptr);
-        const std::optional<std::string> prefix = lacks ? buffer.substitute : buffer.prefix;
+        const std::optional<std::string> prefix =
+            lacks ? buffer.substitute : checkpoint::prefix_in(*checkpoint, buffer.prefix, param.name);
         prefix ? checkpoint->read_parameter(param, values, *prefix) : values.assign(param.size(), 0);
       }
       values.resize(param.size());

@@ -19,6 +19,8 @@ class StateTransfer {
 
   // Sets the master weights to their first values.
   void initialize(uint64_t seed, const TwinRows& twin_rows);
+  // Or to those of a flat buffer.
+  void take_weights(std::span<const float> flat);
   // `checkpoint` is null on all ranks but 0.
   void load(const checkpoint::Checkpoint* checkpoint, bool weights_only);
 

@@ -1,4 +1,4 @@
-// The updates between two meetings of the ranks. That is one update, but with --local-steps.
+// The counts of an update, or of several in a row.
 #pragma once
 
 #include "train/settings/progress.h"

@@ -1,4 +1,5 @@
-// Turns the pairs of an update into new weights on every rank.
+// Turns the pairs of an update into new weights on every rank of a team, which is the whole job but with local steps.
+// They have one gradient, and each keeps the optimizer's state for its share alone.
 #pragma once
 
 #include "train/settings/settings.h"
@@ -12,13 +13,12 @@ namespace nmt::train {
 
 struct UpdatePlan {
   Replica::Work work;         // this rank's; the updater sets its objective
-  int64_t target_tokens = 0;  // over all ranks
+  int64_t target_tokens = 0;  // over all ranks of the team
   float rate = 0;
   std::span<const int32_t> next_ids;  // all the tokens of the next update
-  bool ends_round = true;             // whether the ranks meet after it; always, without --local-steps
 };
 
-// What came of a round of updates. It is the same on every rank.
+// What came of an update. It is the same on every rank.
 struct Outcome {
   Outcome(std::span<const RankReport> all, const device::StepState& step_state) : reports(all), state(step_state) {
     for (const RankReport& report : reports) {
@@ -34,22 +34,21 @@ struct Outcome {
 
 // Bytes of device memory that an updater and a replica take, apart from activations.
 int64_t state_bytes(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
-                    int ranks, comm::Wire wire, bool local_steps);
+                    int ranks, comm::Wire wire);
 
-class Updater {
+class Updater : private model::StageListener {
  public:
   struct Parts {
     const Settings& settings;
-    comm::Cluster& cluster;
+    comm::Cluster& team;
     Replica& replica;
     comm::Wires wires;
-    std::function<HostReport()> report;  // called as each round's arithmetic ends
+    std::function<HostReport()> report;  // called as each update's gradient is finished
     std::span<const tokenizer::Twins> twins;
+    std::function<void()> before_step;  // of the optimizer; it may change the master weights. May be empty
   };
 
-  // The kind that the settings ask for.
-  static std::unique_ptr<Updater> make(const Parts& parts);
-  virtual ~Updater() = default;
+  explicit Updater(const Parts& parts);
 
   Exchange& exchange() { return exchange_; }
   const TwinRows& twin_rows() const { return twin_rows_; }
@@ -57,41 +56,33 @@ class Updater {
   bool scales_loss() const { return rules_.scale_window > 0; }
 
   // The master weights come first.
-  virtual std::vector<StoredBuffer> stored_buffers() const = 0;
+  std::vector<StoredBuffer> stored_buffers() const;
   // Call once the stored buffers are filled.
-  virtual void start(const device::StepState& state, std::span<const int32_t> first_ids) = 0;
+  void start(const device::StepState& state, std::span<const int32_t> first_ids);
 
-  // Queues the update. One that ends a round has an outcome to collect.
-  virtual void update(const UpdatePlan& plan) = 0;
+  // Queues the update, which then has an outcome to collect.
+  void update(const UpdatePlan& plan);
   // Waits for the oldest outcome.
-  virtual Outcome collect() = 0;
+  Outcome collect();
   // How many outcomes should stay uncollected, to keep the device busy.
-  virtual int lag() const = 0;
+  int lag() const { return device_.traits().lag; }
 
- protected:
-  explicit Updater(const Parts& parts);
+ private:
+  void compute_gradient(const UpdatePlan& plan);
+  void judge_together(const UpdatePlan& plan);
+  void step(const UpdatePlan& plan);
+  void weights_needed(int stage) override;
+  void gradient_done(int stage) override;
 
-  Tensor working_weights(const Chunk& chunk) const { return replica_.weights().col_range(chunk.offset, chunk.size); }
-  static Tensor part_of(const Tensor& share, const Chunk& chunk) {
-    return share.col_range(chunk.share_offset, chunk.size);
-  }
-  void compute_gradient(Replica::Work work, int64_t tokens, model::StageListener* listener);
-  // Decides whether that gradient is applied, and by what factor. `totals` is as JudgeUpdate takes it.
-  void judge(const Tensor& totals);
-
-  const Settings& settings_;
-  comm::Cluster& cluster_;
+  Parts parts_;
   Replica& replica_;
   device::Device& device_;
-  std::function<HostReport()> report_;
   device::StepRules rules_;
   ReportTable reports_;
   TwinRows twin_rows_;
   Exchange exchange_;
   Optimizer optimizer_;
+  device::DeviceBuffer m_ = exchange_.new_share(), v_ = exchange_.new_share();
 };
-
-std::unique_ptr<Updater> make_synchronous_updater(const Updater::Parts& parts);
-std::unique_ptr<Updater> make_local_updater(const Updater::Parts& parts);
 
 }  // namespace nmt::train
