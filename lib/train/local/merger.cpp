@@ -134,6 +134,7 @@ void Merger::send_sums(std::span<const Piece> pieces) {
 }
 
 void Merger::take_turn(int64_t turn, Verdict& verdict, std::span<News> news) {
+  static const float emb = getenv("EMB") ? atof(getenv("EMB")) : 1;
   const std::vector<Piece>& pieces = pieces_in(turn);
   send_changes(pieces, verdict, news);
   if (teams_.hosts() > 2) send_sums(pieces);
@@ -151,7 +152,7 @@ void Merger::take_turn(int64_t turn, Verdict& verdict, std::span<News> news) {
       velocity = options_.momentum * velocity + step[i];
       step[i] += options_.momentum * velocity;
     }
-    const float rate = options_.rate * verdict.weight;
+    const float rate = options_.rate * verdict.weight * (piece.is_embedding ? emb : 1);
     for (int64_t i = 0; i < piece.size; ++i) anchor[i] -= step[i] *= -rate;
     add_change(&own_codes_[at], 1, step);
     at += bytes;

@@ -14,6 +14,7 @@ std::vector<std::vector<Piece>> pieces_of(const model::ParameterLayout& layout, 
   std::vector<size_t> next(chunks.size());
   for (int64_t done = 0, count = 0; done < total; ++count) {
     Piece piece{chunks[teams.host_of(rank)][next[teams.host_of(rank)]].share_offset, Piece::most_values};
+    piece.is_embedding = !layout.input_embedding().frozen && done < layout.input_embedding().size();
     piece.summer = static_cast<int>(count % teams.hosts());
     for (int team = 0; team < teams.hosts(); ++team) {
       piece.size = std::min(piece.size, chunks[team][next[team]].size);
