@@ -1,5 +1,7 @@
 #include "formats/document/catalogue/xliff_combine.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <set>

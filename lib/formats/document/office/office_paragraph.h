@@ -1,6 +1,8 @@
 // A paragraph of Word or of a drawing as one segment, and how a translation of that becomes runs again.
 #pragma once
 
+#include <span>
+
 #include "formats/document/marked_text.h"
 #include "formats/document/office/office_part.h"
 
