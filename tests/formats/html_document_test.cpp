@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 #include <gumbo.h>
 
+#include <ctime>
+
 #include "support/markup_models.h"
 
 namespace nmt::test {
@@ -92,6 +94,15 @@ TEST_CASE("html: nesting is limited, but end tags that may be left out do not co
   CHECK_THROWS_WITH(html_shouted(repeated_markup("<div>", 513)), doctest::Contains("limit of 512"));
   for (const std::string_view part : {"<p><font>a", "<li>a", "<tr><td>a", "<dt>a<dd>b", "<option>a", "<a name=x>a"})
     CHECK_NOTHROW(html_shouted(repeated_markup(part, 600)));
+}
+
+TEST_CASE("html: a stray end tag costs no more among many open elements") {
+  const auto seconds = [](int depth) {
+    const std::clock_t start = std::clock();
+    html_shouted("<p><object>" + repeated_markup("<span>", depth) + repeated_markup("</x></p>", 3000));
+    return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+  };
+  CHECK(seconds(500) < 3 * seconds(1) + 0.05);
 }
 
 TEST_CASE("html: any soup of tags keeps its bytes if it is copied, and its tree whatever the model says") {

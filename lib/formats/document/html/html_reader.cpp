@@ -7,6 +7,7 @@
 
 #include "base/strings.h"
 #include "text/language.h"
+#include "text/scan.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {
@@ -96,7 +97,7 @@ void HtmlReader::add(Piece piece) {
 }
 
 void HtmlReader::close_from(size_t begin) {
-  while (!open_.empty() && open_.back().begin >= begin) open_.pop_back();
+  while (!open_.empty() && open_.back().begin >= begin) close_at(open_.size() - 1);
 }
 
 void HtmlReader::flush(Passage::Syntax syntax) {
@@ -128,7 +129,7 @@ size_t HtmlReader::read_start(const HtmlTag& tag, size_t end) {
     add({tag.range, Role::open, "", tag.range.begin, is_link(tag.name)});
   }
   if (is_empty) return tag.range.end;
-  open_.push_back({tag.name, tag.range.begin, is_kept, is_foreign});
+  open({tag.name, tag.range.begin, is_kept, is_foreign});
   passages_.check_depth(open_.size(), tag.range.begin);
   return !is_foreign && lists(raw, tag.name) ? read_raw_text(tag, end) : tag.range.end;
 }
@@ -158,7 +159,7 @@ void HtmlReader::read_end(const HtmlTag& tag) {
   const bool holds_block = !is_block && !element.is_foreign &&
                            std::ranges::any_of(inside, [](const Element& one) { return is_boundary(one.name); });
   if (!holds_block) close_down_to(*depth);
-  if (holds_block) open_.erase(open_.begin() + static_cast<ptrdiff_t>(*depth));
+  if (holds_block) close_at(*depth);
   if (!is_block && element.is_kept && !is_keeping() && !pieces_.empty() &&
       pieces_.back().range.begin == element.begin) {
     pieces_.back() = {{element.begin, tag.range.end}, Role::value};
@@ -231,7 +232,8 @@ void HtmlReader::close_implied(const std::string& name) {
     if (const std::optional<size_t> depth = find_open(names, barriers)) close_down_to(*depth);
   };
   if (lists(blocks, name)) {
-    while (!open_.empty() && open_.back().is_foreign && open_.back().name != "foreignobject") open_.pop_back();
+    while (!open_.empty() && open_.back().is_foreign && open_.back().name != "foreignobject")
+      close_at(open_.size() - 1);
     close(" p ", scopes);
   }
   if (name == "li") close(" li ", " menu ol table ul ");
@@ -244,15 +246,34 @@ void HtmlReader::close_implied(const std::string& name) {
   if (name == "body") close(" head ", scopes);
   if (lists(" rb rp rt ", name)) close(" rb rp rt ", " ruby ");
   if (name == "a") close(" a ", std::string(blocks).append(scopes));
-  if (lists(headings, name) && !open_.empty() && lists(headings, open_.back().name)) open_.pop_back();
+  if (lists(headings, name) && !open_.empty() && lists(headings, open_.back().name)) close_at(open_.size() - 1);
 }
 
 std::optional<size_t> HtmlReader::find_open(std::string_view names, std::string_view barriers) const {
-  for (size_t depth = open_.size(); depth-- > 0;) {
-    if (lists(names, open_[depth].name)) return depth;
-    if (lists(barriers, open_[depth].name)) break;
-  }
-  return std::nullopt;
+  const auto innermost = [&](std::string_view list) {
+    std::optional<size_t> begin;
+    while (!list.empty()) {
+      const auto found = begins_.find(text::take_until(list, ' '));
+      if (found != begins_.end()) begin = std::max(begin.value_or(0), found->second.back());
+    }
+    return begin;
+  };
+  const std::optional<size_t> begin = innermost(names);
+  if (!begin || (*begin != open_.back().begin && innermost(barriers) > begin)) return std::nullopt;
+  return std::ranges::lower_bound(open_, *begin, {}, &Element::begin) - open_.begin();
+}
+
+void HtmlReader::open(const Element& element) {
+  open_.push_back(element);
+  begins_[element.name].push_back(element.begin);
+}
+
+// It must be the innermost of its name.
+void HtmlReader::close_at(size_t depth) {
+  const auto named = begins_.find(open_[depth].name);
+  named->second.pop_back();
+  if (named->second.empty()) begins_.erase(named);
+  open_.erase(open_.begin() + static_cast<ptrdiff_t>(depth));
 }
 
 // Of those that browsers open again, only one that keeps its text matters here.
@@ -262,8 +283,8 @@ void HtmlReader::close_down_to(size_t depth) {
     if (i > depth && open_[i].is_kept && !open_[i - 1].is_kept && lists(html_names::formatting, open_[i].name))
       reopened = open_[i];
   }
-  open_.resize(depth);
-  if (reopened) open_.push_back(*reopened);
+  while (open_.size() > depth) close_at(open_.size() - 1);
+  if (reopened) open(*reopened);
 }
 
 std::string html_language(const std::string& code) {

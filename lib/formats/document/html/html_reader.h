@@ -1,6 +1,7 @@
 // Finds the passages in HTML, be it a page or the tags and blocks of it in Markdown.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "formats/document/html/html_tokens.h"
@@ -45,6 +46,8 @@ class HtmlReader {
   void close_implied(const std::string& name);
   std::optional<size_t> find_open(std::string_view names, std::string_view barriers) const;
   void close_down_to(size_t depth);
+  void open(const Element& element);
+  void close_at(size_t depth);
   void add_boundary(const text::Range& range) { pieces_.push_back({range, markup::Role::boundary}); }
 
   std::string_view html_;
@@ -52,6 +55,7 @@ class HtmlReader {
   std::string language_, direction_, page_language_;
   bool has_doctype_ = false, has_elements_ = false;
   std::vector<Element> open_;
+  std::map<std::string, std::vector<size_t>, std::less<>> begins_;  // of the open elements of each name
   std::vector<Piece> pieces_;
   std::vector<text::Range> addresses_;
   std::set<std::string> anchors_;
