@@ -45,15 +45,17 @@ class Cursor {
   }
 
   // How far to look for the end of a span that may be of any length, as a tag with a picture in it is. That is all the
-  // way, until so many such searches have been in vain that their cost would grow with the square of the text.
+  // way, until so many such searches have been made that their cost would grow with the square of the text.
   size_t reach() const { return searched_in_vain_ < 8 * text_.size() ? text_.size() : longest_placeholder; }
   size_t in_vain(size_t bytes) const {
     searched_in_vain_ += bytes;
     return 0;
   }
+  // What is found counts too, as the caller may have no use for it.
   size_t far_after(size_t i, std::string_view end) const {
     const size_t found = after(i, end, reach());
-    return found > 0 ? found : in_vain(text_.size() - i);
+    in_vain((found > 0 ? found : text_.size()) - i);
+    return found;
   }
 
   std::string_view text_;

@@ -75,7 +75,7 @@ size_t NotationScanner::verbatim_element(const Span& tag) const {
   for (size_t i = tag.end; (i = rest.find('<', i)) != std::string_view::npos; ++i) {
     if (tag_name(text::Range{i, skip(i + 1, is_name, "/:.-", name.size() + 2)}.in(text_)) != name) continue;
     depth += at(i + 1) == '/' ? -1 : 1;
-    if (depth == 0) return after(i, ">");
+    if (depth == 0) return after(i, ">") > 0 ? after(i, ">") : in_vain(i - tag.end);
   }
   return in_vain(rest.size() - tag.end);
 }
@@ -93,10 +93,11 @@ size_t NotationScanner::line_start() const {
 
 // GNU's quotation marks, as in `a' or `b', are no pair of backticks.
 Span NotationScanner::backticks(size_t start) {
+  if (!is_free(start) || at(start - 1) == '`') return {};
   const size_t inside = skip(start, "`");
   const size_t end = after(inside, text::Range{start, inside}.in(text_)), outside = end - (inside - start);
-  if (end == 0 || !is_free(start) || at(start - 1) == '`' || among(at(outside - 1), " ([") ||
-      is_alphanumeric(at(end)) || (inside == start + 1 && contains(text::Range{inside, outside}.in(text_), "' ")))
+  if (end == 0 || among(at(outside - 1), " ([") || is_alphanumeric(at(end)) ||
+      (inside == start + 1 && contains(text::Range{inside, outside}.in(text_), "' ")))
     return {};
   // A link of reStructuredText: `the guide <https://example.org>`_
   const size_t target = text::Range{inside, outside}.in(text_).rfind(" <");
@@ -124,9 +125,9 @@ Span NotationScanner::brackets(size_t start) {
 
 // **strong** and ~~struck out~~. One star is too often something else.
 Span NotationScanner::emphasis(size_t start) {
+  if (!is_free(start) || at(start - 1) == at(start)) return {};
   const size_t inside = skip(start, text_.substr(start, 1));
-  if (inside < start + 2 || inside > start + 3 || !is_free(start) || at(start - 1) == at(start) || at(inside) == ' ')
-    return {};
+  if (inside < start + 2 || inside > start + 3 || at(inside) == ' ') return {};
   const size_t end = after(inside, text::Range{start, inside}.in(text_)), outside = end - (inside - start);
   return end > 0 && at(outside - 1) != ' ' ? pair_up_to(start, inside, outside, end) : Span();
 }
@@ -156,9 +157,8 @@ size_t NotationScanner::identifier(size_t start) const {
                         (name.size() > 4 && name.starts_with("__") && name.ends_with("__"));
   const bool is_camel = small_end > start + 1 && is_capital(at(small_end)) && is_small(at(small_end + 1));
   constexpr std::string_view endings =
-      " bak bat cfg conf cpp css csv dll doc docx exe gif gz htm html ini jar java jpeg jpg js json lock log md mo pdf "
-      "php"
-      " png po pot pptx py rb rs sh sql svg tar toml ts tsv txt xls xlsx xml yaml yml zip ";
+      " bak bat cfg conf cpp css csv dll doc docx exe gif gz htm html ini jar java jpeg jpg js json lock log md mo pdf"
+      " php png po pot pptx py rb rs sh sql svg tar toml ts tsv txt xls xlsx xml yaml yml zip ";
   const bool is_file = last > start && lists(endings, text::Range{last, end}.in(text_));
   return (is_snake || is_camel || is_file) && std::ranges::any_of(name, is_letter) ? end : 0;
 }

@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include <ctime>
+
 namespace nmt::markup {
 namespace {
 
@@ -34,6 +36,20 @@ TEST_CASE("spans: tags, addresses, paths, options and emoji end before the sente
   check_marks("«-v», «--dry-run» [«--width=COLS»] '«-f»' «--name=»«%s»");
   check_marks("Hi «👍🏽» «👨‍👩‍👧» «🇩🇪» «❤️»! «1️⃣»");
   check_marks("a «\x1B[31m»red«\x1B[0m» one");
+}
+
+TEST_CASE("spans: light markup that never closes takes linear time") {
+  for (const std::string_view part : {"`", "*", "[a] ", "[a]( "}) {
+    const auto seconds = [&](int count) {
+      std::string text;
+      for (int i = 0; i < count; ++i) text += part;
+      const std::clock_t start = std::clock();
+      find_all_spans(text + "[/a])", {});
+      return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    };
+    CAPTURE(part);
+    CHECK(seconds(40000) < 30 * seconds(4000) + 0.05);
+  }
 }
 
 TEST_CASE("spans: prose has none") {
