@@ -16,7 +16,17 @@ using text::Range;
 
 bool is_skeleton(const InlineCode& code) { return code.syntax == SpanKind::skeleton; }
 bool is_count(const InlineCode& code) { return is_skeleton(code) && code.role == Role::value; }
-bool is_plural(std::string_view head) { return !contains(head, "select") || contains(head, "selectordinal"); }
+
+// What follows the name in "{n, plural, ", in lower case; or nothing.
+std::string type_of(std::string_view argument) {
+  constexpr size_t longest_head = 256;
+  std::string_view rest = argument.substr(0, longest_head);
+  const size_t comma = rest.find_first_of(",{}", 1);
+  if (!rest.starts_with('{') || comma == rest.npos || rest[comma] != ',') return "";
+  rest.remove_prefix(comma + 1);
+  const size_t end = rest.find_first_of(",{}");
+  return end != rest.npos && rest[end] == ',' ? text::to_lower(text::trim(rest.substr(0, end))) : "";
+}
 
 struct Branch {
   std::string selector;
@@ -24,10 +34,11 @@ struct Branch {
   std::optional<int> count;
 };
 
-// The branches that a plural has in a language. Those for one number, such as =0, stay.
+// The branches that a plural has in a language. Those for one number, such as =0, stay. So do `zero` and `two`, which
+// Flutter takes for those numbers in any language.
 std::vector<Branch> in_language(std::vector<Branch> own, const Segment& segment, std::string_view head,
                                 std::string_view language) {
-  const bool is_ordinal = contains(head, "selectordinal");
+  const bool is_ordinal = type_of(head) == "selectordinal";
   const size_t colon = head.rfind(':');
   const int offset =
       colon == std::string_view::npos ? 0 : to_number<int>(text::trim(head.substr(colon + 1))).value_or(0);
@@ -38,7 +49,13 @@ std::vector<Branch> in_language(std::vector<Branch> own, const Segment& segment,
     if (branch.selector[0] == '=' || language.empty()) all.push_back(branch);
   }
   if (language.empty()) return all;
-  for (const text::PluralForm& form : text::plural_forms(language, is_ordinal)) {
+  const std::vector<text::PluralForm> forms = text::plural_forms(language, is_ordinal);
+  for (const auto& [category, number] : {std::pair("zero", 0), std::pair("two", 2)}) {
+    if (!is_ordinal && find(category) != own.end() &&
+        std::ranges::count(forms, std::string_view(category), &text::PluralForm::category) == 0)
+      all.push_back({category, find(category)->body, number});
+  }
+  for (const text::PluralForm& form : forms) {
     if (form.sample == 1 && form.is_only_one && offset == 0 && find("=1") != own.end() && find("one") == own.end())
       continue;
     auto source = find(is_ordinal ? form.category : "one");
@@ -74,7 +91,8 @@ Segment with_prose(const Segment& segment, const Change& change) {
 }
 
 // An apostrophe before a sign of the syntax would quote it, and not all readers undo two of them.
-std::string as_message_text(const std::string& text, size_t at) {
+std::string as_message_text(const std::string& text, size_t at, bool doubles_apostrophes) {
+  if (text[at] == '\'' && doubles_apostrophes) return "''";
   if (text[at] == '\'' && (at + 1 == text.size() || contains("{}#|'", text[at + 1]) || (at > 0 && text[at - 1] == '#')))
     return "’";
   return text[at] == '{' ? "(" : text[at] == '}' ? ")" : std::string(1, text[at]);
@@ -126,6 +144,20 @@ Segment take_common(std::vector<Segment>& branches, int choice, bool from_back) 
   return common;
 }
 
+// Takes the apostrophe that opens one such as '{'. Two in a row quote nothing. The name in '{'name'}' goes with its
+// braces.
+void add_quoted_sign(std::string_view text, size_t begin, std::vector<InlineCode>& codes) {
+  const size_t end = text.find('\'', begin + 1), done = codes.empty() ? 0 : codes.back().range.end;
+  if (end == text.npos || !contains("{}#|", text[begin + 1]) || done > begin ||
+      (begin > done && text[begin - 1] == '\''))
+    return;
+  if (!codes.empty() && codes.back().role == Role::single && !contains(Range{done, begin}.in(text), ' ')) {
+    codes.back().range.end = end + 1;
+  } else {
+    codes.push_back({{begin, end + 1}, Role::single, SpanKind::skeleton});
+  }
+}
+
 void add_skeleton(Segment& to, std::string_view spelling, Role role) {
   to.add_code(spelling, role);
   to.codes.back().syntax = SpanKind::skeleton;
@@ -135,6 +167,9 @@ void add_skeleton(Segment& to, std::string_view spelling, Role role) {
 // itself.
 void append_branch(Segment& to, const Segment& branch, int choice, std::span<const std::string> count_names) {
   const Segment quoted = with_prose(branch, [&](const std::string& text, size_t at) {
+    // A cut may have left an apostrophe before the closing brace.
+    if (text.ends_with('\'') && at + 1 == text.size() && !text.ends_with("''") && !text.ends_with("#'"))
+      return std::string("’");
     return text[at] == '#' && !count_names[choice].empty() && text::character_before(text, at) != '\''
                ? "'#'"
                : std::string(1, text[at]);
@@ -179,11 +214,7 @@ std::vector<InlineCode> find_skeleton(std::string_view text) {
         break;
       case UMSGPAT_PART_TYPE_MSG_LIMIT: add(begin, end, Role::close); break;
       case UMSGPAT_PART_TYPE_REPLACE_NUMBER: add(begin, end, Role::value); break;
-      case UMSGPAT_PART_TYPE_SKIP_SYNTAX:  // a quoted sign, such as '{'
-        if (end < text.size() && contains("{}#|", text[end]) && (codes.empty() || codes.back().range.end <= begin) &&
-            contains(text.substr(end), '\''))
-          add(begin, text.find('\'', end) + 1, Role::single);
-        break;
+      case UMSGPAT_PART_TYPE_SKIP_SYNTAX: add_quoted_sign(text, begin, codes); break;
       case UMSGPAT_PART_TYPE_ARG_LIMIT:
         if (is_choice) add(codes.back().range.end, end, Role::close);
         break;
@@ -193,10 +224,17 @@ std::vector<InlineCode> find_skeleton(std::string_view text) {
   return std::ranges::count(codes, Role::open, &InlineCode::role) > 0 ? codes : std::vector<InlineCode>();
 }
 
+bool mentions_choice(std::string_view text) {
+  for (size_t at = 0; (at = text.find('{', at)) != text.npos; ++at) {
+    if (lists(" plural select selectordinal choice ", type_of(text.substr(at)))) return true;
+  }
+  return false;
+}
+
 bool Message::is_one(const Segment& segment) { return std::ranges::any_of(segment.codes, is_skeleton); }
 
 Message::Message(const Segment& segment, std::string_view language)
-    : language_(language), count_names_(segment.codes.size()) {
+    : language_(language), count_names_(segment.codes.size()), doubles_apostrophes_(contains(segment.prose(), "''")) {
   // Each # learns its plural, as it may be moved into another.
   Segment own = with_prose(segment, [](const std::string& text, size_t at) {
     return text[at] == '\'' && text[at + 1] == '\'' ? "" : std::string(1, text[at]);
@@ -207,7 +245,7 @@ Message::Message(const Segment& segment, std::string_view language)
     if (is_count(code)) code.pair = plurals.back();
     if (is_skeleton(code) && code.role == Role::close) plurals.pop_back();
     if (!is_skeleton(code) || code.role != Role::open) continue;
-    const bool begins_plural = spelling.starts_with('{') && is_plural(spelling.substr(spelling.find(',')));
+    const bool begins_plural = lists(" plural selectordinal ", type_of(spelling));
     plurals.push_back(begins_plural ? code.id : plurals.back());
     if (begins_plural) count_names_.at(code.id) = text::trim(spelling.substr(1, spelling.find(',') - 1));
   }
@@ -242,21 +280,24 @@ Message::Node Message::expand(const Segment& segment) {
     variant.append(segment, {0, head->range.begin});
     variant.append(body, {0, body.text.size()});
     variant.append(segment, {tail->range.end, segment.text.size()});
-    node.branches.emplace_back(branch.selector, expand(variant));
+    node.branches.emplace_back(expand(variant)).selector = branch.selector;
   }
   return node;
 }
 
 Segment Message::joined(const Node& node, std::span<const Segment>& translations) const {
-  if (node.branches.empty())
-    return with_prose(std::exchange(translations, translations.subspan(1))[0], as_message_text);
+  if (node.branches.empty()) {
+    return with_prose(std::exchange(translations, translations.subspan(1))[0], [&](const std::string& text, size_t at) {
+      return as_message_text(text, at, doubles_apostrophes_);
+    });
+  }
   std::vector<Segment> branches;
-  for (const auto& [selector, child] : node.branches) branches.push_back(joined(child, translations));
+  for (const Node& child : node.branches) branches.push_back(joined(child, translations));
   Segment result = node.has_text_before ? take_common(branches, node.id, false) : Segment();
   const Segment end = node.has_text_after ? take_common(branches, node.id, true) : Segment();
   add_skeleton(result, node.head, Role::open);
   for (size_t i = 0; i < branches.size(); ++i) {
-    add_skeleton(result, (i > 0 ? " " : "") + node.branches[i].first + " {", Role::open);
+    add_skeleton(result, (i > 0 ? " " : "") + node.branches[i].selector + " {", Role::open);
     append_branch(result, branches[i], node.id, count_names_);
     add_skeleton(result, "}", Role::close);
   }

@@ -9,8 +9,11 @@
 namespace nmt::markup {
 
 // The codes of the choices in a text: a pair round each plural or select, one round each branch, and each #.
-// None unless it is a valid message with a choice.
+// None unless it is a valid message with a choice, of up to 32 KiB and 512 pairs of braces.
 std::vector<InlineCode> find_skeleton(std::string_view text);
+
+// Whether a choice begins anywhere in it, valid or not.
+bool mentions_choice(std::string_view text);
 
 class Message {
  public:
@@ -32,7 +35,8 @@ class Message {
     std::string head;  // "{n, plural, "
     int id = -1;       // of its code
     bool has_text_before = false, has_text_after = false;
-    std::vector<std::pair<std::string, Node>> branches;
+    std::vector<Node> branches;
+    std::string selector;  // of a branch
   };
 
   Node expand(const Segment& segment);
@@ -41,6 +45,7 @@ class Message {
   std::string language_;
   std::vector<Segment> variants_;
   std::vector<std::string> count_names_;  // by the id of a plural
+  bool doubles_apostrophes_;              // as its source does
   Node root_;
 };
 

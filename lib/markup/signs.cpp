@@ -96,6 +96,23 @@ std::optional<Replacement> find_accelerator(const Segment& segment, Signs& signs
   return std::nullopt;
 }
 
+// A message for ICU or Java writes each apostrophe twice, as in Can''t open ''{0}''.
+void take_apostrophes(const Segment& segment, Signs& signs, std::vector<Replacement>& replacements) {
+  if (segment.is_prose || std::ranges::count(segment.codes, SpanKind::brace, &InlineCode::syntax) == 0) return;
+  signs.guards_braces = !contains(segment.text, "'{");
+  const std::string prose = segment.prose();
+  std::vector<Replacement> pairs;
+  for (size_t at = 0; (at = prose.find('\'', at)) != std::string::npos; at += 2) {
+    const Range pair{at, at + 2};
+    const bool is_attached = text::touches_word(prose, pair) || text::character_before(segment.text, at) == '}' ||
+                             character_at(segment.text, pair.end) == '{';
+    if (prose[at + 1] != '\'' || !is_attached) return;
+    pairs.push_back({pair, "'"});
+  }
+  if (!pairs.empty()) signs.escapes["'"] = "''";
+  replacements.insert(replacements.end(), pairs.begin(), pairs.end());
+}
+
 size_t place_of_mark(std::string_view prose, char32_t key) {
   std::string wanted;
   text::append_character(key, wanted);
@@ -117,7 +134,7 @@ Signs take_signs(Segment& segment, const SignRules& rules) {
   Signs signs;
   std::vector<Replacement> replacements;
   if (std::optional<Replacement> mark = find_accelerator(segment, signs, rules.is_word)) replacements.push_back(*mark);
-  if (signs.mark == '&') signs.escapes.emplace_back("&", "&&");
+  take_apostrophes(segment, signs, replacements);
   for (InlineCode& code : segment.codes) {
     const std::string_view own = code.range.in(segment.text);
     if (own == "&&") code.token = "&";
@@ -130,30 +147,32 @@ Signs take_signs(Segment& segment, const SignRules& rules) {
       continue;
     }
     replacements.push_back({code.range, shown});
-    if (std::ranges::none_of(signs.escapes, [&](const auto& escape) { return escape.first == shown; }))
-      signs.escapes.emplace_back(shown, own);
+    signs.escapes.emplace(shown, own);
   }
+  if (signs.mark == '&') signs.escapes.emplace("&", "&&");
   if (rules.takes_ellipses) {
     constexpr std::string_view ellipsis = "…";
     const std::string prose = segment.prose();
     for (size_t at = 0; (at = prose.find(ellipsis, at)) != std::string::npos; ++at)
       replacements.push_back({{at, at + ellipsis.size()}, "..."});
-    if (contains(prose, ellipsis)) signs.escapes.emplace_back("...", ellipsis);
+    if (contains(prose, ellipsis)) signs.escapes.emplace("...", ellipsis);
   }
   replace_in(segment, std::move(replacements));
   return signs;
 }
 
 void put_signs(Segment& translation, const Signs& signs) {
-  if (signs.mark == 0 && signs.escapes.empty()) return;
+  if (signs.mark == 0 && signs.escapes.empty() && !signs.guards_braces) return;
   const std::string prose = translation.prose();
   std::vector<Replacement> replacements;
-  for (size_t at = 0; at < prose.size(); ++at) {
-    for (const auto& [shown, spelling] : signs.escapes) {
-      if (prose.compare(at, shown.size(), shown) != 0) continue;
-      replacements.push_back({{at, at + shown.size()}, spelling});
-      at += shown.size() - 1;
-      break;
+  for (Range sign{}; sign.end < prose.size();) {
+    const size_t at = sign.end;
+    sign = {at, at + (prose.compare(at, 3, "...") == 0 ? 3 : text::character_size(prose[at]))};
+    if (const auto escape = signs.escapes.find(sign.in(prose)); escape != signs.escapes.end()) {
+      replacements.push_back({sign, escape->second});
+    } else if (signs.guards_braces && prose[at] == '\'' && translation.text[at + 1] == '{' &&
+               text::is_any_letter(text::character_before(prose, at))) {
+      replacements.push_back({sign, "’"});
     }
   }
   if (const size_t at = signs.mark != 0 ? place_of_mark(prose, signs.key) : 0; at == std::string::npos) {

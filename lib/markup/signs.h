@@ -3,15 +3,17 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "markup/segment.h"
 
 namespace nmt::markup {
 
 struct Signs {
-  char mark = 0;                                             // of the accelerator, if there is one
-  char32_t key = 0;                                          // the letter after it
-  std::vector<std::pair<std::string, std::string>> escapes;  // what the model sees, and how the source spells it
+  char mark = 0;                                            // of the accelerator, if there is one
+  char32_t key = 0;                                         // the letter after it
+  std::map<std::string, std::string, std::less<>> escapes;  // what the model sees, and how the source spells it
+  bool guards_braces = false;  // from an apostrophe, which in l'{name} would make ICU and Java take them for text
 };
 
 // What depends on the model.

@@ -98,7 +98,9 @@ void spell_unknown_capitals(const Searcher& searcher, std::span<const Searcher::
     const std::string_view letter = lexicon.vocabulary().token(draft->spelt[place]);
     const size_t end = lexicon.decode(std::span(draft->spelt).first(place + 1)).size();
     const std::string capital = text::to_upper(letter);
-    if (capital.size() == letter.size()) draft->said.replace(end - letter.size(), letter.size(), capital);
+    if (capital.size() == letter.size() && std::string_view(draft->said).substr(0, end).ends_with(letter) &&
+        end <= draft->said.size())
+      draft->said.replace(end - letter.size(), letter.size(), capital);
   }
 }
 

@@ -45,9 +45,11 @@ Result& whole_or_parts(Result& whole, Result& parts) {
 }  // namespace
 
 Variants::Variants(const Segment& source, const MaskRules& rules) : source_(source), segments_{source} {
-  if (rules.protects && markup::Message::is_one(source))
+  if (rules.protects && markup::Message::is_one(source)) {
     segments_ = message_.emplace(source, rules.language).variants();
-  if (rules.protects && rules.splits && !message_) {
+  } else if (rules.protects && !source.is_prose && markup::mentions_choice(source.text)) {
+    segments_.clear();
+  } else if (rules.protects && rules.splits) {
     if (std::optional<Segment> parted = parted_at_spaces(source)) segments_.push_back(*std::move(parted));
   }
   const markup::SignRules sign_rules{
@@ -77,9 +79,10 @@ Result Variants::join(std::span<Result> results) const {
 
 Result Variants::join_one(std::vector<Result> results) const {
   if (results.empty()) {
-    return {.segment = source_,
-            .issues = {{Issue::Kind::untranslated,
-                        fmt::format("its choices make over {} sentences", markup::Message::most_variants)}}};
+    const std::string reason = message_
+                                   ? fmt::format("its choices make over {} sentences", markup::Message::most_variants)
+                                   : "its choice is no ICU plural or select with a branch 'other'";
+    return {.segment = source_, .issues = {{Issue::Kind::untranslated, reason}}};
   }
   const auto is_untranslated = [](const Result& result) {
     return std::ranges::count(result.issues, Issue::Kind::untranslated, &Issue::kind) > 0;

@@ -14,6 +14,7 @@ class Variants {
   // The source must outlive it.
   Variants(const markup::Segment& source, const MaskRules& rules);
 
+  // None if it is a message that cannot be taken apart.
   std::span<const markup::Segment> segments() const { return segments_; }
   // Takes the result of each.
   Result join(std::span<Result> results) const;

@@ -19,8 +19,7 @@ std::string one_string(std::string_view value) {
 
 markup::Segment with_count_shown(const markup::Segment& source) {
   markup::Segment result = source;
-  for (const markup::InlineCode& code : source.codes)
-    result.text += code.sample >= 0 ? fmt::format("={}", code.sample) : "";
+  for (const markup::InlineCode& code : source.codes) result.text += code.token.empty() ? "" : "=" + code.token;
   return result;
 }
 
@@ -194,6 +193,17 @@ TEST_CASE("app strings: Android's arrays and plurals, and what is not to be tran
   CHECK(product.run(source, with_count_shown) == resources(array + polish));
 }
 
+TEST_CASE("app strings: Android's formats may come once for each branch, but a stray percent sign is refused") {
+  const auto twice = [](const markup::Segment& source) {
+    markup::Segment result = source;
+    result.append(source, {0, source.text.size()});
+    return result;
+  };
+  const auto with_sign = [](markup::Segment source) { return source.text += " 5% off", source; };
+  CHECK(fill_file("a.xml", one_string("{n, plural, other {%1$s has #}}"), twice).filled == 1);
+  CHECK(fill_file("a.xml", one_string("%1$s has it"), with_sign).filled == 0);
+}
+
 TEST_CASE("app strings: a second run translates what is new or changed, and keeps all that a person wrote") {
   Product product(".json");
   product.run(R"({"a":"A","b":"B","c":"C","d":"D","e":"E","f":"F","g":"G","n":1})");
@@ -212,7 +222,7 @@ TEST_CASE("app strings: a second run translates what is new or changed, and keep
   CHECK(product.units == 0);
   CHECK_FAILS_WITH(product.run(R"({"a":{"b":"B"}})"), "has a person's text under 'a'");
   product.language = "fr";
-  CHECK_FAILS_WITH(product.run(changed), "holds reviewed translations into 'de'");
+  CHECK_FAILS_WITH(product.run(changed), "holds translations into 'de'");
   product.folder().write(".de.json.nmt", "nmt-translate record 2: de\n");
   CHECK_FAILS_WITH(product.run(changed), "from a later release");
 }

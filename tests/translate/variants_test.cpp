@@ -88,6 +88,7 @@ TEST_CASE("variants: a word is translated without its accelerator or escapes, wh
   CHECK(given(known, "&File", "ja") == "ファイル(&F)");
   CHECK(given(known, "Find && replace") == "Suchen && ersetzen");
   CHECK(given(known, "Ask the R&amp;D team.") == "Frag das F&amp;E-Team.");
+  CHECK(given(known, "&Ask the R&amp;D team.") == "Fr&ag das F&amp;E-Team.");
   CHECK(given(known, "Don&#39;t go.") == "Geht&#39;s nicht.");
 }
 
@@ -106,6 +107,33 @@ TEST_CASE("variants: each branch of an ICU message is translated in its sentence
   std::string many;
   for (int i = 0; i < 7; ++i) many += "{g, select, male {he} other {they}} ";
   CHECK(translated(markup::scan(many), std::identity(), "de").issues.at(0).kind == Issue::Kind::untranslated);
+}
+
+TEST_CASE("variants: no branch of a message is lost, and one that cannot be read is reported") {
+  CHECK(given({{"No file", "Keine Datei"}, {"1 file", "1 Datei"}, {"2 files", "2 Dateien"}},
+              "{n, plural, zero {No file} one {# file} other {# files}}") ==
+        "{n, plural, zero {Keine Datei} one {# Datei} other {# Dateien}}");
+  CHECK(seen_of("{g, SELECT, male {He is here} other {They are here}}") == "He is here|They are here|");
+  CHECK(seen_of("{g, select, a {Use '{'name'}' now} other {Go}}") == "Use X1 now|Go|");
+  for (const char* source : {"{g, select, male {He} female {She}}", "There {0,choice,0#is none|1#is one}."}) {
+    const Result result = translated(markup::scan(source), std::identity(), "de");
+    CHECK(result.segment.text == source);
+    CHECK(result.has_failed());
+  }
+  CHECK(seen_of("Open, select, and copy {0, number, integer} now.") == "Open, select, and copy X1 now.|");
+}
+
+TEST_CASE("variants: an apostrophe never quotes a placeholder") {
+  const std::map<std::string, std::string> known{{"Can't open 'X1' now", "N'ouvre pas 'X1'"},
+                                                 {"Open 'X1' now", "Ouvre 'X1'"},
+                                                 {"Go", "Va"},
+                                                 {"Open X1", "Ouvre l'X1"}};
+  CHECK(given(known, "Can''t open ''{0}'' now") == "N''ouvre pas ''{0}''");
+  CHECK(given(known, "{g, select, a {Open ''{name}'' now} other {Go}}") ==
+        "{g, select, a {Ouvre ''{name}''} other {Va}}");
+  CHECK(given(known, "Open {name}") == "Ouvre l’{name}");
+  CHECK(given(known, "Open '{name}' now") == "Ouvre '{name}'");
+  CHECK(seen_of("Set {name} to '' now") == "Set X1 to '' now|");
 }
 
 TEST_CASE("variants: whatever the model says, a message stays one") {

@@ -207,7 +207,7 @@ class AndroidStrings : public StringFile {
 
   bool put(StringNode& node, const markup::Segment& translation) const override {
     const auto is_format = [](const markup::InlineCode& code) { return code.syntax == markup::SpanKind::printf; };
-    if (std::ranges::any_of(translation.codes, is_format) &&
+    if (std::ranges::any_of(translation.codes, is_format) && contains(translation.prose(), '%') &&
         std::ranges::count(translation.text, '%') > std::ranges::count(node.text(), '%'))
       return false;
     const std::string_view own = strip_front(strip_back(node.value, android_spaces), android_spaces);
