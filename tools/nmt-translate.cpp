@@ -125,14 +125,14 @@ void refuse_overwriting_inputs(const Arguments& given, bool is_catalogue) {
 }
 
 void print_summary(const std::string& done, const translate::TokenCounts& tokens, double start, const Arguments& given,
-                   const translate::Model& model) {
+                   const translate::Model& model, bool is_whole_text = true) {
   note("{} {} in {} on {}, {}", done, format_count(tokens.output, "token"), format_duration(steady_seconds() - start),
        model.traits().description, name_of(model.precision()));
   if (tokens.unknown * 10 > tokens.source) {
     warn("{} of {} were unknown to the model; check the language, and the segmentation", format_count(tokens.unknown),
          format_count(tokens.source, "input token"));
   }
-  if (!given.glossary.empty() && tokens.terms == 0 && tokens.source > 0)
+  if (!given.glossary.empty() && is_whole_text && tokens.terms == 0 && tokens.source > 0)
     warn("the text has none of the terms of {}; check that its first column is in the source language", given.glossary);
 }
 
@@ -156,7 +156,8 @@ void translate_document(const Arguments& given, formats::Format format, translat
   const DocumentAnswer answer = answer_document(engine, given.request, given.input, format, given.output, output);
   const size_t count = answer.fillings.size();
   const std::string units = formats::is_catalogue(format) ? entries(count) : format_count(count, "passage");
-  print_summary("translated " + units + " into", answer.tokens(), start, given, engine.model());
+  print_summary("translated " + units + " into", answer.tokens(), start, given, engine.model(),
+                answer.document->other_units() == 0);
   answer.report(given.output);
   if (Output report(""); given.lines.form == Form::json) answer.write_json(report);
 }

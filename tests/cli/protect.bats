@@ -77,6 +77,10 @@ train_on() {
   run --separate-stderr -0 nmt-translate "$DATA/backward" --glossary swapped.tsv <<<'One seven.'
   [[ $stderr == *'none of the terms of swapped.tsv; check that its first column is in the source language'* ]]
   printf 'seven\tsieben\n' >right.tsv
+  echo '{"a": "One seven.", "b": "One two."}' >en.json
+  echo '{"a": "Eins sieben."}' >de.json
+  run --separate-stderr -0 nmt-translate "$DATA/backward" en.json --glossary right.tsv -o de.json
+  [[ $stderr == *'left 1 as before'* && $stderr != *'none of the terms'* ]]
   run --separate-stderr -0 nmt-translate "$DATA/backward" --glossary right.tsv <<<'One seven.'
   [[ $stderr != *warning* ]]
 }
