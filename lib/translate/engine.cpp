@@ -128,10 +128,13 @@ class Translation {
       for (const Quest& quest : own) count = std::max(count, std::min<size_t>(quest.drafts.size(), request_.n_best));
       for (size_t place = 0; place < count; ++place) {
         Answer& answer = answers_.emplace_back(Answer{masked, place});
-        for (const auto& [same, sentence, drafts, is_invented] : own) {
+        for (const Quest& quest : own) {
+          const MaskedSentence& sentence = quest.sentence;
+          const Drafts& drafts = quest.drafts;
           const Draft& draft = *answer.drafts.emplace_back(&drafts[std::min(place, drafts.size() - 1)]);
-          if (is_invented && &draft == drafts.data())
-            answer.issues.emplace_back(Issue::Kind::invention, "the translation seems to be the model's own invention");
+          if (quest.is_invented && &draft == drafts.data())
+            add_new_issues(answer.issues,
+                           {{{Issue::Kind::invention, "the translation seems to be the model's own invention"}}});
           check_sentence(sentence, draft, answer.issues);
           Rendering& rendering = answer.renderings.emplace_back(Rendering{read_output(masked, sentence, draft.said)});
           rendering.probes = choose_probes(sentence, rendering.wording.words, request_.aligns);

@@ -14,10 +14,11 @@ namespace {
 constexpr double sure = -0.55, most_support_needed = 1.6, most_loss = 0.2;
 constexpr float contrast = 0.7;
 
-double mean_of(const search::Hypothesis& one) {
-  return std::accumulate(one.log_probs.begin(), one.log_probs.end(), 0.0) /
-         std::max<double>(1, std::ssize(one.log_probs));
+double mean_of(std::span<const float> log_probs) {
+  return std::accumulate(log_probs.begin(), log_probs.end(), 0.0) / std::max<double>(1, std::ssize(log_probs));
 }
+
+double mean_of(const search::Hypothesis& one) { return mean_of(one.log_probs); }
 
 search::Ids source_of(const Quest& quest, const std::string& text, const MaskRules& rules) {
   const Respelling whole{{0, quest.sentence.shown.size()}, text};
@@ -40,6 +41,8 @@ std::vector<Quest*> find_inventions(const Searcher& searcher, std::span<Quest> q
   for (Quest& quest : quests) {
     const Draft& first = quest.drafts.front();
     if (mean_of(first) >= sure || first.ending != search::Ending::natural) continue;
+    // A term makes a draft unlikely, but no invention.
+    if (!quest.own_log_probs.empty() && mean_of(quest.own_log_probs) >= sure) continue;
     search::Ids source = unrelated_source(quest, searcher.rules());
     if (source == quest.sentence.ids) continue;
     suspects.push_back(&quest);

@@ -19,6 +19,7 @@ struct Quest {
   const MaskedSentence& sentence;
   Drafts drafts;  // best first; or its samples
   bool is_invented = false;
+  std::vector<float> own_log_probs;  // of the model's own choice, if that lacked a term or a mask token
 };
 
 // The first stays first, and the others follow by their scores, if those are no higher.

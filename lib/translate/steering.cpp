@@ -85,7 +85,9 @@ void steer(const Searcher& searcher, std::span<Quest> quests) {
     charge(searcher, *quest, *draft);
   }
   for (size_t i = 0; i < found.size(); ++i) {
-    Drafts& own = quests[attempts[i].quest - quests.data()].drafts;
+    Quest& quest = quests[attempts[i].quest - quests.data()];
+    Drafts& own = quest.drafts;
+    quest.own_log_probs = own.front().log_probs;
     std::erase_if(found[i], [&](const Draft& draft) { return draft.ids == own.front().ids; });
     found[i].push_back(own.front());
     Drafts list{std::ranges::max(found[i], {}, &Draft::log_prob)};

@@ -101,7 +101,12 @@ Result Variants::join_one(std::vector<Result> results) const {
     add_new_issues(joined.issues, result.issues);
     translations.push_back(std::move(result.segment));
   }
-  joined.segment = is_untranslated(joined) ? source_ : message_->join(translations);
+  if (!is_untranslated(joined)) {
+    joined.segment = message_->join(translations);
+    if (markup::find_skeleton(joined.segment.with_scanned_codes()).empty())
+      joined.issues = {{Issue::Kind::untranslated, "the translation is no valid ICU message"}};
+  }
+  if (is_untranslated(joined)) joined.segment = source_;
   return joined;
 }
 

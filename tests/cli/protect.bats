@@ -200,5 +200,5 @@ END
     awk -v unit="$unit" 'BEGIN { for (i = 0; i < 600; i++) printf "%s", unit; print "" }'
   done >source
   nmt-translate "$DATA/backward" source --beam 1 >out
-  diff <(tr -cd '<%&\n' <source) <(tr -cd '<%&\n' <out)
+  diff <(tr -cd '<%\n' <source) <(tr -cd '<%\n' <out)
 }

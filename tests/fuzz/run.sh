@@ -22,7 +22,7 @@ case $fuzzer in
   */document-fuzzer)
     cp "$(dirname "$0")"/documents/* "$corpus"
     echo leak:libgettextpo >"$fuzzer.leaks"
-    export LSAN_OPTIONS=suppressions=$fuzzer.leaks
+    export LSAN_OPTIONS=suppressions=$fuzzer.leaks:print_suppressions=0
     ;;
   */import-fuzzer)
     pack() { for file in "$@"; do printf '\n==> %s\n' "${file##*/}" && cat "$file"; done; }

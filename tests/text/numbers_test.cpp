@@ -2,6 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
+
 #include "support/random_text.h"
 
 using namespace nmt;
@@ -82,7 +84,8 @@ TEST_CASE("numbers: another value is missing, however like it looks") {
                                                         {"2,000,000 euros|zwei Euro", "2,000,000|"},
                                                         {"50 tablets|1950 Tabletten", "50|"},
                                                         {"$1,250.50|$1,250,50", "1,250.50|"}}) {
-    CHECK_MESSAGE(missing(pair) == lost, pair);
+    const std::string_view shown = pair;
+    CHECK_MESSAGE(missing(pair) == lost, shown);
   }
   CHECK(missing("6 dogs|Sei still", "de") == "6|");
 }

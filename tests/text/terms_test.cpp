@@ -26,7 +26,8 @@ TEST_CASE("terms: one from a glossary counts in any inflection") {
                                                         {"in der geteilten Ablage", "geteilte Ablage"},
                                                         {"Открой папку", "папка"},
                                                         {"les mots du passe", "mot de passe"}}) {
-    CAPTURE(text);
+    const std::string_view shown = text;
+    CAPTURE(shown);
     CHECK(has_inflected_term(text, term));
   }
   CHECK(!has_inflected_term("Die Daten", "Datei"));

@@ -144,10 +144,14 @@ TEST_CASE("variants: whatever the model says, a message stays one") {
     const auto model = [&](const std::string& /*any*/) {
       return "Wort" + test::random_text(random, {" eins", " X1", " 1", " 2", "'", "{", "}", "#", " ", "."}, 8);
     };
-    const std::string text = translated(source, model, "de").segment.text;
-    CAPTURE(text);
-    REQUIRE(!markup::find_skeleton(text).empty());
+    const Result result = translated(source, model, "de");
+    CAPTURE(result.segment.text);
+    REQUIRE(!markup::find_skeleton(result.segment.text).empty());
+    REQUIRE(describe(result.issues).find("ICU") == std::string::npos);
   }
+  // Outside the choice, the apostrophe would meet the quotes of the sign.
+  const Result crossed = translated(markup::scan("Go '{'{g, select, a {'now} other {on}}"), std::identity(), "de");
+  CHECK(describe(crossed.issues) == "the translation is no valid ICU message");
 }
 
 TEST_CASE("variants: the target has its own spacing and capitals, and no Thai sentence vanishes") {

@@ -46,11 +46,7 @@ class AppDocument : public Document {
   }
 
   bool annotate(size_t unit, std::string_view note) override {
-    const std::string valid = text::repair_utf8(note);
-    for (std::string_view rest = valid; !rest.empty();) {
-      const char32_t code = text::take_character(rest);
-      text::append_character(text::is_control(code) || code >> 1 == 0x7FFF ? ' ' : code, nodes_[unit]->note);
-    }
+    nodes_[unit]->note = as_one_line(note);
     return file().has_note_for(*nodes_[unit]);
   }
 

@@ -108,7 +108,7 @@ std::string as_one_line(std::string_view note) {
   std::string line;
   for (std::string_view rest = valid; !rest.empty();) {
     const char32_t code = text::take_character(rest);
-    text::append_character(text::is_control(code) ? ' ' : code, line);
+    text::append_character(text::is_control(code) || code == 0xFFFE || code == 0xFFFF ? ' ' : code, line);
   }
   return line;
 }
