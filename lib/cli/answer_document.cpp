@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "cli/doubts.h"
 #include "cli/result_json.h"
+#include "formats/document/output_name.h"
 #include "text/unicode.h"
 
 namespace nmt::inline cli {
@@ -17,10 +18,41 @@ namespace nmt::inline cli {
 using formats::Document;
 using translate::Filling;
 
+namespace {
+
+void refuse_other_language(const translate::Model& model, const std::string& path, formats::Format format,
+                           const std::string& output_path) {
+  const std::string& own = model.header().target_language;
+  if (own.empty()) return;
+  const std::string named = formats::other_language_in_name(output_path, path, formats::is_catalogue(format),
+                                                            model.header().source_language, own);
+  if (named.empty()) return;
+  fail_usage(
+      "{0} is named for the language {1}, but the model writes {2}; name another output or model, or give "
+      "--language {2} if that is meant",
+      output_path, named, own);
+}
+
+// Nothing tells a document that a person has mended, or an original, from an earlier translation.
+void keep_earlier_file(const std::string& path, std::string_view new_bytes) {
+  std::error_code error;
+  const uint64_t size = std::filesystem::file_size(path, error);
+  if (error || size == 0 || (size == new_bytes.size() && read_file(path, size) == new_bytes)) return;
+  std::string backup;
+  int number = 0;
+  do backup = fmt::format("{}.~{}~", path, ++number);
+  while (std::filesystem::exists(std::filesystem::symlink_status(backup, error)));
+  if (!std::filesystem::copy_file(path, backup, error)) fail_system("write", backup, error.value());
+  note("{} had other content, which is kept as {}", path, backup);
+}
+
+}  // namespace
+
 std::string entries(size_t count) { return format_count(count) + (count == 1 ? " entry" : " entries"); }
 
 DocumentAnswer answer_document(translate::Engine& engine, translate::Request request, const std::string& path,
                                formats::Format format, const std::string& output_path, Output& output) {
+  if (request.language.empty()) refuse_other_language(engine.model(), path, format, output_path);
   std::error_code absent;
   const auto saved = std::filesystem::last_write_time(output_path, absent);
   DocumentAnswer answer{
@@ -35,9 +67,11 @@ DocumentAnswer answer_document(translate::Engine& engine, translate::Request req
   request.progress = [&](double share) { meter.update(static_cast<uint64_t>(share * static_cast<double>(bytes))); };
   answer.fillings = translate::fill_document(
       *answer.document, [&](auto segments, const auto& own) { return engine.translate(segments, own); }, request);
-  output.write(answer.document->finish());
+  const std::string translation = answer.document->finish();
+  output.write(translation);
   if (is_replaced(output_path) && std::filesystem::last_write_time(output_path, absent) != saved)
     fail("{} was saved by another program meanwhile, and is left as it is; run the command again", output_path);
+  if (is_replaced(output_path) && !formats::is_catalogue(format)) keep_earlier_file(output_path, translation);
   output.commit();
   return answer;
 }
@@ -88,9 +122,18 @@ void DocumentAnswer::write_json(Output& output) const {
     for (const markup::Segment& source : unit.sources) sources.emplace_back(source.text);
     nlohmann::ordered_json object =
         json_of(fmt::to_string(fmt::join(fillings[i].texts, "\n")), fillings[i].score, fillings[i].issues);
+    if (!fillings[i].is_filled()) object["score"] = nullptr;
     object["source"] = fmt::to_string(fmt::join(sources, "\n"));
+    if (!unit.key.empty()) object["key"] = text::repair_utf8(unit.key);
     if (unit.line > 0) object["line"] = unit.line;
     if (!unit.part.empty()) object["part"] = unit.part;
+    output.write(object.dump() + '\n');
+  }
+  for (const auto& [key, source, text, reason, line] : document->outdated()) {
+    nlohmann::ordered_json object = json_of(text, 0, {});
+    object["score"] = nullptr, object["origin"] = "person";
+    object["issues"].push_back({{"kind", "outdated"}, {"message", reason}});
+    object["source"] = source, object["key"] = key, object["line"] = line;
     output.write(object.dump() + '\n');
   }
   output.commit();

@@ -15,7 +15,7 @@ struct DocumentAnswer {
   translate::TokenCounts tokens() const;
   // What was filled, and each doubt that the file itself has no note of.
   void report(const std::string& output_path) const;
-  // An object for each unit, on a line.
+  // An object for each unit and each outdated text, on a line.
   void write_json(Output& output) const;
 };
 

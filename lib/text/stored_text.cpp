@@ -29,7 +29,8 @@ void StoredText::decode(const std::string& declared) {
   }
   if (const size_t valid = valid_utf8_prefix(text_); valid < text_.size()) {
     fail_at({name_, line_at(text_, valid)}, {},
-            "is not valid {}; declare the file's real encoding in its header, or convert it with iconv", encoding_);
+            "is not valid {}; convert it with iconv, or declare its real encoding if the format has a header",
+            encoding_);
   }
 }
 

@@ -310,5 +310,16 @@ TEST_CASE("app strings: damaged JSON is refused just where another parser refuse
   }
 }
 
+TEST_CASE("app strings: names and stored values are not translated") {
+  CHECK(fill_file("a.json", R"({"a":"arrow-left","b":"e-mail","c":"Sign-in","d":"dark_mode","e":"left"})").bytes ==
+        R"({"a":"arrow-left","b":"e-mail*","c":"Sign-in*","d":"dark_mode","e":"left*"})");
+  const auto filled = [](std::string_view name, std::string_view item) {
+    const std::string array = fmt::format("<string-array name='{}'><item>{}</item></string-array>", name, item);
+    return fill_file("strings.xml", resources(array)).filled;
+  };
+  CHECK(filled("theme_values", "light") + filled("themeEntryValues", "dark") + filled("sort_keys", "name") == 0);
+  CHECK(filled("theme_entries", "light") + filled("core_values", "Be kind") + filled("monkeys", "ape") == 3);
+}
+
 }  // namespace
 }  // namespace nmt::formats

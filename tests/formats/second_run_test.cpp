@@ -187,5 +187,11 @@ TEST_CASE("second run: a damaged template or output is refused, or gives a file 
   CHECK(merged > 20);
 }
 
+TEST_CASE("second run: a reviewed text follows a message whose accelerator has moved") {
+  const Filled filled = fill_file("a.po", po_header() + "msgid \"Ca_ncel\"\nmsgstr \"\"\n", starred, "de",
+                                  german_header + "msgid \"_Cancel\"\nmsgstr \"_Abbrechen\"\n");
+  CHECK((filled.filled == 0 && filled.displaced.fuzzy == 1));
+}
+
 }  // namespace
 }  // namespace nmt::formats

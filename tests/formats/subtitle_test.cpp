@@ -102,5 +102,15 @@ TEST_CASE("subtitles: any cues keep their bytes if nothing changes, and else the
   }
 }
 
+TEST_CASE("subtitles: a line in a colour of its own stays its own line") {
+  CHECK(fill_file("a.srt", cues({"<font color=red>be red</font>\n<font color=blue>be blue</font>"})).bytes ==
+        cues({"<font color=red>be red*</font>\n<font color=blue>be blue*</font>"}));
+  CHECK(sentences_in(cues({"I saw\n<i>Heat</i>"})) == Texts{"I saw <i>Heat</i>"});
+}
+
+TEST_CASE("subtitles: a file in another encoding gets a cure that works") {
+  CHECK_FAILS_WITH(fill_file("a.srt", cues({"caf\xE9"})), "; convert it with iconv");
+}
+
 }  // namespace
 }  // namespace nmt::formats

@@ -181,6 +181,23 @@ bool forbids_translation(std::string_view before) {
          (words.starts_with(order) && strip_front(words.substr(order.size()), " ").find_first_of(".-") == 0);
 }
 
+// An array such as theme_values holds what a preference stores, and another has the labels.
+bool holds_stored_values(const XmlNode& resource) {
+  const std::string_view name = resource.attribute("name");
+  const auto ends_name = [&](std::string_view ending) {
+    return name.ends_with(fmt::format("_{}", ending)) || name.ends_with(text::capitalised(ending));
+  };
+  const auto is_phrase = [](const XmlNode& item) {
+    std::string all;
+    item.append_text(all);
+    return contains(text::trim(all), ' ');
+  };
+  constexpr auto endings =
+      std::to_array<std::string_view>({"values", "value", "entryvalues", "vals", "keys", "ids", "codes"});
+  return resource.name == "string-array" && std::ranges::any_of(endings, ends_name) &&
+         std::ranges::none_of(resource.children, is_phrase);
+}
+
 class AndroidStrings : public StringFile {
  public:
   explicit AndroidStrings(const std::string& path) : StringFile(path) {
@@ -300,7 +317,8 @@ class AndroidStrings : public StringFile {
     const bool is_string = lists(" string string-array plurals ", type);
     has_strings_ = has_strings_ || is_string;
     StringNode node;
-    if (!is_string || resource.attribute("translatable") == "false" || forbids_translation(before)) {
+    if (!is_string || resource.attribute("translatable") == "false" || forbids_translation(before) ||
+        holds_stored_values(resource)) {
       node = node_of(resource, StringNode::Kind::fixed);
       node.is_metadata = true;
     } else if (type == "string") {

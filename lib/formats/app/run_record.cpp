@@ -15,6 +15,7 @@ namespace nmt::formats {
 namespace {
 
 // The language follows. Each further line has a node's author, and the hashes of its path, its source and itself.
+// The author is o for a person's text that is outdated.
 constexpr std::string_view record_start = "nmt-translate record 1:";
 
 }  // namespace
@@ -44,14 +45,16 @@ RunRecord::RunRecord(const std::string& translation_path) {
   while (!rest.empty()) {
     std::string_view line = next_line();
     const std::string_view author = text::take_until(line, ' ');
-    require(lists(" p m n ", author));
+    require(lists(" p m n o ", author));
     std::array<uint64_t, 3> hashes{};
     for (uint64_t& hash : hashes) {
       const std::optional<uint64_t> value = to_number<uint64_t>(text::take_until(line, ' '), 16);
       require(value.has_value());
       hash = value.value_or(0);
     }
-    traces_[hashes[0]].push_back({static_cast<Author>(author[0]), hashes[1], hashes[2]});
+    const bool is_outdated = author == "o";
+    traces_[hashes[0]].push_back(
+        {is_outdated ? Author::person : static_cast<Author>(author[0]), hashes[1], hashes[2], is_outdated});
   }
 }
 
@@ -66,7 +69,7 @@ const NodeTrace* RunRecord::find(uint64_t id, uint64_t hash) const {
 // The items of a list may move, and are then known by their sources.
 void RunRecord::keep(const StringNode& node, uint64_t id, bool is_item) {
   if (node.is_leaf() || is_item) {
-    lines_ += fmt::format("{} {} {} {}\n", static_cast<char>(node.author), format_hash(id),
+    lines_ += fmt::format("{} {} {} {}\n", node.new_source ? 'o' : static_cast<char>(node.author), format_hash(id),
                           format_hash(node.source_hash), format_hash(node.hash()));
   }
   const std::vector<uint64_t> ids = child_ids(node, id);

@@ -11,6 +11,7 @@ namespace nmt::formats {
 struct NodeTrace {
   Author author;
   uint64_t source_hash, hash;
+  bool is_outdated;
 };
 
 class RunRecord {

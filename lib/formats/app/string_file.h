@@ -42,8 +42,9 @@ struct StringNode {
 
   // Of a translation.
   Author author = Author::person;
-  uint64_t source_hash = 0;                   // 0 if it is not known
-  bool is_unit = false, is_outdated = false;  // the latter if its source has changed since the last run
+  uint64_t source_hash = 0;  // 0 if it is not known
+  bool is_unit = false;
+  std::optional<std::string> new_source;  // if that has changed, and the person who wrote this has not followed
 
   bool is_leaf() const { return kind == Kind::text || kind == Kind::fixed; }
   const std::string& text() const { return content.segment().text; }

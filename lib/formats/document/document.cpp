@@ -61,8 +61,9 @@ Format choose_document_format(const std::string& path, std::string_view name, co
   const Format format = name.empty() ? document_format_of(path) : chosen != kinds.end() ? chosen->format : Format::text;
   const std::optional<Format> named = format_by_ending(output_path);
   const bool is_one = kind_of(format) != nullptr, is_named_as_one = kind_of(named) != nullptr;
-  const bool is_like = named == format || (named == Format::json && format == Format::arb);
-  if (is_one && name.empty() && !is_like && (is_named_as_one || named == Format::mo)) {
+  const bool is_like = named == format || (named == Format::json && format == Format::arb) ||
+                       (named == Format::xml && (format == Format::android || format == Format::xliff));
+  if (is_one && name.empty() && named && !is_like) {
     fail_usage("the translation of {} is {} too; give the output a name that ends as its does{}", path,
                describe(format), named == Format::mo ? ", and compile that with msgfmt" : "");
   }

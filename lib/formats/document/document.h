@@ -20,6 +20,13 @@ class Document {
     uint64_t line = 0;                     // in the output, once that is finished; 0 if the format has no lines
     std::string part;                      // for such a format, where the unit is: "slide 3", or "a footnote"
     std::string obstacle;                  // why no model can translate it, as with a pattern for dates; or empty
+    std::string key;                       // by which a catalogue knows it, beside its source; or empty
+  };
+
+  // A person's text that stays, although its source has changed.
+  struct Outdated {
+    std::string key, source, text, reason;
+    uint64_t line;
   };
 
   // The reviewed translations of an earlier output whose messages have gone or changed in this run.
@@ -37,6 +44,8 @@ class Document {
   // The target language, if the file or an earlier translation of it names one.
   const std::string& language() const { return language_; }
   const Displaced& displaced() const { return displaced_; }
+  // Once the file is finished.
+  const std::vector<Outdated>& outdated() const { return outdated_; }
   // Whether the format can tell a draft from a finished translation.
   bool marks_drafts() const { return marks_drafts_; }
 
@@ -54,6 +63,7 @@ class Document {
   size_t other_units_ = 0;
   std::string language_;
   Displaced displaced_;
+  std::vector<Outdated> outdated_;
   bool marks_drafts_ = false;
 };
 

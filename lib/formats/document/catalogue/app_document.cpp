@@ -83,6 +83,10 @@ class AppDocument : public Document {
     if (!record_.language.empty() && (earlier_->language.empty() || !is_same_language))
       earlier_->set_language(record_.language);
     if (found.has_news) earlier_->adopt(*source_);
+    if (found.has_own_work && record_.empty()) {
+      note("{} has no record {}, so its text counts as a person's, and earlier changes of the source go unnoticed",
+           name, RunRecord::path_for(name));
+    }
     if (found.copies > 0)
       note("{} only repeats the source in {}, which will be translated", name, format_count(found.copies, "sentence"));
     if (found.gone > 0) {
@@ -100,18 +104,23 @@ class AppDocument : public Document {
       return;
     }
     units_.push_back({{node.scanned()}});
+    if (is_joined_name(node.text())) units_.back().obstacle = key_obstacle;
     nodes_.push_back(&node);
   }
 
-  // Writing the notes may have moved the nodes.
-  void report_lines(const StringNode& node, std::string_view key, size_t& unit) {
-    for (const StringNode& child : node.children) report_lines(child, child.name_within(key), unit);
-    if (node.is_unit) units_[unit++].line = node.line;
-    if (node.is_outdated) {
-      warn(
-          "{} line {} keeps a person's text for {}, whose source has changed; check it, or empty it to have it "
-          "translated",
-          output_path_, node.line, text::quote(key));
+  // Writing the notes may have moved the nodes. A key is the whole path, but for the start of a very long one.
+  void report_lines(const StringNode& node, const std::string& key, size_t& unit) {
+    constexpr size_t longest_path = 300;
+    for (size_t i = 0; i < node.children.size(); ++i) {
+      const StringNode& child = node.children[i];
+      const std::string name = node.kind == StringNode::Kind::list ? std::to_string(i) : child.key;
+      report_lines(child, key.empty() || key.size() > longest_path ? name : key + '.' + name, unit);
+    }
+    if (node.is_unit) units_[unit].key = key, units_[unit++].line = node.line;
+    if (node.new_source) {
+      outdated_.push_back({key, *node.new_source, node.text(), node.note, node.line});
+      warn("{} line {} keeps a person's text for {}, but {}; edit it, or empty it to have it translated", output_path_,
+           node.line, text::quote(key), node.note);
     }
   }
 

@@ -80,8 +80,7 @@ std::string_view obstacle_in(const markup::Segment& source, bool has_keys) {
   if (!contains(message, '\n') && (is_strftime_pattern(message) || is_letter_pattern(message)))
     return "it is a pattern for a date or a time, which a person must adapt";
   if (is_toolkit_setting(message)) return "it is a setting that the program reads, which a person must choose";
-  if (has_keys ? may_be_key(message) : is_surely_key(message))
-    return "it is a key or an identifier, and the text that it stands for is not here";
+  if (has_keys ? may_be_key(message) : is_surely_key(message)) return key_obstacle;
   return "";
 }
 
@@ -101,6 +100,12 @@ bool may_be_key(std::string_view message) {
   };
   return has_any_of(message, "._") && message.size() > 4 && std::ranges::all_of(message, fits) &&
          is_basic_letter(message[0]) && is_basic_letter(message[1]) && !contains("._", message.back());
+}
+
+bool is_joined_name(std::string_view message) {
+  const size_t joint = message.find_first_of("-_");
+  return message.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == message.npos && joint > 1 &&
+         joint < message.size() - 1 && is_basic_letter(message[0]);
 }
 
 std::string as_one_line(std::string_view note) {

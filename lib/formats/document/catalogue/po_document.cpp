@@ -237,6 +237,7 @@ class PoDocument : public Document {
     unit.sources = sources_of(message, rule_);
     if (translations_of(message).size() != unit.sources.size()) misshapen_.insert(index);
     const char* const context = po_message_msgctxt(message);
+    if (context != nullptr) unit.key = context;
     if (is_credits(msgid) || (context != nullptr && is_credits_context(context)))
       unit.obstacle = "it is the place for the translators' own names or addresses";
     indices_.push_back(index);

@@ -14,6 +14,7 @@ std::vector<uint32_t> triples_of(std::string_view message) {
   std::vector<uint32_t> triples;
   uint32_t last = 0;
   for (const unsigned char byte : text::to_lower(text::repair_utf8(message))) {
+    if (byte == '_' || byte == '&' || byte == '~') continue;  // an accelerator may move
     last = (last << 8 | byte) & 0xFFFFFF;
     triples.push_back(last);
   }

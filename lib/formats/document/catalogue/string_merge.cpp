@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -18,6 +19,23 @@ bool is_copied_sentence(const StringNode& source, const StringNode& earlier) {
   const std::string prose = markup::scan(source.content.segment().prose()).prose();
   const auto is_small = [&](const text::Range& word) { return text::is_lower(text::character_at(prose, word.begin)); };
   return std::ranges::count_if(text::split_at_spaces(prose), is_small) >= 2;
+}
+
+// The first placeholder of a text that another lacks, or empty. The branches of an ICU message only look like such.
+std::string placeholder_not_in(std::string_view other, std::string_view text) {
+  const auto placeholders = [](std::string_view any) {
+    std::set<std::string_view> all;
+    for (const markup::Span& span : markup::find_spans(any)) {
+      if (markup::is_active(span.kind) && span.role == markup::Role::value) all.insert(span.in(any));
+    }
+    return all;
+  };
+  if (contains(text, "other{") || contains(text, "other {")) return "";
+  const std::set<std::string_view> known = placeholders(other);
+  for (const std::string_view own : placeholders(text)) {
+    if (!known.contains(own) && !contains(other, own)) return text::quote(own);
+  }
+  return "";
 }
 
 class StringMerger {
@@ -83,9 +101,16 @@ class StringMerger {
     earlier.source_hash = source.source_hash;
     if (earlier.author != Author::person) return;
     findings.has_own_work = findings.has_own_work || earlier.kind == StringNode::Kind::text;
-    if (!has_changed) return;
+    const NodeTrace* const trace = record_.find(id, hash);
+    if (!has_changed && (trace == nullptr || !trace->is_outdated)) return;
+    const std::string gone = placeholder_not_in(source.text(), earlier.text());
+    const std::string added = placeholder_not_in(earlier.text(), source.text());
+    // An edit settles it, unless that leaves a placeholder with no value. A plural's form may add the count.
+    if (!has_changed && trace->hash != hash && (gone.empty() || !source.category.empty())) return;
     earlier.note = "the source has changed since this was written";
-    earlier.is_outdated = true;
+    if (!gone.empty()) earlier.note += ", and no longer has the placeholder " + gone;
+    if (!added.empty()) earlier.note += ", and now has the placeholder " + added;
+    earlier.new_source = source.text();
   }
 
   // For each child of the source, its place in the earlier node. An item that has moved is known by its source.

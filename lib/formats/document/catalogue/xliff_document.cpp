@@ -148,13 +148,14 @@ class XliffDocument : public Document {
 
   void add_unit(const XmlNode& unit, const Protection& protection) {
     notes_.emplace_back(unit);
-    if (!is_version_2_) return add_slot(unit, protection);
+    const std::string_view id = unit.attribute("id");
+    if (!is_version_2_) return add_slot(unit, id, protection);
     for (const XmlNode& node : unit.children) {
-      if (node.local_name() == "segment" && node.prefix() == unit.prefix()) add_slot(node, protection);
+      if (node.local_name() == "segment" && node.prefix() == unit.prefix()) add_slot(node, id, protection);
     }
   }
 
-  void add_slot(const XmlNode& unit, const Protection& protection) {
+  void add_slot(const XmlNode& unit, std::string_view id, const Protection& protection) {
     const UnitStates states(unit);
     Slot slot{&unit, nullptr, unit.child("target")};
     bool has_draft = false;
@@ -181,6 +182,7 @@ class XliffDocument : public Document {
     const XmlNode* const first = slot.parts[0].place.source;
     slot.source = first->local_name() == "mrk" ? unit.child("seg-source") : first;
     Unit& added = units_.emplace_back();
+    added.key = id;
     for (const Part& part : slot.parts) added.sources.push_back(part.text.segment());
     slots_.push_back(std::move(slot));
   }

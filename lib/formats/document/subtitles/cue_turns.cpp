@@ -109,6 +109,13 @@ std::string repeated_tags(const CueText& line) {
   return head.empty() || tail.empty() ? "" : tail + "\n" + head;
 }
 
+// Colours mark speakers. One line in italics may just be a title within a sentence.
+bool differ_in_style(const CueText& first, const CueText& second) {
+  const std::string one = repeated_tags(first), other = repeated_tags(second);
+  return one != other &&
+         ((!one.empty() && !other.empty()) || contains(one + other, "color") || contains(one + other, "<c."));
+}
+
 class TurnReader {
  public:
   TurnReader(const text::StoredText& stored, bool is_vtt)
@@ -166,11 +173,12 @@ class TurnReader {
     const TurnStart start = start_of_turn(text.plain);
     const bool is_apart = is_sound(text::trim(std::string_view(text.plain).substr(start.at)));
     const auto voice = std::ranges::find_if(text.tags, is_voice_tag);
-    if (start.is_marked || is_apart || voice != text.tags.end()) end_turn();
+    const bool is_restyled = !open_lines_.empty() && differ_in_style(open_lines_.back(), text);
+    if (start.is_marked || is_apart || is_restyled || voice != text.tags.end()) end_turn();
     if (open_lines_.empty()) {
       CueTurn& turn = turns_.emplace_back(cue_);
       turn.range = range;
-      turn.is_new = start.is_marked || is_apart;
+      turn.is_new = start.is_marked || is_apart || is_restyled;
       if (voice != text.tags.end()) turn.voice = voice->spelling;
       if (turns_.size() > first_of_cue_ + 1) turn.shares_cue = turns_[first_of_cue_].shares_cue = true;
     }
