@@ -125,15 +125,18 @@ void refuse_overwriting_inputs(const Arguments& given, bool is_catalogue) {
 }
 
 void print_summary(const std::string& done, const translate::TokenCounts& tokens, double start, const Arguments& given,
-                   const translate::Model& model, bool is_whole_text = true) {
+                   const translate::Model& model, std::string_view sample) {
   note("{} {} in {} on {}, {}", done, format_count(tokens.output, "token"), format_duration(steady_seconds() - start),
        model.traits().description, name_of(model.precision()));
   if (tokens.unknown * 10 > tokens.source) {
     warn("{} of {} were unknown to the model; check the language, and the segmentation", format_count(tokens.unknown),
          format_count(tokens.source, "input token"));
   }
-  if (!given.glossary.empty() && is_whole_text && tokens.terms == 0 && tokens.source > 0)
-    warn("the text has none of the terms of {}; check that its first column is in the source language", given.glossary);
+  if (!given.glossary.empty() && tokens.terms == 0 && given.request.glossary->has_target_in(sample))
+    warn(
+        "the text has translations from {}, but none of its terms; check that its first column is in the source "
+        "language",
+        given.glossary);
 }
 
 void translate_lines(const Arguments& given, text::LineReader& input, translate::Engine& engine, Output& output) {
@@ -145,8 +148,8 @@ void translate_lines(const Arguments& given, text::LineReader& input, translate:
   const LineCounts counts = answer_lines(engine, given.request, given.lines, input, output);
   output.commit();
   const char* const form = given.lines.form == Form::scores ? "scored {} with" : "translated {} into";
-  print_summary(fmt::format(fmt::runtime(form), format_count(counts.lines, "line")), counts.tokens, start, given,
-                model);
+  print_summary(fmt::format(fmt::runtime(form), format_count(counts.lines, "line")), counts.tokens, start, given, model,
+                counts.sample);
   counts.doubts.report(input.name(), given.lines.skips_failed ? "left empty" : "copied");
   if (counts.skipped > 0) warn("{} failed, and --skip-failed left them empty", format_count(counts.skipped, "line"));
 }
@@ -156,8 +159,13 @@ void translate_document(const Arguments& given, formats::Format format, translat
   const DocumentAnswer answer = answer_document(engine, given.request, given.input, format, given.output, output);
   const size_t count = answer.fillings.size();
   const std::string units = formats::is_catalogue(format) ? entries(count) : format_count(count, "passage");
-  print_summary("translated " + units + " into", answer.tokens(), start, given, engine.model(),
-                answer.document->other_units() == 0);
+  // The part that a second run translates proves nothing about the glossary.
+  std::string sample;
+  for (const formats::Document::Unit& unit : answer.document->units()) {
+    if (answer.document->other_units() == 0 && sample.size() < LineCounts::sample_size)
+      sample += unit.sources[0].text + '\n';
+  }
+  print_summary("translated " + units + " into", answer.tokens(), start, given, engine.model(), sample);
   answer.report(given.output);
   if (Output report(""); given.lines.form == Form::json) answer.write_json(report);
 }

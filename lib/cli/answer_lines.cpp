@@ -149,6 +149,9 @@ class Answerer {
 
   void translate() {
     check_.add(lines_);
+    for (const std::string& line : lines_) {
+      if (counts_.sample.size() < LineCounts::sample_size) counts_.sample += line + '\n';
+    }
     std::vector<markup::Segment> segments;
     segments.reserve(lines_.size());
     for (const std::string& line : lines_) segments.push_back(markup::scan(line));

@@ -26,6 +26,9 @@ struct LineOptions {
 };
 
 struct LineCounts {
+  static constexpr size_t sample_size = 64 << 10;
+
+  std::string sample;  // the first lines
   uint64_t lines = 0, skipped = 0;
   translate::TokenCounts tokens;
   Doubts doubts;

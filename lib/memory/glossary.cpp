@@ -49,6 +49,14 @@ void Glossary::add(std::string_view source, std::string_view target) {
   terms_.push_back(std::move(term));
 }
 
+bool Glossary::has_target_in(std::string_view text) const {
+  Glossary swapped;
+  for (const Term& term : terms_) {
+    if (term.source != term.target) swapped.add(term.target, term.source);
+  }
+  return !swapped.find(text, false).empty();
+}
+
 const Term* Glossary::best_spelling(int32_t key, std::string_view found, bool any_case) const {
   const Term *exact = nullptr, *other = nullptr;
   for (int32_t index = last_terms_[key]; index >= 0; index = earlier_terms_[index]) {
@@ -81,7 +89,7 @@ std::vector<TermUse> Glossary::find(std::string_view sentence, bool any_case) co
         const std::string_view found = range.in(sentence).substr(0, range.size() - ending.size());
         const Term* const term = id == text::StringTable::absent ? nullptr : best_spelling(id, found, any_case);
         if (term == nullptr) continue;
-        longest = {range, term->target, term->source == term->target};
+        longest = {range, term->target, term->source == term->target, !ending.empty()};
         next = last + 1;
         break;
       }

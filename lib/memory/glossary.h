@@ -20,6 +20,7 @@ struct TermUse {
   text::Range range;  // in the sentence; empty if the term is wanted there, but not found
   std::string target;
   bool is_name = false;  // whether the term keeps its spelling
+  bool is_plural = false;
 };
 
 // Finding terms takes a time that depends on the sentence, and not on the size of the glossary.
@@ -31,6 +32,8 @@ class Glossary {
   // Of two terms with one spelling, the first counts.
   void add(std::string_view source, std::string_view target);
   bool empty() const { return terms_.empty(); }
+  // Whether a text has the translation of a term, as it would if the columns were swapped.
+  bool has_target_in(std::string_view text) const;
 
   // Whole words, from left to right, and the longest term at each place, or its plural with -s. Letter case is ignored,
   // but for a term with capitals that is an acronym or keeps its spelling: "IT" and "Apple" do not match "it" and

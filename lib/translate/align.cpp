@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "text/unicode.h"
 
@@ -68,6 +69,22 @@ std::vector<double> gains_for(const Range& part, std::string_view shown, std::sp
   return gains;
 }
 
+// A word that each side has just once, spelt alike, is a name or a loan, and answers itself. A short one may be chance.
+std::vector<Word> with_twins_anchored(std::string_view shown, std::span<const Word> words) {
+  std::map<std::string_view, std::vector<Range>> in_source;
+  std::map<std::string_view, size_t> counts;
+  for (const Range& range : text::split_words(shown)) in_source[range.in(shown)].push_back(range);
+  for (const Word& word : words) ++counts[word.text];
+  std::vector<Word> anchored(words.begin(), words.end());
+  for (Word& word : anchored) {
+    const std::vector<Range>& twins = in_source[word.text];
+    if (word.mask < 0 && word.text.size() > 2 && text::has_letter(word.text) && twins.size() == 1 &&
+        counts[word.text] == 1)
+      word.anchor = twins[0];
+  }
+  return anchored;
+}
+
 // A range of words is a Range that counts them.
 class MarkPlacer {
  public:
@@ -97,7 +114,7 @@ class MarkPlacer {
 };
 
 // The run of words with the most evidence, among those that no other pair has. It should be about as long as the part,
-// and begin and end with a sign only if that does.
+// and begin and end with a sign only if that does. A short one stays within its clause.
 MarkPlacer::Choice MarkPlacer::best_words(const Range& part, const Range& within, std::span<const Child> others) const {
   const auto is_taken = [&](const Range& range) {
     return std::ranges::any_of(others, [&](const Child& other) { return other.words.overlaps(range); });
@@ -112,11 +129,12 @@ MarkPlacer::Choice MarkPlacer::best_words(const Range& part, const Range& within
              last_is_sign = is_bare(text::character_before(own, own.size()));
   const double expected = static_cast<double>(words_.size() * text::split_words(own).size()) /
                           static_cast<double>(text::split_words(source_.shown).size());
+  const bool may_have_comma = own.find(',') != own.npos || expected > 5;
   Choice best{{within.end, within.end}, -HUGE_VAL};
   for (size_t begin = within.begin; begin < within.end; ++begin) {
     double sum = 0;
     for (size_t end = begin + 1; end <= within.end && !is_taken({begin, end}); ++end) {
-      sum += gains[end - 1];
+      sum += gains[end - 1] - (words_[end - 1].text == "," && !may_have_comma ? 6 : 0);
       const int misfits =
           (is_sign(words_[begin]) != first_is_sign ? 1 : 0) + (is_sign(words_[end - 1]) != last_is_sign ? 1 : 0);
       const double score =
@@ -214,8 +232,10 @@ std::vector<Probe> choose_probes(const MaskedSentence& sentence, std::span<const
 std::vector<PlacedMark> place_marks(const MaskedSentence& sentence, std::span<const Word> words,
                                     std::span<const Probe> probes) {
   std::vector<PlacedMark> placed;
+  if (sentence.marks.empty()) return placed;
   if (sentence.marks.size() <= most_marks) {
-    MarkPlacer(sentence, words, probes)
+    const std::vector<Word> anchored = with_twins_anchored(sentence.shown, words);
+    MarkPlacer(sentence, anchored, probes)
         .place({0, sentence.marks.size()}, {0, sentence.shown.size()}, {0, words.size()}, placed);
   } else {
     for (const markup::Mark& mark : sentence.marks) {

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "text/language.h"
 #include "translate/check.h"
+#include "translate/copies.h"
 #include "translate/inventions.h"
 #include "translate/restore.h"
 #include "translate/steering.h"
@@ -60,7 +61,10 @@ class Translation {
     }
     search();
     if (!request_.samples) steer(searcher_, quests_);
-    if (!request_.samples && searcher_.rules().protects) replace_inventions(searcher_, quests_);
+    if (!request_.samples && searcher_.rules().protects) {
+      replace_inventions(searcher_, quests_);
+      replace_copies(searcher_, quests_);
+    }
     read();
     probe();
     std::vector<Result> parts, results;
@@ -135,6 +139,8 @@ class Translation {
           if (quest.is_invented && &draft == drafts.data())
             add_new_issues(answer.issues,
                            {{{Issue::Kind::invention, "the translation seems to be the model's own invention"}}});
+          if (quest.is_copied && &draft == drafts.data())
+            add_new_issues(answer.issues, {{{Issue::Kind::copy, "the model copied its source"}}});
           check_sentence(sentence, draft, answer.issues);
           Rendering& rendering = answer.renderings.emplace_back(Rendering{read_output(masked, sentence, draft.said)});
           rendering.probes = choose_probes(sentence, rendering.wording.words, request_.aligns);

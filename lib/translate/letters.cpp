@@ -22,11 +22,13 @@ struct Blank {
   std::vector<std::string> letters;  // the first is empty, as it may have been a sign
 };
 
-// Those of the language and of the sentence itself that the model has only as small ones.
-std::vector<std::string> letters_for(const Quest& quest, const tokenizer::Lexicon& lexicon) {
-  std::string all = text::alphabet_of(quest.masked.language) + quest.sentence.shown;
-  for (const WantedTerm& term : quest.sentence.terms) all += term.phrase.text;
-  all = text::to_lower(all);
+// Those of the language and of the sentence itself that the model has only as small ones. If a word of the source or
+// of a term fits the `rest` after the blank, there is just its letter.
+std::vector<std::string> letters_for(const Quest& quest, std::string_view rest, const tokenizer::Lexicon& lexicon) {
+  std::string known = quest.sentence.shown;
+  for (const WantedTerm& term : quest.sentence.terms) known += ' ' + term.phrase.text;
+  std::string all = known_first_letter(rest, known);
+  if (all.empty()) all = text::to_lower(text::alphabet_of(quest.masked.language) + known);
   std::vector<std::string> letters{""};
   for (size_t at = 0; at < all.size(); at += text::character_size(all[at])) {
     const std::string letter = all.substr(at, text::character_size(all[at]));
@@ -56,6 +58,18 @@ bool may_begin_word(const search::Ids& ids, size_t place, std::span<const std::s
 
 }  // namespace
 
+std::string known_first_letter(std::string_view rest, std::string_view known) {
+  constexpr size_t shortest_stem = 4;  // that may take an ending
+  for (const text::Range& range : text::split_words(known)) {
+    const std::string_view word = range.in(known), first = word.substr(0, text::character_size(word[0]));
+    const std::string_view tail = word.substr(first.size());
+    if (first.size() > 1 && text::is_upper(text::character_at(first, 0)) && !tail.empty() && rest.starts_with(tail) &&
+        (tail.size() >= shortest_stem || !text::is_in_word(text::character_at(rest, tail.size()))))
+      return text::to_lower(first);
+  }
+  return "";
+}
+
 void spell_unknown_capitals(const Searcher& searcher, std::span<const Searcher::Attempt> attempts,
                             std::span<Drafts> found) {
   constexpr size_t most_blanks = 8;  // of a draft
@@ -68,7 +82,9 @@ void spell_unknown_capitals(const Searcher& searcher, std::span<const Searcher::
         if (draft.ids[place] != Vocabulary::unk || !may_begin_word(draft.ids, place, searcher.model().id_texts()))
           continue;
         ++count;
-        const Blank blank{&draft, place, letters_for(*attempts[i].quest, lexicon)};
+        std::string rest;
+        for (const int32_t id : std::span(draft.ids).subspan(place + 1)) rest += searcher.model().id_texts()[id];
+        const Blank blank{&draft, place, letters_for(*attempts[i].quest, rest, lexicon)};
         if (blank.letters.size() == 1) continue;
         const std::span<const int32_t> source = attempts[i].job.example.source;
         for (const std::string& letter : blank.letters) {

@@ -6,6 +6,9 @@
 
 namespace nmt::translate {
 
+// In its small form, the capital of a word of `known` that goes on as `rest` begins; or empty.
+std::string known_first_letter(std::string_view rest, std::string_view known);
+
 // Takes the drafts of each attempt.
 void spell_unknown_capitals(const Searcher& searcher, std::span<const Searcher::Attempt> attempts,
                             std::span<Drafts> found);

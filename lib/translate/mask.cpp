@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/strings.h"
 #include "text/language.h"
 #include "text/terms.h"
 #include "text/unicode.h"
@@ -45,17 +46,49 @@ Phrase phrase_of(Phrase::Kind kind, const std::string& text, const MaskRules& ru
           has_small_form && first > 1 ? encode_bare(rules.lexicon, text, side) : spell(rules.lexicon, text, side)};
 }
 
+// As "file" is in desktop-file-utils, but not in "file-based".
+bool is_in_identifier(std::string_view words, const Range& term) {
+  constexpr std::string_view name_bytes = "abcdefghijklmnopqrstuvwxyz0123456789-";
+  const Range name{strip_back(words.substr(0, term.begin), name_bytes).size(),
+                   std::min(words.find_first_not_of(name_bytes, term.begin), words.size())};
+  return name.covers(term) && name != term && !text::touches_word(words, name) &&
+         std::ranges::count(name.in(words), '-') >= (name.size() == words.size() ? 1 : 2);
+}
+
+// A model may take one for a decimal, and write it with a comma.
+std::vector<Range> find_versions(std::string_view words) {
+  const std::vector<Range> ranges = text::split_words(words);
+  const auto is_among = [&](size_t i, std::string_view list) {
+    return i < ranges.size() && lists(list, text::to_lower(ranges[i].in(words)));
+  };
+  std::vector<Range> versions;
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    const std::string_view word = ranges[i].in(words);
+    if (word.size() < 3 || !contains(word, '.') || word.find_first_not_of("0123456789.") != word.npos) continue;
+    if (is_among(i - 1, " version versions release ") ||
+        (is_among(i + 1, " or and ") && is_among(i + 2, " newer later older earlier ")))
+      versions.push_back(ranges[i]);
+  }
+  return versions;
+}
+
 std::vector<WantedTerm> find_terms(const std::string& words, text::Casing casing, const memory::Glossary& own,
                                    const MaskRules& rules) {
   std::vector<WantedTerm> terms;
+  const auto is_taken = [&](const Range& range) {
+    return std::ranges::any_of(terms, [&](const WantedTerm& other) { return other.shown.overlaps(range); });
+  };
   for (const memory::Glossary* glossary : {&own, rules.glossary}) {
     if (glossary == nullptr) continue;
     for (const memory::TermUse& use : glossary->find(words, casing == text::Casing::capitals)) {
-      if (std::ranges::any_of(terms, [&](const WantedTerm& other) { return other.shown.overlaps(use.range); }))
-        continue;
-      terms.push_back(
-          {phrase_of(Phrase::Kind::term, use.target, rules), use.range, glossary != &own && !use.is_name, use.is_name});
+      if (is_taken(use.range) || (glossary != &own && is_in_identifier(words, use.range))) continue;
+      terms.push_back({phrase_of(Phrase::Kind::term, use.target, rules), use.range, glossary != &own && !use.is_name,
+                       use.is_name, use.is_plural});
     }
+  }
+  for (const Range& version : rules.protects ? find_versions(words) : std::vector<Range>()) {
+    if (!is_taken(version))
+      terms.push_back({phrase_of(Phrase::Kind::term, std::string(version.in(words)), rules), version, false, true});
   }
   std::ranges::sort(terms, {}, [](const WantedTerm& term) { return term.shown.begin; });
   return terms;

@@ -33,6 +33,7 @@ struct WantedTerm {
   text::Range shown;      // empty if it was not found in the source
   bool inflects;          // as one from a glossary does; a name, and a segment's own term, have their form
   bool is_name = false;
+  bool is_plural = false;  // in the source, while the glossary has the singular
 
   bool is_in(std::string_view said) const;
 };

@@ -18,7 +18,7 @@ struct Quest {
   const Masked& masked;
   const MaskedSentence& sentence;
   Drafts drafts;  // best first; or its samples
-  bool is_invented = false;
+  bool is_invented = false, is_copied = false;
   std::vector<float> own_log_probs;  // of the model's own choice, if that lacked a term or a mask token
 };
 

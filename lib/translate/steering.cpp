@@ -15,10 +15,11 @@ std::vector<search::Phrase> mask_phrases(const MaskedSentence& sentence) {
 
 // A model copies a foreign word of its source, and inflects it. So it puts a term that stands there in the right place,
 // and does not say its own word as well. One that has its final form does better by the constraints alone.
+// So does a plural, as a singular in its place would be copied too.
 search::Ids source_with_terms(const Quest& quest, const MaskRules& rules) {
   std::vector<Respelling> changes;
   for (const WantedTerm& term : quest.sentence.terms) {
-    if (!term.inflects || term.is_in(quest.drafts.front().said)) continue;
+    if (!term.inflects || term.is_plural || term.is_in(quest.drafts.front().said)) continue;
     changes.push_back({term.shown, term.shown.begin == 0 ? text::capitalised(term.phrase.text) : term.phrase.text});
   }
   return ids_with(quest.masked, quest.sentence, changes, rules);

@@ -75,12 +75,14 @@ train_on() {
 @test "protect: a glossary whose columns are swapped gets a warning" {
   printf 'sieben\tseven\n' >swapped.tsv
   run --separate-stderr -0 nmt-translate "$DATA/backward" --glossary swapped.tsv <<<'One seven.'
-  [[ $stderr == *'none of the terms of swapped.tsv; check that its first column is in the source language'* ]]
+  [[ $stderr == *'translations from swapped.tsv, but none of its terms; check that its first column is in the source language'* ]]
   printf 'seven\tsieben\n' >right.tsv
+  run --separate-stderr -0 nmt-translate "$DATA/backward" --glossary right.tsv <<<'One two.'
+  [[ $stderr != *'none of its terms'* ]]
   echo '{"a": "One seven.", "b": "One two."}' >en.json
   echo '{"a": "Eins sieben."}' >de.json
   run --separate-stderr -0 nmt-translate "$DATA/backward" en.json --glossary right.tsv -o de.json
-  [[ $stderr == *'left 1 as before'* && $stderr != *'none of the terms'* ]]
+  [[ $stderr == *'left 1 as before'* && $stderr != *'none of its terms'* ]]
   run --separate-stderr -0 nmt-translate "$DATA/backward" --glossary right.tsv <<<'One seven.'
   [[ $stderr != *warning* ]]
 }

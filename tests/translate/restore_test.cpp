@@ -8,6 +8,8 @@
 #include "support/random_text.h"
 #include "support/small_lexicon.h"
 #include "translate/check.h"
+#include "translate/copies.h"
+#include "translate/letters.h"
 
 using namespace nmt;
 using namespace nmt::translate;
@@ -154,4 +156,38 @@ TEST_CASE("restore: a model that copies raises no doubt, and whatever another sa
     failures += std::ranges::count(other.issues, Issue::Kind::untranslated, &Issue::kind);
   }
   CHECK(failures < 10);
+}
+
+TEST_CASE("mask: a term is not sought in an identifier, a plural is known as one, and a version keeps its point") {
+  memory::Glossary glossary;
+  glossary.add("file", "Datei");
+  const MaskRules rules{.lexicon = test::small_lexicon(), .glossary = &glossary};
+  const auto terms = [&](std::string_view text) { return mask(markup::scan(text), rules).sentences.at(0).terms; };
+  CHECK((terms("Install desktop-file-utils now").empty() && terms("file-roller").empty()));
+  CHECK((!terms("It is file-based").at(0).is_plural && terms("Two files").at(0).is_plural));
+  CHECK(outcome("Take 0.7 or newer.", "Nimm 0,7 oder neuer.") == "Nimm 0,7 oder neuer. [term]");
+  CHECK(outcome("Take version 0.7.", "Nimm Version 0.7.") == "Nimm Version 0.7.");
+  CHECK(outcome("Take 0.7 litres.", "Nimm 0,7 Liter.") == "Nimm 0,7 Liter.");
+}
+
+TEST_CASE("restore: a word that is copied is on the side of a tag that it was") {
+  CHECK(outcome("Now read with great care <b>General Public License</b> one.",
+                "Die General Public License lese man jetzt sehr gut.") ==
+        "Die <b>General Public License</b> lese man jetzt sehr gut.");
+}
+
+TEST_CASE("copies: a short copy is one of ordinary words") {
+  const auto echo = [](std::string_view source, std::string_view said) {
+    return echo_of(source, said, test::small_lexicon());
+  };
+  CHECK(echo("Seven X1.", "seven X1").is_short_copy());
+  CHECK(!echo("Seven X1.", "Sieben X1.").is_short_copy());
+  CHECK(!echo("Qwrtz seven", "Qwrtz seven").is_short_copy());
+  CHECK(echo("seven nine", "sieben nine").repeated == 1);
+}
+
+TEST_CASE("letters: a known word gives its capital to a blank that it fits") {
+  CHECK(known_first_letter("ffnen Sie", "Bitte Öffnen Sie") == "ö");
+  CHECK(known_first_letter("nderungen", "Öl Änderung") == "ä");
+  CHECK(known_first_letter("lter", "Öl").empty());
 }
