@@ -31,6 +31,7 @@ struct Number {
   std::string signs;                // one between each two groups
   std::string next;                 // the start of what follows, in lower case
   int scale = 0;                    // the power of ten of the word that follows, such as million
+  int shared_scale = 0;             // that of the next number, as in 3 to 5 million
   bool may_have_scale = false;      // as in 5m, or 3 to 5 million, or before a word that is not known
   bool may_lack_century = false;    // as in 80s, '99, 2014-15 and 3.7.13
 
@@ -117,7 +118,7 @@ std::vector<Number> find_numbers(std::string_view text) {
   }
   for (size_t i = 1; i < numbers.size(); ++i) {
     if (numbers[i].scale != 0 && numbers[i].range.begin < numbers[i - 1].range.end + 8)
-      numbers[i - 1].may_have_scale = true;
+      numbers[i - 1].may_have_scale = true, numbers[i - 1].shared_scale = numbers[i].scale;
   }
   return numbers;
 }
@@ -127,6 +128,7 @@ bool is_same_amount(const Number& one, const Number& other) {
   if (!ours || !theirs || ours->digits != theirs->digits) return false;
   const Number& bare = one.scale == 0 ? one : other;
   if (bare.scale == 0 && bare.may_have_scale && one.value() == other.value()) return true;
+  if (bare.scale == 0 && bare.value(bare.shared_scale) == (&bare == &one ? theirs : ours)) return true;
   // A billion is 10^9 or 10^12.
   const bool has_billion = one.next.starts_with("bil") || other.next.starts_with("bil");
   return ours == theirs ||
