@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "text/language.h"
 #include "text/unicode.h"
+#include "text/words.h"
 
 namespace nmt::formats {
 namespace {
