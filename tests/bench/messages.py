@@ -31,7 +31,9 @@ def read_pairs(path: Path) -> list[Pair]:
     with path.open("rb") as file:
         catalogue = gettext.GNUTranslations(file)._catalog
     pairs = {key.split("\x04")[-1].strip(): text.strip() for key, text in catalogue.items() if isinstance(key, str)}
-    chosen = sorted(p for p in pairs.items() if re.search("[a-z]{3}", p[0]) and "".join(p).isprintable() and p[0] != p[1])
+    chosen = sorted(
+        p for p in pairs.items() if re.search("[a-z]{3}", p[0]) and "".join(p).isprintable() and p[0] != p[1]
+    )
     random.Random(1).shuffle(chosen)
     return chosen
 
@@ -52,8 +54,8 @@ def frequent_terms(pairs: list[Pair], count: int = 30) -> list[Pair]:
     best: dict[str, tuple[float, str]] = {}
     for (a, b), together in both.items():
         best[a] = max(best.get(a, (0, "")), (2 * together / (sources[a] + targets[b]), b))
-    grammar = {"could", "cannot", "must", "with", "from", "this", "that", "when", "only", "more", "been", "your", "will"}
-    words = [a for a, n in sorted(sources.items(), key=lambda x: (-x[1], x[0])) if n >= 4 and a not in grammar]
+    grammar = "could cannot must with from this that when only more been your will"
+    words = [a for a, n in sorted(sources.items(), key=lambda x: (-x[1], x[0])) if n >= 4 and a not in grammar.split()]
     return [(a, best[a][1]) for a in words if best.get(a, (0,))[0] >= 0.6][:count]
 
 
@@ -88,7 +90,10 @@ def row(model: str, path: Path, most: int) -> str:
         without = translate(model, [unmarked(p[0]) for p in own])
         accelerators = f"{chrf([plain[i] for i in marked], own):.1f} | {chrf(without, own):.1f}"
     order = sorted(range(len(pairs)), key=lambda i: plain[i]["score"])
-    low, rest = (chrf([plain[i] for i in part], [pairs[i] for i in part]) for part in (order[: len(order) // 5], order[len(order) // 5 :]))
+    low, rest = (
+        chrf([plain[i] for i in part], [pairs[i] for i in part])
+        for part in (order[: len(order) // 5], order[len(order) // 5 :])
+    )
     return (
         f"| {path.stem} | {len(pairs)} | {chrf(translate(model, sources, '--no-protect'), pairs):.1f} "
         f"| {chrf(plain, pairs):.1f} | {accelerators} | {with_glossary(model, pairs, plain, frequent_terms(everything))} "
@@ -102,7 +107,9 @@ def main() -> None:
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--most", type=int, default=500, help="messages of each catalogue")
     given = parser.parse_args()
-    print("| catalogue | messages | bare | default | accelerator | without | glossary | better | worse | lowest fifth |")
+    print(
+        "| catalogue | messages | bare | default | accelerator | without | glossary | better | worse | lowest fifth |"
+    )
     print("|---" * 10 + "|")
     for path in given.files or [Path(f"/usr/share/locale/de/LC_MESSAGES/{name}.mo") for name in USUAL]:
         print(row(given.model, path, given.most), flush=True)
