@@ -80,8 +80,7 @@ std::string_view obstacle_in(const markup::Segment& source, bool has_keys) {
   if (!contains(message, '\n') && (is_strftime_pattern(message) || is_letter_pattern(message)))
     return "it is a pattern for a date or a time, which a person must adapt";
   if (is_toolkit_setting(message)) return "it is a setting that the program reads, which a person must choose";
-  if (has_keys ? may_be_key(message) : is_surely_key(message))
-    return "it is a key or an identifier, and the text that it stands for is not here";
+  if (has_keys ? may_be_key(message) : is_surely_key(message)) return key_obstacle;
   return "";
 }
 
@@ -103,12 +102,18 @@ bool may_be_key(std::string_view message) {
          is_basic_letter(message[0]) && is_basic_letter(message[1]) && !contains("._", message.back());
 }
 
+bool is_joined_name(std::string_view message) {
+  const size_t joint = message.find_first_of("-_");
+  return message.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == message.npos && joint > 1 &&
+         joint < message.size() - 1 && is_basic_letter(message[0]);
+}
+
 std::string as_one_line(std::string_view note) {
   const std::string valid = text::repair_utf8(note);
   std::string line;
   for (std::string_view rest = valid; !rest.empty();) {
     const char32_t code = text::take_character(rest);
-    text::append_character(text::is_control(code) ? ' ' : code, line);
+    text::append_character(text::is_control(code) || code == 0xFFFE || code == 0xFFFF ? ' ' : code, line);
   }
   return line;
 }
