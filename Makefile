@@ -167,6 +167,7 @@ bench:
 	@tests/bench/fine-tune.sh
 	@tests/bench/loss-scale.sh
 	@tests/bench/network.sh
+	@tests/bench/links.sh
 	@tests/bench/text.sh
 	@tests/bench/filter.sh
 	@tests/bench/quality.sh

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Measures training across rate-limited links and uneven ranks. Needs root, but for `balance` and `precision`.
 #
-#   [NMT_DATA=DIR] tests/bench/network.sh [overlap] [bytes] [balance] [growth] [int8] [local-steps] [precision]
+#   [NMT_DATA=DIR] tests/bench/network.sh [overlap] [bytes] [balance] [growth] [int8] [precision]
 #
 # With no argument it runs the first three, in about 4 minutes. The others take about 10 each.
 # shellcheck source=tests/bench/setting.bash
@@ -93,14 +93,6 @@ report_validation() {
     (records("end")[0] | "\(.run_tokens) tokens and \(.run_seconds | round) s")')"
 }
 
-local-steps() {
-  train "$cluster" 2 50mbit -- --arch tiny --valid "$work/valid" --valid-every 0 --max-updates 491
-  report_validation "tiny, 2 hosts, 50 Mbit/s, synchronous"
-  train "$cluster" 2 50mbit -- --arch tiny --valid "$work/valid" --valid-every 0 --local-steps 20 \
-    --max-time "$(from_log 'records("end")[0].run_seconds * 0.47')s"
-  report_validation "with --local-steps 20"
-}
-
 precision() {
   local type
   for type in fp32 bf16 fp16; do
@@ -112,7 +104,7 @@ precision() {
 (($# > 0)) || set -- overlap bytes balance
 for part in "$@"; do
   case $part in
-    overlap | bytes | growth | int8 | local-steps) if ((EUID == 0)); then "$part"; else say "skipping $part, which needs root"; fi ;;
+    overlap | bytes | growth | int8) if ((EUID == 0)); then "$part"; else say "skipping $part, which needs root"; fi ;;
     balance | precision) "$part" ;;
     *) wrong_usage "there is no benchmark named $part" ;;
   esac

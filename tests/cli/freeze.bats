@@ -67,9 +67,9 @@ EOF2
   train 2 whole "${flags[@]}"
   run -75 train 2 broken "${flags[@]}" --stop-after 2
   train 2 broken "${flags[@]}"
-  nmt-ckpt diff whole broken
   train 1 start --max-updates 1 --lr 0
   weights whole | grep -v self_attn | same_output cat -- changed whole start
+  same_output changed broken start -- changed whole start
 }
 
 @test "freeze: a pattern that cannot be followed is refused" {

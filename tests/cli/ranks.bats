@@ -54,8 +54,8 @@ setup_file() {
   nmt-ckpt diff {whole,broken}/ckpt-00000012.safetensors
 }
 
-@test "ranks: an int8 wire works with 16-bit weights, frozen ones, local steps and an overflow" {
-  for flags in "--precision bf16 --freeze embeddings" "--local-steps 3" "--precision fp16 --loss-scale 1e6"; do
+@test "ranks: an int8 wire works with 16-bit weights, frozen ones and an overflow" {
+  for flags in "--precision bf16 --freeze embeddings" "--precision fp16 --loss-scale 1e6"; do
     read -ra more <<<"--wire int8 --max-updates 24 $flags"
     rm -rf whole broken
     train 2 whole "${more[@]}"
@@ -100,24 +100,4 @@ setup_file() {
   run -75 unlike_ranks 2 'if ((rank == 0)); then cd first; else cd second; fi' "${command[@]}"
   unlike_ranks 2 'if ((rank == 0)); then cd first; else cd second; fi' "${command[@]}"
   [[ -f first/run/ckpt-00000004.safetensors && -z $(ls -A second) ]]
-}
-
-@test "local steps: with one rank and a plain outer step they are ordinary training" {
-  train 1 run "${SAME[@]}" --local-steps 4 --outer-lr 1 --outer-momentum 0
-  [[ $(logged run train .update | xargs) == "4 8 12" ]]
-  mean='map(select(.event == "train" and .update > 8)) | (map(.loss * .tokens) | add) / (map(.tokens) | add) * 1000 | round'
-  same_output jq --slurp "$mean" run/log.jsonl -- jq --slurp "$mean" "$DATA/alone/log.jsonl"
-}
-
-@test "local steps: two ranks learn, talk only at outer steps, and resume exactly" {
-  flags=(--max-updates 203 --local-steps 10 --lr 0.01 --valid "$DATA/valid" --precision bf16)
-  train 2 whole "${flags[@]}"
-  [[ $(logged whole valid '.nll < 2' | tail -n 1) == true ]]
-  jq --exit-status --slurp '(.[-1].ranks | map(.update_bytes) | add) / .[0].parameters / 21 < 4.1' whole/log.jsonl
-  run -75 train 2 broken "${flags[@]}" --stop-after 15
-  cp -r broken wider
-  [[ -f broken/ckpt-00000020.safetensors ]]
-  train 2 broken "${flags[@]}"
-  nmt-ckpt diff {whole,broken}/ckpt-00000203.safetensors
-  train 3 wider "${flags[@]}"
 }

@@ -19,7 +19,7 @@ const Capacity laptop = device_of(1e11), gpu = device_of(1e14);
 
 SettingSet fitted(const Fields& flags, const CorpusSize& corpus, const Capacity& capacity) {
   SettingSet settings = settings_for_new_run(SettingSet(flags), corpus);
-  fit_to_job(settings, corpus, capacity, 1);
+  fit_to_job(settings, corpus, capacity);
   return settings;
 }
 

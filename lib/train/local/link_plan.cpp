@@ -46,11 +46,18 @@ LinkPlan local_plan(const Settings& settings, const LinkFacts& facts) {
           .updates_a_turn = settings.max_seconds ? 1 : std::llround(std::ceil(1.3 * turn / facts.update_seconds)),
           .waits = !settings.max_seconds,
           .merges_at_end = parts * turn < 0.04 * run,
-          .worth = std::clamp(1 - 5 * cycle / run, 0.0, 1.0),
+          .cycle_updates = cycle / facts.update_seconds,
           .reason = fmt::format("the hosts take local steps, and merge each weight every {}", format_duration(cycle))};
 }
 
 }  // namespace
+
+// It falls to a half at about 60 updates.
+double worth_of_further_teams(const LinkPlan& plan) { return 1 / (1 + plan.cycle_updates / 60); }
+
+double rate_factor_for(const LinkPlan& plan, int teams) {
+  return std::min(1 + std::log2(teams) / std::sqrt(std::max<double>(plan.cycle_updates, least_parts)), 2.0);
+}
 
 LinkPlan given_plan(const Settings& settings, int teams) {
   const int64_t steps = teams > 1 ? settings.local_steps.value_or(0) : 0;
@@ -61,6 +68,7 @@ LinkPlan given_plan(const Settings& settings, int teams) {
   return {.parts = parts,
           .updates_a_turn = divide_up(steps, parts),
           .waits = !settings.max_seconds,
+          .cycle_updates = static_cast<double>(steps),
           .balances = settings.balance};
 }
 
@@ -71,7 +79,7 @@ LinkPlan plan_for_link(const Settings& settings, const LinkFacts& facts) {
   plan.balances = synchronous || settings.balance;
   plan.link = facts.link;
   plan.reason = fmt::format(
-      "the link carries {:.3g} Mbit/s with a round trip of {:.3g} ms: an update's {} take {:.2g} times as long as "
+      "the link carries {:.3g} Mbit/s with a round trip of {:.3g} ms: an update's {} take {:.1f} times as long as "
       "computing it, so {}",
       facts.link.bytes_a_second * 8e-6, facts.link.round_trip * 1e3,
       format_bytes(std::llround(values_sent(facts) * facts.wire_bytes)),

@@ -12,7 +12,7 @@ struct LinkPlan {
   int64_t updates_a_turn = 1;  // at least
   bool waits = true;           // for a turn that takes longer
   bool merges_at_end = true;   // whether there is time for a last turn of each part
-  double worth = 1;            // of a further host's work, beside the first's
+  double cycle_updates = 0;    // that are expected between two turns of a part
 
   // Of synchronous training:
   bool rounds_to_int8 = false, balances = false;
@@ -24,6 +24,12 @@ struct LinkPlan {
   bool is_local() const { return parts > 0; }
   int64_t local_steps() const { return parts * updates_a_turn; }
 };
+
+// With local steps, what the other teams' work is worth beside the fastest one's, from 0 to 1.
+double worth_of_further_teams(const LinkPlan& plan);
+// An optimizer's step is as long for the noise of a team's own gradient as for its signal. Merging takes that noise
+// away, and with it some step. So the rate is raised, the more, the sooner that happens.
+double rate_factor_for(const LinkPlan& plan, int teams);
 
 // For a number of --local-steps, on so many teams.
 LinkPlan given_plan(const Settings& settings, int teams);

@@ -8,6 +8,14 @@
 
 namespace nmt::train {
 
+namespace {
+
+// Most rows are those of rare words, which only one team has met, so their mean is too small. The factor stays well
+// below 2, at which the rows that all teams move alike would swing.
+float embedding_factor(float weight) { return 1 + 0.6F * (1 - weight); }
+
+}  // namespace
+
 void News::add(const News& later) {
   for (const auto part : Effort::parts()) effort.*part += later.effort.*part;
   loss += later.loss, nll += later.nll;
@@ -134,7 +142,6 @@ void Merger::send_sums(std::span<const Piece> pieces) {
 }
 
 void Merger::take_turn(int64_t turn, Verdict& verdict, std::span<News> news) {
-  static const float emb = getenv("EMB") ? atof(getenv("EMB")) : 1;
   const std::vector<Piece>& pieces = pieces_in(turn);
   send_changes(pieces, verdict, news);
   if (teams_.hosts() > 2) send_sums(pieces);
@@ -152,7 +159,7 @@ void Merger::take_turn(int64_t turn, Verdict& verdict, std::span<News> news) {
       velocity = options_.momentum * velocity + step[i];
       step[i] += options_.momentum * velocity;
     }
-    const float rate = options_.rate * verdict.weight * (piece.is_embedding ? emb : 1);
+    const float rate = options_.rate * verdict.weight * (piece.is_embedding ? embedding_factor(verdict.weight) : 1);
     for (int64_t i = 0; i < piece.size; ++i) anchor[i] -= step[i] *= -rate;
     add_change(&own_codes_[at], 1, step);
     at += bytes;

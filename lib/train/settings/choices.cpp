@@ -40,15 +40,6 @@ Recipe recipe_for(const SettingSet& settings) {
   return recipe;
 }
 
-// The optimizer's step is as long for the noise of a rank's own gradient as for its signal. With --local-steps, the
-// mean over ranks takes the noise away, and with it some step. The result has three digits, so that it can be typed
-// again.
-void choose_rate(SettingSet& settings, double rate, int ranks) {
-  const double raised = settings->optimizer == OptimizerKind::muon ? 2 : 1.5;
-  const double factor = ranks > 1 && settings->local_steps > 0 ? raised : 1;
-  settings.choose(&Settings::lr, parse_number(fmt::format("{:.3g}", rate * factor)));
-}
-
 void note_rate(const SettingSet& settings, std::string_view reason) {
   if (!settings.is_given(&Settings::lr)) note_later("chose --lr {} for {}", flag_text(settings->lr), reason);
 }
@@ -129,7 +120,12 @@ bool is_limit(const std::string& name) { return name == "max-updates" || name ==
 
 }  // namespace
 
-SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, int ranks) {
+// It has three digits, so that it can be typed again.
+void choose_rate(SettingSet& settings, double rate) {
+  settings.choose(&Settings::lr, parse_number(fmt::format("{:.3g}", rate)));
+}
+
+SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus) {
   choose_preset(given, corpus);
   choose_shape(given, given->arch);
   const Recipe recipe = recipe_for(given);
@@ -139,10 +135,8 @@ SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, int 
       fail_usage("--arch auto is pre-norm; for --norm post, name another --arch");
     given.choose(&Settings::softmax_share, 0.1F);
     if (given->max_seconds) given.choose(&Settings::local_steps, std::nullopt);
-    fit_to_job(given, corpus, {}, ranks);
+    fit_to_job(given, corpus, {});
   } else {
-    choose_rate(given, recipe.lr, ranks);
-    if (given->lr != recipe.lr) note_rate(given, "--local-steps");
     if (!has_limit(*given))
       choose_epochs(given, std::clamp(recipe.enough_tokens / corpus.target_tokens, 2.0, 40.0), corpus);
   }
@@ -150,14 +144,13 @@ SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, int 
   return given;
 }
 
-std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity, int ranks) {
+std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
   std::string reason = choose_size(settings, corpus, capacity);
-  choose_rate(settings, recipe_for(settings).lr, ranks);
+  choose_rate(settings, recipe_for(settings).lr);
   return reason;
 }
 
-SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, int ranks,
-                                    const checkpoint::Checkpoint& origin) {
+SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, const checkpoint::Checkpoint& origin) {
   const checkpoint::CheckpointHeader& header = origin.header();
   const model::ModelConfig& model = header.config;
   inherit(given, &Settings::layers, model.encoder_layers);
@@ -175,7 +168,7 @@ SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, 
   const bool is_own = has_own_preset(header);
   choose_recipe(given,
                 is_own ? recipe_for_own_model(recipe_for(given), corpus) : recipe_for_imported_model(origin, corpus));
-  choose_rate(given, given->lr, ranks);
+  choose_rate(given, given->lr);
   note_rate(given, "fine-tuning");
   // More epochs would only learn a small corpus by heart, so they end even a run that has time left.
   constexpr double most_epochs = 4;

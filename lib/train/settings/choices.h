@@ -6,13 +6,14 @@
 namespace nmt::train {
 
 // Each of these notes what it chose or changed, and throws UsageError at a conflict.
-SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, int ranks = 1);
-SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, int ranks,
-                                    const checkpoint::Checkpoint& origin);
+SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus);
+SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, const checkpoint::Checkpoint& origin);
 SettingSet settings_for_resuming(SettingSet given, const SettingSet& stored);
 
 // For a new run with --arch auto, once the devices are known: sets its sizes, batch and rate. Returns the reason.
-std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity, int ranks);
+std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity);
+// Unless the user has given one.
+void choose_rate(SettingSet& settings, double rate);
 
 // `base` with the sizes that the settings give. Its other properties have no flags.
 model::ModelConfig model_of(const Settings& settings, model::ModelConfig base);

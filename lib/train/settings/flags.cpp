@@ -251,9 +251,8 @@ void add_machines(FlagTable& t) {
   t.add("balance", job, &S::balance, toggle(), "false", "Give faster ranks more of each update");
   t.add("local-steps", run, &S::local_steps, or_auto(integer(0, 1e6)), "0",
         "For slow links: updates between two merges of the hosts' weights; auto under --max-time");
-  t.add("outer-lr", run, &S::outer_lr, number(0, 100), "0.8",
-        "With --local-steps: the rate of the outer Nesterov step");
-  t.add("outer-momentum", run, &S::outer_momentum, number(0, 0.999), "0.2", "With --local-steps: its momentum");
+  t.add("outer-lr", run, &S::outer_lr, number(0, 100), "1", "With --local-steps: the rate of the outer Nesterov step");
+  t.add("outer-momentum", run, &S::outer_momentum, number(0, 0.999), "0", "With --local-steps: its momentum");
   t.add("trace", job, &S::trace, Reader<UpdateRange>{"FIRST:LAST", parse_update_range}, "",
         "Write a timeline of these updates, for Chrome or Perfetto");
   t.add("timeout", job, &S::timeout, duration(1), "10m",

@@ -84,14 +84,14 @@ RunSetup complete(SettingSet settings, TrainingData data, std::optional<Checkpoi
           .checkpoint = std::move(origin)};
 }
 
-RunSetup begin_run(const SettingSet& given, int ranks) {
+RunSetup begin_run(const SettingSet& given) {
   std::optional<Checkpoint> origin;
   if (const std::optional<std::string>& path = given->init_from)
     origin.emplace(checkpoint::open_checkpoint(*path)).verify();
   TrainingData data(given->data);
   if (origin) data.check_vocabulary(origin->read_lexicon(), origin->path());
-  SettingSet settings = origin ? settings_for_fine_tuning(given, data.size, ranks, *origin)
-                               : settings_for_new_run(given, data.size, ranks);
+  SettingSet settings =
+      origin ? settings_for_fine_tuning(given, data.size, *origin) : settings_for_new_run(given, data.size);
   return complete(std::move(settings), std::move(data), std::move(origin), {});
 }
 
@@ -131,12 +131,12 @@ RunSetup resume_run(const SettingSet& given, Checkpoint origin) {
 }
 
 // Rank 0 alone reads the config file, the run folder and --init-from, and settles everything.
-RunSetup decide(SettingSet given, int ranks) {
+RunSetup decide(SettingSet given) {
   if (const std::optional<std::string> path = given->config_file) given.fill_from(read_config_file(*path));
   if (given->run.empty()) fail_usage("give the run folder with -o RUN; see nmt-train --help");
   RunFolder folder(given->run);
   std::optional<Checkpoint> newest = folder.find_checkpoint();
-  RunSetup setup = newest ? resume_run(given, std::move(*newest)) : begin_run(given, ranks);
+  RunSetup setup = newest ? resume_run(given, std::move(*newest)) : begin_run(given);
   setup.folder = std::move(folder);
   setup.state.chosen_settings = setup.settings.chosen_names();
   return setup;
@@ -184,7 +184,7 @@ RunSetup set_up_run(comm::Cluster& cluster, const SettingSet& given) {
   Fields message;
   cluster.together([&] {
     if (!cluster.is_root()) return check_same_flags(given, roots);
-    setup = std::make_unique<RunSetup>(decide(given, cluster.size()));
+    setup = std::make_unique<RunSetup>(decide(given));
     message = message_to_ranks(*setup);
     if (given->threads) message.erase("settings.threads");
   });

@@ -69,6 +69,7 @@ class Sizer {
     if (sizes_) settings_->max_seconds ? fit_to_speed() : fit();
     if (plans_) plan();
     if (sizes_ && setup_.link_plan.is_local()) fit_to_local_steps();
+    if (setup_.link_plan.is_local() && setup_.origin <= RunSetup::Origin::fine_tuned) raise_rate();
     if (plans_ && cluster_.is_root()) note_later("{}", setup_.link_plan.reason);
     if (!sizes_) return;
     setup_.model = model_of(*settings_, setup_.model);
@@ -84,7 +85,7 @@ class Sizer {
   }
 
  private:
-  void fit() { reason_ = fit_to_job(settings_, setup_.data.size, capacity_, cluster_.size()); }
+  void fit() { reason_ = fit_to_job(settings_, setup_.data.size, capacity_); }
 
   // A host's ranks are timed at once, as they will share it.
   void time_devices() {
@@ -113,7 +114,7 @@ class Sizer {
   double total_speed() const {
     const LinkPlan& plan = setup_.link_plan;
     const double all = std::accumulate(speeds_.begin(), speeds_.end(), 0.0);
-    if (plan.is_local() && !plan.waits) return fastest_team() + plan.worth * (all - fastest_team());
+    if (plan.is_local() && !plan.waits) return fastest_team() + worth_of_further_teams(plan) * (all - fastest_team());
     return plans_ || plan.balances ? all : cluster_.size() * std::ranges::min(speeds_);
   }
 
@@ -171,6 +172,12 @@ class Sizer {
     const int teams = cluster_.topology().groups().hosts();
     if (settings_->max_updates) return;
     choose_batch(teams / std::sqrt(capacity_.speed ? total_speed() / fastest_team() : teams));
+  }
+
+  void raise_rate() {
+    if (settings_.is_given(&Settings::lr)) return;
+    choose_rate(settings_, settings_->lr * rate_factor_for(setup_.link_plan, cluster_.topology().groups().hosts()));
+    if (cluster_.is_root()) note_later("chose --lr {} for local steps", flag_text(settings_->lr));
   }
 
   void choose_batch(double factor) {
