@@ -15,6 +15,10 @@ using namespace nmt::train;
 
 namespace {
 
+double normal(Random& random) {
+  return std::sqrt(-2 * std::log(random.uniform(1e-12, 1))) * std::cos(random.uniform(0, 2 * M_PI));
+}
+
 // What the code leaves of a change, as a share of its squares.
 double share_left_of(std::vector<float> change) {
   const auto squares = [&] { return std::inner_product(change.begin(), change.end(), change.begin(), 0.0); };
@@ -41,12 +45,12 @@ TEST_CASE("local steps: the code leaves an eighth of a normal change at any scal
   Random random(1);
   for (const float scale : {1e-9F, 1e-4F, 3.0F}) {
     std::vector<float> change(64 * 200 + 17);
-    for (float& value : change) value = scale * static_cast<float>(random.normal());
+    for (float& value : change) value = scale * static_cast<float>(normal(random));
     CHECK(share_left_of(change) == doctest::Approx(0.1175).epsilon(0.012));
   }
   for (int round = 0; round < 300; ++round) {
     std::vector<float> change(1 + random.below(130));
-    for (float& value : change) value = random.below(4) == 0 ? static_cast<float>(std::pow(random.normal(), 5)) : 0;
+    for (float& value : change) value = random.below(4) == 0 ? static_cast<float>(std::pow(normal(random), 5)) : 0;
     change[0] = 1;
     REQUIRE(share_left_of(change) < 1);
   }
