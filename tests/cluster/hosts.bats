@@ -24,6 +24,7 @@ on_hosts() {
 }
 
 @test "hosts: a run that is killed on 32 hosts resumes on 5" {
+  # shellcheck disable=SC2030 # Each test has hosts of its own.
   export CLUSTER=nmt-test$$
   on_hosts 32 run "${SAME[@]}" --max-updates 1000000 --schedule constant --warmup 1 --save-every 2 --keep-last 100 3>&- &
   eventually test -f run/ckpt-00000004.safetensors || eventually test -f run/ckpt-00000004.safetensors
@@ -39,4 +40,42 @@ on_hosts() {
 @test "hosts: a delayed link is measured, and the default sends 16 bits over it" {
   ROUND_TRIP=30ms on_hosts 2 run --max-updates 4
   [[ $(logged run start '[.round_trip_seconds >= 0.03, .wire, .weights_wire] | @csv') == 'true,"bf16","bf16"' ]]
+}
+
+# loses_a_host FLAG...: trains on three hosts, and cuts the third off for good after the first checkpoint.
+loses_a_host() (
+  export OMPI_MCA_plm_rsh_agent=$PWD/agent OMPI_MCA_plm_rsh_no_tree_spawn=1 OMPI_MCA_routed=direct
+  export OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=eth0 OMPI_MCA_oob_tcp_if_include=eth0
+  # shellcheck source=pipelines/bench/test-hosts.bash
+  source "$ROOT/pipelines/bench/test-hosts.bash"
+  trap 'for name in "${made[@]}"; do ip netns pids "$name"; done | xargs -r kill -KILL || true; remove_hosts' EXIT
+  make_hosts 3 2mbit
+  # As ssh would, it hangs on a host that is cut off, and what it has started there outlives it.
+  cat >agent <<END
+#!/bin/bash
+ip -n $switch link show "port\${1##*.}" | grep -q ,UP || exec sleep 100
+"$ROOT/pipelines/bench/slow-cluster.sh" --enter "\$@" <&0 &
+wait \$!
+END
+  chmod +x agent
+  seq -f "$NET.%g slots=1" 3 >hosts
+  train_command 1 "$PWD/run" "$@"
+  ip netns exec "$switch" timeout 200 "$ROOT/pipelines/supervise.sh" --hosts hosts \
+    mpirun --bind-to none -H {} "$(command -v nmt-train)" "${command[@]:1}" 3>&- &
+  eventually compgen -G 'run/ckpt-*.safetensors'
+  ip -n "$switch" link set port3 down
+  cut=$EPOCHSECONDS
+  wait $!
+  [[ $(logged run start '.ranks | length' | uniq | xargs) == "3 2" && $(logged run end .reason | tail -n 1) == limit ]]
+  [[ $(logged run start "select(.ranks | length == 2) | .from_update > 0 and .time < $cut + 60" | head -n 1) == true ]]
+)
+
+@test "hosts: a synchronous run goes on without a host that is cut off" {
+  loses_a_host --local-steps 0 --max-time 25s
+  [[ $(logged run start .local_steps | uniq) == 0 ]]
+}
+
+@test "hosts: a run with local steps goes on without a host that is cut off" {
+  loses_a_host --local-steps auto --max-time 25s --log-every 1s
+  [[ $(logged run start '.local_steps > 0' | uniq) == true ]]
 }
