@@ -41,11 +41,12 @@ answering_hosts() {
 is_among() { [[ ,$2, == *,"$1",* ]]; }
 
 # watch_hosts LIST SECONDS: asks the hosts again and again, beside a job on LIST. It sends this script USR2 while another
-# host answers, and ALRM while one of LIST has missed three times in a row.
+# host answers, and ALRM twice when one of LIST has missed three times in a row.
 watch_hosts() {
   local host now event round=0
   local -A last_answer
-  while sleep "$2" 0.1 && kill -0 $$; do
+  while kill -0 $$; do
+    sleep "$2" 0.1 &
     now=$(answering_hosts) event=''
     for host in "${hosts[@]}"; do
       if ! is_among "$host" "$1"; then
@@ -57,6 +58,8 @@ watch_hosts() {
       fi
     done
     [[ -z $event ]] || kill "-$event" $$
+    [[ $event != ALRM ]] || { sleep 3 && kill -ALRM $$; }
     round=$((round + 1))
+    wait
   done
 }

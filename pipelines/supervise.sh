@@ -72,15 +72,17 @@ find_hosts() {
 
 # interrupt SIGNAL REASON: runs as a trap, and so sees the `child` of run_forwarding_signals.
 interrupt() {
+  local name=$1
   [[ $interrupted == "$1" ]] || say "$2"
+  # mpirun ends the ranks that it reaches, but then waits for a host that went without a word.
+  [[ $interrupted/$1 != TERM/TERM ]] || name=KILL
   interrupted=$1
-  kill "-$1" "${child-}" 2>/dev/null || true
+  kill "-$name" "${child-}" 2>/dev/null || true
 }
 
 run_on_hosts() {
   local watcher
   trap 'interrupt USR1 "a host has returned; pausing the job to take it back"' USR2
-  # mpirun may wait for ever for a host that went without a word.
   trap 'interrupt TERM "a host has stopped answering; ending the job"' ALRM
   watch_hosts "$present" "$delay" &>/dev/null &
   watcher=$!
