@@ -81,7 +81,9 @@ struct JobHistory {
   std::vector<RankInfo> ranks;
   std::vector<DataFolder> data;
   Timing timing;
-  std::string end_reason;  // empty if it has not ended
+  std::string end_reason;  // empty if it has not ended, or only to go on with a new plan
+  double local_steps = 0;  // the least updates in which each weight is merged once; 0 if synchronous
+  double link_bytes_per_second = unknown;
   double logging_seconds = unknown, round_trip_seconds = 0;
   double first_time = unknown, last_time = unknown;
 

@@ -71,11 +71,11 @@ Answer answer_batch_size(const History& run) {
   answer.figures.update({{"batch_tokens", batch}, {"samples", samples}});
   if (samples < enough_samples || !(variance > 0)) {
     answer.text = "Unknown.";
-    answer.caveat =
-        run.jobs.back().number("local-steps") > 0 ? "The gradient's noise is not measured with --local-steps."
-        : samples >= enough_samples ? "The gradients of its micro-batches are too alike to measure their noise."
-                                    : fmt::format("The log has {} of the gradient's noise, and {} are needed.",
-                                                  show_count(samples, "sample"), enough_samples);
+    answer.caveat = run.jobs.back().local_steps > 0 ? "The gradient's noise is not measured with --local-steps."
+                    : samples >= enough_samples
+                        ? "The gradients of its micro-batches are too alike to measure their noise."
+                        : fmt::format("The log has {} of the gradient's noise, and {} are needed.",
+                                      show_count(samples, "sample"), enough_samples);
     answer.figures["noise_scale"] = unknown;
     return answer;
   }

@@ -60,7 +60,7 @@ class RecordReader {
     if (event == "start") read_start(record, job);
     if (event == "trace") read_trace(record);
     if (event == "end") {
-      job.end_reason = text_in(record, "reason");
+      if (const std::string_view reason = text_in(record, "reason"); reason != "replan") job.end_reason = reason;
       job.logging_seconds = number_in(record, "logging_seconds");
       history_.run_seconds = number_in(record, "run_seconds", history_.run_seconds);
     }
@@ -98,6 +98,9 @@ class RecordReader {
           job.settings[std::string(field.key)] = text;
       }
     }
+    // Earlier releases logged only the setting.
+    job.local_steps = std::fmax(number_in(record, "local_steps", job.number("local-steps")), 0);
+    job.link_bytes_per_second = number_in(record, "link_bytes_per_second");
     records_of_job_ = 0;
     hosts_ = job.hosts();
     // The shards may have moved since the last job.

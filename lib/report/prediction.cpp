@@ -50,21 +50,29 @@ void add_other_batches(std::vector<ClusterShape>& shapes, const ClusterShape& ow
     add(networked.ranks, networked.hosts, std::ceil(factor * own.batch_tokens));
 }
 
+// Such as "25 ms, merged every 40".
+std::string planned_step(const StepModel& model, const ClusterShape& shape, const Network& link) {
+  const StepModel planned = model.planned_for(shape, link);
+  const double cycle = planned.cycle_updates(shape, link);
+  return show_step(planned.step_seconds(shape, link)) + (cycle > 0 ? ", merged every " + show_count(cycle) : "");
+}
+
 // A row for each shape, and a column for each link.
 Table predicted_steps(const StepModel& model, const std::vector<ClusterShape>& shapes,
-                      const std::vector<Network>& links) {
-  Table table{"Predicted step time", {{"ranks", "hosts", "batch"}}};
+                      const std::vector<Network>& links, bool is_planned) {
+  Table table{is_planned ? "With --local-steps auto" : "Predicted step time", {{"ranks", "hosts", "batch"}}};
   for (const Network& link : links) table.rows[0].push_back(show_scaled(link.bits_per_second, "bit/s"));
   for (const ClusterShape& shape : shapes) {
     std::vector<std::string>& row = table.rows.emplace_back();
     row = {show_count(shape.ranks), show_count(shape.hosts), show_count(shape.batch_tokens)};
-    for (const Network& link : links) row.push_back(show_step(model.step_seconds(shape, link)));
+    for (const Network& link : links)
+      row.push_back(is_planned ? planned_step(model, shape, link) : show_step(model.step_seconds(shape, link)));
   }
   return table;
 }
 
 std::string needed_link(const StepModel& model, const ClusterShape& shape, double round_trip) {
-  constexpr double tolerated = 1.1, fastest = 1e12;
+  constexpr double tolerated = 1.1, slowest = 1e3, fastest = 1e12;
   const double best = model.step_seconds(shape, {fastest, 0});
   const std::string lead = fmt::format(
       "On {} with this batch, a step is predicted to take {} at best, and {} at 1 Gbit/s",
@@ -72,6 +80,8 @@ std::string needed_link(const StepModel& model, const ClusterShape& shape, doubl
   if (model.step_seconds(shape, {fastest, round_trip}) > tolerated * best)
     return fmt::format("{}; the round trip of {} alone costs over 10%, so only a larger batch helps.", lead,
                        show_step(round_trip));
+  if (model.step_seconds(shape, {slowest, round_trip}) <= best)
+    return lead + "; no host waits, so a slower link only merges their changes less often.";
   return fmt::format("{}; links of {} or more come within 10% of the best.", lead,
                      show_scaled(model.link_bits_for(shape, round_trip, tolerated * best), "bit/s"));
 }
@@ -99,8 +109,17 @@ Answer answer_prediction(const History& run, const PredictionRequest& request) {
   answer.brief = fmt::format("{} at 1 Gbit/s, {} ranks", show_step(model.step_seconds(networked, {1e9, round_trip})),
                              show_count(networked.ranks));
   answer.text = needed_link(model, networked, round_trip);
-  if (!request.link_bits.empty() || !request.ranks.empty() || !request.hosts.empty() || !request.batch_tokens.empty())
-    answer.tables.push_back(predicted_steps(model, shapes, links));
+  const StepModel planned = model.planned_for(networked, links.front());
+  const double cycle = planned.cycle_updates(networked, links.front());
+  answer.text += fmt::format(
+      " With --local-steps auto, it takes {} at {}, and {}.", show_step(planned.step_seconds(networked, links.front())),
+      show_scaled(links.front().bits_per_second, "bit/s"),
+      cycle > 0 ? "each weight is merged every " + show_count(cycle, "update") : "training is synchronous");
+  if (!request.link_bits.empty() || !request.ranks.empty() || !request.hosts.empty() || !request.batch_tokens.empty()) {
+    answer.tables.push_back(predicted_steps(model, shapes, links, /*is_planned=*/false));
+    if (std::ranges::max(shapes, {}, &ClusterShape::hosts).hosts > 1)
+      answer.tables.push_back(predicted_steps(model, shapes, links, /*is_planned=*/true));
+  }
   if (job.timing.updates < 10)
     answer.caveat = fmt::format("It rests on only {}.", show_count(job.timing.updates, "update"));
   if (!request.link_bits.empty() && request.hosts.empty() &&
@@ -112,6 +131,7 @@ Answer answer_prediction(const History& run, const PredictionRequest& request) {
   for (const ClusterShape& shape : shapes) {
     for (const Network& link : links) {
       const double seconds = model.step_seconds(shape, link);
+      const StepModel chosen = model.planned_for(shape, link);
       steps.push_back({{"ranks", shape.ranks},
                        {"hosts", shape.hosts},
                        {"batch_tokens", shape.batch_tokens},
@@ -119,10 +139,14 @@ Answer answer_prediction(const History& run, const PredictionRequest& request) {
                        {"step_seconds", seconds},
                        {"tokens_per_second", shape.batch_tokens / seconds},
                        {"waiting_seconds", model.waiting_seconds(shape, link)},
-                       {"host_bytes", model.host_bytes(shape)}});
+                       {"host_bytes", model.host_bytes(shape, link)},
+                       {"cycle_updates", model.cycle_updates(shape, link)},
+                       {"auto_step_seconds", chosen.step_seconds(shape, link)},
+                       {"auto_host_bytes", chosen.host_bytes(shape, link)},
+                       {"auto_cycle_updates", chosen.cycle_updates(shape, link)}});
     }
   }
-  const double implied = own.hosts > 1 && shares.network > 0.15
+  const double implied = own.hosts > 1 && shares.network > 0.15 && model.waiting_seconds(own, {1e3, 0}) > 0
                              ? model.link_bits_for(own, job.round_trip_seconds, job.timing.seconds / job.timing.updates)
                              : unknown;
   answer.figures.update(

@@ -73,14 +73,15 @@ std::string crowding_advice(const JobHistory& job) {
 
 std::string network_advice(const JobHistory& job) {
   std::vector<std::string> cures;
-  if (job.setting("no-overlap") == "true") cures.emplace_back("leave out --no-overlap");
-  if (job.wire != "int8") cures.emplace_back(job.wire == "fp32" ? "use --wire bf16 or int8" : "use --wire int8");
-  if (job.number("local-steps") > 0) {
-    cures.push_back(fmt::format("start a new run with --local-steps {:.0f}", 2 * job.number("local-steps")));
+  if (job.hosts() > 1 && job.setting("local-steps") != "auto") {
+    cures.emplace_back("use --local-steps auto");
+  } else if (job.hosts() > 1 && job.local_steps > 0 && !(job.number("max-time") > 0)) {
+    cures.emplace_back("limit the run with --max-time, under which no host waits for another");
   } else {
+    if (job.setting("no-overlap") == "true") cures.emplace_back("leave out --no-overlap");
+    if (job.wire != "int8") cures.emplace_back(job.wire == "fp32" ? "use --wire bf16 or int8" : "use --wire int8");
     cures.push_back(
         fmt::format("exchange less often with --batch-tokens {:.0f}", 2 * std::fmax(job.number("batch-tokens"), 512)));
-    cures.emplace_back("or start a new run with --local-steps 20");
   }
   return fmt::format("To wait less for the network: {}.", join_list(cures, ", "));
 }
@@ -290,19 +291,24 @@ Answer answer_network(const History& run) {
     answer.brief = fmt::format("{}/update, {} wait", show_bytes(bytes / timing.updates), show_percent(share));
     answer.text = fmt::format(
         "{}Ranks waited {} of the time for traffic that did not overlap with computation. They sent each other {} an "
-        "update, {} in all, with gradients in {}. ",
+        "update, {} in all, with {}. ",
         answer.verdict == "yes"  ? "It was the limit. "
         : answer.verdict == "no" ? "It was not the limit. "
                                  : "",
-        show_percent(share), show_bytes(bytes / timing.updates), show_bytes(bytes), job.wire);
+        show_percent(share), show_bytes(bytes / timing.updates), show_bytes(bytes),
+        job.local_steps > 0 ? "local steps" : "gradients in " + job.wire);
     answer.text +=
         job.hosts() == 1
             ? "All of that stayed within one host."
             : fmt::format("Each of {} hosts put {} an update on the network, which is {} on average.", job.hosts(),
                           show_bytes(of_host / timing.updates), show_scaled(8 * of_host / timing.seconds, "bit/s"));
+    if (job.link_bytes_per_second > 0)
+      answer.text += fmt::format(" The link was measured at {}.", show_scaled(8 * job.link_bytes_per_second, "bit/s"));
   }
   answer.figures.update({{"waiting_share", share},
                          {"hosts", job.hosts()},
+                         {"local_steps", job.local_steps},
+                         {"link_bits_per_second", 8 * job.link_bytes_per_second},
                          {"bytes", bytes},
                          {"bytes_per_update", bytes / timing.updates},
                          {"network_bytes", between_hosts},

@@ -82,6 +82,55 @@ TEST_CASE("a predicted step adds the bytes over the link's speed, less what the 
   CHECK(hiding.step_seconds(two, {1e13, 0}) == doctest::Approx(1).epsilon(0.01));
 }
 
+TEST_CASE("with local steps a slow link lengthens the step, or under a limit of time the cycle") {
+  History run = timed_run({{.compute = 100}, {.compute = 100}});
+  run.jobs[0].local_steps = 4;
+  const StepModel waiting(run.jobs[0]);
+  run.jobs[0].settings["max-time"] = "1h";
+  const StepModel timed(run.jobs[0]);
+  // A million parameters in 17/64 byte each are 265,625 bytes, which take 10 s on this link.
+  const ClusterShape two{2, 2, 1000};
+  const Network slow{212'500 / 0.95, 0}, fast{1e9, 0};
+  CHECK(waiting.step_seconds(two, fast) == doctest::Approx(1));
+  CHECK(waiting.step_seconds(two, slow) == doctest::Approx(2.5));
+  CHECK(waiting.host_bytes(two, slow) == doctest::Approx(265'625 / 4.0));
+  CHECK(waiting.host_bytes({4, 4, 1000}, slow) == doctest::Approx(1.5 * 265'625 / 4));
+  CHECK(timed.step_seconds(two, slow) == doctest::Approx(1));
+  CHECK(timed.cycle_updates(two, fast) == 4);
+  CHECK(timed.cycle_updates(two, slow) == doctest::Approx(10));
+  CHECK(timed.host_bytes(two, slow) == doctest::Approx(26'562.5));
+  CHECK(timed.cycle_updates({2, 1, 1000}, slow) == 0);
+}
+
+TEST_CASE("--local-steps auto is advised for a slow link, and predicted to hide it") {
+  History run = timed_run({{.compute = 100, .network = 900}, {.compute = 100, .network = 900}});
+  CHECK(find_bottleneck(run).advice.ends_with("use --local-steps auto."));
+  const StepModel model(run.jobs[0]);
+  const ClusterShape two{2, 2, 1000};
+  const Network slow{1e6, 0.05}, fast{1e11, 0};
+  CHECK(model.step_seconds(two, slow) > 20);
+  CHECK(model.planned_for(two, slow).step_seconds(two, slow) == doctest::Approx(1));
+  CHECK(model.planned_for(two, fast).cycle_updates(two, fast) == 0);
+  run.jobs[0].settings["local-steps"] = "auto";
+  run.jobs[0].local_steps = 8;
+  CHECK(find_bottleneck(run).advice.find("--max-time") != std::string::npos);
+}
+
+TEST_CASE("local steps are read from logs old and new, and a new plan is no end") {
+  const test::TempFolder folder;
+  const History run = read_history(folder.write("log.jsonl", R"({"event":"start","settings":{"local-steps":"20"}}
+{"event":"start","local_steps":12,"link_bytes_per_second":250000,"settings":{"local-steps":"auto"}}
+{"event":"start","local_steps":0,"link_bytes_per_second":null,"settings":{"local-steps":"auto"}}
+{"event":"end","reason":"replan"}
+)"));
+  REQUIRE(run.jobs.size() == 3);
+  CHECK(run.jobs[0].local_steps == 20);
+  CHECK(run.jobs[1].local_steps == 12);
+  CHECK(run.jobs[1].link_bytes_per_second == 250'000);
+  CHECK(run.jobs[2].local_steps == 0);
+  CHECK(answer_time(run).verdict == "interrupted");
+}
+
 TEST_CASE("a larger batch pays when the noise scale is surely above the batch") {
   const auto answer = [](double variance, double deviation) {
     History run = timed_run({{.compute = 1}});
@@ -108,7 +157,7 @@ TEST_CASE("a log with any values in its fields gives valid JSON and a small page
       R"({"compute_seconds":@,"communication_seconds":@,"waiting_seconds":@,"data_seconds":@,"flops":@})";
   const std::string start =
       R"({"event":"start","parameters":@,"vocabulary":@,"wire":@,"ranks":[{"host":@,"device":@,"peak_flops":@},@],)"
-      R"("data":[{"path":@,"pairs":@,"repeats":@}],)"
+      R"("data":[{"path":@,"pairs":@,"repeats":@}],"local_steps":@,"link_bytes_per_second":@,)"
       R"("settings":{"lr":@,"schedule":@,"max-time":@,"max-updates":@,"micro-tokens":@}})";
   const std::string train =
       R"({"event":"train","update":#,"updates":@,"epoch":@,"nll":@,"lr":@,"tokens":@,"seconds":@,"step_seconds":[@,@],)"
