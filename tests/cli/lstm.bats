@@ -47,7 +47,7 @@ setup_file() {
     same_losses "$DATA/alone" $type 12 0.03
   done
   train 2 local "${SAME[@]}" --local-steps 3
-  logged local train .loss | awk 'NR == 1 { first = $1 } END { exit !(NR == 4 && $1 < first - 0.5) }'
+  logged local train .loss | awk 'NR == 1 { first = $1 } END { exit !(NR == 12 && $1 < first - 0.5) }'
 }
 
 @test "lstm: a paused run ends with the same weights" {

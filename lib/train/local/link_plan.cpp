@@ -47,7 +47,8 @@ LinkPlan local_plan(const Settings& settings, const LinkFacts& facts) {
           .waits = !settings.max_seconds,
           .merges_at_end = parts * turn < 0.04 * run,
           .cycle_updates = cycle / facts.update_seconds,
-          .reason = fmt::format("the hosts take local steps, and merge each weight every {}", format_duration(cycle))};
+          .reason = fmt::format("the hosts take local steps, and merge each weight about every {}",
+                                format_count(std::llround(cycle / facts.update_seconds), "update"))};
 }
 
 }  // namespace

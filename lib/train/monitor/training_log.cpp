@@ -158,7 +158,8 @@ void TrainingLog::flush(double seconds_left) {
                   loss, sum.rate, format_count(std::llround(speed)), format_duration(seconds_left));
   const double percent = 100 / (totals_.seconds * static_cast<double>(ranks_.size()));
   if (ranks_.size() > 1)
-    line += fmt::format(" | network {:.0f}%, slower ranks {:.0f}%", exposed * percent, waiting * percent);
+    line +=
+        fmt::format(" | network {:.0f}%, slower ranks {:.0f}%", std::min(exposed * percent, 100.0), waiting * percent);
   if (sum.skipped_updates > 0)
     line += fmt::format(" | {} skipped, loss scale {:g}", sum.skipped_updates, totals_.loss_scale);
   report_status(line);
