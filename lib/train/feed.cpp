@@ -60,7 +60,7 @@ UpdatePlan Feed::next() {
   const corpus::PairRange own = rank_share(pairs, cost_, balancer_.speeds(), team_.rank());
   monitor_.add_cost(own.cost);
   const model::DropoutRates dropout = dropout_at(settings_, planned_.epochs, setup_.data.size.target_tokens);
-  const double rate = learning_rate(settings_, update, expected_updates());
+  const double rate = setup_.link_plan.rate_factor * learning_rate(settings_, update, expected_updates());
   planned_ = {static_cast<double>(update), 0, batch_.epochs};
   Round& round = pending_.emplace_back(Round{.updates = 1,
                                              .pairs = std::ssize(pairs),

@@ -1,7 +1,6 @@
 #include "train/trainer.h"
 
-#include <csignal>
-
+#include "base/clock.h"
 #include "base/diagnostics.h"
 #include "base/file.h"
 #include "train/checkpointer.h"
@@ -15,6 +14,9 @@
 namespace nmt::train {
 namespace {
 
+// What a team tells the first in place of a signal, all of which are lower.
+constexpr int64_t diverged_signal = 1000;
+
 // Why the run is over, if it is. A pause is no end.
 Stop end_of_run(const RunSetup& setup, const Progress& now) {
   const Settings& settings = *setup.settings;
@@ -27,7 +29,7 @@ Stop end_of_run(const RunSetup& setup, const Progress& now) {
 // The team is the whole job, but with local steps. Then the first team alone validates, saves and ends the job.
 class Trainer {
  public:
-  Trainer(comm::Cluster& cluster, RunSetup& setup, Devices& devices)
+  Trainer(comm::Cluster& cluster, RunSetup& setup, Devices& devices, const Progress& job_start)
       : cluster_(cluster),
         setup_(setup),
         own_team_(setup.link_plan.is_local() ? cluster.own_team() : nullptr),
@@ -38,10 +40,12 @@ class Trainer {
         updater_(*engine_.updater),
         feed_(cluster, team_, setup, devices.own->traits(), monitor_),
         validator_(team_, setup, *engine_.replica, monitor_),
-        checkpoints_(cluster, setup, engine_, monitor_) {
+        checkpoints_(cluster, setup, engine_, monitor_),
+        job_start_(job_start) {
     monitor_.open(engine_, feed_.upcoming());
+    const double start = steady_seconds();
     cluster.guard([&] { engine_.load(setup, feed_.upcoming().ids); });
-    monitor_.start();
+    monitor_.start(own_team_ ? steady_seconds() - start : 0);  // a slow link may have taken much of the time
   }
 
   Stop run() {
@@ -94,6 +98,7 @@ class Trainer {
       Due due = due_since(before);
       if (due.stop == Stop::limit) check_updates_were_applied(setup_.state);
       if (!leads_ || due.stop == Stop::replan) return due.stop;
+      if (signal_ == diverged_signal) throw Diverged("training diverged on another host; lower --lr, or --local-steps");
       if (due.stop == Stop::limit && engine_.local_steps) {
         engine_.local_steps->finish(/*merges=*/true);
         updater_.exchange().publish();
@@ -165,7 +170,7 @@ class Trainer {
     monitor_.flush();
     updater_.exchange().await_all_weights();
     if (engine_.local_steps) {
-      if (stop == Stop::diverged) engine_.local_steps->tell({}, {.host = {.pause_signal = SIGABRT}});
+      if (stop == Stop::diverged) engine_.local_steps->tell({}, {.host = {.pause_signal = diverged_signal}});
       engine_.local_steps->finish(/*merges=*/false);
       stop = cluster_.all_gather_values(stop).front();
     }
@@ -176,6 +181,7 @@ class Trainer {
       setup_.origin_path = checkpoints_.newest();
       setup_.weights_so_far = engine_.download_weights();
       setup_.state.log_bytes = monitor_.log_bytes();
+      setup_.state.devices.clear();  // so that the micro-batches are fitted to the memory again
     }
     return stop;
   }
@@ -191,7 +197,7 @@ class Trainer {
   Feed feed_;
   Validator validator_;
   Checkpointer checkpoints_;
-  Progress job_start_ = setup_.state.progress;
+  Progress job_start_;
   int64_t signal_ = 0;  // a signal to any rank pauses all of them
   LinkWatch link_watch_;
   bool wants_new_plan_ = false, has_warned_ = false;
@@ -206,6 +212,7 @@ int train(comm::Cluster& cluster, const SettingSet& given) {
     cluster.together([&] { report_already_finished(setup, earlier); });
     return 0;
   }
+  const Progress job_start = setup.state.progress;
   Stop stop = Stop::replan;
   while (stop == Stop::replan) {
     Devices devices = open_devices(cluster, *setup.settings, setup.state.precision);
@@ -214,7 +221,7 @@ int train(comm::Cluster& cluster, const SettingSet& given) {
       cluster.on_root([&] { print_result(config_file_text(setup.settings)); });
       return 0;
     }
-    stop = Trainer(cluster, setup, devices).run();
+    stop = Trainer(cluster, setup, devices, job_start).run();
   }
   return stop == Stop::stop_after || stop == Stop::signal ? paused_status : 0;
 }

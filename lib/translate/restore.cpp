@@ -122,7 +122,7 @@ std::vector<std::array<size_t, 2>> word_numbers(std::vector<std::array<size_t, 2
   return links;
 }
 
-Result untranslated(const Masked& masked, const char* reason) {
+Result given_up(const Masked& masked, const char* reason) {
   Result result{.issues = {{Issue::Kind::untranslated, reason}}};
   result.segment.append(masked.segment, {masked.own_tag.end, masked.segment.text.size()});
   return result;
@@ -136,7 +136,7 @@ Result restore(const Masked& masked, std::span<const Rendering> renderings, bool
   std::vector<std::vector<Link>> links(renderings.size());
   for (size_t i = 0; i < renderings.size(); ++i) {
     const auto& [wording, probes] = renderings[i];
-    if (wording.words.empty()) return untranslated(masked, "the model said nothing");
+    if (wording.words.empty()) return given_up(masked, "the model said nothing");
     if (!wording.mending.empty()) result.issues.push_back({Issue::Kind::code, wording.mending});
     marks.push_back(place_marks(masked.sentences[i], wording.words, probes));
     if (aligns) links[i] = link_words(masked.sentences[i], wording.words, probes);
@@ -153,7 +153,7 @@ Result restore(const Masked& masked, std::span<const Rendering> renderings, bool
       result.alignment = word_numbers(std::move(writer.linked_bytes), masked.segment.text, result.segment.text);
     return result;
   }
-  return untranslated(masked, "the model gave no translation that keeps the placeholders and tags intact");
+  return given_up(masked, "the model gave no translation that keeps the placeholders and tags intact");
 }
 
 }  // namespace nmt::translate

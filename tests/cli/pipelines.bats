@@ -82,7 +82,7 @@ corpus_folder() {
     printf 'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\n"\n'
     number_pairs 31000 1 | awk -F '\t' '{ printf "msgid \"%s %d\"\nmsgstr \"%s %d\"\n", $1, NR, $2, NR }'
   } | msgfmt -o locale/de/LC_MESSAGES/numbers.mo -
-  LOCALE_DIRS=$PWD/locale run -0 "$PIPELINES/demo.sh" "demo dir" "${QUICK[@]}"
+  LOCALE_DIRS=$PWD/locale run -0 "$PIPELINES/demo.sh" "demo dir" "${QUICK[@]/#20/400}"
   [[ $output == *"English: "*"model: "*"BLEU "* ]]
   [[ $output == *'#, fuzzy, c-format'*'msgstr[1] "'*%d*' fuzzy translation'* ]]
   [[ -n $(bash -c "$(grep '^  echo ' <<<"$output")") ]]

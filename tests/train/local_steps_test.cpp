@@ -118,9 +118,8 @@ TEST_CASE("local steps: the plan gives up as little of synchronous training as t
   CHECK((plan_at(300).rounds_to_int8 && plan_at(300).batch_factor > 1));
   CHECK(plan_at(500, 0, {.max_seconds = 100, .wire = comm::Wire::bf16}).is_local());
   CHECK(plan_at(10000, 0.05).is_local());
-  CHECK((plan_at(20).cycle_updates == doctest::Approx(4) && !plan_at(20).waits && plan_at(20).merges_at_end));
-  CHECK((plan_at(0.2).cycle_updates == doctest::Approx(212.5) && plan_at(0.2).parts == 21 &&
-         !plan_at(0.2).merges_at_end));
+  CHECK((plan_at(20).cycle_updates == doctest::Approx(4) && !plan_at(20).waits));
+  CHECK((plan_at(0.2).cycle_updates == doctest::Approx(212.5) && plan_at(0.2).parts == 21));
   CHECK((plan_at(2, 0, {}).waits && plan_at(2, 0, {}).local_steps() >= 22));
   for (const int64_t steps : {1, 3, 10, 20, 49}) CHECK(given_plan({.local_steps = steps}, 2).local_steps() == steps);
   CHECK(!given_plan({.local_steps = 20}, 1).is_local());
@@ -129,7 +128,9 @@ TEST_CASE("local steps: the plan gives up as little of synchronous training as t
 TEST_CASE("local steps: waiting for a slower rank is not taken for a slow link") {
   const auto verdict = [](const Effort& first, const Effort& second) {
     const std::vector<RankReport> reports{{.host = {first}}, {.host = {second}}};
-    return LinkWatch().observe(reports);
+    LinkWatch watch;
+    CHECK(!watch.observe(reports));
+    return watch.observe(reports);
   };
   CHECK(verdict({.compute = 3, .held = 9}, {.compute = 3, .held = 9}) == 0.75);
   CHECK(!verdict({.compute = 3, .held = 9}, {.compute = 12}));

@@ -41,11 +41,9 @@ LinkPlan local_plan(const Settings& settings, const LinkFacts& facts) {
   const double sending = values_sent(facts) * code_bytes_a_value / facts.link.bytes_a_second;
   const int parts = std::clamp(static_cast<int>(sending / std::max(1.0, 10 * trips)), least_parts, 4096);
   const double turn = sending / parts + trips, cycle = parts * std::max(turn, facts.update_seconds);
-  const double run = settings.max_seconds.value_or(HUGE_VAL);
   return {.parts = parts,
           .updates_a_turn = settings.max_seconds ? 1 : std::llround(std::ceil(1.3 * turn / facts.update_seconds)),
           .waits = !settings.max_seconds,
-          .merges_at_end = parts * turn < 0.04 * run,
           .cycle_updates = cycle / facts.update_seconds,
           .reason = fmt::format("the hosts take local steps, and merge each weight about every {}",
                                 format_count(std::llround(cycle / facts.update_seconds), "update"))};
@@ -63,9 +61,10 @@ double rate_factor_for(const LinkPlan& plan, int teams) {
 LinkPlan given_plan(const Settings& settings, int teams) {
   const int64_t steps = teams > 1 ? settings.local_steps.value_or(0) : 0;
   if (steps == 0) return {.balances = settings.balance};
-  // The parts must divide the steps.
+  // The parts should divide the steps, or those are rounded up.
   int parts = static_cast<int>(std::min<int64_t>(steps, least_parts));
   while (steps % parts != 0 && parts < 64) ++parts;
+  if (steps % parts != 0) parts = least_parts;
   return {.parts = parts,
           .updates_a_turn = divide_up(steps, parts),
           .waits = !settings.max_seconds,

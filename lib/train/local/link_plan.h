@@ -11,8 +11,8 @@ struct LinkPlan {
   int parts = 0;
   int64_t updates_a_turn = 1;  // at least
   bool waits = true;           // for a turn that takes longer
-  bool merges_at_end = true;   // whether there is time for a last turn of each part
-  double cycle_updates = 0;    // that are expected between two turns of a part
+  double rate_factor = 1;
+  double cycle_updates = 0;  // that are expected between two turns of a part
 
   // Of synchronous training:
   bool rounds_to_int8 = false, balances = false;

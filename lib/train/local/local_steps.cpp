@@ -1,5 +1,6 @@
 #include "train/local/local_steps.h"
 
+#include <cmath>
 #include <csignal>
 
 #include "base/activity.h"
@@ -32,6 +33,7 @@ LocalSteps::LocalSteps(comm::Cluster& cluster, device::Device& device, const mod
       device_(device),
       master_(master),
       plan_(plan),
+      closing_seconds_(0.04 * settings.max_seconds.value_or(HUGE_VAL)),
       merger_(cluster, layout, {plan.parts, settings.outer_lr, settings.outer_momentum}),
       scratch_(device.buffer(DType::f32, 1, std::min(master.cols, most_at_once))),
       turn_news_(cluster.size()),
@@ -63,12 +65,12 @@ void LocalSteps::before_step() {
 
 void LocalSteps::finish(bool merges) {
   begin_step("merging the last changes");
-  for (int left = merges && plan_.merges_at_end ? plan_.parts : 1; !has_ended_;) {
-    if (!download_ && !merging_.valid()) {
-      begin_turn();
-      verdict_.is_last = --left <= 0 ? 1 : 0;
-    }
-    if (download_) launch();
+  if (download_) launch();
+  if (merging_.valid()) end_turn();
+  for (int left = merges && plan_.parts * turn_seconds_ < closing_seconds_ ? plan_.parts : 1; !has_ended_;) {
+    begin_turn();
+    verdict_.is_last = --left <= 0 ? 1 : 0;
+    launch();
     end_turn();
   }
 }
@@ -94,7 +96,10 @@ void LocalSteps::begin_turn() {
 
 void LocalSteps::launch() {
   device_.finish(std::exchange(download_, std::nullopt).value());
-  merging_ = std::async(std::launch::async, [this] { merger_.take_turn(turn_, verdict_, turn_news_); });
+  merging_ = std::async(std::launch::async, [this] {
+    const ScopedTimer timer(turn_seconds_ = 0);
+    merger_.take_turn(turn_, verdict_, turn_news_);
+  });
 }
 
 void LocalSteps::end_turn() {

@@ -46,19 +46,20 @@ class LocalSteps {
   device::Device& device_;
   Tensor master_;
   LinkPlan plan_;
+  double closing_seconds_;  // that the last turns may take
   Merger merger_;
   device::DeviceBuffer scratch_;
 
   int64_t turn_ = 0, updates_in_turn_ = 0;
   std::optional<device::Ticket> download_;  // of a turn that is not yet launched
   bool has_ended_ = false;
-  double held_seconds_ = 0;
+  double held_seconds_ = 0, turn_seconds_ = 0;
   Verdict verdict_;
   News own_news_;
   std::vector<News> turn_news_, heard_;  // of each rank
   std::vector<double> paces_;            // of each team: a moving sum of its updates
   int64_t heard_signal_ = 0;
-  std::future<void> merging_;  // has `verdict_`, `turn_news_` and `merger_` to itself
+  std::future<void> merging_;  // has `verdict_`, `turn_news_`, `turn_seconds_` and `merger_` to itself
 };
 
 }  // namespace nmt::train

@@ -11,7 +11,7 @@ struct Piece {
   int64_t share_offset, size;  // in this rank's share
   std::vector<int> owners;     // a rank of the job for each team
   bool is_embedding;
-  int summer;                  // the team that adds up its changes
+  int summer;  // the team that adds up its changes
 };
 
 // Those of one rank, for each of `parts` even stretches of the model, in the order of the model.

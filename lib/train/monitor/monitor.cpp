@@ -59,9 +59,9 @@ void Monitor::open(const Engine& engine, const corpus::Batch& first_batch) {
   });
 }
 
-void Monitor::start() {
+void Monitor::start(double spent_seconds) {
   first_weights_ = engine_->traffic();
-  account_.start(job_start_.seconds, *engine_);
+  account_.start(job_start_.seconds + spent_seconds, *engine_);
   recorded_seconds_ = account_.training_seconds();
 }
 

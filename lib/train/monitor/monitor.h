@@ -20,8 +20,8 @@ class Monitor {
 
   // Prints the banner, and begins the log.
   void open(const Engine& engine, const corpus::Batch& first_batch);
-  // Starts the clock, once the weights are loaded.
-  void start();
+  // Starts the clock, once the weights are loaded, with so many more seconds on it.
+  void start(double spent_seconds);
   // `signal` is the one that paused the job, if any did.
   void finish(Stop stop, int64_t signal, const std::string& newest_checkpoint);
 

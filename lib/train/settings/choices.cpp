@@ -40,6 +40,11 @@ Recipe recipe_for(const SettingSet& settings) {
   return recipe;
 }
 
+// It has three digits, so that it can be typed again.
+void choose_rate(SettingSet& settings, double rate) {
+  settings.choose(&Settings::lr, parse_number(fmt::format("{:.3g}", rate)));
+}
+
 void note_rate(const SettingSet& settings, std::string_view reason) {
   if (!settings.is_given(&Settings::lr)) note_later("chose --lr {} for {}", flag_text(settings->lr), reason);
 }
@@ -119,11 +124,6 @@ std::string shown(const SettingSet& settings, const Flag& flag) {
 bool is_limit(const std::string& name) { return name == "max-updates" || name == "max-epochs" || name == "max-time"; }
 
 }  // namespace
-
-// It has three digits, so that it can be typed again.
-void choose_rate(SettingSet& settings, double rate) {
-  settings.choose(&Settings::lr, parse_number(fmt::format("{:.3g}", rate)));
-}
 
 SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus) {
   choose_preset(given, corpus);

@@ -12,8 +12,6 @@ SettingSet settings_for_resuming(SettingSet given, const SettingSet& stored);
 
 // For a new run with --arch auto, once the devices are known: sets its sizes, batch and rate. Returns the reason.
 std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity);
-// Unless the user has given one.
-void choose_rate(SettingSet& settings, double rate);
 
 // `base` with the sizes that the settings give. Its other properties have no flags.
 model::ModelConfig model_of(const Settings& settings, model::ModelConfig base);

@@ -73,7 +73,7 @@ MemoryPlan plan_memory(comm::Cluster& cluster, RunSetup& setup, const Devices& d
   const int64_t available = free_bytes(cluster, *devices.own);
   const int team = team_size(cluster, setup.link_plan.is_local());
   int64_t fixed = fixed_bytes(team, *settings, devices, model.layout());
-  if (on_cpu && setup.link_plan.is_local()) fixed += 16 * model.layout().trained_size() / team;  // the Merger's
+  if (on_cpu && setup.link_plan.is_local()) fixed += 12 * model.layout().trained_size() / team;  // the Merger's
   // On a CPU the copy takes the model's own memory. The updates of a large model take longer than a save anyway.
   const int64_t copy = saved_bytes(team, devices, model.layout().trained_size());
   const MemoryPlan plan{!on_cpu || copy <= std::min<int64_t>(1 << 30, (available - fixed) / 4)};

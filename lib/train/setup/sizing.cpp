@@ -69,7 +69,7 @@ class Sizer {
     if (sizes_) settings_->max_seconds ? fit_to_speed() : fit();
     if (plans_) plan();
     if (sizes_ && setup_.link_plan.is_local()) fit_to_local_steps();
-    if (setup_.link_plan.is_local() && setup_.origin <= RunSetup::Origin::fine_tuned) raise_rate();
+    if (setup_.link_plan.is_local()) raise_rate();
     if (plans_ && cluster_.is_root()) note_later("{}", setup_.link_plan.reason);
     if (!sizes_) return;
     setup_.model = model_of(*settings_, setup_.model);
@@ -176,8 +176,9 @@ class Sizer {
 
   void raise_rate() {
     if (settings_.is_given(&Settings::lr)) return;
-    choose_rate(settings_, settings_->lr * rate_factor_for(setup_.link_plan, cluster_.topology().groups().hosts()));
-    if (cluster_.is_root()) note_later("chose --lr {} for local steps", flag_text(settings_->lr));
+    const double factor = setup_.link_plan.rate_factor =
+        rate_factor_for(setup_.link_plan, cluster_.topology().groups().hosts());
+    if (cluster_.is_root()) note_later("local steps raise the rate {:.2f} times", factor);
   }
 
   void choose_batch(double factor) {
