@@ -150,7 +150,7 @@ class Trainer {
     const std::optional<double> share = link_watch_.observe(outcome.reports);
     if (!share) return;
     wants_new_plan_ = !setup_.settings->local_steps && setup_.settings->freeze.empty();
-    if (wants_new_plan_ || !cluster_.is_root() || std::exchange(has_warned_, true)) return;
+    if (!setup_.settings->local_steps || !cluster_.is_root() || std::exchange(has_warned_, true)) return;
     warn(
         "the ranks wait for the network for {:.0f}% of the time; stop the job, and run it again with --local-steps "
         "auto{}",

@@ -75,6 +75,7 @@ TEST_CASE("a stream opened at any batch's end goes on as the first one does") {
 TEST_CASE("with a cursor for each folder, any stretch has each in its share, and a seek finds every position") {
   const test::TempFolder folder;
   std::vector<WeightedFolder> data;
+  data.reserve(4);
   for (int i = 0; i < 4; ++i) data.push_back({numbered_pairs(folder.path(std::to_string(i)), 100 + 100 * i, 40)});
   Random random(1);
   for (int round = 0; round < 8; ++round) {

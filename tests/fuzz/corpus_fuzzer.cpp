@@ -51,7 +51,7 @@ void nmt::fuzz::read_input(std::string_view input) {
   if (has_bit(4)) paths.push_back(put_file("target", input));
 
   prepare::CleanOptions options{.unescape = has_bit(32)};
-  prepare::Exclusions excluded(options.unescape, false);
+  prepare::Exclusions excluded(options.unescape, reading.tags);
   if (has_bit(128)) excluded.add_file(paths[0]);
   options.excluded = &excluded;
   File kept = File::open("kept", O_WRONLY | O_CREAT | O_TRUNC);

@@ -1,6 +1,7 @@
 #include "text/numbers.h"
 
 #include <doctest/doctest.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -95,7 +96,7 @@ TEST_CASE("numbers: any text has its own numbers, and a long one takes no time o
   for (int round = 0; round < 2000; ++round) {
     const std::string text =
         test::random_text(random, {"0", "1", "12", "000", "٣", ",", ".", ":", " ", "’", "万", " pm", "é"}, 12);
-    REQUIRE(missing(text + "|" + text).empty());
+    REQUIRE(missing(fmt::format("{0}|{0}", text)).empty());
     missing(text + "|" + test::random_text(random, {"0", "7", "19", ",", ".", " ", " Mio."}, 8), "de");
   }
   std::string evens, odds;

@@ -162,7 +162,7 @@ class LayoutFinder {
 
   Columns likeliest_columns() const {
     const Columns sources = named(ColumnRole::source), targets = named(ColumnRole::target);
-    const Columns languages = named(ColumnRole::language), phrases = at_least(ColumnKind::phrases);
+    Columns languages = named(ColumnRole::language), phrases = at_least(ColumnKind::phrases);
     // "source" may also be where the text came from.
     if (languages.size() == 2 && targets.empty()) return languages;
     if (sources.size() == 1 && targets.size() == 1 && languages.empty() &&
@@ -171,7 +171,7 @@ class LayoutFinder {
     if (layout_.width == 2 &&
         (options_.any_cells || at_least(keys_.empty() ? ColumnKind::rare : ColumnKind::codes).size() == 2))
       return {0, 1};
-    const Columns texts = at_least(phrases.empty() ? ColumnKind::codes : ColumnKind::words);
+    Columns texts = at_least(phrases.empty() ? ColumnKind::codes : ColumnKind::words);
     if (texts.size() < 2) refuse("lacks two columns of text, as numbers, ids, codes and URLs are none");
     if (texts.size() == 2) return texts;
     // Without a header, notes and credits follow the pair.

@@ -5,6 +5,7 @@ namespace nmt::train {
 std::vector<std::vector<Piece>> pieces_of(const model::ParameterLayout& layout, const comm::Topology& teams, int rank,
                                           int parts) {
   std::vector<std::vector<Chunk>> chunks;  // of each team. All cover the same values
+  chunks.reserve(teams.hosts());
   for (int team = 0; team < teams.hosts(); ++team)
     chunks.push_back(Ownership(layout, comm::Topology(std::vector<std::string>(teams.ranks_on(team).size()))).chunks());
   int64_t total = 0;

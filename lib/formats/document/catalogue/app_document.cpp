@@ -114,7 +114,7 @@ class AppDocument : public Document {
     for (size_t i = 0; i < node.children.size(); ++i) {
       const StringNode& child = node.children[i];
       const std::string name = node.kind == StringNode::Kind::list ? std::to_string(i) : child.key;
-      report_lines(child, key.empty() || key.size() > longest_path ? name : key + '.' + name, unit);
+      report_lines(child, key.empty() || key.size() > longest_path ? name : fmt::format("{}.{}", key, name), unit);
     }
     if (node.is_unit) units_[unit].key = key, units_[unit++].line = node.line;
     if (node.new_source) {
