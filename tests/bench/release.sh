@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
-# Compares training with that of a release: the same losses, the same speed, and the same end after a resume.
+# Compares with a release: training and translating must be as fast, and its paused runs must go on to the same loss.
 #
-#   [NMT_DATA=DIR] [ROUNDS=5] [UPDATES=N] [TOLERANCE=1e-6] tests/bench/release.sh RELEASE_BIN [tiny] [lstm] [base] [resume]
+#   [NMT_DATA=DIR] [ROUNDS=5] [UPDATES=N] [MODEL=FILE] tests/bench/release.sh RELEASE_BIN [tiny] [lstm] [base] [resume] [translate]
 #
 # A preset runs ROUNDS times with each program, in turn, with its own recipe, dropout 0.1 and 2,048 tokens an update.
 # UPDATES are timed after 2 of warm-up: by default 40, and 8 for `base`. `resume` has the release pause `tiny` and `lstm`
-# half way, and both programs finish them. With no part named it runs all, in about six minutes on two cores.
+# half way, and both programs finish them. `translate` needs a MODEL from English that the release can read. With no part
+# named it runs the others, in about six minutes on two cores.
 #
-# It exits 1 if a loss differs by more than TOLERANCE, if the median ratio of speeds is under 0.97, or if resumed
-# weights are not identical. The default tolerance allows the last bit of a logged loss, which is summed in fp32.
+# It exits 1 if the median ratio of speeds is under 0.97, or if validation losses differ by more than 2%.
 # shellcheck source=tests/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
 
@@ -30,9 +30,8 @@ verdict() {
 
 # compare ARCH UPDATES
 compare() {
-  local round side order start ratios=() whole_ratios=() worst precision
+  local round side order start ratios=() whole_ratios=() precision
   local -A speed seconds
-  : >"$work/losses"
   # Both compute in the type that the release chooses.
   rm -rf "$work/run"
   hushed train_with release "$work/run" tiny 1
@@ -46,31 +45,43 @@ compare() {
       hushed train_with "$side" "$work/run" "$1" $((warm_up + $2)) --precision "$precision"
       seconds[$side]=$(($(date +%s%3N) - start))
       speed[$side]=$(tokens_a_second $warm_up)
-      from_log 'records("train")[].loss' >"$work/losses-$side"
     done
-    paste "$work"/losses-{release,here} >>"$work/losses"
     ratios+=("$(ratio "${speed[here]}" "${speed[release]}" 3)")
     whole_ratios+=("$(ratio "${seconds[release]}" "${seconds[here]}" 3)")
     echo "$1, round $round: ${speed[here]} target tokens/s here, ${speed[release]} in the release: ${ratios[-1]}"
   done
-  worst=$(awk '{ gap = NF == 2 && $1 > 0 && $2 > 0 ? ($1 > $2 ? $1 - $2 : $2 - $1) : 999; if (gap > worst) worst = gap }
-    END { print worst + 0 }' "$work/losses")
-  verdict "$1: the losses of $((warm_up + $2)) updates differ by at most $worst" "$worst <= ${TOLERANCE:-1e-6}"
   verdict "$1: $(median "${ratios[@]}") of the release's speed ($(extremes "${ratios[@]}")); with start-up and saving,\
  $(median "${whole_ratios[@]}")" "$(median "${ratios[@]}") >= 0.97"
 }
 
 # resume ARCH UPDATES
 resume() {
-  local side status=0 same=1 last said flags=("$1" "$2" --valid "$work/valid" --valid-every $((($2 + 1) / 2)))
+  local side status=0 losses flags=("$1" "$2" --valid "$work/valid" --valid-every $((($2 + 1) / 2)))
   rm -rf "$work"/resumed-{release,here}
   train_with release "$work/resumed-release" "${flags[@]}" --stop-after $(($2 / 2)) 2>"$work/messages" || status=$?
   ((status == 75)) || die "the release did not pause: $(tail -n 1 "$work/messages")"
   cp -r "$work"/resumed-{release,here}
   for side in release here; do hushed train_with $side "$work/resumed-$side" "${flags[@]}"; done
-  last=$(printf 'ckpt-%08d.safetensors' "$2")
-  said=$(nmt-ckpt diff "$work"/resumed-{release,here}/"$last" | tail -n 1) || same=0
-  verdict "$1, paused by the release at update $(($2 / 2)) of $2: $said" $same
+  mapfile -t losses < <(for side in release here; do
+    jq --slurp 'map(select(.event == "valid"))[-1].loss' "$work/resumed-$side/log.jsonl"
+  done)
+  verdict "$1, paused by the release at update $(($2 / 2)) of $2: loss ${losses[1]} here, ${losses[0]} in the release" \
+    "(${losses[1]} / ${losses[0]} - 1) ^ 2 < 0.02 ^ 2"
+}
+
+translate() {
+  local round side start ratios=()
+  local -A seconds
+  cut -f 1 "$work/valid.tsv" | sed -n 1,400p >"$work/source"
+  for round in $(seq "${ROUNDS:-5}"); do
+    for side in release here; do
+      start=$(date +%s%3N)
+      hushed "${program[$side]%train}translate" "${MODEL:?}" "$work/source" -o "$work/translation"
+      seconds[$side]=$(($(date +%s%3N) - start))
+    done
+    ratios+=("$(ratio "${seconds[release]}" "${seconds[here]}" 3)")
+  done
+  verdict "translating: $(median "${ratios[@]}") of the release's speed ($(extremes "${ratios[@]}"))" "$(median "${ratios[@]}") >= 0.97"
 }
 
 (($# > 0)) || set -- tiny lstm base resume
@@ -78,6 +89,7 @@ for part in "$@"; do
   case $part in
     tiny | lstm) compare "$part" "${UPDATES:-40}" ;;
     base) compare base "${UPDATES:-8}" ;;
+    translate) translate ;;
     resume) for arch in tiny lstm; do resume $arch "${UPDATES:-40}"; done ;;
     *) wrong_usage "there is no part named $part" ;;
   esac

@@ -42,7 +42,7 @@ Trial try_delimiter(std::string_view sample, const std::string& delimiter, const
   Trial raw(sample, {delimiter, false}), quoted(sample, {delimiter, true});
   const RowParser::Counts& seen = quoted.counts;
   if (quoted.misquoted > 0 || seen.bare_quotes > 0 || seen.quoted == 0 || quoted.even == 0) return raw;
-  bool mends_rows = quoted.rows - quoted.even < raw.rows - raw.even;
+  const bool mends_rows = quoted.rows - quoted.even < raw.rows - raw.even;
   return seen.doubled_quotes > 0 || mends_rows || (seen.unquoted <= quoted.width && quoted.rows >= 3) ? quoted : raw;
 }
 
