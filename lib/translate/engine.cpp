@@ -105,7 +105,7 @@ class Translation {
       for (int draw = 0; draw < (request_.samples ? request_.n_best : 1); ++draw) {
         const std::vector<MaskedSentence>& all = quest.masked.sentences;
         job.example.key = mix(keys_[i], draw * all.size() + (&quest.sentence - all.data()));
-        attempts.push_back({&quest, job});
+        attempts.push_back({&quest, job, request_.n_best == 1});
       }
       // Pruning leaves few hypotheses, so a list is filled up from the plain search.
       // That is wider, as those of its hypotheses that would come before the first are left out.

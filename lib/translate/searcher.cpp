@@ -51,6 +51,7 @@ std::vector<Drafts> Searcher::search(std::span<const Attempt> attempts, const se
   std::ranges::transform(attempts, jobs.begin(), &Attempt::job);
   std::vector<Drafts> found;
   for (search::Hypotheses& hypotheses : scheduler_.run(jobs, request_.stop, progress)) {
+    if (attempts[found.size()].wants_only_best) hypotheses.resize(1);
     Drafts& drafts = found.emplace_back();
     for (search::Hypothesis& hypothesis : hypotheses)
       drafts.push_back({hypothesis, hypothesis.ids, model_.lexicon().decode(hypothesis.ids)});

@@ -30,6 +30,7 @@ class Searcher {
   struct Attempt {
     const Quest* quest;
     search::Job job;
+    bool wants_only_best = false;
   };
   // The source has the model's prefix, and the target has not.
   struct Pair {
