@@ -115,6 +115,16 @@ TEST_CASE("markdown: the model's text stays text") {
   CHECK(answer("![](x \"a\")", "b\") c") == "![](x \"b\\\"\\) c\")");
 }
 
+TEST_CASE("markdown: a translation that ends with its line break is refused") {
+  const auto drops_last_word = [](const markup::Segment& source) {
+    markup::Segment result;
+    result.append(source, {0, source.codes.at(0).range.end});
+    return result;
+  };
+  const Filled result = fill_file("a.md", "one\\\ntwo\n", drops_last_word);
+  CHECK((result.bytes == "one\\\ntwo\n" && result.left_empty.size() == 1));
+}
+
 TEST_CASE("markdown: a paragraph that md4c misreads is reported if it is not translated") {
   const Filled result = fill_file("a.md", "*a [b](/*c)*\n\nd", shouted);
   CHECK(result.bytes == (result.left_empty.empty() ? "*A [B](/*c)*\n\nD" : "*a [b](/*c)*\n\nD"));

@@ -22,6 +22,11 @@ class MarkdownWriter {
   bool write(Chunks& translation) const {
     const std::vector<std::string> wanted = structure_of(source());
     move_spaces_out_of_pairs(translation);
+    // A break with no words after it would end the paragraph.
+    const auto last = std::find_if(translation.rbegin(), translation.rend(), [](const Passage::Chunk& chunk) {
+      return chunk.code != nullptr || chunk.text.find_first_not_of(' ') != std::string::npos;
+    });
+    if (last != translation.rend() && is_hard_break(*last)) return false;
     for (const bool is_careful : {false, true}) {
       Chunks escaped = translation;
       for (size_t i = 0; i < escaped.size(); ++i) {
