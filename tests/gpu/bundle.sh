@@ -38,7 +38,11 @@ shrink_icu_data "$top"/lib/libicudata.so.*
 
 # Only our own programs get our libraries, which might not suit the host's shell or Python.
 for program in "${programs[@]}"; do
-  strip -o "$top/libexec/${program##*/}" "$program"
+  if [[ $program != "${programs[0]}" && $program -ef ${programs[0]} ]]; then
+    ln "$top/libexec/${programs[0]##*/}" "$top/libexec/${program##*/}"
+  else
+    strip -o "$top/libexec/${program##*/}" "$program"
+  fi
   cat >"$top/bin/${program##*/}" <<'SCRIPT'
 #!/bin/sh
 top=${0%/*}/..

@@ -62,9 +62,14 @@ gpu-check: all $(BUILD)/unit-tests
 BUNDLE := $(BUILD)/bundle
 BUNDLED_TOOLS := $(addprefix $(BUNDLE)/nmt-,train translate clean bpe shard score)
 BUNDLED_TESTS := tests/device/% tests/model/% tests/search/% tests/support/% %/optimizer_test.cpp
-$(BUNDLED_TOOLS): $(BUNDLE)/%: $(BUILD)/tools/%.o
+$(BUNDLED_TOOLS:=.o): $(BUNDLE)/nmt-%.o: $(BUILD)/tools/nmt-%.o
+	@mkdir -p $(@D)
+	@objcopy --redefine-sym main=main_$* $< $@
+$(BUNDLED_TOOLS): $(BUNDLE)/all-tools
+	@ln -f $< $@
+$(BUNDLE)/all-tools: $(BUILD)/tests/gpu/all_tools.o $(BUNDLED_TOOLS:=.o)
 $(BUNDLE)/unit-tests: $(call objects,$(filter $(BUNDLED_TESTS),$(TEST_SOURCES)))
-$(BUNDLED_TOOLS) $(BUNDLE)/unit-tests: $(BUILD)/lib/comm/no_mpi.o $(BUILD)/libnmt.a
+$(BUNDLE)/all-tools $(BUNDLE)/unit-tests: $(BUILD)/lib/comm/no_mpi.o $(BUILD)/libnmt.a
 	@mkdir -p $(@D)
 	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $(filter %.o,$^) $(BUILD)/libnmt.a $(filter-out $(MPI_LIBS),$(LIBS)) -o $@
 
