@@ -21,7 +21,7 @@ void upgrade_settings(Fields& settings, Fields& state, bool has_fairseqs_convent
     if (settings.emplace(name, value).second) chosen.push_back(name);
   }
   // The stored rate of a run with local steps was raised for them already.
-  if (text_field(settings, "local-steps") != "0") std::erase(chosen, "lr");
+  if (settings.contains("local-steps") && settings.at("local-steps") != "0") std::erase(chosen, "lr");
   state["chosen"] = join_list(chosen);
   // The present rule of --dropout auto is too strong for a pretrained model, which now has a rate of its own.
   const bool is_pretrained = !has_fairseqs_conventions && text_field(settings, "arch") != "auto";

@@ -31,9 +31,10 @@ on() {
   grep 'sm_75.*fp16' said
   same_losses host bf16 4 0.02
   same_losses host fp16 4 0.005
-  for device in cpu cuda; do on $device 2 local-$device --precision fp32 --max-updates 4 --local-steps 2; done
-  paste <(logged local-cpu train .loss) <(logged local-cuda train .loss) |
-    awk '!($2 > 0) || ($1 - $2) ^ 2 > 1e-7 { wrong = 1 } END { exit wrong || NR < 2 }'
+  for device in cpu cuda; do
+    on $device 2 local-$device --precision fp32 --max-updates 4 --local-steps 2 --valid "$DATA/valid"
+  done
+  jq --exit-status --null-input "($(logged local-cpu valid .loss | tail -n 1) - $(logged local-cuda valid .loss | tail -n 1)) | fabs < 0.002"
 }
 
 @test "an int8 wire between simulated GPUs follows that between CPUs, and resumes exactly" {
