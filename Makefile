@@ -144,7 +144,7 @@ $(BUILD)/copy-document: $(BUILD)/tests/peers/copy_document.o $(BUILD)/libnmt.a
 test-threads:
 	@tools/dev/setup.sh build test
 	@$(MAKE) BUILD=$(BUILD)/tsan CXXFLAGS='-O1 -g1 -fsanitize=thread' $(BUILD)/tsan/engine-tests
-	@TSAN_OPTIONS=halt_on_error=1 setarch -R $(BUILD)/tsan/engine-tests
+	@TSAN_OPTIONS=halt_on_error=1:suppressions=tests/support/tsan-suppressions.txt setarch -R $(BUILD)/tsan/engine-tests
 
 test-peers:
 	@tools/dev/setup.sh build test bench

@@ -23,7 +23,7 @@ std::u32string letters_in(std::string_view text) {
 // In lower case, and without the accents of Latin, Greek and Cyrillic.
 std::u32string bare_letters(std::string_view text) {
   UErrorCode status = U_ZERO_ERROR;
-  const icu::Normalizer2* const decomposer = icu::Normalizer2::getNFDInstance(status);
+  static const icu::Normalizer2* const decomposer = icu::Normalizer2::getNFDInstance(status);
   std::u32string letters = letters_in(to_lower(compose_accents(text)));
   for (char32_t& letter : letters) {
     icu::UnicodeString parts;

@@ -10,8 +10,8 @@ namespace nmt::translate {
 namespace {
 
 // These three are log-probabilities a token. An invention must choose its own words, so it is never very likely, and
-// only the drafts below `sure` are tested: about one in fifty on news.
-constexpr double sure = -0.55, most_support_needed = 1.6, most_loss = 0.2;
+// only the drafts below `sure` are tested: about one in a hundred on news.
+constexpr double sure = -0.6, most_support_needed = 1.6, most_loss = 0.2;
 constexpr float contrast = 0.7;
 
 double mean_of(std::span<const float> log_probs) {

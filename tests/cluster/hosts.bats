@@ -79,3 +79,14 @@ END
   loses_a_host --local-steps auto --max-time 25s --log-every 1s
   [[ $(logged run start '.local_steps > 0' | uniq) == true ]]
 }
+
+@test "hosts: a job whose link slows down goes over to local steps" {
+  # shellcheck disable=SC2030,SC2031 # Each test has hosts of its own.
+  export CLUSTER=nmt-slow$$
+  on_hosts 2 run --layers 2 --width 128 --ffn 512 --batch-tokens 4000 --local-steps auto --max-time 50s 3>&- &
+  job=$!
+  eventually has_trained run
+  for host in 1 2; do tc -n "$CLUSTER-$host" qdisc change dev eth0 root tbf rate 5mbit burst 72k latency 50ms; done
+  wait $job
+  [[ $(logged run start '.local_steps > 0' | xargs) == 'false true' && $(logged run end .reason | xargs) == 'replan limit' ]]
+}

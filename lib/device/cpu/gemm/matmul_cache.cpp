@@ -52,8 +52,6 @@ dnnl::matmul::primitive_desc plan_matmul(const Gemm& op, const dnnl::engine& eng
 class Matmul {
  public:
   Matmul(const Gemm& op, const dnnl::engine& engine) {
-    // oneDNN fits a primitive to the OpenMP thread count of the thread that makes and runs it.
-    omp_set_num_threads(1);
     require_spare_memory(32 << 20);  // oneDNN's code generator does not check its allocations.
     const auto plan = plan_matmul(op, engine);
     primitive_ = dnnl::matmul(plan);
@@ -105,6 +103,8 @@ MatmulCache::MatmulCache(int threads) : state_(std::make_unique<State>()) {
 MatmulCache::~MatmulCache() = default;
 
 void MatmulCache::multiply(const Gemm& op, int thread) {
+  // oneDNN fits a primitive to the OpenMP thread count of the thread that makes or runs it, which may be any caller's.
+  omp_set_num_threads(1);
   State::PerThread& own = state_->threads[thread];
   own.matmuls.try_emplace(shape_of(op), op, state_->engine).first->second.run(op, own.scratch, own.stream);
 }
