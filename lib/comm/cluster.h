@@ -43,6 +43,8 @@ class Cluster {
   int size() const { return transport_ ? transport_->size() : 1; }
   bool is_root() const { return rank() == 0; }
   const Topology& topology() const { return topology_; }
+  // Whether own_team() has rank 0.
+  bool is_in_first_team() const { return topology_.groups().host_of(rank()) == 0; }
 
   // This rank's group of Topology::groups(), as a cluster that must not outlive this one. All ranks of it call this.
   std::unique_ptr<Cluster> own_team();

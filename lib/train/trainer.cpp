@@ -34,7 +34,7 @@ class Trainer {
         setup_(setup),
         own_team_(setup.link_plan.is_local() ? cluster.own_team() : nullptr),
         team_(own_team_ ? *own_team_ : cluster),
-        leads_(!own_team_ || cluster.topology().groups().host_of(cluster.rank()) == 0),
+        leads_(!own_team_ || cluster.is_in_first_team()),
         monitor_(cluster, team_, setup, devices),
         engine_(cluster, team_, setup, devices, [this] { return monitor_.report(); }),
         updater_(*engine_.updater),

@@ -24,6 +24,11 @@ bool is_copy(std::string_view source, std::string_view target) {
   return copied >= 3 && 5 * copied >= 4 * words;
 }
 
+bool wants_other_language(const Masked& masked, std::string_view source_language) {
+  return !source_language.empty() && !masked.language.empty() &&
+         !text::is_same_language(source_language, masked.language);
+}
+
 void check_sentence(const MaskedSentence& sentence, const Draft& draft, std::vector<Issue>& issues) {
   if (draft.ending == search::Ending::loop)
     issues.push_back({loop, "the model kept repeating itself, and was stopped"});
@@ -49,8 +54,7 @@ void check_segment(const Masked& masked, const markup::Segment& translation, std
   if (foreign != masked.foreign_words.end()) {
     issues.push_back({unknown, fmt::format("the model cannot spell {}, which is copied",
                                            text::quote(foreign->in(masked.segment.text)))});
-  } else if (!source_language.empty() && !masked.language.empty() &&
-             !text::is_same_language(source_language, masked.language) && issues.empty() && is_copy(source, target)) {
+  } else if (wants_other_language(masked, source_language) && issues.empty() && is_copy(source, target)) {
     issues.push_back({copy, "the model copied its source"});
   }
   for (const text::NumberUse& use : text::match_numbers(source, target, masked.language)) {

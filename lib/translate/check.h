@@ -9,6 +9,9 @@ namespace nmt::translate {
 // Whether a translation is still its source. Names are rightly copied, so only the words in lower case count.
 bool is_copy(std::string_view source, std::string_view target);
 
+// Whether both languages are known and differ, so that a copy is no translation.
+bool wants_other_language(const Masked& masked, std::string_view source_language);
+
 // Of one sentence: how its search ended, and what is missing.
 void check_sentence(const MaskedSentence& sentence, const Draft& draft, std::vector<Issue>& issues);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "text/language.h"
 #include "text/unicode.h"
 #include "translate/check.h"
 #include "translate/steering.h"
@@ -22,11 +21,6 @@ std::vector<std::string> telling_words(std::string_view text) {
       words.push_back(text::to_lower(word));
   }
   return words;
-}
-
-bool wants_other_language(const Quest& quest, const MaskRules& rules) {
-  return !rules.source_language.empty() && !quest.masked.language.empty() &&
-         !text::is_same_language(rules.source_language, quest.masked.language);
 }
 
 }  // namespace
@@ -55,7 +49,7 @@ void replace_copies(const Searcher& searcher, std::span<Quest> quests) {
     const bool is_long = is_copy(sentence.shown, first.said);
     if (!is_long && telling_words(sentence.shown) != telling_words(first.said)) continue;
     if (quest.is_invented || std::ranges::any_of(sentence.terms, is_name) ||
-        !wants_other_language(quest, searcher.rules()))
+        !wants_other_language(quest.masked, searcher.rules().source_language))
       continue;
     const Echo echo = echo_of(sentence.shown, first.said, lexicon);
     if (!is_long && !echo.is_short_copy()) continue;

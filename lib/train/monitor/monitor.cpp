@@ -36,9 +36,7 @@ Monitor::Monitor(comm::Cluster& cluster, comm::Cluster& team, const RunSetup& se
     : cluster_(cluster),
       setup_(setup),
       devices_(devices),
-      tracer_(team, &team == &cluster || cluster.topology().groups().host_of(cluster.rank()) == 0
-                        ? setup.settings->trace
-                        : std::nullopt),
+      tracer_(team, &team == &cluster || cluster.is_in_first_team() ? setup.settings->trace : std::nullopt),
       peak_flops_(measure_peaks(cluster, devices)),
       meter_(install_meter(devices, tracer_.timeline())),
       free_bytes_(devices.own->free_bytes()),

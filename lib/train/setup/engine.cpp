@@ -62,7 +62,7 @@ void Engine::load(RunSetup& setup, std::span<const int32_t> first_ids) {
   } else if (setup.origin == Origin::replanned) {
     transfer->take_weights(std::exchange(setup.weights_so_far, {}));
     setup.state.step.adam_steps = 0;
-  } else if (!local_steps || job.topology().groups().host_of(job.rank()) == 0) {
+  } else if (!local_steps || job.is_in_first_team()) {
     transfer->load(setup.checkpoint ? &*setup.checkpoint : nullptr, setup.origin == Origin::fine_tuned);
   } else {
     setup.state.step.adam_steps = 0;
