@@ -46,10 +46,9 @@ void Feed::read_ahead() {
 // Teams that go at their own pace still cut the same updates alike, so none sees another's pairs.
 corpus::PairRange Feed::team_share() const {
   if (&team_ == &cluster_) return {0, batch_.pairs.size()};
-  const comm::Topology teams = cluster_.topology().groups();
-  std::vector<double> sizes(teams.hosts());
-  for (int team = 0; team < teams.hosts(); ++team) sizes[team] = static_cast<double>(teams.ranks_on(team).size());
-  return rank_share(batch_.pairs, cost_, sizes, teams.host_of(cluster_.rank()));
+  std::vector<double> sizes(teams_.hosts());
+  for (int team = 0; team < teams_.hosts(); ++team) sizes[team] = static_cast<double>(teams_.ranks_on(team).size());
+  return rank_share(batch_.pairs, cost_, sizes, teams_.host_of(cluster_.rank()));
 }
 
 UpdatePlan Feed::next() {

@@ -36,6 +36,7 @@ class Feed {
   corpus::PairRange team_share() const;
 
   const comm::Cluster &cluster_, &team_;
+  const comm::Topology teams_ = cluster_.topology().groups();
   const RunSetup& setup_;
   const Settings& settings_ = *setup_.settings;
   const device::DeviceTraits& traits_;

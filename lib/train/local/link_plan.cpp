@@ -13,6 +13,10 @@ namespace {
 // With fewer, merging takes a noticeable share of a CPU, and teaches no more.
 constexpr int least_parts = 4;
 
+std::string shown(double value) {
+  return value < 10 ? fmt::format("{:.2f}", value) : format_count(std::llround(value));
+}
+
 // Each host sends so many values for each parameter, to sum it and to spread it.
 double values_sent(const LinkFacts& facts) { return 2.0 * (facts.hosts - 1) / facts.hosts * facts.parameters; }
 
@@ -79,9 +83,9 @@ LinkPlan plan_for_link(const Settings& settings, const LinkFacts& facts) {
   plan.balances = synchronous || settings.balance;
   plan.link = facts.link;
   plan.reason = fmt::format(
-      "the link carries {:.3g} Mbit/s with a round trip of {:.3g} ms: an update's {} take {:.1f} times as long as "
+      "the link carries {} Mbit/s with a round trip of {} ms: an update's {} take {:.1f} times as long as "
       "computing it, so {}",
-      facts.link.bytes_a_second * 8e-6, facts.link.round_trip * 1e3,
+      shown(facts.link.bytes_a_second * 8e-6), shown(facts.link.round_trip * 1e3),
       format_bytes(std::llround(values_sent(facts) * facts.wire_bytes)),
       (values_sent(facts) * facts.wire_bytes / facts.link.bytes_a_second + 1.5 * facts.link.round_trip) /
           facts.update_seconds,

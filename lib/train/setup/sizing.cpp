@@ -204,7 +204,8 @@ void plan_job(comm::Cluster& cluster, RunSetup& setup, Devices& devices) {
   Sizer(cluster, setup, devices).run();
   Settings settings = *setup.settings;
   if (setup.link_plan.rounds_to_int8) settings.wire = comm::Wire::int8;
-  if (setup.link_plan.is_local()) settings.wire.reset();
+  if (setup.link_plan.is_local() && std::exchange(settings.wire, std::nullopt) && cluster.rank() == 0)
+    note("--wire has no effect, as local steps send their changes in a code of their own");
   devices.wires = choose_wires(settings, devices.type, setup.link_plan.is_local() ? 1 : cluster.topology().hosts());
 }
 
