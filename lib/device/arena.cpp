@@ -16,11 +16,18 @@ int64_t Arena::measure(const DeviceTraits& traits, const std::function<void(Devi
 }
 
 Tensor Arena::take(DType type, int64_t rows, int64_t cols) {
-  const Tensor taken = Tensor::dense(static_cast<std::byte*>(memory_.get()) + used_, type, rows, cols);
-  used_ += round_up(taken.bytes(), 256);
+  constexpr int64_t least_block = 1 << 20;
+  const int64_t bytes = round_up(rows * cols * size_of(type), 256);
+  const auto has_room = [&](const Block& block) { return std::max(used_, block.begin) + bytes <= block.end; };
+  if (std::ranges::none_of(blocks_, has_room)) {
+    if (grows_on_ == nullptr) fail("internal error: a pass needs more than the {} bytes planned for it", capacity());
+    add_block(*grows_on_, std::max({bytes, capacity(), least_block}));
+  }
+  const Block& block = *std::ranges::find_if(blocks_, has_room);
+  const int64_t start = std::max(used_, block.begin);
+  used_ = start + bytes;
   peak_ = std::max(peak_, used_);
-  if (used_ > capacity_) fail("internal error: a pass needs more than the {} bytes planned for it", capacity_);
-  return taken;
+  return Tensor::dense(static_cast<std::byte*>(block.memory.get()) + (start - block.begin), type, rows, cols);
 }
 
 }  // namespace nmt::device

@@ -215,11 +215,12 @@ struct AttentionBackward {
   Tensor d_bias;
 };
 
-// Attention of one query a row, for decoding: row i attends to the rows history[i][...] of k and v.
+// Attention of one query a row, for decoding: row i attends to the rows history[i][0 to positions[i]] of k and v.
 // The query stands at the place of the last of them.
 struct AttentionStep {
   Tensor out, q, k, v;
-  Tensor history;  // i32 [rows, steps]
+  Tensor history;  // i32 [rows, more than any position]
+  Tensor positions;
   int32_t heads = 1;
   Scoring scoring;
 };

@@ -23,15 +23,17 @@ struct Objective {
 
 // The hypotheses that one decoding step extends, a row each. The rows of a sentence are adjacent.
 struct Frontier {
-  std::vector<int32_t> sentences;
-  std::vector<int32_t> parents;  // rows of the step before; unused in the first step
-  std::vector<int32_t> tokens;   // the latest of each hypothesis; in the first step, any
+  std::vector<int32_t> parents;  // among the decoder's rows
+  std::vector<int32_t> tokens;   // the latest of each hypothesis; in a sentence's first step, any
 };
 
-// The decoder's state for one batch of source sentences. The first step follows the model's own start and target tag.
+// The decoder's state, for sentences that come and go. It has the rows of the last step, and then a row for each
+// sentence that was added since. A sentence that has no row in a step is forgotten.
 class Decoding {
  public:
   virtual ~Decoding() = default;
+  // Encodes more sentences. The first step of each follows the model's own start and target tag.
+  virtual void add(const Pass& pass, const Tokens& source) = 0;
   // Returns the fp32 logits of each row's next token, in memory taken from the pass's arena.
   virtual Tensor step(const Pass& pass, const Frontier& frontier) = 0;
 };
@@ -52,9 +54,8 @@ class Model {
   // Adds up the loss and, if the pass has gradients, adds to them.
   virtual void compute_loss(const Pass& pass, const PackedBatch& batch, const Objective& objective) = 0;
 
-  // Encodes `source`. `total_rows` bounds the sum of the rows of all steps.
-  // The result lives in the pass's arena.
-  virtual std::unique_ptr<Decoding> start_decoding(const Pass& pass, const Tokens& source, int64_t total_rows) = 0;
+  // It has no sentence yet. Several may take turns on one model.
+  virtual std::unique_ptr<Decoding> start_decoding() = 0;
 
  protected:
   Model(const ModelConfig& config, const Freezer& freezer) : config_(config), layout_(freezer) {}

@@ -7,40 +7,43 @@
 
 namespace nmt::search {
 
-bool BeamSearch::start() {
-  if (!start_decoding(ranking_.row_words())) return false;
-  sentences_.reserve(jobs_.size());
-  for (const Job& job : jobs_) {
-    sentences_.push_back({job, length_limit(job), should_stop_loops(job), {}, {static_cast<size_t>(job.rows())}});
-    if (job.constraints != nullptr) sentences_.back().banks.emplace(*job.constraints);
+void BeamSearch::join(std::span<const Job* const> jobs) {
+  for (int32_t row = predictor_.add(jobs); const Job* const job : jobs) {
+    sentences_.push_back(
+        {*job, row++, length_limit(*job), should_stop_loops(*job), {}, {static_cast<size_t>(job->rows())}});
+    if (job->constraints != nullptr) sentences_.back().banks.emplace(*job->constraints);
   }
-  return queue_step();
 }
 
-bool BeamSearch::step() {
+std::vector<Hypotheses> BeamSearch::read_step() {
+  std::vector<Hypotheses> results;
+  results.reserve(sentences_.size());
   for (Sentence& sentence : sentences_) {
-    auto& [job, length_limit, stops_loops, tree, beam, banks, looped] = sentence;
-    if (beam.live.empty()) continue;
-    if (banks) {
-      banks->advance(next_constrained_candidates(sentence), beam, tree);
-    } else {
-      std::vector<Path> candidates = next_candidates(sentence, beam.live.size());
-      if (job.options.prunes) prune_ends(candidates, job.options);
-      beam.advance(candidates, tree);
-    }
-    stop_loops(sentence);
-    if (job.options.prunes && !banks) prune_beam(beam, tree, job.options);
+    advance(sentence);
+    results.push_back(sentence.beam.live.empty() ? result_of(sentence) : Hypotheses());
   }
-  return queue_step();
+  return results;
 }
 
-// False if no sentence goes on. The rows of a sentence make one group, or with constraints a group each.
-bool BeamSearch::queue_step() {
+void BeamSearch::advance(Sentence& sentence) {
+  auto& [job, first_row, length_limit, stops_loops, tree, beam, banks, looped] = sentence;
+  if (banks) {
+    banks->advance(next_constrained_candidates(sentence), beam, tree);
+  } else {
+    std::vector<Path> candidates = next_candidates(sentence, beam.live.size());
+    if (job.options.prunes) prune_ends(candidates, job.options);
+    beam.advance(candidates, tree);
+  }
+  stop_loops(sentence);
+  if (job.options.prunes && !banks) prune_beam(beam, tree, job.options);
+}
+
+// The rows of a sentence make one group, or with constraints a group each.
+void BeamSearch::queue_step() {
   question_ = {};
   paths_.clear();
   next_group_ = next_wanted_ = 0;
-  for (int32_t sentence = 0; sentence < std::ssize(sentences_); ++sentence) {
-    const auto& [job, length_limit, stops_loops, tree, beam, banks, looped] = sentences_[sentence];
+  for (const auto& [job, first_row, length_limit, stops_loops, tree, beam, banks, looped] : sentences_) {
     for (const int32_t index : beam.live) {
       const Path& path = tree[index];
       const auto row = static_cast<int32_t>(paths_.size());
@@ -48,15 +51,13 @@ bool BeamSearch::queue_step() {
       if (banks && path.length + 1 < length_limit) {
         for (const int32_t id : banks->suggest(index)) question_.wanted.push_back({row, id});
       }
-      question_.frontier.sentences.push_back(sentence);
       question_.frontier.tokens.push_back(path.token);
-      if (path.length > 0) question_.frontier.parents.push_back(path.row);
+      question_.frontier.parents.push_back(path.length > 0 ? path.row : first_row);
       question_.scores.push_back(path.log_prob);
       paths_.push_back(index);
     }
   }
-  if (!paths_.empty()) ranking_.queue(question_);
-  return !paths_.empty();
+  ranking_.queue(question_);
 }
 
 Path BeamSearch::extended(const Sentence& sentence, const Ranking::Way& way) const {
@@ -66,7 +67,7 @@ Path BeamSearch::extended(const Sentence& sentence, const Ranking::Way& way) con
           .before = paths_[way.row],
           .length = before.length + 1,
           .row = way.row,
-          .shows = before.shows || !alphabet_.is_blank[way.token]};
+          .shows = before.shows || !predictor_.alphabet().is_blank[way.token]};
 }
 
 // Of the next group, which has this many rows. The likeliest comes first, and among equals the earlier row.
@@ -119,8 +120,7 @@ void BeamSearch::stop_loops(Sentence& sentence) {
   if (!sentence.looped && (live.empty() || live.front() != leader)) sentence.looped = leader;
 }
 
-Hypotheses BeamSearch::take_result(size_t sentence) {
-  const Sentence& own = sentences_[sentence];
+Hypotheses BeamSearch::result_of(const Sentence& own) {
   const Tree& tree = own.tree;
   Hypotheses found;
   const auto add = [&](int32_t index) {

@@ -11,13 +11,15 @@ class BeamSearch : public Search {
  public:
   using Search::Search;
 
-  bool start() override;
-  bool step() override;
-  Hypotheses take_result(size_t sentence) override;
+  void join(std::span<const Job* const> jobs) override;
+  void queue_step() override;
+  std::vector<Hypotheses> read_step() override;
+  void keep(const std::vector<bool>& stays) override { keep_where(sentences_, stays); }
 
  private:
   struct Sentence {
     const Job& job;
+    int32_t first_row;  // that it got in the decoder when it joined
     int32_t length_limit;
     bool stops_loops;
     Tree tree;
@@ -26,14 +28,15 @@ class BeamSearch : public Search {
     std::optional<int32_t> looped;  // the first leader that was stopped
   };
 
-  bool queue_step();
+  void advance(Sentence& sentence);
   Path extended(const Sentence& sentence, const Ranking::Way& way) const;
   std::vector<Path> next_candidates(const Sentence& sentence, size_t rows);
   std::vector<Path> next_constrained_candidates(const Sentence& sentence);
   static void stop_loops(Sentence& sentence);
+  static Hypotheses result_of(const Sentence& own);
 
-  std::vector<Sentence> sentences_;
-  Ranking ranking_{device_, predictor_, results_, jobs_.front().options.beam, alphabet_.first};
+  std::list<Sentence> sentences_;
+  Ranking ranking_{predictor_, results_, shared_.beam};
   Ranking::Question question_;               // of the last step that was queued
   std::vector<int32_t> paths_;               // of its rows, each in its sentence's tree
   size_t next_group_ = 0, next_wanted_ = 0;  // of its answers, to be read

@@ -28,12 +28,15 @@ struct SearchOptions {
 
   // The rows that a sentence has in a step.
   int rows() const { return method == Method::beam ? beam : 1; }
-  // Jobs may share a batch if they agree in this. The other options are each sentence's own.
-  auto shape() const { return std::tuple(method, rows(), top_k, temperature, batch_tokens, contrast); }
+  // The last of them gives the end of sentence.
+  int32_t most_steps(int64_t source_tokens) const {
+    return static_cast<int32_t>(length_ratio * static_cast<double>(source_tokens)) + 12;
+  }
   double score_of(double log_prob, int64_t tokens) const {
     const auto length = static_cast<double>(tokens);
     return log_prob / std::pow(gnmt_norm ? (5 + length) / 6 : length, length_penalty);
   }
+  bool operator==(const SearchOptions&) const = default;
 };
 
 struct Job {
@@ -44,6 +47,15 @@ struct Job {
 
   // Constraints need more, for their banks.
   int rows() const { return options.rows() + (constraints != nullptr ? 4 : 0); }
+  int64_t tokens() const {
+    return std::max(std::ssize(example.source), std::ssize(example.target)) + std::ssize(rival) + 1;
+  }
+
+  // Jobs may share a batch if they agree in this. The other options are each sentence's own.
+  using Shape = std::tuple<Method, int, int, double, int64_t, float>;
+  Shape shape() const {
+    return {options.method, options.rows(), options.top_k, options.temperature, options.batch_tokens, options.contrast};
+  }
 };
 
 // Hears what share of a call is done, from 0 to 1, in the caller's thread. It must be quick, and must not throw.

@@ -2,100 +2,99 @@
 
 #include <algorithm>
 #include <numeric>
-#include <utility>
-
-#include "base/rounding.h"
 
 namespace nmt::search {
 namespace {
 
-int64_t tokens_of(const Job& job) {
-  return std::max(std::ssize(job.example.source), std::ssize(job.example.target)) + std::ssize(job.rival) + 1;
+bool are_alike(const Job& one, const Job& other) {
+  return one.options == other.options && one.constraints == other.constraints &&
+         (one.options.method != Method::sample || one.example.key == other.example.key) &&
+         std::ranges::equal(one.example.source, other.example.source) &&
+         std::ranges::equal(one.example.target, other.example.target) && std::ranges::equal(one.rival, other.rival);
 }
 
 }  // namespace
 
-// Sentences of like length go together, as they end at like times, which keeps the steps wide. The longest go first.
+// The longest go first, so that the last batches soon end.
 Call::Call(std::span<const Job> all, std::stop_token token)
-    : jobs(all), stop(std::move(token)), results(all.size()), waiting(all.size()) {
-  std::iota(waiting.rbegin(), waiting.rend(), 0);
-  std::ranges::stable_sort(waiting, {}, [&](size_t i) {
-    return std::tuple(jobs[i].options.shape(), jobs[i].example.target.size(), jobs[i].example.source.size());
+    : jobs(all), stop(std::move(token)), results(all.size()), originals(all.size()) {
+  std::vector<size_t> order(jobs.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](size_t a, size_t b) {
+    const auto key = [](const Job& job) {
+      return std::tuple(job.shape(), job.example.target.size(), job.example.source.size());
+    };
+    if (key(jobs[a]) != key(jobs[b])) return key(jobs[a]) < key(jobs[b]);
+    return std::ranges::lexicographical_compare(jobs[a].example.source, jobs[b].example.source);
   });
+  for (const size_t index : order) {
+    if (waiting.empty() || !are_alike(next(), jobs[index])) {
+      waiting.push_back(index);
+      all_tokens += jobs[index].tokens();
+    }
+    originals[index] = waiting.back();
+  }
+  waiting_tokens = all_tokens;
 }
 
-double Call::share_taken() const {
-  int64_t all = 0, left = 0;
-  for (const Job& job : jobs) all += tokens_of(job);
-  for (const size_t index : waiting) left += tokens_of(jobs[index]);
-  return 1 - static_cast<double>(left) / static_cast<double>(all);
+Kind Call::next_kind() const {
+  constexpr int64_t paragraph_tokens = 256;
+  return {next().shape(), all_tokens <= paragraph_tokens, is_apart ? this : nullptr};
 }
 
-int64_t usual_batch_tokens(const device::DeviceTraits& traits, const SearchOptions& options) {
-  constexpr int64_t usual_length = 32;
-  if (traits.decoding_rows > 0) return usual_length * traits.decoding_rows / std::max(options.rows(), 4);
-  return divide_up(traits.micro_tokens, std::max(options.rows(), 2));
+void Call::finish(size_t index, Hypotheses found) {
+  results[index] = std::move(found);
+  done_tokens += jobs[index].tokens();
+  --running;
 }
 
-BatchLimits batch_limits(const device::DeviceTraits& traits, const SearchOptions& options, int64_t members) {
-  const int64_t rows = traits.decoding_rows;
-  // Each step reads all the weights, which on a CPU costs more than a wider step's misses in the cache.
-  const int64_t usual = (rows == 0 ? 2 : 1) * usual_batch_tokens(traits, options);
-  const int64_t tokens = options.batch_tokens > 0 ? options.batch_tokens : usual;
-  if (rows == 0) return {tokens, INT64_MAX};
-  // Scoring brings back a number for each token and member, where a step of beam search brings four for each row.
-  if (options.method == Method::score) return {std::min(tokens, divide_up(3 * rows, members)), rows};
-  return {tokens, std::max<int64_t>(rows / options.rows(), 1)};
-}
-
-size_t JobQueue::size() const {
-  size_t jobs = 0;
-  for (const Call* const call : calls_) jobs += call->waiting.size();
-  return jobs;
+std::vector<Hypotheses> Call::take_results() {
+  for (size_t index = 0; index < jobs.size(); ++index) {
+    if (originals[index] != index) results[index] = results[originals[index]];
+  }
+  return std::move(results);
 }
 
 void JobQueue::add(Call& call) {
-  for (const size_t index : call.waiting) tokens_ += tokens_of(call.jobs[index]);
   if (!call.waiting.empty()) calls_.push_back(&call);
 }
 
 void JobQueue::withdraw(Call& call) {
-  for (const size_t index : std::exchange(call.waiting, {})) tokens_ -= tokens_of(call.jobs[index]);
-  std::erase(calls_, &call);
+  call.waiting.clear();
+  call.waiting_tokens = 0;
+  calls_.remove(&call);
 }
 
-std::vector<Entry> JobQueue::take(const BatchLimits& limits) {
-  const auto shape = next().options.shape();
-  Call* const leader = calls_.front();
-  std::vector<Entry> batch;
-  int64_t tokens = 0, sentences = 0;
-  for (Call* const call : calls_) {
-    if (call != leader && (call->is_apart || leader->is_apart)) continue;
-    for (; !call->waiting.empty(); call->waiting.pop_back(), ++call->running) {
-      const Job& job = call->jobs[call->waiting.back()];
-      // With constraints, a step brings back as much for each row as for another sentence, and their suggestions.
-      const int64_t share = job.constraints != nullptr ? 3 * job.rows() : job.rival.empty() ? 1 : 2;
-      const bool is_full = tokens >= limits.tokens || share > limits.sentences - sentences;
-      if (job.options.shape() != shape || (is_full && !batch.empty())) break;
-      batch.push_back({call, call->waiting.back()});
-      tokens += tokens_of(job);
-      sentences += share;
-    }
-  }
-  tokens_ -= tokens;
-  calls_.pop_front();
-  calls_.push_back(leader);
-  std::erase_if(calls_, [](const Call* call) { return call->waiting.empty(); });
-  return batch;
+const Call* JobQueue::first_of(const Kind& kind) const {
+  const auto found = std::ranges::find(calls_, kind, &Call::next_kind);
+  return found == calls_.end() ? nullptr : *found;
 }
 
-void JobQueue::put_back(std::span<const Entry> entries) {
-  for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-    if (entry->call->waiting.empty()) calls_.push_back(entry->call);
-    entry->call->waiting.push_back(entry->index);
-    --entry->call->running;
-    tokens_ += tokens_of(entry->job());
+std::vector<Entry> JobQueue::take(const Kind& kind, const BatchSizer& sizer, Load load, const Load& limits) {
+  std::vector<Entry> taken;
+  while (load.tokens < limits.tokens) {
+    const auto turn = std::ranges::find(calls_, kind, &Call::next_kind);
+    if (turn == calls_.end()) break;
+    Call& call = **turn;
+    const bool is_first = load.tokens == 0;
+    load += sizer.load_of(call.next());
+    if (!is_first && (load.rows > limits.rows || load.bytes > limits.bytes)) break;
+    taken.push_back({&call, call.waiting.back()});
+    call.waiting_tokens -= call.next().tokens();
+    call.waiting.pop_back();
+    ++call.running;
+    calls_.splice(calls_.end(), calls_, turn);
+    if (call.waiting.empty()) calls_.pop_back();
   }
+  return taken;
+}
+
+void JobQueue::put_back(const Entry& entry) {
+  Call& call = *entry.call;
+  if (call.waiting.empty()) calls_.push_back(&call);
+  call.waiting.push_back(entry.index);
+  call.waiting_tokens += entry.job().tokens();
+  --call.running;
 }
 
 }  // namespace nmt::search

@@ -1,26 +1,44 @@
-// The jobs that are waiting for a search, from any number of callers, and the batches that they make.
+// The jobs that are waiting for a search, from any number of callers.
 #pragma once
 
-#include <deque>
 #include <exception>
+#include <list>
 #include <stop_token>
 
-#include "device/device.h"
-#include "search/job.h"
+#include "search/batch_size.h"
 
 namespace nmt::search {
 
-// The jobs of one caller.
+struct Call;
+
+// Jobs share a batch only if they are of one kind. Short calls have batches of their own, whose steps are quick.
+struct Kind {
+  Job::Shape shape;
+  bool is_short = false;
+  const Call* only_caller = nullptr;
+
+  bool operator==(const Kind&) const = default;
+};
+
+// The jobs of one caller. Of those that are alike, only the first is searched.
 struct Call {
   Call(std::span<const Job> all, std::stop_token token);
 
-  double share_taken() const;  // by tokens
+  const Job& next() const { return jobs[waiting.back()]; }
+  Kind next_kind() const;
+  bool is_wanted() const { return !failure && !stop.stop_requested(); }
+  double share_done() const { return static_cast<double>(done_tokens) / static_cast<double>(all_tokens); }
+  // Of a job that was taken.
+  void finish(size_t index, Hypotheses found);
+  std::vector<Hypotheses> take_results();
 
   std::span<const Job> jobs;
   std::stop_token stop;
   std::vector<Hypotheses> results;
-  std::vector<size_t> waiting;  // the next to be taken comes last
-  size_t running = 0;           // jobs that are taken, and not yet finished
+  std::vector<size_t> originals;  // for each job, the first that is like it
+  std::vector<size_t> waiting;    // the next to be taken comes last
+  size_t running = 0;             // jobs that are taken, and not yet finished
+  int64_t all_tokens = 0, waiting_tokens = 0, done_tokens = 0;
   std::exception_ptr failure;
   bool is_apart = false;  // whether it gets batches of its own, as one that it shared has failed
 };
@@ -32,36 +50,26 @@ struct Entry {
   const Job& job() const { return call->jobs[index]; }
 };
 
-// A batch ends once it has reached either.
-struct BatchLimits {
-  int64_t tokens, sentences;
-};
-
-// On a CPU, the source tokens that take about the memory of a training pass. A GPU is offered more.
-int64_t usual_batch_tokens(const device::DeviceTraits& traits, const SearchOptions& options);
-BatchLimits batch_limits(const device::DeviceTraits& traits, const SearchOptions& options, int64_t members);
-
-// The callers take turns to lead a batch, and the others fill it up. For one thread at a time.
+// The callers take turns, a job each. For one thread at a time.
 class JobQueue {
  public:
   void add(Call& call);
   // Its waiting jobs are dropped.
   void withdraw(Call& call);
 
-  bool empty() const { return calls_.empty(); }
-  // The first of the next batch.
-  const Job& next() const { return calls_.front()->jobs[calls_.front()->waiting.back()]; }
-  // Of all the waiting jobs.
-  size_t size() const;
-  int64_t tokens() const { return tokens_; }
+  // That have waiting jobs.
+  const std::list<Call*>& calls() const { return calls_; }
+  // Whose turn it is, among those whose next job is of this kind. Null if there is none.
+  const Call* first_of(const Kind& kind) const;
 
-  std::vector<Entry> take(const BatchLimits& limits);
-  // Undoes take(), for all of a batch or for its end.
-  void put_back(std::span<const Entry> entries);
+  // For a batch that holds `load`, as many jobs as fit. The last may pass the limit of tokens, and the first job of an
+  // empty batch any limit.
+  std::vector<Entry> take(const Kind& kind, const BatchSizer& sizer, Load load, const Load& limits);
+  // Undoes the taking of one.
+  void put_back(const Entry& entry);
 
  private:
-  std::deque<Call*> calls_;  // that have waiting jobs
-  int64_t tokens_ = 0;
+  std::list<Call*> calls_;
 };
 
 }  // namespace nmt::search

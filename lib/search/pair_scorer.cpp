@@ -6,13 +6,11 @@
 
 namespace nmt::search {
 
-bool PairScorer::start() {
-  const Tensor nll = predictor_.score(examples());
-  if (!nll) return false;
-  results_.queue(nll);
-  starts_.assign(1, 0);
-  for (const Job& job : jobs_) starts_.push_back(starts_.back() + std::ssize(job.example.target) + 1);
-  return true;
+void PairScorer::queue_step() {
+  const device::Arena::Scope scope(predictor_.arena());
+  const Tensor nll = predictor_.score(jobs_);
+  results_.queue(predictor_.device(), nll);
+  tokens_ = nll.cols;
 }
 
 // The log of the mean of the members' probabilities.
@@ -20,24 +18,27 @@ float PairScorer::log_prob_of(int64_t token) const {
   const int64_t members = predictor_.members();
   float sum = -results_.number(token);
   for (int64_t member = 1; member < members; ++member) {
-    const float own = -results_.number(member * starts_.back() + token);
+    const float own = -results_.number(member * tokens_ + token);
     if (own > -INFINITY) sum = std::max(sum, own) + std::log1p(std::exp(-std::abs(sum - own)));
   }
   return members == 1 ? sum : sum - std::log(static_cast<float>(members));
 }
 
-Hypotheses PairScorer::take_result(size_t sentence) {
-  std::vector<float> log_probs;
-  for (int64_t token = starts_[sentence]; token < starts_[sentence + 1]; ++token)
-    log_probs.push_back(log_prob_of(token));
-  const double sum = std::accumulate(log_probs.begin(), log_probs.end(), 0.0);
-  log_probs.pop_back();
-  const std::span<const int32_t> target = jobs_[sentence].example.target;
-  return {{{target.begin(), target.end()},
-           jobs_[sentence].options.score_of(sum, std::ssize(target) + 1),
-           std::move(log_probs),
-           Ending::natural,
-           sum}};
+std::vector<Hypotheses> PairScorer::read_step() {
+  std::vector<Hypotheses> results;
+  for (int64_t token = 0; const Job* const job : jobs_) {
+    const std::span<const int32_t> target = job->example.target;
+    std::vector<float> log_probs(target.size() + 1);
+    for (float& log_prob : log_probs) log_prob = log_prob_of(token++);
+    const double sum = std::accumulate(log_probs.begin(), log_probs.end(), 0.0);
+    log_probs.pop_back();
+    results.push_back({{{target.begin(), target.end()},
+                        job->options.score_of(sum, std::ssize(target) + 1),
+                        std::move(log_probs),
+                        Ending::natural,
+                        sum}});
+  }
+  return results;
 }
 
 }  // namespace nmt::search

@@ -10,14 +10,16 @@ class PairScorer : public Search {
  public:
   using Search::Search;
 
-  bool start() override;
-  bool step() override { return false; }
-  Hypotheses take_result(size_t sentence) override;
+  void join(std::span<const Job* const> jobs) override { jobs_.assign(jobs.begin(), jobs.end()); }
+  void queue_step() override;
+  std::vector<Hypotheses> read_step() override;
+  void keep(const std::vector<bool>& /*stays*/) override { jobs_.clear(); }
 
  private:
   float log_prob_of(int64_t token) const;
 
-  std::vector<int64_t> starts_;  // of each sentence among the batch's target tokens, and the end of the last
+  std::vector<const Job*> jobs_;
+  int64_t tokens_ = 0;  // of their targets, with the ends
 };
 
 }  // namespace nmt::search

@@ -7,12 +7,6 @@
 
 namespace nmt::search {
 
-int64_t Ranking::row_words() const {
-  constexpr int64_t gathered = 1 + Constraints::most_suggestions;
-  const int64_t sent_words = 4 + gathered, result_words = 1 + 3 * width_ + gathered;
-  return sent_words + result_words + device::top_k_room_words(predictor_.vocabulary());
-}
-
 // The scores, each in two words, and then the bounds of the groups.
 Tensor Ranking::send_rows(const Question& question) {
   std::vector<int32_t> words(2 * rows_);
@@ -20,7 +14,7 @@ Tensor Ranking::send_rows(const Question& question) {
   words.insert(words.end(), question.group_starts.begin(), question.group_starts.end());
   words.push_back(static_cast<int32_t>(rows_));
   const Tensor sent = predictor_.arena().take(DType::i32, 1, std::ssize(words));
-  device_.upload(sent, words.data());
+  predictor_.device().upload(sent, words.data());
   return sent;
 }
 
@@ -44,19 +38,19 @@ void Ranking::queue(const Question& question) {
   const auto table = [&](int index, DType type) {
     return Tensor::dense(results.view(rows_ + index * table_size_, 1, 1).data, type, groups, width_);
   };
-  device_.run(device::TopK{.log_probs = table(0, DType::f32),
-                           .ids = table(1, DType::i32),
-                           .parents = table(2, DType::i32),
-                           .pinned = results.view(0, rows_, 1),
-                           .values = values,
-                           .probabilities = probabilities,
-                           .pinned_id = model::end_of_sentence,
-                           .first_id = first_id_,
-                           .room = arena.take(DType::i32, rows_, device::top_k_room_words(values.cols)),
-                           .groups = sent.view(2 * rows_, groups + 1, 1),
-                           .scores = sent.view(0, rows_, 2)});
+  predictor_.device().run(device::TopK{.log_probs = table(0, DType::f32),
+                                       .ids = table(1, DType::i32),
+                                       .parents = table(2, DType::i32),
+                                       .pinned = results.view(0, rows_, 1),
+                                       .values = values,
+                                       .probabilities = probabilities,
+                                       .pinned_id = model::end_of_sentence,
+                                       .first_id = predictor_.alphabet().first,
+                                       .room = arena.take(DType::i32, rows_, device::top_k_room_words(values.cols)),
+                                       .groups = sent.view(2 * rows_, groups + 1, 1),
+                                       .scores = sent.view(0, rows_, 2)});
   if (!gathered_.empty()) gather_wanted(values, results.view(rows_ + 3 * table_size_, std::ssize(gathered_), 1));
-  results_.queue(results);
+  results_.queue(predictor_.device(), results);
 }
 
 // The places are 32-bit numbers, so a huge step is gathered in stretches of rows.
@@ -67,13 +61,14 @@ void Ranking::gather_wanted(const Tensor& values, const Tensor& to) {
   for (const Way& way : gathered_)
     places.push_back(static_cast<int32_t>(way.row % stretch * values.stride + way.token));
   const Tensor list = predictor_.arena().take(DType::i32, to.rows, 1);
-  device_.upload(list, places.data());
+  predictor_.device().upload(list, places.data());
   for (int64_t first = 0, end = 0; first < to.rows; first = end) {
     const int64_t top = gathered_[first].row / stretch * stretch, rows = std::min(stretch, rows_ - top);
     while (end < to.rows && gathered_[end].row >= top && gathered_[end].row < top + rows) ++end;
-    device_.run(device::Copy{.out = to.row_range(first, end - first),
-                             .in = values.view(top * values.stride, (rows - 1) * values.stride + values.cols, 1),
-                             .in_rows = list.row_range(first, end - first)});
+    predictor_.device().run(
+        device::Copy{.out = to.row_range(first, end - first),
+                     .in = values.view(top * values.stride, (rows - 1) * values.stride + values.cols, 1),
+                     .in_rows = list.row_range(first, end - first)});
   }
 }
 

@@ -19,12 +19,10 @@ class Ranking {
     std::vector<Way> wanted;            // whose log-probabilities are wanted as well
   };
 
-  // `width` ways are picked for each group, among the ids from `first_id` up.
-  Ranking(device::Device& device, Predictor& predictor, Readback& results, int64_t width, int32_t first_id)
-      : device_(device), predictor_(predictor), results_(results), width_(width), first_id_(first_id) {}
+  // `width` ways are picked for each group.
+  Ranking(Predictor& predictor, Readback& results, int64_t width)
+      : predictor_(predictor), results_(results), width_(width) {}
 
-  // What queue() takes from the arena for each row, if that has up to Constraints::most_suggestions wanted ways.
-  int64_t row_words() const;
   void queue(const Question& question);
 
   // The answers, once the results have come.
@@ -37,11 +35,9 @@ class Ranking {
   Tensor send_rows(const Question& question);
   void gather_wanted(const Tensor& values, const Tensor& to);
 
-  device::Device& device_;
   Predictor& predictor_;
   Readback& results_;
   int64_t width_;
-  int32_t first_id_;
   int64_t rows_ = 0, table_size_ = 0;
   std::vector<Way> gathered_;       // the wanted ways, and then the end of each row that has any
   std::vector<size_t> ends_;        // for each wanted way, the place of its row's end among those

@@ -10,27 +10,28 @@ class Sampler : public Search {
  public:
   using Search::Search;
 
-  bool start() override;
-  bool step() override;
-  Hypotheses take_result(size_t sentence) override { return {std::move(sentences_[sentence].sample)}; }
+  void join(std::span<const Job* const> jobs) override;
+  void queue_step() override;
+  std::vector<Hypotheses> read_step() override;
+  void keep(const std::vector<bool>& stays) override { keep_where(sentences_, stays); }
 
  private:
   struct Sentence {
-    Hypothesis sample;
+    const Job& job;
+    int32_t row;  // in the decoder
+    int32_t length_limit;
     bool stops_loops;
+    Hypothesis sample;
     bool shows = false;  // whether any of its tokens is not blank
+
+    bool must_end() const { return std::ssize(sample.ids) + 1 >= length_limit; }
   };
 
-  // How many tokens are ranked beside the end of sentence; 0 if all are drawn from.
-  int32_t ranked() const;
-  bool must_end(int32_t sentence) const { return length_ + 1 >= length_limit(jobs_[sentence]); }
   Tensor send_turns();
-  void queue_step();
+  // Whether the sample has ended.
+  bool extend(Sentence& sentence, int32_t id, float log_prob) const;
 
-  const SearchOptions& options_ = jobs_.front().options;  // for what all jobs share
-  std::vector<Sentence> sentences_;
-  model::Frontier frontier_;  // of the last step that was queued
-  int32_t length_ = 0;        // of the samples that go on
+  std::list<Sentence> sentences_;
 };
 
 }  // namespace nmt::search

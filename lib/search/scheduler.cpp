@@ -3,31 +3,27 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/activity.h"
 #include "base/rounding.h"
 #include "base/thread.h"
-#include "search/beam_search.h"
-#include "search/pair_scorer.h"
-#include "search/sampler.h"
 
 namespace nmt::search {
 namespace {
 
-template <class... Args>
-std::unique_ptr<Search> make_search(Method method, Args&&... args) {
-  if (method == Method::beam) return std::make_unique<BeamSearch>(std::forward<Args>(args)...);
-  if (method == Method::sample) return std::make_unique<Sampler>(std::forward<Args>(args)...);
-  return std::make_unique<PairScorer>(std::forward<Args>(args)...);
+BatchSizer sizer_for(const Ensemble& ensemble, double memory_share) {
+  std::vector<model::ModelConfig> members;
+  for (const Ensemble::Network& network : ensemble.networks) members.push_back(network.make()->config());
+  const std::scoped_lock turn(ensemble.device_turn);
+  const auto free_bytes = static_cast<double>(ensemble.device->free_bytes());
+  return {ensemble.device->traits(), members, static_cast<int64_t>(memory_share * free_bytes)};
 }
 
 }  // namespace
 
 Scheduler::Scheduler(const Ensemble& ensemble, int threads, double memory_share)
     : ensemble_(ensemble),
-      memory_share_(memory_share),
-      lanes_(!on_cpu()     ? 2
-             : threads > 1 ? threads
-                           : 0) {}
+      threads_(on_cpu() ? threads : 1),
+      most_alike_(on_cpu() ? threads : 2),
+      sizer_(sizer_for(ensemble, memory_share / most_alike_)) {}
 
 Scheduler::~Scheduler() {
   Lock lock(mutex_);
@@ -46,153 +42,154 @@ std::vector<Hypotheses> Scheduler::run(std::span<const Job> jobs, const std::sto
   });
   Lock lock(mutex_);
   queue_.add(call);
-  try {
-    if (!jobs.empty()) plan();
-  } catch (...) {
-    call.failure = std::current_exception();
-  }
   for (;;) {
-    if (call.failure || stop.stop_requested()) queue_.withdraw(call);
+    if (!call.is_wanted()) queue_.withdraw(call);
     if (call.waiting.empty() && call.running == 0) break;
-    if (call.waiting.empty() || !work(lock, &call)) changed_.wait(lock);
-    if (progress) progress(call.share_taken());
+    if (!take_turn(lock)) changed_.wait(lock);
+    if (progress) progress(call.share_done());
   }
+  changed_.notify_all();  // another thread takes the turns that this one would have
+  lock.unlock();
   if (call.failure) std::rethrow_exception(call.failure);
   if (stop.stop_requested()) fail(cancelled, "the request was cancelled");
-  return std::move(call.results);
+  return call.take_results();
 }
 
-BatchLimits Scheduler::limits_of(const Job& job) const {
-  return batch_limits(ensemble_.device->traits(), job.options, std::ssize(ensemble_.networks));
+// With fewer tokens each, cores would spend their time reading weights. A GPU takes as long for a thinner step.
+Scheduler::Sharing Scheduler::sharing_for(const Call& call) const {
+  const Kind kind = call.next_kind();
+  int64_t tokens = 0;
+  for (const Call* const other : queue_.calls()) tokens += other->next_kind() == kind ? other->waiting_tokens : 0;
+  for (const Lane& lane : lanes_) tokens += lane.kind == kind ? lane.load.tokens : 0;
+  const int64_t most = sizer_.limits(call.next().options).tokens;
+  const int64_t least = on_cpu() ? std::min<int64_t>(most, 64) : divide_up(most, 4);
+  const int64_t lanes = std::clamp<int64_t>(tokens / least, 1, most_alike_);
+  return {lanes, std::min(most, divide_up(tokens, lanes))};
 }
 
-// Decides, when jobs have come, whether what is waiting is worth sharing out.
-void Scheduler::plan() {
-  // With fewer tokens each, cores would spend their time reading weights. A GPU takes as long for a thinner step.
-  const int64_t least_tokens = on_cpu() ? 64 : limits_of(queue_.next()).tokens / 4;
-  const bool shares =
-      !lanes_.empty() && queue_.size() >= lanes_.size() && queue_.tokens() >= std::ssize(lanes_) * least_tokens;
-  shared_tokens_ = shares ? queue_.tokens() : 0;
-  while (shares && on_cpu() && helpers_.size() + 1 < lanes_.size())
-    helpers_.push_back(start_thread([this] { help(); }));
-  if (shares) changed_.notify_all();
-}
-
-void Scheduler::help() {
-  for (Lock lock(mutex_); !is_closing_;) {
-    if (shared_tokens_ == 0 || !work(lock, nullptr)) changed_.wait(lock);
-  }
-}
-
-// None if the device is fully taken.
-std::vector<Scheduler::Lane*> Scheduler::take_lanes() {
-  std::vector<Lane*> free;
+// A lane is open while it has sentences, or some of its kind are waiting.
+void Scheduler::open_lanes() {
   for (Lane& lane : lanes_) {
-    if (!lane.is_taken && !whole_.is_taken) free.push_back(&lane);
+    if (lane.kind && lane.entries.empty() && queue_.first_of(*lane.kind) == nullptr) lane.kind.reset();
   }
-  if (shared_tokens_ == 0 && !whole_.is_taken && free.size() == lanes_.size()) free = {&whole_};
-  if (on_cpu() && !free.empty()) free.resize(1);
-  for (Lane* const lane : free) lane->is_taken = true;
-  return free;
-}
-
-// Runs a batch, without the lock meanwhile. On a GPU it goes on while its caller has jobs waiting. False if there is
-// no batch, or no lane for it.
-bool Scheduler::work(Lock& lock, const Call* caller) {
-  const std::vector<Lane*> lanes = queue_.empty() ? std::vector<Lane*>() : take_lanes();
-  if (lanes.empty()) return false;
-  lanes.front()->batch = take_batch(*lanes.front());
-  lock.unlock();
-  {
-    Lock turn(ensemble_.device_turn, std::defer_lock);
-    if (!on_cpu() || lanes.front() == &whole_) turn.lock();
-    while (std::ranges::any_of(lanes, [](const Lane* lane) { return !lane->batch.empty(); })) {
-      for (Lane* const lane : lanes) {
-        if (lane->batch.empty()) {
-          const Lock queue_lock(mutex_);
-          if (!caller->waiting.empty() && !caller->failure && !caller->stop.stop_requested())
-            lane->batch = take_batch(*lane);
-        }
-        if (!lane->batch.empty()) advance(*lane);
-      }
+  for (const Call* const call : queue_.calls()) {
+    const Kind kind = call->next_kind();
+    if (call != queue_.first_of(kind)) continue;
+    for (int64_t missing = sharing_for(*call).lanes - std::ranges::count(lanes_, kind, &Lane::kind); missing > 0;
+         --missing) {
+      const auto closed = std::ranges::find_if(lanes_, [](const Lane& lane) { return !lane.kind; });
+      Lane& lane = closed != lanes_.end() ? *closed : lanes_.emplace_back(Lane{Batch(ensemble_)});
+      lane.kind = kind, lane.due = clock_;
     }
   }
-  lock.lock();
-  for (Lane* const lane : lanes) lane->is_taken = false;
-  changed_.notify_all();
+}
+
+// An encoder's pass is worth making only for some sentences together. On a CPU, a long one would hold up other lanes.
+std::vector<Entry> Scheduler::refill(Lane& lane) {
+  constexpr int64_t most_joining_tokens = 512;
+  const Call* const call = queue_.first_of(*lane.kind);
+  if (call == nullptr) return {};
+  Load limits = sizer_.limits(call->next().options);
+  if (8 * lane.load.tokens > 7 * limits.tokens) return {};
+  limits.tokens = sharing_for(*call).tokens;
+  if (on_cpu()) limits.tokens = std::min(limits.tokens, lane.load.tokens + most_joining_tokens);
+  std::vector<Entry> joining = queue_.take(*lane.kind, sizer_, lane.load, limits);
+  for (const Entry& entry : joining) lane.load += sizer_.load_of(lane.entries.emplace_back(entry).job());
+  return joining;
+}
+
+// Sees to a thread for each open lane, and returns the device for this one.
+device::Device& Scheduler::equip(Lane& lane) {
+  const int64_t wanted =
+      std::min<int64_t>(threads_, std::ranges::count_if(lanes_, [](const Lane& one) { return one.kind.has_value(); }));
+  while (std::ssize(helpers_) + 1 < wanted) {
+    helpers_.push_back(start_thread([this] {
+      for (Lock lock(mutex_); !is_closing_;) {
+        if (!take_turn(lock)) changed_.wait(lock);
+      }
+    }));
+  }
+  if (std::ranges::count(lanes_, true, &Lane::is_taken) < wanted) changed_.notify_one();
+  if (wanted == 1) return *ensemble_.device;
+  if (!lane.core) lane.core = ensemble_.device->make_lane();
+  return *lane.core;
+}
+
+// Runs a step, without the lock meanwhile. On a GPU a turn either queues a step or reads it. False if there is no lane
+// to be had.
+bool Scheduler::take_turn(Lock& lock) {
+  if (std::ranges::count(lanes_, true, &Lane::is_taken) >= threads_) return false;
+  open_lanes();
+  const auto urgency = [](const Lane& lane) { return std::tuple(lane.is_taken || !lane.kind, lane.due); };
+  const auto next = std::ranges::min_element(lanes_, {}, urgency);
+  if (next == lanes_.end() || next->is_taken || !next->kind) return false;
+  Lane& lane = *next;
+  const bool begins = !lane.is_in_step, ends = lane.is_in_step || on_cpu();
+  const std::vector<Entry> joining = begins ? refill(lane) : std::vector<Entry>();
+  const int64_t cost = begins ? cost_of(lane, joining) : 0;
+  clock_ = std::max(clock_, lane.due);
+  lane.is_taken = true;
+  std::vector<Hypotheses> results;
+  std::exception_ptr failure;
+  Lock turn(ensemble_.device_turn, std::defer_lock);
+  try {
+    device::Device& device = equip(lane);
+    lock.unlock();
+    if (&device == ensemble_.device) turn.lock();
+    if (begins) lane.batch.begin_step(device, joining);
+    if (ends) results = lane.batch.end_step();
+  } catch (...) {
+    failure = std::current_exception();
+    lane.batch.clear();
+  }
+  if (turn) turn.unlock();
+  if (!lock) lock.lock();
+  lane.is_taken = false, lane.is_in_step = !ends && !failure;
+  lane.due = std::max(lane.due + cost, clock_);
+  if (failure) give_up(lane, failure);
+  if (!failure && ends) hand_in(lane, std::move(results));
   return true;
 }
 
-std::vector<Entry> Scheduler::take_batch(const Lane& lane) {
-  BatchLimits limits = limits_of(queue_.next());
-  // As many batches for each lane, so that they finish together.
-  if (const int64_t count = std::ssize(lanes_); shared_tokens_ > 0 && &lane != &whole_)
-    limits.tokens = divide_up(shared_tokens_, count * divide_up(shared_tokens_, count * limits.tokens));
-  return queue_.take(limits);
+// In rows of a step, of which reading the weights is worth a few. Short calls pay less, and so get more turns.
+int64_t Scheduler::cost_of(const Lane& lane, std::span<const Entry> joining) const {
+  if (!on_cpu()) return 1;
+  int64_t rows = lane.load.rows + 8;
+  for (const Entry& entry : joining) rows += entry.job().tokens();
+  return lane.kind->is_short ? rows / 4 : rows;
 }
 
-// Starts the lane's batch, or waits for its last step and queues the next.
-void Scheduler::advance(Lane& lane) {
-  std::vector<Hypotheses> results;
-  std::exception_ptr failure;
-  try {
-    if (!lane.search) return start(lane);
-    lane.search->wait();
-    note_activity();
-    const bool is_wanted =
-        !std::ranges::all_of(lane.batch, [](const Entry& entry) { return entry.call->stop.stop_requested(); });
-    if (is_wanted && lane.search->step()) return;
-    for (size_t i = 0; is_wanted && i < lane.batch.size(); ++i) results.push_back(lane.search->take_result(i));
-  } catch (...) {
-    failure = std::current_exception();
+void Scheduler::hand_in(Lane& lane, std::vector<Hypotheses> results) {
+  std::vector<bool> stays;
+  lane.load = {};
+  for (const Entry& entry : lane.entries) {
+    Hypotheses& found = results[stays.size()];
+    stays.push_back(found.empty() && entry.call->is_wanted());
+    if (stays.back()) {
+      lane.load += sizer_.load_of(entry.job());
+    } else {
+      entry.call->finish(entry.index, std::move(found));
+      changed_.notify_all();
+    }
   }
-  end_batch(lane, std::move(results), failure);
-}
-
-void Scheduler::equip(Lane& lane) {
-  if (&lane != &whole_ && !lane.own_device) lane.own_device = ensemble_.device->make_lane();
-  device::Device& device = lane.own_device ? *lane.own_device : *ensemble_.device;
-  std::vector<Member> members;
-  for (const Ensemble::Network& network : ensemble_.networks) {
-    members.push_back({lane.models.emplace_back(network.make()).get(), network.weights});
-    members.back().model->place(device);
-  }
-  const double sharers = &lane == &whole_ ? 1 : static_cast<double>(lanes_.size());
-  lane.predictor = std::make_unique<Predictor>(device, std::move(members), memory_share_ / sharers);
-}
-
-// A batch that would take too much memory is halved.
-void Scheduler::start(Lane& lane) {
-  if (!lane.predictor) equip(lane);
-  for (;;) {
-    std::vector<Job> jobs(lane.batch.size());
-    std::ranges::transform(lane.batch, jobs.begin(), &Entry::job);
-    lane.search =
-        make_search(lane.batch.front().job().options.method, lane.own_device ? *lane.own_device : *ensemble_.device,
-                    *lane.predictor, ensemble_.alphabet, std::move(jobs));
-    if (lane.search->start()) return;
-    const Lock lock(mutex_);
-    queue_.put_back(std::span(lane.batch).subspan(lane.batch.size() / 2));
-    lane.batch.resize(lane.batch.size() / 2);
-    changed_.notify_all();
-  }
+  lane.batch.keep(stays);
+  keep_where(lane.entries, stays);
 }
 
 // If a shared batch fails, nobody knows whose fault that was. So each of its callers tries again alone.
-void Scheduler::end_batch(Lane& lane, std::vector<Hypotheses> results, const std::exception_ptr& failure) {
-  lane.search.reset();
-  const std::vector<Entry> batch = std::exchange(lane.batch, {});
-  const Lock lock(mutex_);
-  if (failure && batch.front().call != batch.back().call) {
-    for (const Entry& entry : batch) entry.call->is_apart = true;
-    queue_.put_back(batch);
-  } else {
-    for (size_t i = 0; i < batch.size(); ++i) {
-      if (!results.empty() && !failure) batch[i].call->results[batch[i].index] = std::move(results[i]);
-      if (failure) batch[i].call->failure = failure;
-      --batch[i].call->running;
+void Scheduler::give_up(Lane& lane, const std::exception_ptr& failure) {
+  const bool is_shared =
+      std::ranges::count(lane.entries, lane.entries.front().call, &Entry::call) < std::ssize(lane.entries);
+  for (const Entry& entry : std::exchange(lane.entries, {})) {
+    if (is_shared) {
+      entry.call->is_apart = true;
+      queue_.put_back(entry);
+    } else {
+      entry.call->failure = failure;
+      entry.call->finish(entry.index, {});
     }
   }
+  lane.load = {};
   changed_.notify_all();
 }
 

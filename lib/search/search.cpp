@@ -5,9 +5,9 @@
 
 namespace nmt::search {
 
-void Readback::queue(const Tensor& results) {
+void Readback::queue(device::Device& device, const Tensor& results) {
   values_.resize(results.size());
-  ticket_ = device_.download(values_.data(), results);
+  ticket_ = device.download(values_.data(), results);
 }
 
 float Readback::number(int64_t index) const {
@@ -15,31 +15,8 @@ float Readback::number(int64_t index) const {
   return values_[index];
 }
 
-std::vector<model::Example> Search::examples() const {
-  std::vector<model::Example> all(jobs_.size());
-  std::ranges::transform(jobs_, all.begin(), &Job::example);
-  return all;
-}
-
-bool Search::start_decoding(int64_t row_words) {
-  Demand demand{.rows_each = 0, .total_rows = 0, .row_words = row_words};
-  for (const Job& job : jobs_) {
-    const int64_t rows = job.rows();
-    demand.rows_each = std::max(demand.rows_each, rows);
-    demand.total_rows += rows * length_limit(job);
-  }
-  std::vector<model::Example> batch = examples();
-  const float contrast = jobs_.front().options.contrast;
-  if (contrast > 0) {
-    for (const Job& job : jobs_) batch.push_back({job.rival});
-    demand.total_rows *= 2;
-  }
-  return predictor_.start(batch, demand, contrast);
-}
-
 int32_t Search::length_limit(const Job& job) const {
-  const auto scaled = static_cast<int32_t>(job.options.length_ratio * static_cast<double>(job.example.source.size()));
-  return std::min(scaled + 12, predictor_.longest_output());
+  return std::min(job.options.most_steps(std::ssize(job.example.source)), predictor_.longest_output());
 }
 
 }  // namespace nmt::search

@@ -164,16 +164,19 @@ TEST_CASE("op: AttentionStep attends to each row's own history") {
       const Guarded bias(DType::f32, random_matrix(random, 2 * reach + 1, heads, 2));
       const Inputs in{q.read(), k.read(), v.read(), {rows, cols}, reach == 0, bias.read()};
       Results expected = first_results(rows, cached, cols, heads, reach);
-      std::vector<int32_t> histories;
+      std::vector<int32_t> histories, positions;
       for (int32_t r = 0; r < rows; ++r) {
-        std::vector<int32_t> history(steps);
+        std::vector<int32_t> history(r == 0 ? steps : 1 + random.below(steps));
+        positions.push_back(static_cast<int32_t>(history.size()) - 1);
         for (int32_t& row : history) row = static_cast<int32_t>(random.below(cached));
         for (int32_t head = 0; head < heads; ++head)
-          attend(expected, in, r, steps - 1, head, history, [](int64_t) { return 1; });
+          attend(expected, in, r, positions.back(), head, history, [](int64_t) { return 1; });
+        history.resize(steps, INT32_MAX);
         histories.insert(histories.end(), history.begin(), history.end());
       }
-      const Guarded history = guarded_list(histories, steps);
-      test_device().run(AttentionStep{out, q, k, v, history, heads, {in.scaled, reach > 0 ? Tensor(bias) : Tensor{}}});
+      const Guarded history = guarded_list(histories, steps), places = guarded_list(positions);
+      test_device().run(
+          AttentionStep{out, q, k, v, history, places, heads, {in.scaled, reach > 0 ? Tensor(bias) : Tensor{}}});
       check_close(out.read(), expected.out, rounding_of(type), 1e-5);
     }
   });

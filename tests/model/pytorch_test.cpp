@@ -42,29 +42,34 @@ struct RecordedModel {
   std::vector<model::Example> examples;
 };
 
-// A row of logits for each target token and end of sentence. The decoder is fed the right tokens, step by step.
+// A row of logits for each target token and end of sentence. The decoder is fed the right tokens, step by step, and a
+// sentence joins at each step.
 std::vector<float> forced_logits(ModelRig& rig, std::span<const model::Example> examples) {
   const model::Pass pass = rig.pass();
-  const model::PackedBatch batch = model::BatchPacker(rig.model->config()).pack(test_device(), pass.arena, examples);
-  const auto decoding = rig.model->start_decoding(pass, batch.source, batch.target.count());
+  const auto decoding = rig.model->start_decoding();
   std::vector<std::vector<float>> by_sentence(examples.size());
   model::Frontier frontier;
-  for (int32_t i = 0; i < std::ssize(examples); ++i) frontier.sentences.push_back(i);
-  frontier.tokens.assign(examples.size(), end_of_sentence);
-  for (size_t position = 0; !frontier.sentences.empty(); ++position) {
-    const Tensor logits = decoding->step(pass, frontier);
-    std::vector<float> row(logits.cols);
-    model::Frontier next;
-    for (int32_t i = 0; i < logits.rows; ++i) {
-      const int32_t sentence = frontier.sentences[i];
-      test_device().download_now(row.data(), logits.row_range(i, 1));
-      by_sentence[sentence].insert(by_sentence[sentence].end(), row.begin(), row.end());
-      if (position == examples[sentence].target.size()) continue;
-      next.sentences.push_back(sentence);
-      next.parents.push_back(i);
-      next.tokens.push_back(examples[sentence].target[position]);
+  std::vector<size_t> sentences;  // of its rows
+  for (size_t step = 0, rows = 0; step < examples.size() || !sentences.empty(); ++step) {
+    if (step < examples.size()) {
+      decoding->add(
+          pass, model::BatchPacker(rig.model->config()).pack(test_device(), pass.arena, {&examples[step], 1}).source);
+      frontier.parents.push_back(static_cast<int32_t>(rows));
+      frontier.tokens.push_back(end_of_sentence);
+      sentences.push_back(step);
     }
-    frontier = next;
+    const Tensor logits = decoding->step(pass, std::exchange(frontier, {}));
+    std::vector<float> row(logits.cols);
+    rows = 0;
+    for (const size_t sentence : std::exchange(sentences, {})) {
+      const auto parent = static_cast<int32_t>(rows++);
+      test_device().download_now(row.data(), logits.row_range(parent, 1));
+      by_sentence[sentence].insert(by_sentence[sentence].end(), row.begin(), row.end());
+      if (step - sentence == examples[sentence].target.size()) continue;
+      sentences.push_back(sentence);
+      frontier.parents.push_back(parent);
+      frontier.tokens.push_back(examples[sentence].target[step - sentence]);
+    }
   }
   std::vector<float> all;
   for (const std::vector<float>& rows : by_sentence) all.insert(all.end(), rows.begin(), rows.end());

@@ -43,8 +43,9 @@ struct Outputs {
     nll.resize(batch.labels.rows);
     model->compute_loss(pass, batch,
                         {.totals = totals, .token_nll = Tensor::dense(nll.data(), DType::f32, std::ssize(nll), 1)});
-    const Tensor first =
-        model->start_decoding(pass, batch.source, 3)->step(pass, {.sentences = {0, 1, 2}, .tokens = {2, 2, 2}});
+    const auto decoding = model->start_decoding();
+    decoding->add(pass, batch.source);
+    const Tensor first = decoding->step(pass, {.parents = {0, 1, 2}, .tokens = {2, 2, 2}});
     logits.assign(first.row<float>(0), first.row<float>(0) + first.size());
   }
   bool operator==(const Outputs&) const = default;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 
 #include "search/loops.h"
@@ -48,16 +49,14 @@ class Bigram : public model::Model {
                                   .totals = objective.totals,
                                   .row_nll = objective.token_nll});
   }
-  std::unique_ptr<model::Decoding> start_decoding(const model::Pass& /*pass*/, const model::Tokens& /*source*/,
-                                                  int64_t /*total_rows*/) override {
-    return std::make_unique<Steps>(logits_);
-  }
+  std::unique_ptr<model::Decoding> start_decoding() override { return std::make_unique<Steps>(logits_); }
 
  private:
   static constexpr int64_t stride = 24;
 
   struct Steps : model::Decoding {
     explicit Steps(std::span<const float> all) : table(all) {}
+    void add(const model::Pass& /*pass*/, const model::Tokens& /*source*/) override {}
     Tensor step(const model::Pass& pass, const model::Frontier& frontier) override {
       std::vector<float> rows;
       for (const int32_t last : frontier.tokens)
@@ -171,6 +170,38 @@ TEST_CASE("search: a sentence gets the same translation alone as in a batch, who
   const auto together = run_jobs({network_of(rig)}, jobs);
   for (size_t i = 0; i < jobs.size(); ++i)
     CHECK(run_jobs({network_of(rig)}, {&jobs[i], 1})[0][0].ids == together[i][0].ids);
+}
+
+TEST_CASE("search: sentences that join a batch under way get what they get alone, in every kind of model") {
+  const RandomExamples random(words, {{9, 0}, {1, 0}, {4, 0}, {2, 0}, {7, 0}, {1, 0}, {3, 0}, {5, 0}, {2, 0}});
+  for (const model::ModelConfig& config : small_configs()) {
+    ModelRig rig(config);
+    for (const Method method : {Method::beam, Method::sample}) {
+      const SearchOptions options{.method = method, .beam = 2, .length_ratio = 1, .batch_tokens = 16};
+      const auto together = run_with({network_of(rig)}, random.examples, options);
+      for (size_t i = 0; i < together.size(); i += 2) {
+        const Hypothesis alone = run_with({network_of(rig)}, {&random.examples[i], 1}, options)[0][0];
+        CHECK(together[i][0].ids == alone.ids);
+        CHECK(together[i][0].score == doctest::Approx(alone.score).epsilon(1e-4));
+      }
+    }
+  }
+}
+
+// The long call's progress is read by the short one's thread, once that has its answer.
+TEST_CASE("search: a short call is answered while a long one is under way") {
+  const Bigram model(1);
+  const Ensemble ensemble{&test_device(), {network_of(model)}, {first_word, std::vector<bool>(words)}};
+  Scheduler scheduler(ensemble, 1);
+  const RandomExamples random(words, std::vector<std::pair<int, int>>(20'000, {12, 0}));
+  const std::vector<Job> jobs = jobs_of(random.examples, {.batch_tokens = 64});
+  std::atomic<double> share = -1;
+  const std::jthread long_caller([&](const std::stop_token& stop) {
+    CHECK_THROWS(scheduler.run(jobs, stop, [&](double done) { share = done, share.notify_one(); }));
+  });
+  share.wait(-1);
+  CHECK(!scheduler.run({jobs.data(), 1})[0][0].ids.empty());
+  CHECK(share < 1);
 }
 
 TEST_CASE("search: every method scores an ensemble by the mean of its probabilities") {
@@ -300,7 +331,7 @@ TEST_CASE("search: unlikely ends do not finish a pruned beam") {
         Ids{4, 5, 6, 7, 8, 9, 10, 11, 12});
 }
 
-TEST_CASE("search: a batch that would take too much memory is halved, with the same results") {
+TEST_CASE("search: with no memory to spare, sentences go one at a time, with the same results") {
   ModelRig rig(small_config(true));
   const std::vector<Network> members{network_of(rig)};
   const RandomExamples random(words, {{1, 0}, {3, 0}, {2, 0}});

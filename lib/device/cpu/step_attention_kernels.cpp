@@ -26,11 +26,12 @@ class Attender {
  public:
   static constexpr int most_queries = lanes < 4 ? 1 : 4;
 
-  // `op.history` is not read. The bias is that of a query at the last of `most_keys`.
+  // `op.history` and `op.positions` are not read. The bias is that of a query at the last of its keys.
   HWY_INLINE Attender(const AttentionStep& op, int64_t most_keys, Scratch& scratch)
       : op_(op),
         width_(op.q.cols / op.heads),
-        pitch_(round_up(most_keys, lanes)),
+        most_keys_(most_keys),
+        pitch_(round_up(most_keys, lanes) + lanes),
         scale_(op.scoring.scaled ? 1 / std::sqrt(static_cast<float>(width_)) : 1) {
     constexpr int64_t pointer_floats = 4 * sizeof(T*) / sizeof(float);
     weights_ = scratch.floats((most_queries + op.heads + pointer_floats) * pitch_ + 1);
@@ -68,7 +69,7 @@ class Attender {
       score(rows, head);
       Vec inverses[queries];
       for (int i = 0; i < queries; ++i) {
-        const auto [most, total] = weigh(weights_ + i * pitch_, bias_ + head * pitch_, keys_);
+        const auto [most, total] = weigh(weights_ + i * pitch_, bias_ + head * pitch_ + most_keys_ - keys_, keys_);
         inverses[i] = splat(1 / total);
         if (log_sums) log_sums.row<float>(rows[i])[head] = most + std::log(total);
       }
@@ -151,7 +152,7 @@ class Attender {
   }
 
   const AttentionStep op_;
-  const int64_t width_, pitch_;
+  const int64_t width_, most_keys_, pitch_;
   const float scale_;
   float *weights_, *bias_;
   const T **k_, **v_;
@@ -161,15 +162,15 @@ class Attender {
 
 template <class T>
 void attention_step_of(const AttentionStep& op, const Share& share) {
-  const int64_t steps = op.history.cols;
-  Attender<T> attender(op, steps, share.scratch);
+  const auto steps_of = [&](int64_t r) { return *op.positions.row<int32_t>(r) + 1; };
+  Attender<T> attender(op, op.history.cols, share.scratch);
   for (int64_t r = share.begin; r < share.end; ++r) {
-    const int32_t *history = op.history.row<int32_t>(r),
-                  *next = op.history.row<int32_t>(std::min(r + 1, share.end - 1));
+    const int64_t following = std::min(r + 1, share.end - 1), steps = steps_of(r);
+    const int32_t *history = op.history.row<int32_t>(r), *next = op.history.row<int32_t>(following);
     attender.use_rows(steps, [&](int64_t step) { return history[step]; });
     // Hypotheses share their beginnings.
-    for (int64_t step = 0; step < steps; ++step) {
-      if (next[step] != history[step]) attender.fetch_meanwhile(next[step]);
+    for (int64_t step = 0; step < steps_of(following); ++step) {
+      if (step >= steps || next[step] != history[step]) attender.fetch_meanwhile(next[step]);
     }
     attender.template attend<1>(r, 1, {});
   }
@@ -179,7 +180,7 @@ template <class T>
 void attend_in_place_of(const Attention& op, const Share& share) {
   constexpr int most = Attender<T>::most_queries;
   const auto* const spans = static_cast<const AttentionSpan*>(op.spans.data);
-  Attender<T> attender({op.out, op.q, op.k, op.v, {}, op.heads, op.scoring}, op.most_keys, share.scratch);
+  Attender<T> attender({op.out, op.q, op.k, op.v, {}, {}, op.heads, op.scoring}, op.most_keys, share.scratch);
   for (int64_t index = share.begin; index < share.end; ++index) {
     const AttentionSpan span = spans[index], next = index + 1 < share.end ? spans[index + 1] : AttentionSpan{};
     attender.use_rows(span.keys, [&](int64_t key) { return span.first_key + key; });

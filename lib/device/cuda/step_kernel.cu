@@ -20,11 +20,12 @@ __global__ void attention_step(const AttentionStep op, const int lanes, const in
   const int out_col = (static_cast<int>(item % chunks) * lanes + lane) * pack_size;
   const float scale = op.scoring.scaled ? rsqrtf(static_cast<float>(width)) : 1;
   const Tensor& bias = op.scoring.bias;
+  const int64_t steps = *at<int32_t>(op.positions, r, 0) + 1;
   Floats sum{};
   float most = -FLT_MAX, total = 0;
 #pragma unroll 1
-  for (int64_t base = 0; base < op.history.cols; base += warp_size / lanes) {
-    const bool exists = base + group < op.history.cols;
+  for (int64_t base = 0; base < steps; base += warp_size / lanes) {
+    const bool exists = base + group < steps;
     const int32_t row = exists ? *at<int32_t>(op.history, r, base + group) : 0;
     const Pack<T> value = fetch<T>(op.v, row, first + out_col, exists ? width - out_col : 0);
     float score = 0;
@@ -37,7 +38,7 @@ __global__ void attention_step(const AttentionStep op, const int lanes, const in
     score = reduce_lanes(score, lanes, Plus{}) * scale;
     if (!exists) continue;
     if (present(bias)) {
-      const auto offset = static_cast<int32_t>(base + group + 1 - op.history.cols);
+      const auto offset = static_cast<int32_t>(base + group + 1 - steps);
       score += *at<float>(bias, bias_row(offset, static_cast<int32_t>(bias.rows)), first / width);
     }
     const float before = most;
@@ -67,7 +68,7 @@ void run(Queue& queue, const AttentionStep& op) {
   const int64_t chunks = divide_up(packs, lanes), steps = op.history.cols;
   launch(queue,
          {"attention_step",
-          {op.q, op.k, op.v, op.history, op.scoring.bias},
+          {op.q, op.k, op.v, op.history, op.positions, op.scoring.bias},
           {op.out},
           4 * static_cast<double>(op.q.size() * steps),
           2 * (1 + steps) * op.q.bytes()},

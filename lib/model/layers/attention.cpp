@@ -41,19 +41,7 @@ Tensor attend(const Pass& pass, Attention& op, const Tensor& q, const Tokens& to
   return in_type(pass, op.out, q.type);
 }
 
-// Projects `x` into a tensor of any type.
-void project_into(const Pass& pass, Linear& projection, const Tensor& out, const Tensor& x) {
-  if (out.type == x.type) return projection.forward_into(pass, out, x);
-  const Arena::Scope scope(pass.arena);
-  pass.run(Copy{out, projection.forward(pass, x)});
-}
-
 }  // namespace
-
-DType cached_type(const Pass& pass) {
-  const DType type = pass.weights->type();
-  return precision_of(pass.device.traits(), type) == Precision::int8 ? DType::bf16 : type;
-}
 
 SelfAttention::SelfAttention(ParameterLayout& layout, const ModelConfig& config, const std::string& layer,
                              const std::string& norm)
@@ -90,17 +78,17 @@ void SelfAttention::backward(const Pass& pass, const Stream& d) const {
   pass.done(stage_);
 }
 
-Stream SelfAttention::step(const Pass& pass, const Stream& x, const StepCache& cache) {
+Stream SelfAttention::step(const Pass& pass, const Tokens& tokens, const Stream& x, const StepCache& cache) {
   const auto scope = sublayer_scope(pass);
-  const Tensor projected = cache.projections.row_range(cache.first_row, x.input.rows);
-  const Tensor so_far = cache.projections.row_range(0, cache.first_row + x.input.rows);
-  const Tensor attended = pass.arena.take(projected.type, projected.rows, projected.cols / 3);
-  project_into(pass, project_, projected, x.input);
+  const Tensor projected = project_.forward(pass, x.input), &kept = cache.keys_and_values;
+  pass.run(Copy{.out = kept, .in = projected.col_range(kept.cols / 2, kept.cols), .out_rows = cache.places});
+  const Tensor attended = pass.arena.take(kept.type, projected.rows, kept.cols / 2);
   pass.run(AttentionStep{.out = attended,
-                         .q = part_of(projected, 0, 3),
-                         .k = part_of(so_far, 1, 3),
-                         .v = part_of(so_far, 2, 3),
+                         .q = in_type(pass, part_of(projected, 0, 3), kept.type),
+                         .k = part_of(kept, 0, 2),
+                         .v = part_of(kept, 1, 2),
                          .history = cache.history,
+                         .positions = tokens.positions,
                          .heads = op_.heads,
                          .scoring = {op_.scoring.scaled, cache.bias}});
   return norm_.forward(pass, {}, x, merge_.forward(pass, in_type(pass, attended, x.input.type), Linear::Finish::none));
@@ -115,14 +103,15 @@ CrossAttention::CrossAttention(ParameterLayout& layout, const ModelConfig& confi
       norm_(layout, norm, config, merge_.bias()),
       op_(attention_of(config, merge_.site())) {}
 
-void CrossAttention::read_source(const Pass& pass, const Tokens& source, const Tensor& encoded, bool for_steps) {
+void CrossAttention::use_source(const Tensor& keys_and_values, int32_t longest) {
+  op_.k = part_of(keys_and_values, 0, 2);
+  op_.v = part_of(keys_and_values, 1, 2);
+  op_.most_keys = longest;
+}
+
+void CrossAttention::read_source(const Pass& pass, const Tokens& source, const Tensor& encoded) {
   pass.need(stage_);
-  const Tensor projected =
-      pass.arena.take(for_steps ? cached_type(pass) : encoded.type, encoded.rows, key_value_.outputs());
-  project_into(pass, key_value_, projected, encoded);
-  op_.k = part_of(projected, 0, 2);
-  op_.v = part_of(projected, 1, 2);
-  op_.most_keys = source.longest;
+  use_source(key_value_.forward(pass, encoded), source.longest);
 }
 
 Stream CrossAttention::forward(const Pass& pass, const Tokens& tokens, const Stream& x) {
@@ -141,6 +130,18 @@ void CrossAttention::backward(const Pass& pass, const Stream& d, const Tensor& d
   query_.backward(pass, d.input, d_query);
   key_value_.backward(pass, d_encoded, d_projected, add_to_d_encoded);
   pass.done(stage_);
+}
+
+void CrossAttention::store_source(const Pass& pass, const Tensor& encoded, const Tensor& keys_and_values,
+                                  const Tensor& places) {
+  const Arena::Scope scope(pass.arena);
+  pass.run(Copy{.out = keys_and_values, .in = key_value_.forward(pass, encoded), .out_rows = places});
+}
+
+Stream CrossAttention::step(const Pass& pass, const StepTokens& tokens, const Stream& x,
+                            const Tensor& keys_and_values) {
+  use_source(keys_and_values, tokens.longest_source);
+  return forward(pass, tokens, x);
 }
 
 }  // namespace nmt::model

@@ -20,11 +20,6 @@ Linear::Linear(ParameterLayout& layout, const std::vector<std::string>& names, i
 
 Tensor Linear::forward(const Pass& pass, const Tensor& x, Finish finish) {
   const Tensor out = pass.take(x.rows, weight_.rows);
-  forward_into(pass, out, x, finish);
-  return out;
-}
-
-void Linear::forward_into(const Pass& pass, const Tensor& out, const Tensor& x, Finish finish) {
   op_ = {.out = out,
          .a = x,
          .b = pass.weight(weight_),
@@ -38,6 +33,7 @@ void Linear::forward_into(const Pass& pass, const Tensor& out, const Tensor& x, 
     op_.relu_mask = pass.arena.take(DType::i32, out.rows, relu_mask_words(out.cols));
   }
   pass.run(op_);
+  return out;
 }
 
 void Linear::backward(const Pass& pass, const Tensor& d_x, const Tensor& d_out, bool add_to_d_x) const {

@@ -23,7 +23,6 @@ class Linear {
   uint32_t site() const { return dropout_site(bias_ ? bias_ : weight_); }
 
   Tensor forward(const Pass& pass, const Tensor& x, Finish finish = Finish::bias);
-  void forward_into(const Pass& pass, const Tensor& out, const Tensor& x, Finish finish = Finish::bias);
 
   // Adds to the gradients of what forward() used, and sets or adds to `d_x`.
   void backward(const Pass& pass, const Tensor& d_x, const Tensor& d_out, bool add_to_d_x = false) const;

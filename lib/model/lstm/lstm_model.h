@@ -19,7 +19,7 @@ class LstmModel : public Model {
 
   void place(Device& /*device*/) override {}
   void compute_loss(const Pass& pass, const PackedBatch& batch, const Objective& objective) override;
-  std::unique_ptr<Decoding> start_decoding(const Pass& pass, const Tokens& source, int64_t total_rows) override;
+  std::unique_ptr<Decoding> start_decoding() override;
 
  private:
   struct DecoderLayer {

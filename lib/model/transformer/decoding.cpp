@@ -1,86 +1,89 @@
-// The Transformer one token at a time. Each step appends its keys and values to a cache that is never reordered:
-// a hypothesis is a list of the cache rows of its ancestors.
-#include <numeric>
+// The Transformer one token at a time. Each step puts its keys and values in free rows of a cache that is never
+// reordered: a hypothesis is a list of the cache rows of its ancestors.
+#include <algorithm>
 
-#include "base/error.h"
-#include "model/step_tokens.h"
 #include "model/transformer/transformer.h"
 
 namespace nmt::model {
 
 class Transformer::CachedDecoding : public Decoding {
  public:
-  CachedDecoding(Transformer& model, const Pass& pass, const Tokens& source, int64_t total_rows)
+  explicit CachedDecoding(Transformer& model)
       : model_(model),
-        conventions_(model.config().conventions),
-        tokens_(source),
-        total_rows_(total_rows + (conventions_.target_tag != 0 ? std::ssize(source.lengths) : 0)) {
-    const Tensor encoded = model.encode(pass, source);
-    bias_ = model.decoder_positions_.forward(pass).values;
-    for (DecoderLayer& layer : model.decoder_) {
-      layer.source_attention.read_source(pass, source, encoded, /*for_steps=*/true);
-      caches_.push_back(pass.arena.take(cached_type(pass), total_rows_, 3 * int64_t{model.config().attention_width()}));
-    }
-    if (conventions_.target_tag == 0) return;
-    // The step that would predict the tag needs no logits.
-    const Arena::Scope scope(pass.arena);
-    std::vector<int32_t> sentences(source.lengths.size());
-    std::iota(sentences.begin(), sentences.end(), 0);
-    advance(pass, {sentences, {}, std::vector(sentences.size(), conventions_.decoder_start)});
+        sources_(model.decoder_.size(), 2 * int64_t{model.config().attention_width()}),
+        cache_(model.decoder_.size(), 2 * int64_t{model.config().attention_width()}) {}
+
+  void add(const Pass& pass, const Tokens& source) override {
+    const Tensor encoded = model_.encode(pass, source), places = place_sources(pass, source, sources_, rows_);
+    for (size_t i = 0; i < model_.decoder_.size(); ++i)
+      model_.decoder_[i].source_attention.store_source(pass, encoded, sources_[i], places);
+    histories_.resize(rows_.size());
   }
 
   Tensor step(const Pass& pass, const Frontier& frontier) override {
-    const bool tagged = conventions_.target_tag != 0;
-    if (steps_ > (tagged ? 1 : 0)) return model_.embedding_.logits(pass, advance(pass, frontier));
-    const std::vector first(frontier.tokens.size(), tagged ? conventions_.target_tag : conventions_.decoder_start);
-    return model_.embedding_.logits(pass, advance(pass, {frontier.sentences, frontier.sentences, first}));
+    const Inputs inputs = extend(pass, frontier);
+    const StepTokens tokens = send_rows(pass, inputs.rows);
+    StepCache cache{.places = send_list(pass, inputs.places),
+                    .history = send_list(pass, inputs.history, std::ssize(inputs.history) / tokens.count()),
+                    .bias = model_.decoder_positions_.forward(pass).values};
+    Stream x = model_.decoder_entry_.forward(pass, model_.embedding_, tokens);
+    for (size_t i = 0; i < model_.decoder_.size(); ++i) {
+      DecoderLayer& layer = model_.decoder_[i];
+      cache.keys_and_values = cache_[i];
+      x = layer.attention.step(pass, tokens, x, cache);
+      x = layer.source_attention.step(pass, tokens, x, sources_[i]);
+      x = layer.feed_forward.forward(pass, tokens, x);
+    }
+    model_.finish_stack(pass, tokens, x.input, /*is_decoder=*/true);
+    if (inputs.lasts.size() == inputs.rows.size()) return model_.embedding_.logits(pass, x.input);
+    const Tensor lasts = pass.take(std::ssize(inputs.lasts), x.input.cols);
+    pass.run(Copy{.out = lasts, .in = x.input, .in_rows = send_list(pass, inputs.lasts)});
+    return model_.embedding_.logits(pass, lasts);
   }
 
  private:
-  // Returns the decoder's result for each row.
-  Tensor advance(const Pass& pass, const Frontier& frontier) {
-    const int64_t rows = std::ssize(frontier.tokens);
-    if (used_rows_ + rows > total_rows_) fail("internal error: decoding has outgrown its cache");
-    const Tokens tokens = tokens_.next(pass, frontier);
-    const Tensor history = extend_history(pass, frontier);
-    Stream x = model_.decoder_entry_.forward(pass, model_.embedding_, tokens);
-    for (size_t index = 0; index < caches_.size(); ++index) {
-      DecoderLayer& layer = model_.decoder_[index];
-      x = layer.attention.step(pass, x, {caches_[index], used_rows_, history, bias_});
-      x = layer.source_attention.forward(pass, tokens, x);
-      x = layer.feed_forward.forward(pass, tokens, x);
-    }
-    used_rows_ += rows;
-    ++steps_;
-    model_.finish_stack(pass, tokens, x.input, /*is_decoder=*/true);
-    return x.input;
-  }
+  // The tokens that a step reads: one for each hypothesis, or for a new one its start and its tag.
+  struct Inputs {
+    std::vector<StepRow> rows;
+    std::vector<int32_t> places, history;
+    std::vector<int32_t> lasts;  // the row of each hypothesis that predicts its next token
+  };
 
-  Tensor extend_history(const Pass& pass, const Frontier& frontier) {
-    words_.clear();
-    for (int64_t row = 0; row < std::ssize(frontier.tokens); ++row) {
-      const auto inherited = history_.begin() + (steps_ == 0 ? 0 : int64_t{frontier.parents[row]} * steps_);
-      words_.insert(words_.end(), inherited, inherited + steps_);
-      words_.push_back(static_cast<int32_t>(used_rows_ + row));
+  Inputs extend(const Pass& pass, const Frontier& frontier) {
+    const Conventions& conventions = model_.config().conventions;
+    Inputs inputs;
+    size_t longest = 0;
+    for (size_t i = 0; i < frontier.parents.size(); ++i) {
+      const StepRow& parent = rows_[frontier.parents[i]];
+      inputs.rows.push_back(parent.then(parent.is_new() ? conventions.decoder_start : frontier.tokens[i]));
+      if (parent.is_new() && conventions.target_tag != 0)
+        inputs.rows.push_back(inputs.rows.back().then(conventions.target_tag));
+      inputs.lasts.push_back(static_cast<int32_t>(inputs.rows.size()) - 1);
+      longest = std::max<size_t>(longest, inputs.rows.back().position + 1);
+      for (const int32_t place : histories_[frontier.parents[i]]) cache_.hold(place);
     }
-    std::swap(history_, words_);
-    return send_list(pass, history_, steps_ + 1);
+    inputs.places = cache_.place(pass, cached_type(pass), std::vector(inputs.rows.size(), 1));
+    inputs.history.resize(inputs.rows.size() * longest);
+    rows_.clear();
+    spare_histories_.resize(inputs.lasts.size());
+    for (int32_t i = 0, row = 0; i < std::ssize(inputs.lasts); ++i) {
+      std::vector<int32_t>& history = spare_histories_[i] = histories_[frontier.parents[i]];
+      for (; row <= inputs.lasts[i]; ++row) {
+        history.push_back(inputs.places[row]);
+        std::ranges::copy(history, &inputs.history[row * longest]);
+      }
+      rows_.push_back(inputs.rows[inputs.lasts[i]]);
+    }
+    std::swap(histories_, spare_histories_);
+    return inputs;
   }
 
   Transformer& model_;
-  const Conventions& conventions_;
-  StepTokens tokens_;
-  int64_t total_rows_;
-  Tensor bias_;
-  std::vector<Tensor> caches_;    // one for each layer
-  std::vector<int32_t> history_;  // [rows of the last step, steps_]
-  std::vector<int32_t> words_;
-  int64_t used_rows_ = 0;
-  int32_t steps_ = 0;
+  RowPool sources_, cache_;
+  std::vector<StepRow> rows_;
+  std::vector<std::vector<int32_t>> histories_, spare_histories_;  // for each row
 };
 
-std::unique_ptr<Decoding> Transformer::start_decoding(const Pass& pass, const Tokens& source, int64_t total_rows) {
-  return std::make_unique<CachedDecoding>(*this, pass, source, total_rows);
-}
+std::unique_ptr<Decoding> Transformer::start_decoding() { return std::make_unique<CachedDecoding>(*this); }
 
 }  // namespace nmt::model
