@@ -22,6 +22,7 @@ using Form = LineOptions::Form;
 struct Arguments {
   translate::ModelFiles files;
   std::string input, output, format, glossary, terms;
+  std::vector<std::string> memories;
   device::DeviceRequest device;
   translate::Request request;
   LineOptions lines;
@@ -44,6 +45,8 @@ Arguments parse(CommandLine& command) {
   command.texts("--ensemble", "CKPT", given.files.paths, "A further model with the same vocabulary; may be repeated");
   command.text("--glossary", "FILE", given.glossary,
                "Terms and their required translations, in any format of nmt-clean");
+  command.texts("--memory", "FILE", given.memories,
+                "Earlier translations to reuse, in any format of nmt-clean; may be repeated");
   command.text("--terms", "FILE", given.terms, "Line N has the terms of input line N: source, tab, target, repeated");
   command.text("--language", "CODE", request.language, "The language to translate into, such as de");
   command.flag("--json", json, "Print an object for each line or passage, with its text, score and issues");
@@ -92,6 +95,10 @@ Arguments parse(CommandLine& command) {
                score_pairs ? "--score-pairs" : "--no-protect");
   if (is_standard_input(given.input) && (given.glossary == "-" || given.terms == "-"))
     fail_usage("the text comes from standard input, so the terms cannot; name a file");
+  if (!given.memories.empty() && (!request.protects || score_pairs || request.samples))
+    fail_usage("--memory does not go with --no-protect, --sample or --score-pairs; leave one out");
+  if (is_standard_input(given.input) && std::ranges::count(given.memories, "-") > 0)
+    fail_usage("the text comes from standard input, so the memory cannot; name a file");
   given.files.paths.insert(given.files.paths.begin(), model);
   given.lines.form = score_pairs ? Form::scores : json ? Form::json : n_best > 0 ? Form::n_best : Form::text;
   request.n_best = std::max(n_best, 1);
@@ -119,6 +126,7 @@ void refuse_overwriting_inputs(const Arguments& given, bool is_catalogue) {
     refuse_overwriting(output, {given.input});
   std::vector<std::string> others = given.files.paths;
   others.insert(others.end(), {given.files.tokenizer_name, given.glossary, given.terms});
+  others.insert(others.end(), given.memories.begin(), given.memories.end());
   for (const std::string& path : others) {
     if (!path.empty()) refuse_overwriting(output, checkpoint::files_behind(path));
   }
@@ -128,6 +136,7 @@ void print_summary(const std::string& done, const translate::TokenCounts& tokens
                    const translate::Model& model, std::string_view sample) {
   note("{} {} in {} on {}, {}", done, format_count(tokens.output, "token"), format_duration(steady_seconds() - start),
        model.traits().description, name_of(model.precision()));
+  if (!given.memories.empty()) note("took {} from the memory", format_count(tokens.remembered, "translation"));
   if (tokens.unknown * 10 > tokens.source) {
     warn("{} of {} were unknown to the model; check the language, and the segmentation", format_count(tokens.unknown),
          format_count(tokens.source, "input token"));
@@ -195,13 +204,20 @@ int run(CommandLine& command) {
   if (!is_document) input.emplace(given.input);
   if (!given.terms.empty()) given.lines.terms = &terms.emplace(given.terms);
   std::optional<memory::Glossary> glossary;
-  if (!given.glossary.empty()) given.request.glossary = &glossary.emplace(memory::Glossary::read(given.glossary));
+  if (!given.glossary.empty()) given.request.glossary = &glossary.emplace(memory::Glossary::read({given.glossary}));
   Output output(given.output);
 
   if (!given.files.tokenizer_name.empty()) given.files.tokenizer = corpus::load_tokenizer(given.files.tokenizer_name);
   translate::Engine engine(translate::Model::load(given.files, given.device), given.device.threads);
   if (!engine.model().lexicon().has_tokenizer())
     note_later("this model has no tokenizer, so it translates tokens; give -m BPE for raw text");
+  const checkpoint::CheckpointHeader& header = engine.model().header();
+  const std::string& language = given.request.language.empty() ? header.target_language : given.request.language;
+  std::vector<memory::PairFile> files;
+  for (const std::string& path : given.memories) files.push_back({path, header.source_language, language});
+  memory::TranslationMemory memory;
+  memory.read(files);
+  if (!files.empty()) given.request.memory = &memory;
   is_document ? translate_document(given, format, engine, output) : translate_lines(given, *input, engine, output);
   return 0;
 }

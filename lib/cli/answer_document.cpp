@@ -120,8 +120,8 @@ void DocumentAnswer::write_json(Output& output) const {
     const Document::Unit& unit = document->units()[i];
     std::vector<std::string_view> sources;
     for (const markup::Segment& source : unit.sources) sources.emplace_back(source.text);
-    nlohmann::ordered_json object =
-        json_of(fmt::to_string(fmt::join(fillings[i].texts, "\n")), fillings[i].score, fillings[i].issues);
+    nlohmann::ordered_json object = json_of(fmt::to_string(fmt::join(fillings[i].texts, "\n")), fillings[i].score,
+                                            fillings[i].issues, fillings[i].is_from_memory);
     if (!fillings[i].is_filled()) object["score"] = nullptr;
     object["source"] = fmt::to_string(fmt::join(sources, "\n"));
     if (!unit.key.empty()) object["key"] = text::repair_utf8(unit.key);

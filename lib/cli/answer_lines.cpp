@@ -51,7 +51,7 @@ class InputCheck {
 };
 
 nlohmann::ordered_json json_of(const Result& result, const translate::Request& request) {
-  nlohmann::ordered_json object = cli::json_of(result.segment.text, result.score, result.issues);
+  nlohmann::ordered_json object = cli::json_of(result.segment.text, result.score, result.issues, result.is_from_memory);
   if (request.aligns) object["alignment"] = result.alignment;
   return object;
 }

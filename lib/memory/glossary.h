@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "memory/pair_file.h"
 #include "text/string_table.h"
 #include "text/words.h"
 
@@ -26,8 +27,7 @@ struct TermUse {
 // Finding terms takes a time that depends on the sentence, and not on the size of the glossary.
 class Glossary {
  public:
-  // From any file of pairs that nmt-clean reads.
-  static Glossary read(const std::string& path);
+  static Glossary read(const PairFile& file);
 
   // Of two terms with one spelling, the first counts.
   void add(std::string_view source, std::string_view target);

@@ -8,14 +8,27 @@
 #include "text/language.h"
 
 namespace nmt::text {
+namespace {
 
-std::vector<PluralForm> plural_forms(std::string_view language, bool is_ordinal) {
+std::unique_ptr<icu::PluralRules> rules_of(std::string_view language, bool is_ordinal) {
   const std::string code = language.empty() ? "en" : canonical_language(language);
   UErrorCode status = U_ZERO_ERROR;
-  const std::unique_ptr<icu::PluralRules> rules(icu::PluralRules::forLocale(
+  std::unique_ptr<icu::PluralRules> rules(icu::PluralRules::forLocale(
       icu::Locale(code.c_str()), is_ordinal ? UPLURAL_TYPE_ORDINAL : UPLURAL_TYPE_CARDINAL, status));
   if (U_FAILURE(status) != 0)
     fail("ICU has no plural rules ({}); check that its data is installed", u_errorName(status));
+  return rules;
+}
+
+}  // namespace
+
+std::string plural_category(std::string_view language, double number) {
+  std::string category;
+  return rules_of(language, false)->select(number).toUTF8String(category);
+}
+
+std::vector<PluralForm> plural_forms(std::string_view language, bool is_ordinal) {
+  const std::unique_ptr<icu::PluralRules> rules = rules_of(language, is_ordinal);
   std::vector<PluralForm> forms;
   for (const char* const category : {"zero", "one", "two", "few", "many", "other"}) {
     if (rules->isKeyword(category) != 0) forms.push_back({category, std::nullopt, true});

@@ -19,5 +19,7 @@ struct PluralForm {
 
 // In the order above, so the last is `other`. An empty code means English.
 std::vector<PluralForm> plural_forms(std::string_view language, bool is_ordinal = false);
+// That of a count.
+std::string plural_category(std::string_view language, double number);
 
 }  // namespace nmt::text

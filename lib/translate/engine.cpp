@@ -56,8 +56,8 @@ class Translation {
     std::vector<Variants> variants;
     variants.reserve(segments.size());
     for (size_t i = 0; i < segments.size(); ++i) {
-      for (const markup::Segment& variant : variants.emplace_back(segments[i], searcher_.rules()).segments())
-        add(variant, i);
+      const Variants& own = variants.emplace_back(segments[i], searcher_.rules(), request_.memory);
+      for (const markup::Segment& variant : own.segments()) add(variant, i);
     }
     search();
     if (!request_.samples) steer(searcher_, quests_);

@@ -14,20 +14,22 @@ void fill_units(formats::Document& document, std::span<const size_t> units, cons
   std::vector<Result> results = translate(sources, request);
   auto result = results.begin();
   for (const size_t unit : units) {
-    auto& [texts, score, issues, is_annotated, tokens] = fillings[unit];
+    auto& [texts, score, issues, is_annotated, tokens, is_from_memory] = fillings[unit];
+    is_from_memory = true;
     std::vector<markup::Segment> translations;
     for (; translations.size() < document.units()[unit].sources.size(); ++result) {
       texts.push_back(translations.emplace_back(std::move(result->segment)).text);
       score = std::min(score, result->score);
       add_new_issues(issues, result->issues);
       tokens += result->tokens;
+      is_from_memory = is_from_memory && result->is_from_memory;
     }
     // A model that is merely weak seems to invent too, so its reviewer gets such a draft, with the note.
     const auto failure = std::ranges::find_if(issues, [&](const Issue& issue) {
       return issue.is_failure() && (issue.kind != Issue::Kind::invention || !document.marks_drafts());
     });
     const std::string reason = failure != issues.end() ? failure->message : document.fill(unit, translations);
-    if (!reason.empty()) issues = {{Issue::Kind::untranslated, reason}}, texts.clear();
+    if (!reason.empty()) issues = {{Issue::Kind::untranslated, reason}}, texts.clear(), is_from_memory = false;
   }
 }
 

@@ -19,6 +19,7 @@ struct Filling {
   std::vector<Issue> issues;       // if it is not filled, just the reason
   bool is_annotated = false;       // whether the file has a note of them
   TokenCounts tokens;
+  bool is_from_memory = false;
 
   bool is_filled() const { return !texts.empty(); }
 };

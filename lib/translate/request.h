@@ -5,6 +5,7 @@
 #include <stop_token>
 
 #include "memory/glossary.h"
+#include "memory/translation_memory.h"
 #include "search/job.h"
 
 namespace nmt::translate {
@@ -15,6 +16,7 @@ struct Request {
   const memory::Glossary* glossary = nullptr;
   // None, or those of each segment alone. They come before the glossary's.
   std::span<const std::vector<memory::Term>> terms;
+  const memory::TranslationMemory* memory = nullptr;
 
   bool prunes = true;
   bool protects = true;  // if not, the model gets each text as it is, and a result has no codes

@@ -53,9 +53,11 @@ inline std::string describe(std::span<const Issue> issues) {
 struct TokenCounts {
   uint64_t source = 0, unknown = 0, output = 0;  // the unknown ones are among those of the source
   uint64_t terms = 0;                            // that the source has, other than names
+  uint64_t remembered = 0;                       // segments and sentences that came from the memory
 
   void operator+=(const TokenCounts& other) {
     source += other.source, unknown += other.unknown, output += other.output, terms += other.terms;
+    remembered += other.remembered;
   }
 };
 
@@ -66,6 +68,7 @@ struct Result {
   std::vector<std::array<size_t, 2>> alignment;  // a source word and a target word, counted between white space
   std::vector<Result> alternatives;              // further hypotheses, best first, or further samples
   TokenCounts tokens;
+  bool is_from_memory = false;  // all of it, with no word of the model's
 
   bool has_failed() const { return std::ranges::any_of(issues, &Issue::is_failure); }
 };

@@ -44,8 +44,12 @@ Result& whole_or_parts(Result& whole, Result& parts) {
 
 }  // namespace
 
-Variants::Variants(const Segment& source, const MaskRules& rules) : source_(source), segments_{source} {
-  if (rules.protects && markup::Message::is_one(source)) {
+Variants::Variants(const Segment& source, const MaskRules& rules, const memory::TranslationMemory* memory)
+    : source_(source), segments_{source} {
+  if (memory != nullptr) remembered_ = memory->find(source, rules.language);
+  if (remembered_) {
+    segments_.clear();
+  } else if (rules.protects && markup::Message::is_one(source)) {
     segments_ = message_.emplace(source, rules.language).variants();
   } else if (rules.protects && !source.is_prose && markup::mentions_choice(source.text)) {
     segments_.clear();
@@ -62,6 +66,7 @@ Variants::Variants(const Segment& source, const MaskRules& rules) : source_(sour
 
 // Alternative N joins that of each variant.
 Result Variants::join(std::span<Result> results) const {
+  if (remembered_) return {.segment = *remembered_, .tokens = {.remembered = 1}, .is_from_memory = true};
   std::vector<std::vector<Result>> others;
   size_t count = 0;
   for (Result& result : results) count = std::max(count, others.emplace_back(std::move(result.alternatives)).size());

@@ -4,6 +4,7 @@
 
 #include "markup/message.h"
 #include "markup/signs.h"
+#include "memory/translation_memory.h"
 #include "translate/mask.h"
 #include "translate/result.h"
 
@@ -12,9 +13,9 @@ namespace nmt::translate {
 class Variants {
  public:
   // The source must outlive it.
-  Variants(const markup::Segment& source, const MaskRules& rules);
+  Variants(const markup::Segment& source, const MaskRules& rules, const memory::TranslationMemory* memory = nullptr);
 
-  // None if it is a message that cannot be taken apart.
+  // None if the memory has its translation, or if it is a message that cannot be taken apart.
   std::span<const markup::Segment> segments() const { return segments_; }
   // Takes the result of each.
   Result join(std::span<Result> results) const;
@@ -23,6 +24,7 @@ class Variants {
   Result join_one(std::vector<Result> results) const;
 
   const markup::Segment& source_;
+  std::optional<markup::Segment> remembered_;
   std::optional<markup::Message> message_;
   std::vector<markup::Segment> segments_;
   std::vector<markup::Signs> signs_;  // of each

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/hash.h"
 #include "base/strings.h"
 #include "formats/xml/xliff_terms.h"
 #include "markup/outline.h"
@@ -50,7 +51,7 @@ struct LoneCode {
 
 class SideText {
  public:
-  SideText(const XmlNode* element, Tags tags) : keeps_(tags == Tags::keep) {
+  SideText(const XmlNode* element, Tags tags) : keeps_(tags >= Tags::keep), marks_(tags == Tags::mark) {
     if (element != nullptr) add_content(*element);
   }
 
@@ -96,7 +97,9 @@ class SideText {
       if (content.empty()) content = code.attribute(attribute);
     }
     const std::string id(code.attribute(code.attribute("id").empty() ? "x" : "id"));
-    if (parts_words(code, content) && (content.empty() || !keeps_)) {
+    if (marks_) {
+      mark_code(code, content, id);
+    } else if (parts_words(code, content) && (content.empty() || !keeps_)) {
       text += ' ';
     } else if (!keeps_) {
       ++codes;
@@ -107,6 +110,25 @@ class SideText {
     } else {
       text += content;
     }
+  }
+
+  void mark_code(const XmlNode& code, const std::string& content, std::string id) {
+    const std::vector<markup::Span> spans =
+        text::is_valid_utf8(content) ? markup::find_spans(content) : std::vector<markup::Span>();
+    const bool is_scanned = spans.size() == 1 && spans[0].size() == content.size();
+    if (is_scanned || parts_words(code, content)) {
+      text += is_scanned ? content : " ";
+      return;
+    }
+    const std::string_view name = code.local_name();
+    const std::string link(code.attribute(code.attribute("i").empty() ? "id" : "i"));
+    if (id.empty()) id = link.empty() ? "n" + std::to_string(lone.size()) : link;
+    id = std::to_string(hash_bytes(id) % 1000000);
+    if (name == "bpt") pair_ids_[link] = id;
+    const std::string tag = name == "ept"   ? "</g>"
+                            : name == "bpt" ? fmt::format("<g id=\"{}\">", id)
+                                            : fmt::format("<x id=\"{}\"/>", id);
+    lone.push_back({text.size(), {name == "ept" ? pair_ids_[link] + tag : tag}, tag});
   }
 
   void add_without_shortcuts(std::string_view part) {
@@ -124,7 +146,8 @@ class SideText {
     text += part;
   }
 
-  bool keeps_;
+  bool keeps_, marks_;
+  std::map<std::string, std::string> pair_ids_;  // by what joins the two ends of a pair
 };
 
 // By the first key that matches, and in their order among those that share it.
@@ -177,6 +200,11 @@ uint64_t mask_values(SideText& source, SideText& target) {
 
 PairText text_of_pair(const std::array<const XmlNode*, 2>& elements, Tags tags) {
   SideText source(elements[0], tags), target(elements[1], tags);
+  // A code that only the target has would be a stray tag in any other format.
+  if (tags == Tags::mark && !target.lone.empty()) {
+    find_partners(source, target);
+    std::erase_if(target.lone, [](const LoneCode& code) { return code.partner == nullptr; });
+  }
   const uint64_t masked = tags == Tags::mask && !source.lone.empty() ? mask_values(source, target) : 0;
   return {{source.written(), target.written()}, masked, source.codes + target.codes - masked};
 }

@@ -111,7 +111,7 @@ void check_options(const std::string& name, const RecordOptions& options) {
   const Format format = options.format.value_or(Format::tsv);
   const auto refuse = [&](Code code) { fail_usage(code, "{} is {}", name, describe(format)); };
   if (!is_table(format) && !options.columns.empty()) refuse(needless_columns);
-  if (format == Format::po && !options.languages.empty()) refuse(needless_languages);
+  if (format == Format::po && !options.languages.empty() && !options.may_lack_languages) refuse(needless_languages);
   if (format != Format::xlsx && !options.sheet.empty()) refuse(needless_sheet);
 }
 

@@ -60,6 +60,7 @@ class RecordBlock {
     uint64_t line;
     size_t start, middle, end;
     Drop drop;
+    uint64_t date = 0;  // of its last change, as the digits YYYYMMDDhhmmss, if the file tells
   };
 
   std::vector<Record> records;
@@ -104,6 +105,7 @@ enum class Tags : uint8_t {
   mask,  // a placeholder becomes the mask token that the translator shows to a model, and the others are removed
   strip,
   keep,
+  mark,  // each is written so that the scanner of plain text finds it: as it is spelt, or else as a tag of XLIFF
 };
 
 struct RecordOptions {
@@ -115,8 +117,9 @@ struct RecordOptions {
   std::string header = "auto", quotes = "auto";  // or yes, no
   std::string delimiter, encoding, sheet;        // empty if not given
   Tags tags = Tags::mask;
-  bool any_cells = false;  // whether a table of two columns holds pairs even if they look like numbers or ids
-  bool has_notes = false;  // whether the cells after a pair are notes, even if only some rows have them
+  bool any_cells = false;           // whether a table of two columns holds pairs even if they look like numbers or ids
+  bool may_lack_languages = false;  // whether a file that names no languages is read as if none were asked for
+  bool has_notes = false;           // whether the cells after a pair are notes, even if only some rows have them
 };
 
 // Two aligned files, or one file of any format. "" or "-" is standard input.

@@ -47,7 +47,9 @@ class LayoutFinder {
     kinds_ = kinds_below(header_);
     // Where the header names the languages, a column such as source_lang says only which side was written first.
     if (named(ColumnRole::language).size() < 2) layout_.languages = RowLanguages(header_, rows_, options.languages);
-    const bool is_asked = !options.columns.empty() || (!options.languages.empty() && !layout_.languages.are_stated());
+    const bool is_by_language = !options.languages.empty() && !layout_.languages.are_stated() &&
+                                (!options.may_lack_languages || named(ColumnRole::language).size() >= 2);
+    const bool is_asked = !options.columns.empty() || is_by_language;
     Columns columns = is_asked ? asked_columns() : likeliest_columns();
     // The rows' languages are those of the columns in their own order.
     if (layout_.languages.are_stated() && !options.languages.empty() &&

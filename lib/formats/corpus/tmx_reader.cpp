@@ -1,6 +1,8 @@
 #include "base/error.h"
+#include "base/strings.h"
 #include "formats/corpus/xml_pairs.h"
 #include "text/unicode.h"
+#include "text/words.h"
 
 namespace nmt::formats {
 namespace {
@@ -27,6 +29,17 @@ class TmxReader : public XmlPairReader {
     }
     const std::string_view own = text::trim(unit.attribute("srclang"));
     add_unit(unit.line, variants_, own.empty() ? source_language_ : own);
+    uint64_t date = date_of(unit);
+    for (const XmlNode& node : unit.children) date = std::max(date, date_of(node));
+    set_date(date);
+  }
+
+  // They are written as 20240131T235959Z.
+  static uint64_t date_of(const XmlNode& node) {
+    std::string digits(node.attribute(node.attribute("changedate").empty() ? "creationdate" : "changedate"));
+    std::erase_if(digits, [](char byte) { return !text::is_ascii_digit(byte); });
+    digits.resize(14, '0');
+    return to_number<uint64_t>(digits).value_or(0);
   }
 
   // The standard allows one seg, but some tools write more.

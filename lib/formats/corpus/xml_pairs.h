@@ -35,6 +35,8 @@ class XmlPairReader : public RecordReader {
   // Adds a record. `source_language` is what the file declares for this unit, if anything.
   void add_unit(uint64_t line, std::span<const Variant> variants, std::string_view source_language,
                 Drop drop = Drop::none);
+  // Of the record that was added last.
+  void set_date(uint64_t date) { into_->records.back().date = date; }
   // The one that add_unit() has taken for the source, or null.
   const Variant* source_among(std::span<const Variant> variants) const;
 

@@ -1,0 +1,27 @@
+// A glossary or a translation memory, in any file of pairs that nmt-clean reads.
+#pragma once
+
+#include <functional>
+
+#include "formats/corpus/records.h"
+
+namespace nmt::memory {
+
+struct PairFile {
+  std::string path;
+  std::string source_language, target_language;  // if both are given, a file that names languages is read in these
+  bool must_name_languages = false;
+};
+
+struct PairKind {
+  std::string_view noun;  // for a source
+  size_t most_bytes;      // of a side
+};
+
+// Takes two valid sides, and a date as that of a record.
+using TakePair = std::function<void(std::string_view source, std::string_view target, uint64_t date)>;
+
+// Warns of the rows that are no pairs, and refuses a file that has none.
+void read_pairs(const PairFile& file, formats::RecordOptions options, const PairKind& kind, const TakePair& take);
+
+}  // namespace nmt::memory

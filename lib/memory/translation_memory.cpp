@@ -1,0 +1,101 @@
+#include "memory/translation_memory.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/strings.h"
+#include "memory/adapt.h"
+#include "text/unicode.h"
+
+namespace nmt::memory {
+namespace {
+
+// Thousands of pairs may share a pattern, such as "Error 12".
+constexpr int most_tries = 12;
+
+std::string hash_of(const Pattern& pattern) {
+  const uint64_t hash = hash_bytes(pattern.key);
+  return {reinterpret_cast<const char*>(&hash), sizeof(hash)};
+}
+
+// Sets the newest pair of a key, and returns the one before.
+int32_t replace_newest(std::vector<int32_t>& newest, int32_t key, int32_t pair) {
+  if (key == std::ssize(newest)) newest.push_back(-1);
+  return std::exchange(newest[key], pair);
+}
+
+// With the white space that the new source has at its ends, and on one line if that is.
+std::string spaced_as(std::string_view source, std::string_view old_source, std::string_view target) {
+  const std::string_view core = text::trim(source);
+  const bool is_one_line = core.find_first_of("\n\r") == std::string_view::npos;
+  if (source == old_source && (contains(source, '\n') || target.find_first_of("\n\r") == std::string_view::npos))
+    return std::string(target);
+  std::string spaced(source.data(), core.data());
+  for (target = text::trim(target); is_one_line && target.find_first_of("\n\r") != std::string_view::npos;) {
+    const size_t end = target.find_first_of("\n\r");
+    (spaced += text::trim(target.substr(0, end))) += ' ';
+    target = text::trim(target.substr(end));
+  }
+  return spaced.append(target).append(core.data() + core.size(), source.data() + source.size());
+}
+
+}  // namespace
+
+void TranslationMemory::read(std::span<const PairFile> files) {
+  formats::RecordBlock all;
+  uint64_t newest = 0;
+  for (const PairFile& file : files) {
+    read_pairs(file, {.tags = formats::Tags::mark}, {"text", most_memory_bytes},
+               [&](std::string_view source, std::string_view target, uint64_t date) {
+                 newest = std::max(newest, date);
+                 all.add(0, source, target);
+                 all.records.back().date = date > 0 ? date : newest;
+               });
+  }
+  std::ranges::stable_sort(all.records, {}, &formats::RecordBlock::Record::date);
+  for (const formats::RecordBlock::Record& record : all.records) add(all.sides(record)[0], all.sides(record)[1]);
+}
+
+void TranslationMemory::add(std::string_view source, std::string_view target) {
+  const markup::Segment segment = markup::scan(source);
+  const Pattern pattern(segment);
+  const std::unique_lock lock(mutex_);
+  const auto pair = static_cast<int32_t>(pairs_.size());
+  const int32_t text = sources_.add(source);
+  replace_newest(by_source_, text, pair);
+  targets_ += target;
+  pairs_.push_back({text, replace_newest(by_pattern_, patterns_.add(hash_of(pattern)), pair), targets_.size()});
+}
+
+size_t TranslationMemory::size() const {
+  const std::shared_lock lock(mutex_);
+  return by_source_.size();
+}
+
+std::string_view TranslationMemory::target_of(int32_t pair) const {
+  return text::Range{pair > 0 ? pairs_[pair - 1].target : 0, pairs_[pair].target}.in(targets_);
+}
+
+std::optional<markup::Segment> TranslationMemory::find(const markup::Segment& source, std::string_view language) const {
+  if (source.text.size() > most_memory_bytes || text::shows_nothing(source.text)) return std::nullopt;
+  const Pattern wanted(source);
+  const std::shared_lock lock(mutex_);
+  const auto use = [&](const Pattern& stored, int32_t pair) {
+    return adapt(stored, spaced_as(source.text, stored.segment.text, target_of(pair)), wanted, language);
+  };
+  if (const int32_t same = sources_.find(source.text); same >= 0) {
+    if (auto found = use(wanted, by_source_[same])) return found;
+  }
+  // Of a text without words, a pattern says nothing.
+  const int32_t key = text::has_letter(wanted.key) ? patterns_.find(hash_of(wanted)) : -1;
+  for (int32_t pair = key >= 0 ? by_pattern_[key] : -1, tries = 0; pair >= 0 && tries < most_tries;
+       pair = pairs_[pair].before, ++tries) {
+    if (by_source_[pairs_[pair].source] != pair) continue;
+    const markup::Segment segment = markup::scan(sources_[pairs_[pair].source]);
+    const Pattern stored(segment);
+    if (auto found = stored.key == wanted.key ? use(stored, pair) : std::nullopt) return found;
+  }
+  return std::nullopt;
+}
+
+}  // namespace nmt::memory

@@ -1,0 +1,45 @@
+// Sources with the translations that people have given them.
+#pragma once
+
+#include <shared_mutex>
+#include <span>
+
+#include "markup/segment.h"
+#include "memory/pair_file.h"
+#include "text/string_table.h"
+
+namespace nmt::memory {
+
+constexpr size_t most_memory_bytes = 16 << 10;  // of a source or a translation
+
+// Any threads may add and find at once. Finding takes a time that depends on the text, and not on the memory's size.
+class TranslationMemory {
+ public:
+  // A pair is as new as its date in TMX says, and one without a date is newer than all before it.
+  void read(std::span<const PairFile> files);
+  // The newest pair, in valid UTF-8. No side may be blank, or too long.
+  void add(std::string_view source, std::string_view target);
+  // The number of different sources.
+  size_t size() const;
+
+  // The newest translation of this very text; or else of one that differs only in its placeholders, tags, numbers or
+  // spacing, with those of `source`. It has no line break unless `source` has one.
+  std::optional<markup::Segment> find(const markup::Segment& source, std::string_view language) const;
+
+ private:
+  struct Pair {
+    int32_t source;  // in sources_
+    int32_t before;  // the pair before it with the same pattern, or -1
+    size_t target;   // where it ends in targets_
+  };
+
+  std::string_view target_of(int32_t pair) const;
+
+  mutable std::shared_mutex mutex_;
+  std::vector<Pair> pairs_;  // oldest first
+  std::string targets_;
+  text::StringTable sources_, patterns_;         // the latter as hashes of their keys
+  std::vector<int32_t> by_source_, by_pattern_;  // the newest pair of each
+};
+
+}  // namespace nmt::memory

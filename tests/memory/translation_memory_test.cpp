@@ -1,0 +1,140 @@
+#include "memory/translation_memory.h"
+
+#include "support/helpers.h"
+#include "support/random_text.h"
+
+using namespace nmt;
+using memory::TranslationMemory;
+
+namespace {
+
+std::string found_in(const TranslationMemory& memory, std::string_view source, std::string_view language = "de") {
+  const std::optional<markup::Segment> found = memory.find(markup::scan(source), language);
+  return found ? found->text : "nothing";
+}
+
+std::string recalled(std::string_view stored, std::string_view target, std::string_view source,
+                     std::string_view language = "de") {
+  TranslationMemory memory;
+  memory.add(stored, target);
+  return found_in(memory, source, language);
+}
+
+std::string unit(std::string_view attributes, std::string_view english, std::string_view german) {
+  return fmt::format(
+      R"(<tu {}><tuv xml:lang="de-DE"><seg>{}</seg></tuv><tuv xml:lang="en-US"><seg>{}</seg></tuv></tu>)", attributes,
+      german, english);
+}
+
+std::string tmx(const std::string& units) { return "<tmx><header/><body>" + units + "</body></tmx>"; }
+
+}  // namespace
+
+TEST_CASE("memory: the same text gets its translation as it is, and other words get none") {
+  CHECK(recalled("Copy %s to %s", "Nach %2$s: %1$s", "Copy %s to %s") == "Nach %2$s: %1$s");
+  CHECK(recalled("5 miles", "8 km", "5 miles") == "8 km");
+  CHECK(recalled("Open the file.", "Datei öffnen.", "Do not open the file.") == "nothing");
+  CHECK(recalled("Open the file.", "Datei öffnen.", "Open the file?") == "nothing");
+  CHECK(recalled("Open the\nfile.\n", "Datei\n  öffnen.\n", " Open  the file.") == " Datei öffnen.");
+  CHECK(recalled("Open it.", "Bitte\nöffnen.", "Open it.") == "Bitte öffnen.");
+}
+
+TEST_CASE("memory: placeholders and tags are replaced, wherever the translation has them") {
+  CHECK(recalled("{0} of {1}", "{1}: {0}", "{part} of {all}") == "{all}: {part}");
+  CHECK(recalled("%s in %s", "%s im %s-Ordner", "{a} in {b}") == "{a} im {b}-Ordner");
+  CHECK(recalled("Use %1 and %10", "%10 und %1", "Use %2 and %3") == "%3 und %2");
+  CHECK(recalled("<b>Save</b> <i>it</i>", "<i>Es</i> <b>sichern</b>", "<g id=\"1\">Save</g> <g id=\"2\">it</g>") ==
+        "<g id=\"2\">Es</g> <g id=\"1\">sichern</g>");
+  CHECK(recalled("<b>Save</b> it", "Es <b>sichern</b>", "Save it") == "Es sichern");
+  CHECK(recalled("Save it", "Es sichern", "<b>Save</b> it") == "nothing");
+  CHECK(recalled("{0} of {1}", "{1}: {0}", "%s of %d") == "nothing");
+  CHECK(recalled("Hello {0}", "Hallo", "Hello {1}") == "nothing");
+  CHECK(recalled("Copy %s to %s", "Nach %2$s: %1$s", "Copy %d to %s") == "nothing");
+}
+
+TEST_CASE("memory: numbers are replaced, unless that could change the meaning or the grammar") {
+  CHECK(recalled("Page 3 of 12", "Von 12 Seite 3", "Page 12 of 30") == "Von 30 Seite 12");
+  CHECK(recalled("It costs 1,500.25 euros", "Es kostet 1.500,25 Euro", "It costs 7,300.99 euros") ==
+        "Es kostet 7.300,99 Euro");
+  CHECK(recalled("Page 3 of 3", "Seite 3 von 3", "Page 2 of 3") == "nothing");
+  CHECK(recalled("Walk 5 miles", "Geh 5 Meilen (8 km)", "Walk 7 miles") == "nothing");
+  CHECK(recalled("Wait 2 days", "Warte zwei Tage", "Wait 3 days") == "nothing");
+  CHECK(recalled("Use utf8", "Nimm utf8", "Use utf16") == "nothing");
+  CHECK(recalled("Delete 5 files", "Удалить 5 файлов", "Delete 7 files", "ru") == "Удалить 7 файлов");
+  CHECK(recalled("Delete 5 files", "Удалить 5 файлов", "Delete 2 files", "ru") == "nothing");
+}
+
+TEST_CASE("memory: the newest pair wins, but the same text comes before one that must be changed") {
+  const test::TempFolder folder;
+  const std::string dated = folder.write(
+      "a.tmx", tmx(unit(R"(changedate="20240301T000000Z")", "Open", "neu") +
+                   unit(R"(creationdate="20230101T000000Z")", "Open", "alt") + unit("", "Wait 2 days", "2 Tage")));
+  const std::string later = folder.write("b.tsv", "de\ten\nerst\tClose\ndann\tClose\nNoch 5 Tage\tWait 5 days\n");
+  TranslationMemory memory;
+  memory.read({{{dated, "en", "de"}, {later, "en", "de"}}});
+  CHECK(memory.size() == 4);
+  CHECK((found_in(memory, "Open") == "neu" && found_in(memory, "Close") == "dann"));
+  CHECK((found_in(memory, "Wait 2 days") == "2 Tage" && found_in(memory, "Wait 9 days") == "Noch 9 Tage"));
+  memory.add("Open", "neuer");
+  CHECK(found_in(memory, "Open") == "neuer");
+}
+
+TEST_CASE("memory: the inline codes of TMX become those of the document") {
+  const test::TempFolder folder;
+  const std::string path = folder.write(
+      "a.tmx", tmx(unit("", R"(<bpt i="1" x="1"/>Give<ept i="1"/> <ph x="2"/> to <ph x="3">{\field}</ph>)",
+                        R"(<ph x="3">{\field}</ph> <bpt i="7" x="1"/>bekommt<ept i="7"/> <ph x="2"/><ph x="9"/>)")));
+  TranslationMemory memory;
+  memory.read({{{path, "en", "de"}}});
+  markup::Segment source;
+  source.add_code("[", markup::Role::open), source.text += "Give", source.add_code("]", markup::Role::close);
+  source.text += " %s to ", source.add_code("<name>", markup::Role::single);
+  markup::find_codes(source);
+  const markup::Segment found = memory.find(source, "de").value();
+  CHECK(found.text == "<name> [bekommt] %s");
+  CHECK(markup::has_same_codes(source, found));
+}
+
+// Each part has its old spelling, its new one, and its translations.
+TEST_CASE("memory: a translation with its parts in any order is found with just the new codes and numbers") {
+  Random random(1);
+  for (int round = 0; round < 300; ++round) {
+    std::vector<std::array<std::string, 4>> parts{{"go", "go", "los", "los"}};
+    for (size_t i = random.below(6); i > 0; --i) {
+      const std::string was = std::to_string(i + 1), is = std::to_string(random.below(50) + 2);
+      const std::array<std::array<std::string, 4>, 3> kinds{{
+          {was, is, was, is},
+          {"{a" + was + "}", "$B" + is, "{a" + was + "}", "$B" + is},
+          {"<t" + was + ">red</t" + was + ">", "<u>red</u>", "<t" + was + ">rot</t" + was + ">", "<u>rot</u>"},
+      }};
+      parts.push_back(kinds[random.below(3)]);
+    }
+    std::array<std::string, 4> texts;
+    for (const auto& part : parts) texts[0] += part[0] + " ; ", texts[1] += part[1] + " ; ";
+    for (size_t i = parts.size(); i > 1; --i) std::swap(parts[i - 1], parts[random.below(i)]);
+    for (const auto& part : parts) texts[2] += part[2] + " ; ", texts[3] += part[3] + " ; ";
+    CHECK(recalled(texts[0], texts[2], texts[1]) == texts[3]);
+  }
+}
+
+TEST_CASE("memory: whatever it holds, what it finds has each of a format's own codes once") {
+  const std::vector<std::string_view> parts{"a ", "<b>", "</b>", "<i>", "</i>", "%s", "1 ", "<br>", "*", " ", "&amp;"};
+  Random random(2);
+  int found_count = 0;
+  for (int round = 0; round < 3000; ++round) {
+    const std::string text = "w " + test::random_text(random, parts, 4);
+    TranslationMemory memory;
+    memory.add(text, "v " + test::random_text(random, parts, 1) + text + test::random_text(random, parts, 1));
+    markup::Segment source = markup::scan(text);
+    for (markup::InlineCode& code : source.codes) {
+      if (code.syntax == markup::SpanKind::tag) code.syntax = markup::SpanKind::native;
+    }
+    const std::optional<markup::Segment> found = memory.find(source, "de");
+    found_count += found ? 1 : 0;
+    for (const markup::InlineCode& code : source.codes) {
+      if (found && code.syntax == markup::SpanKind::native)
+        CHECK(std::ranges::count(found->codes, code.id, &markup::InlineCode::id) == 1);
+    }
+  }
+  CHECK(found_count > 2000);
+}
