@@ -68,6 +68,7 @@ export NMT_PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nmt-peers
 
 all: $(TOOLS)
 
+$(BIN)/nmt-serve: LIBS += -lmicrohttpd -lsqlite3
 $(BUILD)/lib/comm/mpi_%.o: ALL_CXXFLAGS += $(MPI_CFLAGS)
 $(BUILD)/lib/comm/mpi_transport.o: $(BUILD)/mpi-command
 $(BUILD)/lib/base/version.o: ALL_CXXFLAGS += -DNMT_VERSION='"$(VERSION)"'

@@ -213,19 +213,20 @@ Format corpus_format_of(text::BlockReader& reader) {
   fail_at(file, {}, "is {}, not a corpus; check that it is the right file", describe(format));
 }
 
-Format document_format_of(const std::string& path) {
-  std::optional<Format> format = format_by_ending(path);
+Format document_format_of(const std::string& path) { return document_format_of(path, path); }
+
+Format document_format_of(const std::string& path, const std::string& name) {
+  std::optional<Format> format = format_by_ending(name);
   // XLIFF is sometimes saved as .xml.
   if ((!format || format == Format::xml) && is_regular_file(path)) {
     text::BlockReader reader(path);
-    format = sniff(sample_of(reader), path);
+    format = sniff(sample_of(reader), name);
   }
   const FormatRow& row = row_of(format.value_or(Format::text));
   if (row.advice.empty()) return row.format;
   if (!path_exists(path)) fail_system("open", path, ENOENT);
-  fail_at({path}, {},
-          "is {}, which cannot be translated; {}. To treat its lines as plain text, give it on standard input",
-          row.description, row.advice);
+  fail_at({name}, {}, "is {}, which cannot be translated; {}{}", row.description, row.advice,
+          name == path ? ". To treat its lines as plain text, give it on standard input" : "");
 }
 
 }  // namespace nmt::formats

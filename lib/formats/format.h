@@ -77,5 +77,7 @@ Format corpus_format_of(text::BlockReader& reader);
 // Of a file that is to be translated: that of a document, or Format::text, which standard input is.
 // Refuses the other structured files, which translating line by line would ruin.
 Format document_format_of(const std::string& path);
+// The same for one whose bytes are at `path`, but that goes by another name.
+Format document_format_of(const std::string& path, const std::string& name);
 
 }  // namespace nmt::formats

@@ -91,8 +91,11 @@ class Adapter {
     };
     return std::ranges::all_of(successors_, [&](const auto& pair) {
       const auto [old, slot] = pair;
-      if (slot->kind == Kind::number)
-        return !changes(*old) || category(stored_.spelling(*old)) == category(wanted_.spelling(*slot));
+      if (slot->kind == Kind::number) {
+        const std::string_view rest = std::string_view(wanted_.segment.text).substr(slot->range.end);
+        const bool goes_on = rest.size() > 1 && contains(".,", rest[0]) && text::is_ascii_digit(rest[1]);
+        return goes_on || !changes(*old) || category(stored_.spelling(*old)) == category(wanted_.spelling(*slot));
+      }
       const std::string& count = slot->code->token;
       return count.empty() || category(count) == category("1") || category(count) == category("5");
     });

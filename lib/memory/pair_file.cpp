@@ -27,15 +27,15 @@ std::string fault_of_pair(formats::Drop drop, std::string_view source, std::stri
 
 }  // namespace
 
+// A model's pt_BR or deu_Latn is a file's pt or de-DE.
+std::vector<std::string> PairFile::languages() const {
+  if (source_language.empty() || target_language.empty()) return {};
+  if (text::is_same_language(source_language, target_language)) return {source_language, target_language};
+  return {text::canonical_language(source_language), text::canonical_language(target_language)};
+}
+
 void read_pairs(const PairFile& file, formats::RecordOptions options, const PairKind& kind, const TakePair& take) {
-  if (!file.source_language.empty() && !file.target_language.empty()) {
-    options.languages = {file.source_language, file.target_language};
-    // The model's pt_BR or deu_Latn is the file's pt or de-DE.
-    if (!text::is_same_language(file.source_language, file.target_language)) {
-      for (std::string& code : options.languages) code = text::canonical_language(code);
-    }
-  }
-  options.may_lack_languages = !file.must_name_languages;
+  options.languages = file.languages(), options.may_lack_languages = true;
   const std::unique_ptr<formats::RecordReader> reader = formats::open_records({file.path}, options);
   uint64_t taken = 0, skipped = 0;
   std::string first_fault;
@@ -48,6 +48,7 @@ void read_pairs(const PairFile& file, formats::RecordOptions options, const Pair
         text::fail_invalid_utf8(reader->name(0), record.line);
       if (record.drop == formats::Drop::header || (text::is_blank(source) && text::is_blank(target))) continue;
       const std::string fault = fault_of_pair(record.drop, source, target, kind);
+      if (!fault.empty() && kind.takes_all) fail_at({reader->name(0), record.line}, {}, "{}", fault);
       if (fault.empty()) take(source, target, record.date), ++taken;
       if (!fault.empty() && skipped++ == 0) first_fault = fmt::format("line {} {}", record.line, fault);
     }

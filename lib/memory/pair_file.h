@@ -10,12 +10,15 @@ namespace nmt::memory {
 struct PairFile {
   std::string path;
   std::string source_language, target_language;  // if both are given, a file that names languages is read in these
-  bool must_name_languages = false;
+
+  // As RecordOptions have them.
+  std::vector<std::string> languages() const;
 };
 
 struct PairKind {
-  std::string_view noun;  // for a source
-  size_t most_bytes;      // of a side
+  std::string_view noun;   // for a source
+  size_t most_bytes;       // of a side
+  bool takes_all = false;  // whether a row that is no pair is refused
 };
 
 // Takes two valid sides, and a date as that of a record.

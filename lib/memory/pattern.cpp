@@ -1,5 +1,7 @@
 #include "memory/pattern.h"
 
+#include <utility>
+
 #include "text/unicode.h"
 
 namespace nmt::memory {

@@ -31,6 +31,14 @@ std::string canonical_language(std::string_view code) {
   return icu::Locale::createCanonical(std::string(main_language(code)).c_str()).getLanguage();
 }
 
+std::string language_name(std::string_view code) {
+  icu::UnicodeString name;
+  std::string utf8;
+  return icu::Locale::createCanonical(std::string(code).c_str())
+      .getDisplayName(icu::Locale::getEnglish(), name)
+      .toUTF8String(utf8);
+}
+
 bool is_same_language(std::string_view first, std::string_view second) {
   const std::string language = canonical_language(first);
   return !language.empty() && language == canonical_language(second);

@@ -20,6 +20,8 @@ bool matches_language(std::string_view code, std::string_view wanted);
 // But for letter case, and - or _.
 bool is_same_code(std::string_view first, std::string_view second);
 
+// In English, such as German.
+std::string language_name(std::string_view code);
 // The small letters with which it is written; if it is not known, those of Europe's Latin alphabets.
 std::string alphabet_of(std::string_view code);
 

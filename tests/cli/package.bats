@@ -23,6 +23,7 @@ offers() {
     grep -q '^\.TH' "$TOP/share/man/man${page##*.}/$page"
   done
   [[ -z $(find "$TOP" -xtype l) && -z $(find "$TOP" -not -perm -o=r) ]]
+  grep '^ExecStart=nmt-serve ' "$TOP/lib/systemd/system/nmt-serve.service"
   number_pairs 300 1 >pairs.tsv
   PATH=/usr/bin:/bin run -0 "$TOP/bin/nmt-pipeline" pairs.tsv -o out -- "${MODEL[@]}" --max-updates 5
   [[ $output == *'BLEU '* ]]

@@ -9,7 +9,7 @@ source "$(dirname "$(realpath "$0")")/../../pipelines/common.bash"
 cd "${1:-$PIPELINES/../lib}"
 
 # Lowest first. A folder may use those before it.
-order='base text markup formats tokenizer score device model checkpoint convert search memory translate server prepare corpus comm telemetry train report cli'
+order='base text markup formats tokenizer score device model checkpoint convert search memory translate prepare server corpus comm telemetry train report cli'
 # Not allowed either, although the order would let them.
 apart='comm:model'
 

@@ -12,8 +12,8 @@ packages_for() {
   case $1 in
     build)
       echo g++ make libarchive-dev libcli11-dev libdnnl-dev libexpat1-dev libfmt-dev libgettextpo-dev libhwy-dev libhwloc-dev \
-        libicu-dev libsentencepiece-dev libsimdjson-dev libtomlplusplus-dev libxxhash-dev libzstd-dev \
-        nlohmann-json3-dev zlib1g-dev
+        libicu-dev libmicrohttpd-dev libsentencepiece-dev libsimdjson-dev libsqlite3-dev libtomlplusplus-dev libxxhash-dev \
+        libzstd-dev nlohmann-json3-dev zlib1g-dev
       [[ ${CLD2-} == 0 ]] || echo libcld2-dev
       [[ ${HTML-} == 0 ]] || echo libgumbo-dev libmd4c-dev libyaml-dev
       [[ ${MPI-} == 0 ]] || command -v "${MPICXX:-mpicxx}" >/dev/null || echo libopenmpi-dev openmpi-bin

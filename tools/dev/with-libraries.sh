@@ -31,8 +31,8 @@ fi
 
 # conda-forge has no CLD2, and no md4c for Markdown.
 # A cluster's own MPI is taken if it has one; this linker does not find what that needs in turn.
-packages=('gxx=14' make cli11 expat fmt gettext-tools icu libarchive libgettextpo-devel libhwloc libhwy libsentencepiece
-  nlohmann_json onednn simdjson tomlplusplus xxhash zlib zstd)
+packages=('gxx=14' make cli11 expat fmt gettext-tools icu libarchive libgettextpo-devel libhwloc libhwy libmicrohttpd
+  libsentencepiece libsqlite nlohmann_json onednn simdjson tomlplusplus xxhash zlib zstd)
 [[ ${MPI-} == 0 ]] || command -v "${MPICXX:-mpicxx}" >/dev/null || packages+=(openmpi)
 if [[ ! -f $prefix/settings.mk ]]; then
   installer=$(command -v micromamba mamba conda | head -n 1) || true

@@ -27,7 +27,7 @@ constexpr std::string_view identifiable =
 
 bool has_identifier() { return true; }
 
-LanguageCode guess_language(std::string_view valid, LanguageCode hint) {
+Guess weigh_language(std::string_view valid, LanguageCode hint) {
   const CLD2::CLDHints hints{nullptr, nullptr, CLD2::UNKNOWN_ENCODING, static_cast<CLD2::Language>(hint)};
   std::array<CLD2::Language, 3> languages{};
   std::array<int, 3> percents{};
@@ -38,8 +38,9 @@ LanguageCode guess_language(std::string_view valid, LanguageCode hint) {
   CLD2::ExtDetectLanguageSummaryCheckUTF8(valid.data(), static_cast<int>(valid.size()), true, &hints,
                                           CLD2::kCLDFlagBestEffort, languages.data(), percents.data(), scores.data(),
                                           nullptr, &bytes, &is_reliable, &valid_bytes);
-  if (bytes == 0) return unidentified;
-  return languages[0] == CLD2::CHINESE_T ? CLD2::CHINESE : languages[0];
+  if (bytes == 0) return {};
+  return {static_cast<LanguageCode>(languages[0] == CLD2::CHINESE_T ? CLD2::CHINESE : languages[0]), percents[0],
+          static_cast<size_t>(bytes), is_reliable};
 }
 
 LanguageCode language_of_code(std::string_view code) {

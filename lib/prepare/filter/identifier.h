@@ -12,8 +12,18 @@ constexpr LanguageCode unidentified = 26, language_codes = 1024;
 
 bool has_identifier();
 
+struct Guess {
+  LanguageCode language = unidentified;
+  int percent = 0;   // of the text that is in it
+  size_t bytes = 0;  // of the text's words
+  bool is_reliable = false;
+};
+
 // The best guess, which leans to `hint`.
-LanguageCode guess_language(std::string_view valid, LanguageCode hint);
+Guess weigh_language(std::string_view valid, LanguageCode hint);
+inline LanguageCode guess_language(std::string_view valid, LanguageCode hint) {
+  return weigh_language(valid, hint).language;
+}
 
 // Between these and the codes of ISO 639, in two letters where there are such. An unidentified one has none.
 LanguageCode language_of_code(std::string_view code);

@@ -4,7 +4,7 @@
 namespace nmt::prepare::filter {
 
 bool has_identifier() { return false; }
-LanguageCode guess_language(std::string_view /*valid*/, LanguageCode /*hint*/) { return unidentified; }
+Guess weigh_language(std::string_view /*valid*/, LanguageCode /*hint*/) { return {}; }
 LanguageCode language_of_code(std::string_view /*code*/) { return unidentified; }
 std::string code_of(LanguageCode /*language*/) { return ""; }
 

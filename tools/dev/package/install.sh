@@ -47,6 +47,7 @@ install_programs() {
   for file in "$@"; do
     if [[ $file == *.so ]]; then copy "$file" "lib/nmt-tools/${file##*/}"; else copy "$file" "bin/${file##*/}"; fi
   done
+  [[ " ${*##*/} " != *' nmt-serve '* ]] || copy "$root/tools/dev/package/nmt-serve.service" lib/systemd/system/nmt-serve.service
   for name in nmt-pipeline "${@##*/}"; do
     [[ $name == *.so ]] || link ../../nmt-tools/completion.bash "share/bash-completion/completions/$name"
   done

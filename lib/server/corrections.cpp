@@ -1,0 +1,52 @@
+#include "server/corrections.h"
+
+#include "base/units.h"
+#include "base/version.h"
+#include "formats/xml/xml_tree.h"
+#include "server/http.h"
+
+namespace nmt::server {
+
+constexpr size_t most_correction_bytes = 256 << 20;
+
+Corrections::Corrections(Store& store, Directions& directions) : store_(store), directions_(directions) {
+  store.visit_corrections([&](const Correction& one) {
+    bytes_ += one.source.size() + one.target.size();
+    if (Direction* const direction = directions.find(one.source_language, one.target_language))
+      direction->memory.add(one.source, one.target);
+  });
+}
+
+void Corrections::add(Direction& direction, std::string_view source, std::string_view target) {
+  if (text::shows_nothing(source) || text::shows_nothing(target)) refuse(400, "the text or its correction is empty");
+  if (std::max(source.size(), target.size()) > memory::most_memory_bytes)
+    refuse(413, "the correction is over the limit of {} bytes; send it in parts",
+           format_count(memory::most_memory_bytes));
+  const std::lock_guard lock(mutex_);
+  if (bytes_ > most_correction_bytes) {
+    refuse(413, "the corrections have reached their limit of {} MiB; export them as a memory, and begin a new state",
+           most_correction_bytes >> 20);
+  }
+  store_.add_correction({direction.languages.source, direction.languages.target, source, target});
+  direction.memory.add(source, target);
+  bytes_ += source.size() + target.size();
+}
+
+std::string Corrections::tmx(const Direction* direction) {
+  std::string tmx = fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<tmx version=\"1.4\">\n<header creationtool=\"nmt-serve\" "
+      "creationtoolversion=\"{}\" segtype=\"paragraph\" o-tmf=\"nmt-serve\" adminlang=\"en\" srclang=\"*all*\" "
+      "datatype=\"plaintext\"/>\n<body>\n",
+      version());
+  store_.visit_corrections([&](const Correction& one) {
+    if (direction != nullptr && directions_.find(one.source_language, one.target_language) != direction) return;
+    tmx += fmt::format(
+        "<tu srclang=\"{0}\" changedate=\"{4}\"><tuv xml:lang=\"{0}\"><seg>{2}</seg></tuv>"
+        "<tuv xml:lang=\"{1}\"><seg>{3}</seg></tuv></tu>\n",
+        one.source_language, one.target_language, formats::escape_xml(one.source), formats::escape_xml(one.target),
+        one.time);
+  });
+  return tmx + "</body>\n</tmx>\n";
+}
+
+}  // namespace nmt::server

@@ -1,0 +1,158 @@
+#include "server/site.h"
+
+#include "base/clock.h"
+#include "base/strings.h"
+#include "server/address.h"
+#include "server/routes.h"
+#include "text/line_reader.h"
+#include "text/unicode.h"
+
+namespace nmt::server {
+namespace {
+
+struct Protocol {
+  std::string_view name;
+  Routes (*routes)();
+};
+
+constexpr auto protocols = std::to_array<Protocol>({
+    {"own", own_routes},
+    {"libretranslate", libretranslate_routes},
+    {"deepl", deepl_routes},
+    {"deepl", deepl_glossary_routes},
+    {"opus-cat", opus_cat_routes},
+});
+
+struct Match {
+  std::string_view protocol = "none";  // that has the path
+  const Route* route = nullptr;        // that also has the method
+  std::string id;
+};
+
+// Clients differ in their slashes.
+std::string usual_path(std::string_view given) {
+  std::string path;
+  for (const char byte : text::to_lower(text::repair_utf8(given.substr(0, 256)))) {
+    if (byte != '/' || !path.ends_with('/')) path += byte;
+  }
+  if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  return path;
+}
+
+Match match(const HttpRequest& request) {
+  const std::string path = usual_path(request.path);
+  Match found;
+  for (const auto& [name, routes] : protocols) {
+    for (const Route& route : routes()) {
+      const size_t star = route.path.find('*');
+      const std::string id = star < path.size() ? path.substr(star, path.find('/', star) - star) : "";
+      if (path != (id.empty() ? std::string(route.path) : std::string(route.path).replace(star, 1, id))) continue;
+      found = {name, lists(route.methods, request.method == "HEAD" ? "GET" : request.method) ? &route : nullptr, id};
+      if (found.route != nullptr) return found;
+    }
+  }
+  return found;
+}
+
+// A browser says where a request comes from. A page elsewhere may only link to ours.
+bool is_from_other_site(const HttpRequest& request) {
+  const std::string_view site = request.header("sec-fetch-site"), origin = request.header("origin");
+  if (site == "same-origin" || (request.path == "/" && request.method == "GET")) return false;
+  const std::string host(request.header("host"));
+  const auto is_ours = [&](std::string_view url) {
+    return url.empty() || (std::string(url) + '/').starts_with("http://" + host + '/') ||
+           (std::string(url) + '/').starts_with("https://" + host + '/');
+  };
+  return (!site.empty() && site != "none") || !is_ours(origin) || !is_ours(request.header("referer"));
+}
+
+// In a time that does not tell how much of a key is right.
+bool is_among(std::string_view given, std::span<const std::string> keys) {
+  bool is_found = false;
+  for (const std::string& key : keys) {
+    size_t difference = key.size() ^ given.size();
+    for (size_t i = 0; i < std::min(key.size(), given.size()); ++i)
+      difference |= static_cast<unsigned char>(key[i] ^ given[i]);
+    is_found |= difference == 0;
+  }
+  return is_found;
+}
+
+// Each protocol has its own place for it.
+void check_key(const HttpRequest& request, const Parameters& given, std::span<const std::string> keys) {
+  const std::string_view header = request.header("authorization");
+  if (keys.empty() || is_among(header.substr(header.find(' ') + 1), keys)) return;
+  for (const char* const name : {"api_key", "auth_key", "tokenCode"}) {
+    if (is_among(given.text(name, ""), keys)) return;
+  }
+  refuse(403, "the API key is missing or wrong; ask whoever runs this server for one");
+}
+
+}  // namespace
+
+bool Site::admit(const HttpRequest& request) const {
+  // A page elsewhere can have its own name point here, and then counts as ours. It has no key, though.
+  if (const std::string_view host = request.header("host");
+      service_.keys.empty() && !host.empty() && !is_loopback_name(host))
+    refuse(403, "a server without keys answers only to the names localhost and 127.0.0.1; start it with --keys FILE");
+  if (is_from_other_site(request)) refuse(403, "pages of other sites may not call this server");
+  const Match found = match(request);
+  if (found.protocol == "none") refuse(404, "there is no such path; nmt-serve(1) lists them");
+  if (found.route == nullptr) refuse(405, "this path takes another method; nmt-serve(1) lists them");
+  return found.route->access == Route::open || found.route->access == Route::quick;
+}
+
+HttpResponse Site::answer(HttpRequest& request) {
+  const Match found = match(request);
+  ++service_.metrics.at_work;
+  const std::shared_ptr<void> done(nullptr, [&](void* /*none*/) { --service_.metrics.at_work; });
+  const auto fail_inside = [&](std::string_view cause, std::string_view cause_to_log) {
+    log_(fmt::format("a request to {} failed: {}", found.route->path, cause_to_log));
+    return explain(request, {500, std::string(cause)});
+  };
+  try {
+    const Parameters given(request);
+    if (found.route->access >= Route::quick) check_key(request, given, service_.keys);
+    return finish(request, found.route->answer({service_, request, given, found.id}));
+  } catch (const Refusal& refusal) {
+    return explain(request, refusal);
+  } catch (const Error& error) {
+    if (error.code == search::cancelled) return explain(request, {499, "the request was cancelled"});
+    if (error.code == store_failed) return fail_inside("the server cannot write to its disk", error.what());
+    return fail_inside(error.what(), error.code.name.empty() ? "its answer tells why" : error.code.name);
+  } catch (const std::exception& error) {
+    return fail_inside(error.what(), "its answer tells why");
+  }
+}
+
+// LibreTranslate's clients read the one name, and DeepL's the other.
+HttpResponse Site::explain(const HttpRequest& request, const Refusal& refusal) {
+  HttpResponse response = json_response({{"error", refusal.what()}, {"message", refusal.what()}}, refusal.status);
+  if (refusal.status == 429) response.headers.emplace_back("Retry-After", "1");
+  return finish(request, std::move(response));
+}
+
+HttpResponse Site::finish(const HttpRequest& request, HttpResponse response) {
+  service_.metrics.count_request(match(request).protocol, response.status, steady_seconds() - request.start);
+  response.headers.insert(
+      response.headers.end(),
+      {{"Content-Security-Policy",
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'"},
+       {"Cross-Origin-Resource-Policy", "same-origin"},
+       {"X-Content-Type-Options", "nosniff"},
+       {"Cache-Control", "no-store"}});
+  return response;
+}
+
+std::vector<std::string> read_keys(const std::string& path) {
+  std::vector<std::string> keys;
+  text::LineReader reader(path);
+  for (std::string_view line; reader.next(line);) {
+    if (line = text::trim(line); !line.empty() && !line.starts_with('#')) keys.emplace_back(line);
+  }
+  if (keys.empty()) fail("{} has no keys; give one on each line, such as that of openssl rand -hex 16", path);
+  return keys;
+}
+
+}  // namespace nmt::server
