@@ -65,10 +65,29 @@ MHD_Result add_form_part(void* to, MHD_ValueKind /*any*/, const char* name, cons
                          const char* /*encoding*/, const char* data, uint64_t offset, size_t size) {
   HttpRequest& request = *static_cast<HttpRequest*>(to);
   if (name == nullptr || request.fields.size() > most_fields) return MHD_NO;
-  if (offset == 0 || request.fields.empty()) request.fields.emplace_back(name, "");
+  if (request.fields.empty() ||
+      (offset == 0 && (request.fields.back().first != name || !request.fields.back().second.empty())))
+    request.fields.emplace_back(name, "");
   if (file_name != nullptr && std::string_view(name) == "file") request.file_name = file_name;
   if (size > 0) request.fields.back().second.append(data, size);
   return MHD_YES;
+}
+
+// The library's own reader of such a form refuses a = or a line break that a client has not escaped.
+bool take_encoded_form(HttpRequest& request) {
+  const auto decoded = [](std::string_view part) {
+    std::string text(part);
+    std::ranges::replace(text, '+', ' ');
+    text.resize(MHD_http_unescape(text.data()));
+    return text;
+  };
+  const std::string body = std::exchange(request.body, {});
+  for (size_t at = 0, end = 0; at < body.size() && request.fields.size() <= most_fields; at = end + 1) {
+    end = std::min(body.find('&', at), body.size());
+    const std::string_view field = std::string_view(body).substr(at, end - at), name = field.substr(0, field.find('='));
+    request.fields.emplace_back(decoded(name), decoded(field.substr(std::min(name.size() + 1, field.size()))));
+  }
+  return request.fields.size() <= most_fields && !contains(body, '\0');
 }
 
 class HttpServer {
@@ -167,8 +186,8 @@ class HttpServer {
     for (const MHD_ValueKind kind : {MHD_HEADER_KIND, MHD_GET_ARGUMENT_KIND})
       MHD_get_connection_values_n(handle, kind, add_value, &request);
     connection.deadline = request.start + patience_seconds;
-    if (ascii_lower(std::string(request.header("content-type"))).starts_with("multipart/form-data"))
-      exchange.most_bytes = most_upload_bytes;
+    const bool is_upload = ascii_lower(std::string(request.header("content-type"))).starts_with("multipart/form-data");
+    if (is_upload) exchange.most_bytes = most_upload_bytes;
     try {
       if (is_closing_) refuse(503, "the server is stopping; try again later");
       if (connections_.size() > most_connections)
@@ -181,7 +200,7 @@ class HttpServer {
       exchange.response.headers.emplace_back("Connection", "close");
       return send(handle, connection);
     }
-    exchange.form.reset(MHD_create_post_processor(handle, 8192, add_form_part, &request));
+    if (is_upload) exchange.form.reset(MHD_create_post_processor(handle, 8192, add_form_part, &request));
     return MHD_YES;
   }
 
@@ -213,8 +232,7 @@ class HttpServer {
   }
 
   [[noreturn]] static void refuse_form() {
-    refuse(400, "the form is malformed, or has over {} fields; JSON needs Content-Type: application/json",
-           format_count(most_fields));
+    refuse(400, "the form is malformed, or has over {} fields", format_count(most_fields));
   }
 
   MHD_Result finish(MHD_Connection* handle, Connection& connection) {
@@ -223,7 +241,9 @@ class HttpServer {
       if (exchange.is_answered) return send(handle, connection);
       const bool is_whole = !exchange.form || MHD_destroy_post_processor(exchange.form.release()) == MHD_YES;
       if (exchange.refusal) refuse(exchange.refusal->status, "{}", exchange.refusal->what());
-      if (!is_whole && exchange.bytes > 0) refuse_form();
+      const bool is_json = contains(exchange.request.header("content-type"), "json") ||
+                           strip_front(exchange.request.body, " \t\r\n").starts_with('{');
+      if (!is_whole || (!is_json && !take_encoded_form(exchange.request))) refuse_form();
       if (!exchange.is_quick) return hand_over(handle, connection), MHD_YES;
       exchange.response = responder_.answer(exchange.request);
     } catch (const Refusal& refusal) {

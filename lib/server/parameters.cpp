@@ -28,7 +28,7 @@ Json parse_object(std::string_view body) {
     Json parsed = Json::parse(body);
     if (parsed.is_object()) return parsed;
   } catch (const Json::parse_error& error) {
-    refuse(400, "the body is no valid JSON in UTF-8, at byte {}; a form needs its Content-Type", error.byte);
+    refuse(400, "the body is no valid JSON in UTF-8, at byte {}", error.byte);
   } catch (const Json::out_of_range&) {
     refuse(400, "the JSON has a number that is too large");
   }

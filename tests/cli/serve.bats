@@ -102,7 +102,7 @@ load serve
 
 @test "serve: a page elsewhere can neither read nor teach, and no text is logged" {
   serve "en,de=$MODEL" --state state
-  teach=(/suggest -d 'q=One two.&s=Secret.&source=en&target=de')
+  teach=(/suggest -d 'q=One+two.&s=Secret.&source=en&target=de')
   for header in 'Origin: http://other.example' 'Origin: null' "Origin: ${URL}1" 'Sec-Fetch-Site: same-site' 'Referer: http://other.example/'; do
     refused 403 'other sites' "${teach[@]}" -H "$header"
   done
