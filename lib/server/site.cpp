@@ -55,15 +55,13 @@ Match match(const HttpRequest& request) {
 }
 
 // A browser says where a request comes from. A page elsewhere may only link to ours.
+// Referer tells nothing, as Weblate sends one too.
 bool is_from_other_site(const HttpRequest& request) {
   const std::string_view site = request.header("sec-fetch-site"), origin = request.header("origin");
   if (site == "same-origin" || (request.path == "/" && request.method == "GET")) return false;
   const std::string host(request.header("host"));
-  const auto is_ours = [&](std::string_view url) {
-    return url.empty() || (std::string(url) + '/').starts_with("http://" + host + '/') ||
-           (std::string(url) + '/').starts_with("https://" + host + '/');
-  };
-  return (!site.empty() && site != "none") || !is_ours(origin) || !is_ours(request.header("referer"));
+  const bool is_ours = origin.empty() || origin == "http://" + host || origin == "https://" + host;
+  return (!site.empty() && site != "none") || !is_ours;
 }
 
 // In a time that does not tell how much of a key is right.

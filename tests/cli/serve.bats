@@ -103,7 +103,7 @@ load serve
 @test "serve: a page elsewhere can neither read nor teach, and no text is logged" {
   serve "en,de=$MODEL" --state state
   teach=(/suggest -d 'q=One+two.&s=Secret.&source=en&target=de')
-  for header in 'Origin: http://other.example' 'Origin: null' "Origin: ${URL}1" 'Sec-Fetch-Site: same-site' 'Referer: http://other.example/'; do
+  for header in 'Origin: http://other.example' 'Origin: null' "Origin: ${URL}1" 'Sec-Fetch-Site: same-site'; do
     refused 403 'other sites' "${teach[@]}" -H "$header"
   done
   for name in other.example 127.0.0.1.example localhost.example:80; do refused 403 '--keys' /corrections.tmx -H "Host: $name"; done
