@@ -50,6 +50,8 @@ endif
 LIB_SOURCES := $(filter-out lib/prepare/filter/$(if $(filter 0,$(CLD2)),cld2,no)_identifier.cpp,$(LIB_SOURCES))
 CLD2_LIBS := $(if $(filter 0,$(CLD2)),,-lcld2)
 
+LIB_SOURCES := $(filter-out lib/device/cpu/$(if $(filter x86_64%,$(shell $(CXX) -dumpmachine)),no_bytes.cpp,bytes/%),$(LIB_SOURCES))
+
 ifeq ($(HTML),0)
 LIB_SOURCES := $(filter-out lib/formats/document/html/% lib/formats/document/markdown/%,$(LIB_SOURCES))
 TEST_SOURCES := $(filter-out tests/formats/html_% tests/formats/markdown_%,$(TEST_SOURCES))

@@ -62,7 +62,7 @@ Arguments parse(CommandLine& command) {
   const Option beam =
       command.number("--beam", request.beam, 1, translate::widest_beam, "Hypotheses to follow; 1 is greedy");
   command.flag(
-      "--no-prune", [&] { request.prunes = false; }, "Plain beam search, as other toolkits have it");
+      "--no-prune", [&] { request.prunes = false; }, "Plain beam search over all tokens, as other toolkits have it");
   command.choice("--length-norm", length_norm, {"power", "gnmt"},
                  "Divide a score by length^X, or by ((5 + length) / 6)^X");
   const Option penalty = command.number("--length-penalty", length_penalty, 0, checkpoint::most_length_penalty,

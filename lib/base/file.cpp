@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -81,6 +82,15 @@ void File::read_at(uint64_t offset, std::span<char> buffer) const {
     buffer = buffer.subspan(count);
     offset += count;
   }
+}
+
+std::shared_ptr<const char> File::map(uint64_t bytes) const {
+  void* start = nullptr;
+  checked("map", name_, [&] {
+    start = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor_, 0);
+    return start == MAP_FAILED ? -1 : 0;  // NOLINT(performance-no-int-to-ptr)
+  });
+  return {static_cast<const char*>(start), [start, bytes](const char* /*same*/) { munmap(start, bytes); }};
 }
 
 void File::write(std::string_view bytes) {

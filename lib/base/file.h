@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,6 +31,8 @@ class File {
   size_t read_some(std::span<char> buffer);
   // Fills the buffer, or reports a truncated file.
   void read_at(uint64_t offset, std::span<char> buffer) const;
+  // The first `bytes` of it, read-only and shared with other processes. The mapping outlives the descriptor.
+  std::shared_ptr<const char> map(uint64_t bytes) const;
   void write(std::string_view bytes);
   void write_at(uint64_t offset, std::string_view bytes);
   void truncate(uint64_t size);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/pages.h"
 #include "checkpoint/private_paths.h"
 #include "checkpoint/upgrade.h"
 #include "device/half.h"
@@ -75,11 +76,10 @@ std::vector<TensorInfo> list_tensors(const model::ParameterLayout& layout, Stora
 }
 
 // Rounds the values to whole multiples of a scale, from -127 to 127, and returns the scale.
-float round_row(std::span<const float> values, std::vector<int8_t>& bytes) {
+float round_row(std::span<const float> values, int8_t* bytes) {
   float most = 0;
   for (const float value : values) most = std::max(most, std::abs(value));
   const double factor = most > 0 ? 127.0 / most : 0;
-  bytes.resize(values.size());
   for (size_t i = 0; i < values.size(); ++i) bytes[i] = static_cast<int8_t>(std::lrint(values[i] * factor));
   return most / 127;
 }
@@ -123,6 +123,32 @@ void Checkpoint::read_parameter(const model::NamedParam& param, std::vector<floa
 
 void Checkpoint::read_parameter(const model::NamedParam& param, const FloatSink& take) const {
   read_floats(tensor_for(param, ""), take);
+}
+
+device::ByteRows Checkpoint::read_byte_rows(const model::NamedParam& param) const {
+  const TensorInfo& tensor = tensor_for(param, "");
+  const int64_t pitch = round_up(param.cols, device::ByteRows::unit);
+  device::ByteRows matrix{.cols = param.cols};
+  if (tensor.dtype == "I8" && pitch == param.cols) {
+    matrix.memory = {map(tensor)};
+    matrix.scales = read_scales(tensor);
+  } else {
+    const std::shared_ptr<void> room = allocate_pages(param.rows * pitch);
+    matrix.memory = {room};
+    std::vector<float> rest;
+    read_floats(tensor, [&](std::span<const float> part) {
+      rest.insert(rest.end(), part.begin(), part.end());
+      std::span<const float> left = rest;
+      for (; std::ssize(left) >= param.cols; left = left.subspan(param.cols)) {
+        int8_t* const row = static_cast<int8_t*>(room.get()) + std::ssize(matrix.scales) * pitch;
+        matrix.scales.push_back(round_row(left.first(param.cols), row));
+      }
+      rest.erase(rest.begin(), rest.end() - std::ssize(left));
+    });
+  }
+  for (int64_t row = 0; row < param.rows; ++row)
+    matrix.rows.push_back(static_cast<const int8_t*>(matrix.memory.front().get()) + row * pitch);
+  return matrix;
 }
 
 Storage Checkpoint::storage() const {
@@ -176,7 +202,8 @@ void CheckpointWriter::append_in_rows(std::span<const float> values) {
     row_.insert(row_.end(), part.begin(), part.end());
     values = values.subspan(part.size());
     if (row_.size() < width) return;
-    if (in_bytes) scales_.push_back(round_row(row_, bytes));
+    bytes.resize(row_.size());
+    if (in_bytes) scales_.push_back(round_row(row_, bytes.data()));
     writer_.append(in_bytes ? bytes_of(std::span(bytes)) : bytes_of(std::span(row_)));
     row_.clear();
     if (in_bytes && std::ssize(scales_) < tensor.shape[0]) continue;

@@ -7,6 +7,7 @@
 #include "checkpoint/config_fields.h"
 #include "checkpoint/safetensors.h"
 #include "checkpoint/traits.h"
+#include "device/byte_rows.h"
 #include "device/tensor.h"
 #include "model/config.h"
 #include "model/parameters.h"
@@ -58,6 +59,8 @@ class Checkpoint : public SafetensorsReader {
   void read_parameter(const model::NamedParam& param, std::vector<float>& values, const std::string& prefix = "") const;
   // The same, a part at a time, so that a large tensor needs no memory of its size.
   void read_parameter(const model::NamedParam& param, const FloatSink& take) const;
+  // A matrix as an int8 file has it. If this is one, the rows lie in its mapping.
+  device::ByteRows read_byte_rows(const model::NamedParam& param) const;
 
  private:
   void read_header();

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <utility>
 
 #include "base/activity.h"
+#include "base/rounding.h"
 #include "base/version.h"
 #include "device/half.h"
 
@@ -69,6 +71,10 @@ void append_widened(std::string_view bytes, std::vector<float>& values) {
 }
 
 // In blocks of a fixed size, which the compiler makes into vectors.
+[[noreturn]] void fail_checksum(const std::string& path, const TensorInfo& tensor) {
+  fail_damaged(path, fmt::format("{} fails its checksum", tensor.name));
+}
+
 void scale_bytes(float* __restrict to, const int8_t* __restrict bytes, size_t count, float scale) {
   constexpr size_t block = 16;
   for (; count >= block; count -= block, to += block, bytes += block) {
@@ -159,7 +165,8 @@ std::string SafetensorsWriter::header() const {
   const bool sealed = metadata_.contains(format_version_field);
   if (sealed) metadata.update({{checksums_field, checksums}, {header_checksum_field, format_hash(0)}});
   std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
-  text.resize((text.size() + 7) / 8 * 8, ' ');
+  text.resize(round_up(std::ssize(text) + int64_t{sizeof(uint64_t)}, 64) - sizeof(uint64_t),
+              ' ');  // data begins on a cache line
   if (sealed) {
     const size_t place = blank_header_checksum(text);
     text.replace(place, hash_digits, format_hash(hash_bytes(text)));
@@ -255,7 +262,7 @@ void SafetensorsReader::read(const TensorInfo& tensor, const std::function<void(
     take(block);
     note_activity();
   }
-  if (hash.value() != tensor.checksum) fail_damaged(path(), fmt::format("{} fails its checksum", tensor.name));
+  if (hash.value() != tensor.checksum) fail_checksum(path(), tensor);
 }
 
 std::string SafetensorsReader::read_bytes(const TensorInfo& tensor) const {
@@ -281,13 +288,30 @@ void SafetensorsReader::read_floats(const TensorInfo& tensor, const FloatSink& t
   });
 }
 
-void SafetensorsReader::read_scaled(const TensorInfo& matrix, const FloatSink& take) const {
+std::shared_ptr<const char> SafetensorsReader::map(const TensorInfo& tensor) const {
+  static std::mutex mutex;
+  if (const std::scoped_lock lock(mutex); !mapping_) mapping_ = file_.map(file_bytes_);
+  const std::string_view bytes(mapping_.get() + data_start_ + tensor.offset, tensor.bytes());
+  StreamHash hash;
+  hash.add(bytes);
+  if (hash.value() != tensor.checksum) fail_checksum(path(), tensor);
+  note_activity();
+  return {mapping_, bytes.data()};
+}
+
+std::vector<float> SafetensorsReader::read_scales(const TensorInfo& matrix) const {
   const TensorInfo* const found = find(scales_name(matrix.name));
   if (matrix.shape.size() != 2 || found == nullptr || found->dtype != "F32" ||
       found->shape != std::vector{matrix.shape[0]})
     fail_damaged(path(), fmt::format("{} lacks a scale for each row", matrix.name));
-  std::vector<float> scales, values;
+  std::vector<float> scales;
   read_floats(*found, scales);
+  return scales;
+}
+
+void SafetensorsReader::read_scaled(const TensorInfo& matrix, const FloatSink& take) const {
+  const std::vector<float> scales = read_scales(matrix);
+  std::vector<float> values;
   const auto cols = static_cast<size_t>(matrix.shape[1]);
   size_t done = 0;
   read(matrix, [&](std::string_view block) {

@@ -99,6 +99,10 @@ class SafetensorsReader {
   std::string read_bytes(const TensorInfo& tensor) const;
   void read_floats(const TensorInfo& tensor, std::vector<float>& values) const;
   void read_floats(const TensorInfo& tensor, const FloatSink& take) const;
+  // Its bytes where they lie in the file, which is mapped once for all tensors. Any threads may call this at once.
+  std::shared_ptr<const char> map(const TensorInfo& tensor) const;
+  // Those of a matrix of the type I8.
+  std::vector<float> read_scales(const TensorInfo& matrix) const;
   void verify() const;
 
  private:
@@ -111,6 +115,7 @@ class SafetensorsReader {
   Fields metadata_;
   std::vector<TensorInfo> tensors_;
   std::map<std::string, size_t> index_;
+  mutable std::shared_ptr<const char> mapping_;
 };
 
 }  // namespace nmt::checkpoint

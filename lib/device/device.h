@@ -37,9 +37,12 @@ struct PackedForm {
   std::optional<Precision> type;  // empty unless the form is current
 };
 
+struct ByteMatrix;  // see cpu/bytes/byte_matrix.h
+
 // The forms of one matrix, as the `b` of a Gemm without and with `transpose_b`. Each keeps its first shape.
 struct PackedMatrix {
   PackedForm plain, transposed;
+  std::shared_ptr<const ByteMatrix> bytes;  // optional, for weights that never change: serves in place of `transposed`
 };
 
 struct DeviceTraits {

@@ -88,7 +88,7 @@ std::unique_ptr<Device> open_device(const DeviceRequest& request) {
   if (gpu && request.precision == Precision::int8 && request.local_rank == 0)
     note("int8 is for the CPU, so this GPU computes in {}", name_of(gpu->traits().precision));
   if (gpu) return gpu;
-  const bool takes_int8 = !request.precision && request.prefers_int8 && this_processor().vnni;
+  const bool takes_int8 = !request.precision && request.prefers_int8 && this_processor().avx2;
   return make_cpu_device(request.threads, takes_int8 ? Precision::int8 : request.precision);
 }
 

@@ -87,6 +87,10 @@ struct Gemm {
   // needs in place of `b`, and first makes it if it is not current. If it is, `b` may be absent.
   PackedMatrix* packed_b = nullptr;
   Operand a_holds = Operand::other;
+  // For logits. A device may estimate which values of a row are large, and set the others far too low. It does compute
+  // so many of the first columns, and at least so many of those that seem largest.
+  bool only_largest = false;
+  static constexpr int pinned_columns = 8, largest_columns = 16;
 };
 
 constexpr int64_t relu_mask_words(int64_t cols) { return 4 * divide_up(cols, 128); }
@@ -112,6 +116,7 @@ struct Embed {
   Tensor position_table, positions;
   float scale = 1;
   Dropout dropout;
+  const PackedMatrix* packed_table = nullptr;  // if `table` is absent, its bytes are read
 };
 
 // d_table[ids[i]] += scale drop(d_out[i]). `d_table` is fp32. `by_id` lists the rows i in order of (ids[i], i).

@@ -25,6 +25,7 @@ struct Objective {
 struct Frontier {
   std::vector<int32_t> parents;  // among the decoder's rows
   std::vector<int32_t> tokens;   // the latest of each hypothesis; in a sentence's first step, any
+  bool only_likely = false;      // whether the logits of unlikely tokens may be too low, as in Gemm::only_largest
 };
 
 // The decoder's state, for sentences that come and go. It has the rows of the last step, and then a row for each

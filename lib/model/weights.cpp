@@ -8,7 +8,8 @@ bool Weights::packs(const device::DeviceTraits& traits, DType type) {
 
 Weights::Weights(device::Device& device, const ParameterLayout& layout, DType type, Storage storage)
     : storage_(storage),
-      values_(device.zeros(type, 1, storage == Storage::flat ? layout.size() : layout.compact_size())),
+      values_(storage == Storage::flat ? device.zeros(type, 1, layout.size())
+                                       : device.buffer(type, 1, layout.compact_size())),
       packed_(packs(device.traits(), type) ? layout.packed_count() : 0) {}
 
 void Weights::changed() {
@@ -18,8 +19,9 @@ void Weights::changed() {
 Tensor Weights::values(const Param& param) const {
   if (!param) return {};
   if (storage_ == Storage::flat) return values_.view(param.offset, param.rows, param.cols);
-  return param.compact_offset ? values_.view(*param.compact_offset, param.rows, param.cols)
-                              : Tensor::dense(nullptr, type(), param.rows, param.cols);
+  if (!param.compact_offset || (param.packed_index >= 0 && packed(param)->bytes))
+    return Tensor::dense(nullptr, type(), param.rows, param.cols);
+  return values_.view(*param.compact_offset, param.rows, param.cols);
 }
 
 }  // namespace nmt::model

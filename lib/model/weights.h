@@ -14,13 +14,13 @@ class Weights {
  public:
   enum class Storage : uint8_t {
     flat,     // every parameter, at its offset
-    compact,  // leaves out those of Role::matrix, which must be packed before any pass. Only if packs()
+    compact,  // leaves out those of Role::matrix, which must be packed first, and any that has bytes. Only if packs()
   };
 
   // Whether a device multiplies weights of this type in a packed form.
   static bool packs(const device::DeviceTraits& traits, DType type);
 
-  // All zeros.
+  // Flat ones are all zeros.
   Weights(device::Device& device, const ParameterLayout& layout, DType type, Storage storage = Storage::flat);
 
   DType type() const { return values_.type; }

@@ -40,7 +40,7 @@ void BeamSearch::advance(Sentence& sentence) {
 
 // The rows of a sentence make one group, or with constraints a group each.
 void BeamSearch::queue_step() {
-  question_ = {};
+  question_ = {.frontier = {.only_likely = skips_unlikely_}};
   paths_.clear();
   next_group_ = next_wanted_ = 0;
   for (const auto& [job, first_row, length_limit, stops_loops, tree, beam, banks, looped] : sentences_) {

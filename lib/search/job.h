@@ -15,7 +15,7 @@ enum class Method : uint8_t { beam, sample, score };
 struct SearchOptions {
   Method method = Method::beam;
   int beam = 4;
-  bool prunes = false;  // see pruning.h
+  bool prunes = false;  // the beam, as in pruning.h, and the output layer
   bool stops_loops = false;
   float contrast = 0;  // takes this much of each probability under the job's rival source from that under its own
   // A hypothesis of n tokens, with its end, scores its log-probability over n^penalty, or over ((5 + n) / 6)^penalty.
@@ -51,10 +51,17 @@ struct Job {
     return std::max(std::ssize(example.source), std::ssize(example.target)) + std::ssize(rival) + 1;
   }
 
+  // Whether only likely tokens are scored. Pruning would drop the others.
+  bool skips_unlikely() const {
+    return options.method == Method::beam && options.prunes && options.contrast == 0 && constraints == nullptr &&
+           options.beam <= device::Gemm::largest_columns - 4;
+  }
+
   // Jobs may share a batch if they agree in this. The other options are each sentence's own.
-  using Shape = std::tuple<Method, int, int, double, int64_t, float>;
+  using Shape = std::tuple<Method, int, int, double, int64_t, float, bool>;
   Shape shape() const {
-    return {options.method, options.rows(), options.top_k, options.temperature, options.batch_tokens, options.contrast};
+    return {options.method,       options.rows(),   options.top_k,   options.temperature,
+            options.batch_tokens, options.contrast, skips_unlikely()};
   }
 };
 

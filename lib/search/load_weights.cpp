@@ -4,6 +4,8 @@
 #include <atomic>
 
 #include "base/pages.h"
+#include "device/cpu/bytes/byte_matrix.h"
+#include "device/processor.h"
 
 namespace nmt::search {
 namespace {
@@ -46,19 +48,50 @@ std::vector<LoadingTask> loading_tasks(const model::ParameterLayout& layout) {
   return tasks;
 }
 
-// A matrix that is kept only in its packed form passes through `room`.
-void load(const LoadingTask& task, const checkpoint::Checkpoint& checkpoint, device::Device& lane,
-          HugeVector<float>& room, model::Weights& weights) {
-  Tensor values = weights.values(task.whole);
-  if (!values) {
-    if (std::ssize(room) < values.size()) room.resize(values.size());
-    values.data = room.data();
+class Loader {
+ public:
+  Loader(const checkpoint::Checkpoint& checkpoint, std::unique_ptr<device::Device> lane, model::Weights& weights)
+      : checkpoint_(checkpoint), lane_(std::move(lane)), weights_(weights) {}
+
+  // In int8 with AVX2, matrices are multiplied from their bytes. VNNI is faster still with a packed form, and then only
+  // embeddings keep theirs: for looking up, and for the likely tokens of the output layer.
+  void load(const LoadingTask& task) {
+    const model::NamedParam& first = *task.tensors.front();
+    device::PackedMatrix* const packed = weights_.packed(task.whole);
+    const bool may_keep_bytes = lane_->traits().multiplies == device::Precision::int8 && processor_.avx2;
+    const bool is_multiplied = packed != nullptr && (&first != &checkpoint_.layout().input_embedding() ||
+                                                     checkpoint_.header().config.conventions.tied_output);
+    const bool packs = is_multiplied && (!may_keep_bytes || processor_.vnni);
+    const bool keeps_bytes = packed != nullptr && may_keep_bytes && (!packs || first.role == model::Role::embedding);
+    if (packs || !keeps_bytes) {
+      const Tensor values = read_floats(task, keeps_bytes ? Tensor{} : weights_.values(task.whole));
+      if (packs) lane_->pack(*packed, values, /*transposed=*/true);
+    }
+    if (!keeps_bytes) return;
+    device::ByteRows rows;
+    for (const model::NamedParam* tensor : task.tensors) rows.stack(checkpoint_.read_byte_rows(*tensor));
+    packed->bytes = device::cpu::make_byte_matrix(std::move(rows));
   }
-  float* end = values.row<float>(0);
-  for (const model::NamedParam* tensor : task.tensors)
-    checkpoint.read_parameter(*tensor, [&](std::span<const float> part) { end = std::ranges::copy(part, end).out; });
-  if (device::PackedMatrix* packed = weights.packed(task.whole)) lane.pack(*packed, values, /*transposed=*/true);
-}
+
+ private:
+  // Into `values`, or if that is absent into memory that the next call reuses.
+  Tensor read_floats(const LoadingTask& task, Tensor values) {
+    if (!values) {
+      if (std::ssize(room_) < task.whole.size()) room_.resize(task.whole.size());
+      values = Tensor::dense(room_.data(), DType::f32, task.whole.rows, task.whole.cols);
+    }
+    float* end = values.row<float>(0);
+    for (const model::NamedParam* tensor : task.tensors)
+      checkpoint_.read_parameter(*tensor, [&](std::span<const float> part) { end = std::ranges::copy(part, end).out; });
+    return values;
+  }
+
+  const checkpoint::Checkpoint& checkpoint_;
+  std::unique_ptr<device::Device> lane_;
+  model::Weights& weights_;
+  device::Processor processor_ = device::this_processor();
+  HugeVector<float> room_;
+};
 
 }  // namespace
 
@@ -68,13 +101,12 @@ model::Weights load_weights(device::Device& device, WorkerTeam& team, const chec
   model::Weights weights(device, checkpoint.layout(), type, model::Weights::Storage::compact);
   const std::vector<LoadingTask> tasks = loading_tasks(checkpoint.layout());
   constexpr int most_readers = 8;
-  std::vector<std::unique_ptr<device::Device>> lanes(std::min(team.size(), most_readers));
-  for (auto& lane : lanes) lane = device.make_lane();
+  std::vector<Loader> loaders;
+  while (std::ssize(loaders) < std::min(team.size(), most_readers))
+    loaders.emplace_back(checkpoint, device.make_lane(), weights);
   std::atomic<size_t> next = 0;
-  team.run(static_cast<int>(lanes.size()), [&](int reader, int /*thread*/) {
-    HugeVector<float> room;
-    for (size_t index = next++; index < tasks.size(); index = next++)
-      load(tasks[index], checkpoint, *lanes[reader], room, weights);
+  team.run(static_cast<int>(loaders.size()), [&](int reader, int /*thread*/) {
+    for (size_t index = next++; index < tasks.size(); index = next++) loaders[reader].load(tasks[index]);
   });
   return weights;
 }

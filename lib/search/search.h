@@ -31,7 +31,8 @@ class Readback {
 class Search {
  public:
   // For jobs of the shape of this one.
-  Search(Predictor& predictor, const Job& like) : predictor_(predictor), shared_(like.options) {
+  Search(Predictor& predictor, const Job& like)
+      : predictor_(predictor), shared_(like.options), skips_unlikely_(like.skips_unlikely()) {
     predictor.restart(like);
   }
   virtual ~Search() = default;
@@ -51,6 +52,7 @@ class Search {
 
   Predictor& predictor_;
   const SearchOptions shared_;  // only for what belongs to the shape
+  const bool skips_unlikely_;
   Readback results_;
 };
 

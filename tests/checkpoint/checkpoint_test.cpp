@@ -120,6 +120,35 @@ TEST_CASE("an int8 file has each weight within half a step of its row, from piec
   CHECK(wrong == 0);
 }
 
+// Rows of 32 are used where they lie in the file, and those of 36 are filled up.
+TEST_CASE("a matrix has the same bytes from an fp32 file as from its int8 file, which is checked before it is used") {
+  const test::TempFolder folder;
+  const CheckpointHeader header{.config = {9, 1, 1, 32, 36, 1}};
+  const model::ParameterLayout layout = model::make_model(header.config)->layout();
+  Random random(1);
+  std::vector<float> values(layout.parameter_count());
+  for (float& value : values) value = static_cast<float>(random.uniform(-1, 1));
+  for (const Storage type : {Storage::fp32, Storage::int8}) {
+    CheckpointWriter writer(folder.path(std::string(name_of(type))), header, layout, test::word_lexicon(9), type);
+    writer.append(values);
+    writer.commit();
+  }
+  for (const model::NamedParam& param : layout.tensors()) {
+    if (param.role == model::Role::vector) continue;
+    const device::ByteRows wide = Checkpoint(folder.path("fp32")).read_byte_rows(param);
+    const device::ByteRows narrow = Checkpoint(folder.path("int8")).read_byte_rows(param);
+    REQUIRE(narrow.size() == param.rows);
+    for (int64_t row = 0; row < param.rows; ++row) {
+      CHECK(std::equal(wide.rows[row], wide.rows[row] + round_up(param.cols, 32), narrow.rows[row]));
+      CHECK(wide.scales[row] == doctest::Approx(narrow.scales[row]).epsilon(1e-7));
+    }
+  }
+  const Checkpoint file(folder.path("int8"));
+  const TensorInfo& last = file.tensors().back();
+  File::open(file.path(), O_WRONLY).write_at(file.file_bytes() - last.offset - last.bytes(), "damage");
+  CHECK_FAILS_WITH(file.read_byte_rows(layout.input_embedding()), "fails its checksum");
+}
+
 TEST_CASE("a run means its best intact checkpoint") {
   const test::TempFolder run;
   const std::vector<double> losses{5, 2, 3, 4, 0, 6, 0};  // 0: not validated

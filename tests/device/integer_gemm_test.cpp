@@ -2,6 +2,7 @@
 
 #include "device/cpu/cpu_device.h"
 #include "device/cpu/gemm/int16_gemm.h"
+#include "device/host_floats.h"
 #include "support/devices.h"
 
 using namespace nmt;
@@ -9,17 +10,6 @@ using namespace nmt::device;
 using namespace nmt::test;
 
 namespace {
-
-// A host matrix whose rows are followed by NaN, which spoils a result that reads it.
-struct Floats : Tensor {
-  Floats(int64_t height, int64_t width, const std::function<double(int64_t, int64_t)>& value)
-      : memory(height * (width + 3), NAN) {
-    static_cast<Tensor&>(*this) = {memory.data(), DType::f32, height, width, width + 3};
-    for (int64_t i = 0; i < size(); ++i) (*this)(i / cols, i % cols) = static_cast<float>(value(i / cols, i % cols));
-  }
-  float& operator()(int64_t r, int64_t c) const { return row<float>(r)[c]; }
-  std::vector<float> memory;
-};
 
 // Errors are measured in the product of the lengths of a row and a column. Equal values all round the same way.
 void check_all_forms(Precision precision, int threads, double most_error, double most_error_if_equal) {

@@ -55,7 +55,7 @@ struct Outputs {
 
 }  // namespace
 
-TEST_CASE("weights: those packed at load serve devices on other threads, with the bits of those packed on first use") {
+TEST_CASE("weights: those prepared at load serve devices on other threads, and agree with those packed on first use") {
   for (const char* path : model_files) {
     const checkpoint::Checkpoint file(path);
     const model::ModelConfig& config = file.header().config;
@@ -65,13 +65,18 @@ TEST_CASE("weights: those packed at load serve devices on other threads, with th
       const auto device = make_cpu_device(2, type);
       const model::Weights flat(*device, file.layout(), DType::f32);
       fill(flat, file);
-      const Outputs expected(*device, config, flat);
+      const Outputs of_flat(*device, config, flat);
 
       const model::Weights loaded = search::load_weights(*device, team, file, DType::f32);
       for (const model::NamedParam& tensor : file.layout().tensors()) {
-        CHECK(static_cast<bool>(loaded.values(tensor)) == (tensor.role != model::Role::matrix));
-        if (const PackedMatrix* packed = loaded.packed(tensor)) CHECK(packed->transposed.type == type);
+        const PackedMatrix* const packed = loaded.packed(tensor);
+        const bool has_bytes = packed != nullptr && packed->bytes;
+        CHECK(static_cast<bool>(loaded.values(tensor)) == (tensor.role != model::Role::matrix && !has_bytes));
       }
+      const Outputs expected(*device, config, loaded);
+      if (type == Precision::int16) CHECK(expected == of_flat);
+      for (size_t i = 0; i < expected.nll.size(); ++i)
+        CHECK(expected.nll[i] == doctest::Approx(of_flat.nll[i]).epsilon(0.05));
       std::vector<std::optional<Outputs>> found(3);
       {
         std::vector<std::jthread> threads;
@@ -80,7 +85,8 @@ TEST_CASE("weights: those packed at load serve devices on other threads, with th
           threads.emplace_back([&] { own.emplace(*make_cpu_device(2, type), config, loaded); });
       }
       for (const std::optional<Outputs>& own : found) CHECK(own == expected);
-      CHECK_FAILS_WITH(Outputs(*make_cpu_device(1), config, loaded), "cannot be multiplied as floats");
+      if (type == Precision::int16)
+        CHECK_FAILS_WITH(Outputs(*make_cpu_device(1), config, loaded), "cannot be multiplied as floats");
     }
   }
 }

@@ -22,7 +22,7 @@ def main(model: str, pieces: str, kind: str, *given: str) -> None:
     def seconds(setting: Setting) -> float:
         batch, inter, intra = setting
         translator = Translator(model, compute_type=kind, inter_threads=inter, intra_threads=intra)
-        options = {"beam_size": 4, "max_batch_size": batch, "batch_type": "tokens"}
+        options = {"beam_size": int(os.environ["BEAM"]), "max_batch_size": batch, "batch_type": "tokens"}
         translator.translate_batch(sources[: max(1, min(64, len(sources) // 8))], **options)
         start = time.perf_counter()
         results = translator.translate_batch(sources, **options)

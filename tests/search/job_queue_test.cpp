@@ -23,8 +23,8 @@ const std::vector<model::ModelConfig> members{{.vocabulary = 100, .width = 8}};
 }  // namespace
 
 TEST_CASE("queue: callers take turns to fill a batch of their kind, and a short call is of another kind") {
-  const Sentences many(40, {}), pruned(30, {.prunes = true}), greedy(30, {.beam = 1}), few(2, {});
-  Call first(many.jobs, {}), second(pruned.jobs, {}), third(greedy.jobs, {}), fourth(few.jobs, {});
+  const Sentences many(40, {}), others(30, {.length_penalty = 0}), greedy(30, {.beam = 1}), few(2, {});
+  Call first(many.jobs, {}), second(others.jobs, {}), third(greedy.jobs, {}), fourth(few.jobs, {});
   JobQueue queue;
   for (Call* const call : {&first, &second, &third, &fourth}) queue.add(*call);
   const auto callers = [&](const Call& like, int64_t held) {

@@ -49,6 +49,12 @@ class Context {
         std::clamp<int64_t>(count * elements / 8192, 1, std::min(most, std::max<int64_t>(count, 1))));
   }
 
+  // Calls body(task, scratch) for each task in [0, count).
+  template <class Body>
+  void for_tasks(int64_t count, const Body& body) {
+    team_.run(static_cast<int>(count), [&](int task, int thread) { body(task, scratch_[thread]); });
+  }
+
   // Divides [0, count) into tasks_for(count, elements) shares, and calls body(share) on each.
   template <class Body>
   void for_shares(int64_t count, int64_t elements, const Body& body) {

@@ -4,8 +4,21 @@
 
 #include "device/cpu/simd-inl.h"
 
+#include "device/cpu/bytes/byte_matrix.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace nmt::device::cpu::HWY_NAMESPACE {
+
+// A table that is kept only as bytes is one of fp32.
+template <class T>
+HWY_INLINE const T* entry_of(const Embed& op, int32_t id, Scratch& scratch) {
+  if (op.table) return op.table.row<T>(id);
+  const ByteRows& table = rows_of(*op.packed_table->bytes);
+  float* const values = scratch.floats(table.cols);
+  std::transform(table.rows[id], table.rows[id] + table.cols, values,
+                 [scale = table.scales[id]](int8_t byte) { return scale * static_cast<float>(byte); });
+  return reinterpret_cast<const T*>(values);
+}
 
 template <class T>
 void embed_of(const Embed& op, const Share& share) {
@@ -13,7 +26,7 @@ void embed_of(const Embed& op, const Share& share) {
   const Vec scale = splat(op.scale);
   for (int64_t r = share.begin; r < share.end; ++r) {
     T* out = op.out.row<T>(r);
-    const T* entry = op.table.row<T>(*op.ids.row<int32_t>(r));
+    const T* entry = entry_of<T>(op, *op.ids.row<int32_t>(r), share.scratch);
     const float* position = op.position_table ? op.position_table.row<float>(*op.positions.row<int32_t>(r)) : nullptr;
     const uint32_t key = dropper.row(r);
     for_vectors(0, op.out.cols, [&](auto part) NMT_INLINE {

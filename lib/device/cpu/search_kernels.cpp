@@ -61,13 +61,15 @@ HWY_INLINE float log_sum_of(const RowScan& row, const float* next_row, Scratch& 
   float* const powers = scratch.floats(row.first + stretch + lanes);
   double sum = exponentiate(powers, logits, row.first, row.most) +
                exponentiate(powers, logits + row.end, row.count - row.end, row.most);
-  const Vec offset = splat(row.most);
+  // A power of 1e-14 is lost in the sum. The NaN of a broken model spoils all of a row.
+  const Vec offset = splat(row.most), negligible = splat(row.most - 32);
   for (int64_t block = row.first; block < row.end; block += 32 * stretch) {  // or a lane's sum would lose digits
     Vec total = zeros();
     for (int64_t at = block; at < std::min(block + 32 * stretch, row.end); at += stretch) {
       for (int64_t line = 0; line < stretch; line += 16) __builtin_prefetch(next_row + at + line, 0, 2);
       const Vec a = load(logits + at), b = load(logits + at + lanes);
       const Vec c = load(logits + at + 2 * lanes), d = load(logits + at + 3 * lanes);
+      if (hn::AllTrue(Floats(), hn::Max(hn::Max(a, b), hn::Max(c, d)) < negligible)) continue;
       total +=
           (exponential(a - offset) + exponential(b - offset)) + (exponential(c - offset) + exponential(d - offset));
     }

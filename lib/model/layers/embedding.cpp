@@ -28,8 +28,7 @@ Embedding::Embedding(ParameterLayout& layout, const ModelConfig& config)
     : conventions_(config.conventions),
       first_output_(config.first_output()),
       table_(layout.add_embedding("model.shared.weight", config.vocabulary, config.width,
-                                  table_init(config.width, conventions_),
-                                  conventions_.tied_output ? Multiplied::as_one : Multiplied::never)),
+                                  table_init(config.width, conventions_), Multiplied::as_one)),
       output_(table_),
       scale_(conventions_.scaled_embedding ? std::sqrt(static_cast<float>(config.width)) : 1) {}
 
@@ -64,7 +63,8 @@ Tensor Embedding::forward(const Pass& pass, const Tokens& tokens) const {
                  .position_table = positions_,
                  .positions = tokens.positions,
                  .scale = scale_,
-                 .dropout = input_dropout(pass, tokens)});
+                 .dropout = input_dropout(pass, tokens),
+                 .packed_table = pass.packed(table_)});
   return out;
 }
 
@@ -181,7 +181,7 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const PackedBatch& bat
   return d_x;
 }
 
-Tensor Embedding::logits(const Pass& pass, const Tensor& x) const {
+Tensor Embedding::logits(const Pass& pass, const Tensor& x, bool only_likely) const {
   const Tensor out = take_logits(pass, DType::f32, x.rows, table_.rows);
   if (output_bias_) {
     const int64_t count = table_.rows - first_output_;
@@ -194,7 +194,8 @@ Tensor Embedding::logits(const Pass& pass, const Tensor& x) const {
                 .transpose_b = true,
                 .bias = logit_bias_,
                 .packed_b = pass.packed(output_),
-                .a_holds = Operand::output_states});
+                .a_holds = Operand::output_states,
+                .only_largest = only_likely});
   return out;
 }
 

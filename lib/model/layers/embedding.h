@@ -26,8 +26,8 @@ class Embedding {
   // If the pass has gradients, it does the backward step too, and returns the gradient of `x`.
   Tensor loss(const Pass& pass, const Tensor& x, const PackedBatch& batch, const Objective& objective) const;
 
-  // In fp32.
-  Tensor logits(const Pass& pass, const Tensor& x) const;
+  // In fp32. `only_likely` is as in Frontier.
+  Tensor logits(const Pass& pass, const Tensor& x, bool only_likely) const;
 
  private:
   // What a loss multiplies by, and where it adds the gradients. Those are absent if they are not wanted.

@@ -1,6 +1,7 @@
 #include "device/cpu/gemm/multiplier.h"
 
 #include "base/error.h"
+#include "device/cpu/bytes/byte_matrix.h"
 #include "device/cpu/gemm/diagonals.h"
 #include "device/cpu/gemm/int16_gemm.h"
 #include "device/cpu/gemm/int8_gemm.h"
@@ -50,7 +51,10 @@ void Multiplier::run_tiles(const Gemm& op, int64_t depth_step, const Multiply& m
   });
 }
 
+// Where a matrix has both forms, the packed one is the faster for a whole product.
 void Multiplier::run(const Gemm& op) {
+  if (const PackedMatrix* b = op.packed_b; b != nullptr && b->bytes && (op.only_largest || !b->transposed.type))
+    return multiply_bytes(context_, op, *b->bytes);
   const std::optional<IntegerKind>& kind = op.a_holds == Operand::other ? for_others_ : for_layers_;
   if (kind && op.a.type == DType::f32) {
     const bool keeps_diagonals = op.a_holds == Operand::polynomials && !for_others_;  // int16 is fine enough
@@ -70,7 +74,7 @@ void Multiplier::run_integers(const IntegerKind& kind, const Gemm& op) {
 }
 
 void Multiplier::pack(PackedMatrix& packed, const Tensor& b, bool transposed) {
-  if (!for_layers_) return;
+  if (!for_layers_ || packed.bytes) return;
   PackedForm& form = form_of(packed, transposed);
   if (form.type == multiplies_) return;
   if (form.type || !b) fail("internal error: these weights were not packed for {}", name_of(multiplies_));

@@ -1,0 +1,128 @@
+#include "device/cpu/bytes/likely_tokens.h"
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <span>
+
+#include "device/cpu/bytes/avx2.h"
+
+NMT_BEGIN_AVX2
+namespace nmt::device::cpu {
+namespace {
+
+// A token is likely if its logit is within this of the largest.
+constexpr float margin = 6;
+
+// The largest value at each place modulo 32, largest first. NaN is left out, and so is the end of a ragged row.
+std::array<float, 32> find_maxima(const float* values, int64_t count) {
+  __m256 most[4];
+  for (__m256& vector : most) vector = _mm256_set1_ps(-INFINITY);
+  for (int64_t at = 0; at + 32 <= count; at += 32) {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < 4; ++i) most[i] = _mm256_max_ps(_mm256_loadu_ps(values + at + 8 * i), most[i]);
+  }
+  std::array<float, 32> maxima{};
+  for (int64_t i = 0; i < 4; ++i) _mm256_storeu_ps(&maxima[8 * i], most[i]);
+  std::ranges::sort(maxima, std::greater());
+  return maxima;
+}
+
+HWY_INLINE bool is_all_below(const float* values, __m256 bound) {
+  const __m256 most = _mm256_max_ps(_mm256_max_ps(_mm256_loadu_ps(values), _mm256_loadu_ps(values + 8)),
+                                    _mm256_max_ps(_mm256_loadu_ps(values + 16), _mm256_loadu_ps(values + 24)));
+  return _mm256_movemask_ps(_mm256_cmp_ps(most, bound, _CMP_GE_OQ)) == 0;
+}
+
+// A row's input, filled up with zeros, and a list of tokens.
+class Scorer {
+ public:
+  Scorer(const Product& product, const Product::Row& row, Scratch& scratch)
+      : product_(product),
+        out_(row.out),
+        terms_(round_up(product.b.cols, ByteRows::unit)),
+        in_(scratch.floats(terms_ + product.end)),
+        ids_(reinterpret_cast<int32_t*>(in_ + terms_)) {
+    std::fill(std::copy_n(row.in, product.b.cols, in_), in_ + terms_, 0.0F);
+  }
+
+  // Lists the pinned tokens, and all whose value is at least `floor`. Returns their number.
+  int64_t choose(float floor) {
+    const int64_t size = product_.end;
+    const __m256 bound = _mm256_set1_ps(floor);
+    count_ = 0;
+    for (int64_t first = 0; first < size; first += 32) {
+      if (first > 0 && first + 32 <= size && is_all_below(out_ + first, bound)) continue;
+      uint32_t lanes = first == 0 ? (1U << Gemm::pinned_columns) - 1 : 0;
+#pragma GCC unroll 4
+      for (int64_t at = 0; at < 32; at += 8) {
+        const __m256 values = load_some(out_ + first + at, size - first - at);
+        lanes |= static_cast<uint32_t>(_mm256_movemask_ps(_mm256_cmp_ps(values, bound, _CMP_GE_OQ))) << at;
+      }
+      for (; lanes != 0 && first + std::countr_zero(lanes) < size; lanes &= lanes - 1)
+        ids_[count_++] = static_cast<int32_t>(first + std::countr_zero(lanes));
+    }
+    return count_;
+  }
+
+  // Returns the largest logit of those listed.
+  float score(bool stores) const {
+    constexpr int64_t lead = 8;
+    float best = -INFINITY;
+    for (int64_t i = -lead; i < count_; ++i) {
+      for (int64_t at = 0; i + lead < count_ && at < terms_; at += 64) prefetch(product_.b.rows[ids_[i + lead]] + at);
+      if (i < 0) continue;
+      const float logit = logit_of(ids_[i]);
+      best = std::max(best, logit);
+      if (stores) out_[ids_[i]] = logit;
+    }
+    return best;
+  }
+
+ private:
+  float logit_of(int32_t id) const {
+    const int8_t* const weights = product_.b.rows[id];
+    __m256 sums[4] = {};
+    for (int64_t at = 0; at < terms_; at += 32) {
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < 4; ++i)
+        sums[i] = _mm256_fmadd_ps(load_bytes(weights + at + 8 * i), _mm256_loadu_ps(in_ + at + 8 * i), sums[i]);
+    }
+    const float bias = product_.bias != nullptr ? product_.bias[id] : 0;
+    return sum_of((sums[0] + sums[1]) + (sums[2] + sums[3])) * product_.b.scales[id] + bias;
+  }
+
+  const Product& product_;
+  float* out_;
+  int64_t terms_;
+  float* in_;
+  int32_t* ids_;
+  int64_t count_ = 0;
+};
+
+}  // namespace
+}  // namespace nmt::device::cpu
+NMT_END_AVX2
+
+namespace nmt::device::cpu {
+
+// The best few estimates show how high a logit must be. They are scored in any case, so that a beam can be filled.
+bool score_likely(const Product& product, const Product::Row& row, Scratch& scratch) {
+  Scorer scorer(product, row, scratch);
+  const float of_few = find_maxima(row.out, product.end)[Gemm::largest_columns - 1];
+  scorer.choose(of_few);
+  const float best = scorer.score(/*stores=*/false);
+  if (scorer.choose(std::min(of_few, best - margin + estimate_shift)) > product.end / 8) return false;
+  scorer.score(/*stores=*/true);
+  return true;
+}
+
+// Where very many tokens are likely, none stands out by so little as the rounding.
+void rescore_likely(const Product& product, const Product::Row& row, Scratch& scratch) {
+  Scorer scorer(product, row, scratch);
+  const std::array<float, 32> maxima = find_maxima(row.out, product.end);
+  if (scorer.choose(maxima[0] - margin) > product.end / 32) scorer.choose(maxima[Gemm::largest_columns - 1]);
+  scorer.score(/*stores=*/true);
+}
+
+}  // namespace nmt::device::cpu
