@@ -55,6 +55,7 @@ std::string describe_drops(const filter::ReasonCounts& counts) {
                                                                          "in the wrong script",
                                                                          "in the wrong language",
                                                                          "with mismatched numbers",
+                                                                         "with mismatched placeholders",
                                                                          "misaligned",
                                                                          "more to meet --keep"};
   std::vector<std::string> parts;
@@ -104,6 +105,7 @@ void print_notes(const filter::FilterNotes& notes, const filter::FilterOptions& 
 
 int run(CommandLine& command) {
   std::string input_path, output_path, dropped_path, model_path;
+  bool wants_placeholders = false;
   filter::FilterOptions options;
   filter::SelectionOptions choice{.temp_folder = usual_temp_folder()};
   device::DeviceRequest request{.precision = std::nullopt, .prefers_int8 = true};
@@ -117,6 +119,7 @@ int run(CommandLine& command) {
                  [&](const std::string& text) { choice.share = parse_share(text); });
   command.flag("--scores", choice.prints_scores, "Drop nothing, and print a score for each line; below 0 is bad");
   command.text("--dropped", "FILE", dropped_path, "List each dropped pair here, with its reason and line");
+  command.flag("--placeholders", wants_placeholders, "Also drop a pair whose placeholders or tags differ");
   command
       .option("--skip", "REASON,...", "Do not test for: garbled, copy, script, language, numbers, misaligned",
               [&](const std::string& text) { skip_checks(text, options.checks); })
@@ -127,6 +130,7 @@ int run(CommandLine& command) {
   offer_cure(bad_temp_folder, "choose another --temp-dir");
   command.parse();
   request.threads = options.threads;
+  if (wants_placeholders) options.checks.ask_for_placeholders();
   if (choice.prints_scores && choice.share) fail_usage("--scores drops nothing; leave out --keep");
   if (!model_path.empty() && !options.checks.has(Reason::misaligned))
     fail_usage("the model only finds misaligned pairs; leave out -m or --skip misaligned");

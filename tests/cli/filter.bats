@@ -60,6 +60,17 @@ reasons() { cut -f 1 "$1" | xargs; }
   [[ $(reasons dropped) == 'language language script empty' ]]
 }
 
+@test "filter: on request, drops a pair that has lost or changed a placeholder or a tag" {
+  # shellcheck disable=SC2016 # These are printf formats.
+  printf '%s\t%s\n' 'Cannot open %s in %s' 'In %2$s lässt sich %1$s nicht öffnen' 'Cannot open %s' 'Öffnen ist nicht möglich' \
+    'Hello, {name}!' 'Hallo, {Name}!' 'Press <b>this</b> key' 'Diese Taste </b>hier<b> drücken' >pairs
+  nmt-filter pairs | cmp - pairs
+  nmt-filter pairs --placeholders --skip placeholders | cmp - pairs
+  nmt-filter pairs --placeholders --dropped dropped 2>said | cmp - <(head -n 1 pairs)
+  [[ $(reasons dropped) == 'placeholders placeholders placeholders' ]]
+  grep 'dropped 3 with mismatched placeholders' said
+}
+
 @test "filter: Serbian in Latin letters is not foreign for looking like Croatian or Bosnian" {
   for who in 'The teacher=Učitelj' 'My sister=Moja sestra' 'Our neighbour=Naš komšija' 'Your friend=Tvoj prijatelj'; do
     for what in 'buys fresh bread=kupuje svež hleb' 'writes a long letter=piše dugačko pismo' 'waits for the train=čeka voz' \

@@ -148,7 +148,7 @@ SideLanguage mark_foreign(Section& section, int which, const std::string& named,
   std::vector<std::array<Wording, 2>> wordings(team.size());
   for_each_index(team, corpus.size(), [&](size_t index, int thread) {
     Pair& pair = corpus[index];
-    if ((pair.reason != Reason::none && pair.reason != Reason::numbers) || is_tagged(pair)) return;
+    if ((pair.reason != Reason::none && pair.reason < Reason::numbers) || is_tagged(pair)) return;
     const Side &side = pair.sides[which], &other = pair.sides[1 - which];
     const bool doubts_script = checks.has(Reason::script) && !native.scripts[side.script];
     const bool doubts_language = checks.has(Reason::language) && expected != unidentified &&

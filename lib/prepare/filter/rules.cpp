@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/strings.h"
+#include "markup/placeholders.h"
 #include "markup/segment.h"
 #include "text/damage.h"
 #include "text/language.h"
@@ -83,6 +84,9 @@ Reason first_broken_rule(const Wording& source, const Wording& target, const Che
   if (checks.has(Reason::garbled) && (is_garbled(source, target) || is_garbled(target, source))) return Reason::garbled;
   if (checks.has(Reason::copy) && repeats_source(source, target) && needs_translation(target)) return Reason::copy;
   if (checks.has(Reason::numbers) && numbers_differ(source, target)) return Reason::numbers;
+  if (checks.has(Reason::placeholders) &&
+      !markup::Placeholders(source.text).are_kept_in(markup::Placeholders(target.text)))
+    return Reason::placeholders;
   return Reason::none;
 }
 

@@ -13,7 +13,7 @@ bool repeats_source(const Wording& source, const Wording& target);
 // Whether each side has a number that the other lacks, however they are written.
 bool numbers_differ(const Wording& source, const Wording& target);
 
-// Empty, garbled, copy, numbers or none.
+// Empty, garbled, copy, numbers, placeholders or none.
 Reason first_broken_rule(const Wording& source, const Wording& target, const Checks& checks);
 
 }  // namespace nmt::prepare::filter
