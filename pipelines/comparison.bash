@@ -24,6 +24,15 @@ measure() {
     }'
 }
 
+# The row of a teacher that is a command, from the answers that it has given.
+score_answers() {
+  local bleu chrf
+  answered <"$source" | cut -f 2 >"$dir/teacher.test.translation"
+  into "$dir/teacher.test.score" score_translation <"$dir/teacher.test.translation" || return
+  read -r bleu chrf <<<"$(scores "$dir/teacher.test.score")"
+  printf '| teacher | %6s | %5s | %5s | %7s | %10s | %7s | its command |\n' '' "$bleu" "$chrf" '' '' ''
+}
+
 compare_models() {
   local machine words beam greedy=$dir/${PARTIAL}greedy
   find_set test
@@ -32,9 +41,9 @@ compare_models() {
   beam=$(value_of --beam "${translate_flags[@]}")
   echo "| model   | search |  BLEU |  chrF | words/s | parameters | file MB | run on |"
   echo "|---------|--------|------:|------:|--------:|-----------:|--------:|--------|"
-  measure teacher "$teacher" "beam ${beam:-4}" "$dir/teacher.test" || return
+  if [[ -n $teacher_command ]]; then score_answers; else measure teacher "$teacher" "beam ${beam:-4}" "$dir/teacher.test"; fi || return
   measure student "$student" "beam ${beam:-4}" "$dir/test" || return
-  measure teacher "$teacher" greedy "$greedy" --beam 1 || return
+  [[ -n $teacher_command ]] || measure teacher "$teacher" greedy "$greedy" --beam 1 || return
   measure student "$student" greedy "$greedy" --beam 1 || return
   rm "$greedy".{translation,score}
   echo

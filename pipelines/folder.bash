@@ -33,6 +33,7 @@ list_optional_files() {
   files=()
   [[ $1 != *$'\nfilter '* ]] || files+=("$text/noise.tsv")
   [[ $1 != *$'\nteacher '* ]] || files+=("$dir"/{teacher.safetensors,teacher.test.{translation,score},comparison.md} "$text"/{given.tsv,train.source})
+  [[ $1 != *$'\nteacher --teacher-command '* ]] || files+=("$text/dropped.tsv")
   [[ $1 == *$'\nmono '* ]] || return 0
   files+=("$text"/{mono.txt,synthetic.tsv} "$dir"/{tagged,reverse/model}.safetensors)
   list_shards "$dir"/{shards/synthetic,reverse/shards/{train,valid}}

@@ -6,6 +6,7 @@
 # `mono` trains on 5,000 random pairs with the other German sentences as --mono, for LIMIT. Then it trains on the pairs
 # alone, for as long as that whole job took, once with each line of BASELINES; the validation set chooses among those.
 # `distill` trains a student for LIMIT, with the options in STUDENT. Without TEACHER it first runs multi30k.sh for as long.
+# With KEEP, the same command again only repeats the timing, in ROUNDS rounds.
 # FLAGS go to every nmt-train. On a busy machine give LIMIT in updates, and compare the processor times; the baselines
 # then get a fifth more updates. KEEP names a folder to leave the runs in.
 # shellcheck source=tests/bench/setting.bash
@@ -52,9 +53,9 @@ mono() {
 speed_ratio() {
   local round teacher_cpu ratios=()
   for round in $(seq "${ROUNDS:-3}"); do
-    timed nmt-translate "$runs/student/teacher.safetensors" "$work/long.en" --device cpu --threads 1 --beam "$1"
+    timed nmt-translate "$runs/student/teacher.safetensors" "$data/test2016.en" --device cpu --threads 1 --beam "$1"
     teacher_cpu=$cpu
-    timed nmt-translate "$runs/student" "$work/long.en" --device cpu --threads 1 --beam "$2"
+    timed nmt-translate "$runs/student" "$data/test2016.en" --device cpu --threads 1 --beam "$2"
     ratios[round]=$(ratio "$teacher_cpu" "$cpu")
   done
   echo "distill: the student with beam $2 is $(median "${ratios[@]}") times as fast as the teacher with beam $1 ($(extremes "${ratios[@]}"))"
@@ -68,7 +69,6 @@ distill() {
   timed "$PIPELINES/distill.sh" "${TEACHER:-$runs/teacher}" "$data"/train.{en,de} "${sets[@]}" -o "$runs/student" "${options[@]}" "${flags[@]}" $limit_flag "$limit"
   cat "$work/output"
   echo "distill: the whole job took $wall s, and $cpu s of processor time"
-  cat "$data"/{val,test2016}.en >"$work/long.en"
   speed_ratio 4 4
   speed_ratio 1 1
   speed_ratio 4 1

@@ -180,6 +180,53 @@ spy_on_parts() {
   [[ -s own/model.safetensors ]]
 }
 
+@test "distill: a student shrinks until it is fast enough for its teacher, and no further" {
+  # shellcheck source=pipelines/student-size.bash
+  source "$ROOT/pipelines/student-size.bash"
+  # fit WIDTH LAYERS SUBWORDS ARGUMENT...: for a teacher of these sizes.
+  fit() {
+    jq --null-input "{config: {decoder_layers: $2, encoder_layers: $2, ffn: (4 * $1), vocabulary: $3, width: $1}}" | fit_student "${@:4}"
+  }
+  # With one layer on each side, the teacher has the student's own shape.
+  [[ $(fit 256 1 8192 1 64 256 1 0 32000) == '256 1 8192 1.0 true' ]]
+  [[ $(fit 1024 12 256000 15 128 192 4 0 5000) == '192 4 5000 '*' true' ]]
+  last=1024
+  for wanted in 1 3 8 20; do
+    read -r width _ subwords expected is_enough <<<"$(fit 512 6 32000 $wanted 64 1024 10 0 32000)"
+    ((width < last && subwords == 32 * width && ${expected%.*} >= wanted && ${expected%.*} < 2 * wanted))
+    $is_enough
+    last=$width
+  done
+  [[ $(fit 128 4 8000 15 128 256 5 0 8000) == '128 2 4096 '*' false' ]]
+  [[ $(fit 128 4 8000 15 64 256 5 7000 7000) == '64 2 7000 '*' false' ]]
+}
+
+@test "distill: the size follows --speedup until training begins, without asking the teacher again" {
+  head -n 200 "$DATA/more.en" >text
+  distill() { "$DISTILL" "$DATA/teacher" text --generate '--beam 1' -o out "$@"; }
+  limit=(-- "${ONE_THREAD[@]}" --max-epochs 1000 --stop-after 1)
+  run -0 distill "${limit[@]}" --dry-run
+  [[ $output == *"chose --width 64 --layers 2 "*"less than 15 times"* ]]
+  run -75 distill --speedup 2 "${limit[@]}"
+  [[ $output == *"teacher: already done"*"less than 2 times"*$'== Learn the subwords\n'* ]]
+  nmt-ckpt inspect out --json | jq --exit-status '.config | [.width, .encoder_layers, .decoder_layers] == [64, 2, 1]'
+  run -75 distill "${limit[@]}"
+  [[ $(logged out/run start .from_update | xargs) == "0 1" ]]
+  run -1 distill --speedup 3 "${limit[@]}"
+  [[ ${lines[-1]} == *"trained for another speed"* ]]
+  fails_with 2 "leave out either" distill --speedup 2 -- --width=64
+  fails_with 2 "at least 1" distill --speedup 0.5
+}
+
+@test "distill: a folder from before students were sized resumes with its own sizes" {
+  head -n 200 "$DATA/more.en" >text
+  command=("$DISTILL" "$DATA/teacher" text --generate '--beam 1' -o out -- "${ONE_THREAD[@]}" --max-epochs 1000 --stop-after 1)
+  run -75 "${command[@]}" --arch auto
+  [[ ! -e out/.student-size ]]
+  run -75 "${command[@]}"
+  [[ $output == *"subwords: already done"* && $(logged out/run start .from_update | xargs) == "0 1" ]]
+}
+
 @test "generating: a line that the model fails on is left out and counted, and its warnings are shown" {
   # A model that has learnt to repeat one word for ever after "ten", and to translate the other numbers.
   awk -F '\t' -v OFS='\t' '/^ten/ { $2 = "zehn"; for (i = 0; i < 60; i++) $2 = $2 " zehn" } !/ ten/' "$DATA/train.tsv" |
