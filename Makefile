@@ -2,7 +2,7 @@
 #   MPI=0      build without MPI
 #   MPICXX=... the compiler wrapper of the MPI to build with
 #   CLD2=0     build nmt-filter without its language identifier
-#   HTML=0     build nmt-translate without HTML and Markdown
+#   HTML=0     build nmt-translate without HTML and Markdown, and nmt-ckpt without Marian's own files
 #   CUDA=0     build without the GPU back end, even if nvcc is found
 #   INSTALL=0  list missing packages, but do not install them
 #   WERROR=1   stop at a warning, as CI does
@@ -53,10 +53,10 @@ CLD2_LIBS := $(if $(filter 0,$(CLD2)),,-lcld2)
 LIB_SOURCES := $(filter-out lib/device/cpu/$(if $(filter x86_64%,$(shell $(CXX) -dumpmachine)),no_bytes.cpp,bytes/%),$(LIB_SOURCES))
 
 ifeq ($(HTML),0)
-LIB_SOURCES := $(filter-out lib/formats/document/html/% lib/formats/document/markdown/%,$(LIB_SOURCES))
+LIB_SOURCES := $(filter-out lib/formats/document/html/% lib/formats/document/markdown/% %/marian/yaml.cpp,$(LIB_SOURCES))
 TEST_SOURCES := $(filter-out tests/formats/html_% tests/formats/markdown_%,$(TEST_SOURCES))
 else
-LIB_SOURCES := $(filter-out lib/formats/document/no_html.cpp,$(LIB_SOURCES))
+LIB_SOURCES := $(filter-out lib/formats/document/no_html.cpp %/no_yaml.cpp,$(LIB_SOURCES))
 LIBS += -lgumbo -lmd4c -lyaml
 endif
 

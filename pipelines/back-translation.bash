@@ -108,13 +108,30 @@ back_translate() {
   forget_parts
 }
 
-# A model that --mono made has the tag already.
+# add_tag MODEL COPY: a model that --mono made has the tag already.
 add_tag() {
-  if is_token "$original" "$TAG"; then
-    into "$1" cat "$original"
+  if is_token "$1" "$TAG"; then
+    into "$2" cat "$1"
   else
-    nmt-ckpt tag "$original" --add "$TAG" -o "$1"
+    nmt-ckpt tag "$1" --add "$TAG" -o "$2"
   fi
+}
+
+# mean_score MODEL FLAG...: of the pairs on standard input, for each token.
+mean_score() { nmt-translate "$@" --score-pairs "${machine[@]}" | awk '!/inf/ { sum += $1 } END { print sum / NR }'; }
+
+# take_reverse_model COPY: a model need not state its languages, so it is also tried on some pairs in both directions.
+take_reverse_model() {
+  local model=$dir/reverse/${PARTIAL}model flags=() machine backward forward
+  [[ -z $languages ]] || flags=(--corpus-langs "${languages#*,},${languages%,*}")
+  direction_advice="import the model of --reverse first, with nmt-ckpt import --langs" take_model "$reverse" "$model" "${flags[@]}"
+  [[ -z $languages ]] || flags=(--source-language "${languages#*,}")
+  choose_machine
+  backward=$(head -n 50 "$text/train.tsv" | swap_sides | mean_score "$model" "${flags[@]}")
+  forward=$(head -n 50 "$text/train.tsv" | mean_score "$model")
+  awk "BEGIN { exit !($forward < $backward + 0.5) }" ||
+    die "$reverse translates the same way as the corpus; --reverse takes a model from its target to its source language"
+  mv "$model" "$1"
 }
 
 # Leaves the flags for the final training in `data` and `train_flags`.
@@ -122,8 +139,7 @@ add_synthetic_pairs() {
   local model=$dir/reverse/model.safetensors repeats
   stage "Clean the text in the target language" "$text/mono.txt" "" read_mono
   if [[ -n $reverse ]]; then
-    direction_advice="import the model of --reverse first, with nmt-ckpt import --langs" \
-      stage "Take in the reverse model" "$model" "" take_model "$reverse" "$model"
+    stage "Take in the reverse model" "$model" "" take_reverse_model "$model"
   else
     stage "Train the reverse model" "$model" "" train_reverse_model
   fi

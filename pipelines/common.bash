@@ -71,7 +71,7 @@ local_launcher() {
 }
 
 # Whether this could name a model on the Hugging Face hub. A checkpoint's path could not.
-is_hub_name() { [[ $1 =~ ^[A-Za-z0-9][A-Za-z0-9_.-]*(/[A-Za-z0-9][A-Za-z0-9_.-]*)?$ && $1 != *.safetensors ]]; }
+is_hub_name() { [[ $1 =~ ^[A-Za-z0-9][A-Za-z0-9_.-]*(/[A-Za-z0-9][A-Za-z0-9_.-]*)?(@[A-Za-z0-9][A-Za-z0-9_.-]*)?$ && $1 != *.@(safetensors|npz|bin|pt) ]]; }
 
 # download URL FILE
 download() {

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154,SC2034 # The recipes set `dir`, and the callers use `named` and `changed`.
 
 # The tools' flags that name an input. nmt-train itself refuses other content for --data.
-INPUT_FLAGS=(-m --model --trusted --glossary --terms --ensemble --compare --source --config --valid)
+INPUT_FLAGS=(-m --model --trusted --glossary --memory --terms --ensemble --compare --source --config --valid)
 
 # Sets `named` to the inputs that these flags for a tool name.
 find_named_inputs() {

@@ -29,6 +29,23 @@ check_from() {
   check_model "$from" "$original"
 }
 
+# A model of several directions takes that of the corpus, unless the pairs begin with tags of their own.
+take_original() {
+  local flags=("${direction[@]}")
+  [[ ${#flags[@]} != 0 || -z $languages || $(head -n 1 "$text/train.tsv") =~ ^(\<2|\>\>) ]] || flags=(--corpus-langs "$languages")
+  take_model "$from" "$original" "${flags[@]}"
+}
+
+# Sets `tokenizer` to the model that training starts from. Shards that were made with the given one keep that.
+extend_original() {
+  tokenizer=$dir/original.extended.safetensors
+  if [[ ! -f $tokenizer && -f $dir/shards/train/manifest.json ]]; then
+    tokenizer=$original
+  else
+    stage "Add the characters that the model lacks" "$tokenizer" "" nmt-ckpt extend "$original" "$text/train.tsv" -o "$tokenizer"
+  fi
+}
+
 # is_worse FILE FILE: whether the first has the lower sum of BLEU and chrF.
 is_worse() { awk '{ exit !($1 + $2 < $3 + $4) }' <<<"$(scores "$1") $(scores "$2")"; }
 

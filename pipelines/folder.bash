@@ -59,7 +59,7 @@ start_over() {
 start_folder() {
   local input earlier='' file own prepared named changed
   local files=("$text"/{{all,train,valid,test,mix}.tsv,{valid,test}.{source,reference}} "$dir/bpe.model"
-    "$dir"/original.{safetensors,{valid,test}.{translation,score}})
+    "$dir"/original.{safetensors,extended.safetensors,{valid,test}.{translation,score}})
   local results=("$dir"/{input.txt,decoding.txt,model.safetensors,{valid,test}.{translation,score}})
   mkdir -p "$dir"
   # In this order, as another job may be turning the first into the second.

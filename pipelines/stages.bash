@@ -40,7 +40,7 @@ take_model() {
     say "there is no file or folder $1, so it is taken for a name on the hub"
     model=$("$PIPELINES/fetch-model.sh" "$1")
   fi
-  if [[ -f $model/config.json ]]; then
+  if [[ -f $model/config.json || $model == *.@(npz|bin|pt) ]]; then
     nmt-ckpt import "$model" "${@:3}" -o "$2" || status=$?
   elif (($# > 2)); then
     nmt-ckpt tag "$model" "${@:3}" -o "$2" || status=$?

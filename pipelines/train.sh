@@ -13,8 +13,8 @@
 #   --reverse MODEL          with --mono: a ready model from the target to the source language
 #   --generate 'FLAGS'       with --mono: for nmt-translate, in place of sampling
 #   --from MODEL             fine-tune a checkpoint, a run, a Hugging Face folder, or a model of the hub by its name
-#   --prefix TEXT            with --from: what the model needs before each source, such as T5's task
-#   --model-langs SRC,TGT    with --from: the languages of a multilingual model, such as eng_Latn,fra_Latn
+#   --prefix TEXT            with --from: what the model needs before each source, if the languages do not tell
+#   --model-langs SRC,TGT    with --from: the direction of a multilingual model, if the corpus does not name it
 #   --mix FILE | SRC TGT     general text to train on as well, so that the model forgets less
 #   --mix-ratio X            how many of its pairs to take for each of the corpus; 0.5
 #   --vocab-size N           by default chosen from the size of the corpus
@@ -63,17 +63,19 @@ describe_recipe() {
   [[ -z $mono ]] || echo "mono $(cksum <"$mono") $reverse ${generate_flags[*]}"
 }
 
-# Sets `languages` to nmt-train's flag for those of the corpus, if --langs or endings such as .en and .de name them.
+# Prints the languages of the corpus as SRC,TGT, if --langs, its file, or endings such as .en and .de name them.
 find_languages() {
   local named code='[a-z]{2,3}([-_][A-Za-z]{2,4})?'
-  languages=() named=$(value_of --langs "${reading[@]}")
+  named=$(value_of --langs "${reading[@]}" "${train_flags[@]}")
   if [[ -z $named && ${corpus_sizes[0]} == 2 ]]; then
     named=$(printf '%s\n' "${corpus[@]:0:2}" | sed -E 's/\.(gz|zst|xz|bz2)$//; s/.*\.//' | uniq | paste -s -d ,)
     code='[a-z]{2}([-_][A-Z]{2})?' # Endings of three letters are mostly such as src and txt.
+  elif [[ -z $named ]]; then
+    named=$(clean "${corpus[0]}" --print-langs)
+    code='[A-Za-z]{2,3}([-_][A-Za-z]{2,4})?'
   fi
   # These name the sides, though some are also codes of languages.
-  [[ $named != @(src,*|sl,tl|so,ta|sr,tg|sc,tg) ]] || named=
-  [[ -n $(train_flag --langs) || ! $named =~ ^$code,$code$ ]] || languages=(--langs "$named")
+  [[ $named == @(src,*|sl,tl|so,ta|sr,tg|sc,tg) || ! $named =~ ^$code,$code$ ]] || echo "$named"
 }
 
 parse_arguments "$@"
@@ -86,12 +88,13 @@ need_tools
 start_folder "$from" "$mono" "$reverse"
 
 stage "Clean, shuffle and hold out" "$text/train.tsv" "" split_text "$text/train.tsv"
+languages=$(find_languages)
 if [[ -n $from ]]; then
-  tokenizer=$original
-  stage "Take in the model" "$original" "" take_model "$from" "$original" "${direction[@]}"
+  stage "Take in the model" "$original" "" take_original
+  extend_original
   if [[ -n $mono ]]; then
+    stage "Add the tag $TAG" "$dir/tagged.safetensors" "" add_tag "$tokenizer" "$dir/tagged.safetensors"
     tokenizer=$dir/tagged.safetensors
-    stage "Add the tag $TAG" "$tokenizer" "" add_tag "$tokenizer"
   fi
   train_flags+=(--init-from "$tokenizer")
 else
@@ -103,8 +106,8 @@ shard_both_sets
 [[ -z $mono ]] || add_synthetic_pairs
 
 step "Train"
-find_languages
-train_model "${data[@]}" "${languages[@]}"
+[[ -z $languages || -n $(train_flag --langs) ]] || data+=(--langs "$languages")
+train_model "${data[@]}"
 
 forget_other_decoding "$model" "$dir"/original.{valid,test}.score
 if [[ -n $from ]]; then

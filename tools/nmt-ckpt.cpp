@@ -37,8 +37,13 @@ int verify(const std::string& path) {
 void declare_direction(Command& command, convert::Direction& direction) {
   command.option("--prefix", "TEXT", "Words to put before each source, as T5 needs",
                  [&](const std::string& text) { direction.prefix = text; });
-  command.option("--langs", "SRC,TGT", "The languages, such as en,de; if the model has tags for them, as it names them",
+  command.option("--langs", "SRC,TGT", "The languages, such as en,de; for a model that has several, its default",
                  [&](const std::string& text) { direction.set_languages(text); });
+  command.option("--corpus-langs", "SRC,TGT", "The same, but only for a model that has several",
+                 [&](const std::string& text) {
+                   direction.set_languages(text);
+                   direction.is_of_corpus = true;
+                 });
 }
 
 struct Arguments {
@@ -57,13 +62,20 @@ void check_output(const Arguments& given, const checkpoint::Checkpoint& checkpoi
   refuse_overwriting({"-o", given.output}, given.texts);
 }
 
+// Those that a recipe has left beside its model.
+std::string test_scores_of(const std::string& folder) {
+  const std::string scores = join_path(folder, "test.score");
+  return path_exists(scores) && path_exists(join_path(folder, "model.safetensors")) ? read_file(scores, 1 << 16) : "";
+}
+
 int run(CommandLine& command) {
   Arguments given;
   const auto subcommand = [&](const char* name, const char* description, const char* example) {
     Command made = command.subcommand(name, description, example);
     const bool imports = std::string_view(name) == "import";
-    made.text(imports ? "DIR" : "CKPT", imports ? "DIR" : "CKPT", given.path,
-              imports ? "A Hugging Face folder" : "A checkpoint, or a run folder")
+    made.text(imports ? "MODEL" : "CKPT", imports ? "MODEL" : "CKPT", given.path,
+              imports ? "A Hugging Face folder, Marian's .npz or .bin, or fairseq's .pt"
+                      : "A checkpoint, or a run folder")
         .required();
     made.threads(given.threads);
     return made;
@@ -82,42 +94,49 @@ int run(CommandLine& command) {
   strip.choice("--dtype", given.dtype, all_names<checkpoint::Storage>(), "The type of the weights");
   const Option penalty = strip.number("--length-penalty", given.length_penalty, 0, checkpoint::most_length_penalty,
                                       "Store this as the model's default for nmt-translate");
-  Command importing = subcommand("import", "Make a checkpoint of a Marian, M2M100, NLLB or T5 model, or of an export",
+  Command importing = subcommand("import", "Make a checkpoint of a pretrained model, or of an export",
                                  "nmt-ckpt import t5-small --langs en,de -o t5.safetensors");
+  importing.texts("--vocab", "FILE", given.texts,
+                  "A vocabulary, dictionary or codes file, the source's first; by default those beside MODEL");
   Command trim = subcommand("trim", "Keep only the subwords that some texts need",
                             "nmt-ckpt trim nllb.safetensors train.tsv more.en -o small.safetensors");
-  trim.texts("TEXT", "FILE", given.texts, "Lines of raw text, or pairs in any format of nmt-clean").required();
+  Command extend = subcommand("extend", "Add the characters of some texts that the vocabulary lacks",
+                              "nmt-ckpt extend t5.safetensors train.tsv -o wider.safetensors");
+  for (Command* reading : {&trim, &extend})
+    reading->texts("TEXT", "FILE", given.texts, "Lines of raw text, or pairs in any format of nmt-clean").required();
   Command tag = subcommand(
       "tag", "Add tags to the vocabulary, state a model's languages, or change an imported model's prefix",
       "nmt-ckpt tag nllb.safetensors --add gsw_Latn --like deu_Latn --langs eng_Latn,gsw_Latn -o new.safetensors");
   tag.texts("--add", "TAG", given.tagging.added, "A new token that always stays whole; may be repeated");
   tag.text("--like", "TAG", given.tagging.like, "The token that new ones start out as; by default the mean of all");
   for (Command* directed : {&importing, &tag}) declare_direction(*directed, given.tagging.direction);
-  for (Command* writing : {&strip, &importing, &trim, &tag})
+  for (Command* writing : {&strip, &importing, &trim, &extend, &tag})
     writing->text("-o,--output", "FILE", given.output, "The file to write").required();
-  Command exporting =
-      subcommand("export", "Write a folder for transformers and CTranslate2", "nmt-ckpt export run -o hf");
+  Command exporting = subcommand("export", "Write a folder for transformers and CTranslate2, or for Marian",
+                                 "nmt-ckpt export run -o hf");
   exporting.choice("--format", given.format, {"hf", "marian"},
                    "Hugging Face's layout that fits best; or Marian's, which takes a post-norm model to CTranslate2");
   exporting.flag("--segmented", given.segmented,
                  "Leave the tokenizer out, so that the model takes tokens between spaces");
   exporting.text("-o,--output", "DIR", given.output, "The folder to write").required();
   command.parse();
-  offer_cure(convert::needs_languages, "give --langs SRC,TGT");
   offer_cure(convert::export_needs_segmented, "--segmented leaves segmenting to you");
   offer_cure(convert::export_options_unfit, "leave out --format and --segmented");
+  offer_cure(convert::needs_vocabularies, "name its own files with --vocab, the source's first");
   offer_cure(convert::needs_prefix, "give --prefix TEXT");
 
   const std::string &path = given.path, &output = given.output;
   if (path.empty())
-    fail_usage("name a subcommand: inspect, verify, diff, strip, import, trim, tag or export; see nmt-ckpt --help");
+    fail_usage(
+        "name a subcommand: inspect, verify, diff, strip, import, trim, extend, tag or export; see nmt-ckpt --help");
   if (tag.chosen() && given.tagging.added.empty() &&
       (!given.tagging.direction.is_given() || !given.tagging.like.empty()))
     fail_usage("give --add TAG, or without --like only --prefix or --langs");
   if (verifying.chosen()) return verify(path);
   if (importing.chosen()) {
     if (path_exists(path)) refuse_overwriting({"-o", output}, checkpoint::files_behind(path));
-    note("wrote {}, {}", output, convert::import_model(path, output, given.tagging.direction));
+    refuse_overwriting({"-o", output}, given.texts);
+    note("wrote {}, {}", output, convert::import_model(path, output, given.tagging.direction, given.texts));
     return 0;
   }
   const checkpoint::Checkpoint checkpoint = checkpoint::open_checkpoint(path);
@@ -129,18 +148,22 @@ int run(CommandLine& command) {
   }
   const auto storage = value_named<checkpoint::Storage>(given.dtype).value_or(checkpoint::Storage::fp32);
   const bool rounds = storage != checkpoint::Storage::fp32 && storage != checkpoint.storage();
-  if (strip.chosen() || trim.chosen() || tag.chosen()) check_output(given, checkpoint, rounds || trim.chosen());
+  if (strip.chosen() || trim.chosen() || extend.chosen() || tag.chosen())
+    check_output(given, checkpoint, rounds || trim.chosen());
   if (strip.chosen()) {
     checkpoint::average_checkpoints({&checkpoint, 1}, output, storage,
                                     penalty.given() ? std::optional(given.length_penalty) : std::nullopt);
     note("wrote the {} weights and the tokenizer to {}", given.dtype, output);
   } else if (trim.chosen()) {
     note("wrote {}, {}", output, convert::trim_model(checkpoint, given.texts, output));
+  } else if (extend.chosen()) {
+    note("wrote {}, {}", output, convert::extend_model(checkpoint, given.texts, output));
   } else if (tag.chosen()) {
     note("wrote {}, {}", output, convert::tag_model(checkpoint, given.tagging, output));
   } else if (exporting.chosen()) {
     note("wrote {} to {}; its README.md shows how to use it",
-         convert::export_model(checkpoint, output, {given.segmented, given.format == "marian"}), output);
+         convert::export_model(checkpoint, output, {given.segmented, given.format == "marian", test_scores_of(path)}),
+         output);
   } else {
     print_result(given.json ? checkpoint::inspect_as_json(checkpoint, !given.no_statistics)
                             : checkpoint::inspect_as_text(checkpoint, !given.no_statistics));

@@ -9,6 +9,7 @@
 #include "cli/command_line.h"
 #include "prepare/clean.h"
 #include "text/charset.h"
+#include "text/language.h"
 
 namespace nmt {
 namespace {
@@ -79,6 +80,15 @@ void declare_rules(Command& command, prepare::CleanOptions& options, std::vector
   command.flag("--drop-damaged", options.drop_damaged, "Drop a pair that is garbled, a spreadsheet's error, or a copy");
   command.flag("--dedup", options.dedup, "Drop the repeats of a pair");
   command.texts("--exclude", "FILE", excluded_paths, "Drop a pair if either side is in this text, or these pairs");
+}
+
+int print_languages(formats::RecordReader& reader) {
+  const auto is_pair = [](const formats::RecordBlock::Record& record) { return record.drop == Drop::none; };
+  for (formats::RecordBlock block; reader.read(block) && std::ranges::none_of(block.records, is_pair);) block.clear();
+  const auto [source, target] = reader.languages();
+  if (text::is_language_code(source) && text::is_language_code(target))
+    print_result(fmt::format("{},{}\n", source, target));
+  return 0;
 }
 
 void offer_cures() {
@@ -198,6 +208,9 @@ int run(CommandLine& command) {
                 "standard input");
   command.text("-o,--output", "FILE", output_path, "Write here, whole or not at all, in place of standard output");
   command.text("--dropped", "FILE", dropped_path, "List each dropped pair here, with its reason and line");
+  bool prints_languages = false;
+  command.flag("--print-langs", prints_languages,
+               "Only print the languages that the file names, as SRC,TGT, if it does");
   command.threads(options.threads);
   declare_rules(command, options, excluded_paths);
   declare_input(command, input);
@@ -224,6 +237,7 @@ int run(CommandLine& command) {
   offer_cures();
 
   const std::unique_ptr<formats::RecordReader> reader = formats::open_records(paths, input);
+  if (prints_languages) return print_languages(*reader);
   const auto without_reader = dropped_path.empty() ? Output::WithoutReader::exit : Output::WithoutReader::discard;
   Output output(output_path, without_reader);
   std::optional<Output> dropped;

@@ -49,6 +49,7 @@ Arguments parse(CommandLine& command) {
                 "Earlier translations to reuse, in any format of nmt-clean; may be repeated");
   command.text("--terms", "FILE", given.terms, "Line N has the terms of input line N: source, tab, target, repeated");
   command.text("--language", "CODE", request.language, "The language to translate into, such as de");
+  command.text("--source-language", "CODE", request.source_language, "The language to translate from");
   command.flag("--json", json, "Print an object for each line or passage, with its text, score and issues");
   command.flag("--align", request.aligns, "With --json: add the word alignment");
   command.flag("--skip-failed", given.lines.skips_failed,
@@ -113,6 +114,7 @@ void offer_cures() {
   offer_cure(translate::needs_tokenizer, "give -m BPE");
   offer_cure(translate::other_language,
              "give a model for that language, or correct the model with nmt-ckpt tag --langs");
+  offer_cure(translate::needs_languages, "give --source-language and --language");
   offer_cure(formats::other_target_language, "leave out --language");
   offer_cure(formats::no_target_language, "give --language");
   offer_cure(search::Readback::not_a_number, "try --precision fp32, or an earlier checkpoint");
@@ -151,8 +153,9 @@ void print_summary(const std::string& done, const translate::TokenCounts& tokens
 void translate_lines(const Arguments& given, text::LineReader& input, translate::Engine& engine, Output& output) {
   const translate::Model& model = engine.model();
   const std::string& language = given.request.language;
-  if (!language.empty() && model.header().target_language.empty() && model.tag_for(language).empty())
+  if (!language.empty() && model.directions().targets().empty() && !model.directions().needs_target())
     fail_usage("the model names no target language, and has no tag for {}; leave out --language", language);
+  model.directions().choose(given.request.source_language, language);  // refuses before any input is waited for
   const double start = steady_seconds();
   const LineCounts counts = answer_lines(engine, given.request, given.lines, input, output);
   output.commit();
@@ -213,8 +216,10 @@ int run(CommandLine& command) {
     note_later("this model has no tokenizer, so it translates tokens; give -m BPE for raw text");
   const checkpoint::CheckpointHeader& header = engine.model().header();
   const std::string& language = given.request.language.empty() ? header.target_language : given.request.language;
+  const std::string& source =
+      given.request.source_language.empty() ? header.source_language : given.request.source_language;
   std::vector<memory::PairFile> files;
-  for (const std::string& path : given.memories) files.push_back({path, header.source_language, language});
+  for (const std::string& path : given.memories) files.push_back({path, source, language});
   memory::TranslationMemory memory;
   memory.read(files);
   if (!files.empty()) given.request.memory = &memory;

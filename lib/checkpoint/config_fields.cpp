@@ -13,6 +13,11 @@ struct Switch {
   const char *on = "yes", *off = "no";
 };
 
+// Which of the source and the output layer share the target's embedding.
+struct Ties {
+  bool &source, &output;
+};
+
 // Calls visit(name, member) for each field.
 template <class Visit>
 void for_each_field(model::ModelConfig& config, const Visit& visit) {
@@ -31,7 +36,7 @@ void for_each_field(model::ModelConfig& config, const Visit& visit) {
   if (config.architecture != model::Architecture::lstm) visit("positions", conventions.positions);
   visit("first_position", conventions.first_position);
   visit("embedding_scale", Switch{conventions.scaled_embedding, "sqrt-width", "none"});
-  visit("tied", Switch{conventions.tied_output, "source,target,output", "source,target"});
+  visit("tied", Ties{conventions.tied_source, conventions.tied_output});
   visit("norm_kind", conventions.norm_kind);
   visit("gated", Switch{conventions.gated});
   visit("biases", Switch{conventions.biases});
@@ -58,6 +63,9 @@ struct Writer {
   void operator()(const char* name, const Switch& choice) const {
     fields[name] = choice.value ? choice.on : choice.off;
   }
+  void operator()(const char* name, const Ties& ties) const {
+    fields[name] = fmt::format("{}target{}", ties.source ? "source," : "", ties.output ? ",output" : "");
+  }
   void operator()(const char* name, Named auto value) const { fields[name] = name_of(value); }
 };
 
@@ -72,6 +80,10 @@ struct Reader {
   }
   void operator()(const char* name, const Switch& choice) const {
     choice.value = text_field(fields, name) == choice.on;
+  }
+  void operator()(const char* name, const Ties& ties) const {
+    ties.source = text_field(fields, name).starts_with("source");
+    ties.output = text_field(fields, name).ends_with("output");
   }
   template <Named Enum>
   void operator()(const char* name, Enum& value) const {

@@ -59,7 +59,7 @@ double bytes_a_parameter(const Checkpoint& checkpoint) {
 Fields imported_fields(const Checkpoint& checkpoint) {
   const tokenizer::Lexicon lexicon = checkpoint.read_lexicon();
   if (!lexicon.is_imported()) return {};
-  const tokenizer::ImportedFile& file = *lexicon.tokenizer()->imported();
+  const tokenizer::ImportedFile& file = *lexicon.imported();
   return {{"family", std::string(name_of(file.family))}, {"prefix", file.prefix}, {"target_tag", file.target_tag}};
 }
 

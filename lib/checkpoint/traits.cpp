@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/strings.h"
 #include "text/language.h"
 #include "text/scan.h"
 #include "text/unicode.h"
@@ -42,14 +43,28 @@ Fields trait_fields(const Traits& traits) {
   return {{"source_language", traits.source_language},
           {"target_language", traits.target_language},
           {"knows_formats", traits.knows_formats ? "yes" : "no"},
-          {"knows_escapes", traits.knows_escapes ? "yes" : "no"}};
+          {"knows_escapes", traits.knows_escapes ? "yes" : "no"},
+          {"base_model", traits.base_model},
+          {"training_pairs", field_text(traits.training_pairs)}};
 }
 
 Traits parse_traits(const Fields& fields) {
-  return {.source_language = language_field(fields, "source_language"),
-          .target_language = language_field(fields, "target_language"),
-          .knows_formats = text_field(fields, "knows_formats") == "yes",
-          .knows_escapes = text_field(fields, "knows_escapes") == "yes"};
+  const std::string base_model = fields.contains("base_model") ? fields.at("base_model") : "";
+  if (!base_model.empty() && !is_hub_name(base_model)) fail("its field base_model is no name of a model");
+  return {
+      .source_language = language_field(fields, "source_language"),
+      .target_language = language_field(fields, "target_language"),
+      .knows_formats = text_field(fields, "knows_formats") == "yes",
+      .knows_escapes = text_field(fields, "knows_escapes") == "yes",
+      .base_model = base_model,
+      .training_pairs = fields.contains("training_pairs") ? integer_field(fields, "training_pairs", 0, INT64_MAX) : 0};
+}
+
+bool is_hub_name(std::string_view name) {
+  const auto fits = [](unsigned char byte) {
+    return std::isalnum(byte) != 0 || contains("_.-/", static_cast<char>(byte));
+  };
+  return std::ranges::count(name, '/') == 1 && std::ranges::all_of(name, fits);
 }
 
 std::string Languages::text() const {
@@ -73,6 +88,11 @@ std::string ordinary_code(std::string_view name) {
 
 bool is_one_language(const std::string& code) {
   return !code.empty() && !usual_script(code.substr(0, code.find('-')).c_str(), "").empty();
+}
+
+std::string language_if_one(std::string_view name) {
+  const std::string code = ordinary_code(name);
+  return is_one_language(code) ? code : "";
 }
 
 Languages parse_languages(const std::string& both) {

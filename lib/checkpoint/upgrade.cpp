@@ -74,7 +74,7 @@ std::string prefix_in(const Checkpoint& checkpoint, const std::string& prefix, c
 // A vocabulary that was learnt from software messages has a quote before a per cent sign.
 Traits traits_shown_by(const tokenizer::Lexicon& lexicon) {
   if (lexicon.is_imported()) {
-    const Languages languages = languages_named_by(*lexicon.tokenizer()->imported());
+    const Languages languages = languages_named_by(*lexicon.imported());
     return {.source_language = languages.source, .target_language = languages.target};
   }
   return {.knows_formats = has_token_for(lexicon, "\"%", "\"%s\"") || has_token_for(lexicon, "'%", "'%s'"),

@@ -11,6 +11,7 @@
 #include "cli/doubts.h"
 #include "cli/result_json.h"
 #include "formats/document/output_name.h"
+#include "text/language.h"
 #include "text/unicode.h"
 
 namespace nmt::inline cli {
@@ -20,13 +21,16 @@ using translate::Filling;
 
 namespace {
 
-void refuse_other_language(const translate::Model& model, const std::string& path, formats::Format format,
-                           const std::string& output_path) {
+void refuse_other_language(const translate::Model& model, const std::string& source, const std::string& path,
+                           formats::Format format, const std::string& output_path) {
   const std::string& own = model.header().target_language;
   if (own.empty()) return;
-  const std::string named = formats::other_language_in_name(output_path, path, formats::is_catalogue(format),
-                                                            model.header().source_language, own);
+  const std::string named = formats::other_language_in_name(
+      output_path, path, formats::is_catalogue(format), source.empty() ? model.header().source_language : source, own);
   if (named.empty()) return;
+  if (text::closest_language(model.directions().targets(), named))
+    fail_usage("{0} is named for the language {1}, but the model writes {2} by default; give --language {1}",
+               output_path, named, own);
   fail_usage(
       "{0} is named for the language {1}, but the model writes {2}; name another output or model, or give "
       "--language {2} if that is meant",
@@ -52,12 +56,13 @@ std::string entries(size_t count) { return format_count(count) + (count == 1 ? "
 
 DocumentAnswer answer_document(translate::Engine& engine, translate::Request request, const std::string& path,
                                formats::Format format, const std::string& output_path, Output& output) {
-  if (request.language.empty()) refuse_other_language(engine.model(), path, format, output_path);
+  if (request.language.empty())
+    refuse_other_language(engine.model(), request.source_language, path, format, output_path);
   std::error_code absent;
   const auto saved = std::filesystem::last_write_time(output_path, absent);
   DocumentAnswer answer{
       formats::open_document(path, format, {request.language, engine.model().header().target_language, output_path})};
-  if (engine.model().needs_language() && request.language.empty() && answer.document->language().empty())
+  if (engine.model().directions().needs_target() && request.language.empty() && answer.document->language().empty())
     fail_usage(formats::no_target_language, "the model writes several languages, and {} names none", path);
   uint64_t bytes = 0;
   for (const Document::Unit& unit : answer.document->units()) {

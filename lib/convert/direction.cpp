@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "base/diagnostics.h"
 #include "base/error.h"
 #include "base/fields.h"
+#include "text/language.h"
 #include "text/scan.h"
 #include "text/unicode.h"
-#include "tokenizer/tokenizer.h"
 
 namespace nmt::convert {
 namespace {
@@ -33,22 +32,9 @@ TagForm form_of(Family family) {
   return forms[static_cast<size_t>(family)];
 }
 
-// MADLAD's tags are pieces of its SentencePiece model.
-std::vector<std::string> languages_of(const tokenizer::ImportedFile& file, const tokenizer::Vocabulary& vocabulary) {
-  const TagForm form = form_of(file.family);
-  std::vector<std::string> languages;
-  for (int32_t id = tokenizer::Vocabulary::control_count; id < vocabulary.size(); ++id) {
-    const std::string_view token = vocabulary.token(id);
-    if (!form.fits(token) || token == "<mask>") continue;
-    if (file.family == Family::t5 || std::ranges::find(file.tags, token) != file.tags.end())
-      languages.push_back(form.language_of(token));
-  }
-  return languages;
-}
-
-std::string listed(const KnownPrefixes& known) {
+std::string listed_directions(const tokenizer::ImportedFile& file) {
   std::vector<std::string> pairs;
-  for (const auto& [languages, prefix] : known) pairs.push_back(languages);
+  for (const auto& [languages, prefix] : file.known_prefixes) pairs.push_back(languages);
   return join_list(pairs, " or ");
 }
 
@@ -60,8 +46,8 @@ std::string joined(const std::string& first, std::string_view second) {
 bool suits(const tokenizer::ImportedFile& file, const Direction& direction) {
   using checkpoint::Languages;
   const Languages named = checkpoint::languages_named_by(file);
-  const Languages wanted{checkpoint::ordinary_code(direction.source), checkpoint::ordinary_code(direction.target)};
-  return !file.prefix.empty() && (named == Languages{} || named == wanted);
+  return !file.prefix.empty() && (named == Languages{} || (text::is_same_language(named.source, direction.source) &&
+                                                           text::is_same_language(named.target, direction.target)));
 }
 
 }  // namespace
@@ -69,7 +55,7 @@ bool suits(const tokenizer::ImportedFile& file, const Direction& direction) {
 void Direction::set_languages(const std::string& both) {
   const size_t comma = both.find(',');
   if (comma == 0 || comma == std::string::npos || comma + 1 == both.size() || !text::is_valid_utf8(both))
-    fail_usage("give two languages with a comma, such as eng_Latn,fra_Latn");
+    fail_usage("give two languages with a comma, such as en,fr");
   source = both.substr(0, comma);
   target = both.substr(comma + 1);
 }
@@ -82,58 +68,79 @@ Direction direction_of(const tokenizer::ImportedFile& file) {
   return {std::string(rest), form.language_of(tag), form.language_of(file.target_tag)};
 }
 
-void set_direction(tokenizer::ImportedFile& file, const tokenizer::Vocabulary& vocabulary, const Direction& direction,
-                   const KnownPrefixes& known) {
-  const TagForm form = form_of(file.family);
-  const std::vector<std::string> languages = languages_of(file, vocabulary);
-  const auto tag_of = [&](const std::string& given) {
-    const std::string language = form.language_of(given);
-    if (std::ranges::find(languages, language) == languages.end())
-      fail_usage("the model has no language {}; it has {}", text::quote(language), join_list(languages, ", "));
-    return form.tag_of(language);
+// MADLAD's tags are pieces of its SentencePiece model.
+LanguageTags::LanguageTags(const tokenizer::ImportedFile& file, const tokenizer::Vocabulary& vocabulary)
+    : family_(file.family) {
+  const TagForm form = form_of(family_);
+  const auto add = [&](std::string_view token) {
+    if (form.fits(token) && token != "<mask>") languages_.push_back(form.language_of(token));
   };
+  if (family_ != Family::t5) std::ranges::for_each(file.tags, add);
+  for (int32_t id = tokenizer::Vocabulary::control_count; family_ == Family::t5 && id < vocabulary.size(); ++id)
+    add(vocabulary.token(id));
+}
+
+bool LanguageTags::are_on_both_sides() const { return form_of(family_).on_both_sides; }
+
+std::string LanguageTags::tag_for(const std::string& language, Code code) const {
+  const TagForm form = form_of(family_);
+  const std::optional<size_t> found = text::closest_language(languages_, form.language_of(language));
+  if (!found)
+    fail_usage(code, "the model has no language {}; it has {}", text::quote(form.language_of(language)),
+               join_list(languages_, ", "));
+  return form.tag_of(languages_[*found]);
+}
+
+std::optional<std::string> known_prefix(const tokenizer::ImportedFile& file, std::string_view source,
+                                        std::string_view target) {
+  for (const auto& [languages, prefix] : file.known_prefixes) {
+    std::string_view to = languages;
+    const std::string_view from = text::take_until(to, ',');
+    if ((source.empty() || text::is_same_language(from, source)) && text::is_same_language(to, target)) return prefix;
+  }
+  return std::nullopt;
+}
+
+void set_direction(tokenizer::ImportedFile& file, const tokenizer::Vocabulary& vocabulary, const Direction& direction) {
+  const TagForm form = form_of(file.family);
+  const LanguageTags tags(file, vocabulary);
   const Direction before = direction_of(file);
   const bool has_languages = !direction.source.empty();
   std::string words = direction.prefix.value_or(before.prefix.value_or(""));
   if (!text::is_valid_utf8(words) || words.find_first_of("\t\n\r") != std::string::npos)
     fail_usage("the prefix must be text on one line, with no tab");
 
-  if (form.on_both_sides) {
-    const Direction& chosen = has_languages ? direction : before;
-    if (chosen.source.empty())
-      fail_usage(needs_languages, "this {} model needs two languages, of: {}", name_of(file.family),
-                 join_list(languages, ", "));
-    file.prefix = joined(tag_of(chosen.source), words);
-    file.target_tag = tag_of(chosen.target);
-    return;
-  }
-  if (has_languages && !languages.empty()) {
-    words = joined(tag_of(direction.target), direction.prefix.value_or(""));
-  } else if (has_languages && file.family == Family::t5 && !direction.prefix && !suits(file, direction)) {
-    const auto found = known.find(direction.source + "," + direction.target);
-    if (found == known.end())
-      fail_usage(needs_prefix, "the model has no prefix for these languages{}",
-                 known.empty() ? "" : ", but only for " + listed(known));
-    words = found->second;
+  if (const Direction& chosen = has_languages ? direction : before; form.on_both_sides && !chosen.source.empty()) {
+    words = joined(tags.tag_for(chosen.source), words);
+    file.target_tag = tags.tag_for(chosen.target);
+  } else if (form.on_both_sides) {
+    if (!words.empty())
+      fail_usage("a prefix of this {} model follows its source language, so give its languages too",
+                 name_of(file.family));
+  } else if (has_languages && !tags.languages().empty()) {
+    words = joined(tags.tag_for(direction.target), direction.prefix.value_or(""));
+  } else if (has_languages && file.family == Family::t5 && !direction.prefix && !suits(file, direction) &&
+             (!direction.is_of_corpus || !file.known_prefixes.empty())) {
+    const std::optional<std::string> known = known_prefix(file, direction.source, direction.target);
+    if (!known)
+      fail_usage(needs_prefix, "the model has no prefix for {},{}{}", direction.source, direction.target,
+                 file.known_prefixes.empty() ? "" : ", but only for " + listed_directions(file));
+    words = *known;
   }
   text::for_each_token(words, [&](std::string_view word) {
-    if (form.fits(word) && !languages.empty()) tag_of(std::string(word));
+    if (form.on_both_sides || !form.fits(word) || tags.languages().empty()) return;
+    if (const std::string tag = tags.tag_for(std::string(word)); tag != word)
+      fail_usage("the model has no tag {}; write {}", text::quote(word), tag);
   });
   file.prefix = text::trim(words);
-  if (!file.prefix.empty() || direction.prefix) return;
-  if (!languages.empty()) {
-    note_later(needs_languages, "warning: each line must begin with the tag of its target language, such as {}",
-               form.tag_of(languages.front()));
-  } else if (!known.empty()) {
-    note_later(needs_languages, "warning: the model translates only after a prefix, and has one for {}", listed(known));
-  }
 }
 
 void state_languages(checkpoint::Traits& traits, const tokenizer::Lexicon& lexicon, const Direction& given) {
-  const tokenizer::ImportedFile* const file = lexicon.is_imported() ? lexicon.tokenizer()->imported() : nullptr;
-  const bool has_tags = file != nullptr && !languages_of(*file, lexicon.vocabulary()).empty();
+  const tokenizer::ImportedFile* const file = lexicon.imported();
+  const bool has_tags = file != nullptr && !LanguageTags(*file, lexicon.vocabulary()).languages().empty();
+  const bool is_turned = has_tags || (file != nullptr && !file->known_prefixes.empty());
   checkpoint::Languages languages = file != nullptr ? checkpoint::languages_named_by(*file) : checkpoint::Languages{};
-  if (given.source.empty()) {
+  if (given.source.empty() || (given.is_of_corpus && !is_turned)) {
     if (languages.source.empty()) languages.source = traits.source_language;
     if (languages.target.empty() && !has_tags) languages.target = traits.target_language;
   } else if (has_tags) {
@@ -146,7 +153,9 @@ void state_languages(checkpoint::Traits& traits, const tokenizer::Lexicon& lexic
 }
 
 void fail_prefix_of_own_model(const std::string& path) {
-  fail_usage("{} was trained by nmt-train, and so takes no prefix; begin each line with its tag yourself", path);
+  fail_usage(
+      "{} has no tokenizer of a pretrained family, and so takes no prefix; begin each line with its tag yourself",
+      path);
 }
 
 }  // namespace nmt::convert

@@ -1,31 +1,46 @@
 // Which way an imported model translates: the prefix and language tags that its tokenizer adds.
 #pragma once
 
-#include <map>
-
 #include "checkpoint/traits.h"
 #include "tokenizer/lexicon.h"
 
 namespace nmt::convert {
 
-constexpr Code needs_languages{"needs-languages"}, needs_prefix{"needs-prefix"};
+constexpr Code needs_prefix{"needs-prefix"};
 
 // What is not given stays as it is.
 struct Direction {
   std::optional<std::string> prefix;
-  std::string source, target;  // languages, as the family names them; both or neither
+  std::string source, target;  // ordinary codes, or the family's names for them; both or neither
+  bool is_of_corpus = false;   // if so, the languages count only for a model that has tags or prefixes for several
 
   bool is_given() const { return prefix || !source.empty(); }
   // Takes "SRC,TGT". Throws UsageError.
   void set_languages(const std::string& both);
 };
 
-// The prefixes that a T5 model was trained with, by "SRC,TGT".
-using KnownPrefixes = std::map<std::string, std::string>;
+// The languages that a model has tags for, as its family names them.
+class LanguageTags {
+ public:
+  LanguageTags(const tokenizer::ImportedFile& file, const tokenizer::Vocabulary& vocabulary);
 
-// Sets the file's prefix and target tag. A language or tag that the vocabulary lacks is refused, with the right ones.
-void set_direction(tokenizer::ImportedFile& file, const tokenizer::Vocabulary& vocabulary, const Direction& direction,
-                   const KnownPrefixes& known = {});
+  const std::vector<std::string>& languages() const { return languages_; }
+  // If not, the source begins with the target's tag.
+  bool are_on_both_sides() const;
+  // The tag that serves a language best. If there is none, it is refused with the right ones.
+  std::string tag_for(const std::string& language, Code code = {}) const;
+
+ private:
+  tokenizer::Family family_;
+  std::vector<std::string> languages_;
+};
+
+// T5's prefix for the languages, if it was trained with one. An empty source stands for any.
+std::optional<std::string> known_prefix(const tokenizer::ImportedFile& file, std::string_view source,
+                                        std::string_view target);
+
+// Sets the file's prefix and target tag.
+void set_direction(tokenizer::ImportedFile& file, const tokenizer::Vocabulary& vocabulary, const Direction& direction);
 // The reverse. Only a family that tags both sides has languages; the others have their tag in the prefix.
 Direction direction_of(const tokenizer::ImportedFile& file);
 

@@ -1,11 +1,13 @@
 #include "convert/edit_vocabulary.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/units.h"
-#include "convert/import.h"
 #include "convert/layouts.h"
+#include "convert/new_characters.h"
 #include "convert/token_order.h"
+#include "convert/write_import.h"
 #include "formats/corpus/records.h"
 #include "formats/corpus/sentence_reader.h"
 #include "model/model.h"
@@ -26,7 +28,17 @@ struct Draft {
   std::vector<int32_t> rows;        // the old id of each; `no_row` for a new token
   std::vector<std::string> tokens;  // from Vocabulary::control_count on
   std::string tokenizer;
-  std::optional<int32_t> like;  // the old id that new tokens start out as
+  // The old ids whose mean a new token starts out as. For a token that is not here, that is all of them.
+  std::map<std::string, std::vector<int32_t>> likes;
+  std::set<std::string> new_to_target;  // where each side has its own embedding, these keep only the source's row
+
+  std::vector<int32_t> rows_of(const model::NamedParam& param) const {
+    std::vector<int32_t> own = rows;
+    for (size_t i = 0; i < tokens.size() && param.name != source_embedding_param; ++i) {
+      if (new_to_target.contains(tokens[i])) own[i + Vocabulary::control_count] = no_row;
+    }
+    return own;
+  }
 
   Draft(const Lexicon& lexicon, const std::vector<bool>& kept) : tokenizer(lexicon.tokenizer_bytes()) {
     for (int32_t id = 0; id < lexicon.vocabulary().size(); ++id) {
@@ -49,10 +61,15 @@ void move_controls(tokenizer::ImportedFile& file, const std::vector<int32_t>& ro
   }
 }
 
-std::vector<float> new_row(const std::vector<float>& table, size_t cols, std::optional<int32_t> like) {
-  const size_t first = like.value_or(Vocabulary::control_count), end = like ? first + 1 : table.size() / cols;
+std::vector<float> new_row(const std::vector<float>& table, size_t cols, const Draft& draft, size_t id) {
+  const auto found = draft.likes.find(draft.tokens[id - Vocabulary::control_count]);
+  std::vector<int32_t> likes(table.size() / cols - Vocabulary::control_count);
+  std::iota(likes.begin(), likes.end(), Vocabulary::control_count);
+  if (found != draft.likes.end()) likes = found->second;
   std::vector<double> mean(cols);
-  for (size_t i = first * cols; i < end * cols; ++i) mean[i % cols] += table[i] / static_cast<double>(end - first);
+  for (const int32_t like : likes) {
+    for (size_t i = 0; i < cols; ++i) mean[i] += table[like * cols + i] / static_cast<double>(likes.size());
+  }
   return {mean.begin(), mean.end()};
 }
 
@@ -75,11 +92,10 @@ std::string write_model(const checkpoint::Checkpoint& checkpoint, const Draft& d
       continue;
     }
     const size_t cols = values.size() / before.vocabulary;
-    std::vector<float> added;
-    for (const Run& run : runs_of(draft.rows)) {
-      if (run.first == no_row && added.empty()) added = new_row(values, cols, draft.like);
-      writer.append(run.first == no_row ? std::span(added)
-                                        : std::span(values).subspan(run.first * cols, run.count * cols));
+    for (size_t id = 0; const Run& run : runs_of(draft.rows_of(param))) {
+      if (run.first == no_row) writer.append(new_row(values, cols, draft, id));
+      if (run.first != no_row) writer.append(std::span(values).subspan(run.first * cols, run.count * cols));
+      id += run.count;
     }
   }
   writer.commit();
@@ -90,17 +106,17 @@ std::string write_model(const checkpoint::Checkpoint& checkpoint, const Draft& d
 }
 
 // A line that is no pair may be of either side. So may those of a memory, whose direction need not be the model's.
-void mark_used(const Lexicon& lexicon, const std::string& path, std::vector<bool>& used) {
+void for_each_text(const Lexicon& lexicon, const std::string& path,
+                   const std::function<void(std::string_view, Side)>& visit) {
   auto reader = std::make_unique<text::BlockReader>(path);
   const std::string name = reader->name();
-  const bool sides_differ = lexicon.is_imported() && !lexicon.tokenizer()->imported()->target_model.empty();
+  const bool sides_differ = lexicon.is_imported() && !lexicon.imported()->target_model.empty();
   bool has_text = false;
   const auto mark = [&](std::string_view text, uint64_t line, std::optional<Side> side = std::nullopt) {
     if (!text::is_valid_utf8(text)) text::fail_invalid_utf8(name, line);
     has_text = has_text || !text::is_blank(text);
-    for (const int32_t id : lexicon.encode(text, side.value_or(Side::source))) used[id] = true;
-    if (side || !sides_differ) return;
-    for (const int32_t id : lexicon.encode(text, Side::target)) used[id] = true;
+    visit(text, side.value_or(Side::source));
+    if (!side && sides_differ) visit(text, Side::target);
   };
   if (const formats::Format format = formats::corpus_format_of(*reader); formats::holds_pairs(format)) {
     const std::unique_ptr<formats::RecordReader> records = formats::open_format(std::move(reader), {});
@@ -127,6 +143,9 @@ void check_tag(const std::string& tag, const Lexicon& lexicon, const Draft& draf
       tag.find(tokenizer::word_start) != std::string::npos || tokenizer::is_unused_token(tag)) {
     fail_usage("{} cannot be a tag; give one word of up to 256 bytes, such as '<2de>'", text::quote(tag));
   }
+  if (lexicon.is_imported() && text::count_characters(tag) == 1)
+    fail_usage("as a tag, {} would split every word that has it; add characters with nmt-ckpt extend",
+               text::quote(tag));
   const Vocabulary controls;
   bool is_known = std::ranges::find(draft.tokens, tag) != draft.tokens.end();
   for (int32_t id = 0; id < Vocabulary::control_count; ++id) is_known = is_known || controls.token(id) == tag;
@@ -146,21 +165,61 @@ void add_token(Draft& draft, const std::string& tag) {
   draft.rows[place + Vocabulary::control_count] = no_row;
 }
 
+// They go after the last of SentencePiece's own tokens, as its family numbers those before its tags.
+void add_characters(Draft& draft, const Lexicon& lexicon, const NewCharacters& characters) {
+  const auto is_piece = [&](const std::string& token) {
+    return !lexicon.is_imported() || lexicon.tokenizer()->has_piece(token);
+  };
+  auto place = std::find_if(draft.tokens.rbegin(), draft.tokens.rend(), is_piece).base() - draft.tokens.begin();
+  for (const std::string& token : characters.tokens()) {
+    draft.tokens.insert(draft.tokens.begin() + place, token);
+    draft.rows.insert(draft.rows.begin() + Vocabulary::control_count + place++, no_row);
+    draft.likes[token] = similar_tokens(lexicon, token);
+  }
+}
+
+// `changed` is the tokenizer file of an imported model, but for where its control tokens stand.
+void set_imported_file(Draft& draft, const Lexicon& lexicon, tokenizer::ImportedFile changed) {
+  move_controls(changed, draft.rows, lexicon.vocabulary().size());
+  draft.tokenizer = changed.serialize();
+}
+
 }  // namespace
+
+std::string extend_model(const checkpoint::Checkpoint& checkpoint, const std::vector<std::string>& texts,
+                         const std::string& output) {
+  const Lexicon lexicon = checkpoint.read_lexicon();
+  NewCharacters characters(lexicon);
+  for (const std::string& path : texts)
+    for_each_text(lexicon, path, [&](std::string_view text, Side side) { characters.read(text, side); });
+  // Spare rows are named by their places, which would change.
+  std::vector kept(lexicon.vocabulary().size(), true);
+  for (int32_t id = 0; id < std::ssize(kept) && !characters.tokens().empty(); ++id)
+    kept[id] = !tokenizer::is_unused_token(lexicon.vocabulary().token(id));
+  Draft draft(lexicon, kept);
+  add_characters(draft, lexicon, characters);
+  if (!checkpoint.header().config.conventions.tied_source) draft.new_to_target = characters.target_pieces();
+  for (const std::string& piece : draft.new_to_target) draft.likes.emplace(piece, std::vector{Vocabulary::unk});
+  if (lexicon.is_imported()) set_imported_file(draft, lexicon, characters.added_to(*lexicon.imported()));
+  return write_model(checkpoint, draft, {}, output);
+}
 
 std::string trim_model(const checkpoint::Checkpoint& checkpoint, const std::vector<std::string>& texts,
                        const std::string& output) {
   const Lexicon lexicon = checkpoint.read_lexicon();
   std::vector<bool> kept(lexicon.vocabulary().size());
-  for (const std::string& path : texts) mark_used(lexicon, path, kept);
+  for (const std::string& path : texts) {
+    for_each_text(lexicon, path, [&](std::string_view text, Side side) {
+      for (const int32_t id : lexicon.encode(text, side)) kept[id] = true;
+    });
+  }
   tokenizer::keep_essentials(lexicon, kept);
   Draft draft(lexicon, kept);
   if (lexicon.is_imported()) {
-    tokenizer::ImportedFile file = *lexicon.tokenizer()->imported();
+    tokenizer::ImportedFile file = *lexicon.imported();
     for (std::string* model : {&file.source_model, &file.target_model})
       *model = tokenizer::trim_tokenizer(*model, lexicon, kept);
-    move_controls(file, draft.rows, lexicon.vocabulary().size());
-    draft.tokenizer = file.serialize();
+    set_imported_file(draft, lexicon, std::move(file));
   } else {
     draft.tokenizer = tokenizer::trim_tokenizer(draft.tokenizer, lexicon, kept);
   }
@@ -170,20 +229,20 @@ std::string trim_model(const checkpoint::Checkpoint& checkpoint, const std::vect
 std::string tag_model(const checkpoint::Checkpoint& checkpoint, const Tagging& tagging, const std::string& output) {
   const Lexicon lexicon = checkpoint.read_lexicon();
   Draft draft(lexicon, std::vector(lexicon.vocabulary().size(), true));
-  draft.like = lexicon.vocabulary().find(tagging.like);
-  if (!tagging.like.empty() && !draft.like)
+  const std::optional<int32_t> like = lexicon.vocabulary().find(tagging.like);
+  if (!tagging.like.empty() && !like)
     fail_usage("the model has no token {} for new ones to start out as; give one of its tags",
                text::quote(tagging.like));
   for (const std::string& tag : tagging.added) {
     check_tag(tag, lexicon, draft);
     add_token(draft, tag);
+    if (like) draft.likes[tag] = {*like};
   }
   if (lexicon.is_imported()) {
-    tokenizer::ImportedFile file = *lexicon.tokenizer()->imported();
+    tokenizer::ImportedFile file = *lexicon.imported();
     file.tags.insert(file.tags.end(), tagging.added.begin(), tagging.added.end());
-    move_controls(file, draft.rows, lexicon.vocabulary().size());
     if (tagging.direction.is_given()) set_direction(file, Vocabulary(draft.tokens), tagging.direction);
-    draft.tokenizer = file.serialize();
+    set_imported_file(draft, lexicon, std::move(file));
   } else if (tagging.direction.prefix) {
     fail_prefix_of_own_model(checkpoint.path());
   } else if (!tagging.added.empty() && tokenizer::is_sentencepiece_file(draft.tokenizer)) {

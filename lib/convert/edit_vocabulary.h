@@ -11,6 +11,10 @@ namespace nmt::convert {
 std::string trim_model(const checkpoint::Checkpoint& checkpoint, const std::vector<std::string>& texts,
                        const std::string& output);
 
+// Adds the characters of these files that the model would take for <unk>. Each starts out near a similar one.
+std::string extend_model(const checkpoint::Checkpoint& checkpoint, const std::vector<std::string>& texts,
+                         const std::string& output);
+
 struct Tagging {
   std::vector<std::string> added;
   std::string like;  // the token that they start out as; if empty, as the mean of all

@@ -8,6 +8,9 @@
 #include "convert/export_note.h"
 #include "convert/export_tokenizer.h"
 #include "convert/family_tokenizer.h"
+#include "convert/marian/export.h"
+#include "convert/marian/layout.h"
+#include "convert/model_card.h"
 #include "model/layers/positions.h"
 #include "model/model.h"
 #include "tokenizer/tokenizer.h"
@@ -45,10 +48,6 @@ float scale_to_fold(const model::NamedParam& param, const model::ModelConfig& co
   return is_query ? 1 / std::sqrt(static_cast<float>(head_width)) : 1;
 }
 
-const tokenizer::ImportedFile* imported_part(const tokenizer::Lexicon& lexicon) {
-  return lexicon.is_imported() ? lexicon.tokenizer()->imported() : nullptr;
-}
-
 struct ExportedTensor : checkpoint::TensorInfo {
   std::function<std::vector<float>()> values;  // in our order of tokens
   bool by_token = false;
@@ -60,7 +59,7 @@ class Exporter {
       : checkpoint_(checkpoint),
         lexicon_(lexicon),
         segmented_(options.segmented),
-        imported_(imported_part(lexicon)),
+        imported_(lexicon.imported()),
         layout_(layout_of(checkpoint.header().config, imported_, options.as_marian)),
         config_(without_scales(checkpoint.header().config, layout_)),
         order_(imported_ != nullptr ? token_order(imported_->controls, config_.vocabulary)
@@ -72,11 +71,11 @@ class Exporter {
 
   Layout layout() const { return layout_; }
 
-  void write(const std::string& folder) const {
+  void write(const std::string& folder, const std::string& card) const {
     const Direction direction = imported_ != nullptr ? direction_of(*imported_) : Direction{};
     ExportFolder output(folder);
-    output.write("README.md", usage_note(config_, layout_, segmented_, direction.prefix.value_or(""),
-                                         imported_ != nullptr ? imported_->target_tag : ""));
+    output.write("README.md", card + usage_note(config_, layout_, segmented_, direction.prefix.value_or(""),
+                                                imported_ != nullptr ? imported_->target_tag : ""));
     output.write("generation_config.json", generation_record().dump(2) + "\n");
     if (imported_ != nullptr) {
       for (const auto& [name, content] : family_tokenizer_files(lexicon_, rows_, config_.max_length + 1))
@@ -85,11 +84,15 @@ class Exporter {
       output.write("tokenizer.json", tokenizer_json(lexicon_, order_, segmented_));
       output.write("tokenizer_config.json", tokenizer_config_json(config_.max_length + 1));
     }
-    const uint64_t weights_hash = write_weights(output.create_weights());
+    const uint64_t weights_hash = write_weights(output.create(ExportFolder::weights_name));
     Record record = model_record(config_, layout_, ids(), positions_);
     if (direction.prefix && !direction.prefix->empty()) record["prefix"] = *direction.prefix + " ";
     if (!direction.source.empty())
       record.update({{"source_language", direction.source}, {"target_language", direction.target}});
+    for (const auto& [languages, prefix] : imported_ != nullptr ? imported_->known_prefixes : Fields{}) {
+      std::string task = "translation_" + languages;
+      record["task_specific_params"][task.replace(std::min(task.find(','), task.size()), 1, "_to_")]["prefix"] = prefix;
+    }
     record[export_traits_key] = checkpoint::trait_fields(checkpoint_.header());
     output.commit(std::move(record), weights_hash);
   }
@@ -221,7 +224,10 @@ std::string export_obstacle(const model::ModelConfig& config, const tokenizer::L
                             const ExportOptions& options) {
   if (config.architecture == model::Architecture::lstm)
     return "transformers has no recurrent translation model; use nmt-translate, or train a Transformer";
-  const Layout layout = layout_of(config, imported_part(lexicon), options.as_marian);
+  if (suits_marian(config)) return options.segmented ? "an imported model always takes its tokenizer along" : "";
+  if (!config.conventions.tied_source || (config.conventions.output_bias && !lexicon.is_imported()))
+    return "its source has an embedding of its own, which our layouts for transformers lack";
+  const Layout layout = layout_of(config, lexicon.imported(), options.as_marian);
   if (options.as_marian && layout != Layout::marian && layout != Layout::own_marian)
     return "only a post-norm model has Marian's layout";
   if (!lexicon.is_imported()) return tokenizer_obstacle(lexicon, options.segmented || !lexicon.has_tokenizer());
@@ -234,7 +240,7 @@ std::string export_obstacle(const model::ModelConfig& config, const tokenizer::L
       (layout == Layout::m2m100 && config.norm != model::NormPlace::pre))
     return "it has the tokenizer of a pretrained model, but not its architecture; train with nmt-train --init-from, or "
            "with a tokenizer of nmt-bpe learn";
-  return family_tokenizer_obstacle(*lexicon.tokenizer()->imported());
+  return family_tokenizer_obstacle(*lexicon.imported());
 }
 
 std::string export_model(const checkpoint::Checkpoint& checkpoint, const std::string& folder, ExportOptions options) {
@@ -246,9 +252,12 @@ std::string export_model(const checkpoint::Checkpoint& checkpoint, const std::st
                                                                                           : Code{};
     fail(cure, "{} cannot be exported: {}", checkpoint.path(), obstacle);
   }
+  if (suits_marian(config))
+    return export_for_marian(checkpoint, folder,
+                             model_card(checkpoint.header(), lexicon, "marian", options.test_scores));
   options.segmented = options.segmented || !lexicon.has_tokenizer();
   const Exporter exporter(checkpoint, lexicon, options);
-  exporter.write(folder);
+  exporter.write(folder, model_card(checkpoint.header(), lexicon, "transformers", options.test_scores));
   constexpr std::array<const char*, 5> kinds{"an M2M100", "a Marian", "a T5", "an FSMT", "a Marian"};
   return fmt::format(
       "{} model, for transformers{} that takes {}", kinds[static_cast<size_t>(exporter.layout())],

@@ -1,4 +1,5 @@
-// A model as a Hugging Face folder, which stock transformers loads. An imported model goes back to its own family.
+// A model as a Hugging Face folder, which stock transformers loads. An imported model goes back to its own family, and
+// one from Marian's own files to those.
 #pragma once
 
 #include "checkpoint/checkpoint.h"
@@ -9,8 +10,9 @@ namespace nmt::convert {
 constexpr Code export_needs_segmented{"export-needs-segmented"}, export_options_unfit{"export-options-unfit"};
 
 struct ExportOptions {
-  bool segmented = false;  // the folder takes tokens between spaces, as it does for a model with no tokenizer
-  bool as_marian = false;  // for a post-norm model of ours: not as FSMT, which CTranslate2 does not convert
+  bool segmented = false;   // the folder takes tokens between spaces, as it does for a model with no tokenizer
+  bool as_marian = false;   // for a post-norm model of ours: not as FSMT, which CTranslate2 does not convert
+  std::string test_scores;  // for the model card
 };
 
 // Why this model cannot be exported; empty if it can.

@@ -10,8 +10,9 @@ namespace nmt::convert {
 namespace {
 
 // An export may have further files, which then have checksums.
-constexpr std::array<std::string_view, 6> usual_files{"README.md",         "config.json",    "generation_config.json",
-                                                      "model.safetensors", "tokenizer.json", "tokenizer_config.json"};
+constexpr std::array<std::string_view, 7> usual_files{
+    "model.npz",         "README.md",      "config.json",          "generation_config.json",
+    "model.safetensors", "tokenizer.json", "tokenizer_config.json"};
 
 // config.json has the checksum of each small file as it was exported, its own being taken without these checksums.
 // That of the weights stands apart, as they are read only once, when they are about to be replaced.
@@ -72,8 +73,8 @@ std::string checksum_of_file(const std::string& path) {
 }
 
 // Weights may be replaced if they are as they were exported, or the same as the new ones.
-void check_weights_are_untouched(const std::string& folder, const std::string& fresh_checksum) {
-  const std::string path = join_path(folder, ExportFolder::weights_name);
+void check_weights_are_untouched(const std::string& folder, const char* name, const std::string& fresh_checksum) {
+  const std::string path = join_path(folder, name);
   if (!path_exists(path)) return;
   const std::string found = checksum_of_file(path),
                     exported = JsonFile(folder, "config.json").text(weights_checksum_key);
@@ -92,7 +93,8 @@ void ExportFolder::write(const std::string& name, const std::string& content) {
 }
 
 void ExportFolder::commit(Record config, uint64_t weights_hash) {
-  check_weights_are_untouched(path_, format_hash(weights_hash));
+  for (const char* name : {weights_name, marian_weights_name})
+    check_weights_are_untouched(path_, name, format_hash(weights_hash));
   config[weights_checksum_key] = format_hash(weights_hash);
   checksums_["config.json"] = checksum_of(config.dump());
   config[checksums_key] = checksums_;

@@ -5,15 +5,7 @@
 namespace nmt::convert {
 namespace {
 
-constexpr const char* note_start = R"(---
-library_name: transformers
-pipeline_tag: translation
----
-
-# Translation model
-
-A {model}, exported by nmt-tools.
-It takes {text}, one sentence at a time, of up to {length} tokens.{caveat}
+constexpr const char* note_start = R"(It takes {text}, one sentence at a time, of up to {length} tokens.{caveat}
 
 Run the examples in this folder. Each program translates the lines of its standard input.
 
@@ -76,8 +68,7 @@ std::string usage_note(const model::ModelConfig& config, Layout layout, bool seg
   const std::string line = prefix.empty() ? "line.strip()" : Json(prefix + " ").dump() + " + line.strip()";
   const std::string target_prefix =
       target_tag.empty() ? "" : fmt::format(", target_prefix=[[{}]]", Json(target_tag).dump());
-  return fmt::format(note_start, fmt::arg("model", model::describe(config)),
-                     fmt::arg("text", segmented ? "tokens between spaces, as in training" : "raw text"),
+  return fmt::format(note_start, fmt::arg("text", segmented ? "tokens between spaces, as in training" : "raw text"),
                      fmt::arg("length", config.max_length),
                      fmt::arg("caveat", layout == Layout::own_marian ? own_marian_caveat : ""),
                      fmt::arg("line", line)) +

@@ -1,4 +1,4 @@
-// The README of an exported folder. The peer tests run each of its code blocks.
+// What follows the model card in the README of a Hugging Face folder. The peer tests run each of its code blocks.
 #pragma once
 
 #include "convert/layouts.h"

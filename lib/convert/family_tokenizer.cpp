@@ -27,7 +27,7 @@ bool is_m2m100_language(const tokenizer::ImportedFile& file, const std::string& 
 class FamilyFiles {
  public:
   FamilyFiles(const tokenizer::Lexicon& lexicon, const std::vector<int32_t>& rows)
-      : file_(*lexicon.tokenizer()->imported()), size_(std::ssize(rows)) {
+      : file_(*lexicon.imported()), size_(std::ssize(rows)) {
     const std::set<std::string_view> tags(file_.tags.begin(), file_.tags.end());
     for (int32_t id = 0; id < size_; ++id) {
       const bool is_control = rows[id] < Vocabulary::control_count;
@@ -57,7 +57,7 @@ class FamilyFiles {
     for (const auto& [id, tag] : tags_) settings["additional_special_tokens"].push_back(tag);
     const Direction direction = direction_of(file_);
     if (!direction.source.empty()) settings["src_lang"] = direction.source;
-    if (file_.family == Family::nllb || is_m2m100_language(file_, direction.target))
+    if ((file_.family == Family::nllb && !direction.target.empty()) || is_m2m100_language(file_, direction.target))
       settings["tgt_lang"] = direction.target;
     if (file_.family == Family::t5)
       settings["extra_ids"] =
@@ -125,7 +125,7 @@ class FamilyFiles {
 
 std::string family_tokenizer_obstacle(const tokenizer::ImportedFile& file) {
   const std::string source = direction_of(file).source;
-  if (file.family != Family::m2m100 || is_m2m100_language(file, source)) return "";
+  if (file.family != Family::m2m100 || source.empty() || is_m2m100_language(file, source)) return "";
   return fmt::format(
       "M2M100's tokenizer in transformers cannot take the added source language {}; tag the model with another",
       source);
@@ -133,7 +133,7 @@ std::string family_tokenizer_obstacle(const tokenizer::ImportedFile& file) {
 
 std::map<std::string, std::string> family_tokenizer_files(const tokenizer::Lexicon& lexicon,
                                                           const std::vector<int32_t>& rows, int32_t most_tokens) {
-  const tokenizer::ImportedFile& file = *lexicon.tokenizer()->imported();
+  const tokenizer::ImportedFile& file = *lexicon.imported();
   const FamilyFiles parts(lexicon, rows);
   std::map<std::string, std::string> files{{model_file_name(file.family), file.source_model},
                                            {"tokenizer_config.json", parts.settings(most_tokens).dump(2) + "\n"}};

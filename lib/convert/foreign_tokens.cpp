@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <unordered_set>
 
 #include "base/file.h"
 #include "text/scan.h"
@@ -14,22 +15,6 @@ namespace {
 using tokenizer::Family;
 using tokenizer::ModelPiece;
 using tokenizer::PieceType;
-
-// Each of the two may take up to half of a tokenizer file.
-std::string read_sentencepiece(const std::string& path) {
-  std::string bytes = read_model_file(path, tokenizer::max_tokenizer_bytes / 2 - (1 << 20));
-  if (!tokenizer::is_sentencepiece_file(bytes)) fail("{} is not a SentencePiece model; download it again", path);
-  return std::string(tokenizer::parse_sentencepiece_file(bytes, path).model);
-}
-
-// NLLB puts fairseq's four control tokens in the place of SentencePiece's three.
-TokenMap tokens_of_model(const std::string& model, Family family) {
-  TokenMap tokens = family == Family::nllb ? TokenMap{{0, "<s>"}, {1, "<pad>"}, {2, "</s>"}, {3, "<unk>"}} : TokenMap{};
-  int32_t id = family == Family::nllb ? 1 : 0;
-  for (const ModelPiece& piece : tokenizer::parse_sentencepiece_file(model, "the tokenizer").pieces)
-    tokens.emplace(id++, piece.text);
-  return tokens;
-}
 
 // For a folder that has only tokenizer.json, as transformers 5 saves it, or whose other file is out of date.
 std::string model_from(const TokenizerJson& json, Family family) {
@@ -121,8 +106,10 @@ void read_by_list(ForeignTokens& read, const std::string& folder, const JsonFile
   const JsonFile list(folder, "vocab.json");
   if (!list.exists()) fail("{} is missing; download all the files of the model", list.path());
   read.tokens = list.read(tokens_by_id);
+  check_listed(read.source_model, model_file_name(family), read.tokens, list.path());
   if (family == Family::marian) {
     read.target_model = read_sentencepiece(join_path(folder, "target.spm"));
+    check_listed(read.target_model, "target.spm", read.tokens, list.path());
     if (read.target_model == read.source_model) read.target_model.clear();
     return;
   }
@@ -149,8 +136,44 @@ ForeignTokens read_foreign_tokens(const std::string& folder, const JsonFile& set
     if (family == Family::marian && token.size() > 4 && token.starts_with(">>") && token.ends_with("<<"))
       read.tags[id] = token;
   }
+  // These two kinds serve only pretraining, and some models list them with no row.
+  for (auto added = read.tags.lower_bound(size); added != read.tags.end(); ++added) {
+    if (added->second.starts_with("<extra_id_") || added->second == "<mask>") continue;
+    fail(
+        "the tokenizer in {} gives {} the id {}, but the model has only {} tokens; resize its embedding, or take the "
+        "tokenizer that came with it",
+        folder, text::quote(added->second), added->first, size);
+  }
   std::erase_if(read.tokens, [&](const auto& token) { return token.first < 0 || token.first >= size; });
   return read;
+}
+
+// Each of the two may take up to half of a tokenizer file.
+std::string read_sentencepiece(const std::string& path) {
+  std::string bytes = read_model_file(path, tokenizer::max_tokenizer_bytes / 2 - (1 << 20));
+  if (!tokenizer::is_sentencepiece_file(bytes)) fail("{} is not a SentencePiece model; download it again", path);
+  return std::string(tokenizer::parse_sentencepiece_file(bytes, path).model);
+}
+
+void check_listed(const std::string& model, const std::string& model_name, const TokenMap& tokens,
+                  const std::string& list_name) {
+  std::unordered_set<std::string_view> listed;
+  for (const auto& [id, token] : tokens) listed.insert(token);
+  const std::vector<ModelPiece> pieces = tokenizer::parse_sentencepiece_file(model, model_name).pieces;
+  const auto lacked =
+      std::ranges::count_if(pieces, [&](const ModelPiece& piece) { return !listed.contains(piece.text); });
+  if (2 * lacked > std::ssize(pieces))
+    fail("{} lacks {} of the {} pieces of {}; give the files of one model", list_name, lacked, pieces.size(),
+         model_name);
+}
+
+// NLLB puts fairseq's four control tokens in the place of SentencePiece's three.
+TokenMap tokens_of_model(const std::string& model, Family family) {
+  TokenMap tokens = family == Family::nllb ? TokenMap{{0, "<s>"}, {1, "<pad>"}, {2, "</s>"}, {3, "<unk>"}} : TokenMap{};
+  int32_t id = family == Family::nllb ? 1 : 0;
+  for (const ModelPiece& piece : tokenizer::parse_sentencepiece_file(model, "the tokenizer").pieces)
+    tokens.emplace(id++, piece.text);
+  return tokens;
 }
 
 std::string tokenizer_class(Family family) {

@@ -12,9 +12,17 @@ struct ForeignTokens {
   TokenMap tags;  // those of them that are cut out of a text before SentencePiece sees it
 };
 
-// `settings` is tokenizer_config.json. Tokens from id `size` on have no row in the model, and are left out.
+// `settings` is tokenizer_config.json. Pieces from id `size` on have no row in the model, and are left out.
 ForeignTokens read_foreign_tokens(const std::string& folder, const JsonFile& settings, tokenizer::Family family,
                                   int32_t size);
+
+// The bytes of a SentencePiece model.
+std::string read_sentencepiece(const std::string& path);
+// Its pieces, with the ids that the family gives them.
+TokenMap tokens_of_model(const std::string& model, tokenizer::Family family);
+// Refuses a list that lacks most of its pieces.
+void check_listed(const std::string& model, const std::string& model_name, const TokenMap& tokens,
+                  const std::string& list_name);
 
 // What transformers calls the family's tokenizer, and its SentencePiece model for the source.
 std::string tokenizer_class(tokenizer::Family family);

@@ -1,5 +1,6 @@
 #include "convert/foreign_weights.h"
 
+#include <algorithm>
 #include <set>
 
 #include "convert/json_file.h"
@@ -46,31 +47,44 @@ bool lies_row_by_row(const ForeignTensor& tensor) {
 
 }  // namespace
 
+ForeignTensor transposed(ForeignTensor tensor) {
+  if (tensor.shape.size() != 2) return tensor;
+  if (tensor.strides.empty()) tensor.strides = {tensor.shape[1], 1};
+  std::ranges::reverse(tensor.shape);
+  std::ranges::reverse(tensor.strides);
+  if (lies_row_by_row(tensor)) tensor.strides.clear();
+  return tensor;
+}
+
 ForeignWeights::ForeignWeights(const std::string& folder) {
+  const auto add = [&](const std::string& name) {
+    add_file(join_path(folder, name), name.ends_with(".safetensors") ? list_safetensors : list_torch_tensors,
+             "download it again, or save the model as safetensors");
+  };
   for (const std::string whole : {"model.safetensors", "pytorch_model.bin"}) {
     if (path_exists(join_path(folder, whole))) {
-      add_file(join_path(folder, whole));
+      add(whole);
     } else if (const JsonFile index(folder, whole + ".index.json"); index.exists()) {
-      for (const std::string& name : list_shards(index)) add_file(join_path(folder, name));
+      for (const std::string& name : list_shards(index)) add(name);
     }
     if (!files_.empty()) return;
   }
   fail("{} has neither model.safetensors nor pytorch_model.bin; download all the files of the model", folder);
 }
 
-void ForeignWeights::add_file(const std::string& path) {
+void ForeignWeights::add_file(const std::string& path, const Lister& list, std::string_view cure) {
   const File& file = files_.emplace_back(File::open_for_reading(path));
   std::string start(std::min<uint64_t>(file.size(), 32), '\0');
   file.read_at(0, start);
   refuse_git_pointer(path, start);
   try {
-    for (ForeignTensor& tensor : path.ends_with(".safetensors") ? list_safetensors(file) : list_torch_tensors(file)) {
+    for (ForeignTensor& tensor : list(file)) {
       tensor.file = files_.size() - 1;
       if (lies_row_by_row(tensor)) tensor.strides.clear();
       if (!tensors_.emplace(tensor.name, tensor).second) fail("{} is there twice", text::quote(tensor.name));
     }
   } catch (const Error& error) {
-    fail("{} cannot be read: {}; download it again, or save the model as safetensors", path, error.what());
+    fail("{} cannot be read: {}; {}", path, error.what(), cure);
   }
 }
 
@@ -81,25 +95,28 @@ const ForeignTensor* ForeignWeights::find(const std::string& name) const {
 
 void ForeignWeights::read_stored(const ForeignTensor& tensor, uint64_t first, uint64_t count,
                                  const checkpoint::FloatSink& take) const {
-  if (tensor.dtype != "F32" && tensor.dtype != "F16" && tensor.dtype != "BF16") {
+  const bool in_bytes = tensor.scale != 0;
+  if (tensor.dtype != "F32" && tensor.dtype != "F16" && tensor.dtype != "BF16" && !in_bytes) {
     fail("{} has {} in the type {}; give a model in fp32, fp16 or bf16", files_[tensor.file].name(), tensor.name,
          text::quote(tensor.dtype));
   }
-  const uint64_t element_bytes = tensor.dtype == "F32" ? 4 : 2;
+  const uint64_t element_bytes = tensor.dtype == "F32" ? 4 : in_bytes ? 1 : 2;
   std::string bytes;
   std::vector<float> values;
   for (uint64_t done = 0; done < count; done += part_size) {
     bytes.resize(std::min(count - done, part_size) * element_bytes);
     files_[tensor.file].read_at(tensor.offset + (first + done) * element_bytes, bytes);
     values.clear();
-    checkpoint::append_floats(tensor.dtype, bytes, values);
+    if (!in_bytes) checkpoint::append_floats(tensor.dtype, bytes, values);
+    for (size_t i = 0; in_bytes && i < bytes.size(); ++i)
+      values.push_back(tensor.scale * static_cast<float>(static_cast<int8_t>(bytes[i])));
     take(values);
   }
 }
 
 const std::vector<float>& ForeignWeights::gathered(const ForeignTensor& tensor) {
   for (const auto& [known, values] : gathered_) {
-    if (known == &tensor) return values;
+    if (known == tensor.name) return values;
   }
   if (gathered_.size() == 2) gathered_.erase(gathered_.begin());
   if (tensor.shape.size() != 2 || tensor.strides[0] != 1) {
@@ -114,7 +131,7 @@ const std::vector<float>& ForeignWeights::gathered(const ForeignTensor& tensor) 
       for (const float value : part) values[row++ * cols + col] = value;
     });
   }
-  return gathered_.emplace_back(&tensor, std::move(values)).second;
+  return gathered_.emplace_back(tensor.name, std::move(values)).second;
 }
 
 void ForeignWeights::read(const ForeignTensor& tensor, uint64_t first, uint64_t count,

@@ -1,14 +1,15 @@
 #include "convert/import_tokenizer.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "base/file.h"
 #include "checkpoint/upgrade.h"
 #include "convert/export_tokenizer.h"
 #include "convert/foreign_tokens.h"
-#include "text/string_table.h"
 #include "text/unicode.h"
+#include "tokenizer/plain_marks.h"
 #include "tokenizer/reserved_tokens.h"
 #include "tokenizer/tokenizer.h"
 
@@ -93,21 +94,8 @@ ForeignControls find_controls(const JsonFile& config, const JsonFile& settings, 
   return controls;
 }
 
-Vocabulary vocabulary_in(const TokenOrder& order, const TokenMap& tokens) {
-  text::StringTable table(order.size());
-  for (size_t id = Vocabulary::control_count; id < order.size(); ++id) {
-    const auto found = tokens.find(order[id]);
-    const int32_t next = table.size();
-    const bool is_new = found != tokens.end() && table.add(Vocabulary::is_token(found->second)
-                                                               ? found->second
-                                                               : tokenizer::escaped_token(found->second)) == next;
-    for (int32_t number = order[id]; !is_new && table.add(tokenizer::unused_token(number)) != next;) ++number;
-  }
-  return Vocabulary(std::move(table));
-}
-
-KnownPrefixes known_prefixes(const JsonFile& config) {
-  KnownPrefixes known;
+Fields known_prefixes(const JsonFile& config) {
+  Fields known;
   if (!config.has("task_specific_params")) return known;
   config.read([&](const Json& root) {
     for (const auto& [task, settings] : root.at("task_specific_params").items()) {
@@ -141,10 +129,32 @@ ImportedLexicon import_foreign(const std::string& folder, const JsonFile& config
   } else if (direction.source.empty() && settings.has("src_lang") && settings.has("tgt_lang")) {
     direction.set_languages(settings.text("src_lang") + "," + settings.text("tgt_lang"));
   }
-  set_direction(file, vocabulary, direction, known_prefixes(config));
+  file.known_prefixes = known_prefixes(config);
+  file.lacked_marks = tokenizer::PlainMarks([&](std::string_view mark) { return !vocabulary.find(mark); }).lacked();
+  set_direction(file, vocabulary, direction);
   const auto decoder_start = static_cast<int32_t>(std::ranges::find(order, start) - order.begin());
   return {{std::move(vocabulary), file.serialize(), folder}, std::move(order), decoder_start};
 }
+
+// fetch-model.sh keeps OWNER/NAME in a folder OWNER--NAME, with any revision after an @.
+std::string hub_name_of(const std::string& folder) {
+  std::string name = std::filesystem::weakly_canonical(folder).filename();
+  name.resize(std::min(name.find('@'), name.size()));
+  if (const size_t middle = name.find("--"); middle != std::string::npos) name.replace(middle, 2, "/");
+  return checkpoint::is_hub_name(name) && path_exists(join_path(folder, ".complete")) ? name : "";
+}
+
+// Marian's tokenizer names its languages, or groups of them.
+checkpoint::Traits traits_of_pretrained(const std::string& folder, const JsonFile& settings, Family family) {
+  const auto language = [&](const char* key) {
+    return family == Family::marian ? checkpoint::language_if_one(settings.text(key)) : "";
+  };
+  return {.source_language = language("source_lang"),
+          .target_language = language("target_lang"),
+          .base_model = hub_name_of(folder)};
+}
+
+}  // namespace
 
 checkpoint::Traits traits_of_export(const JsonFile& config, const tokenizer::Lexicon& lexicon) {
   if (!config.has(export_traits_key)) return checkpoint::traits_shown_by(lexicon);
@@ -155,17 +165,6 @@ checkpoint::Traits traits_of_export(const JsonFile& config, const tokenizer::Lex
     config.refuse(export_traits_key, "as it was exported");
   }
 }
-
-// Marian's tokenizer names its languages, or groups of them.
-checkpoint::Traits traits_of_pretrained(const JsonFile& settings, Family family) {
-  const auto language = [&](const char* key) {
-    const std::string code = family == Family::marian ? checkpoint::ordinary_code(settings.text(key)) : "";
-    return checkpoint::is_one_language(code) ? code : "";
-  };
-  return {.source_language = language("source_lang"), .target_language = language("target_lang")};
-}
-
-}  // namespace
 
 ImportedLexicon import_lexicon(const std::string& folder, const JsonFile& config, Layout layout,
                                const Direction& direction) {
@@ -179,8 +178,8 @@ ImportedLexicon import_lexicon(const std::string& folder, const JsonFile& config
   ImportedLexicon imported =
       family ? import_foreign(folder, config, settings, *family, size, direction) : import_own(folder, size, layout);
   const bool is_export = config.has(export_version_key);
-  imported.traits =
-      family && !is_export ? traits_of_pretrained(settings, *family) : traits_of_export(config, imported.lexicon);
+  imported.traits = family && !is_export ? traits_of_pretrained(folder, settings, *family)
+                                         : traits_of_export(config, imported.lexicon);
   if (!is_export || direction.is_given()) state_languages(imported.traits, imported.lexicon, direction);
   // Without a limit transformers writes 1e30. Both limits count the end of sentence.
   const double stated = settings.number("model_max_length", 512);

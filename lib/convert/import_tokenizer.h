@@ -16,6 +16,9 @@ struct ImportedLexicon {
   checkpoint::Traits traits;
 };
 
+// Those that the config.json of an export states.
+checkpoint::Traits traits_of_export(const JsonFile& config, const tokenizer::Lexicon& lexicon);
+
 ImportedLexicon import_lexicon(const std::string& folder, const JsonFile& config, Layout layout,
                                const Direction& direction);
 

@@ -9,10 +9,6 @@ namespace {
 
 using device::Activation;
 
-constexpr int export_version = 1;
-constexpr std::string_view embedding = "model.shared.weight", output = "model.output.weight",
-                           output_bias = "model.output.bias";
-
 // For export, each function has the first name that is listed for it.
 constexpr std::array<std::pair<std::string_view, Activation>, 8> activations{
     {{"relu", Activation::relu},
@@ -214,9 +210,9 @@ std::string output_name(Layout layout) {
 }
 
 std::string foreign_name(const model::NamedParam& param, const model::ModelConfig& config, Layout layout) {
-  if (param.name == embedding) return embedding_names(layout).front();
-  if (param.name == output) return output_name(layout);
-  if (param.name == output_bias) return "final_logits_bias";
+  if (param.name == embedding_param) return embedding_names(layout).front();
+  if (param.name == output_param) return output_name(layout);
+  if (param.name == output_bias_param) return "final_logits_bias";
   return layout == Layout::t5 ? t5_name(param.name, config.conventions.gated) : param.name;
 }
 
@@ -227,7 +223,8 @@ bool is_needless(std::string_view name, Layout layout) {
 }
 
 bool is_by_token(const model::NamedParam& param) {
-  return param.name == embedding || param.name == output || param.name == output_bias;
+  return param.name == embedding_param || param.name == source_embedding_param || param.name == output_param ||
+         param.name == output_bias_param;
 }
 
 }  // namespace nmt::convert

@@ -18,7 +18,12 @@ enum class Layout : uint8_t {
   own_marian,  // the same, with tables of positions and embeddings that make a Marian model compute them
 };
 
+// Our parameters that have a row, or an entry, for each token.
+constexpr std::string_view embedding_param = "model.shared.weight", source_embedding_param = "model.source.weight",
+                           output_param = "model.output.weight", output_bias_param = "model.output.bias";
+
 // In the config.json of every export.
+constexpr int export_version = 1;
 constexpr const char* export_version_key = "nmt_export_version";
 constexpr const char* export_traits_key = "nmt_traits";
 
@@ -46,7 +51,7 @@ std::string foreign_name(const model::NamedParam& param, const model::ModelConfi
 // Whether a tensor that is no parameter of ours may be left out, as transformers never reads it or computes it anew.
 bool is_needless(std::string_view name, Layout layout);
 
-// Whether it has a row, or an entry, for each token.
+// Whether it is one of those above.
 bool is_by_token(const model::NamedParam& param);
 
 }  // namespace nmt::convert

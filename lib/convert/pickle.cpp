@@ -24,7 +24,8 @@ bool is_known_name(std::string_view name) {
 // The stack machine that Python's pickletools module describes, with the opcodes of protocols 2 to 4 that can occur.
 class Pickle::Machine {
  public:
-  Machine(std::string_view& bytes, std::vector<Value>& values) : bytes_(bytes), values_(values) {}
+  Machine(std::string_view& bytes, std::vector<Value>& values, Names names)
+      : bytes_(bytes), values_(values), names_(names) {}
 
   uint32_t run() {
     for (size_t count = 0; count < most_operations; ++count) {
@@ -50,8 +51,10 @@ class Pickle::Machine {
       case 'K': push({Kind::integer, number(1)}); break;
       case 'M': push({Kind::integer, number(2)}); break;
       case 'J': push({Kind::integer, static_cast<int32_t>(number(4))}); break;
+      case 'C':
       case 'U':
       case 0x8C: push({.kind = Kind::text, .text = std::string(take(number(1)))}); break;
+      case 'B':
       case 'T':
       case 'X': push({.kind = Kind::text, .text = std::string(take(number(4)))}); break;
 
@@ -83,8 +86,9 @@ class Pickle::Machine {
         push_name(values_[parts[0]].text, values_[parts[1]].text);
         break;
       }
+      case 0x81:
       case 'R': push_call(pop_last(2)); break;
-      case 'b': pop(); break;  // attributes, such as a dictionary's _metadata
+      case 'b': set_attributes(pop()); break;
       case 'Q': push({.kind = Kind::reference, .items = pop_last(1)}); break;
       default: fail("its pickle has the opcode {:#04x}, which no dictionary of tensors needs", opcode);
     }
@@ -118,7 +122,7 @@ class Pickle::Machine {
   void push_name(std::string_view module, std::string_view name) {
     std::string whole =
         fmt::format("{}.{}", text::repair_utf8(module.substr(0, 100)), text::repair_utf8(name.substr(0, 100)));
-    if (!is_known_name(whole))
+    if (names_ != Names::any && !is_known_name(whole))
       fail("its pickle would run {}, which is no part of a dictionary of tensors", text::quote(whole));
     push({.kind = Kind::name, .text = std::move(whole)});
   }
@@ -126,6 +130,11 @@ class Pickle::Machine {
   void push_call(std::vector<uint32_t> parts) {
     const bool makes_dictionary = values_[parts[0]].text == "collections.OrderedDict";
     push(makes_dictionary ? Value{Kind::dictionary} : Value{.kind = Kind::call, .items = std::move(parts)});
+  }
+
+  // Those of a dictionary, such as its _metadata, are not needed.
+  void set_attributes(uint32_t attributes) {
+    if (Value& object = values_[top()]; object.kind == Kind::call) object.items.push_back(attributes);
   }
 
   uint32_t top() const {
@@ -150,6 +159,7 @@ class Pickle::Machine {
 
   void extend(Kind kind, const std::vector<uint32_t>& items) {
     Value& value = values_[top()];
+    if (value.kind == Kind::call && names_ == Names::any) return;  // a container of some class, which is not needed
     if (value.kind != kind || (kind == Kind::dictionary && items.size() % 2 != 0)) fail_malformed();
     value.items.insert(value.items.end(), items.begin(), items.end());
   }
@@ -162,12 +172,20 @@ class Pickle::Machine {
 
   std::string_view& bytes_;
   std::vector<Value>& values_;
+  Names names_;
   std::vector<uint32_t> stack_;
   std::vector<size_t> marks_;
   std::map<int64_t, uint32_t> memo_;
 };
 
-Pickle::Pickle(std::string_view& bytes) { root_ = Machine(bytes, values_).run(); }
+Pickle::Pickle(std::string_view& bytes, Names names) { root_ = Machine(bytes, values_, names).run(); }
+
+const Pickle::Value* Pickle::find(const Value& dictionary, std::string_view key) const {
+  for (size_t i = 0; dictionary.kind == Kind::dictionary && i < dictionary.items.size(); i += 2) {
+    if (values_[dictionary.items[i]].text == key) return &values_[dictionary.items[i + 1]];
+  }
+  return nullptr;
+}
 
 const Pickle::Value& Pickle::root(Kind kind) const { return item({.items = {root_}}, 0, kind); }
 

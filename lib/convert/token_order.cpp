@@ -5,8 +5,11 @@
 #include <set>
 
 #include "base/error.h"
+#include "text/string_table.h"
 
 namespace nmt::convert {
+
+using tokenizer::Vocabulary;
 
 TokenOrder token_order(const ForeignControls& controls, int32_t size) {
   TokenOrder order;
@@ -24,7 +27,7 @@ TokenOrder token_order(const ForeignControls& controls, int32_t size) {
 TokenOrder own_token_order(int32_t size, bool padding_last) {
   TokenOrder order(size);
   std::iota(order.begin(), order.end(), 0);
-  if (padding_last) std::swap(order[tokenizer::Vocabulary::pad], order.back());
+  if (padding_last) std::swap(order[Vocabulary::pad], order.back());
   return order;
 }
 
@@ -34,6 +37,43 @@ std::vector<int32_t> inverse_of(const TokenOrder& order) {
     if (order[id] != no_row) ours[order[id]] = id;
   }
   return ours;
+}
+
+Vocabulary vocabulary_in(const TokenOrder& order, const TokenMap& tokens) {
+  text::StringTable table(order.size());
+  for (size_t id = Vocabulary::control_count; id < order.size(); ++id) {
+    const auto found = tokens.find(order[id]);
+    const int32_t next = table.size();
+    const bool is_new = found != tokens.end() && table.add(Vocabulary::is_token(found->second)
+                                                               ? found->second
+                                                               : tokenizer::escaped_token(found->second)) == next;
+    for (int32_t number = order[id]; !is_new && table.add(tokenizer::unused_token(number)) != next;) ++number;
+  }
+  return Vocabulary(std::move(table));
+}
+
+JoinedTokens join_sides(const SideTokens& source, const SideTokens& target) {
+  const auto order_of = [](const SideTokens& side) {
+    const auto lacking = std::ranges::count(side.controls, "", &tokenizer::ForeignControl::token);
+    return token_order(side.controls, side.size + static_cast<int32_t>(lacking));
+  };
+  const TokenOrder own = order_of(source);
+  JoinedTokens joined{.target = order_of(target)};
+  joined.vocabulary = vocabulary_in(joined.target, target.tokens);
+  joined.source = own;
+  if (source.tokens == target.tokens && own == joined.target) return joined;
+
+  const Vocabulary of_source = vocabulary_in(own, source.tokens);
+  text::StringTable table(own.size() + joined.target.size());
+  for (const Vocabulary& side : {joined.vocabulary, of_source}) {
+    for (int32_t id = Vocabulary::control_count; id < side.size(); ++id) table.add(side.token(id));
+  }
+  joined.vocabulary = Vocabulary(std::move(table));
+  joined.target.resize(joined.vocabulary.size(), no_row);
+  joined.source.resize(Vocabulary::control_count);
+  for (int32_t id = Vocabulary::control_count; id < joined.vocabulary.size(); ++id)
+    joined.source.push_back(own[of_source.find(joined.vocabulary.token(id)).value_or(Vocabulary::unk)]);
+  return joined;
 }
 
 std::vector<Run> runs_of(const std::vector<int32_t>& rows) {

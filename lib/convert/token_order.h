@@ -1,10 +1,13 @@
-// How the ids of a Hugging Face model stand to ours. We keep the control tokens at ids 0 to 3, where shards and search
+// How the ids of a pretrained model stand to ours. We keep the control tokens at ids 0 to 3, where shards and search
 // expect them, and all others after them in their old order.
 #pragma once
 
 #include "tokenizer/imported_file.h"
 
 namespace nmt::convert {
+
+// Tokens by their ids.
+using TokenMap = std::map<int32_t, std::string>;
 
 using ForeignControls = std::array<tokenizer::ForeignControl, tokenizer::Vocabulary::control_count>;
 
@@ -18,6 +21,24 @@ TokenOrder token_order(const ForeignControls& controls, int32_t size);
 TokenOrder own_token_order(int32_t size, bool padding_last);
 // For each foreign id, ours.
 std::vector<int32_t> inverse_of(const TokenOrder& order);
+
+// A row with no token, or with one that came before, gets an unused one.
+tokenizer::Vocabulary vocabulary_in(const TokenOrder& order, const TokenMap& tokens);
+
+// The vocabulary of one side of a model that may have two.
+struct SideTokens {
+  TokenMap tokens;
+  ForeignControls controls;
+  int32_t size = 0;  // the rows of its tables
+};
+
+// Our one vocabulary for both: the target's tokens, and then those that only the source has.
+struct JoinedTokens {
+  tokenizer::Vocabulary vocabulary;
+  TokenOrder source;  // to the source, a token of the target alone is <unk>
+  TokenOrder target;  // with `no_row` for a token of the source alone
+};
+JoinedTokens join_sides(const SideTokens& source, const SideTokens& target);
 
 // Rows that follow each other, and so are copied at once. `no_row` is a run of its own.
 struct Run {

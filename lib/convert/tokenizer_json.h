@@ -2,12 +2,10 @@
 #pragma once
 
 #include "convert/json_file.h"
+#include "convert/token_order.h"
 #include "tokenizer/sentencepiece_file.h"
 
 namespace nmt::convert {
-
-// Tokens by their ids.
-using TokenMap = std::map<int32_t, std::string>;
 
 struct TokenizerJson {
   std::string path, type;           // Unigram, BPE or WordLevel

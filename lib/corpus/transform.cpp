@@ -28,7 +28,7 @@ std::string first_tag(const ShardFolder& folder, const tokenizer::Lexicon& lexic
 
 void check_swapping(const std::vector<WeightedFolder>& folders, const tokenizer::Lexicon& lexicon) {
   if (lexicon.is_imported()) {
-    const tokenizer::ImportedFile& file = *lexicon.tokenizer()->imported();
+    const tokenizer::ImportedFile& file = *lexicon.imported();
     if (!file.prefix.empty() || !file.target_tag.empty() || !file.target_model.empty()) {
       fail_usage(cannot_swap,
                  "the sides of this imported model cannot be swapped, as it has a prefix, language tags or a tokenizer "

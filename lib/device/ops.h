@@ -285,6 +285,22 @@ struct LstmStepsBackward {
   Tensor d_out;
 };
 
+// The simpler simple recurrent unit of Kim et al. 2019. With (z, g) the halves of a row of `projected`, and c' the
+// cell of the token before: f = sigmoid(g + bias);  cells = f c' + (1 - f) z;  out = relu(cells)
+// A sentence is the queries of one of `spans`, and starts from c' = 0. Without `spans`, each row is one step of
+// decoding: c' = earlier[earlier_rows[i]], or 0 if that index is negative. `cells` and `earlier` are fp32, and apart.
+struct Ssru {
+  Tensor out, cells, projected, bias;
+  Tensor spans;  // as in Attention
+  Tensor earlier, earlier_rows;
+};
+
+// Replaces `forward.projected` by its gradient. `forward` has spans that cover each row, and its `out` is not read.
+struct SsruBackward {
+  Ssru forward;
+  Tensor d_out;
+};
+
 // With p = softmax(logits[i]): nll = -log p[targets[i]], and loss = (1 - smoothing) nll - smoothing mean(log p).
 // Adds the sums of loss and nll to `totals`, fp32 [1, 2]. If `state` (a StepState) is present, replaces the logits by
 // their gradient, times `weight` and the loss scale.
@@ -387,10 +403,10 @@ struct Difference {
   float scale = 1;
 };
 
-using Op =
-    std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout, Activate,
-                 ActivateBackward, BiasBackward, ProjectionBackward, GemmBatch, Attention, AttentionBackward,
-                 AttentionStep, LstmCell, LstmCellBackward, LstmSteps, LstmStepsBackward, CrossEntropy, Softmax, TopK,
-                 Draw, SumSquares, JudgeUpdate, AdamW, Momentum, Blend, Descend, Difference, Quantize, Dequantize>;
+using Op = std::variant<Zero, Copy, SumRows, Gemm, Embed, EmbedBackward, AddNorm, AddNormBackward, ApplyDropout,
+                        Activate, ActivateBackward, BiasBackward, ProjectionBackward, GemmBatch, Attention,
+                        AttentionBackward, AttentionStep, LstmCell, LstmCellBackward, LstmSteps, LstmStepsBackward,
+                        CrossEntropy, Softmax, TopK, Draw, SumSquares, JudgeUpdate, AdamW, Momentum, Blend, Descend,
+                        Difference, Quantize, Dequantize, Ssru, SsruBackward>;
 
 }  // namespace nmt::device

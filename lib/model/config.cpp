@@ -15,6 +15,8 @@ bool within(int32_t value, int32_t low, int32_t high) { return value >= low && v
 bool has_sound_conventions(const ModelConfig& config) {
   const Conventions& own = config.conventions;
   if (config.architecture == Architecture::lstm) return own == Conventions{};
+  if (config.architecture == Architecture::ssru && (own.positions == Positions::relative || own.target_tag != 0))
+    return false;
   const bool sound_positions = own.positions == Positions::relative
                                    ? config.norm == NormPlace::pre && within(own.relative_buckets, 4, 1024) &&
                                          within(own.relative_reach, own.relative_buckets / 2 + 1, 1024)
@@ -46,11 +48,11 @@ std::string config_problem(const ModelConfig& config) {
 }
 
 std::string describe(const ModelConfig& config) {
-  return fmt::format("{}-norm {}, {}+{} layers, width {}, FFN {}, {}, {}", name_of(config.norm),
-                     config.architecture == Architecture::lstm ? "LSTM" : "Transformer", config.encoder_layers,
-                     config.decoder_layers, config.width, config.ffn,
-                     config.heads > 0 ? format_count(config.heads, "head") : "no attention",
-                     format_count(config.vocabulary, "token"));
+  return fmt::format(
+      "{}-norm {}, {}+{} layers, width {}, FFN {}, {}, {}", name_of(config.norm),
+      std::array{"Transformer", "LSTM", "Transformer with an SSRU"}[static_cast<size_t>(config.architecture)],
+      config.encoder_layers, config.decoder_layers, config.width, config.ffn,
+      config.heads > 0 ? format_count(config.heads, "head") : "no attention", format_count(config.vocabulary, "token"));
 }
 
 }  // namespace nmt::model

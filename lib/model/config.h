@@ -20,8 +20,9 @@ constexpr int32_t end_of_sentence = 2;
 // The id that stands in for an input that word dropout hides. It is <pad>, which no text has.
 constexpr int32_t hidden_word = 1;
 
-enum class Architecture : uint8_t { transformer, lstm };
-constexpr std::array<std::string_view, 2> names_of(Architecture /*any*/) { return {"transformer", "lstm"}; }
+// `ssru` is a Transformer whose decoder has that recurrent unit in place of self-attention.
+enum class Architecture : uint8_t { transformer, lstm, ssru };
+constexpr std::array<std::string_view, 3> names_of(Architecture /*any*/) { return {"transformer", "lstm", "ssru"}; }
 
 // Whether a norm stands before each sublayer, or after its residual sum.
 enum class NormPlace : uint8_t { pre, post };
@@ -57,11 +58,13 @@ struct Conventions {
   bool final_dropout = false;    // on the result of each stack
   bool tied_output = true;       // the embedding is the output layer too
   bool output_bias = false;
+  bool tied_source = true;  // if not, the source has an embedding of its own, with a row for each token too
 
   bool has_bos = true;                      // if not, id 0 only holds its place, and is no part of the softmax
   bool fixed_padding = false;               // the embedding of <pad> is never trained
   int32_t decoder_start = end_of_sentence;  // a control id
-  int32_t target_tag = 0;  // unless 0, every target begins with this id, and decoding takes it as given
+  int32_t target_tag =
+      0;  // unless 0, every target begins with a tag, by default this id, which decoding takes as given
 
   bool operator==(const Conventions&) const = default;
 };

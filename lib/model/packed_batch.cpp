@@ -62,6 +62,7 @@ Tokens pack_side(Carver& carver, std::span<const Example> examples, int64_t coun
     write_span(spans, {first, length, first, length});
     tokens.longest = std::max(tokens.longest, length);
     tokens.lengths.push_back(length);
+    tokens.target_tags.push_back(example.target_tag);
     first += length;
   }
   std::iota(by_id, by_id + count, 0);

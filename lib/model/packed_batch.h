@@ -14,8 +14,9 @@ using namespace device;  // Models are written in its ops.
 // The ids of one pair, without end_of_sentence.
 struct Example {
   std::span<const int32_t> source, target;
-  uint64_t key = 0;     // of its dropout masks
-  bool filler = false;  // if so, it has no labels, and so adds nothing to the loss or to any gradient
+  uint64_t key = 0;        // of its dropout masks
+  bool filler = false;     // if so, it has no labels, and so adds nothing to the loss or to any gradient
+  int32_t target_tag = 0;  // for decoding; unless 0, it replaces the model's own
 };
 
 // Adds a few filler pairs, so that each side has a multiple of `step` tokens. Their activations are ordinary numbers,
@@ -30,7 +31,8 @@ struct Tokens {
   Tensor self_spans;   // each sentence attending to itself
   Tensor cross_spans;  // target only: each sentence attending to its source
   int32_t longest = 0;
-  std::vector<int32_t> lengths;  // of the sentences, on the host
+  std::vector<int32_t> lengths;      // of the sentences, on the host
+  std::vector<int32_t> target_tags;  // likewise, as Example has them
 
   int64_t count() const { return ids.rows; }
   bool is_target() const { return static_cast<bool>(cross_spans); }

@@ -8,6 +8,7 @@ namespace {
 
 bool are_alike(const Job& one, const Job& other) {
   return one.options == other.options && one.constraints == other.constraints &&
+         one.example.target_tag == other.example.target_tag &&
          (one.options.method != Method::sample || one.example.key == other.example.key) &&
          std::ranges::equal(one.example.source, other.example.source) &&
          std::ranges::equal(one.example.target, other.example.target) && std::ranges::equal(one.rival, other.rival);

@@ -59,8 +59,9 @@ class Loader {
     const model::NamedParam& first = *task.tensors.front();
     device::PackedMatrix* const packed = weights_.packed(task.whole);
     const bool may_keep_bytes = lane_->traits().multiplies == device::Precision::int8 && processor_.avx2;
-    const bool is_multiplied = packed != nullptr && (&first != &checkpoint_.layout().input_embedding() ||
-                                                     checkpoint_.header().config.conventions.tied_output);
+    const bool is_multiplied =
+        packed != nullptr && first.name != "model.source.weight" &&
+        (&first != &checkpoint_.layout().input_embedding() || checkpoint_.header().config.conventions.tied_output);
     const bool packs = is_multiplied && (!may_keep_bytes || processor_.vnni);
     const bool keeps_bytes = packed != nullptr && may_keep_bytes && (!packs || first.role == model::Role::embedding);
     if (packs || !keeps_bytes) {

@@ -21,7 +21,9 @@ model::Pass Predictor::pass_of(size_t member) {
 
 model::PackedBatch Predictor::pack(size_t member, std::span<const Job* const> jobs, bool rivals) {
   std::vector<model::Example> examples;
-  for (const Job* const job : jobs) examples.push_back(rivals ? model::Example{job->rival} : job->example);
+  for (const Job* const job : jobs)
+    examples.push_back(rivals ? model::Example{.source = job->rival, .target_tag = job->example.target_tag}
+                              : job->example);
   return model::BatchPacker(models_[member]->config()).pack(*device_, arena_, examples);
 }
 

@@ -47,7 +47,10 @@ GivenFile GivenFile::parse(const std::string& argument) {
 }
 
 translate::Request Direction::request() const {
-  return {.language = languages.target, .glossary = glossary ? &*glossary : nullptr, .memory = &memory};
+  return {.language = languages.target,
+          .source_language = languages.source,
+          .glossary = glossary ? &*glossary : nullptr,
+          .memory = &memory};
 }
 
 Directions::Directions(std::span<const GivenFile> models, const device::DeviceRequest& device) {

@@ -5,6 +5,7 @@
 #include <unicode/uniset.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "text/unicode.h"
 
@@ -16,6 +17,16 @@ constexpr size_t longest_code = 32;
 bool is_letter(char byte) { return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z'; }
 bool is_in_code(char byte) { return is_letter(byte) || (byte >= '0' && byte <= '9') || byte == '-' || byte == '_'; }
 int folded(char byte) { return byte == '_' ? '-' : is_letter(byte) ? byte | 0x20 : byte; }
+
+// With its usual script and region, where the code gives none. Models know Norwegian's Bokmål under either code.
+icu::Locale in_full(std::string_view code) {
+  std::string name(code.substr(0, code.find('@')));
+  if (canonical_language(code) == "no") name.replace(0, main_language(code).size(), "nb");
+  icu::Locale locale = icu::Locale::createCanonical(name.c_str());
+  UErrorCode status = U_ZERO_ERROR;
+  locale.addLikelySubtags(status);
+  return locale;
+}
 
 }  // namespace
 
@@ -51,6 +62,28 @@ bool matches_language(std::string_view code, std::string_view wanted) {
 
 bool is_same_code(std::string_view first, std::string_view second) {
   return std::ranges::equal(first, second, {}, folded, folded);
+}
+
+// The script counts most. Then a variety comes before its language, and that before any other of the language.
+std::optional<size_t> closest_language(std::span<const std::string> codes, std::string_view wanted) {
+  const auto same = std::ranges::find_if(codes, [&](const std::string& code) { return is_same_code(code, wanted); });
+  if (same != codes.end()) return same - codes.begin();
+  if (!is_language_code(wanted)) return std::nullopt;
+  const icu::Locale asked = in_full(wanted);
+  const auto likeness = [&](const std::string& code) {
+    const icu::Locale own = in_full(code);
+    const auto share = [&](const char* (icu::Locale::*part)() const) {
+      return std::string_view((own.*part)()) == (asked.*part)();
+    };
+    if (!is_language_code(code) || !share(&icu::Locale::getLanguage)) return 0;
+    const bool is_general = main_language(code) == code;
+    const bool is_variety = share(&icu::Locale::getCountry) && main_language(wanted) != wanted;
+    return 1 + (share(&icu::Locale::getScript) ? 4 : 0) + (is_variety ? 2 : 0) + (is_general ? 1 : 0);
+  };
+  std::vector<int> likenesses(codes.size());
+  std::ranges::transform(codes, likenesses.begin(), likeness);
+  const auto best = std::ranges::max_element(likenesses);
+  return best != likenesses.end() && *best > 0 ? std::optional<size_t>(best - likenesses.begin()) : std::nullopt;
 }
 
 std::string alphabet_of(std::string_view code) {

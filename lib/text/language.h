@@ -1,6 +1,8 @@
 // The codes of languages, such as de, pt-BR and zho_Hans, and the tags that mark a sentence for a model.
 #pragma once
 
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -19,6 +21,8 @@ bool is_same_language(std::string_view first, std::string_view second);
 bool matches_language(std::string_view code, std::string_view wanted);
 // But for letter case, and - or _.
 bool is_same_code(std::string_view first, std::string_view second);
+// The place of the code that serves best for `wanted`, if one is of its language: zho_Hant for zh-TW, and pt for pt-BR.
+std::optional<size_t> closest_language(std::span<const std::string> codes, std::string_view wanted);
 
 // In English, such as German.
 std::string language_name(std::string_view code);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/protobuf.h"
+#include "text/scan.h"
 #include "text/unicode.h"
 #include "tokenizer/pieces.h"
 #include "tokenizer/reserved_tokens.h"
@@ -11,7 +12,7 @@
 namespace nmt::tokenizer {
 namespace {
 
-// The last two are repeated, once for each control token.
+// Those of the control tokens come last in a file, once for each.
 enum Field : uint32_t {
   family_field = 1,
   target_model_field,
@@ -19,7 +20,9 @@ enum Field : uint32_t {
   prefix_field,
   target_tag_field,
   control_token_field,
-  control_id_field
+  control_id_field,
+  known_prefix_field,
+  lacked_marks_field
 };
 
 constexpr std::string_view unused_start = "<unused:", escaped_start = "<escaped:";
@@ -28,8 +31,13 @@ bool is_sound(const ImportedFile& file) {
   const auto is_tag = [](const std::string& tag) {
     return Vocabulary::is_token(tag) && tag.size() <= ReservedTokens::max_bytes;
   };
+  const auto is_prefix = [](const std::string& prefix) {
+    return text::is_valid_utf8(prefix) && prefix.find_first_of("\t\n") == std::string::npos;
+  };
   return std::ranges::all_of(file.tags, is_tag) && (file.target_tag.empty() || is_tag(file.target_tag)) &&
-         text::is_valid_utf8(file.prefix) && file.prefix.find_first_of("\t\n") == std::string::npos &&
+         is_prefix(file.prefix) &&
+         std::ranges::all_of(file.known_prefixes,
+                             [&](const auto& known) { return is_prefix(known.first) && is_prefix(known.second); }) &&
          std::ranges::all_of(file.controls, [](const ForeignControl& control) {
            return control.id >= 0 && text::is_valid_utf8(control.token);
          });
@@ -44,6 +52,9 @@ std::string ImportedFile::serialize() const {
   for (const std::string& tag : tags) writer.add_bytes(tag_field, tag);
   writer.add_bytes(prefix_field, prefix);
   writer.add_bytes(target_tag_field, target_tag);
+  for (const auto& [languages, known] : known_prefixes)
+    writer.add_bytes(known_prefix_field, fmt::format("{}\t{}", languages, known));
+  writer.add_bytes(lacked_marks_field, lacked_marks);
   for (const ForeignControl& control : controls) {
     writer.add_bytes(control_token_field, control.token);
     writer.add_integer(control_id_field, control.id);
@@ -63,6 +74,13 @@ ImportedFile parse_imported_file(const SentencePieceFile& file, const std::strin
         case proto::bytes(tag_field): imported.tags.emplace_back(field.bytes); break;
         case proto::bytes(prefix_field): imported.prefix = field.bytes; break;
         case proto::bytes(target_tag_field): imported.target_tag = field.bytes; break;
+        case proto::bytes(known_prefix_field): {
+          std::string_view known = field.bytes;
+          const std::string languages(text::take_until(known, '\t'));
+          imported.known_prefixes[languages] = known;
+          break;
+        }
+        case proto::bytes(lacked_marks_field): imported.lacked_marks = field.bytes; break;
         case proto::bytes(control_token_field): imported.controls[controls].token = field.bytes; break;
         case proto::integer(control_id_field):
           imported.controls[controls++].id = static_cast<int32_t>(field.integer);

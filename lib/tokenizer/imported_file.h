@@ -2,6 +2,8 @@
 // the vocabulary its old order again. It travels wherever a tokenizer does. See nmt-tokenizer(5).
 #pragma once
 
+#include <map>
+
 #include "base/names.h"
 #include "tokenizer/sentencepiece_file.h"
 #include "tokenizer/vocabulary.h"
@@ -24,6 +26,8 @@ struct ImportedFile {
   std::string prefix;                      // the words before each source; they may be tags
   std::string target_tag;                  // begins each target, unless it is empty
   std::array<ForeignControl, Vocabulary::control_count> controls;
+  std::map<std::string, std::string> known_prefixes;  // that a T5 was trained with, by "SRC,TGT"
+  std::string lacked_marks;                           // the typographic marks that the vocabulary has no token for
 
   std::string serialize() const;
 };

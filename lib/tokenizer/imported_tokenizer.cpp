@@ -1,5 +1,7 @@
+#include "base/strings.h"
 #include "text/string_table.h"
 #include "tokenizer/kinds.h"
+#include "tokenizer/plain_marks.h"
 #include "tokenizer/reserved_tokens.h"
 
 namespace nmt::tokenizer {
@@ -14,7 +16,8 @@ class ImportedTokenizer : public Tokenizer {
   ImportedTokenizer(ImportedFile file, const std::string& name)
       : file_(std::move(file)),
         source_(open_model(file_.source_model, name)),
-        own_target_(open_model(file_.target_model, name)) {
+        own_target_(open_model(file_.target_model, name)),
+        plain_marks_{plain_marks_for(Side::source), plain_marks_for(Side::target)} {
     for (const std::string& tag : file_.tags) tags_.add(tag);
     Workspace workspace({}, 0);
     Buffer pieces;
@@ -36,6 +39,10 @@ class ImportedTokenizer : public Tokenizer {
     }
     for (const std::string& tag : file_.tags) all.add(tag);
     return Vocabulary(std::move(all));
+  }
+
+  bool has_piece(std::string_view piece) const override {
+    return source_->has_piece(piece) || model_for(Side::target).has_piece(piece);
   }
 
   bool can_make(std::string_view piece) const override {
@@ -88,12 +95,21 @@ class ImportedTokenizer : public Tokenizer {
  private:
   const Tokenizer& model_for(Side side) const { return side == Side::target && own_target_ ? *own_target_ : *source_; }
 
+  // A model that knows a mark, or can spell it in bytes, keeps it.
+  PlainMarks plain_marks_for(Side side) const {
+    const Tokenizer& model = model_for(side);
+    const bool has_bytes = model.has_piece("<0xE2>");
+    return PlainMarks([&](std::string_view mark) {
+      return !has_bytes && (!model.has_piece(mark) || contains(file_.lacked_marks, mark));
+    });
+  }
+
   // Each piece gets a space after it. What lies between tags is segmented as a text of its own.
   void append_pieces(std::string_view text, Side side, uint64_t line, Workspace& workspace, Buffer& out) const {
     while (!text.empty()) {
       size_t end = 0, tag = 0;
       while (end < text.size() && (tag = tags_.match(text.substr(end))) == 0) ++end;
-      Buffer part(text.substr(0, end));
+      Buffer part(plain_marks_[static_cast<size_t>(side)].apply(text.substr(0, end)));
       part.push_back('\n');
       const size_t start = out.size();
       model_for(side).segment(part.view(), line, workspace, out);
@@ -108,6 +124,7 @@ class ImportedTokenizer : public Tokenizer {
 
   ImportedFile file_;
   std::unique_ptr<const Tokenizer> source_, own_target_;
+  std::array<PlainMarks, 2> plain_marks_;  // by side
   ReservedTokens tags_;
   std::array<std::string, 2> prefixes_;  // by side; pieces, each with a space after it
 };

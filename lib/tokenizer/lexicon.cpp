@@ -1,5 +1,8 @@
 #include "tokenizer/lexicon.h"
 
+#include <algorithm>
+#include <mutex>
+
 #include "base/error.h"
 #include "base/units.h"
 #include "text/language.h"
@@ -16,7 +19,9 @@ struct Lexicon::Tables {
   std::unique_ptr<const Tokenizer> tokenizer;
   Vocabulary kept_whole;
   Marking marking = Marking::none;
-  std::array<std::vector<int32_t>, 2> prefixes;  // by side
+  std::array<size_t, 2> prefix_sizes{};  // by side: the ids that the tokenizer puts before a text
+  mutable std::once_flag has_ranks;
+  mutable std::vector<int32_t> ranks;
 };
 
 namespace {
@@ -66,7 +71,8 @@ bool is_added_token(std::string_view token) {
 }
 
 Lexicon::Lexicon(Vocabulary vocabulary, std::string tokenizer, const std::string& name) {
-  auto tables = std::make_shared<Tables>(Tables{std::move(vocabulary), std::move(tokenizer)});
+  auto tables = std::make_shared<Tables>();
+  tables->vocabulary = std::move(vocabulary), tables->tokenizer_bytes = std::move(tokenizer);
   if (tables->tokenizer_bytes.empty()) {
     tables->marking = marking_of(tables->vocabulary);
   } else {
@@ -83,8 +89,16 @@ Lexicon::Lexicon(Vocabulary vocabulary, std::string tokenizer, const std::string
   for (const Side side : {Side::source, Side::target}) {
     std::vector<int32_t> ids = encode(side == Side::source ? file.prefix : file.target_tag, side);
     ids.resize(ids.size() / 2);
-    tables->prefixes[static_cast<size_t>(side)] = std::move(ids);
+    tables->prefix_sizes[static_cast<size_t>(side)] = ids.size();
+    prefixes_[static_cast<size_t>(side)] = std::move(ids);
   }
+}
+
+Lexicon Lexicon::with_prefixes(std::string_view source, std::string_view target) const {
+  Lexicon other = *this;
+  other.prefixes_ = {};
+  other.prefixes_ = {other.encode(source, Side::source), other.encode(target, Side::target)};
+  return other;
 }
 
 const Vocabulary& Lexicon::vocabulary() const { return tables_->vocabulary; }
@@ -92,10 +106,10 @@ const std::string& Lexicon::tokenizer_bytes() const { return tables_->tokenizer_
 bool Lexicon::has_tokenizer() const { return tokenizer() != nullptr; }
 const Tokenizer* Lexicon::tokenizer() const { return tables_->tokenizer.get(); }
 Marking Lexicon::marking() const { return tables_->marking; }
-bool Lexicon::is_imported() const { return has_tokenizer() && tokenizer()->imported() != nullptr; }
-std::span<const int32_t> Lexicon::prefix(Side side) const { return tables_->prefixes[static_cast<size_t>(side)]; }
+const ImportedFile* Lexicon::imported() const { return has_tokenizer() ? tokenizer()->imported() : nullptr; }
 
-std::vector<int32_t> Lexicon::encode(std::string_view text, Side side) const {
+void Lexicon::for_each_subword(std::string_view text, Side side,
+                               const std::function<void(std::string_view)>& visit) const {
   Buffer tokens;
   text::append_tidied(Buffer(text).view(), tokens);
   if (has_tokenizer()) {
@@ -105,14 +119,22 @@ std::vector<int32_t> Lexicon::encode(std::string_view text, Side side) const {
     tokenizer()->segment(line.view(), 1, workspace, tokens);
     tokens.truncate(tokens.size() - 1);
   }
-  std::vector<int32_t> ids;
-  const auto add = [&](std::string_view token) { ids.push_back(vocabulary().find(token).value_or(Vocabulary::unk)); };
   text::for_each_token(tokens.view(), [&](std::string_view token) {
-    if (!has_tokenizer() || vocabulary().find(token)) return add(token);
+    if (!has_tokenizer() || vocabulary().find(token)) return visit(token);
     Buffer smaller;
     tokenizer()->split(token, vocabulary(), smaller);
-    text::for_each_token(smaller.view(), add);
+    text::for_each_token(smaller.view(), visit);
   });
+}
+
+std::vector<int32_t> Lexicon::encode(std::string_view text, Side side) const {
+  std::vector<int32_t> ids;
+  for_each_subword(text, side,
+                   [&](std::string_view token) { ids.push_back(vocabulary().find(token).value_or(Vocabulary::unk)); });
+  if (ids.empty()) return ids;
+  const auto start =
+      ids.erase(ids.begin(), ids.begin() + static_cast<ptrdiff_t>(tables_->prefix_sizes[static_cast<size_t>(side)]));
+  ids.insert(start, prefix(side).begin(), prefix(side).end());
   return ids;
 }
 
@@ -153,6 +175,21 @@ size_t Lexicon::text_bytes(int32_t id) const {
   }
   return marking() == Marking::continuations && is_continued(token) ? token.size() - continuation.size()
                                                                     : token.size() + 1;
+}
+
+// Our vocabularies list common tokens first. A pretrained one may be alphabetical, but its pieces have scores.
+int32_t Lexicon::rank(int32_t id) const {
+  if (!is_imported()) return std::max(id, Vocabulary::control_count);
+  std::call_once(tables_->has_ranks, [this] {
+    std::vector<ModelPiece> pieces = parse_sentencepiece_file(imported()->source_model, "the tokenizer").pieces;
+    std::erase_if(pieces, [](const ModelPiece& piece) { return piece.type != PieceType::normal; });
+    std::ranges::stable_sort(pieces, std::greater(), &ModelPiece::score);
+    tables_->ranks.assign(vocabulary().size(), vocabulary().size());
+    for (int32_t place = Vocabulary::control_count; const ModelPiece& piece : pieces) {
+      if (const std::optional<int32_t> found = vocabulary().find(piece.text)) tables_->ranks[*found] = place++;
+    }
+  });
+  return tables_->ranks[id];
 }
 
 }  // namespace nmt::tokenizer

@@ -30,7 +30,7 @@ constexpr uint32_t name = 1, character_map = 2, adds_first_space = 3, removes_ex
 }
 
 constexpr int unigram_model_type = 1, bpe_model_type = 2;
-constexpr int learnt_version = 1, imported_version = 2;
+constexpr int learnt_version = 1, imported_version = 3;
 
 ModelPiece read_piece(std::string_view message) {
   ModelPiece piece;

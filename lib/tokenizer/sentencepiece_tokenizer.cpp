@@ -51,6 +51,8 @@ class PieceTokenizer : public Tokenizer {
 
   Marking marking() const override { return Marking::word_starts; }
 
+  bool has_piece(std::string_view piece) const final { return pieces_.find(piece) != text::StringTable::absent; }
+
   Vocabulary vocabulary() const override {
     text::StringTable copy(pieces_.size());
     for (int32_t id = 0; id < pieces_.size(); ++id) copy.add_padded(pieces_[id]);
@@ -92,8 +94,6 @@ class PieceTokenizer : public Tokenizer {
 
  protected:
   static constexpr int32_t unknown_symbol = text::StringTable::absent, reserved_symbol = -2;
-
-  bool has(std::string_view piece) const { return pieces_.find(piece) != text::StringTable::absent; }
 
   int32_t normal_id(std::string_view text) const { return if_normal(pieces_.find(text)); }
 
@@ -184,12 +184,12 @@ class LosslessTokenizer : public PieceTokenizer {
 
   bool is_complete() const {
     for (int byte = 0; byte < 256; ++byte) {
-      if (!has({byte_piece(static_cast<char>(byte)).data(), 6})) return false;
+      if (!has_piece({byte_piece(static_cast<char>(byte)).data(), 6})) return false;
     }
     return normal_id(word_start) != unknown_symbol && can_merge();
   }
 
-  bool can_make(std::string_view piece) const override { return has(piece); }
+  bool can_make(std::string_view piece) const override { return has_piece(piece); }
 
   void segment(std::string_view lines, uint64_t line, Workspace& workspace, Buffer& out) const override {
     char previous = '\n';
@@ -265,9 +265,9 @@ class LibraryTokenizer : public PieceTokenizer {
 
   // With no byte fallback, a run of characters that the model lacks comes out as it is.
   bool can_make(std::string_view piece) const override {
-    if (has(piece) || byte_fallback_) return has(piece);
+    if (has_piece(piece) || byte_fallback_) return has_piece(piece);
     for (; !piece.empty(); piece.remove_prefix(text::character_size(piece[0]))) {
-      if (has(piece.substr(0, text::character_size(piece[0])))) return false;
+      if (has_piece(piece.substr(0, text::character_size(piece[0])))) return false;
     }
     return true;
   }

@@ -55,6 +55,8 @@ class Tokenizer {
   // All its pieces. Codes do not list theirs, and give only the control ids.
   virtual Vocabulary vocabulary() const = 0;
   virtual bool can_make(std::string_view piece) const = 0;
+  // Whether it is a SentencePiece model that lists this piece.
+  virtual bool has_piece(std::string_view /*piece*/) const { return false; }
   virtual bool supports_dropout() const { return true; }
   // Null, unless it came with a pretrained model.
   virtual const ImportedFile* imported() const { return nullptr; }

@@ -61,7 +61,7 @@ void keep_essentials(const Lexicon& lexicon, std::vector<bool>& kept) {
       kept[id] = true;
   }
   if (!lexicon.is_imported()) return keep_for_model(lexicon.tokenizer_bytes(), vocabulary, kept);
-  const ImportedFile& file = *lexicon.tokenizer()->imported();
+  const ImportedFile& file = *lexicon.imported();
   for (const std::string& tag : file.tags) kept[vocabulary.find(tag).value_or(Vocabulary::unk)] = true;
   for (const int32_t id : lexicon.prefix(Side::source)) kept[id] = true;
   keep_for_model(file.source_model, vocabulary, kept);

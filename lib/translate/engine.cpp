@@ -23,11 +23,6 @@ void check_request(const Request& request, const Model& model, size_t segments) 
                     request.n_best <= widest_beam && request.top_k >= 0 && request.temperature > 0 &&
                     request.batch_tokens >= 0 && (request.terms.empty() || request.terms.size() == segments);
   if (!fits) fail_usage("a setting of the request is out of its range");
-  const std::string& own = model.header().target_language;
-  if (!request.language.empty() && !own.empty() && !text::is_same_language(request.language, own))
-    fail_usage(other_language, "the model translates into {}, not {}", own, request.language);
-  if (!request.language.empty() && model.needs_language() && model.tag_for(request.language).empty())
-    fail_usage(other_language, "the model has no tag for {}", request.language);
   if ((request.glossary != nullptr || !request.terms.empty()) && !model.lexicon().has_tokenizer())
     fail(needs_tokenizer, "the model has no tokenizer, which terms need");
 }
@@ -217,13 +212,16 @@ std::vector<std::string> Engine::translate(std::span<const std::span<const int32
 
 std::vector<PairScore> Engine::score(std::span<const std::array<std::string_view, 2>> pairs, const Request& request) {
   check_request(request, *model_, pairs.size());
-  const search::SearchOptions options = Searcher(*model_, scheduler_, request).options(Method::score);
+  const Searcher searcher(*model_, scheduler_, request);
+  const search::SearchOptions options = searcher.options(Method::score);
+  const MaskRules& rules = searcher.rules();
   std::vector<PairScore> scores(pairs.size());
   std::vector<search::Job> jobs;
   for (size_t i = 0; i < pairs.size(); ++i) {
     auto& [source, target, log_probs, score] = scores[i];
-    source = model_->lexicon().encode(pairs[i][0]);
-    target = model_->lexicon().encode(pairs[i][1], tokenizer::Side::target);
+    const bool has_tag = !text::language_tag_at(pairs[i][0]).empty();
+    source = rules.lexicon.encode((has_tag ? "" : rules.language_tag) + std::string(pairs[i][0]));
+    target = rules.lexicon.encode(pairs[i][1], tokenizer::Side::target);
     if (source.size() > model_->longest_source() || target.size() > model_->longest_target()) {
       score = -HUGE_VAL;
     } else {

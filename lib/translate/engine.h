@@ -14,7 +14,7 @@
 
 namespace nmt::translate {
 
-constexpr Code other_language{"other-language"}, needs_tokenizer{"needs-tokenizer"};
+constexpr Code needs_tokenizer{"needs-tokenizer"};
 constexpr int widest_beam = 256;
 
 class Engine {

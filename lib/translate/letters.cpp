@@ -73,7 +73,7 @@ std::string known_first_letter(std::string_view rest, std::string_view known) {
 void spell_unknown_capitals(const Searcher& searcher, std::span<const Searcher::Attempt> attempts,
                             std::span<Drafts> found) {
   constexpr size_t most_blanks = 8;  // of a draft
-  const tokenizer::Lexicon& lexicon = searcher.model().lexicon();
+  const tokenizer::Lexicon& lexicon = searcher.rules().lexicon;
   std::vector<Blank> blanks;
   std::vector<Searcher::Pair> pairs;
   for (size_t i = 0; i < found.size(); ++i) {

@@ -4,7 +4,6 @@
 
 #include "checkpoint/run_folder.h"
 #include "search/load_weights.h"
-#include "text/language.h"
 #include "translate/speller.h"
 
 namespace nmt::translate {
@@ -55,17 +54,12 @@ std::shared_ptr<const Model> Model::load(const ModelFiles& files, const device::
 }
 
 Model::Model(device::Device& device, checkpoint::CheckpointHeader header, tokenizer::Lexicon lexicon)
-    : header_(std::move(header)), lexicon_(std::move(lexicon)) {
+    : header_(std::move(header)), lexicon_(std::move(lexicon)), directions_(lexicon_, header_) {
   ensemble_.device = &device;
   auto& [first, is_blank] = ensemble_.alphabet;
   first = lexicon_.first_generated_id();
   is_blank.resize(lexicon_.vocabulary().size());
   for (int32_t id = first; id < std::ssize(is_blank); ++id) is_blank[id] = lexicon_.is_blank(id);
-  // An imported model may have its tag in its prefix already.
-  for (int32_t id = first; id < std::ssize(is_blank) && lexicon_.prefix(tokenizer::Side::source).empty(); ++id) {
-    const std::string_view token = lexicon_.vocabulary().token(id);
-    if (!token.empty() && text::language_tag_at(token) == token) language_tags_.emplace_back(token);
-  }
 }
 
 Model::Model(device::Device& device, const model::Weights& weights, const model::ModelConfig& config,
@@ -79,17 +73,6 @@ void Model::add_member(const model::ModelConfig& config, const model::Weights& w
       search::Ensemble::Network{[config] { return model::make_model(config); }, &weights});
   longest_source_ = std::min<size_t>(longest_source_, config.max_length);
   longest_target_ = std::min<size_t>(longest_target_, network.make()->longest_output() - 1);
-}
-
-// The tag of a variety comes before that of its language, and that before any other of the language.
-std::string Model::tag_for(std::string_view language) const {
-  const auto likeness = [&](const std::string& tag) {
-    const std::string_view code = text::language_of_tag(tag);
-    if (!text::is_same_language(code, language)) return 0;
-    return text::is_same_code(code, language) ? 3 : text::main_language(code) == code ? 2 : 1;
-  };
-  const auto best = std::ranges::max_element(language_tags_, {}, likeness);
-  return best != language_tags_.end() && likeness(*best) > 0 ? *best + " " : "";
 }
 
 std::span<const std::string> Model::id_texts() const {

@@ -6,6 +6,7 @@
 #include "checkpoint/checkpoint.h"
 #include "device/open_device.h"
 #include "search/scheduler.h"
+#include "translate/directions.h"
 
 namespace nmt::translate {
 
@@ -34,10 +35,7 @@ class Model {
   size_t longest_source() const { return longest_source_; }
   size_t longest_target() const { return longest_target_; }
 
-  // The tag with which a source asks for a language, such as "<2de> "; empty if the vocabulary has none for it.
-  std::string tag_for(std::string_view language) const;
-  // Whether it has such tags, and no language of its own.
-  bool needs_language() const { return !language_tags_.empty() && header_.target_language.empty(); }
+  const Directions& directions() const { return directions_; }
   // As id_texts() of speller.h gives them. They are made at the first call.
   std::span<const std::string> id_texts() const;
 
@@ -50,7 +48,7 @@ class Model {
   checkpoint::CheckpointHeader header_;
   tokenizer::Lexicon lexicon_;
   search::Ensemble ensemble_;
-  std::vector<std::string> language_tags_;
+  Directions directions_;
   size_t longest_source_ = SIZE_MAX, longest_target_ = SIZE_MAX;
   mutable std::once_flag has_id_texts_;
   mutable std::vector<std::string> id_texts_;

@@ -12,7 +12,8 @@ namespace nmt::translate {
 
 struct Request {
   int beam = 4;
-  std::string language;  // to translate into; empty for whatever the model writes
+  std::string language;         // to translate into; empty for the model's default
+  std::string source_language;  // to translate from; likewise
   const memory::Glossary* glossary = nullptr;
   // None, or those of each segment alone. They come before the glossary's.
   std::span<const std::vector<memory::Term>> terms;

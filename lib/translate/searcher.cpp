@@ -20,15 +20,16 @@ Searcher::Searcher(const Model& model, search::Scheduler& scheduler, const Reque
     : model_(model),
       scheduler_(scheduler),
       request_(request),
-      rules_{.lexicon = model.lexicon(),
+      direction_(model.directions().choose(request.source_language, request.language)),
+      rules_{.lexicon = direction_.lexicon,
              .most_ids = model.longest_source(),
              .knows_formats = model.header().knows_formats,
              .knows_escapes = model.header().knows_escapes,
              .protects = request.protects && model.lexicon().has_tokenizer(),
              .splits = request.splits,
-             .language_tag = model.tag_for(request.language),
-             .source_language = model.header().source_language,
-             .language = request.language.empty() ? model.header().target_language : request.language,
+             .language_tag = direction_.tag,
+             .source_language = direction_.source,
+             .language = direction_.target,
              .glossary = request.glossary} {}
 
 // A stored length penalty was chosen for the usual search. Scores of pairs and samples stay comparable between models.
@@ -49,6 +50,9 @@ search::SearchOptions Searcher::options(Method method) const {
 std::vector<Drafts> Searcher::search(std::span<const Attempt> attempts, const search::Progress& progress) const {
   std::vector<search::Job> jobs(attempts.size());
   std::ranges::transform(attempts, jobs.begin(), &Attempt::job);
+  for (const int32_t tag : rules_.lexicon.prefix(tokenizer::Side::target)) {
+    for (search::Job& job : jobs) job.example.target_tag = tag;
+  }
   std::vector<Drafts> found;
   for (search::Hypotheses& hypotheses : scheduler_.run(jobs, request_.stop, progress)) {
     if (attempts[found.size()].wants_only_best) hypotheses.resize(1);
@@ -61,7 +65,7 @@ std::vector<Drafts> Searcher::search(std::span<const Attempt> attempts, const se
 }
 
 search::Hypotheses Searcher::score(std::span<const Pair> pairs) const {
-  const std::span<const int32_t> prefix = model_.lexicon().prefix(tokenizer::Side::target);
+  const std::span<const int32_t> prefix = rules_.lexicon.prefix(tokenizer::Side::target);
   std::deque<search::Ids> targets;
   std::vector<search::Job> jobs;
   for (const auto& [source, target] : pairs) {

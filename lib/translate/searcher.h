@@ -52,6 +52,7 @@ class Searcher {
   const Model& model_;
   search::Scheduler& scheduler_;
   const Request& request_;
+  Direction direction_;
   MaskRules rules_;
 };
 

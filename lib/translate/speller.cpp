@@ -15,14 +15,14 @@ using text::Casing;
 using tokenizer::Lexicon;
 using tokenizer::Vocabulary;
 
-// About minus the log of a word's frequency in the training text, by Zipf's law: vocabularies list common tokens first.
+// About minus the log of a word's frequency in the training text, by Zipf's law.
 double rarity(const Lexicon& lexicon, std::string_view word) {
   const search::Ids ids = spell(lexicon, word);
   double sum = 0;
   for (const int32_t id : ids) {
     const std::string_view token = lexicon.vocabulary().token(id);
     const bool is_byte = tokenizer::byte_of_piece(token).has_value();
-    if (token != tokenizer::word_start) sum += 2 + std::log(is_byte ? lexicon.vocabulary().size() : id);
+    if (token != tokenizer::word_start) sum += 2 + std::log(is_byte ? lexicon.vocabulary().size() : lexicon.rank(id));
   }
   return ids.empty() ? HUGE_VAL : sum;
 }

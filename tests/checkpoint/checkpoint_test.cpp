@@ -192,7 +192,7 @@ TEST_CASE("every model's description reads back") {
     CHECK(parse_config(config_fields(config)) == config);
     if (config.architecture == model::Architecture::lstm) continue;
     config.conventions.norm_epsilon = 1e-6F;
-    config.conventions.target_tag = 7;
+    config.conventions.target_tag = config.architecture == model::Architecture::ssru ? 0 : 7;
     Fields fields = config_fields(config);
     CHECK(parse_config(fields) == config);
     fields["gated"] = "twice";

@@ -35,7 +35,7 @@ bleu() { sed -n "s/^$1 *fine-tuning: BLEU \([0-9]*\).*/\1/p" <<<"$output"; }
   [[ $(nmt-translate mine <<<"two five.") == *"eins eins." ]]
   rm -r hub cache
   run -0 "$PIPELINES/train.sh" "$DATA/memory.tsv" --from owner/model -o mine -- "${ONE_THREAD[@]}" --max-updates 60
-  [[ $(grep -c 'already done' <<<"$output") == 5 && -n $(bleu after) ]]
+  [[ $(grep -c 'already done' <<<"$output") == 6 && -n $(bleu after) ]]
   fails_with 1 "other text or options" "$PIPELINES/train.sh" "$DATA/memory.tsv" --from "$DATA/general" -o mine
 }
 
@@ -69,6 +69,41 @@ bleu() { sed -n "s/^$1 *fine-tuning: BLEU \([0-9]*\).*/\1/p" <<<"$output"; }
   run -1 grep -q ^Also mine/text/{valid,test}.tsv
 }
 
+@test "from: a multilingual model takes the direction of a TMX, and learns its characters; with no direction it is refused" {
+  pretrained=$ROOT/tests/fixtures/pretrained
+  awk -F '\t' 'BEGIN { print "<tmx><body>" } END { print "</body></tmx>" }
+    { print "<tu><tuv lang=\"en-US\"><seg>" $1 "</seg></tuv><tuv lang=\"nl-BE\"><seg>Łódź " $2 "</seg></tuv></tu>" }' \
+    <(head -n 60 "$DATA/memory.tsv") >memory.tmx
+  "$PIPELINES/train.sh" memory.tmx --from "$pretrained/marian" -o mine --translate '--beam 1' -- "${ONE_THREAD[@]}" --max-updates 1
+  nmt-ckpt inspect mine/run --json | jq --exit-status '.imported.prefix == ">>nld<<" and .target_language == "nl-BE"'
+  [[ $(nmt-shard dump mine/shards/train | head -n 1) == *"Ł ó d ź"* ]]
+  run -2 "$PIPELINES/train.sh" "$DATA/memory.tsv" --from "$pretrained/marian" -o other -- "${ONE_THREAD[@]}" --max-updates 1
+  [[ ${lines[-1]} == *"writes deu, nld, and the pairs have no tag"* ]]
+}
+
+@test "from: an export's card has the languages, tags, base model, size of the data and scores" {
+  start_hub
+  rm -r hub/owner/model && cp -r "$ROOT/tests/fixtures/pretrained/nllb" hub/owner/model
+  head -n 60 "$DATA/memory.tsv" >pairs.tsv
+  "$PIPELINES/train.sh" pairs.tsv --from owner/model --model-langs en,de -o mine --translate '--beam 1' -- "${ONE_THREAD[@]}" --max-updates 2 --lr 0.01
+  nmt-ckpt export mine -o hf
+  for line in 'language: ["en", "de"]' 'base_model: "owner/model"' '- Language tags: `deu_Latn`, `eng_Latn`, `fra_Latn`' \
+    "- Test: \`$(head -n 1 mine/test.score)\`"; do grep -Fx -- "$line" hf/README.md; done
+  nmt-ckpt export mine/run -o hf
+  grep -Ex -- "- Training: [12] updates? on $(wc -l <mine/text/train.tsv) pairs" hf/README.md
+  grep -Ex -- '- Validation: loss [0-9.]+' hf/README.md
+}
+
+@test "reverse: a model of the wrong direction is refused, whether or not it states its languages" {
+  cut -f 2 "$DATA/train.tsv" >text.de
+  run -1 "$PIPELINES/train.sh" "$DATA/memory.tsv" --mono text.de --reverse "$DATA/general" -o a -- "${ONE_THREAD[@]}"
+  [[ ${lines[-1]} == *"translates the same way as the corpus"* ]]
+  nmt-ckpt tag "$DATA/general" --langs en,de -o stated
+  cut -f 1 "$DATA/memory.tsv" >pairs.en && cut -f 2 "$DATA/memory.tsv" >pairs.de
+  run -2 "$PIPELINES/train.sh" pairs.{en,de} --mono text.de --reverse stated -o b -- "${ONE_THREAD[@]}"
+  [[ $output == *"translates from en, not de"* ]]
+}
+
 @test "from: wrong uses are refused, and the given model is never overwritten" {
   refused() { fails_with "$1" "$2" "$PIPELINES/train.sh" "$DATA/memory.tsv" "${@:3}"; }
   refused 1 "nothing.safetensors is missing" --from nothing.safetensors -o out
@@ -95,12 +130,38 @@ bleu() { sed -n "s/^$1 *fine-tuning: BLEU \([0-9]*\).*/\1/p" <<<"$output"; }
   echo secret >token
   run -1 "$PIPELINES/fetch-model.sh" owner/model
   [[ ${lines[-1]} == *"HTTP 401"*"set HF_TOKEN" ]]
+  HF_TOKEN=other run -1 "$PIPELINES/fetch-model.sh" owner/model
+  [[ ${lines[-1]} == *"Ask its owner first"*"account of HF_TOKEN"* ]]
   touch spoil
   HF_TOKEN=secret run -1 "$PIPELINES/fetch-model.sh" owner/model
   [[ ${lines[-1]} == *"size or checksum is wrong"* && ! -e cache/owner--model/model.safetensors ]]
   rm spoil
   HF_TOKEN=secret "$PIPELINES/fetch-model.sh" owner/model
   fails_with 2 "the name of one model" "$PIPELINES/fetch-model.sh" ../model
+}
+
+@test "download: keeps no page of a proxy, and waits as long as the hub says" {
+  start_hub
+  touch proxy
+  run -1 "$PIPELINES/fetch-model.sh" owner/model
+  [[ ${lines[-1]} == *"a web page came"* && ! -e cache/owner--model/config.json ]]
+  mv proxy busy
+  run -0 "$PIPELINES/fetch-model.sh" owner/model
+  [[ $output == *"HTTP 429); waiting 1 s"* ]]
+  diff -r -x README.md -x .complete hub/owner/model cache/owner--model
+}
+
+@test "download: takes all files from one revision, though the model changes before a resume" {
+  start_hub
+  old=$(printf 'a%.0s' {1..40})
+  echo "$old" >commit && touch spoil
+  run -1 "$PIPELINES/fetch-model.sh" owner/model
+  cp -r hub "hub-$old" && cp -r hub hub-v1
+  tr a b <<<"$old" >commit && rm spoil
+  echo more >>hub/owner/model/model.safetensors
+  diff -r -x README.md -x .complete "hub-$old/owner/model" "$("$PIPELINES/fetch-model.sh" owner/model)"
+  rm commit
+  diff -r -x README.md -x .complete hub-v1/owner/model "$("$PIPELINES/fetch-model.sh" owner/model@v1)"
 }
 
 @test "download: takes the shards that an index names, and none outside the folder" {

@@ -23,6 +23,9 @@ fails_with() {
 # Neither <(COMMAND) nor [[ $(COMMAND) ]] sees a command fail.
 same_output() { both_outputs "$@" && diff "$BATS_TEST_TMPDIR".{first,second}; }
 
+# close FILE FILE TOLERANCE: both have the same count of numbers, one a line.
+close() { paste "$1" "$2" | awk -v most="$3" '{ print } NF != 2 || ($1 - $2) ^ 2 > most ^ 2 { bad = 1 } END { exit bad || NR == 0 }'; }
+
 # other_output COMMAND... -- COMMAND...: both succeed, and each prints something else.
 other_output() { both_outputs "$@" && ! cmp "$BATS_TEST_TMPDIR".{first,second}; }
 

@@ -21,9 +21,6 @@ setup_file() {
 recorded() { jq --raw-output "$2" "$FIXTURES/$1.json"; }
 scores() { nmt-translate "$1" "${2:-$PAIRS}" --score-pairs "${EXACT[@]}" "${@:3}"; }
 
-# close FILE FILE TOLERANCE: both have the same count of numbers, one a line.
-close() { paste "$1" "$2" | awk -v most="$3" '{ print } NF != 2 || ($1 - $2) ^ 2 > most ^ 2 { bad = 1 } END { exit bad || NR == 0 }'; }
-
 # changed FAMILY FILE FILTER: a copy of the fixture in the folder `changed`, with a JSON file edited.
 changed() {
   rm -rf changed && cp -r "$FIXTURES/$1" changed
@@ -122,6 +119,8 @@ changed() {
   refused madlad model.safetensors.index.json '.weight_map.x = "../other"' 'not in its folder'
   refused marian config.json '.share_encoder_decoder_embeddings = false' share_encoder_decoder_embeddings
   refused marian tokenizer_config.json '.separate_vocabs = true' separate_vocabs
+  refused marian vocab.json 'with_entries(select(.key | test("^[<>]")))' 'vocab.json lacks * pieces of source.spm'
+  refused marian tokenizer_config.json '.added_tokens_decoder["9999"] = {content: "<new>"}' '<new>*id 9999'
   refused m2m100 config.json '.decoder_ffn_dim = 4' 'decoder_ffn_dim = 4'
   refused nllb tokenizer_config.json '.legacy_behaviour = true' legacy_behaviour
   refused nllb tokenizer.json '.normalizer = {type: "Lowercase"}' Lowercase
@@ -129,15 +128,74 @@ changed() {
 }
 
 @test "import: a wrong or missing language lists the right ones" {
-  fails_with 2 "no language*de*it has deu_Latn, eng_Latn, fra_Latn" nmt-ckpt import "$FIXTURES/nllb" --langs eng_Latn,de -o out
-  fails_with 2 "needs two languages, of: af, am, *, zu; give --langs SRC,TGT" nmt-ckpt import "$FIXTURES/m2m100" -o out
+  fails_with 2 "no language*it*it has deu_Latn, eng_Latn, fra_Latn" nmt-ckpt import "$FIXTURES/nllb" --langs eng_Latn,it -o out
+  fails_with 2 "no language*xx*it has af, am, *, zu" nmt-translate "$DATA/m2m100" --language xx </dev/null
   fails_with 2 "it has deu, nld" nmt-ckpt import "$FIXTURES/marian" --prefix '>>fra<<' -o out
   fails_with 2 "it has de, fr" nmt-ckpt tag "$DATA/madlad" --langs en,xx -o out
   fails_with 2 "two languages" nmt-ckpt import "$FIXTURES/nllb" --langs eng_Latn -o out
   [[ ! -e out ]]
-  nmt-ckpt import "$FIXTURES/marian" -o open 2>&1 | grep 'each line must begin with the tag'
+  nmt-ckpt import "$FIXTURES/marian" -o open
   sed 's/^/>>deu<< /' "$PAIRS" >tagged.tsv
   close <(scores open tagged.tsv) <(recorded marian '.scores[]') 0.002
+}
+
+# The recorded scores are for English to German.
+@test "import: a request chooses the direction by ordinary codes, whatever the stored default" {
+  changed t5 config.json '.task_specific_params = {translation_en_to_de: {prefix: "play with water "}, translation_en_to_fr: {prefix: "the "}}'
+  for choice in changed:en,fr "$FIXTURES"/{madlad:'de,fr',marian:'en,nl',m2m100:'de,fr',nllb:'fr,en'}; do
+    folder=${choice%:*} && family=${folder##*/} && family=${family/changed/t5}
+    nmt-ckpt import "$folder" --langs "${choice##*:}" -o other
+    nmt-ckpt import "$folder" -o open
+    for model in other open; do
+      asked=(--source-language en-GB --language de-AT)
+      close <(scores $model "$PAIRS" "${asked[@]}") <(recorded "$family" '.scores[]') 0.002
+      head -n 3 "$PAIRS" | cut -f 1 | nmt-translate $model "${asked[@]}" --no-protect --beam 1 --n-best 1 "${EXACT[@]}" | cut -f 2 >greedy
+      close greedy <(recorded "$family" '.greedy_scores[]') 0.002
+    done
+    same_output scores other -- scores open "$PAIRS" --source-language "${choice: -5:2}" --language "${choice: -2}"
+    nmt-ckpt export open -o hf && nmt-ckpt import hf -o again && cmp open again && rm -r hf
+  done
+  fails_with 2 "has no default; give --source-language and --language" nmt-translate open --language de </dev/null
+  nmt-ckpt import changed --langs en,fr -o t5
+  fails_with 2 "translates from en into de, fr" nmt-translate t5 --language it </dev/null
+}
+
+@test "import: a mark that the vocabulary lacks takes its plain form, on both sides" {
+  nmt-ckpt extend "$DATA/marian" - -o plain <<<$'\'"-\t\'"-'
+  printf '“a’s” – a\t«\xc2\xa0der\xc2\xa0»—‘a’\n' | nmt-bpe -m plain | nmt-shard --vocab plain -o shards
+  [[ $(nmt-shard dump shards | nmt-bpe decode -m plain) == $'"a\'s" - a\t"der" - \'a\'' ]]
+}
+
+@test "import: Marian's output layer is tied unless its configuration says otherwise" {
+  nmt-ckpt export "$DATA/marian" -o hf
+  # A copy of the embedding's entry that points at other values.
+  size=$(od -An -N8 -tu8 hf/model.safetensors)
+  head -c $((8 + size)) hf/model.safetensors | tail -c +9 >header
+  bytes=$(jq '.["model.shared.weight"].data_offsets | .[1] - .[0]' header) end=$(jq '[.[].data_offsets[1]?] | max' header)
+  jq -cj --argjson at "[$end, $((end + bytes))]" '.["lm_head.weight"] = (.["model.shared.weight"] | .data_offsets = $at)' header >longer
+  { printf '\0\0\1\0\0\0\0\0%-65536s' "$(<longer)" && tail -c +$((9 + size)) hf/model.safetensors && head -c "$bytes" /dev/zero; } >junk
+  mv junk hf/model.safetensors
+  nmt-ckpt import hf -o again
+  nmt-ckpt diff again "$DATA/marian"
+  sed -i 's/"tie_word_embeddings": true/"tie_word_embeddings": false/' hf/config.json
+  nmt-ckpt import hf -o untied
+  [[ $(nmt-ckpt inspect untied --json | jq -r .config.tied) == source,target ]]
+}
+
+@test "extend: new characters are spelt inside words, other text keeps its tokens, and the export comes back" {
+  printf 'the Łódź dog 中文\tDateiÖffnen ☃\n' >new.tsv
+  head -n 2 "$PAIRS" >old.tsv
+  for family in "${FAMILIES[@]}"; do
+    nmt-ckpt extend "$DATA/$family" new.tsv -o wider
+    nmt-bpe -m wider new.tsv | nmt-shard --vocab wider -o shards
+    nmt-shard dump shards | nmt-bpe decode -m wider | diff new.tsv -
+    same_output nmt-bpe -m wider old.tsv -- nmt-bpe -m "$DATA/$family" old.tsv
+    nmt-ckpt export wider -o hf
+    nmt-ckpt import hf -o again
+    nmt-ckpt diff wider again
+    same_output nmt-bpe -m wider new.tsv -- nmt-bpe -m again new.tsv
+  done
+  fails_with 2 "nmt-ckpt extend" nmt-ckpt tag "$DATA/t5" --add Ö -o out
 }
 
 @test "import: missing, cut and damaged files are named, and the folder is never written to" {

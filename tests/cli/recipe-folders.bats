@@ -127,7 +127,9 @@ teardown() { [[ -z ${job-} ]] || has_ended "$job" || kill -KILL "$job"; }
 
 @test "contents: trusted pairs, a reverse model and its glossary cannot change after the training" {
   cp "$DATA/train.tsv" trusted
-  cp "$DATA/general.safetensors" reverse
+  awk -F '\t' -v OFS='\t' '{ print $2, $1 }' "$DATA/train.tsv" | nmt-bpe -m "$DATA/general" | nmt-shard --vocab "$DATA/general" -o swapped
+  nmt-train --data swapped -o backward "${MODEL[@]}" --max-updates 100 --lr 0.01
+  nmt-ckpt strip backward -o reverse
   printf 'eins\tone\n' >terms
   command=("$TRAIN" "$DATA/pairs.tsv" --filter-with --trusted=trusted --mono "$DATA/text.de" --reverse reverse
     --generate '--glossary terms' -o out "${BRIEF[@]}")
@@ -189,9 +191,9 @@ teardown() { [[ -z ${job-} ]] || has_ended "$job" || kill -KILL "$job"; }
   cp "$DATA/general.safetensors" given
   command=("$TRAIN" "$DATA/pairs.tsv" --from given -o out "${TUNE[@]}")
   run -75 "${command[@]}" --stop-after 1
-  # That release wrote these lines, and neither hidden file.
+  # That release wrote these lines, and none of these files.
   printf '%s\n1 0 0    --dedup\nfrom given \n' "$(cksum <"$DATA/pairs.tsv")" >out/input.txt
-  rm out/.{checksums,lock}
+  rm out/.{checksums,lock} out/original.extended.safetensors
   run -0 "${command[@]}"
   [[ $(grep -c 'already done' <<<"$output") == 4 && $(logged out/run start .from_update | xargs) == "0 1" ]]
   cp "$DATA/other.safetensors" given

@@ -52,7 +52,7 @@ states() {
   imports en, "$FIXTURES/marian"
   imports en,nl "$FIXTURES/marian" --prefix '>>nld<<'
   imports en,ro "$FIXTURES/t5" --prefix 'translate English to Romanian:'
-  fails_with 2 "no prefix for these languages; give --prefix" nmt-ckpt tag imported --langs en,fr -o other
+  fails_with 2 "no prefix for en,fr; give --prefix" nmt-ckpt tag imported --langs en,fr -o other
   imports , "$FIXTURES/t5" --prefix 'play:'
   nmt-ckpt tag imported --langs en,vi -o imported
   states imported "en,vi false false"

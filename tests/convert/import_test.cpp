@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "base/random.h"
 #include "convert/base64.h"
 #include "convert/foreign_weights.h"
+#include "convert/import.h"
 #include "convert/pickle.h"
 #include "convert/token_order.h"
 #include "support/helpers.h"
@@ -59,6 +61,46 @@ TEST_CASE("import: weight files with random bytes changed are read whole, or ref
     }
     CHECK(refused > 5);
   }
+}
+
+TEST_CASE("import: the files of Marian and fairseq with random bytes changed or cut off are imported, or refused") {
+  Random random(3);
+  for (const std::string name :
+       {"listed/model.npz", "listed/opus.vocab.yml", "transformer/model.bin", "joined/model.pt"}) {
+    const test::TempFolder folder;
+    const std::filesystem::path path = "tests/fixtures/toolkits/" + name;
+    std::filesystem::copy(path.parent_path(), folder.path());
+    const std::string sound = read_file(path, 1 << 20), file = path.filename();
+    const std::string model = join_path(folder.path(), name.ends_with(".yml") ? "model.npz" : file);
+    int refused = 0;
+    for (int trial = 0; trial < 40; ++trial) {
+      std::string bytes = sound;
+      if (trial % 2 == 1)
+        bytes[random.below(std::min<size_t>(sound.size(), 4000))] = static_cast<char>(random.below(256));
+      if (trial % 8 == 2) bytes.resize(random.below(sound.size() / 3));
+      folder.write(file, bytes);
+      refused += test::error_of([&] { import_model(model, join_path(folder.path(), "out"), {}); }).empty() ? 0 : 1;
+      if (trial == 0) REQUIRE(refused == 0);
+    }
+    CHECK(refused >= 5);
+  }
+}
+
+TEST_CASE("import: two vocabularies become one, in which each side keeps its rows") {
+  const ForeignControls controls{{{}, {}, {"</s>", 0}, {"<unk>", 1}}};
+  const JoinedTokens joined = join_sides({{{0, "</s>"}, {1, "<unk>"}, {2, "the"}, {3, "."}}, controls, 4},
+                                         {{{0, "</s>"}, {1, "<unk>"}, {2, "."}, {3, "der"}}, controls, 4});
+  CHECK(joined.vocabulary.hash() == tokenizer::Vocabulary({".", "der", "the"}).hash());
+  CHECK(joined.source == TokenOrder{no_row, no_row, 0, 1, 3, 1, 2});
+  CHECK(joined.target == TokenOrder{no_row, no_row, 0, 1, 2, 3, no_row});
+}
+
+TEST_CASE("import: a token's rank follows its piece's score, though the vocabulary is alphabetical") {
+  const std::vector<tokenizer::ModelPiece> pieces{
+      {"<unk>", 0, tokenizer::PieceType::unknown}, {"▁the", -2}, {"▁The", -5}, {"▁", -1}};
+  const tokenizer::ImportedFile file{.source_model = tokenizer::write_normalising_model(pieces, false, "")};
+  const tokenizer::Lexicon lexicon(tokenizer::Vocabulary({"▁", "▁The", "▁der", "▁the"}), file.serialize(), "test");
+  CHECK(std::vector{lexicon.rank(4), lexicon.rank(7), lexicon.rank(5), lexicon.rank(6)} == std::vector{4, 5, 6, 8});
 }
 
 TEST_CASE("import: the control tokens move to the front, and the others keep their order") {

@@ -1,5 +1,5 @@
-// The input is a Hugging Face folder: each file follows a line "==> NAME". One file alone reaches the readers of
-// pickles, zip archives and safetensors sooner, so the weights are read on their own too.
+// The input is the folder of a pretrained model: each file follows a line "==> NAME". One file alone reaches the
+// readers of pickles, zip archives and safetensors sooner, so the weights are read on their own too.
 #include <filesystem>
 
 #include "checkpoint/checkpoint.h"
@@ -33,7 +33,8 @@ nmt::convert::Direction direction_for(const std::string& folder) {
 
 void nmt::fuzz::read_input(std::string_view input) {
   put_folder(input);
-  if (path_exists("model/config.json")) {
+  const auto has = [](const char* name) { return path_exists(join_path("model", name)); };
+  if (has("config.json") || has("model.npz") || has("model.bin") || has("model.pt")) {
     convert::import_model("model", "imported", direction_for("model"));
     return use_lexicon(checkpoint::Checkpoint("imported").read_lexicon());
   }

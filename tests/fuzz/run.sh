@@ -32,6 +32,10 @@ case $fuzzer in
       [[ $seed == *: ]] || printf '\n==> langs\n%s' "${seed#*:}" >>"$corpus/${seed%:*}"
       pack "$folder"/*model[.-]* >"$corpus/${seed%:*}-weights"
     done
+    toolkits=$formats/../fixtures/toolkits
+    for seed in listed joined apart; do pack "$toolkits/$seed"/* >"$corpus/$seed"; done
+    pack "$toolkits"/transformer/{model.bin,vocab.spm} >"$corpus/bin"
+    { pack "$toolkits"/split/*.spm && printf '\n==> model.bin\n' && cat "$toolkits"/split/*.bin; } >"$corpus/intgemm"
     ;;
   */tokenizer-fuzzer)
     cp "$formats"/tokenizer-v1.model "$formats"/shards-v1/vocabulary.txt "$corpus"

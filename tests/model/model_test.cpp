@@ -106,7 +106,7 @@ TEST_CASE("a batch's loss and gradient are the sums of its parts', with dropout 
   std::vector<std::pair<int, int>> lengths{{3, 4}, {20, 18}, {1, 1}, {7, 9}};
   for (int i = 0; i < 13; ++i) lengths.emplace_back(i % 3, i % 2);
   const RandomExamples batch(23, lengths);
-  for (const size_t kind : {0, 2, 4, 5}) {
+  for (const size_t kind : {0, 2, 4, 5, 6}) {
     ModelRig rig(small_configs()[kind]);
     const std::span<const Example> all = batch.examples;
     std::vector<float> whole, head, tail;
@@ -156,7 +156,7 @@ TEST_CASE("word dropout hides its share of the inputs on both sides, and no labe
 TEST_CASE("16-bit passes stay close to fp32") {
   const RandomExamples batch(23, {{3, 4}, {20, 18}, {7, 9}});
   std::vector<float> exact, rough;
-  for (const size_t kind : {0, 2, 4, 5}) {
+  for (const size_t kind : {0, 2, 4, 5, 6}) {
     const double loss = ModelRig(small_configs()[kind]).loss(batch.examples, all_dropout, &exact);
     for (const DType type : {DType::bf16, DType::f16}) {
       CHECK(ModelRig(small_configs()[kind], type).loss(batch.examples, all_dropout, &rough) ==

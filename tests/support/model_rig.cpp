@@ -39,12 +39,16 @@ std::vector<model::ModelConfig> small_configs() {
                              .has_bos = false,
                              .fixed_padding = true,
                              .decoder_start = 1};
+  model::ModelConfig like_firefox = like_marian;
+  like_firefox.architecture = model::Architecture::ssru;
+  like_firefox.conventions.tied_source = false;
   return {small_config(true),
           small_config(false),
           {23, 2, 2, 12, 20, 2, model::NormPlace::pre, 24, model::Architecture::lstm},
           {23, 1, 3, 12, 0, 0, model::NormPlace::post, 24, model::Architecture::lstm},
           like_t5,
-          like_marian};
+          like_marian,
+          like_firefox};
 }
 
 RandomExamples::RandomExamples(int32_t vocabulary, const std::vector<std::pair<int, int>>& lengths) {

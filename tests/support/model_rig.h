@@ -8,7 +8,8 @@ namespace nmt::test {
 
 model::ModelConfig small_config(bool pre_norm);
 // Transformers and LSTMs with either norm; the last LSTM has neither attention nor readout, and a decoder layer more
-// than it has encoder cells. Then two Transformers that between them depart from every default convention.
+// than it has encoder cells. Then two Transformers that between them depart from every default convention,
+// and one with an SSRU and an embedding for each side.
 std::vector<model::ModelConfig> small_configs();
 
 // Random sentences of these (source, target) lengths. The examples point into the object.

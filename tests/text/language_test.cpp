@@ -26,6 +26,26 @@ TEST_CASE("language: the codes of ISO 639, gettext and NLLB name the same langua
   CHECK_FALSE(is_same_language("", ""));
 }
 
+TEST_CASE("language: the closest code has the right script, then the right region, or none") {
+  const auto closest = [](const std::vector<std::string>& codes, const char* wanted) {
+    const std::optional<size_t> found = closest_language(codes, wanted);
+    return found ? codes[*found] : "none";
+  };
+  const std::vector<std::string> nllb{"arb_Latn", "arb_Arab", "nno_Latn", "nob_Latn",
+                                      "por_Latn", "zho_Hans", "zho_Hant"};
+  CHECK(closest(nllb, "ar") == "arb_Arab");
+  CHECK(closest(nllb, "ARB-latn") == "arb_Latn");
+  CHECK(closest(nllb, "no") == "nob_Latn");
+  CHECK(closest(nllb, "pt-BR") == "por_Latn");
+  CHECK(closest(nllb, "zh") == "zho_Hans");
+  CHECK(closest(nllb, "zh-TW") == "zho_Hant");
+  CHECK(closest(nllb, "de") == "none");
+  CHECK(closest(nllb, "") == "none");
+  CHECK(closest({"pt_PT", "pt_BR", "pt"}, "pt-br") == "pt_BR");
+  CHECK(closest({"pt_PT", "pt_BR", "pt"}, "por") == "pt");
+  CHECK(closest({"pt_PT", "pt_BR", "pt"}, "pt-AO") == "pt");
+}
+
 TEST_CASE("language: a tag is found only at the start, and whole") {
   CHECK(language_tag_at("<2pt-BR> Go.") == "<2pt-BR>");
   CHECK(language_tag_at(">>deu<<Go.") == ">>deu<<");

@@ -29,6 +29,8 @@ void run(Context& context, const AttentionBackward& op);
 void run(Context& context, const AttentionStep& op);
 void run(Context& context, const LstmCell& op);
 void run(Context& context, const LstmCellBackward& op);
+void run(Context& context, const Ssru& op);
+void run(Context& context, const SsruBackward& op);
 void run(Context& context, const CrossEntropy& op);
 void run(Context& context, const Softmax& op);
 void run(Context& context, const TopK& op);

@@ -23,6 +23,8 @@ void run(Queue& queue, const AttentionBackward& op);
 void run(Queue& queue, const AttentionStep& op);
 void run(Queue& queue, const LstmCell& op);
 void run(Queue& queue, const LstmCellBackward& op);
+void run(Queue& queue, const Ssru& op);
+void run(Queue& queue, const SsruBackward& op);
 void run(Queue& queue, const CrossEntropy& op);
 void run(Queue& queue, const Softmax& op);
 void run(Queue& queue, const TopK& op);

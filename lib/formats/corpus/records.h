@@ -96,6 +96,8 @@ class RecordReader {
   virtual std::string name(size_t side) const = 0;
   // What the user should know was assumed about the file.
   virtual std::vector<Diagnostic> assumptions() const { return {}; }
+  // Once a pair has been read: the codes of its two languages, where the file names them.
+  virtual std::array<std::string, 2> languages() const { return {}; }
   // Once it has been read: whether the file has the form that nmt-clean writes, so that the output may replace it.
   virtual bool is_plain() const { return false; }
 };

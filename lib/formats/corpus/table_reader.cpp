@@ -22,6 +22,9 @@ class TableReader : public RecordReader {
 
   std::string name(size_t) const override { return rows_->name(); }
   std::vector<Diagnostic> assumptions() const override { return layout_.assumptions; }
+  std::array<std::string, 2> languages() const override {
+    return {std::string(language_of_column(layout_.header[0])), std::string(language_of_column(layout_.header[1]))};
+  }
   bool is_plain() const override { return rows_->is_tab_separated() && layout_.width == 2 && layout_.header_line == 0; }
 
  private:

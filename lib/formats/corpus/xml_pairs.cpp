@@ -46,6 +46,11 @@ bool XmlPairReader::read(RecordBlock& into) {
   return false;
 }
 
+std::array<std::string, 2> XmlPairReader::languages() const {
+  if (varieties_[0].empty()) return {};
+  return {varieties_[0].front(), varieties_[1].front()};
+}
+
 std::vector<Diagnostic> XmlPairReader::assumptions() const {
   std::vector<Diagnostic> all;
   const bool is_mixed = varieties_[0].size() > 1 || varieties_[1].size() > 1;

@@ -18,6 +18,7 @@ class XmlPairReader : public RecordReader {
   bool read(RecordBlock& into) final;
   std::string name(size_t) const final { return stream_.name(); }
   std::vector<Diagnostic> assumptions() const final;
+  std::array<std::string, 2> languages() const final;
 
  protected:
   // A unit's text in one language.

@@ -29,8 +29,14 @@ Embedding::Embedding(ParameterLayout& layout, const ModelConfig& config)
       first_output_(config.first_output()),
       table_(layout.add_embedding("model.shared.weight", config.vocabulary, config.width,
                                   table_init(config.width, conventions_), Multiplied::as_one)),
+      source_table_(table_),
       output_(table_),
-      scale_(conventions_.scaled_embedding ? std::sqrt(static_cast<float>(config.width)) : 1) {}
+      scale_(conventions_.scaled_embedding ? std::sqrt(static_cast<float>(config.width)) : 1) {
+  if (conventions_.tied_source) return;
+  source_stage_ = layout.begin_stage();
+  source_table_ = layout.add_embedding("model.source.weight", table_.rows, table_.cols,
+                                       table_init(table_.cols, conventions_), Multiplied::as_one);
+}
 
 std::optional<int> Embedding::add_output_layer(ParameterLayout& layout) {
   if (conventions_.tied_output && !conventions_.output_bias) return std::nullopt;
@@ -58,26 +64,27 @@ void Embedding::place(Device& device, int64_t positions) {
 Tensor Embedding::forward(const Pass& pass, const Tokens& tokens) const {
   const Tensor out = pass.take(tokens.count(), table_.cols);
   pass.run(Embed{.out = out,
-                 .table = pass.weight(table_),
+                 .table = pass.weight(table_for(tokens)),
                  .ids = tokens.ids,
                  .position_table = positions_,
                  .positions = tokens.positions,
                  .scale = scale_,
                  .dropout = input_dropout(pass, tokens),
-                 .packed_table = pass.packed(table_)});
+                 .packed_table = pass.packed(table_for(tokens))});
   return out;
 }
 
 void Embedding::backward(const Pass& pass, const Tokens& tokens, const Tensor& d_out) const {
-  if (table_.frozen) return;
-  pass.run(EmbedBackward{.d_table = pass.gradient(table_),
+  const Param& table = table_for(tokens);
+  if (table.frozen) return;
+  pass.run(EmbedBackward{.d_table = pass.gradient(table),
                          .d_out = d_out,
                          .ids = tokens.ids,
                          .by_id = tokens.by_id,
                          .scale = scale_,
                          .dropout = input_dropout(pass, tokens)});
   // This also clears what the output layer has added, which comes earlier in a pass.
-  if (conventions_.fixed_padding) pass.run(Zero{pass.gradient(table_).row_range(hidden_word, 1)});
+  if (conventions_.fixed_padding) pass.run(Zero{pass.gradient(table).row_range(hidden_word, 1)});
 }
 
 // A packed form cannot be cut. So that one serves both the loss and decoding, it has the rows outside the softmax too.

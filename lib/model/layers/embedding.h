@@ -10,10 +10,12 @@ namespace nmt::model {
 
 class Embedding {
  public:
-  // It is the layout's input stage, so it is made before any other stage begins.
+  // It is the layout's input stage, so it is made before any other stage begins. A table for the source is the next.
   Embedding(ParameterLayout& layout, const ModelConfig& config);
   // Adds what the output layer has of its own, as a stage after the decoder's. Returns that stage, if there is one.
   std::optional<int> add_output_layer(ParameterLayout& layout);
+
+  const std::optional<int>& source_stage() const { return source_stage_; }
 
   // Makes the constants. Without this call, no sinusoidal positions are added.
   void place(Device& device, int64_t positions);
@@ -37,6 +39,7 @@ class Embedding {
     int64_t skipped = 0;  // leading rows of `table`, and columns of `bias`, that are not in the softmax
   };
 
+  const Param& table_for(const Tokens& tokens) const { return tokens.is_target() ? table_ : source_table_; }
   Projection whole_projection(const Pass& pass, DType logit_type) const;
   // Gathers the sample's rows, with room for their gradients, which scatter() then adds to the parameters'.
   Projection gather(const Pass& pass, const SampledRows& sample) const;
@@ -48,7 +51,8 @@ class Embedding {
 
   Conventions conventions_;
   int64_t first_output_;
-  Param table_, output_, output_bias_;
+  Param table_, source_table_, output_, output_bias_;
+  std::optional<int> source_stage_;
   float scale_;
   DeviceBuffer positions_;
   DeviceBuffer logit_bias_;  // fp32: the output bias, and far below all logits for an id that the model lacks

@@ -15,7 +15,7 @@ Tensor place_sources(const Pass& pass, const Tokens& source, RowPool& pool, std:
   const std::vector<int32_t> firsts = pool.place(pass, cached_type(pass), source.lengths);
   std::vector<int32_t> places;
   for (size_t i = 0; i < firsts.size(); ++i) {
-    rows.push_back({firsts[i], source.lengths[i]});
+    rows.push_back({firsts[i], source.lengths[i], source.target_tags[i]});
     for (int32_t key = 0; key < source.lengths[i]; ++key) places.push_back(firsts[i] + key);
   }
   return send_list(pass, places);

@@ -11,8 +11,8 @@ Tensor send_list(const Pass& pass, const std::vector<int32_t>& words, int64_t co
 
 struct StepRow {
   int32_t first_key, keys;  // its source, in the pool of those
-  int32_t token = 0;
-  int32_t position = -1;  // of the token; this for a sentence that has had no step
+  int32_t token = 0;        // before the first step, its Example::target_tag
+  int32_t position = -1;    // of the token; this for a sentence that has had no step
 
   bool is_new() const { return position < 0; }
   StepRow then(int32_t next) const { return {first_key, keys, next, position + 1}; }

@@ -14,9 +14,7 @@ class Transformer::CachedDecoding : public Decoding {
         cache_(model.decoder_.size(), 2 * int64_t{model.config().attention_width()}) {}
 
   void add(const Pass& pass, const Tokens& source) override {
-    const Tensor encoded = model_.encode(pass, source), places = place_sources(pass, source, sources_, rows_);
-    for (size_t i = 0; i < model_.decoder_.size(); ++i)
-      model_.decoder_[i].source_attention.store_source(pass, encoded, sources_[i], places);
+    model_.store_sources(pass, source, sources_, rows_);
     histories_.resize(rows_.size());
   }
 
@@ -30,7 +28,7 @@ class Transformer::CachedDecoding : public Decoding {
     for (size_t i = 0; i < model_.decoder_.size(); ++i) {
       DecoderLayer& layer = model_.decoder_[i];
       cache.keys_and_values = cache_[i];
-      x = layer.attention.step(pass, tokens, x, cache);
+      x = layer.attention->step(pass, tokens, x, cache);
       x = layer.source_attention.step(pass, tokens, x, sources_[i]);
       x = layer.feed_forward.forward(pass, tokens, x);
     }
@@ -56,8 +54,8 @@ class Transformer::CachedDecoding : public Decoding {
     for (size_t i = 0; i < frontier.parents.size(); ++i) {
       const StepRow& parent = rows_[frontier.parents[i]];
       inputs.rows.push_back(parent.then(parent.is_new() ? conventions.decoder_start : frontier.tokens[i]));
-      if (parent.is_new() && conventions.target_tag != 0)
-        inputs.rows.push_back(inputs.rows.back().then(conventions.target_tag));
+      if (const int32_t tag = parent.token != 0 ? parent.token : conventions.target_tag; parent.is_new() && tag != 0)
+        inputs.rows.push_back(inputs.rows.back().then(tag));
       inputs.lasts.push_back(static_cast<int32_t>(inputs.rows.size()) - 1);
       longest = std::max<size_t>(longest, inputs.rows.back().position + 1);
       for (const int32_t place : histories_[frontier.parents[i]]) cache_.hold(place);
@@ -84,6 +82,15 @@ class Transformer::CachedDecoding : public Decoding {
   std::vector<std::vector<int32_t>> histories_, spare_histories_;  // for each row
 };
 
-std::unique_ptr<Decoding> Transformer::start_decoding() { return std::make_unique<CachedDecoding>(*this); }
+void Transformer::store_sources(const Pass& pass, const Tokens& source, RowPool& pool, std::vector<StepRow>& rows) {
+  const Tensor encoded = encode(pass, source), places = place_sources(pass, source, pool, rows);
+  for (size_t i = 0; i < decoder_.size(); ++i)
+    decoder_[i].source_attention.store_source(pass, encoded, pool[i], places);
+}
+
+std::unique_ptr<Decoding> Transformer::start_decoding() {
+  if (config_.architecture == Architecture::ssru) return start_recurrent_decoding();
+  return std::make_unique<CachedDecoding>(*this);
+}
 
 }  // namespace nmt::model

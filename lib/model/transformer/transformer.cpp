@@ -38,9 +38,14 @@ std::vector<Transformer::DecoderLayer> Transformer::make_decoder() {
   std::vector<DecoderLayer> layers;
   for (int index = 0; index < config_.decoder_layers; ++index) {
     const std::string name = fmt::format("model.decoder.layers.{}", index);
-    layers.push_back({{layout_, config_, name, norms.next()},
-                      {layout_, config_, name, norms.next()},
-                      {layout_, config_, name, norms.next()}});
+    std::optional<SelfAttention> attention;
+    std::optional<SsruLayer> ssru;
+    if (config_.architecture == Architecture::ssru) {
+      ssru.emplace(layout_, config_, name, norms.next());
+    } else {
+      attention.emplace(layout_, config_, name, norms.next());
+    }
+    layers.push_back({attention, ssru, {layout_, config_, name, norms.next()}, {layout_, config_, name, norms.next()}});
   }
   return layers;
 }
@@ -58,6 +63,7 @@ void Transformer::compute_loss(const Pass& pass, const PackedBatch& batch, const
   const Tensor d_encoded = pass.take_like(encoded);
   decode_backward(pass, batch.target, d_decoded, d_encoded);
   if (!encoder_is_frozen_) encode_backward(pass, batch.source, d_encoded);
+  if (embedding_.source_stage()) pass.done(*embedding_.source_stage());
   pass.done(ParameterLayout::input_stage);
 }
 
@@ -73,6 +79,7 @@ void Transformer::finish_stack(const Pass& pass, const Tokens& tokens, const Ten
 Tensor Transformer::encode(const Pass& pass, const Tokens& source) {
   const ProfileRange range(pass.device, "encoder forward");
   pass.need(ParameterLayout::input_stage);
+  if (embedding_.source_stage()) pass.need(*embedding_.source_stage());
   Stream x = encoder_entry_.forward(pass, embedding_, source);
   const ScoreBias& bias = encoder_positions_.forward(pass);
   for (EncoderLayer& layer : encoder_) {
@@ -100,7 +107,8 @@ Tensor Transformer::decode(const Pass& pass, const PackedBatch& batch, const Ten
   Stream x = decoder_entry_.forward(pass, embedding_, batch.target);
   const ScoreBias& bias = decoder_positions_.forward(pass);
   for (DecoderLayer& layer : decoder_) {
-    x = layer.attention.forward(pass, batch.target, x, /*causal=*/true, bias);
+    x = layer.ssru ? layer.ssru->forward(pass, batch.target, x)
+                   : layer.attention->forward(pass, batch.target, x, /*causal=*/true, bias);
     layer.source_attention.read_source(pass, batch.source, encoded);
     x = layer.source_attention.forward(pass, batch.target, x);
     x = layer.feed_forward.forward(pass, batch.target, x);
@@ -117,7 +125,7 @@ void Transformer::decode_backward(const Pass& pass, const Tokens& target, const 
   for (auto layer = decoder_.rbegin(); layer != decoder_.rend(); ++layer) {
     layer->feed_forward.backward(pass, d);
     layer->source_attention.backward(pass, d, d_encoded, /*add_to_d_encoded=*/layer != decoder_.rbegin());
-    layer->attention.backward(pass, d);
+    layer->ssru ? layer->ssru->backward(pass, d) : layer->attention->backward(pass, d);
   }
   decoder_positions_.backward(pass);
   decoder_entry_.backward(pass, embedding_, target, d);

@@ -3,6 +3,7 @@
 
 #include "model/layers/attention.h"
 #include "model/layers/feed_forward.h"
+#include "model/layers/ssru.h"
 #include "model/layers/stack.h"
 
 namespace nmt::model {
@@ -21,11 +22,17 @@ class Transformer : public Model {
     FeedForward feed_forward;
   };
   struct DecoderLayer {
-    SelfAttention attention;
+    std::optional<SelfAttention> attention;  // it has one of these two
+    std::optional<SsruLayer> ssru;
     CrossAttention source_attention;
     FeedForward feed_forward;
   };
   class CachedDecoding;
+  class RecurrentDecoding;
+
+  std::unique_ptr<Decoding> start_recurrent_decoding();
+  // For decoding: encodes more sentences, and keeps their keys and values as place_sources() says.
+  void store_sources(const Pass& pass, const Tokens& source, RowPool& pool, std::vector<StepRow>& rows);
 
   std::vector<EncoderLayer> make_encoder();
   std::vector<DecoderLayer> make_decoder();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "convert/direction.h"
 #include "markup/spans.h"
 #include "text/language.h"
 
@@ -70,10 +71,25 @@ checkpoint::Traits traits_after_training(const checkpoint::Traits& before, const
   const double telling = telling_share * survey.pairs;
   // Moses escapes every quote, so a few entities among plain quotes are only markup.
   const bool is_escaped = survey.with_escaped_quotes >= std::max(telling, survey.with_plain_quotes);
+  int64_t pairs = 0;
+  for (const corpus::WeightedFolder& one : data.folders) pairs += static_cast<int64_t>(one.folder.manifest().pairs);
   return {.source_language = languages.source,
           .target_language = survey.target_tags.size() > 1 ? "" : languages.target,
           .knows_formats = before.knows_formats || survey.with_formats >= telling,
-          .knows_escapes = before.knows_escapes || is_escaped};
+          .knows_escapes = before.knows_escapes || is_escaped,
+          .base_model = before.base_model,
+          .training_pairs = pairs};
+}
+
+void check_direction(const TrainingData& data, const tokenizer::Lexicon& lexicon) {
+  if (!lexicon.is_imported() || !lexicon.prefix(tokenizer::Side::source).empty()) return;
+  const convert::LanguageTags tags(*lexicon.imported(), lexicon.vocabulary());
+  if (tags.languages().size() < 2 || (!tags.are_on_both_sides() && !survey_of(data, lexicon).target_tags.empty()))
+    return;
+  fail_usage(
+      "the model writes {}, and the pairs have no tag to choose one; give it a direction with nmt-ckpt tag --langs, "
+      "or in a recipe --model-langs, and make the shards with that model",
+      join_list(tags.languages(), ", "));
 }
 
 }  // namespace nmt::train

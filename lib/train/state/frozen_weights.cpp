@@ -9,7 +9,8 @@ namespace {
 
 bool matches(const std::string& pattern, const std::string& name) {
   if (pattern == "encoder") return name.starts_with("model.encoder.");
-  if (pattern == "embeddings") return name.starts_with("model.shared.") || name.starts_with("model.output.");
+  if (pattern == "embeddings")
+    return name.starts_with("model.shared.") || name.starts_with("model.source.") || name.starts_with("model.output.");
   return fnmatch(("*" + pattern + "*").c_str(), name.c_str(), 0) == 0;
 }
 

@@ -16,10 +16,11 @@ corpus::PairCost pair_cost(const model::ModelConfig& config) {
             .target = decoder * 8 * square + attending * 2 * square + ffn + width * config.vocabulary,
             .cross = attending * attention};
   }
+  const bool has_ssru = config.architecture == model::Architecture::ssru;
   return {.source = encoder * (4 * square + ffn) + decoder * 2 * square,
-          .target = decoder * (6 * square + ffn) + width * config.vocabulary,
+          .target = decoder * ((has_ssru ? 4 : 6) * square + ffn) + width * config.vocabulary,
           .source_squared = encoder * attention,
-          .target_squared = decoder * attention,
+          .target_squared = has_ssru ? 0 : decoder * attention,
           .cross = decoder * attention};
 }
 

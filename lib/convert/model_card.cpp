@@ -1,0 +1,67 @@
+#include "convert/model_card.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "convert/direction.h"
+#include "text/language.h"
+#include "text/scan.h"
+#include "text/unicode.h"
+
+namespace nmt::convert {
+namespace {
+
+std::vector<std::string> language_tags_of(const tokenizer::Lexicon& lexicon) {
+  std::vector<std::string> tags;
+  if (lexicon.is_imported()) {
+    const LanguageTags own(*lexicon.imported(), lexicon.vocabulary());
+    for (const std::string& language : own.languages()) tags.push_back(own.tag_for(language));
+  }
+  for (int32_t id = 0; !lexicon.is_imported() && id < lexicon.vocabulary().size(); ++id) {
+    const std::string_view token = lexicon.vocabulary().token(id);
+    if (text::language_tag_at(token) == token) tags.emplace_back(token);
+  }
+  return tags;
+}
+
+// The hub takes a language without its region. In quotes, "no" is not read as false.
+std::string front_matter(const checkpoint::Traits& traits, std::string_view library) {
+  std::string matter =
+      fmt::format("---\nlibrary_name: {}\npipeline_tag: translation\ntags: [translation, nmt-tools]\n", library);
+  std::vector<std::string> languages;
+  for (const std::string& code : {traits.source_language, traits.target_language}) {
+    const std::string quoted = fmt::format("\"{}\"", text::main_language(code));
+    if (!code.empty() && std::ranges::count(languages, quoted) == 0) languages.push_back(quoted);
+  }
+  if (!languages.empty()) matter += fmt::format("language: [{}]\n", join_list(languages, ", "));
+  if (!traits.base_model.empty()) matter += fmt::format("base_model: \"{}\"\n", traits.base_model);
+  return matter + "---\n";
+}
+
+}  // namespace
+
+std::string model_card(const checkpoint::CheckpointHeader& header, const tokenizer::Lexicon& lexicon,
+                       std::string_view library, std::string_view test_scores) {
+  std::string card = fmt::format("{}\n# Translation model\n\nA {}, exported by nmt-tools.\n\n",
+                                 front_matter(header, library), model::describe(header.config));
+  const auto add = [&](std::string_view label, const std::string& value) {
+    if (!value.empty()) card += fmt::format("- {}: {}\n", label, value);
+  };
+  add("Languages", checkpoint::Languages{header.source_language, header.target_language}.text());
+  const std::vector<std::string> tags = language_tags_of(lexicon);
+  add("Language tags", tags.empty() ? "" : "`" + join_list(tags, "`, `") + "`");
+  add("Base model", header.base_model);
+  if (header.training_pairs > 0)
+    add("Training",
+        fmt::format("{} on {}", format_count(header.update, "update"), format_count(header.training_pairs, "pair")));
+  if (header.score)
+    add("Validation", fmt::format("{} {:.2f}", header.score->metric == checkpoint::Metric::bleu ? "BLEU" : "loss",
+                                  header.score->value));
+  while (!test_scores.empty()) {
+    const std::string line = text::repair_utf8(text::take_until(test_scores, '\n'));
+    add("Test", line.empty() ? "" : "`" + line + "`");
+  }
+  return card + "\n";
+}
+
+}  // namespace nmt::convert

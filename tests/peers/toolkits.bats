@@ -1,0 +1,122 @@
+#!/usr/bin/env bats
+# Models that Marian and fairseq train on Multi30k, against those toolkits. Each takes some minutes, and is kept under
+# NMT_PEERS for the next time.
+load needs
+load toolkits
+
+MODELS=$PEERS/toolkit-models
+GREEDY=(--beam 1 --no-protect --precision fp32 --device cpu)
+
+# Sets `model` to the folder of that kind, and writes 500 lines to `source` and `reference`.
+marian_model() {
+  needs_data multi30k
+  install_marian || skip "pymarian cannot be installed"
+  model=$MODELS/$1
+  [[ -f $model/model.npz ]] || train_marian "$1" 2000 "$NMT_DATA"/multi30k/train.{en,de} "$model" --enc-depth 2 --dec-depth 2 --dim-emb 64 \
+    --transformer-dim-ffn 128 --transformer-heads 2 --mini-batch 40 --learn-rate 0.004 --lr-warmup 100 --lr-decay-inv-sqrt 300 --after 1000u
+  head -n 500 "$NMT_DATA/multi30k/test2016.en" >source && head -n 500 "$NMT_DATA/multi30k/test2016.de" >reference
+}
+
+fairseq_model() {
+  local stack sizes=()
+  needs_data multi30k-tok
+  install_fairseq || skip "fairseq cannot be installed"
+  model=$MODELS/$1
+  for stack in --encoder --decoder; do sizes+=("$stack"-{layers=2,embed-dim=64,ffn-embed-dim=128,attention-heads=2}); done
+  [[ -f $model/model.pt ]] || train_fairseq "$1" <(head -n 2001 "$NMT_DATA/bpe/multi30k.codes") "$NMT_DATA"/multi30k-tok/train.{en,de} "$model" \
+    "${sizes[@]}" --lr 0.004 --warmup-updates 100 --max-tokens 800 --max-update 700
+  head -n 500 "$NMT_DATA/multi30k-tok/test2016.en" >source && head -n 500 "$NMT_DATA/multi30k-tok/test2016.de" >reference
+}
+
+chrf() { nmt-score reference <"$1" | awk '$1 ~ /^chrF/ { print $2 }'; }
+
+# agree LABEL PERCENT: so many lines of `ours` and `theirs` are the same, and their chrF is within 0.3.
+agree() {
+  paste ours theirs | awk -F '\t' -v label="$1" -v least="$2" -v ours="$(chrf ours)" -v theirs="$(chrf theirs)" '{ same += $1 == $2 }
+    END {
+      printf "# %s: %d of %d lines agree; chrF %s, and theirs %s\n", label, same, NR, ours, theirs
+      exit !(NR == 500 && same >= least * NR / 100 && theirs > 15 && (ours - theirs) ^ 2 <= 0.3 ^ 2)
+    }' >&3
+}
+
+@test "marian: each kind of model gives Marian's greedy output, and after fine-tuning so does its export" {
+  for kind in transformer ssru split listed; do
+    marian_model $kind
+    nmt-ckpt import "$model/model.npz" -o imported
+    nmt-translate imported source "${GREEDY[@]}" -o ours
+    marian_translate "$model/model.npz" <source >theirs
+    agree $kind 98
+    { paste "$NMT_DATA"/multi30k/val.{en,de} && printf 'Łódź\tŁódź\n'; } >pairs.tsv
+    nmt-ckpt extend imported pairs.tsv -o imported
+    nmt-bpe -m imported pairs.tsv | nmt-shard --vocab imported -o shards
+    nmt-train --data shards --init-from imported -o $kind --device cpu --max-updates 20
+    nmt-ckpt export $kind -o exported
+    nmt-translate $kind source "${GREEDY[@]}" -o ours
+    marian_translate exported/model.npz <source >theirs
+    agree "$kind, tuned and exported" 98
+  done
+}
+
+@test "marian: a .bin file gives Marian's greedy output, in float32 and in intgemm8" {
+  for kind in transformer ssru split; do
+    marian_model $kind
+    cp -r "$model" $kind
+    for choice in float32:98 intgemm8:90; do
+      marian convert --from $kind/model.npz --to $kind/model.bin --gemm-type "${choice%:*}"
+      nmt-ckpt import $kind/model.bin -o imported
+      nmt-translate imported source "${GREEDY[@]}" -o ours
+      marian_translate $kind/model.bin <source >theirs
+      agree "$kind in ${choice%:*}" "${choice#*:}"
+    done
+  done
+}
+
+@test "marian: a file in Firefox's form gives the output of fxtranslate" {
+  for kind in ssru split; do
+    marian_model $kind
+    pieces=("$model"/*vocab.spm)
+    marian_files for-firefox "$model/model.npz" model.bin
+    nmt-ckpt import model.bin --vocab "${pieces[0]}" --vocab "${pieces[-1]}" -o imported
+    nmt-translate imported source "${GREEDY[@]}" -o ours
+    marian_files fxtranslate model.bin "${pieces[0]}" "${pieces[-1]}" <source >theirs
+    agree "$kind for Firefox" 70
+  done
+}
+
+@test "fairseq: each kind of model gives fairseq's greedy output, as it is saved now and as it was" {
+  for choice in joined:as-2018 apart:as-2021; do
+    fairseq_model "${choice%:*}"
+    nmt-ckpt import "$model/model.pt" -o imported
+    nmt-translate imported source "${GREEDY[@]}" -o ours
+    cp -r "$model" "$choice"
+    fairseq_files "${choice#*:}" "$model/model.pt" "$choice/model.pt"
+    nmt-bpe -m "$model/bpecodes" source | fairseq_files translate "$choice/model.pt" >theirs
+    agree "$choice" 98
+    nmt-ckpt import "$choice" -o earlier
+    cmp imported earlier
+  done
+}
+
+@test "opus-mt: with the real tokenizers, no quote or dash of TICO-19 is unknown, and after extend nothing is" {
+  [[ -f ${NMT_DATA:-}/opus-mt.tar.zst ]] || skip "NMT_DATA has no opus-mt.tar.zst"
+  install_marian || skip "pymarian cannot be installed"
+  tar -xf "$NMT_DATA/opus-mt.tar.zst"
+  nmt-clean "$NMT_DATA/formats/tico19.en-fr.tmx" -o pairs.tsv
+  awk -F '\t' -v OFS='\t' '{ print $2, $1 }' pairs.tsv >swapped && cat swapped >>pairs.tsv
+  for model in opus-mt/*; do
+    # Marian lists the real tokens in its own YAML, and starts a tiny model for them.
+    jq --raw-output 'keys[]' "$model/vocab.json" >tokens && rm "$model"/*.json
+    marian vocab <tokens >"$model/vocab.yml"
+    head -n 9 tokens >few
+    marian train --type transformer --train-sets few few --vocabs "$model"/vocab.yml{,} --model "$model/model.npz" --overwrite --quiet \
+      --tied-embeddings-all --enc-depth 1 --dec-depth 1 --dim-emb 8 --transformer-dim-ffn 8 --cpu-threads 1 --workspace 200 --after 1u
+    nmt-ckpt import "$model/model.npz" -o imported
+    nmt-bpe -m imported pairs.tsv | tr ' \t' '\n' | grep -vxFf tokens | sort | uniq -c >unknown
+    echo "# $model: unknown are $(tr -s ' \n' ' ' <unknown)" >&3
+    run -1 env LC_ALL=C.UTF-8 grep -P '[\p{Pi}\p{Pf}\p{Pd}„]' unknown
+    nmt-ckpt extend imported pairs.tsv -o wider
+    nmt-bpe -m wider pairs.tsv | nmt-shard --vocab wider -o shards
+    nmt-shard dump shards >dumped
+    run -1 grep '<unk>' dumped
+  done
+}
