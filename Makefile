@@ -143,6 +143,9 @@ $(BUILD)/engine-tests: $(call objects,tests/translate/engine_test.cpp $(wildcard
 $(BUILD)/copy-document: $(BUILD)/tests/peers/copy_document.o $(BUILD)/libnmt.a
 	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
 
+$(BUILD)/memory-speed: $(BUILD)/tests/bench/memory_speed.o $(BUILD)/libnmt.a
+	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
 # ThreadSanitizer needs its addresses where it expects them.
 test-threads:
 	@tools/dev/setup.sh build test
@@ -167,6 +170,8 @@ bench:
 	@tests/bench/toolkits.sh
 	@tests/bench/precision.sh
 	@tests/bench/decode.sh
+	@tests/bench/memory.sh
+	@tests/bench/serve.sh
 	@tests/bench/fine-tune.sh
 	@tests/bench/loss-scale.sh
 	@tests/bench/network.sh
@@ -192,4 +197,4 @@ clean:
 	rm -rf $(filter-out %/multi30k %/wmt16-en-de,$(wildcard $(BUILD)/*)) $(TOOLS) $(BIN)/libnmt-cuda.so
 	@rmdir $(BUILD) $(BIN) 2>/dev/null || true
 
--include $(patsubst %.o,%.d,$(call objects,$(LIB_SOURCES) $(TEST_SOURCES) $(TOOL_SOURCES) tests/peers/copy_document.cpp))
+-include $(patsubst %.o,%.d,$(call objects,$(LIB_SOURCES) $(TEST_SOURCES) $(TOOL_SOURCES) tests/peers/copy_document.cpp tests/bench/memory_speed.cpp))

@@ -13,6 +13,9 @@ namespace {
 
 // Thousands of pairs may share a pattern, such as "Error 12".
 constexpr int most_tries = 12;
+// Less similar pairs only cost time, and would change the translations of unrelated text.
+constexpr size_t most_examples = 6;
+constexpr double least_similarity = 0.4;
 
 std::string hash_of(const Pattern& pattern) {
   const uint64_t hash = hash_bytes(pattern.key);
@@ -40,6 +43,31 @@ std::string spaced_as(std::string_view source, std::string_view old_source, std:
   return spaced.append(target).append(core.data() + core.size(), source.data() + source.size());
 }
 
+// A stored source with no tags, and with the values of another where that has one in their place.
+markup::Segment with_values_of(const Pattern& wanted, const Pattern& stored, std::span<const int> places) {
+  std::vector<std::string_view> values;
+  for (const Slot& slot : wanted.slots) {
+    if (slot.kind == Slot::Kind::value) values.push_back(wanted.spelling(slot));
+  }
+  markup::Segment segment;
+  size_t done = 0;
+  for (const Slot& slot : stored.slots) {
+    if (slot.kind == Slot::Kind::tag) continue;
+    const size_t sign = stored.key.find_first_of({Pattern::value_sign, Pattern::number_sign}, done);
+    segment.text.append(stored.key, done, sign - done);
+    done = sign + 1;
+    if (slot.kind == Slot::Kind::number) {
+      segment.text += stored.spelling(slot);
+    } else {
+      const size_t id = segment.codes.size();
+      segment.add_code(id < places.size() && places[id] >= 0 ? values[places[id]] : "Z9", markup::Role::value);
+      segment.codes.back().id = static_cast<int>(id);
+    }
+  }
+  segment.text.append(stored.key, done);
+  return segment;
+}
+
 }  // namespace
 
 void TranslationMemory::read(std::span<const PairFile> files) {
@@ -63,7 +91,7 @@ void TranslationMemory::add(std::string_view source, std::string_view target) {
   const std::unique_lock lock(mutex_);
   const auto pair = static_cast<int32_t>(pairs_.size());
   const int32_t text = sources_.add(source);
-  replace_newest(by_source_, text, pair);
+  if (replace_newest(by_source_, text, pair) < 0) words_.add(pattern.key);
   targets_ += target;
   pairs_.push_back({text, replace_newest(by_pattern_, patterns_.add(hash_of(pattern)), pair), targets_.size()});
 }
@@ -97,6 +125,20 @@ std::optional<markup::Segment> TranslationMemory::find(const markup::Segment& so
     if (auto found = stored.key == wanted.key ? use(stored, pair) : std::nullopt) return found;
   }
   return std::nullopt;
+}
+
+std::vector<TranslationMemory::Example> TranslationMemory::find_near(const markup::Segment& source) const {
+  const Pattern wanted(source);
+  const std::shared_lock lock(mutex_);
+  std::vector<Example> examples;
+  for (const auto& [text, similarity, values] : words_.find(wanted.key, most_examples, least_similarity)) {
+    const markup::Segment old = markup::scan(sources_[text]);
+    const Pattern stored(old);
+    const markup::Segment renamed = with_values_of(wanted, stored, values);
+    if (const auto target = adapt(stored, target_of(by_source_[text]), Pattern(renamed), ""))
+      examples.push_back({renamed.text, target->text, similarity});
+  }
+  return examples;
 }
 
 }  // namespace nmt::memory

@@ -6,6 +6,7 @@
 
 #include "markup/segment.h"
 #include "memory/pair_file.h"
+#include "memory/word_index.h"
 #include "text/string_table.h"
 
 namespace nmt::memory {
@@ -26,6 +27,13 @@ class TranslationMemory {
   // spacing, with those of `source`. It has no line break unless `source` has one.
   std::optional<markup::Segment> find(const markup::Segment& source, std::string_view language) const;
 
+  struct Example {
+    std::string source, target;
+    double similarity;  // from 0 to 1
+  };
+  // The pairs whose sources are most like this one, best first. They have no tags, and its values in place of theirs.
+  std::vector<Example> find_near(const markup::Segment& source) const;
+
  private:
   struct Pair {
     int32_t source;  // in sources_
@@ -38,6 +46,7 @@ class TranslationMemory {
   mutable std::shared_mutex mutex_;
   std::vector<Pair> pairs_;  // oldest first
   std::string targets_;
+  WordIndex words_;                              // of each source
   text::StringTable sources_, patterns_;         // the latter as hashes of their keys
   std::vector<int32_t> by_source_, by_pattern_;  // the newest pair of each
 };

@@ -21,13 +21,13 @@ BatchSizer::BatchSizer(const device::DeviceTraits& traits, std::span<const model
   }
 }
 
-// With constraints, a step brings back as much for each row as for another sentence, and their suggestions.
+// With constraints or a guide, a step brings back as much for each row as for another sentence, and their suggestions.
 Load BatchSizer::load_of(const Job& job) const {
   const SearchOptions& options = job.options;
   const int64_t tokens = job.tokens(), rows = int64_t{job.rows()} * (job.rival.empty() ? 1 : 2);
   if (options.method == Method::score) return {tokens, 1, tokens * (pass_bytes_ + cache_bytes_ + logit_bytes_)};
   const int64_t steps = options.most_steps(tokens);
-  return {tokens, job.constraints != nullptr ? 3 * rows * options.rows() : rows,
+  return {tokens, job.constraints != nullptr || job.guide != nullptr ? 3 * rows * options.rows() : rows,
           (tokens + rows) * pass_bytes_ + (tokens + rows * steps) * cache_bytes_ + rows * logit_bytes_};
 }
 

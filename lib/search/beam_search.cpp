@@ -41,13 +41,17 @@ void BeamSearch::advance(Sentence& sentence) {
 // The rows of a sentence make one group, or with constraints a group each.
 void BeamSearch::queue_step() {
   question_ = {.frontier = {.only_likely = skips_unlikely_}};
-  paths_.clear();
+  paths_.clear(), hints_.clear();
   next_group_ = next_wanted_ = 0;
   for (const auto& [job, first_row, length_limit, stops_loops, tree, beam, banks, looped] : sentences_) {
     for (const int32_t index : beam.live) {
       const Path& path = tree[index];
       const auto row = static_cast<int32_t>(paths_.size());
       if (banks || index == beam.live.front()) question_.group_starts.push_back(row);
+      const bool is_guided = job.guide != nullptr && path.length + 1 < length_limit;
+      for (const Guide::Hint& hint :
+           hints_.emplace_back(is_guided ? job.guide->hints(tree.ids_of(index)) : std::vector<Guide::Hint>()))
+        question_.wanted.push_back({row, hint.token});
       if (banks && path.length + 1 < length_limit) {
         for (const int32_t id : banks->suggest(index)) question_.wanted.push_back({row, id});
       }
@@ -84,8 +88,29 @@ std::vector<Path> BeamSearch::next_candidates(const Sentence& sentence, size_t r
   if (!must_end) {
     for (const Ranking::Way& way : ranking_.best_of(group)) candidates.push_back(extended(sentence, way));
   }
+  for (int32_t row = first; row < first + static_cast<int32_t>(rows); ++row) follow_hints(sentence, row, candidates);
   std::ranges::stable_sort(candidates, {}, [](const Path& path) { return std::pair(-path.log_prob, path.row); });
+  size_t going_on = 0;
+  std::erase_if(candidates, [&](const Path& path) { return !path.has_ended() && ++going_on > sentence.beam.width; });
   return candidates;
+}
+
+// Gives a row's candidates their probabilities under the guide, and adds those that it hints at.
+void BeamSearch::follow_hints(const Sentence& sentence, int32_t row, std::vector<Path>& candidates) {
+  if (hints_[row].empty()) return;
+  double sum = 1;
+  for (const Guide::Hint& hint : hints_[row]) {
+    Ranking::Way way = ranking_.wanted(next_wanted_++);
+    const bool may_be_said = way.token == model::end_of_sentence || way.token >= predictor_.alphabet().first;
+    if (!may_be_said || !std::isfinite(way.log_prob)) continue;
+    const double gain = hint.gain(way.log_prob);
+    sum += gain;
+    way.log_prob = static_cast<float>(std::log(std::exp(double{way.log_prob}) + gain));
+    const auto is_it = [&](const Path& path) { return path.row == row && path.token == way.token; };
+    if (std::erase_if(candidates, is_it) > 0 || way.token != model::end_of_sentence)
+      candidates.push_back(extended(sentence, way));
+  }
+  for (Path& path : candidates) path.log_prob -= path.row == row ? std::log(sum) : 0;
 }
 
 // The best few of each row, and its suggestions; the likeliest first. A row ends only where nothing is likelier.

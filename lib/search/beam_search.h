@@ -6,7 +6,8 @@
 
 namespace nmt::search {
 
-// Gives at least one hypothesis for each source. Their scores are the model's own, with no penalty.
+// Gives at least one hypothesis for each source. Their scores are the model's own, with any guide's help,
+// and with no penalty.
 class BeamSearch : public Search {
  public:
   using Search::Search;
@@ -31,15 +32,17 @@ class BeamSearch : public Search {
   void advance(Sentence& sentence);
   Path extended(const Sentence& sentence, const Ranking::Way& way) const;
   std::vector<Path> next_candidates(const Sentence& sentence, size_t rows);
+  void follow_hints(const Sentence& sentence, int32_t row, std::vector<Path>& candidates);
   std::vector<Path> next_constrained_candidates(const Sentence& sentence);
   static void stop_loops(Sentence& sentence);
   static Hypotheses result_of(const Sentence& own);
 
   std::list<Sentence> sentences_;
   Ranking ranking_{predictor_, results_, shared_.beam};
-  Ranking::Question question_;               // of the last step that was queued
-  std::vector<int32_t> paths_;               // of its rows, each in its sentence's tree
-  size_t next_group_ = 0, next_wanted_ = 0;  // of its answers, to be read
+  Ranking::Question question_;                   // of the last step that was queued
+  std::vector<int32_t> paths_;                   // of its rows, each in its sentence's tree
+  std::vector<std::vector<Guide::Hint>> hints_;  // of its rows
+  size_t next_group_ = 0, next_wanted_ = 0;      // of its answers, to be read
 };
 
 }  // namespace nmt::search

@@ -7,6 +7,7 @@
 
 #include "model/packed_batch.h"
 #include "search/constraints.h"
+#include "search/guide.h"
 
 namespace nmt::search {
 
@@ -44,6 +45,7 @@ struct Job {
   SearchOptions options;
   const Constraints* constraints = nullptr;  // for beam search
   std::span<const int32_t> rival;            // a source, for the contrast
+  const Guide* guide = nullptr;              // for beam search
 
   // Constraints need more, for their banks.
   int rows() const { return options.rows() + (constraints != nullptr ? 4 : 0); }
@@ -54,7 +56,7 @@ struct Job {
   // Whether only likely tokens are scored. Pruning would drop the others.
   bool skips_unlikely() const {
     return options.method == Method::beam && options.prunes && options.contrast == 0 && constraints == nullptr &&
-           options.beam <= device::Gemm::largest_columns - 4;
+           guide == nullptr && options.beam <= device::Gemm::largest_columns - 4;
   }
 
   // Jobs may share a batch if they agree in this. The other options are each sentence's own.

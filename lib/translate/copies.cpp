@@ -48,13 +48,14 @@ void replace_copies(const Searcher& searcher, std::span<Quest> quests) {
     };
     const bool is_long = is_copy(sentence.shown, first.said);
     if (!is_long && telling_words(sentence.shown) != telling_words(first.said)) continue;
-    if (quest.is_invented || std::ranges::any_of(sentence.terms, is_name) ||
+    if (quest.is_invented || quest.is_remembered || std::ranges::any_of(sentence.terms, is_name) ||
         !wants_other_language(quest.masked, searcher.rules().source_language))
       continue;
     const Echo echo = echo_of(sentence.shown, first.said, lexicon);
     if (!is_long && !echo.is_short_copy()) continue;
     quest.is_copied = is_long || echo.ordinary > 1 || first.score < unsure_copy;
     search::Job job{{sentence.ids}, searcher.options(search::Method::beam)};
+    job.guide = quest.guide_or_null();
     job.options.prunes = false, job.options.beam += 2;
     if (!sentence.masks.empty() || !sentence.terms.empty())
       job.constraints = &constraints.emplace_back(constraints_for(quest, searcher.model()));

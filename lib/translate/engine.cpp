@@ -7,6 +7,7 @@
 #include "translate/check.h"
 #include "translate/copies.h"
 #include "translate/inventions.h"
+#include "translate/recall.h"
 #include "translate/restore.h"
 #include "translate/steering.h"
 #include "translate/variants.h"
@@ -29,15 +30,15 @@ void check_request(const Request& request, const Model& model, size_t segments) 
 
 // What each word loses without a part of the source. An id counts for the word that its last byte is in, or else the
 // next.
-void take_losses(const Draft& draft, std::span<const Hypothesis> scored, const tokenizer::Lexicon& lexicon,
-                 Rendering& rendering) {
+void take_losses(const Draft& draft, std::span<const float> log_probs, std::span<const Hypothesis> scored,
+                 const tokenizer::Lexicon& lexicon, Rendering& rendering) {
   const std::vector<Word>& words = rendering.wording.words;
   for (Probe& probe : rendering.probes) probe.losses.assign(words.size(), 0);
   for (size_t id = 0, word = 0, before = 0; id < draft.ids.size(); ++id) {
     const size_t end = lexicon.decode(std::span(draft.spelt).first(id + 1)).size();
     while (word + 1 < words.size() && words[word].bytes.end <= (end > before ? end - 1 : end)) ++word;
     for (size_t i = 0; i < scored.size(); ++i)
-      rendering.probes[i].losses[word] += draft.log_probs[id] - scored[i].log_probs[id];
+      rendering.probes[i].losses[word] += log_probs[id] - scored[i].log_probs[id];
     before = end;
   }
 }
@@ -54,7 +55,9 @@ class Translation {
       const Variants& own = variants.emplace_back(segments[i], searcher_.rules(), request_.memory);
       for (const markup::Segment& variant : own.segments()) add(variant, i);
     }
-    search();
+    if (request_.memory != nullptr && !request_.samples) recall(searcher_, quests_);
+    search(request_.progress);
+    while (drop_misled_drafts(quests_)) search({});
     if (!request_.samples) steer(searcher_, quests_);
     if (!request_.samples && searcher_.rules().protects) {
       replace_inventions(searcher_, quests_);
@@ -77,6 +80,7 @@ class Translation {
   struct Answer {
     const Masked& masked;
     size_t place;  // among the segment's
+    std::span<const Quest> quests;
     std::vector<const Draft*> drafts;
     std::vector<Rendering> renderings;
     std::vector<Issue> issues;
@@ -91,12 +95,14 @@ class Translation {
     }
   }
 
-  void search() {
+  // For the sentences that have no draft.
+  void search(const search::Progress& progress) {
     const search::SearchOptions options = searcher_.options(request_.samples ? Method::sample : Method::beam);
     std::vector<Searcher::Attempt> attempts;
     for (size_t i = 0; i < quests_.size(); ++i) {
       const Quest& quest = quests_[i];
-      search::Job job{{quest.sentence.ids}, options};
+      if (!quest.drafts.empty()) continue;
+      search::Job job{.example = {quest.sentence.ids}, .options = options, .guide = quest.guide_or_null()};
       for (int draw = 0; draw < (request_.samples ? request_.n_best : 1); ++draw) {
         const std::vector<MaskedSentence>& all = quest.masked.sentences;
         job.example.key = mix(keys_[i], draw * all.size() + (&quest.sentence - all.data()));
@@ -107,7 +113,7 @@ class Translation {
       job.options.prunes = false, job.options.beam += 2;
       if (!request_.samples && request_.n_best > 1 && options.prunes) attempts.push_back({&quest, job});
     }
-    std::vector<Drafts> found = searcher_.search(attempts, request_.progress);
+    std::vector<Drafts> found = searcher_.search(attempts, progress);
     for (size_t i = 0; i < found.size(); ++i) {
       Drafts& own = quests_[attempts[i].quest - quests_.data()].drafts;
       if (own.empty() || request_.samples) {
@@ -126,7 +132,7 @@ class Translation {
       size_t count = 1;
       for (const Quest& quest : own) count = std::max(count, std::min<size_t>(quest.drafts.size(), request_.n_best));
       for (size_t place = 0; place < count; ++place) {
-        Answer& answer = answers_.emplace_back(Answer{masked, place});
+        Answer& answer = answers_.emplace_back(Answer{masked, place, own});
         for (const Quest& quest : own) {
           const MaskedSentence& sentence = quest.sentence;
           const Drafts& drafts = quest.drafts;
@@ -136,7 +142,7 @@ class Translation {
                            {{{Issue::Kind::invention, "the translation seems to be the model's own invention"}}});
           if (quest.is_copied && &draft == drafts.data())
             add_new_issues(answer.issues, {{{Issue::Kind::copy, "the model copied its source"}}});
-          check_sentence(sentence, draft, answer.issues);
+          if (!quest.is_remembered) check_sentence(sentence, draft, answer.issues);
           Rendering& rendering = answer.renderings.emplace_back(Rendering{read_output(masked, sentence, draft.said)});
           rendering.probes = choose_probes(sentence, rendering.wording.words, request_.aligns);
         }
@@ -155,17 +161,26 @@ class Translation {
           pairs.push_back({ids_with(answer.masked, answer.masked.sentences[i], {&hiding, 1}, searcher_.rules()),
                            answer.drafts[i]->ids});
         }
+        if (needs_own_score(answer, i)) pairs.push_back({answer.masked.sentences[i].ids, answer.drafts[i]->ids});
       }
     }
     const Hypotheses scored = searcher_.score(pairs);
     for (std::span<const Hypothesis> rest = scored; Answer & answer : answers_) {
       for (size_t i = 0; i < answer.renderings.size(); ++i) {
         const size_t count = answer.renderings[i].probes.size();
+        const bool is_scored = needs_own_score(answer, i);
         if (count > 0)
-          take_losses(*answer.drafts[i], rest.first(count), searcher_.rules().lexicon, answer.renderings[i]);
-        rest = rest.subspan(count);
+          take_losses(*answer.drafts[i], is_scored ? rest[count].log_probs : answer.drafts[i]->log_probs,
+                      rest.first(count), searcher_.rules().lexicon, answer.renderings[i]);
+        rest = rest.subspan(count + (is_scored ? 1 : 0));
       }
     }
+  }
+
+  // A probe must be set against what the model thinks alone.
+  static bool needs_own_score(const Answer& answer, size_t sentence) {
+    const Quest& quest = answer.quests[sentence];
+    return !answer.renderings[sentence].probes.empty() && (quest.is_remembered || quest.guide);
   }
 
   Result finish(const Answer& answer) const {
@@ -182,6 +197,8 @@ class Translation {
            answer.drafts[i]->ids.size(),
            static_cast<uint64_t>(std::ranges::count(sentence.terms, false, &WantedTerm::is_name))};
     }
+    result.tokens.remembered = std::ranges::count(answer.quests, true, &Quest::is_remembered);
+    result.is_from_memory = !answer.quests.empty() && result.tokens.remembered == answer.quests.size();
     return result;
   }
 

@@ -20,6 +20,11 @@ struct Quest {
   Drafts drafts;  // best first; or its samples
   bool is_invented = false, is_copied = false;
   std::vector<float> own_log_probs;  // of the model's own choice, if that lacked a term or a mask token
+  bool is_remembered = false;        // its one draft is the memory's, and no search may replace it
+  std::vector<memory::TranslationMemory::Example> examples;
+  std::optional<search::Guide> guide;  // by those
+
+  const search::Guide* guide_or_null() const { return guide ? &*guide : nullptr; }
 };
 
 // The first stays first, and the others follow by their scores, if those are no higher.

@@ -52,7 +52,7 @@ void steer(const Searcher& searcher, std::span<Quest> quests) {
   std::deque<search::Ids> sources;
   std::vector<Searcher::Attempt> attempts;
   for (Quest& quest : quests) {
-    if (quest.sentence.masks.empty() && quest.sentence.terms.empty()) continue;
+    if (quest.is_remembered || (quest.sentence.masks.empty() && quest.sentence.terms.empty())) continue;
     const double price = charge(searcher, quest, quest.drafts.front());
     Drafts others(quest.drafts.begin() + 1, quest.drafts.end());
     for (Draft& other : others) charge(searcher, quest, other);
@@ -62,7 +62,9 @@ void steer(const Searcher& searcher, std::span<Quest> quests) {
     attempts.push_back({&quest,
                         {{sources.emplace_back(source_with_terms(quest, searcher.rules()))},
                          searcher.options(search::Method::beam),
-                         &constraints.emplace_back(constraints_for(quest, searcher.model()))}});
+                         &constraints.emplace_back(constraints_for(quest, searcher.model())),
+                         {},
+                         quest.guide_or_null()}});
   }
   std::vector<Drafts> found = searcher.search(attempts);
 

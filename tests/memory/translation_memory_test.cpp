@@ -138,3 +138,30 @@ TEST_CASE("memory: whatever it holds, what it finds has each of a format's own c
   }
   CHECK(found_count > 2000);
 }
+
+TEST_CASE("memory: near pairs come best first, with no tags and with the new source's values") {
+  TranslationMemory memory;
+  memory.add("could not <b>open</b> file %s: %m", "konnte Datei %s nicht <b>öffnen</b>: %m");
+  memory.add("{0}: could not read file {1}", "{0}: konnte Datei {1} nicht lesen");
+  memory.add("the weather is fine", "das Wetter ist schön");
+  const std::vector<TranslationMemory::Example> near = memory.find_near(markup::scan("Could not open log file $A: $B"));
+  REQUIRE(near.size() == 2);
+  CHECK((near[0].source == "could not open file $A: $B" && near[0].target == "konnte Datei $A nicht öffnen: $B"));
+  CHECK(near[1].target == "Z9: konnte Datei $A nicht lesen");
+  CHECK(memory.find_near(markup::scan("A dog runs over the grass.")).empty());
+}
+
+TEST_CASE("memory: among thousands of texts, one with a word changed finds its original") {
+  Random random(3);
+  std::vector<std::string> texts(5000);
+  const auto word = [&] { return "w" + std::to_string(random.below(1 + random.below(3000))) + " "; };
+  TranslationMemory memory;
+  for (std::string& text : texts) {
+    for (size_t count = 6 + random.below(10); count > 0; --count) text += word();
+    memory.add(text, text);
+  }
+  for (int round = 0; round < 200; ++round) {
+    const std::string& text = texts[random.below(texts.size())];
+    CHECK(memory.find_near(markup::scan(word() + text.substr(text.find(' ')))).at(0).target == text);
+  }
+}

@@ -1,0 +1,117 @@
+#include "translate/recall.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "text/unicode.h"
+
+namespace nmt::translate {
+namespace {
+
+// Only the nearest example is scored, as that costs a third of a search. This stands for each token of the others.
+constexpr float usual_log_prob = -1;
+// How much of a difference between two sources must show between their translations.
+constexpr double least_echo = 0.15;
+constexpr double second_caution = 4;
+
+// As the model sees it, with each mask token as a code.
+markup::Segment segment_of(const MaskedSentence& sentence) {
+  markup::Segment segment{sentence.shown};
+  for (const Mask& mask : sentence.masks) {
+    segment.codes.push_back({.range = mask.shown,
+                             .role = markup::Role::value,
+                             .is_ordered = mask.phrase.is_ordered,
+                             .id = static_cast<int>(segment.codes.size())});
+  }
+  return segment;
+}
+
+// In small letters, and sorted. Mask tokens and numbers are checked elsewhere.
+std::vector<std::string> words_of(std::string_view sentence) {
+  const std::string lower = text::to_lower(sentence);
+  std::vector<std::string> words;
+  for (const text::Range& range : text::split_words(lower)) {
+    const std::string_view word = range.in(lower);
+    if (text::has_letter(word) && !text::is_ascii_digit(word.back())) words.emplace_back(word);
+  }
+  std::ranges::sort(words);
+  return words;
+}
+
+// The share of the second's bytes that the first's further words would make.
+double surplus(std::span<const std::string> first, std::span<const std::string> second) {
+  std::vector<std::string> further;
+  std::ranges::set_difference(first, second, std::back_inserter(further));
+  const auto bytes = [](std::span<const std::string> words) {
+    double sum = 0;
+    for (const std::string& word : words) sum += static_cast<double>(word.size());
+    return sum;
+  };
+  return bytes(further) / std::max(bytes(second), 1.0);
+}
+
+bool is_misled(const Quest& quest) {
+  const std::vector<std::string> source = words_of(quest.sentence.shown), draft = words_of(quest.drafts.front().said);
+  return std::ranges::any_of(quest.examples, [&](const auto& example) {
+    const std::vector<std::string> old_source = words_of(example.source), old_target = words_of(example.target);
+    return surplus(draft, old_target) < least_echo * surplus(source, old_source) ||
+           surplus(old_target, draft) < least_echo * surplus(old_source, source);
+  });
+}
+
+}  // namespace
+
+void recall(const Searcher& searcher, std::span<Quest> quests) {
+  const memory::TranslationMemory& memory = *searcher.request().memory;
+  const auto ids_of = [&](const std::string& target) {
+    return encode_bare(searcher.rules().lexicon, target, tokenizer::Side::target);
+  };
+  std::vector<std::vector<search::Guide::Example>> examples(quests.size());
+  std::vector<Searcher::Pair> pairs;
+  for (size_t i = 0; i < quests.size(); ++i) {
+    Quest& quest = quests[i];
+    const markup::Segment segment = segment_of(quest.sentence);
+    if (const std::optional<markup::Segment> found = memory.find(segment, quest.masked.language)) {
+      const search::Ids ids = ids_of(found->text);
+      quest.drafts = {{{.ids = ids, .log_probs = std::vector<float>(ids.size())}, ids, found->text}};
+      quest.is_remembered = true;
+      continue;
+    }
+    quest.examples = memory.find_near(segment);
+    for (const auto& [source, target, similarity] : quest.examples) {
+      search::Ids ids = ids_of(target);
+      if (ids.size() >= searcher.model().longest_target()) continue;
+      if (examples[i].empty()) {
+        const Respelling whole{{0, quest.sentence.shown.size()}, source};
+        pairs.push_back({ids_with(quest.masked, quest.sentence, {&whole, 1}, searcher.rules()), ids});
+      }
+      ids.push_back(model::end_of_sentence);
+      examples[i].push_back({ids, std::vector<float>(ids.size(), usual_log_prob), similarity});
+    }
+  }
+  const search::Hypotheses scored = searcher.score(pairs);
+  for (size_t i = 0, next = 0; i < quests.size(); ++i) {
+    if (examples[i].empty()) continue;
+    const search::Hypothesis& nearest = scored[next++];
+    std::vector<float>& log_probs = examples[i][0].log_probs = nearest.log_probs;
+    log_probs.push_back(
+        static_cast<float>(nearest.log_prob - std::accumulate(log_probs.begin(), log_probs.end(), 0.0)));
+    quests[i].guide.emplace(std::move(examples[i]));
+  }
+}
+
+bool drop_misled_drafts(std::span<Quest> quests) {
+  bool has_dropped = false;
+  for (Quest& quest : quests) {
+    if (!quest.guide || !is_misled(quest)) continue;
+    quest.drafts.clear(), has_dropped = true;
+    if (quest.guide->caution > 1) {
+      quest.guide.reset();
+    } else {
+      quest.guide->caution = second_caution;
+    }
+  }
+  return has_dropped;
+}
+
+}  // namespace nmt::translate
