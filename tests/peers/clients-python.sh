@@ -18,7 +18,8 @@ if [[ ! -f $own/installed ]]; then
   # Its program for backups would have to be compiled.
   "$own/bin/python" -c 'import importlib.metadata as m; print(*m.requires("weblate"), sep="\n")' |
     grep -v -e '^borgbackup' -e 'extra ==' >"$own/requirements.txt"
-  "${pip[@]}" --no-warn-conflicts -r "$own/requirements.txt" deepl deep-translator libretranslatepy playwright prometheus-client >&2
+  "${pip[@]}" --no-warn-conflicts -r "$own/requirements.txt" deepl deep-translator libretranslatepy playwright prometheus-client \
+    'psycopg[binary]' >&2
   touch "$own/installed"
 fi
 echo "$own/bin/python"
