@@ -5,7 +5,9 @@
 // is one dense i32 column. No tensor is empty. A result depends on its operands alone, never on timing.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <span>
 #include <variant>
 
 #include "device/draw_rules.h"
@@ -90,6 +92,7 @@ struct Gemm {
   // For logits. A device may estimate which values of a row are large, and set the others far too low. It does compute
   // so many of the first columns, and at least so many of those that seem largest.
   bool only_largest = false;
+  std::span<const std::array<int32_t, 2>> wanted;  // rows and columns that it computes as well; in the host's memory
   static constexpr int pinned_columns = 8, largest_columns = 16;
 };
 

@@ -26,6 +26,7 @@ struct Frontier {
   std::vector<int32_t> parents;  // among the decoder's rows
   std::vector<int32_t> tokens;   // the latest of each hypothesis; in a sentence's first step, any
   bool only_likely = false;      // whether the logits of unlikely tokens may be too low, as in Gemm::only_largest
+  std::vector<std::array<int32_t, 2>> wanted;  // rows and tokens whose logits must be right even so
 };
 
 // The decoder's state, for sentences that come and go. It has the rows of the last step, and then a row for each

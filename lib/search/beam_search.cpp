@@ -51,7 +51,7 @@ void BeamSearch::queue_step() {
       const bool is_guided = job.guide != nullptr && path.length + 1 < length_limit;
       for (const Guide::Hint& hint :
            hints_.emplace_back(is_guided ? job.guide->hints(tree.ids_of(index)) : std::vector<Guide::Hint>()))
-        question_.wanted.push_back({row, hint.token});
+        question_.wanted.push_back({row, hint.token}), question_.frontier.wanted.push_back({row, hint.token});
       if (banks && path.length + 1 < length_limit) {
         for (const int32_t id : banks->suggest(index)) question_.wanted.push_back({row, id});
       }

@@ -56,7 +56,7 @@ struct Job {
   // Whether only likely tokens are scored. Pruning would drop the others.
   bool skips_unlikely() const {
     return options.method == Method::beam && options.prunes && options.contrast == 0 && constraints == nullptr &&
-           guide == nullptr && options.beam <= device::Gemm::largest_columns - 4;
+           options.beam <= device::Gemm::largest_columns - 4;
   }
 
   // Jobs may share a batch if they agree in this. The other options are each sentence's own.

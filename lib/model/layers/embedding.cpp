@@ -188,7 +188,8 @@ Tensor Embedding::loss(const Pass& pass, const Tensor& x, const PackedBatch& bat
   return d_x;
 }
 
-Tensor Embedding::logits(const Pass& pass, const Tensor& x, bool only_likely) const {
+Tensor Embedding::logits(const Pass& pass, const Tensor& x, bool only_likely,
+                         std::span<const std::array<int32_t, 2>> wanted) const {
   const Tensor out = take_logits(pass, DType::f32, x.rows, table_.rows);
   if (output_bias_) {
     const int64_t count = table_.rows - first_output_;
@@ -202,7 +203,8 @@ Tensor Embedding::logits(const Pass& pass, const Tensor& x, bool only_likely) co
                 .bias = logit_bias_,
                 .packed_b = pass.packed(output_),
                 .a_holds = Operand::output_states,
-                .only_largest = only_likely});
+                .only_largest = only_likely,
+                .wanted = wanted});
   return out;
 }
 

@@ -28,8 +28,9 @@ class Embedding {
   // If the pass has gradients, it does the backward step too, and returns the gradient of `x`.
   Tensor loss(const Pass& pass, const Tensor& x, const PackedBatch& batch, const Objective& objective) const;
 
-  // In fp32. `only_likely` is as in Frontier.
-  Tensor logits(const Pass& pass, const Tensor& x, bool only_likely) const;
+  // In fp32. The last two are as in Frontier.
+  Tensor logits(const Pass& pass, const Tensor& x, bool only_likely,
+                std::span<const std::array<int32_t, 2>> wanted) const;
 
  private:
   // What a loss multiplies by, and where it adds the gradients. Those are absent if they are not wanted.

@@ -42,7 +42,7 @@ class LstmModel::StateDecoding : public Decoding {
       if (auto& attention = model_.decoder_[i].source_attention) x = attention->step(pass, tokens, x, sources_[i]);
     }
     if (model_.readout_) x = model_.readout_->forward(pass, tokens, x);
-    return model_.embedding_.logits(pass, x.input, frontier.only_likely);
+    return model_.embedding_.logits(pass, x.input, frontier.only_likely, frontier.wanted);
   }
 
  private:

@@ -33,10 +33,11 @@ class Transformer::CachedDecoding : public Decoding {
       x = layer.feed_forward.forward(pass, tokens, x);
     }
     model_.finish_stack(pass, tokens, x.input, /*is_decoder=*/true);
-    if (inputs.lasts.size() == inputs.rows.size()) return model_.embedding_.logits(pass, x.input, frontier.only_likely);
+    if (inputs.lasts.size() == inputs.rows.size())
+      return model_.embedding_.logits(pass, x.input, frontier.only_likely, frontier.wanted);
     const Tensor lasts = pass.take(std::ssize(inputs.lasts), x.input.cols);
     pass.run(Copy{.out = lasts, .in = x.input, .in_rows = send_list(pass, inputs.lasts)});
-    return model_.embedding_.logits(pass, lasts, frontier.only_likely);
+    return model_.embedding_.logits(pass, lasts, frontier.only_likely, frontier.wanted);
   }
 
  private:

@@ -94,6 +94,9 @@ void multiply_bytes(Context& context, const Gemm& op, const ByteMatrix& matrix) 
   for (int64_t r = 0; r < op.out.rows; ++r) rows.push_back({op.a.row<float>(r), op.out.row<float>(r)});
   if (op.only_largest && op.out.cols >= least_estimated && op.a.cols <= SignIndex::most_cols)
     rows = multiply_likely(context, product, std::move(rows), matrix.signs.of(matrix.rows));
+  context.for_tasks(op.wanted.empty() ? 0 : 1, [&](int64_t /*task*/, Scratch& scratch) {
+    for (const auto& [r, id] : op.wanted) score_token(product, {op.a.row<float>(r), op.out.row<float>(r)}, id, scratch);
+  });
   if (rows.empty()) return;
   multiply_rows(context, product, rows, matrix);
   if (op.a_holds != Operand::output_states) return;

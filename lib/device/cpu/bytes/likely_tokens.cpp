@@ -79,7 +79,6 @@ class Scorer {
     return best;
   }
 
- private:
   float logit_of(int32_t id) const {
     const int8_t* const weights = product_.b.rows[id];
     __m256 sums[4] = {};
@@ -92,6 +91,7 @@ class Scorer {
     return sum_of((sums[0] + sums[1]) + (sums[2] + sums[3])) * product_.b.scales[id] + bias;
   }
 
+ private:
   const Product& product_;
   float* out_;
   int64_t terms_;
@@ -123,6 +123,10 @@ void rescore_likely(const Product& product, const Product::Row& row, Scratch& sc
   const std::array<float, 32> maxima = find_maxima(row.out, product.end);
   if (scorer.choose(maxima[0] - margin) > product.end / 32) scorer.choose(maxima[Gemm::largest_columns - 1]);
   scorer.score(/*stores=*/true);
+}
+
+void score_token(const Product& product, const Product::Row& row, int32_t id, Scratch& scratch) {
+  row.out[id] = Scorer(product, row, scratch).logit_of(id);
 }
 
 }  // namespace nmt::device::cpu

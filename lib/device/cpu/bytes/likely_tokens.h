@@ -14,4 +14,7 @@ bool score_likely(const Product& product, const Product::Row& row, Scratch& scra
 // It holds the results of multiply_densely(). The few huge inputs of some models, as of T5, make those too rough.
 void rescore_likely(const Product& product, const Product::Row& row, Scratch& scratch);
 
+// One token, however unlikely.
+void score_token(const Product& product, const Product::Row& row, int32_t id, Scratch& scratch);
+
 }  // namespace nmt::device::cpu
