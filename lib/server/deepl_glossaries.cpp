@@ -102,10 +102,10 @@ HttpResponse remove_dictionary(const Call& call) {
 
 HttpResponse language_pairs(const Call& call) {
   Json all = Json::array();
-  for (const Direction& direction : call.service.directions.all()) {
+  for (const auto& [source, target] : call.service.directions.pairs()) {
     if (call.service.state == nullptr) break;
-    all.push_back({{"source_lang", text::canonical_language(direction.languages.source)},
-                   {"target_lang", text::canonical_language(direction.languages.target)}});
+    all.push_back(
+        {{"source_lang", text::canonical_language(source)}, {"target_lang", text::canonical_language(target)}});
   }
   return json_response({{"supported_languages", std::move(all)}});
 }

@@ -1,7 +1,8 @@
 // The pairs of languages that a server translates, each with its model, memory and glossary.
 #pragma once
 
-#include <deque>
+#include <map>
+#include <mutex>
 
 #include "translate/engine.h"
 
@@ -45,12 +46,15 @@ class Directions {
     bool is_target = false;
   };
 
-  const std::deque<Direction>& all() const { return all_; }
+  // A model's own first.
+  const std::vector<checkpoint::Languages>& pairs() const { return pairs_; }
   std::vector<Language> languages() const;
+  // Those that can be translated into a language, or if that is empty into any.
+  std::vector<std::string> sources_for(std::string_view target) const;
   // Such as "en to de, de to en".
   std::string text() const;
   // A model's own spelling of a language that it writes.
-  std::string target_code(std::string_view target) const;
+  std::string target_code(std::string_view target);
   // For any spelling of the codes, such as EN-US. The very variety is better than another. Null if there is none.
   Direction* find(std::string_view source, std::string_view target);
   // Refuses, with a list of what there is.
@@ -60,10 +64,17 @@ class Directions {
   Detection detect(std::string_view text, std::string_view target = {}) const;
 
  private:
-  std::vector<std::vector<memory::PairFile>> share_out(std::span<const GivenFile> files) const;
+  void offer(const checkpoint::Languages& languages, translate::Engine& engine);
+  std::map<Direction*, std::vector<memory::PairFile>> share_out(std::span<const GivenFile> files);
 
   std::map<std::string, translate::Engine> engines_;  // by the path of the model
-  std::deque<Direction> all_;
+  // A model of 200 languages has 40,000 pairs, so a Direction is made only when it is asked for.
+  std::vector<checkpoint::Languages> pairs_;
+  std::vector<translate::Engine*> engine_of_pair_;
+  size_t own_pairs_ = 0;  // that were given, or are a model's default
+  std::map<std::string, std::map<std::string, std::vector<size_t>>> index_;  // by canonical target and source
+  std::mutex mutex_;
+  std::map<size_t, Direction> made_;
 };
 
 // Whether a request leaves its source language to the server.

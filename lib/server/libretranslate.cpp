@@ -99,7 +99,7 @@ HttpResponse settings(const Call& call) {
   const auto described = [](const std::string& code) {
     return Json{{"code", code}, {"name", text::language_name(code)}};
   };
-  const auto& [source, target] = call.service.directions.all().front().languages;
+  const auto& [source, target] = call.service.directions.pairs().front();
   const bool has_keys = !call.service.keys.empty();
   return json_response({{"apiKeys", has_keys},
                         {"keyRequired", has_keys},

@@ -19,8 +19,8 @@ HttpResponse translate_json(const Call& call) {
 
 HttpResponse language_pairs(const Call& call) {
   Json all = Json::array();
-  for (const Direction& one : call.service.directions.all())
-    all.push_back(one.languages.source + '-' + one.languages.target);
+  for (const auto& [source, target] : call.service.directions.pairs())
+    all.push_back(fmt::format("{}-{}", source, target));
   return json_response(all);
 }
 

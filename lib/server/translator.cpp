@@ -37,8 +37,7 @@ Answer answer_of(const Text& text, std::span<const Result> results, const Order&
 }  // namespace
 
 void Translator::check(const Order& order) {
-  const auto reaches = [&](const Direction& one) { return text::is_same_language(one.languages.target, order.target); };
-  if (is_automatic(order.source) && std::ranges::any_of(directions_.all(), reaches)) return;
+  if (is_automatic(order.source) && !directions_.sources_for(order.target).empty()) return;
   if (const Direction* const direction = direction_for({order.source}, order); direction != nullptr && order.glossary)
     order.glossary->dictionary(direction->languages);
 }

@@ -103,6 +103,8 @@ class Translation {
       const Quest& quest = quests_[i];
       if (!quest.drafts.empty()) continue;
       search::Job job{.example = {quest.sentence.ids}, .options = options, .guide = quest.guide_or_null()};
+      // A guide settles most choices, so half the beam does as well, and that pays for scoring its example.
+      if (quest.guide && options.prunes && request_.n_best == 1) job.options.beam = (options.beam + 1) / 2;
       for (int draw = 0; draw < (request_.samples ? request_.n_best : 1); ++draw) {
         const std::vector<MaskedSentence>& all = quest.masked.sentences;
         job.example.key = mix(keys_[i], draw * all.size() + (&quest.sentence - all.data()));

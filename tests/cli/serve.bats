@@ -64,6 +64,16 @@ load serve
   answers '.[0].language == "es"' /detect -d 'q=Esta es una frase bastante larga que el servidor tiene que reconocer.'
 }
 
+@test "serve: a multilingual model serves all its pairs, as nmt-translate does each" {
+  nmt-ckpt import "$ROOT/tests/fixtures/nllb" -o nllb
+  serve nllb --precision fp32
+  answers 'map([.code, .targets]) == [["de", ["en", "fr"]], ["en", ["de", "fr"]], ["fr", ["de", "en"]]]' /languages
+  for pair in en,de fr,en; do
+    nmt-translate nllb --source-language ${pair%,*} --language ${pair#*,} --precision fp32 <<<'a man' >expected-$pair
+    call /translate -d "q=a man&source=${pair%,*}&target=${pair#*,}" | jq --raw-output .translatedText | diff expected-$pair -
+  done
+}
+
 @test "serve: corrections and glossaries count at once, survive a kill, and are exported for training" {
   serve "en,de=$MODEL" --state state
   for correction in Alt. 'Neu <&> 4.'; do

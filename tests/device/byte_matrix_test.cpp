@@ -138,7 +138,10 @@ TEST_CASE("bytes: the likely tokens get their true logits, and with only_largest
   });
   const Floats bias(1, tokens, [](int64_t, int64_t c) { return c == 2000 ? 18 : c == 100 ? -1e9 : 0; });
   for (const bool only_largest : {false, true}) {
-    const Floats out = b.times(a, {.bias = bias, .a_holds = Operand::output_states, .only_largest = only_largest});
+    const std::vector<std::array<int32_t, 2>> wanted{{1, 77}, {6, 4002}};
+    const Floats out =
+        b.times(a, {.bias = bias, .a_holds = Operand::output_states, .only_largest = only_largest, .wanted = wanted});
+    for (const auto& [r, c] : wanted) CHECK(std::abs(out(r, c) - b.exact(a, r, c).first) < (only_largest ? 1e-3 : 1));
     for (int64_t r = 0; r < a.rows; ++r) {
       std::vector<double> logits;
       for (int64_t c = 0; c < tokens; ++c) logits.push_back(b.exact(a, r, c).first + bias(0, c));
