@@ -3,7 +3,7 @@
 #include "text/language.h"
 #include "text/unicode.h"
 
-namespace nmt::server {
+namespace nmt::server::deepl {
 namespace {
 
 // Its own client sleeps for 5 seconds after an answer that a document is not done, and waits 10 for an answer.
@@ -108,7 +108,7 @@ HttpResponse usage(const Call& call) {
       {{"character_count", call.service.metrics.characters.load()}, {"character_limit", 1'000'000'000'000}});
 }
 
-constexpr auto routes = std::to_array<Route>({
+constexpr auto table = std::to_array<Route>({
     {" GET POST ", "/v2/translate", translate_texts},
     {" POST ", "/v2/document", upload_document},
     {" GET POST ", "/v2/document/*", document_status},
@@ -120,6 +120,6 @@ constexpr auto routes = std::to_array<Route>({
 
 }  // namespace
 
-Routes deepl_routes() { return routes; }
+Routes routes() { return table; }
 
-}  // namespace nmt::server
+}  // namespace nmt::server::deepl

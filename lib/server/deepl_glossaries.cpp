@@ -2,7 +2,7 @@
 #include "server/routes.h"
 #include "text/language.h"
 
-namespace nmt::server {
+namespace nmt::server::deepl_glossaries {
 namespace {
 
 Glossaries& glossaries(const Call& call) { return call.service.kept().glossaries; }
@@ -110,7 +110,7 @@ HttpResponse language_pairs(const Call& call) {
   return json_response({{"supported_languages", std::move(all)}});
 }
 
-constexpr auto routes = std::to_array<Route>({
+constexpr auto table = std::to_array<Route>({
     {" GET ", "/v2/glossary-language-pairs", language_pairs, Route::quick},
     {" POST ", "/v2/glossaries", change<2>},
     {" GET ", "/v2/glossaries", list<2>},
@@ -129,6 +129,6 @@ constexpr auto routes = std::to_array<Route>({
 
 }  // namespace
 
-Routes deepl_glossary_routes() { return routes; }
+Routes routes() { return table; }
 
-}  // namespace nmt::server
+}  // namespace nmt::server::deepl_glossaries

@@ -201,6 +201,7 @@ class HttpServer {
       return send(handle, connection);
     }
     if (is_upload) exchange.form.reset(MHD_create_post_processor(handle, 8192, add_form_part, &request));
+    if (is_upload && !exchange.form) exchange.refusal.emplace(400, "the multipart form names no usable boundary");
     return MHD_YES;
   }
 

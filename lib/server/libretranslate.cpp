@@ -7,7 +7,7 @@
 #include "server/routes.h"
 #include "text/language.h"
 
-namespace nmt::server {
+namespace nmt::server::libretranslate {
 namespace {
 
 constexpr int most_alternatives = 10;
@@ -113,7 +113,7 @@ HttpResponse settings(const Call& call) {
                         {"language", {{"source", described(source)}, {"target", described(target)}}}});
 }
 
-constexpr auto routes = std::to_array<Route>({
+constexpr auto table = std::to_array<Route>({
     {" POST ", "/translate", translate_texts},
     {" POST ", "/translate_file", translate_file},
     {" GET ", "/download_file/*", download_file, Route::secret},
@@ -125,6 +125,6 @@ constexpr auto routes = std::to_array<Route>({
 
 }  // namespace
 
-Routes libretranslate_routes() { return routes; }
+Routes routes() { return table; }
 
-}  // namespace nmt::server
+}  // namespace nmt::server::libretranslate

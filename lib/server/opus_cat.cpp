@@ -1,7 +1,7 @@
 // OPUS-CAT's protocol, for its plug-ins in Trados, memoQ and OmegaT. A direction has one model, so there are no tags.
 #include "server/routes.h"
 
-namespace nmt::server {
+namespace nmt::server::opus_cat {
 namespace {
 
 std::string translation(const Call& call) {
@@ -30,7 +30,7 @@ HttpResponse model_status(const Call& call) {
   return json_response(fmt::format("{} model is available for {}-{}.", is_there ? "A" : "No", source, target));
 }
 
-constexpr auto routes = std::to_array<Route>({
+constexpr auto table = std::to_array<Route>({
     {" GET ", "/mtrestservice/translatejson", translate_json},
     {" POST ", "/mtrestservice/translatepost", translate_json},
     {" GET ", "/mtrestservice/translate", [](const Call& call) { return json_response(translation(call)); }},
@@ -41,6 +41,6 @@ constexpr auto routes = std::to_array<Route>({
 
 }  // namespace
 
-Routes opus_cat_routes() { return routes; }
+Routes routes() { return table; }
 
-}  // namespace nmt::server
+}  // namespace nmt::server::opus_cat

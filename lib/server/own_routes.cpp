@@ -2,7 +2,7 @@
 #include "server/page.h"
 #include "server/routes.h"
 
-namespace nmt::server {
+namespace nmt::server::own {
 namespace {
 
 HttpResponse export_corrections(const Call& call) {
@@ -14,7 +14,7 @@ HttpResponse export_corrections(const Call& call) {
           .headers = {{"Content-Disposition", "attachment; filename=corrections.tmx"}}};
 }
 
-constexpr auto routes = std::to_array<Route>({
+constexpr auto table = std::to_array<Route>({
     {" GET ", "/",
      [](const Call&) {
        return HttpResponse{page_html, "text/html; charset=utf-8"};
@@ -45,6 +45,6 @@ constexpr auto routes = std::to_array<Route>({
 
 }  // namespace
 
-Routes own_routes() { return routes; }
+Routes routes() { return table; }
 
-}  // namespace nmt::server
+}  // namespace nmt::server::own

@@ -29,6 +29,12 @@ struct Route {
 
 using Routes = std::span<const Route>;
 
-Routes own_routes(), libretranslate_routes(), deepl_routes(), deepl_glossary_routes(), opus_cat_routes();
+// clang-format off
+namespace own { Routes routes(); }
+namespace libretranslate { Routes routes(); }
+namespace deepl { Routes routes(); }
+namespace deepl_glossaries { Routes routes(); }
+namespace opus_cat { Routes routes(); }
+// clang-format on
 
 }  // namespace nmt::server

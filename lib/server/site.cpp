@@ -16,11 +16,11 @@ struct Protocol {
 };
 
 constexpr auto protocols = std::to_array<Protocol>({
-    {"own", own_routes},
-    {"libretranslate", libretranslate_routes},
-    {"deepl", deepl_routes},
-    {"deepl", deepl_glossary_routes},
-    {"opus-cat", opus_cat_routes},
+    {"own", own::routes},
+    {"libretranslate", libretranslate::routes},
+    {"deepl", deepl::routes},
+    {"deepl", deepl_glossaries::routes},
+    {"opus-cat", opus_cat::routes},
 });
 
 struct Match {

@@ -44,7 +44,12 @@ class Client(http.client.HTTPConnection):
         super().__init__("127.0.0.1", server.port)
 
     def call(self, path, body=None, kind="application/json"):
-        self.request("POST" if body else "GET", path, json.dumps(body) if "json" in kind and body else body, {"Content-Type": kind})
+        self.request(
+            "POST" if body else "GET",
+            path,
+            json.dumps(body) if "json" in kind and body else body,
+            {"Content-Type": kind},
+        )
         response = self.getresponse()
         content = response.read()
         assert response.status == 200, (response.status, content)
@@ -98,7 +103,9 @@ def letters(number):
 
 def spoilt_request(draw, text):
     body = json.dumps({"q": [text] * draw.choice([1, 300]), **LANGUAGES})
-    request = bytearray(f"POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+    request = bytearray(
+        f"POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+    )
     for _ in range(draw.randrange(4)):
         request[draw.randrange(min(len(request), 150))] = draw.randrange(256)
     return request[: draw.choice([len(request), draw.randrange(len(request))])]
@@ -120,8 +127,8 @@ def one_of_mixed(server, client, draw, pairs, own):
         query = urlencode({"input": text, "srcLangCode": "en", "trgLangCode": "de"})
         return kind, client.call("/MTRestService/TranslateJson?" + query)["translation"] == wanted
     if kind == "file":
-        form = f'--b\r\nContent-Disposition: form-data; name="file"; filename="a.md"\r\n\r\n# {text}\r\n--b--\r\n'
-        url = client.call("/translate_file?source=en&target=de", form, "multipart/form-data; boundary=b")
+        form = f'--part\r\nContent-Disposition: form-data; name="file"; filename="a.md"\r\n\r\n# {text}\r\n--part--\r\n'
+        url = client.call("/translate_file?source=en&target=de", form, "multipart/form-data; boundary=part")
         return kind, client.call("/download_file/" + url["translatedFileUrl"].split("/")[-1]).decode() == f"# {wanted}"
     if kind == "correction":
         correction = letters(draw.getrandbits(40))
@@ -169,6 +176,9 @@ def kills(count, *command):
     for round_number in range(int(count)):
         with ThreadPoolExecutor(4) as pool, started(command) as server:
             teachers = [pool.submit(teach, Client(server)) for _ in range(4)]
+            before = len(acknowledged)
+            while len(acknowledged) == before and not teachers[0].done():
+                time.sleep(0.005)
             time.sleep(random.Random(round_number).uniform(0.01, 0.15))
         for teacher in teachers:
             teacher.result()

@@ -1,5 +1,6 @@
 # Shared by the checks of nmt-serve: starts a server on a free port of this machine, and calls it.
 # The model says English numbers in German, last first.
+# shellcheck disable=SC2034 # The tests use it.
 MODEL=$ROOT/tests/fixtures/backward.safetensors
 
 # serve ARGUMENT...: sets SERVER and URL.

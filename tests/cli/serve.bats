@@ -38,7 +38,7 @@ load serve
   printf '# One two.\n\nFour *nine*.\n' >a.md
   printf 'One two.\n\nFour nine.\n' >a.txt
   for file in a.po a.md a.txt; do
-    nmt-translate "$MODEL" $file -o expected-$file $([[ $file == a.txt ]] || echo --language de)
+    nmt-translate "$MODEL" $file -o expected-$file "$([[ $file == a.txt ]] && echo --beam=4 || echo --language=de)"
     link=$(call /translate_file -F file=@$file -F source=en -F target=de | jq --raw-output .translatedFileUrl)
     call "${link#"$URL"}" | diff expected-$file -
     read -r id key < <(call /v2/document -F file=@$file -F target_lang=DE | jq --raw-output '"\(.document_id) \(.document_key)"')
@@ -65,7 +65,7 @@ load serve
 }
 
 @test "serve: a multilingual model serves all its pairs, as nmt-translate does each" {
-  nmt-ckpt import "$ROOT/tests/fixtures/nllb" -o nllb
+  nmt-ckpt import "$ROOT/tests/fixtures/pretrained/nllb" -o nllb
   serve nllb --precision fp32
   answers 'map([.code, .targets]) == [["de", ["en", "fr"]], ["en", ["de", "fr"]], ["fr", ["de", "en"]]]' /languages
   for pair in en,de fr,en; do
@@ -169,8 +169,8 @@ at_work() {
 
 @test "serve: too many long requests are refused, those of clients that go are dropped, and TERM finishes the rest" {
   serve "en,de=$MODEL"
-  long() { jq --null-input "{q: [range($1) | \"One two six ten four nine.\"], target: \"de\"}"; }
-  long 90000 >long
+  many() { jq --null-input "{q: [range($1) | \"One two six ten four nine.\"], target: \"de\"}"; }
+  many 90000 >long
   clients=()
   for _ in {1..8}; do
     curl --silent --noproxy '*' "$URL/translate" --json @long >/dev/null 3>&- &
@@ -182,7 +182,7 @@ at_work() {
   kill "${clients[@]}"
   at_work 0
   call /metrics | grep -Fx 'nmt_requests_total{protocol="libretranslate",status="499"} 8'
-  long 4000 >long
+  many 4000 >long
   call /translate --json @long >out 3>&- &
   at_work 1
   kill "$SERVER" && wait "$SERVER" && wait $!

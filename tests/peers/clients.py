@@ -31,12 +31,16 @@ def check_deepl(url, key):
     old = client.create_glossary_from_csv("old", "EN", "DE", 'seven,acht\n"a, b",c')
     expect(client.get_glossary_entries(old), {"seven": "acht", "a, b": "c"})
     terms = deepl.api_data.MultilingualGlossaryDictionaryEntries
-    new = client.create_multilingual_glossary("new", [terms("EN", "DE", {"six": "drei"}), terms("EN", "FR", {"a": "b"})])
+    new = client.create_multilingual_glossary(
+        "new", [terms("EN", "DE", {"six": "drei"}), terms("EN", "FR", {"a": "b"})]
+    )
     client.update_multilingual_glossary_dictionary(new, terms("EN", "DE", {"seven": "acht"}))
     client.delete_multilingual_glossary_dictionary(new, source_lang="EN", target_lang="FR")
     entries = client.get_multilingual_glossary_entries(new, "EN", "DE").dictionaries[0].entries
     expect(entries, "seven\tacht\nsix\tdrei")
-    expect([(one.name, len(one.dictionaries)) for one in client.list_multilingual_glossaries()], [("old", 1), ("new", 1)])
+    expect(
+        [(one.name, len(one.dictionaries)) for one in client.list_multilingual_glossaries()], [("old", 1), ("new", 1)]
+    )
     for glossary in old, new:
         assert "acht" in client.translate_text("One seven.", source_lang="EN", target_lang="DE", glossary=glossary).text
 
