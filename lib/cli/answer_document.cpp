@@ -64,6 +64,11 @@ DocumentAnswer answer_document(translate::Engine& engine, translate::Request req
       formats::open_document(path, format, {request.language, engine.model().header().target_language, output_path})};
   if (engine.model().directions().needs_target() && request.language.empty() && answer.document->language().empty())
     fail_usage(formats::no_target_language, "the model writes several languages, and {} names none", path);
+  const std::string &named = answer.document->language(),
+                    remembered = request.memory != nullptr ? request.memory->language() : "";
+  if (!named.empty() && !remembered.empty() && !text::is_same_language(named, remembered))
+    fail_usage(formats::no_target_language, "{} is for the language {}, but the memory was read for {}", path, named,
+               remembered);
   uint64_t bytes = 0;
   for (const Document::Unit& unit : answer.document->units()) {
     for (const markup::Segment& source : unit.sources) bytes += source.text.size();

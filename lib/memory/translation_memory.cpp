@@ -45,9 +45,9 @@ std::string spaced_as(std::string_view source, std::string_view old_source, std:
 
 // A stored source with no tags, and with the values of another where that has one in their place.
 markup::Segment with_values_of(const Pattern& wanted, const Pattern& stored, std::span<const int> places) {
-  std::vector<std::string_view> values;
+  std::vector<const Slot*> values;
   for (const Slot& slot : wanted.slots) {
-    if (slot.kind == Slot::Kind::value) values.push_back(wanted.spelling(slot));
+    if (slot.kind == Slot::Kind::value) values.push_back(&slot);
   }
   markup::Segment segment;
   size_t done = 0;
@@ -60,7 +60,9 @@ markup::Segment with_values_of(const Pattern& wanted, const Pattern& stored, std
       segment.text += stored.spelling(slot);
     } else {
       const size_t id = segment.codes.size();
-      segment.add_code(id < places.size() && places[id] >= 0 ? values[places[id]] : "Z9", markup::Role::value);
+      const Slot* const value = id < places.size() && places[id] >= 0 ? values[places[id]] : nullptr;
+      segment.add_code(value != nullptr ? wanted.spelling(*value) : "Z9", markup::Role::value);
+      if (value != nullptr) segment.codes.back().token = value->code->token;
       segment.codes.back().id = static_cast<int>(id);
     }
   }
@@ -74,6 +76,7 @@ void TranslationMemory::read(std::span<const PairFile> files) {
   formats::RecordBlock all;
   uint64_t newest = 0;
   for (const PairFile& file : files) {
+    language_ = file.target_language;
     read_pairs(file, {.tags = formats::Tags::mark}, {"text", most_memory_bytes},
                [&](std::string_view source, std::string_view target, uint64_t date) {
                  newest = std::max(newest, date);
@@ -127,7 +130,8 @@ std::optional<markup::Segment> TranslationMemory::find(const markup::Segment& so
   return std::nullopt;
 }
 
-std::vector<TranslationMemory::Example> TranslationMemory::find_near(const markup::Segment& source) const {
+std::vector<TranslationMemory::Example> TranslationMemory::find_near(const markup::Segment& source,
+                                                                     std::string_view language) const {
   const Pattern wanted(source);
   const std::shared_lock lock(mutex_);
   std::vector<Example> examples;
@@ -135,7 +139,7 @@ std::vector<TranslationMemory::Example> TranslationMemory::find_near(const marku
     const markup::Segment old = markup::scan(sources_[text]);
     const Pattern stored(old);
     const markup::Segment renamed = with_values_of(wanted, stored, values);
-    if (const auto target = adapt(stored, target_of(by_source_[text]), Pattern(renamed), ""))
+    if (const auto target = adapt(stored, target_of(by_source_[text]), Pattern(renamed), language))
       examples.push_back({renamed.text, target->text, similarity});
   }
   return examples;

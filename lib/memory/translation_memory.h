@@ -20,6 +20,8 @@ class TranslationMemory {
   void read(std::span<const PairFile> files);
   // The newest pair, in valid UTF-8. No side may be blank, or too long.
   void add(std::string_view source, std::string_view target);
+  // The target language that its files were read for, if any.
+  const std::string& language() const { return language_; }
   // The number of different sources.
   size_t size() const;
 
@@ -32,7 +34,7 @@ class TranslationMemory {
     double similarity;  // from 0 to 1
   };
   // The pairs whose sources are most like this one, best first. They have no tags, and its values in place of theirs.
-  std::vector<Example> find_near(const markup::Segment& source) const;
+  std::vector<Example> find_near(const markup::Segment& source, std::string_view language) const;
 
  private:
   struct Pair {
@@ -43,6 +45,7 @@ class TranslationMemory {
 
   std::string_view target_of(int32_t pair) const;
 
+  std::string language_;
   mutable std::shared_mutex mutex_;
   std::vector<Pair> pairs_;  // oldest first
   std::string targets_;

@@ -50,7 +50,6 @@ GivenFile GivenFile::parse(const std::string& argument) {
 translate::Request Direction::request() const {
   return {.language = languages.target,
           .source_language = languages.source,
-          .source_language = languages.source,
           .glossary = glossary ? &*glossary : nullptr,
           .memory = &memory};
 }

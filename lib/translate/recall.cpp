@@ -15,13 +15,17 @@ constexpr double least_echo = 0.15;
 constexpr double second_caution = 4;
 
 // As the model sees it, with each mask token as a code.
-markup::Segment segment_of(const MaskedSentence& sentence) {
+markup::Segment segment_of(const Masked& masked, const MaskedSentence& sentence) {
   markup::Segment segment{sentence.shown};
   for (const Mask& mask : sentence.masks) {
+    const auto begin_of = [](const markup::InlineCode& code) { return code.range.begin; };
+    const auto code = std::ranges::lower_bound(masked.segment.codes, mask.literal.begin, {}, begin_of);
+    const bool is_code = code != masked.segment.codes.end() && code->range == mask.literal;
     segment.codes.push_back({.range = mask.shown,
                              .role = markup::Role::value,
                              .is_ordered = mask.phrase.is_ordered,
-                             .id = static_cast<int>(segment.codes.size())});
+                             .id = static_cast<int>(segment.codes.size()),
+                             .token = is_code ? code->token : ""});
   }
   return segment;
 }
@@ -70,14 +74,14 @@ void recall(const Searcher& searcher, std::span<Quest> quests) {
   std::vector<Searcher::Pair> pairs;
   for (size_t i = 0; i < quests.size(); ++i) {
     Quest& quest = quests[i];
-    const markup::Segment segment = segment_of(quest.sentence);
+    const markup::Segment segment = segment_of(quest.masked, quest.sentence);
     if (const std::optional<markup::Segment> found = memory.find(segment, quest.masked.language)) {
       const search::Ids ids = ids_of(found->text);
       quest.drafts = {{{.ids = ids, .log_probs = std::vector<float>(ids.size())}, ids, found->text}};
       quest.is_remembered = true;
       continue;
     }
-    quest.examples = memory.find_near(segment);
+    quest.examples = memory.find_near(segment, quest.masked.language);
     for (const auto& [source, target, similarity] : quest.examples) {
       search::Ids ids = ids_of(target);
       if (ids.size() >= searcher.model().longest_target()) continue;

@@ -19,7 +19,7 @@ int main(int argc, char** argv) try {
   for (std::string_view line; reader.next(line);) {
     start = steady_seconds();
     const markup::Segment source = markup::scan(line);
-    found += memory.find(source, "de") || !memory.find_near(source).empty() ? 1 : 0;
+    found += memory.find(source, "de") || !memory.find_near(source, "de").empty() ? 1 : 0;
     times.push_back(1000 * (steady_seconds() - start));
   }
   std::ranges::sort(times);

@@ -144,11 +144,12 @@ TEST_CASE("memory: near pairs come best first, with no tags and with the new sou
   memory.add("could not <b>open</b> file %s: %m", "konnte Datei %s nicht <b>öffnen</b>: %m");
   memory.add("{0}: could not read file {1}", "{0}: konnte Datei {1} nicht lesen");
   memory.add("the weather is fine", "das Wetter ist schön");
-  const std::vector<TranslationMemory::Example> near = memory.find_near(markup::scan("Could not open log file $A: $B"));
+  const std::vector<TranslationMemory::Example> near =
+      memory.find_near(markup::scan("Could not open log file $A: $B"), "de");
   REQUIRE(near.size() == 2);
   CHECK((near[0].source == "could not open file $A: $B" && near[0].target == "konnte Datei $A nicht öffnen: $B"));
   CHECK(near[1].target == "Z9: konnte Datei $A nicht lesen");
-  CHECK(memory.find_near(markup::scan("A dog runs over the grass.")).empty());
+  CHECK(memory.find_near(markup::scan("A dog runs over the grass."), "de").empty());
 }
 
 TEST_CASE("memory: among thousands of texts, one with a word changed finds its original") {
@@ -162,6 +163,17 @@ TEST_CASE("memory: among thousands of texts, one with a word changed finds its o
   }
   for (int round = 0; round < 200; ++round) {
     const std::string& text = texts[random.below(texts.size())];
-    CHECK(memory.find_near(markup::scan(word() + text.substr(text.find(' ')))).at(0).target == text);
+    CHECK(memory.find_near(markup::scan(word() + text.substr(text.find(' '))), "de").at(0).target == text);
+  }
+}
+
+TEST_CASE("memory: a message's form for many does not serve as its form for few") {
+  TranslationMemory memory;
+  memory.add("Delete %d files", "Удалить %d файлов");
+  for (const int count : {2, 5}) {
+    markup::Segment source = markup::scan("Delete %d files");
+    markup::show_count(source, count);
+    CHECK(memory.find(source, "ru").has_value() == (count == 5));
+    CHECK(memory.find_near(source, "ru").empty() == (count == 2));
   }
 }

@@ -34,7 +34,7 @@ class Transformer::RecurrentDecoding : public Decoding {
       x = layer.feed_forward.forward(pass, tokens, x);
     }
     model_.finish_stack(pass, tokens, x.input, /*is_decoder=*/true);
-    return model_.embedding_.logits(pass, x.input, frontier.only_likely);
+    return model_.embedding_.logits(pass, x.input, frontier.only_likely, frontier.wanted);
   }
 
  private:
