@@ -26,16 +26,16 @@ MODEL=$ROOT/tests/fixtures/backward.safetensors
 }
 
 @test "memory: a sentence of a paragraph is found, and gets the paragraph's tags" {
-  printf 'One two six.\tSechs, zwei, eins!\n' >memory.tsv
-  printf '%s\n' 'Four nine. One two six.' '<b>One</b> two six.' | nmt-translate "$MODEL" --memory memory.tsv --json |
-    jq --slurp --exit-status 'map([.text, .origin]) == [["Neun vier. Sechs, zwei, eins!", "model"], ["Sechs, zwei, <b>eins</b>!", "memory"]]'
+  printf 'One two six ten.\tZehn sechs zwei eins!\n' >memory.tsv
+  printf '%s\n' 'Four nine. One two six ten.' '<b>One</b> two six ten.' | nmt-translate "$MODEL" --memory memory.tsv --json |
+    jq --slurp --exit-status 'map([.text, .origin]) == [["Neun vier. Zehn sechs zwei eins!", "model"], ["Zehn sechs zwei <b>eins</b>!", "memory"]]'
 }
 
 @test "memory: a near pair gives its wording where the sources agree, and one that is not near changes nothing" {
-  printf 'One two six ten four nine.\tNeun vier zehn sechs drei eins.\n' >memory.tsv
-  printf '%s\n' 'One two six ten five nine.' 'One seven six ten four nine.' >near
-  [[ $(nmt-translate "$MODEL" near --memory memory.tsv) == $'Neun fünf zehn sechs drei eins.\nNeun vier zehn sechs sieben eins.' ]]
-  echo 'Three two eight five seven.' >far
+  printf 'One two six ten.\tZehn sechs drei eins.\n' >memory.tsv
+  printf '%s\n' 'One two six four.' 'One seven six ten.' >near
+  [[ $(nmt-translate "$MODEL" near --memory memory.tsv) == $'Vier sechs drei eins.\nZehn sechs sieben eins.' ]]
+  echo 'Three eight five seven.' >far
   same_output nmt-translate "$MODEL" far --json -- nmt-translate "$MODEL" far --json --memory memory.tsv
 }
 
