@@ -91,7 +91,8 @@ WordIndex::Near WordIndex::compare(Words words, std::span<const float> weights, 
   auto own_values = static_cast<int>(std::ranges::count(words, value));
   near.values.assign(std::ranges::count(other, value), -1);
   for (size_t i = words.size(), j = other.size(), values = near.values.size(); i > 0 && values > 0;) {
-    const bool is_same = words[i - 1] == other[j - 1], drops_own = !is_same && at(i - 1, j) >= at(i, j - 1);
+    // Of two places for a value, the earlier follows the words that agree.
+    const bool drops_own = at(i - 1, j) >= at(i, j), is_same = !drops_own && at(i, j - 1) < at(i, j);
     if (is_same && words[i - 1] == value) near.values[values - 1] = own_values - 1;
     if ((is_same || drops_own) && words[--i] == value) --own_values;
     if (!drops_own && other[--j] == value) --values;
