@@ -24,7 +24,7 @@ fit_student() {
       inner = has["architecture"] == "lstm" ? 4 * has["width"] : (has["gated"] == "yes" ? 3 : 2) * has["ffn"]
       teacher = cost(has["width"], inner, has["encoder_layers"], has["decoder_layers"], has["vocabulary"])
       while (speedup() < wanted) {
-        if (layers > 2 && 48 * layers > width) layers--
+        if (layers > 2 && (32 * layers > width || width <= least)) layers--
         else if (width > least) width -= width > 256 ? 64 : 32
         else break
       }

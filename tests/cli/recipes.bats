@@ -190,6 +190,8 @@ spy_on_parts() {
   # With one layer on each side, the teacher has the student's own shape.
   [[ $(fit 256 1 8192 1 64 256 1 0 32000) == '256 1 8192 1.0 true' ]]
   [[ $(fit 1024 12 256000 15 128 192 4 0 5000) == '192 4 5000 '*' true' ]]
+  # A longer limit starts it from a larger model, which must not end in a smaller one.
+  same_output fit 512 6 32000 15 128 128 4 0 11000 -- fit 512 6 32000 15 128 192 4 0 11000
   last=1024
   for wanted in 1 3 8 20; do
     read -r width _ subwords expected is_enough <<<"$(fit 512 6 32000 $wanted 64 1024 10 0 32000)"
