@@ -1,18 +1,17 @@
 #!/usr/bin/env bash
-# Times beam-4 translation against CTranslate2, on the same model, in alternating runs.
+# Times translation against CTranslate2, on the same model, in alternating runs.
 #
-#   [NMT_DATA=DIR] [NMT_MODEL=CKPT] [NMT_T5=FOLDER] [ROUNDS=3] [SENTENCES=N] [TYPES="fp32 auto"] [PRUNE=1] \
-#     tests/bench/decode.sh [PART]...
+#   [NMT_DATA=DIR] [NMT_MODEL=CKPT] [ROUNDS=3] [SENTENCES=N] [TYPES=auto] [SEARCHES="beam greedy single"] \
+#     tests/bench/decode.sh [MODEL]...
 #
-#   tiny          NMT_MODEL, or else `tiny` after 4 epochs, on Multi30k's test2016
-#   t5            t5-small, downloaded unless NMT_T5 names it, on newstest2014; `auto` reads its int8 file
-#   tiny-single   the same with one sentence at a time, on all cores, for 200 sentences
-#   t5-single     likewise, for 30
+#   tiny                NMT_MODEL, or else `tiny` after 4 epochs, on Multi30k's test2016
+#   t5-small, t5-base   downloaded, on newstest2014; `auto` reads the int8 file
 #
-# With no part it runs them all. SENTENCES takes so many, evenly spread. Our fp32 stands against CTranslate2's float32,
-# and auto against its int8. Our time is that of the whole command, from raw text. CTranslate2's is that of its search
-# alone, with the best batch size and threads of those that it tries first. It never prunes its beam, and nor do we
-# without PRUNE=1.
+# With no model it runs them all. SENTENCES takes so many, evenly spread. `beam` is beam 4, both by default and with
+# --no-prune, which is CTranslate2's search. `single` is our default with one sentence at a time, on all cores, for a
+# tenth of the sentences. Our auto stands against CTranslate2's int8, and fp32 against its float32. Our time is that of
+# the whole command, from raw text. CTranslate2's is that of its search alone, with the best batch size and threads of
+# those that it tries first, on a fifth of the sentences.
 # shellcheck source=tests/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
 
@@ -37,7 +36,8 @@ prepare_tiny() {
 }
 
 prepare_t5() {
-  local t5=${NMT_T5:-$("$PIPELINES/fetch-model.sh" google-t5/t5-small)}
+  local t5
+  t5=$("$PIPELINES/fetch-model.sh" "google-t5/$(basename "$1")")
   hushed nmt-ckpt import "$t5" --langs en,de -o "$1/fp32"
   hushed nmt-ckpt strip "$1/fp32" --dtype int8 -o "$1/auto"
   convert "$t5" "$1"
@@ -49,37 +49,12 @@ scores() {
     jq --raw-output '"BLEU \(.bleu * 100 | round / 100), chrF \(.chrf * 100 | round / 100)"'
 }
 
-# compare PART FOLDER TYPE [single]
-compare() {
-  local part=$1 folder=$2 type=$3 setting ours=() theirs=() start
-  local peer=(env "$TORCH_ALLOCATOR" "$python" "$PIPELINES/../tests/peers/ct2_speed.py" "$folder/ct2")
-  read -ra setting < <(hushed "${peer[@]}" "$work/some-pieces" "${peer_type[$type]}" ${4:+"$4"})
-  for _ in $(seq "${ROUNDS:-3}"); do
-    start=$EPOCHREALTIME
-    if [[ -n ${4-} ]]; then
-      line_by_line "$folder/$type" --precision "$type"
-    else
-      hushed nmt-translate "$folder/$type" "$work/source" "${TRANSLATE[@]}" --precision "$type"
-    fi >"$work/ours"
-    ours+=("$(awk -v start="$start" -v end="$EPOCHREALTIME" 'BEGIN { printf "%.3f", end - start }')")
-    theirs+=("$(hushed "${peer[@]}" "$work/pieces" "${peer_type[$type]}" "${setting[@]}")")
-  done
-  hushed nmt-bpe decode -m "$folder/fp32" "$folder/ct2.txt" >"$work/theirs"
-  echo "$part, nmt-translate --precision $type: seconds ${ours[*]}; $(scores "$work/ours")"
-  echo "$part, CTranslate2 ${peer_type[$type]}, ${setting[0]} tokens a batch, ${setting[1]} x ${setting[2]} threads:" \
-    "seconds ${theirs[*]}; $(scores "$work/theirs")"
-  echo "$part, $(wc -l <"$work/source") sentences: $type is $(ratio "$(median "${theirs[@]}")" "$(median "${ours[@]}")") times as fast"
-}
-
-TRANSLATE=(--device cpu --beam 4 --no-protect)
-[[ ${PRUNE-} == 1 ]] || TRANSLATE+=(--no-prune)
-
-# line_by_line MODEL FLAG...: sends each line only when the one before has been answered.
+# Sends each line of the source only when the one before has been answered.
 line_by_line() {
   local line answer process
   rm -f "$work/questions" "$work/answers"
   mkfifo "$work/questions" "$work/answers"
-  hushed nmt-translate "$@" "${TRANSLATE[@]}" <"$work/questions" >"$work/answers" &
+  "$@" <"$work/questions" >"$work/answers" &
   process=$!
   while IFS= read -r line; do
     printf '%s\n' "$line" >&3
@@ -89,25 +64,60 @@ line_by_line() {
   wait "$process"
 }
 
-(($# > 0)) || set -- tiny tiny-single t5 t5-single
-for part in "$@"; do
-  # How many sentences are timed, and on how many CTranslate2 tries its settings.
-  case $part in
-    tiny) count=1000 trial=1000 ;;
-    t5) count=3003 trial=100 ;;
-    tiny-single) count=200 trial=50 ;;
-    t5-single) count=30 trial=5 ;;
-    *) wrong_usage "there is no part named $part" ;;
+# run_ours FOLDER TYPE WAY: adds its seconds and kilobytes to $work/WAY.times.
+run_ours() {
+  local command=(hushed env time --append --output "$work/$3.times" --format '%e %M'
+    nmt-translate "$1/$2" --device cpu --precision "$2" --no-protect)
+  case $3 in
+    beam) "${command[@]}" "$work/source" ;;
+    whole) "${command[@]}" "$work/source" --no-prune ;;
+    greedy) "${command[@]}" "$work/source" --beam 1 ;;
+    single) line_by_line "${command[@]}" ;;
+  esac >"$work/$3.out"
+}
+
+# compare FOLDER TYPE SEARCH COUNT
+compare() {
+  local folder=$1 type=$2 search=$3 count=$4 ways=("$3") beam=4 single=() setting theirs=() ours way
+  case $search in
+    beam) ways+=(whole) ;;
+    greedy) beam=1 ;;
+    single) single=(single) count=$((count / 10)) ;;
+    *) wrong_usage "there is no search named $search" ;;
   esac
-  name=${part%-single} folder=$work/${part%-single}
-  [[ $name == tiny || -d ${NMT_DATA:-}/wmt ]] || { say "skipping $part, as NMT_DATA has no wmt folder" && continue; }
-  [[ -d $folder ]] || { mkdir "$folder" && "prepare_$name" "$folder"; }
-  [[ $part != "$name" ]] || count=${SENTENCES:-$count}
   spread "$count" "$folder/test.tsv" | cut -f 1 >"$work/source"
   spread "$count" "$folder/test.tsv" | cut -f 2 >"$work/reference"
   hushed nmt-bpe -m "$folder/fp32" "$work/source" >"$work/pieces"
-  spread "$trial" "$work/pieces" >"$work/some-pieces"
-  for type in ${TYPES:-fp32 auto}; do
-    if [[ $part == "$name" ]]; then compare "$part" "$folder" "$type"; else compare "$part" "$folder" "$type" single; fi
+  spread $((count / 5)) "$work/pieces" >"$work/some-pieces"
+  rm -f "$work"/*.times
+  local peer=(hushed env "$TORCH_ALLOCATOR" "$python" "$PIPELINES/../tests/peers/ct2_speed.py" "$folder/ct2" "${peer_type[$type]}" "$beam")
+  read -ra setting < <("${peer[@]}" "$work/some-pieces" "${single[@]}")
+  for _ in $(seq "${ROUNDS:-3}"); do
+    for way in "${ways[@]}"; do run_ours "$folder" "$type" "$way"; done
+    theirs+=("$("${peer[@]}" "$work/pieces" "${setting[@]}")")
+  done
+  hushed nmt-bpe decode -m "$folder/fp32" "$folder/ct2.txt" >"$work/theirs"
+  echo "${folder##*/}, $search, $(wc -l <"$work/source") sentences: CTranslate2 ${peer_type[$type]}, ${setting[0]} tokens a batch," \
+    "${setting[1]} x ${setting[2]} threads: seconds ${theirs[*]}; $(scores "$work/theirs")"
+  for way in "${ways[@]}"; do
+    mapfile -t ours < <(cut -d ' ' -f 1 "$work/$way.times")
+    echo "  $way, --precision $type: $(ratio "$(median "${theirs[@]}")" "$(median "${ours[@]}")") times as fast;" \
+      "seconds ${ours[*]}; $(awk '$2 > most { most = $2 } END { printf "%.0f", most * 1.024e-3 }' "$work/$way.times") MB;" \
+      "$(scores "$work/$way.out")"
+  done
+}
+
+(($# > 0)) || set -- tiny t5-small t5-base
+for name in "$@"; do
+  case $name in
+    tiny | t5-small) count=1000 ;;
+    t5-base) count=300 ;;
+    *) wrong_usage "there is no model named $name" ;;
+  esac
+  [[ $name == tiny || -d ${NMT_DATA:-}/wmt ]] || { say "skipping $name, as NMT_DATA has no wmt folder" && continue; }
+  mkdir "$work/$name"
+  "prepare_${name%-*}" "$work/$name"
+  for type in ${TYPES:-auto}; do
+    for search in ${SEARCHES:-beam greedy single}; do compare "$work/$name" "$type" "$search" "${SENTENCES:-$count}"; done
   done
 done

@@ -1,6 +1,6 @@
-"""Times CTranslate2's beam-4 search, with the model loaded and the text segmented beforehand.
+"""Times CTranslate2's search, with the model loaded and the text segmented beforehand.
 
-ct2_speed.py MODEL PIECES TYPE [BATCH INTER INTRA | single]
+ct2_speed.py MODEL TYPE BEAM PIECES [BATCH INTER INTRA | single]
 
 Given a setting, it prints the seconds and writes the pieces found to MODEL.txt. Else it prints the fastest setting:
 with `single`, among those that take one sentence at a time.
@@ -16,13 +16,13 @@ from ctranslate2 import Translator
 Setting = tuple[int, int, int]  # source tokens a batch, batches at a time, and threads for each
 
 
-def main(model: str, pieces: str, kind: str, *given: str) -> None:
+def main(model: str, kind: str, beam: str, pieces: str, *given: str) -> None:
     sources = [[*line.split(" "), "</s>"] for line in Path(pieces).read_text().split("\n")[:-1]]
 
     def seconds(setting: Setting) -> float:
         batch, inter, intra = setting
         translator = Translator(model, compute_type=kind, inter_threads=inter, intra_threads=intra)
-        options = {"beam_size": int(os.environ["BEAM"]), "max_batch_size": batch, "batch_type": "tokens"}
+        options = {"beam_size": int(beam), "max_batch_size": batch, "batch_type": "tokens"}
         translator.translate_batch(sources[: max(1, min(64, len(sources) // 8))], **options)
         start = time.perf_counter()
         results = translator.translate_batch(sources, **options)
