@@ -21,7 +21,9 @@ Tensor Arena::take(DType type, int64_t rows, int64_t cols) {
   const auto has_room = [&](const Block& block) { return std::max(used_, block.begin) + bytes <= block.end; };
   if (std::ranges::none_of(blocks_, has_room)) {
     if (grows_on_ == nullptr) fail("internal error: a pass needs more than the {} bytes planned for it", capacity());
-    add_block(*grows_on_, std::max({bytes, capacity(), least_block}));
+    const int64_t size = std::max({bytes + bytes / 2, capacity(), least_block});
+    std::erase_if(blocks_, [&](const Block& block) { return block.begin >= used_; });
+    add_block(*grows_on_, size);
   }
   const Block& block = *std::ranges::find_if(blocks_, has_room);
   const int64_t start = std::max(used_, block.begin);

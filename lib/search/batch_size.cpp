@@ -21,22 +21,26 @@ BatchSizer::BatchSizer(const device::DeviceTraits& traits, std::span<const model
   }
 }
 
-// With constraints or a guide, a step brings back as much for each row as for another sentence, and their suggestions.
+// With constraints or a guide, a GPU's step brings back as much for each row as for another sentence, and suggestions.
 Load BatchSizer::load_of(const Job& job) const {
   const SearchOptions& options = job.options;
   const int64_t tokens = job.tokens(), rows = int64_t{job.rows()} * (job.rival.empty() ? 1 : 2);
   if (options.method == Method::score) return {tokens, 1, tokens * (pass_bytes_ + cache_bytes_ + logit_bytes_)};
   const int64_t steps = options.most_steps(tokens);
-  return {tokens, job.constraints != nullptr || job.guide != nullptr ? 3 * rows * options.rows() : rows,
+  const bool asks_more = (job.constraints != nullptr || job.guide != nullptr) && traits_.decoding_rows > 0;
+  return {tokens, asks_more ? 3 * rows * options.rows() : rows,
           (tokens + rows) * pass_bytes_ + (tokens + rows * steps) * cache_bytes_ + rows * logit_bytes_};
 }
 
 Load BatchSizer::limits(const SearchOptions& options) const {
+  const auto tokens_or = [&](int64_t usual) { return options.batch_tokens > 0 ? options.batch_tokens : usual; };
   const int64_t rows = traits_.decoding_rows;
-  // Each step reads all the weights, which on a CPU costs more than a wider step's misses in the cache.
-  const int64_t usual = (rows == 0 ? 2 : 1) * usual_batch_tokens(traits_, options);
-  const int64_t tokens = options.batch_tokens > 0 ? options.batch_tokens : usual;
-  if (rows == 0) return {tokens, INT32_MAX, most_bytes_};
+  if (rows == 0) {
+    // On a CPU, a step is wide enough once reading the weights hides behind the multiplying. More only takes memory.
+    const int64_t tokens = tokens_or(traits_.multiplies == device::Precision::int8 ? 1024 : 2048);
+    return {tokens, std::max<int64_t>(tokens / 8, 32), most_bytes_};
+  }
+  const int64_t tokens = tokens_or(usual_batch_tokens(traits_, options));
   // Scoring brings back a number for each token and member, where a step of beam search brings four for each row.
   if (options.method == Method::score) return {std::min(tokens, divide_up(3 * rows, members_)), rows, most_bytes_};
   return {tokens, rows, most_bytes_};

@@ -296,7 +296,7 @@ TEST_CASE("search: a beam wider than the vocabulary finds the likeliest outputs 
   CHECK(found[0].score == doctest::Approx(std::log(best.first)).epsilon(1e-5));
 }
 
-TEST_CASE("search: pruning drops what is over `beam` times less likely than the best, or has joined a likelier one") {
+TEST_CASE("search: pruning drops what is over beam^0.6 times less likely than the best, or has joined a likelier one") {
   constexpr int32_t end = model::end_of_sentence;
   Bigram model(8);
   model.set_after(end, {{4, 0.5}, {5, 0.25}, {6, 0.15}, {7, 0.1}});
@@ -314,9 +314,9 @@ TEST_CASE("search: pruning drops what is over `beam` times less likely than the 
     return ids;
   };
   CHECK(found(4, false) == all);
-  CHECK(found(3, true) == std::vector<Ids>{all[0]});
-  CHECK(found(4, true) == std::vector{all[0], all[2]});
-  CHECK(found(6, true) == std::vector{all[0], all[2], all[3]});
+  CHECK(found(4, true) == std::vector<Ids>{all[0]});
+  CHECK(found(8, true) == std::vector{all[0], all[2]});
+  CHECK(found(16, true) == std::vector{all[0], all[2], all[3]});
 }
 
 // Each step offers an end. Four of those would finish the beam before its one good hypothesis does.

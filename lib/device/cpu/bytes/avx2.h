@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#define NMT_BEGIN_AVX2 HWY_PUSH_ATTRIBUTES("avx2,fma")
+#define NMT_BEGIN_AVX2 HWY_PUSH_ATTRIBUTES("avx2,fma,bmi,bmi2,popcnt")
 #define NMT_END_AVX2 HWY_POP_ATTRIBUTES
 
 NMT_BEGIN_AVX2
@@ -18,6 +18,12 @@ HWY_INLINE void store_vector(void* to, __m256i v) { _mm256_storeu_si256(static_c
 // Eight bytes as floats.
 HWY_INLINE __m256 load_bytes(const int8_t* from) {
   return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(from))));
+}
+
+// The 32 numbers in their order, with saturation.
+HWY_INLINE __m256i narrow_to_bytes(const __m256i (&v)[4]) {
+  const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(v[0], v[1]), _mm256_packs_epi32(v[2], v[3]));
+  return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 }
 
 HWY_INLINE __m256 magnitude(__m256 v) { return _mm256_andnot_ps(_mm256_set1_ps(-0.0F), v); }

@@ -50,14 +50,10 @@ void multiply_rows(Context& context, const Product& whole, const Rows& rows, con
     Product part = whole;
     part.first = strips * x / across * Product::column_step;
     part.end = std::min(strips * (x + 1) / across * Product::column_step, whole.end);
-    Rows dense;
-    for (int64_t r = count * y / down; r < count * (y + 1) / down; ++r) {
-      if (is_sparse(rows[r].in, whole.b.cols)) {
-        matrix.columns.of(matrix.rows).multiply(part, rows[r], scratch);
-      } else {
-        dense.push_back(rows[r]);
-      }
-    }
+    Rows dense, sparse;
+    for (int64_t r = count * y / down; r < count * (y + 1) / down; ++r)
+      (is_sparse(rows[r].in, whole.b.cols) ? sparse : dense).push_back(rows[r]);
+    if (!sparse.empty()) matrix.columns.of(matrix.rows).multiply(part, sparse, scratch);
     multiply_densely(part, dense, scratch);
   });
 }

@@ -62,10 +62,7 @@ void round_row(char* pair, int64_t place, const float* row, int64_t cols, float*
 #pragma GCC unroll 4
       for (int64_t i = 0; i < 4; ++i)
         whole[i] = _mm256_cvtps_epi32(load_some(row + at + 8 * i, cols - at - 8 * i) * factors[i]);
-      const __m256i bytes =
-          _mm256_packs_epi16(_mm256_packs_epi32(whole[0], whole[1]), _mm256_packs_epi32(whole[2], whole[3]));
-      store_vector(to + (at - first),
-                   _mm256_add_epi8(_mm256_permutevar8x32_epi32(bytes, in_order), _mm256_set1_epi8(offset)));
+      store_vector(to + (at - first), _mm256_add_epi8(narrow_to_bytes(whole), _mm256_set1_epi8(offset)));
     }
   }
 }

@@ -12,7 +12,7 @@ namespace nmt::device::cpu {
 namespace {
 
 // A token is likely if its logit is within this of the largest.
-constexpr float margin = 6;
+constexpr float margin = 5;
 
 // The largest value at each place modulo 32, largest first. NaN is left out, and so is the end of a ragged row.
 std::array<float, 32> find_maxima(const float* values, int64_t count) {
@@ -28,10 +28,13 @@ std::array<float, 32> find_maxima(const float* values, int64_t count) {
   return maxima;
 }
 
-HWY_INLINE bool is_all_below(const float* values, __m256 bound) {
-  const __m256 most = _mm256_max_ps(_mm256_max_ps(_mm256_loadu_ps(values), _mm256_loadu_ps(values + 8)),
-                                    _mm256_max_ps(_mm256_loadu_ps(values + 16), _mm256_loadu_ps(values + 24)));
-  return _mm256_movemask_ps(_mm256_cmp_ps(most, bound, _CMP_GE_OQ)) == 0;
+// A bit for each of 32 values: whether it reaches the bound.
+HWY_INLINE uint32_t lanes_from(const float* values, __m256 bound) {
+  __m256i reach[4];
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < 4; ++i)
+    reach[i] = _mm256_castps_si256(_mm256_cmp_ps(_mm256_loadu_ps(values + 8 * i), bound, _CMP_GE_OQ));
+  return _mm256_movemask_epi8(narrow_to_bytes(reach));
 }
 
 // A row's input, filled up with zeros, and a list of tokens.
@@ -41,7 +44,7 @@ class Scorer {
       : product_(product),
         out_(row.out),
         terms_(round_up(product.b.cols, ByteRows::unit)),
-        in_(scratch.floats(terms_ + product.end)),
+        in_(scratch.floats(terms_ + product.end + 2)),
         ids_(reinterpret_cast<int32_t*>(in_ + terms_)) {
     std::fill(std::copy_n(row.in, product.b.cols, in_), in_ + terms_, 0.0F);
   }
@@ -50,18 +53,24 @@ class Scorer {
   int64_t choose(float floor) {
     const int64_t size = product_.end;
     const __m256 bound = _mm256_set1_ps(floor);
-    count_ = 0;
-    for (int64_t first = 0; first < size; first += 32) {
-      if (first > 0 && first + 32 <= size && is_all_below(out_ + first, bound)) continue;
-      uint32_t lanes = first == 0 ? (1U << Gemm::pinned_columns) - 1 : 0;
-#pragma GCC unroll 4
-      for (int64_t at = 0; at < 32; at += 8) {
-        const __m256 values = load_some(out_ + first + at, size - first - at);
-        lanes |= static_cast<uint32_t>(_mm256_movemask_ps(_mm256_cmp_ps(values, bound, _CMP_GE_OQ))) << at;
+    int32_t* end = ids_;
+    for (int64_t first = 0; first < size; first += 64) {
+      uint64_t lanes = first == 0 ? (1U << Gemm::pinned_columns) - 1 : 0;
+      if (first + 64 <= size) {
+        lanes |= lanes_from(out_ + first, bound) | uint64_t{lanes_from(out_ + first + 32, bound)} << 32;
+      } else {
+        for (int64_t at = first; at < size; ++at) lanes |= uint64_t{out_[at] >= floor ? 1U : 0U} << (at - first);
+        lanes &= (uint64_t{1} << (size - first)) - 1;
       }
-      for (; lanes != 0 && first + std::countr_zero(lanes) < size; lanes &= lanes - 1)
-        ids_[count_++] = static_cast<int32_t>(first + std::countr_zero(lanes));
+      // Two are written in any case, as a branch on so few would often be mispredicted.
+      int32_t* next = end;
+      end += std::popcount(lanes);
+      do {
+#pragma GCC unroll 2
+        for (int i = 0; i < 2; ++i, lanes &= lanes - 1) *next++ = static_cast<int32_t>(first + std::countr_zero(lanes));
+      } while (lanes != 0);
     }
+    count_ = end - ids_;
     return count_;
   }
 

@@ -82,7 +82,7 @@ HWY_INLINE __m256i look_up(const uint8_t* table, __m256i nibbles) {
 
 // The even bytes of a block are its first 16 rows. A sum of whole words holds them, and 256 times the odd ones.
 template <int rows>
-HWY_NOINLINE void scan(const Product& product, const Query* queries, const uint8_t* signs, int64_t cols,
+HWY_NOINLINE void scan(const Product& product, const Query* __restrict queries, const uint8_t* signs, int64_t cols,
                        const float* sizes) {
   const __m256i nibble = _mm256_set1_epi8(15);
   const int64_t table_bytes = 4 * cols;
@@ -115,7 +115,8 @@ HWY_NOINLINE void scan(const Product& product, const Query* queries, const uint8
       store_vector(totals[r], _mm256_sub_epi16(words[r], _mm256_slli_epi16(odd[r], 8)));
       store_vector(totals[r] + block / 2, odd[r]);
     }
-    for (int64_t at = first; at < std::min(first + block, product.end); at += 8) {
+#pragma GCC unroll 4
+    for (int64_t at = first; at < first + block; at += 8) {
       const int64_t count = product.end - at;
       const __m256 size = load_some(sizes + at, count);
       const __m256 bias = product.bias != nullptr ? load_some(product.bias + at, count) : _mm256_setzero_ps();
