@@ -70,11 +70,11 @@ void append_widened(std::string_view bytes, std::vector<float>& values) {
   }
 }
 
-// In blocks of a fixed size, which the compiler makes into vectors.
 [[noreturn]] void fail_checksum(const std::string& path, const TensorInfo& tensor) {
   fail_damaged(path, fmt::format("{} fails its checksum", tensor.name));
 }
 
+// In blocks of a fixed size, which the compiler makes into vectors.
 void scale_bytes(float* __restrict to, const int8_t* __restrict bytes, size_t count, float scale) {
   constexpr size_t block = 16;
   for (; count >= block; count -= block, to += block, bytes += block) {

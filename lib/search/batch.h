@@ -18,8 +18,11 @@ class Batch {
   // Waits for the step. The rest is as in Search.
   std::vector<Hypotheses> end_step();
   void keep(const std::vector<bool>& stays) { search_->keep(stays); }
-  // After a failure.
-  void clear() { search_.reset(); }
+  // Frees its memory, as after a failure.
+  void clear() {
+    search_.reset();
+    predictor_.reset();
+  }
 
  private:
   const Ensemble& ensemble_;

@@ -86,7 +86,10 @@ std::vector<Path> BeamSearch::next_candidates(const Sentence& sentence, size_t r
     if (must_end || sentence.tree[end.before].shows) candidates.push_back(end);
   }
   if (!must_end) {
-    for (const Ranking::Way& way : ranking_.best_of(group)) candidates.push_back(extended(sentence, way));
+    for (Ranking::Way way : ranking_.best_of(group)) {
+      way.row = std::clamp(way.row, first, first + static_cast<int32_t>(rows) - 1);  // a dry simulator gives zeros
+      candidates.push_back(extended(sentence, way));
+    }
   }
   for (int32_t row = first; row < first + static_cast<int32_t>(rows); ++row) follow_hints(sentence, row, candidates);
   std::ranges::stable_sort(candidates, {}, [](const Path& path) { return std::pair(-path.log_prob, path.row); });

@@ -6,8 +6,8 @@
 
 namespace nmt::search {
 
-// Gives at least one hypothesis for each source. Their scores are the model's own, with any guide's help,
-// and with no penalty.
+// Gives at least one hypothesis for each source. Their scores are the model's, with any guide's help and no penalty.
+// With Job::skips_unlikely(), the sum of each softmax is an estimate.
 class BeamSearch : public Search {
  public:
   using Search::Search;

@@ -16,7 +16,8 @@ enum class Method : uint8_t { beam, sample, score };
 struct SearchOptions {
   Method method = Method::beam;
   int beam = 4;
-  bool prunes = false;  // the beam, as in pruning.h, and the output layer
+  bool prunes = false;            // see pruning.h
+  bool estimates_logits = false;  // of the unlikely tokens, where it prunes; see Gemm::only_largest
   bool stops_loops = false;
   float contrast = 0;  // takes this much of each probability under the job's rival source from that under its own
   // A hypothesis of n tokens, with its end, scores its log-probability over n^penalty, or over ((5 + n) / 6)^penalty.
@@ -55,8 +56,8 @@ struct Job {
 
   // Whether only likely tokens are scored. Pruning would drop the others.
   bool skips_unlikely() const {
-    return options.method == Method::beam && options.prunes && options.contrast == 0 && constraints == nullptr &&
-           options.beam <= device::Gemm::largest_columns - 4;
+    return options.method == Method::beam && options.prunes && options.estimates_logits && options.contrast == 0 &&
+           constraints == nullptr && options.beam <= device::Gemm::largest_columns - 4;
   }
 
   // Jobs may share a batch if they agree in this. The other options are each sentence's own.

@@ -67,11 +67,20 @@ Scheduler::Sharing Scheduler::sharing_for(const Call& call) const {
   return {lanes, std::min(most, divide_up(tokens, lanes))};
 }
 
-// A lane is open while it has sentences, or some of its kind are waiting.
-void Scheduler::open_lanes() {
+// A lane is open while it has sentences, or some of its kind are waiting. A few closed ones keep their memory.
+void Scheduler::close_lanes() {
   for (Lane& lane : lanes_) {
     if (lane.kind && lane.entries.empty() && queue_.first_of(*lane.kind) == nullptr) lane.kind.reset();
   }
+  lanes_.remove_if([this, closed = 0](Lane& lane) mutable {
+    if (lane.kind || ++closed <= most_alike_ + 1) return false;
+    const Lock turn = on_cpu() ? Lock() : Lock(ensemble_.device_turn);
+    lane.batch.clear();
+    return true;
+  });
+}
+
+void Scheduler::open_lanes() {
   for (const Call* const call : queue_.calls()) {
     const Kind kind = call->next_kind();
     if (call != queue_.first_of(kind)) continue;
@@ -90,7 +99,10 @@ std::vector<Entry> Scheduler::refill(Lane& lane) {
   const Call* const call = queue_.first_of(*lane.kind);
   if (call == nullptr) return {};
   Load limits = sizer_.limits(call->next().options);
-  if (8 * lane.load.tokens > 7 * limits.tokens) return {};
+  if (8 * lane.load.tokens > 7 * limits.tokens || 8 * lane.load.rows > 7 * limits.rows) return {};
+  int64_t spare_bytes = most_alike_ * limits.bytes;
+  for (const Lane& other : lanes_) spare_bytes -= other.load.bytes;
+  limits.bytes = std::min(limits.bytes, lane.load.bytes + spare_bytes);
   limits.tokens = sharing_for(*call).tokens;
   if (on_cpu()) limits.tokens = std::min(limits.tokens, lane.load.tokens + most_joining_tokens);
   std::vector<Entry> joining = queue_.take(*lane.kind, sizer_, lane.load, limits);
@@ -119,6 +131,7 @@ device::Device& Scheduler::equip(Lane& lane) {
 // to be had.
 bool Scheduler::take_turn(Lock& lock) {
   if (std::ranges::count(lanes_, true, &Lane::is_taken) >= threads_) return false;
+  close_lanes();
   open_lanes();
   const auto urgency = [](const Lane& lane) { return std::tuple(lane.is_taken || !lane.kind, lane.due); };
   const auto next = std::ranges::min_element(lanes_, {}, urgency);

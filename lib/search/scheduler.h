@@ -47,6 +47,7 @@ class Scheduler {
 
   bool on_cpu() const { return ensemble_.device->traits().kind == device::DeviceKind::cpu; }
   Sharing sharing_for(const Call& call) const;
+  void close_lanes();
   void open_lanes();
   std::vector<Entry> refill(Lane& lane);
   device::Device& equip(Lane& lane);

@@ -39,6 +39,7 @@ search::SearchOptions Searcher::options(Method method) const {
   return {.method = method,
           .beam = request_.beam,
           .prunes = request_.prunes,
+          .estimates_logits = model_.precision() == device::Precision::int8,
           .stops_loops = rules_.protects,
           .gnmt_norm = request_.gnmt_norm,
           .length_penalty = request_.length_penalty.value_or(stored.value_or(1)),

@@ -149,8 +149,8 @@ TEST_CASE("bytes: the likely tokens get their true logits, and with only_largest
       int64_t wrong = 0, left_out = 0;
       for (int64_t c = 0; c < tokens; ++c) {
         const double error = out(r, c) - logits[c];
-        const bool must_be_true = logits[c] > best - 3 || c < Gemm::pinned_columns;
-        wrong += (must_be_true ? std::abs(error) > 1e-3 : c != 100 && error > 1) ? 1 : 0;
+        const bool must_be_true = logits[c] > best - 2 || (c > 0 && c < Gemm::pinned_columns);
+        wrong += (must_be_true ? std::abs(error) > 1e-3 : c != 0 && c != 100 && error > 1) ? 1 : 0;
         left_out += c != 100 && error < -10 ? 1 : 0;
       }
       INFO("row ", r);
@@ -158,6 +158,25 @@ TEST_CASE("bytes: the likely tokens get their true logits, and with only_largest
       CHECK((only_largest ? left_out > tokens * 7 / 8 : left_out == 0));
     }
   }
+}
+
+// As with label smoothing, the unlikely tokens together have about a third of the probability.
+TEST_CASE("bytes: with only_largest, the softmax still has the sum of all tokens" * needs_avx2) {
+  constexpr int64_t tokens = 8000, width = 128;
+  Random random(6);
+  Stored b(tokens, width, [&](int64_t, int64_t) { return any_byte(random); });
+  const Floats a(20, width, [&](int64_t r, int64_t c) { return 1.33e-3 * b.matrix.rows[100 + 3 * r][c]; });
+  const Floats out = b.times(a, {.a_holds = Operand::output_states, .only_largest = true});
+  double of_best = 0, error = 0;
+  for (int64_t r = 0; r < a.rows; ++r) {
+    double sum = 0, found = 0;
+    for (int64_t c = 0; c < tokens; ++c) sum += std::exp(b.exact(a, r, c).first), found += std::exp(out(r, c));
+    CHECK(std::count_if(&out(r, 0), &out(r, tokens), [](float logit) { return logit < -20; }) > tokens * 7 / 8);
+    of_best += std::exp(out(r, 100 + 3 * r)) / sum / 20;
+    error += std::abs(std::log(found / sum)) / 20;
+  }
+  CHECK(of_best < 0.8);
+  CHECK(error < 0.04);
 }
 
 TEST_CASE("bytes: where all tokens are about as likely, only_largest leaves none out" * needs_avx2) {

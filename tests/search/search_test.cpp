@@ -201,7 +201,7 @@ TEST_CASE("search: a short call is answered while a long one is under way") {
   });
   share.wait(-1);
   CHECK(!scheduler.run({jobs.data(), 1})[0][0].ids.empty());
-  CHECK(share < 1);
+  CHECK(share < 0.5);
 }
 
 TEST_CASE("search: every method scores an ensemble by the mean of its probabilities") {

@@ -4,7 +4,6 @@
 
 #include "device/cpu/bytes/dense_product.h"
 #include "device/cpu/bytes/likely_tokens.h"
-#include "device/cpu/bytes/sign_index.h"
 #include "device/cpu/bytes/sparse_product.h"
 
 namespace nmt::device {
@@ -29,7 +28,7 @@ class Lazy {
 struct ByteMatrix {
   ByteRows rows;
   Lazy<cpu::ByteColumns> columns;
-  Lazy<cpu::SignIndex> signs;
+  Lazy<cpu::LikelyTokens> likely;
 };
 
 namespace cpu {
@@ -59,15 +58,12 @@ void multiply_rows(Context& context, const Product& whole, const Rows& rows, con
 }
 
 // Returns the rows for which the estimates were of no use.
-Rows multiply_likely(Context& context, const Product& product, Rows rows, const SignIndex& index) {
+Rows multiply_likely(Context& context, const Product& product, Rows rows, const LikelyTokens& likely) {
   const int64_t count = std::ssize(rows),
                 each = std::min(SignIndex::most_rows, divide_up(count, context.team().size()));
   context.for_tasks(divide_up(count, each), [&](int64_t task, Scratch& scratch) {
     const std::span<Product::Row> own = std::span(rows).subspan(task * each, std::min(each, count - task * each));
-    index.estimate(product, own, estimate_shift, scratch);
-    for (Product::Row& row : own) {
-      if (score_likely(product, row, scratch)) row = {};
-    }
+    likely.multiply(product, own, scratch);
   });
   std::erase_if(rows, [](const Product::Row& row) { return row.out == nullptr; });
   return rows;
@@ -89,7 +85,7 @@ void multiply_bytes(Context& context, const Gemm& op, const ByteMatrix& matrix) 
   Rows rows;
   for (int64_t r = 0; r < op.out.rows; ++r) rows.push_back({op.a.row<float>(r), op.out.row<float>(r)});
   if (op.only_largest && op.out.cols >= least_estimated && op.a.cols <= SignIndex::most_cols)
-    rows = multiply_likely(context, product, std::move(rows), matrix.signs.of(matrix.rows));
+    rows = multiply_likely(context, product, std::move(rows), matrix.likely.of(matrix.rows));
   context.for_tasks(op.wanted.empty() ? 0 : 1, [&](int64_t /*task*/, Scratch& scratch) {
     for (const auto& [r, id] : op.wanted) score_token(product, {op.a.row<float>(r), op.out.row<float>(r)}, id, scratch);
   });

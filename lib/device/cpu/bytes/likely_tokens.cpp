@@ -11,8 +11,13 @@ NMT_BEGIN_AVX2
 namespace nmt::device::cpu {
 namespace {
 
-// A token is likely if its logit is within this of the largest.
-constexpr float margin = 5;
+// Estimates are stored so much lower, so that those which are left count for nothing beside the true logits.
+constexpr float estimate_shift = -40;
+// A token is scored for certain if its estimate is within this of the largest logit. Below that, the chance that it is
+// drawn falls at this rate.
+constexpr float margin = 4, decay = 1;
+
+float least_chance(int64_t tokens) { return 64 / static_cast<float>(tokens); }
 
 // The largest value at each place modulo 32, largest first. NaN is left out, and so is the end of a ragged row.
 std::array<float, 32> find_maxima(const float* values, int64_t count) {
@@ -28,12 +33,15 @@ std::array<float, 32> find_maxima(const float* values, int64_t count) {
   return maxima;
 }
 
-// A bit for each of 32 values: whether it reaches the bound.
-HWY_INLINE uint32_t lanes_from(const float* values, __m256 bound) {
+// A bit for each of 32 values: whether it reaches the bound, with its lift if there are any.
+HWY_INLINE uint32_t lanes_from(const float* values, const float* lifts, int64_t first, __m256 bound) {
   __m256i reach[4];
 #pragma GCC unroll 4
-  for (int64_t i = 0; i < 4; ++i)
-    reach[i] = _mm256_castps_si256(_mm256_cmp_ps(_mm256_loadu_ps(values + 8 * i), bound, _CMP_GE_OQ));
+  for (int64_t i = 0; i < 4; ++i) {
+    __m256 lifted = _mm256_loadu_ps(values + first + 8 * i);
+    if (lifts != nullptr) lifted += _mm256_loadu_ps(lifts + first + 8 * i);
+    reach[i] = _mm256_castps_si256(_mm256_cmp_ps(lifted, bound, _CMP_GE_OQ));
+  }
   return _mm256_movemask_epi8(narrow_to_bytes(reach));
 }
 
@@ -49,17 +57,18 @@ class Scorer {
     std::fill(std::copy_n(row.in, product.b.cols, in_), in_ + terms_, 0.0F);
   }
 
-  // Lists the pinned tokens, and all whose value is at least `floor`. Returns their number.
-  int64_t choose(float floor) {
+  // Lists the pinned tokens, and all whose value, with its lift, is at least `floor`. Returns their number.
+  HWY_INLINE int64_t choose(float floor, const float* lifts = nullptr) {
     const int64_t size = product_.end;
     const __m256 bound = _mm256_set1_ps(floor);
     int32_t* end = ids_;
     for (int64_t first = 0; first < size; first += 64) {
       uint64_t lanes = first == 0 ? (1U << Gemm::pinned_columns) - 1 : 0;
       if (first + 64 <= size) {
-        lanes |= lanes_from(out_ + first, bound) | uint64_t{lanes_from(out_ + first + 32, bound)} << 32;
+        lanes |= lanes_from(out_, lifts, first, bound) | uint64_t{lanes_from(out_, lifts, first + 32, bound)} << 32;
       } else {
-        for (int64_t at = first; at < size; ++at) lanes |= uint64_t{out_[at] >= floor ? 1U : 0U} << (at - first);
+        for (int64_t at = first; at < size; ++at)
+          lanes |= uint64_t{out_[at] + (lifts != nullptr ? lifts[at] : 0) >= floor ? 1U : 0U} << (at - first);
         lanes &= (uint64_t{1} << (size - first)) - 1;
       }
       // Two are written in any case, as a branch on so few would often be mispredicted.
@@ -74,18 +83,14 @@ class Scorer {
     return count_;
   }
 
-  // Returns the largest logit of those listed.
-  float score(bool stores) const {
+  // Calls take(value, logit) for each token that is listed, with its place in the row.
+  template <class Take>
+  HWY_INLINE void score(const Take& take) const {
     constexpr int64_t lead = 8;
-    float best = -INFINITY;
     for (int64_t i = -lead; i < count_; ++i) {
       for (int64_t at = 0; i + lead < count_ && at < terms_; at += 64) prefetch(product_.b.rows[ids_[i + lead]] + at);
-      if (i < 0) continue;
-      const float logit = logit_of(ids_[i]);
-      best = std::max(best, logit);
-      if (stores) out_[ids_[i]] = logit;
+      if (i >= 0) take(out_[ids_[i]], logit_of(ids_[i]));
     }
-    return best;
   }
 
   float logit_of(int32_t id) const {
@@ -109,29 +114,58 @@ class Scorer {
   int64_t count_ = 0;
 };
 
+// The best few estimates show how high a logit must be. They are scored in any case, so that a beam can be filled.
+// A token that had the chance p of being drawn stands for 1 / p - 1 others.
+bool score_drawn(const Product& product, const Product::Row& row, const float* lifts, Scratch& scratch) {
+  Scorer scorer(product, row, scratch);
+  const float of_few = find_maxima(row.out, product.end)[Gemm::largest_columns - 1];
+  float best = -INFINITY;
+  scorer.choose(of_few);
+  scorer.score([&](float /*estimate*/, float logit) { best = std::max(best, logit); });
+  const float floor = std::min(of_few, best - margin + estimate_shift), least = least_chance(product.end);
+  if (scorer.choose(floor, lifts) > product.end / 8) return false;
+  float others = 0;
+  scorer.score([&](float& value, float logit) {
+    if (value < floor && &value - row.out >= Gemm::pinned_columns)
+      others += std::exp(logit - best) * (1 / std::max(std::exp(decay * (value - floor)), least) - 1);
+    value = logit;
+  });
+  if (others > 0) row.out[0] = best + std::log(others + std::exp(row.out[0] - best));
+  return true;
+}
+
+// Where very many tokens are likely, none stands out by so little as the rounding.
+void score_largest(const Product& product, const Product::Row& row, Scratch& scratch) {
+  constexpr float likely = 5;
+  Scorer scorer(product, row, scratch);
+  const std::array<float, 32> maxima = find_maxima(row.out, product.end);
+  if (scorer.choose(maxima[0] - likely) > product.end / 32) scorer.choose(maxima[Gemm::largest_columns - 1]);
+  scorer.score([](float& value, float logit) { value = logit; });
+}
+
 }  // namespace
 }  // namespace nmt::device::cpu
 NMT_END_AVX2
 
 namespace nmt::device::cpu {
 
-// The best few estimates show how high a logit must be. They are scored in any case, so that a beam can be filled.
-bool score_likely(const Product& product, const Product::Row& row, Scratch& scratch) {
-  Scorer scorer(product, row, scratch);
-  const float of_few = find_maxima(row.out, product.end)[Gemm::largest_columns - 1];
-  scorer.choose(of_few);
-  const float best = scorer.score(/*stores=*/false);
-  if (scorer.choose(std::min(of_few, best - margin + estimate_shift)) > product.end / 8) return false;
-  scorer.score(/*stores=*/true);
-  return true;
+// Multiples of the golden ratio spread the tokens' lots evenly from 0 to 1. One is drawn if its chance passes its lot.
+LikelyTokens::LikelyTokens(const ByteRows& matrix) : signs_(matrix), lifts_(matrix.size()) {
+  for (uint32_t id = 0; id < lifts_.size(); ++id) {
+    const float lot = static_cast<float>(id * 0x9E3779B9U >> 8) * 0x1p-24F;
+    lifts_[id] = lot < least_chance(matrix.size()) ? INFINITY : -std::log(lot) / decay;
+  }
 }
 
-// Where very many tokens are likely, none stands out by so little as the rounding.
+void LikelyTokens::multiply(const Product& product, std::span<Product::Row> rows, Scratch& scratch) const {
+  signs_.estimate(product, rows, estimate_shift, scratch);
+  for (Product::Row& row : rows) {
+    if (score_drawn(product, row, lifts_.data(), scratch)) row = {};
+  }
+}
+
 void rescore_likely(const Product& product, const Product::Row& row, Scratch& scratch) {
-  Scorer scorer(product, row, scratch);
-  const std::array<float, 32> maxima = find_maxima(row.out, product.end);
-  if (scorer.choose(maxima[0] - margin) > product.end / 32) scorer.choose(maxima[Gemm::largest_columns - 1]);
-  scorer.score(/*stores=*/true);
+  score_largest(product, row, scratch);
 }
 
 void score_token(const Product& product, const Product::Row& row, int32_t id, Scratch& scratch) {

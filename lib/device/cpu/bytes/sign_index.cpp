@@ -1,5 +1,6 @@
 #include "device/cpu/bytes/sign_index.h"
 
+#include <array>
 #include <cmath>
 #include <numbers>
 
