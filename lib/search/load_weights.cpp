@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "base/pages.h"
-#include "device/cpu/bytes/byte_matrix.h"
+#include "device/byte_matrix.h"
 #include "device/processor.h"
 
 namespace nmt::search {
@@ -71,7 +71,7 @@ class Loader {
     if (!keeps_bytes) return;
     device::ByteRows rows;
     for (const model::NamedParam* tensor : task.tensors) rows.stack(checkpoint_.read_byte_rows(*tensor));
-    packed->bytes = device::cpu::make_byte_matrix(std::move(rows));
+    packed->bytes = device::make_byte_matrix(std::move(rows));
   }
 
  private:

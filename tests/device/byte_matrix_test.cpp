@@ -1,4 +1,4 @@
-#include "device/cpu/bytes/byte_matrix.h"
+#include "device/byte_matrix.h"
 
 #include <algorithm>
 
@@ -25,7 +25,7 @@ struct Stored {
       matrix.rows.push_back(&bytes[r * pitch]);
       matrix.scales.push_back(0.01F + 0.001F * static_cast<float>(r % 3));
     }
-    packed.bytes = cpu::make_byte_matrix(matrix);
+    packed.bytes = make_byte_matrix(matrix);
   }
 
   Floats times(const Tensor& a, Gemm op = {.a_holds = Operand::activations}, int threads = 1) {

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "device/cpu/bytes/byte_matrix.h"
 
-namespace nmt::device::cpu {
+namespace nmt::device {
 namespace {
 
 [[noreturn]] void refuse() { fail("internal error: multiplying stored bytes needs AVX2"); }
@@ -11,7 +11,7 @@ namespace {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): as it is declared.
 std::shared_ptr<const ByteMatrix> make_byte_matrix(ByteRows /*rows*/) { refuse(); }
-const ByteRows& rows_of(const ByteMatrix& /*matrix*/) { refuse(); }
-void multiply_bytes(Context& /*context*/, const Gemm& /*op*/, const ByteMatrix& /*matrix*/) { refuse(); }
+const ByteRows& cpu::rows_of(const ByteMatrix& /*matrix*/) { refuse(); }
+void cpu::multiply_bytes(Context& /*context*/, const Gemm& /*op*/, const ByteMatrix& /*matrix*/) { refuse(); }
 
-}  // namespace nmt::device::cpu
+}  // namespace nmt::device

@@ -31,6 +31,12 @@ struct ByteMatrix {
   Lazy<cpu::LikelyTokens> likely;
 };
 
+std::shared_ptr<const ByteMatrix> make_byte_matrix(ByteRows rows) {
+  const auto matrix = std::make_shared<ByteMatrix>();
+  matrix->rows = std::move(rows);
+  return matrix;
+}
+
 namespace cpu {
 namespace {
 
@@ -70,12 +76,6 @@ Rows multiply_likely(Context& context, const Product& product, Rows rows, const 
 }
 
 }  // namespace
-
-std::shared_ptr<const ByteMatrix> make_byte_matrix(ByteRows rows) {
-  const auto matrix = std::make_shared<ByteMatrix>();
-  matrix->rows = std::move(rows);
-  return matrix;
-}
 
 const ByteRows& rows_of(const ByteMatrix& matrix) { return matrix.rows; }
 
