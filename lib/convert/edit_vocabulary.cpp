@@ -1,7 +1,6 @@
 #include "convert/edit_vocabulary.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/units.h"
 #include "convert/layouts.h"
@@ -28,9 +27,8 @@ struct Draft {
   std::vector<int32_t> rows;        // the old id of each; `no_row` for a new token
   std::vector<std::string> tokens;  // from Vocabulary::control_count on
   std::string tokenizer;
-  // The old ids whose mean a new token starts out as. For a token that is not here, that is all of them.
-  std::map<std::string, std::vector<int32_t>> likes;
-  std::set<std::string> new_to_target;  // where each side has its own embedding, these keep only the source's row
+  std::map<std::string, Mixture> starts;  // of new tokens; any other starts as the mean of all
+  std::set<std::string> new_to_target;    // where each side has its own embedding, these keep only the source's row
 
   std::vector<int32_t> rows_of(const model::NamedParam& param) const {
     std::vector<int32_t> own = rows;
@@ -62,13 +60,14 @@ void move_controls(tokenizer::ImportedFile& file, const std::vector<int32_t>& ro
 }
 
 std::vector<float> new_row(const std::vector<float>& table, size_t cols, const Draft& draft, size_t id) {
-  const auto found = draft.likes.find(draft.tokens[id - Vocabulary::control_count]);
-  std::vector<int32_t> likes(table.size() / cols - Vocabulary::control_count);
-  std::iota(likes.begin(), likes.end(), Vocabulary::control_count);
-  if (found != draft.likes.end()) likes = found->second;
+  const auto found = draft.starts.find(draft.tokens[id - Vocabulary::control_count]);
+  Mixture start = found != draft.starts.end() ? found->second : Mixture{};
+  const auto rows = static_cast<int32_t>(table.size() / cols);
+  for (int32_t row = Vocabulary::control_count; found == draft.starts.end() && row < rows; ++row)
+    start[row] = 1.0 / (rows - Vocabulary::control_count);
   std::vector<double> mean(cols);
-  for (const int32_t like : likes) {
-    for (size_t i = 0; i < cols; ++i) mean[i] += table[like * cols + i] / static_cast<double>(likes.size());
+  for (const auto& [row, weight] : start) {
+    for (size_t i = 0; i < cols; ++i) mean[i] += weight * table[row * cols + i];
   }
   return {mean.begin(), mean.end()};
 }
@@ -174,7 +173,7 @@ void add_characters(Draft& draft, const Lexicon& lexicon, const NewCharacters& c
   for (const std::string& token : characters.tokens()) {
     draft.tokens.insert(draft.tokens.begin() + place, token);
     draft.rows.insert(draft.rows.begin() + Vocabulary::control_count + place++, no_row);
-    draft.likes[token] = similar_tokens(lexicon, token);
+    draft.starts[token] = start_of_token(lexicon, token);
   }
 }
 
@@ -199,7 +198,7 @@ std::string extend_model(const checkpoint::Checkpoint& checkpoint, const std::ve
   Draft draft(lexicon, kept);
   add_characters(draft, lexicon, characters);
   if (!checkpoint.header().config.conventions.tied_source) draft.new_to_target = characters.target_pieces();
-  for (const std::string& piece : draft.new_to_target) draft.likes.emplace(piece, std::vector{Vocabulary::unk});
+  for (const std::string& piece : draft.new_to_target) draft.starts.emplace(piece, Mixture{{Vocabulary::unk, 1}});
   if (lexicon.is_imported()) set_imported_file(draft, lexicon, characters.added_to(*lexicon.imported()));
   return write_model(checkpoint, draft, {}, output);
 }
@@ -236,7 +235,7 @@ std::string tag_model(const checkpoint::Checkpoint& checkpoint, const Tagging& t
   for (const std::string& tag : tagging.added) {
     check_tag(tag, lexicon, draft);
     add_token(draft, tag);
-    if (like) draft.likes[tag] = {*like};
+    if (like) draft.starts[tag] = {{*like, 1}};
   }
   if (lexicon.is_imported()) {
     tokenizer::ImportedFile file = *lexicon.imported();

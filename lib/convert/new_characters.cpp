@@ -80,20 +80,30 @@ tokenizer::ImportedFile NewCharacters::added_to(tokenizer::ImportedFile file) co
   return file;
 }
 
-// A pretrained model has met the character as <unk>, and knows from that where it goes, and what follows it.
-std::vector<int32_t> similar_tokens(const tokenizer::Lexicon& lexicon, std::string_view token) {
+// T5 and NLLB have met the character as <unk>, and say that where it belongs. So it starts there, and leans towards the
+// similar letters, away from the average one. Their rows are too long for a little training to move them far.
+Mixture start_of_token(const tokenizer::Lexicon& lexicon, std::string_view token) {
+  constexpr double lean = 0.5;
+  const Vocabulary& vocabulary = lexicon.vocabulary();
   const bool goes_on = lexicon.marking() == tokenizer::Marking::continuations && tokenizer::is_continued(token);
   const std::string_view mark = goes_on ? tokenizer::continuation : "",
                          text = token.substr(0, token.size() - mark.size());
-  std::set<int32_t> found;
-  for (const std::string& form : {without_accents(text), text::to_lower(text), text::to_upper(text)}) {
-    for (const std::string& character : characters_of(form)) {
-      if (const std::optional<int32_t> id = lexicon.vocabulary().find(character + std::string(mark))) found.insert(*id);
+  const auto ids_of = [&](const std::string& characters) {
+    std::set<int32_t> ids;
+    for (const std::string& character : characters_of(characters)) {
+      if (const std::optional<int32_t> id = vocabulary.find(character + std::string(mark))) ids.insert(*id);
     }
-  }
-  std::vector<int32_t> likes(found.begin(), found.end());
-  likes.resize(std::max<size_t>(lexicon.is_imported() ? 2 * likes.size() : likes.size(), 1), Vocabulary::unk);
-  return likes;
+    return ids;
+  };
+  const std::set<int32_t> similar = ids_of(without_accents(text) + text::to_lower(text) + text::to_upper(text));
+  const std::set<int32_t> average = ids_of("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
+  if (similar.empty() || average.empty()) return {{Vocabulary::unk, 1}};
+  const bool says_unknown = lexicon.is_imported() && lexicon.imported()->family != tokenizer::Family::marian;
+  Mixture mixture;
+  if (says_unknown) mixture[Vocabulary::unk] = 1;
+  for (const int32_t id : similar) mixture[id] += lean / static_cast<double>(similar.size());
+  for (const int32_t id : average) mixture[id] += ((says_unknown ? 0 : 1) - lean) / static_cast<double>(average.size());
+  return mixture;
 }
 
 }  // namespace nmt::convert

@@ -29,7 +29,10 @@ class NewCharacters {
   std::array<std::set<std::string>, 2> pieces_;  // by side
 };
 
-// The ids whose mean a new token should start out as.
-std::vector<int32_t> similar_tokens(const tokenizer::Lexicon& lexicon, std::string_view token);
+// A row as a sum of others: their ids, each with its weight.
+using Mixture = std::map<int32_t, double>;
+
+// What a new token should start out as.
+Mixture start_of_token(const tokenizer::Lexicon& lexicon, std::string_view token);
 
 }  // namespace nmt::convert

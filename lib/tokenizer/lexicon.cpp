@@ -178,12 +178,15 @@ size_t Lexicon::text_bytes(int32_t id) const {
 }
 
 // Our vocabularies list common tokens first. A pretrained one may be alphabetical, but its pieces have scores.
+// Those with the lowest, which is where added characters stand, rank with the tokens that are no piece.
 int32_t Lexicon::rank(int32_t id) const {
   if (!is_imported()) return std::max(id, Vocabulary::control_count);
   std::call_once(tables_->has_ranks, [this] {
     std::vector<ModelPiece> pieces = parse_sentencepiece_file(imported()->source_model, "the tokenizer").pieces;
     std::erase_if(pieces, [](const ModelPiece& piece) { return piece.type != PieceType::normal; });
     std::ranges::stable_sort(pieces, std::greater(), &ModelPiece::score);
+    const float lowest = pieces.empty() ? 0 : pieces.back().score;
+    std::erase_if(pieces, [&](const ModelPiece& piece) { return piece.score == lowest; });
     tables_->ranks.assign(vocabulary().size(), vocabulary().size());
     for (int32_t place = Vocabulary::control_count; const ModelPiece& piece : pieces) {
       if (const std::optional<int32_t> found = vocabulary().find(piece.text)) tables_->ranks[*found] = place++;

@@ -22,6 +22,15 @@ struct Blank {
   std::vector<std::string> letters;  // the first is empty, as it may have been a sign
 };
 
+// Whether it has no token for the capital, or only an added character, which a little training need not have taught it
+// to say.
+bool lacks(const tokenizer::Lexicon& lexicon, const std::string& capital) {
+  const std::optional<int32_t> id = lexicon.vocabulary().find(capital);
+  const bool is_ranked = lexicon.is_imported() && lexicon.imported()->target_model.empty();
+  return spell(lexicon, capital, tokenizer::Side::target).empty() ||
+         (id && is_ranked && lexicon.rank(*id) == lexicon.vocabulary().size());
+}
+
 // Those of the language and of the sentence itself that the model has only as small ones. If a word of the source or
 // of a term fits the `rest` after the blank, there is just its letter.
 std::vector<std::string> letters_for(const Quest& quest, std::string_view rest, const tokenizer::Lexicon& lexicon) {
@@ -33,7 +42,7 @@ std::vector<std::string> letters_for(const Quest& quest, std::string_view rest, 
   for (size_t at = 0; at < all.size(); at += text::character_size(all[at])) {
     const std::string letter = all.substr(at, text::character_size(all[at]));
     if (letter.size() > 1 && letter != "ß" && std::ranges::count(letters, letter) == 0 &&
-        lexicon.vocabulary().find(letter) && spell(lexicon, text::to_upper(letter), tokenizer::Side::target).empty())
+        lexicon.vocabulary().find(letter) && lacks(lexicon, text::to_upper(letter)))
       letters.push_back(letter);
   }
   return letters;

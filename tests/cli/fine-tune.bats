@@ -87,6 +87,7 @@ bleu() { sed -n "s/^$1 *fine-tuning: BLEU \([0-9]*\).*/\1/p" <<<"$output"; }
   head -n 60 "$DATA/memory.tsv" >pairs.tsv
   "$PIPELINES/train.sh" pairs.tsv --from owner/model --model-langs en,de -o mine --translate '--beam 1' -- "${ONE_THREAD[@]}" --max-updates 2 --lr 0.01
   nmt-ckpt export mine -o hf
+  # shellcheck disable=SC2016 # The backquotes are Markdown.
   for line in 'language: ["en", "de"]' 'base_model: "owner/model"' '- Language tags: `deu_Latn`, `eng_Latn`, `fra_Latn`' \
     "- Test: \`$(head -n 1 mine/test.score)\`"; do grep -Fx -- "$line" hf/README.md; done
   nmt-ckpt export mine/run -o hf

@@ -146,10 +146,10 @@ changed() {
     folder=${choice%:*} && family=${folder##*/} && family=${family/changed/t5}
     nmt-ckpt import "$folder" --langs "${choice##*:}" -o other
     nmt-ckpt import "$folder" -o open
-    for model in other open; do
+    for stored in other open; do
       asked=(--source-language en-GB --language de-AT)
-      close <(scores $model "$PAIRS" "${asked[@]}") <(recorded "$family" '.scores[]') 0.002
-      head -n 3 "$PAIRS" | cut -f 1 | nmt-translate $model "${asked[@]}" --no-protect --beam 1 --n-best 1 "${EXACT[@]}" | cut -f 2 >greedy
+      close <(scores $stored "$PAIRS" "${asked[@]}") <(recorded "$family" '.scores[]') 0.002
+      head -n 3 "$PAIRS" | cut -f 1 | nmt-translate $stored "${asked[@]}" --no-protect --beam 1 --n-best 1 "${EXACT[@]}" | cut -f 2 >greedy
       close greedy <(recorded "$family" '.greedy_scores[]') 0.002
     done
     same_output scores other -- scores open "$PAIRS" --source-language "${choice: -5:2}" --language "${choice: -2}"
@@ -162,6 +162,7 @@ changed() {
 
 @test "import: a mark that the vocabulary lacks takes its plain form, on both sides" {
   nmt-ckpt extend "$DATA/marian" - -o plain <<<$'\'"-\t\'"-'
+  # shellcheck disable=SC1112 # The marks are meant.
   printf '“a’s” – a\t«\xc2\xa0der\xc2\xa0»—‘a’\n' | nmt-bpe -m plain | nmt-shard --vocab plain -o shards
   [[ $(nmt-shard dump shards | nmt-bpe decode -m plain) == $'"a\'s" - a\t"der" - \'a\'' ]]
 }

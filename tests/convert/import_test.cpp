@@ -97,7 +97,7 @@ TEST_CASE("import: two vocabularies become one, in which each side keeps its row
 
 TEST_CASE("import: a token's rank follows its piece's score, though the vocabulary is alphabetical") {
   const std::vector<tokenizer::ModelPiece> pieces{
-      {"<unk>", 0, tokenizer::PieceType::unknown}, {"▁the", -2}, {"▁The", -5}, {"▁", -1}};
+      {"<unk>", 0, tokenizer::PieceType::unknown}, {"▁the", -2}, {"▁The", -5}, {"▁", -1}, {"z", -9}};
   const tokenizer::ImportedFile file{.source_model = tokenizer::write_normalising_model(pieces, false, "")};
   const tokenizer::Lexicon lexicon(tokenizer::Vocabulary({"▁", "▁The", "▁der", "▁the"}), file.serialize(), "test");
   CHECK(std::vector{lexicon.rank(4), lexicon.rank(7), lexicon.rank(5), lexicon.rank(6)} == std::vector{4, 5, 6, 8});
