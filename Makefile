@@ -173,6 +173,7 @@ bench:
 	@tests/bench/memory.sh
 	@tests/bench/serve.sh
 	@tests/bench/fine-tune.sh
+	@tests/bench/firefox.sh
 	@tests/bench/loss-scale.sh
 	@tests/bench/network.sh
 	@tests/bench/links.sh

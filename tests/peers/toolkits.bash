@@ -22,7 +22,7 @@ fairseq() { OMP_NUM_THREADS=1 TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD=1 "$PEERS/fairseq
 #   transformer  post-norm, with one SentencePiece model as its vocabulary, as HPLT's
 #   ssru         the same with an SSRU in the decoder, as Firefox's
 #   split        that with a vocabulary for each side, as Firefox's for Chinese
-#   listed       pre-norm and untied, with a SentencePiece model for each side and one list in YAML, as OPUS-MT has
+#   listed       with an output layer of its own, a SentencePiece model for each side and one list in YAML, as OPUS-MT has
 train_marian() (
   local source target flags post_norm=(--transformer-preprocess '' --transformer-postprocess dan)
   local ssru=("${post_norm[@]}" --transformer-decoder-autoreg rnn --dec-cell ssru --transformer-ffn-activation relu)
@@ -44,8 +44,7 @@ train_marian() (
       marian_files segment source.spm <"$source" >source.txt && marian_files segment target.spm <"$target" >target.txt
       source=source.txt target=target.txt
       cat source.txt target.txt | marian vocab 2>/dev/null >opus.vocab.yml
-      flags=(--transformer-preprocess n --transformer-postprocess da --transformer-postprocess-top n
-        --transformer-ffn-activation relu --tied-embeddings-src --vocabs opus.vocab.yml opus.vocab.yml)
+      flags=("${post_norm[@]}" --transformer-ffn-activation relu --tied-embeddings-src --vocabs opus.vocab.yml opus.vocab.yml)
       ;;
   esac
   marian train --type transformer --train-sets "$source" "$target" --model model.npz --overwrite "${flags[@]}" --quiet \

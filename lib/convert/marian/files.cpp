@@ -83,7 +83,7 @@ class Cursor {
 // A version and a count; four numbers for each item; all names; all shapes; some padding; and the data.
 std::vector<Item> bin_items(const File& file) {
   // Firefox's fork of Marian has another number for intgemm8.
-  const std::map<uint64_t, std::string> types{{0x404, "F32"}, {0x402, "F16"}, {0x4101, "I8"}, {0x10101, "I8"}};
+  const std::map<uint64_t, std::string> types{{0x404, "F32"}, {0x402, "F16"}, {0x4101, "I8"}, {0x10001, "I8"}};
   struct Header {
     uint64_t name_bytes, type, dimensions, data_bytes;
   };

@@ -48,18 +48,17 @@ constexpr std::string_view idle_settings =
     "transformer-alibi-trainable transformer-guided-alignment-layer transformer-depth-scaling ";
 
 // Marian spells the steps round a sublayer with a letter each: d for dropout, a for the residual sum, and n for a norm.
-NormPlace read_norm_place(const ToolkitSettings& settings) {
-  const auto require = [&](const std::string& name, const std::string& usual, const std::string& wanted) {
-    std::string steps = settings.text(name, usual);
-    std::erase(steps, 'd');
-    if (steps != wanted) settings.refuse(name, fmt::format("\"{}\" beside any d, for this place of the norms", wanted));
-  };
-  const bool is_pre = contains(settings.text("transformer-preprocess"), 'n');
-  require("transformer-preprocess", "", is_pre ? "n" : "");
-  require("transformer-postprocess", "dan", is_pre ? "a" : "an");
-  require("transformer-postprocess-top", "", is_pre ? "n" : "");
-  require("transformer-postprocess-emb", "d", "");
-  return is_pre ? NormPlace::pre : NormPlace::post;
+// Pre-norm is refused: the decoder of Marian 1.12 does not compute such a model as its own training does.
+void require_post_norm(const ToolkitSettings& settings) {
+  const Fields usual{{"transformer-preprocess", ""},
+                     {"transformer-postprocess", "dan"},
+                     {"transformer-postprocess-top", ""},
+                     {"transformer-postprocess-emb", "d"}};
+  const auto without_dropout = [](std::string steps) { return std::erase(steps, 'd'), steps; };
+  for (const auto& [name, steps] : usual) {
+    if (without_dropout(settings.text(name, steps)) != without_dropout(steps))
+      settings.refuse(name, fmt::format("'{}', as in a post-norm model", steps));
+  }
 }
 
 // The decoder starts from a vector of zeros, which is our <pad>. The output bias keeps that out of the translation.
@@ -76,12 +75,11 @@ model::Conventions conventions_of_marian(Activation activation, bool tied_source
 }
 
 // `part` follows "model.STACK.layers.N." in our name.
-std::string layer_tensor_name(std::string_view part, bool is_weight, bool has_ssru, NormPlace norm) {
+std::string layer_tensor_name(std::string_view part, bool is_weight, bool has_ssru) {
   const auto norm_name = [&](std::string_view owner) {
-    return fmt::format("{}_ln_{}{}", owner, is_weight ? "scale" : "bias", norm == NormPlace::pre ? "_pre" : "");
+    return fmt::format("{}_ln_{}", owner, is_weight ? "scale" : "bias");
   };
-  if (part == "self_attn_layer_norm")
-    return norm_name(!has_ssru ? "self_Wo" : norm == NormPlace::pre ? "rnn" : "rnn_ffn");
+  if (part == "self_attn_layer_norm") return norm_name(has_ssru ? "rnn_ffn" : "self_Wo");
   if (part == "encoder_attn_layer_norm") return norm_name("context_Wo");
   if (part == "final_layer_norm") return norm_name("ffn_ffn");
   const char kind = is_weight ? 'W' : 'b';
@@ -108,13 +106,14 @@ model::ModelConfig read_marian_config(const ToolkitSettings& settings) {
   settings.require("transformer-decoder-autoreg", {"self-attention", "rnn"});
   const bool is_recurrent = settings.text("transformer-decoder-autoreg") == "rnn";
   if (is_recurrent && settings.text("dec-cell") != "ssru") settings.refuse("dec-cell", "ssru");
+  require_post_norm(settings);
   const bool ties_all = settings.flag("tied-embeddings-all");
   return {.encoder_layers = settings.count("enc-depth"),
           .decoder_layers = settings.count("dec-depth"),
           .width = settings.count("dim-emb"),
           .ffn = settings.count("transformer-dim-ffn"),
           .heads = settings.count("transformer-heads"),
-          .norm = read_norm_place(settings),
+          .norm = NormPlace::post,
           .architecture = is_recurrent ? Architecture::ssru : Architecture::transformer,
           .conventions = conventions_of_marian(
               settings.text("transformer-ffn-activation") == "relu" ? Activation::relu : Activation::swish,
@@ -134,13 +133,14 @@ std::array<int32_t, 2> marian_vocabulary_sizes(const ToolkitSettings& settings) 
 
 bool suits_marian(const model::ModelConfig& config) {
   const model::Conventions& own = config.conventions;
-  return own == conventions_of_marian(own.activation, own.tied_source, own.tied_output) &&
+  return config.norm == NormPlace::post &&
+         own == conventions_of_marian(own.activation, own.tied_source, own.tied_output) &&
          (own.activation == Activation::relu || own.activation == Activation::swish);
 }
 
 std::string marian_settings(const model::ModelConfig& config, std::array<int32_t, 2> vocabulary_sizes) {
   const model::Conventions& own = config.conventions;
-  const bool is_pre = config.norm == NormPlace::pre, has_ssru = config.architecture == Architecture::ssru;
+  const bool has_ssru = config.architecture == Architecture::ssru;
   std::string yaml;
   const auto add = [&](std::string_view name, const auto& value) { yaml += fmt::format("{}: {}\n", name, value); };
   add("type", "transformer");
@@ -157,10 +157,10 @@ std::string marian_settings(const model::ModelConfig& config, std::array<int32_t
   add("transformer-ffn-depth", 2);
   add("transformer-ffn-activation", name_of(own.activation));
   add("transformer-decoder-autoreg", has_ssru ? "rnn" : "self-attention");
-  add("transformer-preprocess", is_pre ? "n" : "\"\"");
-  add("transformer-postprocess", is_pre ? "da" : "dan");
+  add("transformer-preprocess", "\"\"");
+  add("transformer-postprocess", "dan");
   add("transformer-postprocess-emb", "d");
-  add("transformer-postprocess-top", is_pre ? "n" : "\"\"");
+  add("transformer-postprocess-top", "\"\"");
   return yaml;
 }
 
@@ -173,12 +173,11 @@ std::string marian_name(const model::NamedParam& param, const model::ModelConfig
   std::string_view rest = std::string_view(param.name).substr(0, param.name.rfind('.'));
   text::take_until(rest, '.');
   const std::string_view stack = text::take_until(rest, '.');
-  if (text::take_until(rest, '.') == "layer_norm")
-    return fmt::format("{}_top_ln_{}", stack, is_weight ? "scale" : "bias");
+  text::take_until(rest, '.');
   const int layer = to_number<int>(text::take_until(rest, '.')).value_or(0) + 1;
   return fmt::format(
       "{}_l{}_{}", stack, layer,
-      layer_tensor_name(rest, is_weight, stack == "decoder" && config.architecture == Architecture::ssru, config.norm));
+      layer_tensor_name(rest, is_weight, stack == "decoder" && config.architecture == Architecture::ssru));
 }
 
 std::vector<int64_t> marian_shape(const model::NamedParam& param, int64_t tokens) {
