@@ -20,6 +20,9 @@ struct GivenFile {
 };
 
 struct Direction {
+  Direction(checkpoint::Languages pair, translate::Engine& its_engine)
+      : languages(std::move(pair)), engine(its_engine) {}
+
   checkpoint::Languages languages;
   translate::Engine& engine;
   memory::TranslationMemory memory;

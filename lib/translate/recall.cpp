@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/strings.h"
 #include "text/unicode.h"
 
 namespace nmt::translate {
@@ -54,6 +55,16 @@ double surplus(std::span<const std::string> first, std::span<const std::string> 
   return bytes(further) / std::max(bytes(second), 1.0);
 }
 
+// A model hardly tells the tokens of "must be" from those of "must not be", but for one. These are the usual words of
+// the most widely written languages, with the t of "don't" and the n of "n'est". For others is_misled() must do.
+int64_t count_negations(std::string_view sentence) {
+  constexpr std::string_view negations =
+      " not no cannot t never none nothing neither nor without nicht kein keine keinen keinem keiner keines nie ohne"
+      " ne n jamais sans aucun aucune nunca sin não sem non mai senza niet geen nooit inte ikke ej ei nu değil nem"
+      " не нет ни ні без δεν không tidak bukan لا لم لن नहीं 不 没 未 无 ";
+  return std::ranges::count_if(words_of(sentence), [&](const std::string& word) { return lists(negations, word); });
+}
+
 bool is_misled(const Quest& quest) {
   const std::vector<std::string> source = words_of(quest.sentence.shown), draft = words_of(quest.drafts.front().said);
   return std::ranges::any_of(quest.examples, [&](const auto& example) {
@@ -82,6 +93,9 @@ void recall(const Searcher& searcher, std::span<Quest> quests) {
       continue;
     }
     quest.examples = memory.find_near(segment, quest.masked.language);
+    std::erase_if(quest.examples, [&](const auto& example) {
+      return count_negations(example.source) != count_negations(segment.text);
+    });
     for (const auto& [source, target, similarity] : quest.examples) {
       search::Ids ids = ids_of(target);
       if (ids.size() >= searcher.model().longest_target()) continue;

@@ -49,7 +49,9 @@ Variants::Variants(const Segment& source, const MaskRules& rules, const memory::
   if (memory != nullptr) remembered_ = memory->find(source, rules.language);
   if (remembered_) {
     segments_.clear();
-  } else if (rules.protects && markup::Message::is_one(source)) {
+    return;
+  }
+  if (rules.protects && markup::Message::is_one(source)) {
     segments_ = message_.emplace(source, rules.language).variants();
   } else if (rules.protects && !source.is_prose && markup::mentions_choice(source.text)) {
     segments_.clear();

@@ -31,11 +31,12 @@ MODEL=$ROOT/tests/fixtures/backward.safetensors
     jq --slurp --exit-status 'map([.text, .origin]) == [["Neun vier. Zehn sechs zwei eins!", "model"], ["Zehn sechs zwei <b>eins</b>!", "memory"]]'
 }
 
-@test "memory: a near pair gives its wording where the sources agree, and one that is not near changes nothing" {
+@test "memory: a near pair gives its wording where the sources agree, and one that is far or negated changes nothing" {
   printf 'One two six ten.\tZehn sechs drei eins.\n' >memory.tsv
   printf '%s\n' 'One two six four.' 'One seven six ten.' >near
   [[ $(nmt-translate "$MODEL" near --memory memory.tsv) == $'Vier sechs drei eins.\nZehn sechs sieben eins.' ]]
-  echo 'Three eight five seven.' >far
+  echo 'One two not six ten.' >far
+  echo 'Three eight five seven.' >>far
   same_output nmt-translate "$MODEL" far --json -- nmt-translate "$MODEL" far --json --memory memory.tsv
 }
 
