@@ -215,6 +215,11 @@ int run_tool(const ToolInfo& info, int argc, char** argv, const std::function<in
   // Both become errors of write(2), so that destructors remove partial outputs.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGBUS, [](int /*number*/) {
+    constexpr std::string_view message =
+        "a model's file was cut short while it was in use; replace it with mv, not cp\n";
+    std::_Exit(write(STDERR_FILENO, message.data(), message.size()) < 0 ? EX_IOERR : EXIT_FAILURE);
+  });
   // An exception that no one can catch, on another thread or inside a library, gets its one line too.
   std::set_terminate([] { std::current_exception() ? std::_Exit(report_exception()) : std::abort(); });
   int status = 0;

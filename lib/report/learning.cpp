@@ -13,7 +13,10 @@ std::string explain_schedule(const JobHistory& job) {
   const std::string kind = job.setting("schedule"), warmup = job.setting("warmup");
   if (kind.empty()) return "";
   return fmt::format(" --lr {} sets the peak{}; --warmup {} makes it rise {}; after that --schedule {} {}.",
-                     job.setting("lr"), job.setting("scale-lr") == "true" ? ", which --scale-lr fits to the batch" : "",
+                     job.setting("lr"),
+                     job.setting("scale-lr") == "true" ? ", which --scale-lr fits to the batch"
+                     : job.local_steps > 0             ? ", which local steps raise unless it is given"
+                                                       : "",
                      warmup, warmup == "auto" ? "over the first part of the run" : "over that many updates", kind,
                      kind == "linear"         ? "takes it to 0 at the run's limit"
                      : kind == "inverse-sqrt" ? "lowers it as the inverse square root of the update number"

@@ -81,7 +81,7 @@ std::string needed_link(const StepModel& model, const ClusterShape& shape, doubl
     return fmt::format("{}; the round trip of {} alone costs over 10%, so only a larger batch helps.", lead,
                        show_step(round_trip));
   if (model.step_seconds(shape, {slowest, round_trip}) <= best)
-    return lead + "; no host waits, so a slower link only merges their changes less often.";
+    return lead + "; no host waits, but on a slower link they merge their changes less often, and learn less.";
   return fmt::format("{}; links of {} or more come within 10% of the best.", lead,
                      show_scaled(model.link_bits_for(shape, round_trip, tolerated * best), "bit/s"));
 }

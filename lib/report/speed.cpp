@@ -281,7 +281,8 @@ Answer answer_network(const History& run) {
   if (timing.ranks.size() == 1) {
     answer.verdict = "no";
     answer.brief = "none";
-    answer.text = "None: the run had one rank.";
+    answer.text =
+        run.jobs.size() == 1 ? "None: the run had one rank." : "None in the job that was timed, which had one rank.";
   } else {
     answer.caveat = timing_caveat(run);
     if (bottleneck != "unknown") answer.verdict = bottleneck == "network" ? "yes" : "no";
@@ -293,7 +294,8 @@ Answer answer_network(const History& run) {
         "{}Ranks waited {} of the time for traffic that did not overlap with computation. They sent each other {} an "
         "update, {} in all, with {}. ",
         answer.verdict == "yes"  ? "It was the limit. "
-        : answer.verdict == "no" ? "It was not the limit. "
+        : answer.verdict == "no" ? (job.local_steps > 0 ? "It did not limit the speed, only how often hosts merged. "
+                                                        : "It was not the limit. ")
                                  : "",
         show_percent(share), show_bytes(bytes / timing.updates), show_bytes(bytes),
         job.local_steps > 0 ? "local steps" : "gradients in " + job.wire);

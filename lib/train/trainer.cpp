@@ -152,8 +152,8 @@ class Trainer {
     wants_new_plan_ = !setup_.settings->local_steps && setup_.settings->freeze.empty();
     if (!setup_.settings->local_steps || !cluster_.is_root() || std::exchange(has_warned_, true)) return;
     warn(
-        "the ranks wait for the network for {:.0f}% of the time; stop the job, and run it again with --local-steps "
-        "auto{}",
+        "the ranks wait for the network for {:.0f}% of the time; stop the job by sending mpirun the signal USR1, and "
+        "run it again with --local-steps auto{}",
         100 * *share, *share < 0.5 && setup_.settings->wire != comm::Wire::int8 ? ", or with --wire int8" : "");
   }
 

@@ -20,6 +20,7 @@ using search::Hypothesis;
 using search::Method;
 
 void check_request(const Request& request, const Model& model, size_t segments) {
+  model.check_files();
   const bool fits = request.beam >= 1 && request.beam <= widest_beam && request.n_best >= 1 &&
                     request.n_best <= widest_beam && request.top_k >= 0 && request.temperature > 0 &&
                     request.batch_tokens >= 0 && (request.terms.empty() || request.terms.size() == segments);
@@ -216,7 +217,9 @@ class Translation {
 
 std::vector<Result> Engine::translate(std::span<const markup::Segment> segments, const Request& request) {
   check_request(request, *model_, segments.size());
-  return Translation(Searcher(*model_, scheduler_, request)).run(segments);
+  std::vector<Result> results = Translation(Searcher(*model_, scheduler_, request)).run(segments);
+  model_->check_files();
+  return results;
 }
 
 std::vector<std::string> Engine::translate(std::span<const std::span<const int32_t>> sources,
@@ -248,6 +251,7 @@ std::vector<PairScore> Engine::score(std::span<const std::array<std::string_view
     }
   }
   std::vector<Hypotheses> found = scheduler_.run(jobs, request.stop);
+  model_->check_files();
   auto next = found.begin();
   for (PairScore& pair : scores) {
     if (std::isinf(pair.score)) continue;

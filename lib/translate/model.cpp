@@ -47,10 +47,17 @@ std::shared_ptr<const Model> Model::load(const ModelFiles& files, const device::
   model->own_device_ = std::move(opened);
   WorkerTeam team(device.traits().kind == device::DeviceKind::cpu ? request.threads : 1);
   const DType type = stored_type(device.traits(), request.precision);
-  for (const checkpoint::Checkpoint& checkpoint : checkpoints)
+  for (checkpoint::Checkpoint& checkpoint : checkpoints) {
     model->add_member(checkpoint.header().config,
                       model->own_weights_.emplace_back(search::load_weights(device, team, checkpoint, type)));
+    if (checkpoint.storage() == checkpoint::Storage::int8 && model->precision() == device::Precision::int8)
+      model->mapped_files_.emplace_back(std::move(checkpoint));
+  }
   return model;
+}
+
+void Model::check_files() const {
+  for (const checkpoint::UnchangedCheck& check : mapped_files_) check();
 }
 
 Model::Model(device::Device& device, checkpoint::CheckpointHeader header, tokenizer::Lexicon lexicon)

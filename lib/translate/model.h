@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "checkpoint/checkpoint.h"
+#include "checkpoint/unchanged.h"
 #include "device/open_device.h"
 #include "search/scheduler.h"
 #include "translate/directions.h"
@@ -35,6 +35,9 @@ class Model {
   size_t longest_source() const { return longest_source_; }
   size_t longest_target() const { return longest_target_; }
 
+  // Throws Error if a file whose weights it reads in place has been overwritten.
+  void check_files() const;
+
   const Directions& directions() const { return directions_; }
   // As id_texts() of speller.h gives them. They are made at the first call.
   std::span<const std::string> id_texts() const;
@@ -45,6 +48,7 @@ class Model {
 
   std::unique_ptr<device::Device> own_device_;
   std::deque<model::Weights> own_weights_;
+  std::deque<checkpoint::UnchangedCheck> mapped_files_;
   checkpoint::CheckpointHeader header_;
   tokenizer::Lexicon lexicon_;
   search::Ensemble ensemble_;

@@ -112,6 +112,30 @@ same_translations() {
   [[ $(logged tuned train '.nll < 0.5') == true ]]
 }
 
+@test "int8: a file that is in use may be touched or replaced by mv, and overwriting it stops the tool" {
+  grep -q avx2 /proc/cpuinfo || skip "this processor has no AVX2"
+  nmt-ckpt strip "$DATA/learnt" --dtype int8 -o live
+  head -c 2000 live >short
+  tr 'a' 'b' <live >other
+  # after COMMAND...: asks before and after it.
+  after() {
+    cp live model
+    mkfifo questions answers
+    nmt-translate model --device cpu <questions >answers 2>said &
+    local process=$! status=0 first second=none
+    { echo one >&5 && read -r first <&6 && "$@" && echo one >&5 && read -r second <&6 || true; } 5>questions 6<answers
+    wait $process || status=$?
+    rm questions answers
+    echo "$status $first ${second:-none}"
+  }
+  [[ $(after touch model) == "0 eins eins" ]]
+  for file in other short; do
+    [[ $(after cp $file model) == "1 eins none" ]]
+    grep "model was overwritten while it was in use" said
+  done
+  [[ $(after mv other model) == "0 eins eins" ]]
+}
+
 @test "formats: a checkpoint of version 3, with int8 weights, opens" {
   fixtures=$ROOT/tests/fixtures/pretrained file=$ROOT/tests/formats/int8-v3.safetensors
   grep -qa '"nmt.format_version":"3"' "$file"

@@ -80,8 +80,9 @@ void print_banner(const RunSetup& setup, const Devices& devices, const model::Pa
        format_count(std::llround(setup.data.size.target_tokens), "target token"));
   print_recipe(settings);
   if (const LinkPlan& plan = setup.link_plan; plan.is_local()) {
-    note("hosts merge their changes in 2 bits while they compute, each weight after {}{}",
-         plan.waits ? "" : "at least ", format_count(plan.local_steps(), "update"));
+    note("hosts merge their changes in 2 bits a value while they compute, each weight {} {}",
+         plan.waits ? "every" : "as often as the link allows, and at most every",
+         format_count(plan.local_steps(), "update"));
   } else if (devices.ranks.size() > 1) {
     note("ranks exchange {} gradients {}", name_of(devices.wires.gradients),
          settings.no_overlap ? "after computing them" : "while they compute");

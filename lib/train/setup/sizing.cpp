@@ -69,8 +69,8 @@ class Sizer {
     if (sizes_) settings_->max_seconds ? fit_to_speed() : fit();
     if (plans_) plan();
     if (sizes_ && setup_.link_plan.is_local()) fit_to_local_steps();
-    if (setup_.link_plan.is_local()) raise_rate();
     if (plans_ && cluster_.is_root()) note_later("{}", setup_.link_plan.reason);
+    if (setup_.link_plan.is_local()) raise_rate();
     if (!sizes_) return;
     setup_.model = model_of(*settings_, setup_.model);
     cluster_.together([&] {
@@ -142,22 +142,23 @@ class Sizer {
     }
   }
 
+  LinkPlan plan_for_model() const {
+    const auto model = model::make_model(model_of(*settings_, setup_.model), freezer_of(settings_->freeze));
+    const comm::Wire wire = devices_.wires.gradients;
+    return plan_for_link(
+        *settings_,
+        {.link = link_,
+         .hosts = cluster_.topology().hosts(),
+         .parameters = static_cast<double>(model->layout().trained_size()),
+         .update_seconds = static_cast<double>(settings_->batch_tokens) / tokens_a_second(*settings_),
+         .wire_bytes = wire == comm::Wire::int8 ? 1 : static_cast<double>(size_of(comm::type_of(wire))),
+         .may_grow_batch = sizes_ && !settings_.is_given(&Settings::batch_tokens),
+         .may_be_synchronous = setup_.origin != RunSetup::Origin::replanned && !setup_.link_plan.is_local()});
+  }
+
   void plan() {
     if (batch_.pairs.empty()) time_devices();
-    const comm::LinkSpeed link = comm::measure_link(cluster_);
-    const auto plan_for_model = [&] {
-      const auto model = model::make_model(model_of(*settings_, setup_.model), freezer_of(settings_->freeze));
-      const comm::Wire wire = devices_.wires.gradients;
-      return plan_for_link(
-          *settings_,
-          {.link = link,
-           .hosts = cluster_.topology().hosts(),
-           .parameters = static_cast<double>(model->layout().trained_size()),
-           .update_seconds = static_cast<double>(settings_->batch_tokens) / tokens_a_second(*settings_),
-           .wire_bytes = wire == comm::Wire::int8 ? 1 : static_cast<double>(size_of(comm::type_of(wire))),
-           .may_grow_batch = sizes_ && !settings_.is_given(&Settings::batch_tokens),
-           .may_be_synchronous = setup_.origin != RunSetup::Origin::replanned && !setup_.link_plan.is_local()});
-    };
+    link_ = comm::measure_link(cluster_);
     setup_.link_plan = plan_for_model();
     if (sizes_ && setup_.link_plan.is_local()) {
       fit();  // as the other hosts are now worth less
@@ -172,13 +173,15 @@ class Sizer {
     const int teams = cluster_.topology().groups().hosts();
     if (settings_->max_updates) return;
     choose_batch(teams / std::sqrt(capacity_.speed ? total_speed() / fastest_team() : teams));
+    if (plans_) setup_.link_plan = plan_for_model();
   }
 
   void raise_rate() {
     if (settings_.is_given(&Settings::lr)) return;
     const double factor = setup_.link_plan.rate_factor =
         rate_factor_for(setup_.link_plan, cluster_.topology().groups().hosts());
-    if (cluster_.is_root()) note_later("local steps raise the rate {:.2f} times", factor);
+    if (cluster_.is_root())
+      note_later("with local steps, the learning rate is {:.2f} times that of the recipe", factor);
   }
 
   void choose_batch(double factor) {
@@ -193,6 +196,7 @@ class Sizer {
   const bool sizes_ = setup_.origin == RunSetup::Origin::fresh && settings_->arch == Preset::automatic;
   const bool plans_ = !settings_->local_steps && cluster_.topology().hosts() > 1;
   Capacity capacity_;
+  comm::LinkSpeed link_;
   corpus::Batch batch_;
   std::vector<double> speeds_ = std::vector<double>(cluster_.size());  // of each rank, in multiply-adds a second
   std::string reason_;
