@@ -5,8 +5,8 @@
 namespace nmt::search {
 namespace {
 
-// A hypothesis is far behind one that is over beam^0.6 times as likely, so a wider beam still searches more.
-double margin_of(const SearchOptions& options) { return 0.6 * std::log(options.beam); }
+// A hypothesis is far behind one that is over beam^0.75 times as likely, so a wider beam still searches more.
+double margin_of(const SearchOptions& options) { return 0.75 * std::log(options.beam); }
 
 // Paths that end in the same few tokens most likely go on alike, so the one that is behind stays behind.
 bool have_joined(const Tree& tree, int32_t one, int32_t other) {

@@ -1,4 +1,4 @@
-// Leaves rows of a beam empty where they would hardly change its best result. That saves about half of the work.
+// Leaves rows of a beam empty where they would hardly change its best result. That saves about two fifths of the work.
 #pragma once
 
 #include "search/beam.h"

@@ -296,7 +296,8 @@ TEST_CASE("search: a beam wider than the vocabulary finds the likeliest outputs 
   CHECK(found[0].score == doctest::Approx(std::log(best.first)).epsilon(1e-5));
 }
 
-TEST_CASE("search: pruning drops what is over beam^0.6 times less likely than the best, or has joined a likelier one") {
+TEST_CASE(
+    "search: pruning drops what is over beam^0.75 times less likely than the best, or has joined a likelier one") {
   constexpr int32_t end = model::end_of_sentence;
   Bigram model(8);
   model.set_after(end, {{4, 0.5}, {5, 0.25}, {6, 0.15}, {7, 0.1}});
