@@ -117,23 +117,25 @@ same_translations() {
   nmt-ckpt strip "$DATA/learnt" --dtype int8 -o live
   head -c 2000 live >short
   tr 'a' 'b' <live >other
+  line=$(head -n 1 "$DATA/sources")
+  answer=$(nmt-translate live --device cpu <<<"$line")
   # after COMMAND...: asks before and after it.
   after() {
     cp live model
     mkfifo questions answers
     nmt-translate model --device cpu <questions >answers 2>said &
     local process=$! status=0 first second=none
-    { echo one >&5 && read -r first <&6 && "$@" && echo one >&5 && read -r second <&6 || true; } 5>questions 6<answers
+    { echo "$line" >&5 && read -r first <&6 && "$@" && echo "$line" >&5 && read -r second <&6 || true; } 5>questions 6<answers
     wait $process || status=$?
     rm questions answers
     echo "$status $first ${second:-none}"
   }
-  [[ $(after touch model) == "0 eins eins" ]]
+  [[ $(after touch model) == "0 $answer $answer" ]]
   for file in other short; do
-    [[ $(after cp $file model) == "1 eins none" ]]
+    [[ $(after cp $file model) == "1 $answer none" ]]
     grep "model was overwritten while it was in use" said
   done
-  [[ $(after mv other model) == "0 eins eins" ]]
+  [[ $(after mv other model) == "0 $answer $answer" ]]
 }
 
 @test "formats: a checkpoint of version 3, with int8 weights, opens" {
