@@ -141,7 +141,9 @@ class Adapter {
     }
     for (const auto& [spelling, group] : groups_) {
       const Slot& first = *group.slots[0];
-      const bool has_order = first.kind == Kind::tag || (first.code != nullptr && first.code->is_ordered);
+      // A translation may turn two pairs of tags round, so those of one spelling cannot be told apart.
+      const bool has_order =
+          first.kind == Kind::tag ? !has_role(first, Role::open) : first.code != nullptr && first.code->is_ordered;
       for (const Slot* const slot : group.slots) {
         if (!has_order && new_spelling(slot) != new_spelling(&first)) return false;
         needed += group.is_needed && successor(slot) != nullptr ? 1 : 0;
@@ -175,7 +177,10 @@ class Adapter {
     const auto counts = [](const Pattern& pattern) {
       return std::ranges::count(pattern.slots, Kind::number, &Slot::kind);
     };
-    if (changes_numbers_ && counts(Pattern(result)) != counts(wanted_)) return false;
+    const auto is_new = [&](std::string_view digits) { return !has_digits(wanted_.segment.text, digits); };
+    if (changes_numbers_ &&
+        (counts(Pattern(result)) != counts(wanted_) || std::ranges::any_of(digit_runs(result.text), is_new)))
+      return false;
     if (std::ranges::none_of(stored_.slots, [&](const Slot& slot) { return slot.code != nullptr && changes(slot); }))
       return true;
     const auto is_active = [](const markup::Span& span) {

@@ -1,5 +1,6 @@
 #include "memory/pattern.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "text/unicode.h"
@@ -46,5 +47,15 @@ Pattern::Pattern(const markup::Segment& whole) : segment(whole) {
     }
   }
 }
+
+std::vector<std::string_view> digit_runs(std::string_view text) {
+  constexpr std::string_view digits = "0123456789";
+  std::vector<std::string_view> runs;
+  for (size_t at = 0; (at = text.find_first_of(digits, at)) != std::string_view::npos; at += runs.back().size())
+    runs.push_back(text.substr(at, text.find_first_not_of(digits, at) - at));
+  return runs;
+}
+
+bool has_digits(std::string_view text, std::string_view run) { return std::ranges::count(digit_runs(text), run) > 0; }
 
 }  // namespace nmt::memory

@@ -27,4 +27,8 @@ struct Pattern {
   std::vector<Slot> slots;
 };
 
+// Wherever they stand, in words and codes too.
+std::vector<std::string_view> digit_runs(std::string_view text);
+bool has_digits(std::string_view text, std::string_view run);
+
 }  // namespace nmt::memory

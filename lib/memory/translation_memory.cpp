@@ -138,6 +138,12 @@ std::vector<TranslationMemory::Example> TranslationMemory::find_near(const marku
   for (const auto& [text, similarity, values] : words_.find(wanted.key, most_examples, least_similarity)) {
     const markup::Segment old = markup::scan(sources_[text]);
     const Pattern stored(old);
+    // Nothing would show that a number which was spelt out, or converted, is the old one.
+    const auto hides_number = [&, text = text](const Slot& slot) {
+      return slot.kind == Slot::Kind::number && !has_digits(source.text, stored.spelling(slot)) &&
+             !has_digits(target_of(by_source_[text]), stored.spelling(slot));
+    };
+    if (std::ranges::any_of(stored.slots, hides_number)) continue;
     const markup::Segment renamed = with_values_of(wanted, stored, values);
     if (const auto target = adapt(stored, target_of(by_source_[text]), Pattern(renamed), language))
       examples.push_back({renamed.text, target->text, similarity});

@@ -12,6 +12,18 @@ namespace nmt::server {
 constexpr size_t most_waiting = 16, most_documents = 1000, most_document_bytes = 256 << 20;
 constexpr double kept_seconds = 1800;
 
+namespace {
+
+size_t result_bytes(const Documents::Job& job) {
+  try {
+    return job.outcome.get().text.size();
+  } catch (const std::exception&) {
+    return 0;
+  }
+}
+
+}  // namespace
+
 bool Documents::Job::wait(double seconds, const std::stop_token& client) const {
   for (const double end = steady_seconds() + seconds; steady_seconds() < end && !client.stop_requested();) {
     if (outcome.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready) return true;
@@ -62,7 +74,10 @@ std::string Documents::start(const std::string& name, const std::string& bytes, 
   workers_.add([this, task, id] {
     (*task)();
     const std::lock_guard done(mutex_);
-    if (kept_.contains(id)) kept_.at(id).expiry = steady_seconds() + kept_seconds;
+    if (!kept_.contains(id)) return;
+    Kept& kept = kept_.at(id);
+    kept.expiry = steady_seconds() + kept_seconds;
+    kept.bytes = result_bytes(kept.job);  // far more, if it came compressed
   });
   kept_[id] = {std::move(job), bytes.size(), HUGE_VAL};
   return id;

@@ -19,7 +19,7 @@ namespace nmt::server {
 namespace {
 
 constexpr size_t most_connections = 512, most_head_bytes = 128 << 10, most_fields = 50'000;
-constexpr size_t most_held_bytes = 256 << 20;  // of all bodies
+constexpr size_t most_held_bytes = 256 << 20;  // of all bodies, those of responses too
 // Requests at work, and with those that wait. Long ones leave most workers to the others.
 constexpr size_t most_workers = 64, most_in_hand = 320, most_long = 8, long_bytes = 64 << 10;
 // A client has this long for the head of its next request, and for a body as much more as it takes at this rate.
@@ -271,8 +271,9 @@ class HttpServer {
     MHD_suspend_connection(handle);
   }
 
-  static MHD_Result send(MHD_Connection* handle, Connection& connection) {
+  MHD_Result send(MHD_Connection* handle, Connection& connection) {
     auto& [body, type, status, headers] = connection.exchange->response;
+    connection.exchange->bytes += body.size(), held_bytes_ += body.size();
     connection.deadline = steady_seconds() + patience_seconds + static_cast<double>(body.size()) / least_bytes_a_second;
     MHD_Response* const response = MHD_create_response_from_buffer(body.size(), body.data(), MHD_RESPMEM_PERSISTENT);
     if (response == nullptr) return MHD_NO;

@@ -93,13 +93,17 @@ std::vector<Answer> Translator::translate_texts(std::span<const std::string> tex
   check(order);
   size_t lines = texts.size();
   for (const std::string& text : texts) lines += std::ranges::count(text, '\n');
-  if (lines > most_segments)
-    refuse(413, "the request is over the limit of {} lines; send it in parts", format_count(most_segments));
+  const auto check_count = [](size_t count) {
+    if (count > most_segments)
+      refuse(413, "the request is over the limit of {} lines; send it in parts", format_count(most_segments));
+  };
+  check_count(lines);
   std::vector<Answer> answers(texts.size());
   std::vector<Text> parted;
   std::map<const Direction*, std::vector<size_t>> groups;
-  for (size_t i = 0; i < texts.size(); ++i) {
-    answers[i] = {texts[i], source_of(parted.emplace_back(take_apart(texts[i], order)).segments, order)};
+  for (size_t i = 0, count = 0; i < texts.size(); ++i) {
+    check_count(count += parted.emplace_back(take_apart(texts[i], order)).segments.size());
+    answers[i] = {texts[i], source_of(parted[i].segments, order)};
     if (const Direction* const direction = direction_for(answers[i].source, order)) groups[direction].push_back(i);
   }
   for (const auto& [direction, members] : groups) {

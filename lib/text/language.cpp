@@ -70,12 +70,16 @@ std::optional<size_t> closest_language(std::span<const std::string> codes, std::
   if (same != codes.end()) return same - codes.begin();
   if (!is_language_code(wanted)) return std::nullopt;
   const icu::Locale asked = in_full(wanted);
+  const auto names_script = [](std::string_view code) {
+    return *icu::Locale(std::string(code).c_str()).getScript() != '\0';
+  };
   const auto likeness = [&](const std::string& code) {
     const icu::Locale own = in_full(code);
     const auto share = [&](const char* (icu::Locale::*part)() const) {
       return std::string_view((own.*part)()) == (asked.*part)();
     };
     if (!is_language_code(code) || !share(&icu::Locale::getLanguage)) return 0;
+    if (names_script(code) && names_script(wanted) && !share(&icu::Locale::getScript)) return 0;
     const bool is_general = main_language(code) == code;
     const bool is_variety = share(&icu::Locale::getCountry) && main_language(wanted) != wanted;
     return 1 + (share(&icu::Locale::getScript) ? 4 : 0) + (is_variety ? 2 : 0) + (is_general ? 1 : 0);

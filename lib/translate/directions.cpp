@@ -35,6 +35,7 @@ Directions::Directions(tokenizer::Lexicon lexicon, const checkpoint::Traits& tra
     // MADLAD reads every language that it writes.
     if (tags_->are_on_both_sides() || file->family == tokenizer::Family::t5) sources_ = targets_;
     for (const auto& [languages, prefix] : file->known_prefixes) {
+      if (!file->prefix.empty() && default_.target.empty()) break;  // with_known_prefix() would not use it
       std::string_view rest = languages;
       sources_.emplace_back(text::take_until(rest, ','));
       targets_.emplace_back(rest);
@@ -60,12 +61,13 @@ Direction Directions::choose(const std::string& source, const std::string& targe
   Direction direction{lexicon_, "", source.empty() ? default_.source : source,
                       target.empty() ? default_.target : target};
   if (tags_ && tags_->are_on_both_sides()) return with_tags_on_both_sides(std::move(direction), source, target);
+  const bool has_many_sources = has_prefixes() || (has_tags() && lexicon_.imported()->family == tokenizer::Family::t5);
+  if (!has_many_sources && !fits(source, default_.source))
+    fail_usage(other_language, "the model translates from {}, not {}", default_.source, source);
   if (has_tags()) return with_target_tag(std::move(direction), target);
   if (has_prefixes()) return with_known_prefix(std::move(direction), source, target);
   if (!fits(target, default_.target))
     fail_usage(other_language, "the model translates into {}, not {}", default_.target, target);
-  if (!fits(source, default_.source))
-    fail_usage(other_language, "the model translates from {}, not {}", default_.source, source);
   if (target.empty() || own_tags_.empty()) return direction;
   const std::optional<size_t> found = text::closest_language(own_languages_, target);
   if (!found && needs_target()) fail_usage(other_language, "the model has no tag for {}", target);

@@ -46,6 +46,8 @@ TEST_CASE("memory: placeholders and tags are replaced, wherever the translation 
   CHECK(recalled("<b>Save</b> <i>it</i>", "<i>Es</i> <b>sichern</b>", "<g id=\"1\">Save</g> <g id=\"2\">it</g>") ==
         "<g id=\"2\">Es</g> <g id=\"1\">sichern</g>");
   CHECK(recalled("<b>Save</b> it", "Es <b>sichern</b>", "Save it") == "Es sichern");
+  CHECK(recalled("<b>Save</b> before <b>Delete</b>", "Vor <b>Löschen</b> <b>Sichern</b>",
+                 R"(<a href="s">Save</a> before <a href="d">Delete</a>)") == "nothing");
   CHECK(recalled("Save it", "Es sichern", "<b>Save</b> it") == "nothing");
   CHECK(recalled("{0} of {1}", "{1}: {0}", "%s of %d") == "nothing");
   CHECK(recalled("Hello {0}", "Hallo", "Hello {1}") == "nothing");
@@ -59,9 +61,19 @@ TEST_CASE("memory: numbers are replaced, unless that could change the meaning or
   CHECK(recalled("Page 3 of 3", "Seite 3 von 3", "Page 2 of 3") == "nothing");
   CHECK(recalled("Walk 5 miles", "Geh 5 Meilen (8 km)", "Walk 7 miles") == "nothing");
   CHECK(recalled("Wait 2 days", "Warte zwei Tage", "Wait 3 days") == "nothing");
+  CHECK(recalled("Walk 5 miles", "Geh 5 Meilen (8km)", "Walk 7 miles") == "nothing");
+  CHECK(recalled("Walk 5 miles in 2 hours", "Geh 5 Meilen (8 km) in zwei Stunden", "Walk 7 miles in 2 hours") ==
+        "nothing");
   CHECK(recalled("Use utf8", "Nimm utf8", "Use utf16") == "nothing");
   CHECK(recalled("Delete 5 files", "Удалить 5 файлов", "Delete 7 files", "ru") == "Удалить 7 файлов");
   CHECK(recalled("Delete 5 files", "Удалить 5 файлов", "Delete 2 files", "ru") == "nothing");
+}
+
+TEST_CASE("memory: a pair that spells out its number is no example for a source with another") {
+  TranslationMemory memory;
+  memory.add("Please wait 2 days for it", "Bitte warte zwei Tage darauf");
+  CHECK(memory.find_near(markup::scan("Please wait 3 days for it"), "de").empty());
+  CHECK(memory.find_near(markup::scan("Please wait 2 days for them"), "de").size() == 1);
 }
 
 TEST_CASE("memory: the newest pair wins, but the same text comes before one that must be changed") {

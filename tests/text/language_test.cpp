@@ -39,6 +39,7 @@ TEST_CASE("language: the closest code has the right script, then the right regio
   CHECK(closest(nllb, "pt-BR") == "por_Latn");
   CHECK(closest(nllb, "zh") == "zho_Hans");
   CHECK(closest(nllb, "zh-TW") == "zho_Hant");
+  CHECK(!closest_language(nllb, "pt-Cyrl"));
   CHECK(closest(nllb, "de") == "none");
   CHECK(closest(nllb, "") == "none");
   CHECK(closest({"pt_PT", "pt_BR", "pt"}, "pt-br") == "pt_BR");
