@@ -165,8 +165,9 @@ std::string SafetensorsWriter::header() const {
   const bool sealed = metadata_.contains(format_version_field);
   if (sealed) metadata.update({{checksums_field, checksums}, {header_checksum_field, format_hash(0)}});
   std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
-  text.resize(round_up(std::ssize(text) + int64_t{sizeof(uint64_t)}, 64) - sizeof(uint64_t),
-              ' ');  // data begins on a cache line
+  // A checkpoint's data begins on a cache line, as it may be multiplied where it lies.
+  constexpr int64_t length_bytes = sizeof(uint64_t);
+  text.resize(round_up(length_bytes + std::ssize(text), sealed ? 64 : 8) - length_bytes, ' ');
   if (sealed) {
     const size_t place = blank_header_checksum(text);
     text.replace(place, hash_digits, format_hash(hash_bytes(text)));

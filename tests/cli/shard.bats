@@ -115,6 +115,6 @@ segmented() {
   cp -r "$ROOT/tests/formats/shards-v1" newer
   sed -i 's/"version": 1/"version": 2/' newer/manifest.json
   fails_with 1 'shard format 2*upgrade' nmt-shard inspect newer
-  printf '\330\341\003\003' >>newer/tokenizer.model # field 7707, the version, again
-  fails_with 1 'tokenizer format 3*upgrade' nmt-bpe -m newer/tokenizer.model text
+  printf '\330\341\003\004' >>newer/tokenizer.model # field 7707, the version, again
+  fails_with 1 'tokenizer format 4*upgrade' nmt-bpe -m newer/tokenizer.model text
 }

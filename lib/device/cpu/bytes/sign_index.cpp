@@ -10,7 +10,7 @@ NMT_BEGIN_AVX2
 namespace nmt::device::cpu {
 namespace {
 
-constexpr int64_t block = 32;  // rows of the matrix
+constexpr int64_t block_rows = 32;
 // Eight entries of a table add up in a byte.
 constexpr float largest_entry = 31;
 
@@ -36,7 +36,7 @@ float take_signs(uint8_t* to, const int8_t* row, float scale, std::span<const fl
   __m256 sizes[4] = {};
   for (size_t first = 0; first < means.size(); first += 32) {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < 4; ++i, to += block) {
+    for (size_t i = 0; i < 4; ++i, to += block_rows) {
       const size_t at = first + 8 * i;
       const __m256 centred = _mm256_fmsub_ps(load_bytes(row + at), _mm256_set1_ps(scale), _mm256_loadu_ps(&means[at]));
       *to = static_cast<uint8_t>(_mm256_movemask_ps(centred));
@@ -87,15 +87,15 @@ HWY_NOINLINE void scan(const Product& product, const Query* __restrict queries, 
                        const float* sizes) {
   const __m256i nibble = _mm256_set1_epi8(15);
   const int64_t table_bytes = 4 * cols;
-  for (int64_t first = 0; first < product.end; first += block) {
+  for (int64_t first = 0; first < product.end; first += block_rows) {
     __m256i words[rows] = {}, odd[rows] = {};
     for (const uint8_t* table = queries->tables; table < queries->tables + table_bytes;
-         table += 128, signs += 4 * block) {
+         table += 128, signs += 4 * block_rows) {
       __builtin_prefetch(signs + 1024), __builtin_prefetch(signs + 1088);
       __m256i sums[rows];
 #pragma GCC unroll 4
       for (int64_t i = 0; i < 4; ++i) {
-        const __m256i bits = load_vector(signs + i * block);
+        const __m256i bits = load_vector(signs + i * block_rows);
         const __m256i low = bits & nibble, high = _mm256_srli_epi16(bits, 4) & nibble;
 #pragma GCC unroll 4
         for (int r = 0; r < rows; ++r) {
@@ -110,14 +110,14 @@ HWY_NOINLINE void scan(const Product& product, const Query* __restrict queries, 
         words[r] = _mm256_add_epi16(words[r], sums[r]),
         odd[r] = _mm256_add_epi16(odd[r], _mm256_srli_epi16(sums[r], 8));
     }
-    alignas(32) uint16_t totals[rows][block];
+    alignas(32) uint16_t totals[rows][block_rows];
 #pragma GCC unroll 4
     for (int r = 0; r < rows; ++r) {
       store_vector(totals[r], _mm256_sub_epi16(words[r], _mm256_slli_epi16(odd[r], 8)));
-      store_vector(totals[r] + block / 2, odd[r]);
+      store_vector(totals[r] + block_rows / 2, odd[r]);
     }
 #pragma GCC unroll 4
-    for (int64_t at = first; at < first + block; at += 8) {
+    for (int64_t at = first; at < first + block_rows; at += 8) {
       const int64_t count = product.end - at;
       const __m256 size = load_some(sizes + at, count);
       const __m256 bias = product.bias != nullptr ? load_some(product.bias + at, count) : _mm256_setzero_ps();
@@ -157,13 +157,14 @@ SignIndex::SignIndex(const ByteRows& matrix)
       means_(cols_),
       deviations_(cols_),
       sizes_(matrix.size()),
-      signs_(round_up(matrix.size(), block) * cols_ / 8) {
+      signs_(round_up(matrix.size(), block_rows) * cols_ / 8) {
   describe_columns(matrix, means_, deviations_);
   std::vector<float> inverses;
   for (const float deviation : deviations_) inverses.push_back(deviation > 0 ? 1 / deviation : 0);
   const float factor = std::numbers::pi_v<float> / 2 / static_cast<float>(matrix.cols);
   for (int64_t r = 0; r < matrix.size(); ++r) {
-    uint8_t* const own = &signs_[r / block * block * cols_ / 8 + r % (block / 2) * 2 + r % block / (block / 2)];
+    uint8_t* const own =
+        &signs_[r / block_rows * block_rows * cols_ / 8 + r % (block_rows / 2) * 2 + r % block_rows / (block_rows / 2)];
     sizes_[r] = factor * take_signs(own, matrix.rows[r], matrix.scales[r], means_, inverses.data());
   }
 }
