@@ -90,7 +90,8 @@ struct Gemm {
   PackedMatrix* packed_b = nullptr;
   Operand a_holds = Operand::other;
   // For logits. A device may estimate which values of a row are large, and set the others far too low. It does compute
-  // so many of the first columns, and at least so many of those that seem largest.
+  // so many of the first columns, and at least so many of those that seem largest. Column 0, the padding, then stands
+  // for all that were left out: it has their estimated mass, so that a softmax still gives true probabilities.
   bool only_largest = false;
   std::span<const std::array<int32_t, 2>> wanted;  // rows and columns that it computes as well; in the host's memory
   static constexpr int pinned_columns = 8, largest_columns = 16;

@@ -1,5 +1,7 @@
 #include "memory/translation_memory.h"
 
+#include <fmt/format.h>
+
 #include "support/helpers.h"
 #include "support/random_text.h"
 
@@ -117,7 +119,7 @@ TEST_CASE("memory: a translation with its parts in any order is found with just 
       const std::array<std::array<std::string, 4>, 3> kinds{{
           {was, is, was, is},
           {"{a" + was + "}", "$B" + is, "{a" + was + "}", "$B" + is},
-          {"<t" + was + ">red</t" + was + ">", "<u>red</u>", "<t" + was + ">rot</t" + was + ">", "<u>rot</u>"},
+          {fmt::format("<t{0}>red</t{0}>", was), "<u>red</u>", fmt::format("<t{0}>rot</t{0}>", was), "<u>rot</u>"},
       }};
       parts.push_back(kinds[random.below(3)]);
     }
