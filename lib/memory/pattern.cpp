@@ -32,7 +32,8 @@ Pattern::Pattern(const markup::Segment& whole) : segment(whole) {
       end = (code++)->range.end;
     } else if (text::is_ascii_digit(text[at])) {
       end = std::min(text.find_first_not_of("0123456789", at), limit);
-      const bool is_number = !text::touches_word(text, {at, end});
+      const bool is_number =
+          !text::is_in_word(text::character_before(text, at)) && !text::is_in_word(text::character_at(text, end));
       if (is_number) slots.push_back({{at, end}, Slot::Kind::number, key.size()});
       add(is_number ? std::string_view(&number_sign, 1) : text.substr(at, end - at));
     } else {

@@ -17,9 +17,15 @@ constexpr int most_tries = 12;
 constexpr size_t most_examples = 6;
 constexpr double least_similarity = 0.4;
 
-std::string hash_of(const Pattern& pattern) {
-  const uint64_t hash = hash_bytes(pattern.key);
+std::string hash_of(std::string_view text) {
+  const uint64_t hash = hash_bytes(text);
   return {reinterpret_cast<const char*>(&hash), sizeof(hash)};
+}
+
+std::string evenly_spaced(std::string_view text) {
+  std::string spaced;
+  for (const text::Range& word : text::split_at_spaces(text)) (spaced += word.in(text)) += ' ';
+  return spaced;
 }
 
 // Sets the newest pair of a key, and returns the one before.
@@ -95,8 +101,9 @@ void TranslationMemory::add(std::string_view source, std::string_view target) {
   const auto pair = static_cast<int32_t>(pairs_.size());
   const int32_t text = sources_.add(source);
   if (replace_newest(by_source_, text, pair) < 0) words_.add(pattern.key);
+  replace_newest(by_wording_, wordings_.add(hash_of(evenly_spaced(source))), pair);
   targets_ += target;
-  pairs_.push_back({text, replace_newest(by_pattern_, patterns_.add(hash_of(pattern)), pair), targets_.size()});
+  pairs_.push_back({text, replace_newest(by_pattern_, patterns_.add(hash_of(pattern.key)), pair), targets_.size()});
 }
 
 size_t TranslationMemory::size() const {
@@ -108,24 +115,36 @@ std::string_view TranslationMemory::target_of(int32_t pair) const {
   return text::Range{pair > 0 ? pairs_[pair - 1].target : 0, pairs_[pair].target}.in(targets_);
 }
 
+// The newest pair of this text in any spacing, or -1. If that one says nothing new, the very same text keeps the layout
+// of its own translation.
+int32_t TranslationMemory::pair_for(std::string_view source) const {
+  const int32_t wording = wordings_.find(hash_of(evenly_spaced(source))), same = sources_.find(source);
+  if (wording < 0) return -1;
+  const int32_t newest = by_wording_[wording], own = same >= 0 ? by_source_[same] : newest;
+  return own != newest && evenly_spaced(target_of(own)) == evenly_spaced(target_of(newest)) ? own : newest;
+}
+
 std::optional<markup::Segment> TranslationMemory::find(const markup::Segment& source, std::string_view language) const {
   if (source.text.size() > most_memory_bytes || text::shows_nothing(source.text)) return std::nullopt;
   const Pattern wanted(source);
   const std::shared_lock lock(mutex_);
-  const auto use = [&](const Pattern& stored, int32_t pair) {
-    return adapt(stored, spaced_as(source.text, stored.segment.text, target_of(pair)), wanted, language);
+  const auto use = [&](int32_t pair) {
+    const std::string_view old_source = sources_[pairs_[pair].source];
+    const std::string target = spaced_as(source.text, old_source, target_of(pair));
+    if (auto found = old_source == source.text ? adapt(wanted, target, wanted, language) : std::nullopt) return found;
+    const markup::Segment segment = markup::scan(old_source);
+    const Pattern stored(segment);
+    return stored.key == wanted.key ? adapt(stored, target, wanted, language) : std::nullopt;
   };
-  if (const int32_t same = sources_.find(source.text); same >= 0) {
-    if (auto found = use(wanted, by_source_[same])) return found;
+  if (const int32_t pair = pair_for(source.text); pair >= 0) {
+    if (auto found = use(pair)) return found;
   }
   // Of a text without words, a pattern says nothing.
-  const int32_t key = text::has_letter(wanted.key) ? patterns_.find(hash_of(wanted)) : -1;
+  const int32_t key = text::has_letter(wanted.key) ? patterns_.find(hash_of(wanted.key)) : -1;
   for (int32_t pair = key >= 0 ? by_pattern_[key] : -1, tries = 0; pair >= 0 && tries < most_tries;
        pair = pairs_[pair].before, ++tries) {
-    if (by_source_[pairs_[pair].source] != pair) continue;
-    const markup::Segment segment = markup::scan(sources_[pairs_[pair].source]);
-    const Pattern stored(segment);
-    if (auto found = stored.key == wanted.key ? use(stored, pair) : std::nullopt) return found;
+    if (pair_for(sources_[pairs_[pair].source]) != pair) continue;
+    if (auto found = use(pair)) return found;
   }
   return std::nullopt;
 }
@@ -136,6 +155,7 @@ std::vector<TranslationMemory::Example> TranslationMemory::find_near(const marku
   const std::shared_lock lock(mutex_);
   std::vector<Example> examples;
   for (const auto& [text, similarity, values] : words_.find(wanted.key, most_examples, least_similarity)) {
+    if (pair_for(sources_[text]) != by_source_[text]) continue;
     const markup::Segment old = markup::scan(sources_[text]);
     const Pattern stored(old);
     // Nothing would show that a number which was spelt out, or converted, is the old one.

@@ -25,8 +25,8 @@ class TranslationMemory {
   // The number of different sources.
   size_t size() const;
 
-  // The newest translation of this very text; or else of one that differs only in its placeholders, tags, numbers or
-  // spacing, with those of `source`. It has no line break unless `source` has one.
+  // The newest translation of this text, in any spacing; or else of one that differs only in its placeholders, tags or
+  // numbers, with those of `source`. It has no line break unless `source` has one.
   std::optional<markup::Segment> find(const markup::Segment& source, std::string_view language) const;
 
   struct Example {
@@ -44,14 +44,16 @@ class TranslationMemory {
   };
 
   std::string_view target_of(int32_t pair) const;
+  int32_t pair_for(std::string_view source) const;
 
   std::string language_;
   mutable std::shared_mutex mutex_;
   std::vector<Pair> pairs_;  // oldest first
   std::string targets_;
-  WordIndex words_;                              // of each source
-  text::StringTable sources_, patterns_;         // the latter as hashes of their keys
-  std::vector<int32_t> by_source_, by_pattern_;  // the newest pair of each
+  WordIndex words_;  // of each source
+  text::StringTable sources_;
+  text::StringTable wordings_, patterns_;  // hashes: of the sources with even spaces, and of their patterns' keys
+  std::vector<int32_t> by_source_, by_wording_, by_pattern_;  // the newest pair of each
 };
 
 }  // namespace nmt::memory

@@ -71,6 +71,15 @@ TEST_CASE("memory: numbers are replaced, unless that could change the meaning or
   CHECK(recalled("Delete 5 files", "Удалить 5 файлов", "Delete 2 files", "ru") == "nothing");
 }
 
+TEST_CASE("memory: numbers are replaced in scripts that have no spaces") {
+  CHECK(recalled("删除3个文件", "Delete 3 files", "删除12个文件", "en") == "Delete 12 files");
+  CHECK(recalled("Delete 3 files", "3個のファイルを削除", "Delete 12 files", "ja") == "12個のファイルを削除");
+  CHECK(recalled("Delete 3 files", "ลบ3ไฟล์", "Delete 12 files", "th") == "ลบ12ไฟล์");
+  CHECK(recalled("3月5日に届く", "Arrives on March 5", "4月5日に届く", "en") == "nothing");
+  CHECK(recalled("5万円です", "It is 50,000 yen", "6万円です", "en") == "nothing");
+  CHECK(recalled("使用utf8编码", "Use utf8", "使用utf16编码", "en") == "nothing");
+}
+
 TEST_CASE("memory: a pair that spells out its number is no example for a source with another") {
   TranslationMemory memory;
   memory.add("Please wait 2 days for it", "Bitte warte zwei Tage darauf");
@@ -91,6 +100,26 @@ TEST_CASE("memory: the newest pair wins, but the same text comes before one that
   CHECK((found_in(memory, "Wait 2 days") == "2 Tage" && found_in(memory, "Wait 9 days") == "Noch 9 Tage"));
   memory.add("Open", "neuer");
   CHECK(found_in(memory, "Open") == "neuer");
+}
+
+TEST_CASE("memory: a newer pair replaces one whose source differs only in spacing") {
+  TranslationMemory memory;
+  memory.add("Wait 2 days for it", "alt 2");
+  memory.add("Wait  2 days for it\n", "neu 2\n");
+  REQUIRE(memory.find_near(markup::scan("Wait 2 days for them"), "de").size() == 1);
+  CHECK(memory.find_near(markup::scan("Wait 2 days for them"), "de")[0].target == "neu 2\n");
+  for (int days = 3; days < 30; ++days) memory.add(fmt::format("Wait {} days for it", days), "anders");
+  CHECK(found_in(memory, "Wait 2 days for it") == "neu 2");
+  CHECK(found_in(memory, " Wait 2 days for it") == " neu 2");
+  memory.add("Wait 2 days for it", "neuer 2");
+  CHECK(found_in(memory, "Wait  2 days for it\n") == "neuer 2\n");
+}
+
+TEST_CASE("memory: texts that differ only in layout each keep that of their translation") {
+  TranslationMemory memory;
+  memory.add("-h    show help", "-h    Hilfe zeigen");
+  memory.add("-h  show help", "-h  Hilfe zeigen");
+  CHECK(found_in(memory, "-h    show help") == "-h    Hilfe zeigen");
 }
 
 TEST_CASE("memory: the inline codes of TMX become those of the document") {
