@@ -110,7 +110,7 @@ HttpResponse usage(const Call& call) {
 
 constexpr auto table = std::to_array<Route>({
     {" GET POST ", "/v2/translate", translate_texts},
-    {" POST ", "/v2/document", upload_document},
+    {" POST ", "/v2/document", upload_document, Route::upload},
     {" GET POST ", "/v2/document/*", document_status},
     {" GET POST ", "/v2/document/*/result", download_document},
     {" GET POST ", "/v2/languages", languages, Route::quick},

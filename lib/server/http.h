@@ -18,8 +18,9 @@ struct HttpRequest {
   NamedTexts fields;                                        // of the query, and then of a form
   std::string file_name;                                    // of the form's field "file"
   std::string body;                                         // unless it is a form
-  double start = 0;                                         // by steady_seconds()
-  std::stop_token stop;                                     // once the client has gone
+  bool is_multipart = false;
+  double start = 0;      // by steady_seconds()
+  std::stop_token stop;  // once the client has gone
 
   // Empty if there is none.
   std::string_view header(std::string_view name) const {
@@ -47,12 +48,19 @@ template <class... Args>
   throw Refusal(status, fmt::format(format, std::forward<Args>(args)...));
 }
 
+// What the head of a request entitles it to.
+struct Admission {
+  size_t most_bytes = 0;     // of its body
+  bool is_quick = false;     // whether answering it takes no time
+  bool is_stranger = false;  // whether it needs a key, which only its body can still show
+};
+
 // What a server serves. Any thread may call it.
 class Responder {
  public:
   virtual ~Responder() = default;
-  // Once the head of a request has come: throws a Refusal, or tells whether answering it takes no time.
-  virtual bool admit(const HttpRequest& request) const = 0;
+  // Once the head of a request has come. It may throw a Refusal.
+  virtual Admission admit(const HttpRequest& request) const = 0;
   // Neither of these throws.
   virtual HttpResponse answer(HttpRequest& request) = 0;
   virtual HttpResponse explain(const HttpRequest& request, const Refusal& refusal) = 0;

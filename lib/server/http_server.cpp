@@ -20,8 +20,10 @@ namespace {
 
 constexpr size_t most_connections = 512, most_head_bytes = 128 << 10, most_fields = 50'000;
 constexpr size_t most_held_bytes = 256 << 20;  // of all bodies, those of responses too
-// Requests at work, and with those that wait. Long ones leave most workers to the others.
-constexpr size_t most_workers = 64, most_in_hand = 320, most_long = 8, long_bytes = 64 << 10;
+// A short request has about a paragraph.
+constexpr size_t short_bytes = 2 << 10, long_bytes = 64 << 10;
+// A long body with no key so far is read only while less than this is held, so strangers cannot take all the room.
+constexpr size_t most_held_for_strangers = 64 << 20;
 // A client has this long for the head of its next request, and for a body as much more as it takes at this rate.
 constexpr double patience_seconds = 10, least_bytes_a_second = 100'000;
 
@@ -35,9 +37,9 @@ struct Exchange {
   HttpRequest request;
   std::stop_source stop;
   std::unique_ptr<MHD_PostProcessor, decltype(&MHD_destroy_post_processor)> form{nullptr, MHD_destroy_post_processor};
-  size_t bytes = 0, most_bytes = most_text_bytes;
+  Admission admission;
+  size_t query_bytes = 0, bytes = 0;
   std::optional<Refusal> refusal;
-  bool is_quick = false;
   std::atomic<bool> is_answered = false;
   HttpResponse response;
 };
@@ -47,6 +49,13 @@ struct Connection {
   double deadline = 0;  // infinite while a worker has its request
   std::unique_ptr<Exchange> exchange;
   bool lingers = false;
+};
+
+// The requests of one range of sizes. Each range has its own workers, so that no request waits for much longer ones.
+struct Queue {
+  size_t most_bytes, most_in_hand;  // the latter with those that wait for a worker
+  std::atomic<size_t> in_hand = 0;
+  Workers workers;
 };
 
 MHD_Result add_value(void* to, MHD_ValueKind kind, const char* name, size_t name_size, const char* value, size_t size) {
@@ -186,13 +195,13 @@ class HttpServer {
     for (const MHD_ValueKind kind : {MHD_HEADER_KIND, MHD_GET_ARGUMENT_KIND})
       MHD_get_connection_values_n(handle, kind, add_value, &request);
     connection.deadline = request.start + patience_seconds;
-    const bool is_upload = ascii_lower(std::string(request.header("content-type"))).starts_with("multipart/form-data");
-    if (is_upload) exchange.most_bytes = most_upload_bytes;
+    request.is_multipart = ascii_lower(std::string(request.header("content-type"))).starts_with("multipart/form-data");
+    for (const auto& [name, value] : request.fields) exchange.query_bytes += name.size() + value.size();
     try {
       if (is_closing_) refuse(503, "the server is stopping; try again later");
       if (connections_.size() > most_connections)
         refuse(429, "the server is at its limit of {} connections; try again later", most_connections);
-      exchange.is_quick = responder_.admit(request);
+      exchange.admission = responder_.admit(request);
       check_size(exchange, to_number<size_t>(request.header("content-length")).value_or(0));
     } catch (const Refusal& refusal) {
       connection.lingers = true;
@@ -200,16 +209,20 @@ class HttpServer {
       exchange.response.headers.emplace_back("Connection", "close");
       return send(handle, connection);
     }
-    if (is_upload) exchange.form.reset(MHD_create_post_processor(handle, 8192, add_form_part, &request));
-    if (is_upload && !exchange.form) exchange.refusal.emplace(400, "the multipart form names no usable boundary");
+    if (!request.is_multipart) return MHD_YES;
+    exchange.form.reset(MHD_create_post_processor(handle, 8192, add_form_part, &request));
+    if (!exchange.form) exchange.refusal.emplace(400, "the multipart form names no usable boundary");
     return MHD_YES;
   }
 
   void check_size(const Exchange& exchange, size_t more) const {
-    if (more > exchange.most_bytes - exchange.bytes) {
-      refuse(413, "the request is over the limit of {} MiB for texts, or {} MiB for a file; send it in parts",
-             most_text_bytes >> 20, most_upload_bytes >> 20);
+    if (const size_t most = exchange.admission.most_bytes; more > most - exchange.bytes) {
+      refuse(413, "the request is over this path's limit of {}; send it in parts",
+             most >= 1 << 20 ? fmt::format("{} MiB", most >> 20) : fmt::format("{} KiB", most >> 10));
     }
+    if (exchange.admission.is_stranger && exchange.bytes + more > long_bytes &&
+        held_bytes_ + more > most_held_for_strangers)
+      refuse(429, "the server holds too many large requests; try again later, or send the API key in a header");
     if (held_bytes_ + more > most_held_bytes) refuse(429, "the server holds too many large requests; try again later");
   }
 
@@ -245,7 +258,7 @@ class HttpServer {
       const bool is_json = contains(exchange.request.header("content-type"), "json") ||
                            strip_front(exchange.request.body, " \t\r\n").starts_with('{');
       if (!is_whole || (!is_json && !take_encoded_form(exchange.request))) refuse_form();
-      if (!exchange.is_quick) return hand_over(handle, connection), MHD_YES;
+      if (!exchange.admission.is_quick) return hand_over(handle, connection), MHD_YES;
       exchange.response = responder_.answer(exchange.request);
     } catch (const Refusal& refusal) {
       exchange.response = responder_.explain(exchange.request, refusal);
@@ -255,18 +268,18 @@ class HttpServer {
 
   void hand_over(MHD_Connection* handle, Connection& connection) {
     Exchange& exchange = *connection.exchange;
-    const size_t weight = exchange.bytes > long_bytes ? 1 : 0;
-    if (in_hand_ >= most_in_hand || long_in_hand_ + weight > most_long)
-      refuse(429, "the server has too many requests in hand; try again later");
+    const size_t bytes = exchange.query_bytes + exchange.bytes;
+    Queue& queue = *std::ranges::lower_bound(queues_, bytes, {}, &Queue::most_bytes);
+    if (queue.in_hand >= queue.most_in_hand) refuse(429, "the server has too many requests in hand; try again later");
     const std::lock_guard lock(suspending_);
-    workers_.add([this, handle, &exchange, weight] {
+    queue.workers.add([this, handle, &exchange, &queue] {
       exchange.response = responder_.answer(exchange.request);
       const std::lock_guard suspended(suspending_);
-      --in_hand_, long_in_hand_ -= weight;
+      --queue.in_hand;
       exchange.is_answered = true;
       MHD_resume_connection(handle);
     });
-    ++in_hand_, long_in_hand_ += weight;
+    ++queue.in_hand;
     connection.deadline = HUGE_VAL;
     MHD_suspend_connection(handle);
   }
@@ -289,11 +302,12 @@ class HttpServer {
   std::map<MHD_Connection*, Connection> connections_;
   std::vector<Lingering> lingering_;
   size_t held_bytes_ = 0;
-  std::atomic<size_t> in_hand_ = 0, long_in_hand_ = 0;
   std::mutex suspending_;  // a connection must be suspended before it is resumed
   bool is_closing_ = false;
   std::unique_ptr<MHD_Daemon, decltype(&MHD_stop_daemon)> daemon_{nullptr, MHD_stop_daemon};
-  Workers workers_{most_workers};
+  std::array<Queue, 3> queues_{{{.most_bytes = short_bytes, .most_in_hand = 320, .workers = Workers(64)},
+                                {.most_bytes = long_bytes, .most_in_hand = 128, .workers = Workers(32)},
+                                {.most_bytes = SIZE_MAX, .most_in_hand = 8, .workers = Workers(8)}}};
 };
 
 }  // namespace

@@ -9,8 +9,6 @@
 
 namespace nmt::server {
 
-constexpr size_t most_text_bytes = 4 << 20, most_upload_bytes = 32 << 20;  // of a body; the latter of a multipart one
-
 // Takes a socket that listens. Once `stops` is 1, it finishes the requests in hand and returns. At 2 it cancels them.
 void serve_http(File socket, Responder& responder, const std::atomic<int>& stops);
 

@@ -3,7 +3,6 @@
 
 #include "base/names.h"
 #include "base/strings.h"
-#include "server/http_server.h"
 #include "server/routes.h"
 #include "text/language.h"
 
@@ -115,7 +114,7 @@ HttpResponse settings(const Call& call) {
 
 constexpr auto table = std::to_array<Route>({
     {" POST ", "/translate", translate_texts},
-    {" POST ", "/translate_file", translate_file},
+    {" POST ", "/translate_file", translate_file, Route::upload},
     {" GET ", "/download_file/*", download_file, Route::secret},
     {" POST ", "/detect", detect},
     {" POST ", "/suggest", suggest},

@@ -6,6 +6,9 @@
 
 namespace nmt::server {
 
+// Of a body: with texts, with a file in a multipart form, and for a route that needs neither.
+constexpr size_t most_text_bytes = 4 << 20, most_upload_bytes = 32 << 20, most_other_bytes = 16 << 10;
+
 struct Call {
   Service& service;
   const HttpRequest& http;
@@ -19,6 +22,7 @@ struct Route {
     secret,  // its id is its key
     quick,   // takes no time
     work,
+    upload,  // work on a file
   };
 
   std::string_view methods;  // each with a space on both sides

@@ -76,19 +76,38 @@ bool is_among(std::string_view given, std::span<const std::string> keys) {
   return is_found;
 }
 
-// Each protocol has its own place for it.
-void check_key(const HttpRequest& request, const Parameters& given, std::span<const std::string> keys) {
+// Each protocol has its own place for a key.
+constexpr std::array key_names{"api_key", "auth_key", "tokenCode"};
+
+// A proxy's password is not meant for this server.
+std::string_view key_of_header(const HttpRequest& request) {
   const std::string_view header = request.header("authorization");
-  if (keys.empty() || is_among(header.substr(header.find(' ') + 1), keys)) return;
-  for (const char* const name : {"api_key", "auth_key", "tokenCode"}) {
-    if (is_among(given.text(name, ""), keys)) return;
+  return header.starts_with("Basic ") ? "" : header.substr(header.find(' ') + 1);
+}
+
+[[noreturn]] void refuse_key() { refuse(403, "the API key is missing or wrong; ask whoever runs this server for one"); }
+
+// False if neither its headers nor its query name a key. A wrong one is refused.
+bool has_key_in_head(const HttpRequest& request, std::span<const std::string> keys) {
+  std::vector<std::string_view> given{key_of_header(request)};
+  for (const auto& [name, value] : request.fields) {
+    if (std::ranges::count(key_names, name) > 0) given.emplace_back(value);
   }
-  refuse(403, "the API key is missing or wrong; ask whoever runs this server for one");
+  std::erase(given, "");
+  if (std::ranges::any_of(given, [&](std::string_view key) { return is_among(key, keys); })) return true;
+  if (!given.empty()) refuse_key();
+  return false;
+}
+
+void check_key(const HttpRequest& request, const Parameters& given, std::span<const std::string> keys) {
+  const auto has_key = [&](const char* name) { return is_among(given.text(name, ""), keys); };
+  if (!keys.empty() && !is_among(key_of_header(request), keys) && std::ranges::none_of(key_names, has_key))
+    refuse_key();
 }
 
 }  // namespace
 
-bool Site::admit(const HttpRequest& request) const {
+Admission Site::admit(const HttpRequest& request) const {
   // A page elsewhere can have its own name point here, and then counts as ours. It has no key, though.
   if (const std::string_view host = request.header("host");
       service_.keys.empty() && !host.empty() && !is_loopback_name(host))
@@ -97,7 +116,13 @@ bool Site::admit(const HttpRequest& request) const {
   const Match found = match(request);
   if (found.protocol == "none") refuse(404, "there is no such path; nmt-serve(1) lists them");
   if (found.route == nullptr) refuse(405, "this path takes another method; nmt-serve(1) lists them");
-  return found.route->access == Route::open || found.route->access == Route::quick;
+  const Route::Access access = found.route->access;
+  const bool has_file = access == Route::upload && request.is_multipart;
+  return {.most_bytes = has_file                ? most_upload_bytes
+                        : access >= Route::work ? most_text_bytes
+                                                : most_other_bytes,
+          .is_quick = access == Route::open || access == Route::quick,
+          .is_stranger = access >= Route::quick && !service_.keys.empty() && !has_key_in_head(request, service_.keys)};
 }
 
 HttpResponse Site::answer(HttpRequest& request) {

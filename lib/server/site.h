@@ -10,7 +10,7 @@ class Site : public Responder {
   // `log` hears of the server's own failures, and never of a user's text.
   Site(Service& service, std::function<void(const std::string&)> log) : service_(service), log_(std::move(log)) {}
 
-  bool admit(const HttpRequest& request) const override;
+  Admission admit(const HttpRequest& request) const override;
   HttpResponse answer(HttpRequest& request) override;
   HttpResponse explain(const HttpRequest& request, const Refusal& refusal) override;
 

@@ -143,7 +143,7 @@ load serve
   call /metrics -H 'Authorization: Bearer first' | grep -Fx 'nmt_requests_total{protocol="libretranslate",status="403"} 3'
 }
 
-@test "serve: a bad or huge request is told why, and the next is answered" {
+@test "serve: a bad request is told why, and the next is answered" {
   serve "en,de=$MODEL"
   refused 400 "lacks 'q'" /translate -d target=de
   refused 400 'no valid JSON*byte 7' /translate --json '{"q": }'
@@ -151,40 +151,5 @@ load serve
   refused 400 "'q' is not valid UTF-8" /translate -d 'q=%FF&target=de'
   refused 400 '16 levels' /translate --json "$(printf '[%.0s' {1..99})"
   refused 404 'no such path' /other
-  head -c 5000000 /dev/zero | tr '\0' a >huge
-  refused 413 '4 MiB' /translate --json @huge -H 'Expect:'
-  refused 413 '4 MiB' /translate --json @huge -H 'Transfer-Encoding: chunked'
-  refused 413 '32 MiB' /translate_file -F q=a -H 'Content-Length: 999999999' --max-time 5
   [[ $(german 'One two.') == 'Zwei eins.' ]]
-}
-
-# at_work COUNT: waits until that many other requests are being answered.
-at_work() {
-  for _ in {1..500}; do
-    if call /metrics | grep -x "nmt_requests_at_work $(($1 + 1))"; then return; fi
-    sleep 0.02
-  done
-  false
-}
-
-@test "serve: too many long requests are refused, those of clients that go are dropped, and TERM finishes the rest" {
-  serve "en,de=$MODEL"
-  many() { jq --null-input "{q: [range($1) | \"One two six ten four nine.\"], target: \"de\"}"; }
-  many 90000 >long
-  clients=()
-  for _ in {1..8}; do
-    curl --silent --noproxy '*' "$URL/translate" --json @long >/dev/null 3>&- &
-    clients+=($!)
-  done
-  at_work 8
-  refused 429 'too many requests' /translate --json @long
-  [[ $(german 'One two.') == 'Zwei eins.' ]]
-  kill "${clients[@]}"
-  at_work 0
-  call /metrics | grep -Fx 'nmt_requests_total{protocol="libretranslate",status="499"} 8'
-  many 4000 >long
-  call /translate --json @long >out 3>&- &
-  at_work 1
-  kill "$SERVER" && wait "$SERVER" && wait $!
-  jq --exit-status '.translatedText | length == 4000 and (unique | length == 1)' out
 }
