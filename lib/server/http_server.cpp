@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <microhttpd.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -108,13 +109,14 @@ class HttpServer {
                                    static_cast<unsigned>(most_connections + 256), MHD_OPTION_CONNECTION_MEMORY_LIMIT,
                                    most_head_bytes, MHD_OPTION_NOTIFY_CONNECTION, on_connection, this,
                                    MHD_OPTION_NOTIFY_COMPLETED, on_completed, this, MHD_OPTION_END));
-    if (!daemon_) fail_system("serve HTTP on", socket_.name());
+    if (!daemon_ || answered_.descriptor() < 0) fail_system("serve HTTP on", socket_.name());
   }
 
   void run(const std::atomic<int>& stops) {
     const auto is_busy = [](const auto& entry) { return entry.second.exchange != nullptr; };
     for (double next_sweep = 0; !is_closing_ || std::ranges::any_of(connections_, is_busy);) {
-      MHD_run_wait(daemon_.get(), lingering_.empty() ? 100 : 2);
+      wait(lingering_.empty() ? 100 : 2);
+      MHD_run(daemon_.get());
       std::erase_if(lingering_, is_drained);
       if (steady_seconds() >= next_sweep) sweep(stops > 1), next_sweep = steady_seconds() + 0.05;
       if (stops > 0 && !std::exchange(is_closing_, true)) MHD_quiesce_daemon(daemon_.get()), socket_ = {};
@@ -133,6 +135,16 @@ class HttpServer {
     for (int round = 0; round < 8 && got > 0; ++round)
       got = recv(client.socket.descriptor(), nullptr, 1 << 20, MSG_TRUNC | MSG_DONTWAIT);
     return got == 0 || (got < 0 && errno != EAGAIN) || steady_seconds() > client.deadline;
+  }
+
+  // For a client or a worker. Without a thread of its own, the library does not wake for a connection that is resumed.
+  void wait(MHD_UNSIGNED_LONG_LONG milliseconds) {
+    if (MHD_UNSIGNED_LONG_LONG most = 0; MHD_get_timeout(daemon_.get(), &most) == MHD_YES)
+      milliseconds = std::min(milliseconds, most);
+    std::array<pollfd, 2> watched{{{answered_.descriptor(), POLLIN},
+                                   {MHD_get_daemon_info(daemon_.get(), MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN}}};
+    poll(watched.data(), watched.size(), static_cast<int>(milliseconds));
+    if (eventfd_t count = 0; watched[0].revents != 0) eventfd_read(answered_.descriptor(), &count);
   }
 
   // Cancels the work for clients that have gone, and drops those that are late.
@@ -278,6 +290,7 @@ class HttpServer {
       --queue.in_hand;
       exchange.is_answered = true;
       MHD_resume_connection(handle);
+      eventfd_write(answered_.descriptor(), 1);
     });
     ++queue.in_hand;
     connection.deadline = HUGE_VAL;
@@ -298,6 +311,7 @@ class HttpServer {
   }
 
   File socket_;
+  File answered_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "an event"};
   Responder& responder_;
   std::map<MHD_Connection*, Connection> connections_;
   std::vector<Lingering> lingering_;

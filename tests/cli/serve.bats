@@ -143,6 +143,12 @@ load serve
   call /metrics -H 'Authorization: Bearer first' | grep -Fx 'nmt_requests_total{protocol="libretranslate",status="403"} 3'
 }
 
+@test "serve: an answer is sent as soon as it is ready" {
+  serve "en,de=$MODEL"
+  call '/translate?try=[1-20]' -d 'q=One.&source=en&target=de' --write-out '%{stderr}%{time_total}\n' 2>seconds
+  sort -n seconds | awk '{ print } NR == 3 { is_quick = $1 < 0.05 } END { exit !is_quick }'
+}
+
 @test "serve: a bad request is told why, and the next is answered" {
   serve "en,de=$MODEL"
   refused 400 "lacks 'q'" /translate -d target=de
