@@ -59,7 +59,23 @@ void move_controls(tokenizer::ImportedFile& file, const std::vector<int32_t>& ro
   }
 }
 
-std::vector<float> new_row(const std::vector<float>& table, size_t cols, const Draft& draft, size_t id) {
+// The ids that came from the source's vocabulary alone, of a model that had two. Training moves their bias but little.
+std::set<int32_t> source_only_tokens(const checkpoint::Checkpoint& checkpoint) {
+  std::vector<float> bias;
+  for (const model::NamedParam& param : checkpoint.layout().tensors()) {
+    if (param.name == output_bias_param && !checkpoint.header().config.conventions.tied_source)
+      checkpoint.read_parameter(param, bias);
+  }
+  std::set<int32_t> ids;
+  for (int32_t id = Vocabulary::control_count; id < std::ssize(bias); ++id) {
+    if (bias[id] < never_said / 2) ids.insert(id);
+  }
+  return ids;
+}
+
+// The rows of `unknown` count as that of <unk>.
+std::vector<float> new_row(const std::vector<float>& table, size_t cols, const Draft& draft, size_t id,
+                           const std::set<int32_t>& unknown) {
   const auto found = draft.starts.find(draft.tokens[id - Vocabulary::control_count]);
   Mixture start = found != draft.starts.end() ? found->second : Mixture{};
   const auto rows = static_cast<int32_t>(table.size() / cols);
@@ -67,7 +83,8 @@ std::vector<float> new_row(const std::vector<float>& table, size_t cols, const D
     start[row] = 1.0 / (rows - Vocabulary::control_count);
   std::vector<double> mean(cols);
   for (const auto& [row, weight] : start) {
-    for (size_t i = 0; i < cols; ++i) mean[i] += weight * table[row * cols + i];
+    const size_t first = (unknown.contains(row) ? Vocabulary::unk : row) * cols;
+    for (size_t i = 0; i < cols; ++i) mean[i] += weight * table[first + i];
   }
   return {mean.begin(), mean.end()};
 }
@@ -83,6 +100,7 @@ std::string write_model(const checkpoint::Checkpoint& checkpoint, const Draft& d
   fit_to_lexicon(header.config, lexicon);
   const model::ParameterLayout layout = model::make_model(header.config)->layout();
   checkpoint::CheckpointWriter writer(output, header, layout, lexicon);
+  const std::set<int32_t> source_only = source_only_tokens(checkpoint), none;
   std::vector<float> values;
   for (const model::NamedParam& param : checkpoint.layout().tensors()) {
     checkpoint.read_parameter(param, values);
@@ -92,7 +110,8 @@ std::string write_model(const checkpoint::Checkpoint& checkpoint, const Draft& d
     }
     const size_t cols = values.size() / before.vocabulary;
     for (size_t id = 0; const Run& run : runs_of(draft.rows_of(param))) {
-      if (run.first == no_row) writer.append(new_row(values, cols, draft, id));
+      if (run.first == no_row)
+        writer.append(new_row(values, cols, draft, id, param.name == source_embedding_param ? none : source_only));
       if (run.first != no_row) writer.append(std::span(values).subspan(run.first * cols, run.count * cols));
       id += run.count;
     }
@@ -104,12 +123,15 @@ std::string write_model(const checkpoint::Checkpoint& checkpoint, const Draft& d
                      format_count(checkpoint.layout().parameter_count()));
 }
 
+bool has_two_tokenizers(const Lexicon& lexicon) {
+  return lexicon.is_imported() && !lexicon.imported()->target_model.empty();
+}
+
 // A line that is no pair may be of either side. So may those of a memory, whose direction need not be the model's.
-void for_each_text(const Lexicon& lexicon, const std::string& path,
+void for_each_text(const std::string& path, bool sides_differ,
                    const std::function<void(std::string_view, Side)>& visit) {
   auto reader = std::make_unique<text::BlockReader>(path);
   const std::string name = reader->name();
-  const bool sides_differ = lexicon.is_imported() && !lexicon.imported()->target_model.empty();
   bool has_text = false;
   const auto mark = [&](std::string_view text, uint64_t line, std::optional<Side> side = std::nullopt) {
     if (!text::is_valid_utf8(text)) text::fail_invalid_utf8(name, line);
@@ -189,8 +211,17 @@ std::string extend_model(const checkpoint::Checkpoint& checkpoint, const std::ve
                          const std::string& output) {
   const Lexicon lexicon = checkpoint.read_lexicon();
   NewCharacters characters(lexicon);
-  for (const std::string& path : texts)
-    for_each_text(lexicon, path, [&](std::string_view text, Side side) { characters.read(text, side); });
+  const std::set<int32_t> source_only = source_only_tokens(checkpoint);
+  std::set<std::string> new_to_target;
+  for (const std::string& path : texts) {
+    for_each_text(path, has_two_tokenizers(lexicon) || !source_only.empty(), [&](std::string_view text, Side side) {
+      characters.read(text, side);
+      if (side == Side::source || source_only.empty()) return;
+      for (const int32_t id : lexicon.encode(text, side)) {
+        if (source_only.contains(id)) new_to_target.emplace(lexicon.vocabulary().token(id));
+      }
+    });
+  }
   // Spare rows are named by their places, which would change.
   std::vector kept(lexicon.vocabulary().size(), true);
   for (int32_t id = 0; id < std::ssize(kept) && !characters.tokens().empty(); ++id)
@@ -198,6 +229,7 @@ std::string extend_model(const checkpoint::Checkpoint& checkpoint, const std::ve
   Draft draft(lexicon, kept);
   add_characters(draft, lexicon, characters);
   if (!checkpoint.header().config.conventions.tied_source) draft.new_to_target = characters.target_pieces();
+  draft.new_to_target.merge(new_to_target);
   for (const std::string& piece : draft.new_to_target) draft.starts.emplace(piece, Mixture{{Vocabulary::unk, 1}});
   if (lexicon.is_imported()) set_imported_file(draft, lexicon, characters.added_to(*lexicon.imported()));
   return write_model(checkpoint, draft, {}, output);
@@ -208,7 +240,7 @@ std::string trim_model(const checkpoint::Checkpoint& checkpoint, const std::vect
   const Lexicon lexicon = checkpoint.read_lexicon();
   std::vector<bool> kept(lexicon.vocabulary().size());
   for (const std::string& path : texts) {
-    for_each_text(lexicon, path, [&](std::string_view text, Side side) {
+    for_each_text(path, has_two_tokenizers(lexicon), [&](std::string_view text, Side side) {
       for (const int32_t id : lexicon.encode(text, side)) kept[id] = true;
     });
   }

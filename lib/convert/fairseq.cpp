@@ -211,7 +211,7 @@ std::string import_fairseq(const std::string& path, std::vector<std::string> voc
   const std::map<std::string_view, ParamSource> tables{{embedding_param, {target, &tokens.target}},
                                                        {source_embedding_param, {source, &tokens.source}},
                                                        {output_param, {*projection, &tokens.target}},
-                                                       {output_bias_param, {std::nullopt, &tokens.target, never_said}}};
+                                                       {output_bias_param, {std::nullopt, &tokens.said, never_said}}};
   const model::ParameterLayout layout = model::make_model(config)->layout();
   std::vector<ParamSource> sources;
   for (const model::NamedParam& param : layout.tensors())

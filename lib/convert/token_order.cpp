@@ -61,6 +61,7 @@ JoinedTokens join_sides(const SideTokens& source, const SideTokens& target) {
   JoinedTokens joined{.target = order_of(target)};
   joined.vocabulary = vocabulary_in(joined.target, target.tokens);
   joined.source = own;
+  joined.said = joined.target;
   if (source.tokens == target.tokens && own == joined.target) return joined;
 
   const Vocabulary of_source = vocabulary_in(own, source.tokens);
@@ -69,7 +70,8 @@ JoinedTokens join_sides(const SideTokens& source, const SideTokens& target) {
     for (int32_t id = Vocabulary::control_count; id < side.size(); ++id) table.add(side.token(id));
   }
   joined.vocabulary = Vocabulary(std::move(table));
-  joined.target.resize(joined.vocabulary.size(), no_row);
+  joined.target.resize(joined.vocabulary.size(), joined.said[Vocabulary::unk]);
+  joined.said.resize(joined.vocabulary.size(), no_row);
   joined.source.resize(Vocabulary::control_count);
   for (int32_t id = Vocabulary::control_count; id < joined.vocabulary.size(); ++id)
     joined.source.push_back(own[of_source.find(joined.vocabulary.token(id)).value_or(Vocabulary::unk)]);

@@ -36,7 +36,8 @@ struct SideTokens {
 struct JoinedTokens {
   tokenizer::Vocabulary vocabulary;
   TokenOrder source;  // to the source, a token of the target alone is <unk>
-  TokenOrder target;  // with `no_row` for a token of the source alone
+  TokenOrder target;  // and the other way round
+  TokenOrder said;    // as `target`, but with `no_row` for a token of the source alone
 };
 JoinedTokens join_sides(const SideTokens& source, const SideTokens& target);
 

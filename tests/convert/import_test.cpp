@@ -92,7 +92,8 @@ TEST_CASE("import: two vocabularies become one, in which each side keeps its row
                                          {{{0, "</s>"}, {1, "<unk>"}, {2, "."}, {3, "der"}}, controls, 4});
   CHECK(joined.vocabulary.hash() == tokenizer::Vocabulary({".", "der", "the"}).hash());
   CHECK(joined.source == TokenOrder{no_row, no_row, 0, 1, 3, 1, 2});
-  CHECK(joined.target == TokenOrder{no_row, no_row, 0, 1, 2, 3, no_row});
+  CHECK(joined.target == TokenOrder{no_row, no_row, 0, 1, 2, 3, 1});
+  CHECK(joined.said == TokenOrder{no_row, no_row, 0, 1, 2, 3, no_row});
 }
 
 TEST_CASE("import: a token's rank follows its piece's score, though the vocabulary is alphabetical") {

@@ -22,6 +22,13 @@ done
 marian convert --from transformer/model.npz --to transformer/model.bin 2>/dev/null
 marian_files for-firefox split/model.{npz,ende.intgemm.alphas.bin}
 
+# Marian's converter garbles a matrix whose sizes are no multiples of 16.
+train_marian ssru 40 text.{en,de} intgemm8 --enc-depth 1 --dec-depth 1 --dim-emb 16 --transformer-dim-ffn 32 \
+  --transformer-heads 2 --learn-rate 0.01 --after 20u
+marian_scores intgemm8/model.npz pairs.tsv >intgemm8.scores
+marian convert --from intgemm8/model.npz --to intgemm8/model.bin --gemm-type intgemm8 2>/dev/null
+rm intgemm8/model.npz
+
 printf '#version: 0.2\ne r</w>\nt h\nth e</w>\nK a\n' >codes
 for kind in joined apart; do
   sizes=()

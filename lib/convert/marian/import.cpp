@@ -58,8 +58,8 @@ std::string import_marian(const std::string& path, const std::vector<std::string
     const std::string name = is_source && stated.conventions.tied_source ? "Wemb" : marian_name(param, stated);
     const std::vector<int64_t> shape = marian_shape(param, sizes[is_source ? 0 : 1]);
     ParamSource& source = sources.emplace_back();
-    if (is_by_token(param))
-      source = {.rows = is_source ? &tokens.source : &tokens.target, .absent = is_bias ? never_said : 0};
+    if (is_by_token(param)) source.rows = is_source ? &tokens.source : &tokens.target;
+    if (is_bias) source = {.rows = &tokens.said, .absent = never_said};
     if (const std::string former = "decoder_ff_logit_out_W";
         param.name == output_param && weights.find(former) != nullptr) {
       source.tensor = transposed(taker.take(former, {shape[1], shape[0]}));

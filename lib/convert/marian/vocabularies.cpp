@@ -136,12 +136,12 @@ MarianLexicon read_marian_lexicon(const std::string& model, std::vector<std::str
     if (!lists.empty() && !segmenters.empty())
       check_listed(models[side], own(segmenters), sides[side].tokens, own(lists));
   }
-  JoinedTokens tokens = join_sides(sides[0], sides[1]);
+  const JoinedTokens tokens = join_sides(sides[0], sides[1]);
   const Vocabulary& vocabulary = tokens.vocabulary;
   if (segmenters.empty()) {
     if (direction.prefix) fail_prefix_of_own_model(model);
     warn("no SentencePiece model was found, so the model takes subwords between spaces, as in its training");
-    return {{vocabulary, "", model}, std::move(tokens.source), std::move(tokens.target)};
+    return {{vocabulary, "", model}, tokens.source, tokens.target, tokens.said};
   }
   tokenizer::ImportedFile file{.source_model = models[0],
                                .target_model = models[1] == models[0] ? "" : models[1],
@@ -151,7 +151,7 @@ MarianLexicon read_marian_lexicon(const std::string& model, std::vector<std::str
   }
   file.lacked_marks = tokenizer::PlainMarks([&](std::string_view mark) { return !vocabulary.find(mark); }).lacked();
   set_direction(file, vocabulary, direction);
-  return {{vocabulary, file.serialize(), model}, std::move(tokens.source), std::move(tokens.target)};
+  return {{vocabulary, file.serialize(), model}, tokens.source, tokens.target, tokens.said};
 }
 
 MarianVocabularies marian_vocabularies(const tokenizer::Lexicon& lexicon, bool tied_source) {

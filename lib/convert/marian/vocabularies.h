@@ -8,7 +8,7 @@ namespace nmt::convert {
 
 struct MarianLexicon {
   tokenizer::Lexicon lexicon;
-  TokenOrder source, target;  // as in JoinedTokens
+  TokenOrder source, target, said;  // as in JoinedTokens
 };
 
 // `paths` are up to two of each kind, the source's first. If there are none, they are looked for beside the model.
