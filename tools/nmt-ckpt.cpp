@@ -47,7 +47,7 @@ void declare_direction(Command& command, convert::Direction& direction) {
 }
 
 struct Arguments {
-  std::string path, other, output, dtype = "fp32", format = "hf";
+  std::string path, other, output, dtype = "fp32", format = "auto";
   std::vector<std::string> texts;
   bool json = false, no_statistics = false, segmented = false;
   convert::Tagging tagging;
@@ -114,8 +114,9 @@ int run(CommandLine& command) {
     writing->text("-o,--output", "FILE", given.output, "The file to write").required();
   Command exporting = subcommand("export", "Write a folder for transformers and CTranslate2, or for Marian",
                                  "nmt-ckpt export run -o hf");
-  exporting.choice("--format", given.format, {"hf", "marian"},
-                   "Hugging Face's layout that fits best; or Marian's, which takes a post-norm model to CTranslate2");
+  exporting.choice(
+      "--format", given.format, all_names<convert::ExportFormat>(),
+      "Marian's layout takes a post-norm model to CTranslate2; auto is hf, but for a model from Marian's own files");
   exporting.flag("--segmented", given.segmented,
                  "Leave the tokenizer out, so that the model takes tokens between spaces");
   exporting.text("-o,--output", "DIR", given.output, "The folder to write").required();
@@ -161,9 +162,9 @@ int run(CommandLine& command) {
   } else if (tag.chosen()) {
     note("wrote {}, {}", output, convert::tag_model(checkpoint, given.tagging, output));
   } else if (exporting.chosen()) {
+    const convert::ExportFormat format = *value_named<convert::ExportFormat>(given.format);
     note("wrote {} to {}; its README.md shows how to use it",
-         convert::export_model(checkpoint, output, {given.segmented, given.format == "marian", test_scores_of(path)}),
-         output);
+         convert::export_model(checkpoint, output, {given.segmented, format, test_scores_of(path)}), output);
   } else {
     print_result(given.json ? checkpoint::inspect_as_json(checkpoint, !given.no_statistics)
                             : checkpoint::inspect_as_text(checkpoint, !given.no_statistics));

@@ -21,13 +21,14 @@ namespace {
 using tokenizer::Family;
 using tokenizer::Vocabulary;
 
-Layout layout_of(const model::ModelConfig& config, const tokenizer::ImportedFile* imported, bool as_marian) {
+Layout layout_of(const model::ModelConfig& config, const tokenizer::ImportedFile* imported, ExportFormat format) {
   if (imported != nullptr)
     return imported->family == Family::t5       ? Layout::t5
            : imported->family == Family::marian ? Layout::marian
                                                 : Layout::m2m100;
   if (config.conventions.positions == model::Positions::relative) return Layout::t5;
-  return config.norm == model::NormPlace::pre ? Layout::m2m100 : as_marian ? Layout::own_marian : Layout::fsmt;
+  if (config.norm == model::NormPlace::pre) return Layout::m2m100;
+  return format == ExportFormat::marian ? Layout::own_marian : Layout::fsmt;
 }
 
 // T5 scales neither its embeddings nor its attention scores, so these factors move into the weights. The larger table
@@ -60,7 +61,7 @@ class Exporter {
         lexicon_(lexicon),
         segmented_(options.segmented),
         imported_(lexicon.imported()),
-        layout_(layout_of(checkpoint.header().config, imported_, options.as_marian)),
+        layout_(layout_of(checkpoint.header().config, imported_, options.format)),
         config_(without_scales(checkpoint.header().config, layout_)),
         order_(imported_ != nullptr ? token_order(imported_->controls, config_.vocabulary)
                                     : own_token_order(config_.vocabulary, layout_ == Layout::own_marian)),
@@ -74,8 +75,9 @@ class Exporter {
   void write(const std::string& folder, const std::string& card) const {
     const Direction direction = imported_ != nullptr ? direction_of(*imported_) : Direction{};
     ExportFolder output(folder);
-    output.write("README.md", card + usage_note(config_, layout_, segmented_, direction.prefix.value_or(""),
-                                                imported_ != nullptr ? imported_->target_tag : ""));
+    output.write("README.md",
+                 card + usage_note(config_, layout_, segmented_, direction.prefix.value_or(""),
+                                   imported_ != nullptr ? imported_->target_tag : "", plain_forms(lexicon_)));
     output.write("generation_config.json", generation_record().dump(2) + "\n");
     if (imported_ != nullptr) {
       for (const auto& [name, content] : family_tokenizer_files(lexicon_, rows_, config_.max_length + 1))
@@ -224,11 +226,14 @@ std::string export_obstacle(const model::ModelConfig& config, const tokenizer::L
                             const ExportOptions& options) {
   if (config.architecture == model::Architecture::lstm)
     return "transformers has no recurrent translation model; use nmt-translate, or train a Transformer";
+  if (suits_marian(config) && options.format == ExportFormat::hf)
+    return "it comes from Marian's own files, and goes back only to those, as transformers computes such a model "
+           "otherwise";
   if (suits_marian(config)) return options.segmented ? "an imported model always takes its tokenizer along" : "";
   if (!config.conventions.tied_source || (config.conventions.output_bias && !lexicon.is_imported()))
     return "its source has an embedding of its own, which our layouts for transformers lack";
-  const Layout layout = layout_of(config, lexicon.imported(), options.as_marian);
-  if (options.as_marian && layout != Layout::marian && layout != Layout::own_marian)
+  const Layout layout = layout_of(config, lexicon.imported(), options.format);
+  if (options.format == ExportFormat::marian && layout != Layout::marian && layout != Layout::own_marian)
     return "only a post-norm model has Marian's layout";
   if (!lexicon.is_imported()) return tokenizer_obstacle(lexicon, options.segmented || !lexicon.has_tokenizer());
   if (options.segmented) return "an imported model always takes its tokenizer along";
@@ -247,9 +252,9 @@ std::string export_model(const checkpoint::Checkpoint& checkpoint, const std::st
   const tokenizer::Lexicon lexicon = checkpoint.read_lexicon();
   const model::ModelConfig& config = checkpoint.header().config;
   if (const std::string obstacle = export_obstacle(config, lexicon, options); !obstacle.empty()) {
-    const Code cure = export_obstacle(config, lexicon, {true, options.as_marian}).empty() ? export_needs_segmented
-                      : export_obstacle(config, lexicon).empty()                          ? export_options_unfit
-                                                                                          : Code{};
+    const Code cure = export_obstacle(config, lexicon, {true, options.format}).empty() ? export_needs_segmented
+                      : export_obstacle(config, lexicon).empty()                       ? export_options_unfit
+                                                                                       : Code{};
     fail(cure, "{} cannot be exported: {}", checkpoint.path(), obstacle);
   }
   if (suits_marian(config))

@@ -2,6 +2,7 @@
 // one from Marian's own files to those.
 #pragma once
 
+#include "base/names.h"
 #include "checkpoint/checkpoint.h"
 
 namespace nmt::convert {
@@ -9,9 +10,13 @@ namespace nmt::convert {
 // The model could be exported as segmented; or without the options that were given.
 constexpr Code export_needs_segmented{"export-needs-segmented"}, export_options_unfit{"export-options-unfit"};
 
+// A post-norm model of ours is FSMT in `hf`, which CTranslate2 does not convert.
+enum class ExportFormat : uint8_t { automatic, hf, marian };
+constexpr std::array<std::string_view, 3> names_of(ExportFormat /*any*/) { return {"auto", "hf", "marian"}; }
+
 struct ExportOptions {
-  bool segmented = false;   // the folder takes tokens between spaces, as it does for a model with no tokenizer
-  bool as_marian = false;   // for a post-norm model of ours: not as FSMT, which CTranslate2 does not convert
+  bool segmented = false;  // the folder takes tokens between spaces, as it does for a model with no tokenizer
+  ExportFormat format = ExportFormat::automatic;
   std::string test_scores;  // for the model card
 };
 

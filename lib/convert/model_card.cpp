@@ -7,6 +7,7 @@
 #include "text/language.h"
 #include "text/scan.h"
 #include "text/unicode.h"
+#include "tokenizer/plain_marks.h"
 
 namespace nmt::convert {
 namespace {
@@ -38,7 +39,38 @@ std::string front_matter(const checkpoint::Traits& traits, std::string_view libr
   return matter + "---\n";
 }
 
+std::string note_on_marks(const Fields& forms) {
+  if (forms.empty()) return "";
+  Fields marks;  // by their plain form
+  for (const auto& [mark, plain] : forms) marks[plain] += mark;
+  std::vector<std::string> rules;
+  for (const auto& [plain, some] : marks)
+    rules.push_back(
+        fmt::format("`{}` by `{}`{}", some, text::trim(plain), plain.starts_with(' ') ? " between spaces" : ""));
+  return fmt::format(
+      "The model has no tokens for some typographic marks. nmt-tools makes them plain, but other programs read them as "
+      "unknown. So first replace each of {}.\n\n",
+      join_list(rules, "; "));
+}
+
 }  // namespace
+
+Fields plain_forms(const tokenizer::Lexicon& lexicon) {
+  if (!lexicon.is_imported()) return {};
+  const auto subwords = [&](const std::string& text) {
+    std::string all;
+    lexicon.for_each_subword(text, tokenizer::Side::source, [&](std::string_view subword) { all += subword; });
+    return all;
+  };
+  const tokenizer::PlainMarks all([](std::string_view /*mark*/) { return true; });
+  const std::string marks = all.lacked();
+  Fields forms;
+  for (size_t at = 0; at < marks.size(); at += text::character_size(marks[at])) {
+    const std::string mark = marks.substr(at, text::character_size(marks[at])), plain = all.apply(mark);
+    if (subwords(mark) == subwords(plain)) forms[mark] = plain;
+  }
+  return forms;
+}
 
 std::string model_card(const checkpoint::CheckpointHeader& header, const tokenizer::Lexicon& lexicon,
                        std::string_view library, std::string_view test_scores) {
@@ -61,7 +93,7 @@ std::string model_card(const checkpoint::CheckpointHeader& header, const tokeniz
     const std::string line = text::repair_utf8(text::take_until(test_scores, '\n'));
     add("Test", line.empty() ? "" : "`" + line + "`");
   }
-  return card + "\n";
+  return card + "\n" + note_on_marks(plain_forms(lexicon));
 }
 
 }  // namespace nmt::convert

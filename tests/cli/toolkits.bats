@@ -27,6 +27,34 @@ with_setting() {
   nmt-ckpt inspect model --json | jq --exit-status '.config.architecture == "ssru" and .target_language == "de"'
 }
 
+@test "toolkits: Marian's own intgemm8, of the type 0x10001, has the scores of its floats but for rounding" {
+  od -An -tx8 -j16 -N800 "$FIXTURES/intgemm8/model.bin" | grep 0000000000010001
+  nmt-ckpt import "$FIXTURES/intgemm8/model.bin" -o model
+  close <(scores model) "$FIXTURES/intgemm8.scores" 0.3
+}
+
+# Only the English side has "y", and neither has "ß". To fairseq and Marian, both are <unk> in a target.
+@test "toolkits: a subword of the source alone is unknown in a target and never said, until extend lets it be learnt" {
+  printf 'a play.\tHaus y über.\n' >new.tsv && sed 's/ y / ß /' new.tsv >unknown.tsv
+  for file in apart/model.pt split/model.npz; do
+    nmt-ckpt import "$FIXTURES/$file" -o model
+    nmt-ckpt extend model new.tsv -o wider
+    close <(scores wider new.tsv) <(scores model unknown.tsv) 0.5
+    close <(scores wider) "$FIXTURES/${file%/*}.scores" 0.5
+    close <(scores model new.tsv) <(scores model unknown.tsv | awk '{ print $1 - 50 }') 0.5
+    nmt-bpe -m wider new.tsv | nmt-shard --vocab wider -o shards
+    nmt-train --data shards --init-from wider -o "${file%/*}" --device cpu --threads 1 --lr 0.02 --dropout 0 --max-updates 100
+    [[ $(nmt-translate "${file%/*}" --no-protect "${EXACT[@]}" <<<'a play.') == 'Haus y über.' ]]
+  done
+}
+
+@test "toolkits: a new character does not start near a letter that only the source has" {
+  printf 'a play.\tHaus ý über.\n' >new.tsv && sed 's/ý/ß/' new.tsv >unknown.tsv
+  nmt-ckpt import "$FIXTURES/apart" -o model
+  nmt-ckpt extend model new.tsv -o wider
+  close <(scores wider new.tsv) <(scores model unknown.tsv) 3
+}
+
 @test "toolkits: an SSRU trains alike on two ranks, and beam search finds the pairs that it has learnt" {
   needs_mpi
   nmt-ckpt import "$FIXTURES/split/model.npz" -o model
@@ -56,6 +84,9 @@ with_setting() {
       close <(scores again new.tsv) <(scores $changed new.tsv) 0.002
     done
   done
+  fails_with 1 "Marian's own files*leave out --format" nmt-ckpt export model --format hf -o other
+  nmt-ckpt export model --format marian -o other
+  [[ -f other/model.npz ]]
   nmt-ckpt import "$FIXTURES/apart" -o model
   fails_with 1 "an embedding of its own" nmt-ckpt export model --segmented -o other
 }

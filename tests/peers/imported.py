@@ -197,9 +197,9 @@ def compare_export(model: str, direction: Direction, path: Path) -> Peer:
 
 def run_usage_note(model: str, peer: Peer) -> None:
     """Each program of the README, cut short, must give its peer our source ids, and begin with our target tag."""
-    source, target = peer.encode(["the dog runs.", "der"])
+    source, target = peer.encode(["the dog's run.", "der"])
     tag = target[: peer.direction.languages is not None]
-    changes = {'"."': f'"{model}.hf"', '"ct2"': f'"{model}.ct2"', "sys.stdin": '["the dog runs.\\n"]'}
+    changes = {'"."': f'"{model}.hf"', '"ct2"': f'"{model}.ct2"', "sys.stdin": '["the dog\u2019s run.\\n"]'}
     changes |= {"num_beams=4": "max_length=6", "beam_size=4": "max_decoding_length=6", "**tokenizer": "**keep"}
     names: dict[str, Any] = {"print": lambda _: None}
     names["keep"] = lambda *line, **options: names.setdefault("inputs", names["tokenizer"](*line, **options))
