@@ -29,10 +29,15 @@ check_from() {
   check_model "$from" "$original"
 }
 
-# A model of several directions takes that of the corpus, unless the pairs begin with tags of their own.
+# A model of several directions takes that of the corpus, unless the pairs begin with tags or prefixes of their own.
 take_original() {
-  local flags=("${direction[@]}")
-  [[ ${#flags[@]} != 0 || -z $languages || $(head -n 1 "$text/train.tsv") =~ ^(\<2|\>\>) ]] || flags=(--corpus-langs "$languages")
+  local flags=("${direction[@]}") code='[A-Za-z][A-Za-z0-9_-]*' direction_advice
+  local own="^(<2$code>|>>$code<<|translate [A-Z][^:]* to [A-Z][^:]*:)"
+  if [[ ${#flags[@]} == 0 && -n $languages && ! $(head -n 1 "$text/train.tsv") =~ $own ]]; then
+    flags=(--corpus-langs "$languages")
+    direction_advice="the corpus was read as $languages; to turn it round, swap its two files or give --langs ${languages#*,},${languages%,*}."
+    direction_advice+=" To choose the model's direction yourself, or to teach it a new one, give --model-langs"
+  fi
   take_model "$from" "$original" "${flags[@]}"
 }
 

@@ -14,7 +14,7 @@
 #   --generate 'FLAGS'       with --mono: for nmt-translate, in place of sampling
 #   --from MODEL             fine-tune a checkpoint, a run, a Hugging Face folder, or a model of the hub by its name
 #   --prefix TEXT            with --from: what the model needs before each source, if the languages do not tell
-#   --model-langs SRC,TGT    with --from: the direction of a multilingual model, if the corpus does not name it
+#   --model-langs SRC,TGT    with --from: the model's direction, if the corpus does not name it, or if it is to learn the reverse one
 #   --mix FILE | SRC TGT     general text to train on as well, so that the model forgets less
 #   --mix-ratio X            how many of its pairs to take for each of the corpus; 0.5
 #   --vocab-size N           by default chosen from the size of the corpus

@@ -114,6 +114,9 @@ void offer_cures() {
   offer_cure(translate::needs_tokenizer, "give -m BPE");
   offer_cure(translate::other_language,
              "give a model for that language, or correct the model with nmt-ckpt tag --langs");
+  offer_cure(translate::other_prefix,
+             "import this T5 again if an earlier release did, which kept only one prefix; or else give it another "
+             "with nmt-ckpt tag --prefix --langs");
   offer_cure(translate::needs_languages, "give --source-language and --language");
   offer_cure(formats::other_target_language, "leave out --language");
   offer_cure(formats::no_target_language, "give --language");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/diagnostics.h"
 #include "base/error.h"
 #include "base/fields.h"
 #include "text/language.h"
@@ -38,8 +39,8 @@ std::string listed_directions(const tokenizer::ImportedFile& file) {
   return join_list(pairs, " or ");
 }
 
-std::string joined(const std::string& first, std::string_view second) {
-  return std::string(text::trim(fmt::format("{} {}", first, text::trim(second))));
+std::string joined(std::string_view first, std::string_view second) {
+  return std::string(text::trim(fmt::format("{} {}", text::trim(first), text::trim(second))));
 }
 
 // Whether a T5 has a prefix already that names no other languages.
@@ -48,6 +49,18 @@ bool suits(const tokenizer::ImportedFile& file, const Direction& direction) {
   const Languages named = checkpoint::languages_named_by(file);
   return !file.prefix.empty() && (named == Languages{} || (text::is_same_language(named.source, direction.source) &&
                                                            text::is_same_language(named.target, direction.target)));
+}
+
+// Other languages may be meant, as a related model is a good start. The reverse ones are nearly always a slip.
+void check_corpus_languages(const checkpoint::Languages& own, const Direction& corpus) {
+  const auto fits = [](const std::string& stated, const std::string& other) {
+    return stated.empty() || text::is_same_language(stated, other);
+  };
+  if (fits(own.source, corpus.source) && fits(own.target, corpus.target)) return;
+  const checkpoint::Languages wanted{corpus.source, corpus.target};
+  if (fits(own.source, corpus.target) && fits(own.target, corpus.source))
+    fail_usage("the model translates the other way: it has {}, but is wanted for {}", own.text(), wanted.text());
+  warn("the model has {}, but is wanted for {}", own.text(), wanted.text());
 }
 
 }  // namespace
@@ -101,6 +114,23 @@ std::optional<std::string> known_prefix(const tokenizer::ImportedFile& file, std
   return std::nullopt;
 }
 
+std::string_view direction_words_at(std::string_view text) {
+  constexpr std::string_view verb = "translate ", to = " to ";
+  const size_t colon = text.find(':'), middle = text.find(to);
+  const auto is_name_at = [&](size_t at) { return at < text.size() && text[at] >= 'A' && text[at] <= 'Z'; };
+  const bool is_request = text.starts_with(verb) && colon != std::string_view::npos && middle < colon &&
+                          is_name_at(verb.size()) && is_name_at(middle + to.size());
+  return is_request ? text.substr(0, colon + 1) : text::language_tag_at(text);
+}
+
+std::string with_tag(std::string_view prefix, std::string_view tag) {
+  return joined(tag, prefix.substr(direction_words_at(prefix).size()));
+}
+
+std::string with_known_words(std::string_view prefix, std::string_view known) {
+  return with_tag(direction_words_at(prefix).empty() ? "" : prefix, known);
+}
+
 void set_direction(tokenizer::ImportedFile& file, const tokenizer::Vocabulary& vocabulary, const Direction& direction) {
   const TagForm form = form_of(file.family);
   const LanguageTags tags(file, vocabulary);
@@ -118,14 +148,17 @@ void set_direction(tokenizer::ImportedFile& file, const tokenizer::Vocabulary& v
       fail_usage("a prefix of this {} model follows its source language, so give its languages too",
                  name_of(file.family));
   } else if (has_languages && !tags.languages().empty()) {
-    words = joined(tags.tag_for(direction.target), direction.prefix.value_or(""));
+    const std::string tag = tags.tag_for(direction.target);
+    if (const std::string_view own = text::language_tag_at(words); direction.prefix && !own.empty() && own != tag)
+      fail_usage("the prefix asks for {}, but the languages for {}; give only one of them", own, tag);
+    words = with_tag(words, tag);
   } else if (has_languages && file.family == Family::t5 && !direction.prefix && !suits(file, direction) &&
              (!direction.is_of_corpus || !file.known_prefixes.empty())) {
     const std::optional<std::string> known = known_prefix(file, direction.source, direction.target);
     if (!known)
       fail_usage(needs_prefix, "the model has no prefix for {},{}{}", direction.source, direction.target,
                  file.known_prefixes.empty() ? "" : ", but only for " + listed_directions(file));
-    words = *known;
+    words = with_known_words(words, *known);
   }
   text::for_each_token(words, [&](std::string_view word) {
     if (form.on_both_sides || !form.fits(word) || tags.languages().empty()) return;
@@ -138,11 +171,14 @@ void set_direction(tokenizer::ImportedFile& file, const tokenizer::Vocabulary& v
 void state_languages(checkpoint::Traits& traits, const tokenizer::Lexicon& lexicon, const Direction& given) {
   const tokenizer::ImportedFile* const file = lexicon.imported();
   const bool has_tags = file != nullptr && !LanguageTags(*file, lexicon.vocabulary()).languages().empty();
-  const bool is_turned = has_tags || (file != nullptr && !file->known_prefixes.empty());
+  const std::optional<std::string> known =
+      file != nullptr ? known_prefix(*file, given.source, given.target) : std::nullopt;
+  const bool is_turned = has_tags || (known && file->prefix.starts_with(text::trim(*known)));
   checkpoint::Languages languages = file != nullptr ? checkpoint::languages_named_by(*file) : checkpoint::Languages{};
   if (given.source.empty() || (given.is_of_corpus && !is_turned)) {
     if (languages.source.empty()) languages.source = traits.source_language;
     if (languages.target.empty() && !has_tags) languages.target = traits.target_language;
+    if (!given.source.empty()) check_corpus_languages(languages, given);
   } else if (has_tags) {
     languages.source = checkpoint::ordinary_code(given.source);
   } else {

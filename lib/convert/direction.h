@@ -39,12 +39,20 @@ class LanguageTags {
 std::optional<std::string> known_prefix(const tokenizer::ImportedFile& file, std::string_view source,
                                         std::string_view target);
 
+// The words at the start of a text that ask for a direction: a tag, or such as T5's "translate English to German:".
+std::string_view direction_words_at(std::string_view text);
+// A prefix with `tag` in the place of those words, or before it if it has none.
+std::string with_tag(std::string_view prefix, std::string_view tag);
+// The same for one of T5's known prefixes. Any other wording asks for a direction too, and so is replaced whole.
+std::string with_known_words(std::string_view prefix, std::string_view known);
+
 // Sets the file's prefix and target tag.
 void set_direction(tokenizer::ImportedFile& file, const tokenizer::Vocabulary& vocabulary, const Direction& direction);
 // The reverse. Only a family that tags both sides has languages; the others have their tag in the prefix.
 Direction direction_of(const tokenizer::ImportedFile& file);
 
 // Once the lexicon has its direction: states the given languages, or else those that its prefix and tags name.
+// Throws UsageError if those of a corpus are the reverse of the model's.
 void state_languages(checkpoint::Traits& traits, const tokenizer::Lexicon& lexicon, const Direction& given);
 
 [[noreturn]] void fail_prefix_of_own_model(const std::string& path);

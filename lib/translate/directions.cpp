@@ -61,13 +61,15 @@ Direction Directions::choose(const std::string& source, const std::string& targe
   Direction direction{lexicon_, "", source.empty() ? default_.source : source,
                       target.empty() ? default_.target : target};
   if (tags_ && tags_->are_on_both_sides()) return with_tags_on_both_sides(std::move(direction), source, target);
-  const bool has_many_sources = has_prefixes() || (has_tags() && lexicon_.imported()->family == tokenizer::Family::t5);
+  const bool is_t5 = tags_ && lexicon_.imported()->family == tokenizer::Family::t5;
+  const bool has_many_sources = has_prefixes() || (has_tags() && is_t5);
+  const Code unfit = is_t5 ? other_prefix : other_language;
   if (!has_many_sources && !fits(source, default_.source))
-    fail_usage(other_language, "the model translates from {}, not {}", default_.source, source);
+    fail_usage(unfit, "the model translates from {}, not {}", default_.source, source);
   if (has_tags()) return with_target_tag(std::move(direction), target);
   if (has_prefixes()) return with_known_prefix(std::move(direction), source, target);
   if (!fits(target, default_.target))
-    fail_usage(other_language, "the model translates into {}, not {}", default_.target, target);
+    fail_usage(unfit, "the model translates into {}, not {}", default_.target, target);
   if (target.empty() || own_tags_.empty()) return direction;
   const std::optional<size_t> found = text::closest_language(own_languages_, target);
   if (!found && needs_target()) fail_usage(other_language, "the model has no tag for {}", target);
@@ -91,11 +93,10 @@ Direction Directions::with_tags_on_both_sides(Direction direction, const std::st
 
 Direction Directions::with_target_tag(Direction direction, const std::string& target) const {
   const std::string& prefix = lexicon_.imported()->prefix;
-  const std::string_view stored = text::language_tag_at(prefix);
   if (target.empty() || (!prefix.empty() && stays(target, default_.target))) return direction;
   const std::string tag = tags_->tag_for(target, other_language) + " ";
   if (prefix.empty()) direction.tag = tag;
-  if (!prefix.empty()) direction.lexicon = lexicon_.with_prefixes(tag + prefix.substr(stored.size()), "");
+  if (!prefix.empty()) direction.lexicon = lexicon_.with_prefixes(convert::with_tag(prefix, tag), "");
   return direction;
 }
 
@@ -112,7 +113,7 @@ Direction Directions::with_known_prefix(Direction direction, const std::string& 
   if (!prefix)
     fail_usage(other_language, "the model has no prefix for that direction; it translates from {} into {}",
                join_list(sources_, ", "), join_list(targets_, ", "));
-  direction.lexicon = lexicon_.with_prefixes(*prefix, "");
+  direction.lexicon = lexicon_.with_prefixes(convert::with_known_words(file.prefix, *prefix), "");
   return direction;
 }
 

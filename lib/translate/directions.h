@@ -6,6 +6,8 @@
 namespace nmt::translate {
 
 constexpr Code other_language{"other-language"}, needs_languages{"needs-languages"};
+// The same as the first, for a T5 that has only its stored prefix.
+constexpr Code other_prefix{"other-prefix"};
 
 struct Direction {
   tokenizer::Lexicon lexicon;  // with the prefixes that ask for it

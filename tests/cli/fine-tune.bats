@@ -81,6 +81,37 @@ bleu() { sed -n "s/^$1 *fine-tuning: BLEU \([0-9]*\).*/\1/p" <<<"$output"; }
   [[ ${lines[-1]} == *"writes deu, nld, and the pairs have no tag"* ]]
 }
 
+@test "from: a T5 gets its prefix once, from the corpus's languages or from its pairs, or is refused" {
+  cp -r "$ROOT/tests/fixtures/pretrained/t5" t5
+  words='translate English to German:'
+  jq ".task_specific_params.translation_en_to_de.prefix = \"$words \"" "$ROOT/tests/fixtures/pretrained/t5/config.json" >t5/config.json
+  head -n 40 "$DATA/memory.tsv" >bare.tsv && sed "s/^/$words /" bare.tsv >own.tsv && sed 's/^/>> /' bare.tsv >spoken.tsv
+  tune() { "$PIPELINES/train.sh" "${@:2}" --from t5 --max-ratio 99 -o "$1" --translate '--beam 1 --no-protect' -- "${ONE_THREAD[@]}" --max-updates 1 "${named[@]}"; }
+  named=(--langs 'en,de')
+  for corpus in bare own spoken; do
+    tune $corpus $corpus.tsv
+    [[ $(nmt-shard dump $corpus/shards/train | tr -d ' ▁' | grep -o translateEnglishtoGerman: | wc -l) == $(wc -l <$corpus/text/train.tsv) ]]
+  done
+  named=()
+  run -2 tune none bare.tsv
+  [[ ${lines[-1]} == *"needs a prefix before each source"*--model-langs* ]]
+  run -2 tune twice own.tsv --model-langs en,de
+  [[ ${lines[-1]} == *"begin with such words already"*"--prefix ''" ]]
+  tune meant bare.tsv --prefix '' --model-langs en,de
+}
+
+@test "from: a model of the reverse direction is refused unless that is asked for, and one of other languages is noted" {
+  nmt-ckpt tag "$DATA/general" --langs de,en -o stated
+  head -n 60 "$DATA/memory.tsv" | cut -f 1 >pairs.en && head -n 60 "$DATA/memory.tsv" | cut -f 2 | tee pairs.nl >pairs.de
+  tune() { "$PIPELINES/train.sh" "$@" --from stated -- "${ONE_THREAD[@]}" --max-updates 1; }
+  run -2 tune pairs.{en,de} -o mine
+  [[ $output == *"translates the other way: it has source de, target en"*"swap its two files"*--model-langs* && ! -e mine/run ]]
+  tune pairs.{en,de} --model-langs en,de -o mine
+  nmt-ckpt inspect mine --json | jq --exit-status '[.source_language, .target_language] == ["en", "de"]'
+  run -0 tune pairs.{nl,en} -o related
+  [[ $output == *"warning: the model has source de, target en, but is wanted for source nl, target en"* ]]
+}
+
 @test "from: an export's card has the languages, tags, base model, size of the data and scores" {
   start_hub
   rm -r hub/owner/model && cp -r "$ROOT/tests/fixtures/pretrained/nllb" hub/owner/model
@@ -102,7 +133,7 @@ bleu() { sed -n "s/^$1 *fine-tuning: BLEU \([0-9]*\).*/\1/p" <<<"$output"; }
   nmt-ckpt tag "$DATA/general" --langs en,de -o stated
   cut -f 1 "$DATA/memory.tsv" >pairs.en && cut -f 2 "$DATA/memory.tsv" >pairs.de
   run -2 "$PIPELINES/train.sh" pairs.{en,de} --mono text.de --reverse stated -o b -- "${ONE_THREAD[@]}"
-  [[ $output == *"translates from en, not de"* ]]
+  [[ $output == *"translates the other way: it has source en, target de"* ]]
 }
 
 @test "from: wrong uses are refused, and the given model is never overwritten" {

@@ -160,6 +160,40 @@ changed() {
   fails_with 2 "translates from en into de, fr" nmt-translate t5 --language it </dev/null
 }
 
+@test "import: another direction keeps the other words of a prefix, and a tag stands only once" {
+  prefix() { nmt-ckpt inspect "$1" --json | jq --raw-output .imported.prefix; }
+  nmt-ckpt import "$FIXTURES/marian" --prefix '>>nld<< the' -o tagged
+  changed t5 config.json '.task_specific_params.translation_en_to_fr.prefix = "translate English to French: "'
+  nmt-ckpt import changed --prefix 'translate English to German: the' -o t5
+  for flag in --langs --corpus-langs; do
+    nmt-ckpt tag tagged $flag en,de -o turned
+    [[ $(prefix turned) == '>>deu<< the' ]]
+    nmt-ckpt tag t5 $flag en,fr -o turned
+    [[ $(prefix turned) == 'translate English to French: the' ]]
+  done
+  same_output scores turned -- scores t5 "$PAIRS" --language fr
+  nmt-ckpt tag tagged --langs en,de --prefix '>>deu<< dog' -o turned
+  [[ $(prefix turned) == '>>deu<< dog' ]]
+  fails_with 2 "asks for >>nld<<, but the languages for >>deu<<" nmt-ckpt tag tagged --langs en,de --prefix '>>nld<<' -o other
+}
+
+@test "import: a T5 of an earlier release, asked for another language, says to import it again" {
+  fails_with 2 "into de, not fr; import this T5 again" nmt-translate "$ROOT/tests/formats/release-51f65bc/model-t5.safetensors" --language fr </dev/null
+}
+
+# shellcheck disable=SC1112,SC2016 # The marks are meant, and the backquotes are Markdown.
+@test "import: an export's card names the marks that must be made plain, and its programs replace them" {
+  nmt-ckpt export "$DATA/marian" -o hf
+  grep 'first replace each of.*`[^`]*’[^`]*` by `'"'"'`' hf/README.md
+  [[ $(grep -c "^plain = str.maketrans(.*\"’\":\"'\"" hf/README.md) == 2 && $(grep -c 'line.translate(plain)' hf/README.md) == 2 ]]
+  nmt-ckpt import "$ROOT/tests/fixtures/toolkits/listed" -o listed
+  nmt-ckpt export listed -o npz
+  grep 'first replace each of.*’' npz/README.md
+  train 1 ours --max-updates 1
+  nmt-ckpt export ours -o own
+  run -1 grep -e 'first replace' -e plain own/README.md
+}
+
 @test "import: a mark that the vocabulary lacks takes its plain form, on both sides" {
   nmt-ckpt extend "$DATA/marian" - -o plain <<<$'\'"-\t\'"-'
   # shellcheck disable=SC1112 # The marks are meant.

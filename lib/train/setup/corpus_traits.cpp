@@ -5,7 +5,6 @@
 
 #include "convert/direction.h"
 #include "markup/spans.h"
-#include "text/language.h"
 
 namespace nmt::train {
 namespace {
@@ -26,8 +25,9 @@ bool keeps_formats(std::string_view source, std::string_view target) {
 }
 
 struct Survey {
-  double pairs = 0, with_formats = 0, with_escaped_quotes = 0, with_plain_quotes = 0;
-  std::set<std::string> target_tags;
+  std::string_view prefix;  // that the model puts before each source, and that add() does not see
+  double pairs = 0, with_formats = 0, with_escaped_quotes = 0, with_plain_quotes = 0, with_second_prefix = 0;
+  std::set<std::string> directions;  // the words with which sources ask for one
 
   void add(const std::string& source, const std::string& target) {
     const std::string both = source + target;
@@ -35,7 +35,11 @@ struct Survey {
     if (keeps_formats(source, target)) ++with_formats;
     if (both.find("&apos;") != std::string::npos || both.find("&quot;") != std::string::npos) ++with_escaped_quotes;
     if (both.find_first_of("'\"") != std::string::npos) ++with_plain_quotes;
-    if (const std::string_view tag = text::language_tag_at(source); !tag.empty()) target_tags.emplace(tag);
+    const std::string_view words = convert::direction_words_at(source);
+    if (!words.empty()) directions.emplace(words);
+    if ((!prefix.empty() && source.starts_with(prefix)) ||
+        (!words.empty() && !convert::direction_words_at(prefix).empty()))
+      ++with_second_prefix;
   }
 };
 
@@ -43,6 +47,7 @@ Survey survey_of(const TrainingData& data, const tokenizer::Lexicon& lexicon) {
   corpus::Batch sample;
   corpus::BatchStream(data.folders, {.batch_tokens = sample_tokens, .max_length = INT32_MAX}).next(sample);
   Survey survey;
+  if (lexicon.is_imported()) survey.prefix = lexicon.imported()->prefix;
   for (const corpus::PairView& pair : sample.pairs)
     survey.add(lexicon.decode(pair.source), lexicon.decode(pair.target));
   return survey;
@@ -74,22 +79,34 @@ checkpoint::Traits traits_after_training(const checkpoint::Traits& before, const
   int64_t pairs = 0;
   for (const corpus::WeightedFolder& one : data.folders) pairs += static_cast<int64_t>(one.folder.manifest().pairs);
   return {.source_language = languages.source,
-          .target_language = survey.target_tags.size() > 1 ? "" : languages.target,
+          .target_language = survey.directions.size() > 1 ? "" : languages.target,
           .knows_formats = before.knows_formats || survey.with_formats >= telling,
           .knows_escapes = before.knows_escapes || is_escaped,
           .base_model = before.base_model,
           .training_pairs = pairs};
 }
 
-void check_direction(const TrainingData& data, const tokenizer::Lexicon& lexicon) {
-  if (!lexicon.is_imported() || !lexicon.prefix(tokenizer::Side::source).empty()) return;
-  const convert::LanguageTags tags(*lexicon.imported(), lexicon.vocabulary());
-  if (tags.languages().size() < 2 || (!tags.are_on_both_sides() && !survey_of(data, lexicon).target_tags.empty()))
-    return;
-  fail_usage(
-      "the model writes {}, and the pairs have no tag to choose one; give it a direction with nmt-ckpt tag --langs, "
-      "or in a recipe --model-langs, and make the shards with that model",
-      join_list(tags.languages(), ", "));
+void check_direction(const checkpoint::Traits& traits, const TrainingData& data, const tokenizer::Lexicon& lexicon) {
+  if (!lexicon.is_imported()) return;
+  const tokenizer::ImportedFile& file = *lexicon.imported();
+  const Survey survey = survey_of(data, lexicon);
+  if (survey.with_second_prefix > survey.pairs / 2)
+    fail_usage(
+        "the model puts \"{}\" before each source, but the pairs begin with such words already; take them off, or "
+        "give nmt-ckpt tag or the recipe --prefix ''",
+        file.prefix);
+  if (!file.prefix.empty()) return;
+  const convert::LanguageTags tags(file, lexicon.vocabulary());
+  if (!tags.are_on_both_sides() && !survey.directions.empty()) return;
+  constexpr std::string_view cure =
+      "give it a direction with nmt-ckpt tag --langs, or in a recipe --model-langs, and make the shards with that "
+      "model";
+  if (tags.languages().size() > 1)
+    fail_usage("the model writes {}, and the pairs have no tag to choose one; {}", join_list(tags.languages(), ", "),
+               cure);
+  // One that states its languages was meant to have no prefix.
+  if (!file.known_prefixes.empty() && traits.target_language.empty())
+    fail_usage("this T5 needs a prefix before each source, and the pairs have none; {}", cure);
 }
 
 }  // namespace nmt::train

@@ -11,7 +11,8 @@ namespace nmt::train {
 checkpoint::Traits traits_after_training(const checkpoint::Traits& before, const Settings& settings,
                                          const TrainingData& data, const tokenizer::Lexicon& lexicon);
 
-// Refuses to tune a pretrained model of several target languages on pairs that do not tell it which one they have.
-void check_direction(const TrainingData& data, const tokenizer::Lexicon& lexicon);
+// Refuses to tune a pretrained model of several target languages on pairs that do not tell it which one they have, or
+// that tell it twice.
+void check_direction(const checkpoint::Traits& traits, const TrainingData& data, const tokenizer::Lexicon& lexicon);
 
 }  // namespace nmt::train

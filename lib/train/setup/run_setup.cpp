@@ -63,7 +63,7 @@ RunSetup complete(SettingSet settings, TrainingData data, std::optional<Checkpoi
     fail_usage("--patience and --valid-metric need validation shards; give --valid DIR");
   const tokenizer::Lexicon lexicon = choose_lexicon(*settings, origin, data);
   data.check_fit(*settings, lexicon);
-  if (origin && state.update() == 0) check_direction(data, lexicon);
+  if (origin && state.update() == 0) check_direction(origin->header(), data, lexicon);
   data.add_validation(*settings);
   const std::string valid_fingerprint = data.valid.empty() ? "" : data.valid.front().fingerprint;
   if (!state.valid_fingerprint.empty() && valid_fingerprint != state.valid_fingerprint)
