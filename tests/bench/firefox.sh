@@ -5,7 +5,8 @@
 #
 # Marian starts the model, and nmt-train teaches it just enough to write captions of a likely length. The peers get a
 # shortlist of the 1,000 most common subwords. Each program is the bare model. Times are those of the processor,
-# and include loading the model.
+# and include loading the model. Such a model ignores its source, so without --no-protect each line would be taken for
+# an invention, and searched again. `unpruned` computes all logits, where the default estimates the unlikely ones.
 # shellcheck source=tests/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
 # shellcheck source=tests/peers/toolkits.bash
@@ -36,7 +37,8 @@ make_model() {
   marian convert --shortlist "$work/lex" 2 1000 0 --dump-shortlist "$work/lex.bin" --vocabs "$model"/vocab.spm{,}
 }
 
-with_ours() { nmt-translate "$work/int8" --beam 1 --no-protect --device cpu --threads 1; }
+with_ours() { nmt-translate "$work/int8" --beam 1 --no-protect --device cpu --threads 1 "$@"; }
+with_unpruned() { with_ours --no-prune; }
 with_marian() { marian_translate "$model/marian.bin" --shortlist "$work/lex.bin" false --skip-cost --max-length-factor 2; }
 with_fxtranslate() { marian_files fxtranslate "$model/firefox.bin" "$model"/vocab.spm{,} "$work/lex.bin"; }
 
@@ -44,14 +46,15 @@ hushed make_model
 head -n "${SENTENCES:-1000}" "$NMT_DATA/multi30k/test2016.en" >"$work/source"
 words=$(wc -w <"$work/source")
 TIMEFORMAT='%U %S'
+programs=(ours unpruned marian fxtranslate)
 declare -A speeds
 for _ in $(seq "${ROUNDS:-3}"); do
-  for program in ours marian fxtranslate; do
+  for program in "${programs[@]}"; do
     { time "with_$program" <"$work/source" >"$work/$program.out" 2>"$work/messages"; } 2>"$work/time" || die "$program: $(<"$work/messages")"
     speeds[$program]+=" $(awk -v words="$words" '{ print int(words / ($1 + $2)) }' <"$work/time")"
   done
 done
-for program in ours marian fxtranslate; do
+for program in "${programs[@]}"; do
   read -ra own <<<"${speeds[$program]}"
   speeds[$program]=$(median "${own[@]}")
   echo "$program: ${speeds[$program]} source words/s, $(wc -w <"$work/$program.out") words written;" \

@@ -2,10 +2,12 @@
 
 marian_files.py learn SPM TEXT[,TEXT] PIECES
 marian_files.py (segment | join) SPM
+marian_files.py round-weights NPZ NPZ
 marian_files.py for-firefox NPZ BIN
 marian_files.py fxtranslate BIN SRC_SPM TGT_SPM
 """
 
+import re
 import struct
 import sys
 from pathlib import Path
@@ -42,6 +44,20 @@ def join(_path: str) -> None:
         print("".join(line.split()).replace("\u2581", " ").strip())
 
 
+def in_bytes(values: np.ndarray) -> tuple[np.ndarray, np.float32]:
+    factor = np.float32(127) / np.abs(values).max()
+    return np.rint(values * factor).astype(np.int8), factor
+
+
+def round_weights(npz: str, path: str) -> None:
+    """Floats with the values that intgemm8 holds. Marian rounds the matrices of the layers, and no embedding."""
+    items = dict(np.load(npz))
+    for name, values in items.items():
+        if re.search("_W.?$", name):
+            items[name] = np.divide(*in_bytes(values), dtype=np.float32)
+    np.savez(path, **items)
+
+
 def for_firefox(npz: str, path: str) -> None:
     """Firefox's fork rounds the embeddings too, and fixes the range of each product's input; here that is a guess."""
     items = []
@@ -55,8 +71,7 @@ def for_firefox(npz: str, path: str) -> None:
         elif values.shape[0] == 1:
             items.append((name, 0x404, values.shape, values.tobytes()))
         else:
-            factor = np.float32(127) / np.abs(values).max()
-            rounded = np.rint(values * factor).astype(np.int8)
+            rounded, factor = in_bytes(values)
             data = rounded if name.endswith("Wemb") else rounded.T
             items.append((name, 0x4101, values.shape, data.tobytes() + factor.tobytes()))
             if not name.endswith("Wemb"):

@@ -62,11 +62,11 @@ find_vocabularies() {
 # through COMMAND SPM: segments or joins, if the model is there.
 through() { if [[ -f $2 ]]; then marian_files "$@"; else cat; fi; }
 
-# marian_translate MODEL [FLAG]...: greedy search.
+# marian_translate MODEL [FLAG]...: greedy search, of BATCH lines at a time.
 marian_translate() {
   local vocabularies
   find_vocabularies "${1%/*}"
-  through segment "${1%/*}/source.spm" | marian decode --models "$1" "${vocabularies[@]}" --beam-size 1 --mini-batch 32 --maxi-batch 100 \
+  through segment "${1%/*}/source.spm" | marian decode --models "$1" "${vocabularies[@]}" --beam-size 1 --mini-batch "${BATCH:-32}" --maxi-batch 100 \
     --maxi-batch-sort src --workspace 256 "${@:2}" | through join "${1%/*}/target.spm"
 }
 

@@ -6,15 +6,26 @@ load toolkits
 
 MODELS=$PEERS/toolkit-models
 GREEDY=(--beam 1 --no-protect --precision fp32 --device cpu)
+SMALL=(--enc-depth 2 --dec-depth 2 --dim-emb 64 --transformer-dim-ffn 128 --transformer-heads 2 --learn-rate 0.004 --lr-warmup 100
+  --lr-decay-inv-sqrt 300 --after 1000u)
 
 # Sets `model` to the folder of that kind, and writes 500 lines to `source` and `reference`.
 marian_model() {
   needs_data multi30k
   install_marian || skip "pymarian cannot be installed"
   model=$MODELS/$1
-  [[ -f $model/model.npz ]] || train_marian "$1" 2000 "$NMT_DATA"/multi30k/train.{en,de} "$model" --enc-depth 2 --dec-depth 2 --dim-emb 64 \
-    --transformer-dim-ffn 128 --transformer-heads 2 --mini-batch 40 --learn-rate 0.004 --lr-warmup 100 --lr-decay-inv-sqrt 300 --after 1000u
+  [[ -f $model/model.npz ]] || train_marian "$1" 2000 "$NMT_DATA"/multi30k/train.{en,de} "$model" "${SMALL[@]}" --mini-batch 40
   head -n 500 "$NMT_DATA/multi30k/test2016.en" >source && head -n 500 "$NMT_DATA/multi30k/test2016.de" >reference
+}
+
+# The same for an SSRU that writes English in capitals. As each line has one right answer, it has few near ties.
+sure_model() {
+  needs_data multi30k
+  install_marian || skip "pymarian cannot be installed"
+  model=$MODELS/capitals
+  tr '[:upper:]' '[:lower:]' <"$NMT_DATA/multi30k/train.en" | tee lower | tr '[:lower:]' '[:upper:]' >upper
+  [[ -f $model/model.npz ]] || train_marian ssru 400 lower upper "$model" "${SMALL[@]}" --mini-batch 20
+  head -n 500 "$NMT_DATA/multi30k/test2016.en" | tr '[:upper:]' '[:lower:]' | tee source | tr '[:lower:]' '[:upper:]' >reference
 }
 
 fairseq_model() {
@@ -44,10 +55,12 @@ agree() {
     }' both >&3
 }
 
-# Rounding the activations changes many lines of so weak a model, and each program rounds them in its own way. So this
-# prints the percentage of `theirs` that agrees with Marian's own `floats`, less 5, as what ours must reach.
+# Marian rounds a batch's activations with one scale. That changes so many lines of a weak model that it does not agree
+# with itself between batch sizes. So this prints what ours must reach there: the percentage of `theirs` that agrees with
+# Marian's own `floats`, less 5, and at least 50.
 like_floats() {
-  paste theirs floats | awk -F '\t' '{ same += $1 == $2 } END { print "# the peer agrees with floats on " same >"floats.note"; print 100 * same / NR - 5 }'
+  paste theirs floats | awk -F '\t' '{ same += $1 == $2 }
+    END { print "# the peer agrees with floats on " same >"floats.note"; least = 100 * same / NR - 5; print (least > 50 ? least : 50) }'
   cat floats.note >&3
 }
 
@@ -78,7 +91,25 @@ like_floats() {
       if [[ $type == float32 ]]; then cp theirs floats && least=98; else least=$(like_floats); fi
       agree "$kind in $type" "$least" imported
     done
+    BATCH=1 marian_translate $kind/model.bin <source | paste - theirs |
+      awk -F '\t' '{ same += $1 == $2 } END { print "# one line at a time, the peer agrees with itself on " same }' >&3
+    marian_files round-weights $kind/{model,rounded}.npz
+    marian_translate $kind/rounded.npz <source >theirs
+    agree "$kind in intgemm8, against floats with the same weights" 98 imported
   done
+}
+
+@test "marian: a model that is sure of itself gives the peers' greedy output from 8 bits too" {
+  sure_model
+  cp -r "$model" sure
+  marian convert --from sure/model.npz --to sure/model.bin --gemm-type intgemm8 2>/dev/null
+  nmt-ckpt import sure/model.bin -o imported
+  marian_translate sure/model.bin <source >theirs
+  agree "capitals in intgemm8" 90 imported
+  marian_files for-firefox sure/model.npz sure/firefox.bin
+  nmt-ckpt import sure/firefox.bin -o imported
+  marian_files fxtranslate sure/firefox.bin sure/vocab.spm{,} <source >theirs
+  agree "capitals for Firefox" 90 imported
 }
 
 @test "marian: a file in Firefox's form has the quality that fxtranslate gets from it" {
