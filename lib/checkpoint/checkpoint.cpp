@@ -84,6 +84,11 @@ float round_row(std::span<const float> values, int8_t* bytes) {
   return most / 127;
 }
 
+void add_multiple(std::span<float> sums, float factor, const float* values) {
+  std::transform(sums.begin(), sums.end(), values, sums.begin(),
+                 [factor](float sum, float value) { return sum + factor * value; });
+}
+
 }  // namespace
 
 Checkpoint::Checkpoint(const std::string& path) : SafetensorsReader(path) {
@@ -116,13 +121,33 @@ const TensorInfo& Checkpoint::tensor_for(const model::NamedParam& param, const s
   return *tensor;
 }
 
-void Checkpoint::read_parameter(const model::NamedParam& param, std::vector<float>& values,
-                                const std::string& prefix) const {
+void Checkpoint::read_stored(const model::NamedParam& param, std::vector<float>& values,
+                             const std::string& prefix) const {
   read_floats(tensor_for(param, prefix), values);
 }
 
+void Checkpoint::read_parameter(const model::NamedParam& param, std::vector<float>& values) const {
+  read_stored(param, values);
+  const TensorInfo *up = find(model::up_name(param.name)), *down = find(model::down_name(param.first_in_stack));
+  if (up == nullptr) return;
+  const int64_t rank = up->elements() / param.rows;
+  if (down == nullptr || up->shape != std::vector{param.rows, rank} || down->shape != std::vector{rank, param.cols})
+    fail_damaged(path(), fmt::format("the adapter of {} does not fit it", param.name));
+  std::vector<float> left, right;
+  read_floats(*up, left);
+  read_floats(*down, right);
+  for (int64_t row = 0; row < param.rows; ++row) {
+    for (int64_t k = 0; k < rank; ++k)
+      add_multiple(std::span(values).subspan(row * param.cols, param.cols), left[row * rank + k],
+                   &right[k * param.cols]);
+  }
+}
+
 void Checkpoint::read_parameter(const model::NamedParam& param, const FloatSink& take) const {
-  read_floats(tensor_for(param, ""), take);
+  if (find(model::up_name(param.name)) == nullptr) return read_floats(tensor_for(param, ""), take);
+  std::vector<float> values;
+  read_parameter(param, values);
+  take(values);
 }
 
 device::ByteRows Checkpoint::read_byte_rows(const model::NamedParam& param) const {
@@ -136,7 +161,7 @@ device::ByteRows Checkpoint::read_byte_rows(const model::NamedParam& param) cons
     const std::shared_ptr<void> room = allocate_pages(param.rows * pitch);
     matrix.memory = {room};
     std::vector<float> rest;
-    read_floats(tensor, [&](std::span<const float> part) {
+    read_parameter(param, [&](std::span<const float> part) {
       rest.insert(rest.end(), part.begin(), part.end());
       std::span<const float> left = rest;
       for (; std::ssize(left) >= param.cols; left = left.subspan(param.cols)) {

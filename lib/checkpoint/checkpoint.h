@@ -55,8 +55,10 @@ class Checkpoint : public SafetensorsReader {
   const model::ParameterLayout& layout() const { return layout_; }
   Storage storage() const;
   tokenizer::Lexicon read_lexicon() const;
-  // Reads the tensor named `prefix` + the parameter's name.
-  void read_parameter(const model::NamedParam& param, std::vector<float>& values, const std::string& prefix = "") const;
+  // Reads the tensor named `prefix` + the parameter's name, as it is stored.
+  void read_stored(const model::NamedParam& param, std::vector<float>& values, const std::string& prefix = "") const;
+  // Reads weights, with any adapter merged into them.
+  void read_parameter(const model::NamedParam& param, std::vector<float>& values) const;
   // The same, a part at a time, so that a large tensor needs no memory of its size.
   void read_parameter(const model::NamedParam& param, const FloatSink& take) const;
   // A matrix as an int8 file has it. If this is one, the rows lie in its mapping.

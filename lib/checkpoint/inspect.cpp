@@ -36,6 +36,7 @@ std::optional<Statistics> statistics_of(const Checkpoint& checkpoint, const Tens
 
 std::string role_of(const TensorInfo& tensor) {
   return tensor.name.starts_with("model.")          ? "weights"
+         : tensor.name.starts_with("adapter.")      ? "adapters"
          : tensor.name.starts_with("tokenizer.")    ? "tokenizer"
          : tensor.name.starts_with(scales_name("")) ? "scales"
                                                     : "optimizer";

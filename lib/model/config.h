@@ -77,6 +77,7 @@ struct ModelConfig {
   int32_t max_length = 256;  // the longest sentence that it was trained on, in subwords
   Architecture architecture = Architecture::transformer;
   Conventions conventions;
+  int32_t adapter_rank = 0;  // only in training: unless 0, each projection is frozen, and has an Adapter
 
   // Of all heads together.
   int32_t attention_width() const { return conventions.head_width > 0 ? heads * conventions.head_width : width; }

@@ -60,7 +60,7 @@ class Model {
   virtual std::unique_ptr<Decoding> start_decoding() = 0;
 
  protected:
-  Model(const ModelConfig& config, const Freezer& freezer) : config_(config), layout_(freezer) {}
+  Model(const ModelConfig& config, const Freezer& freezer) : config_(config), layout_(freezer, config.adapter_rank) {}
 
   ModelConfig config_;
   ParameterLayout layout_;

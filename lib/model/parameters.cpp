@@ -25,9 +25,17 @@ Param ParameterLayout::add_vectors(const std::vector<std::string>& names, int64_
   return joined;
 }
 
+Param ParameterLayout::add_factors(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role,
+                                   const Init& init) {
+  return add(names, rows, cols, role, init, Multiplied::never);
+}
+
 Param ParameterLayout::add(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role,
                            const Init& init, Multiplied use) {
-  const bool frozen = freezer_ && freezer_(names.front());
+  const auto is_named = [&](const std::string& name) {
+    return role != Role::down && role != Role::up && freezer_ && freezer_(name);
+  };
+  const bool frozen = is_named(names.front()) || (role == Role::matrix && adapter_rank_ > 0);
   const int64_t room = round_up(rows * cols * std::ssize(names), alignment);
   if (frozen && role == Role::vector) discarded_size_ += room;
   Param next{size_, rows, cols, frozen, frozen ? -discarded_size_ : trained_size_};
@@ -36,9 +44,9 @@ Param ParameterLayout::add(const std::vector<std::string>& names, int64_t rows, 
   Param stacked = next;
   stacked.rows *= std::ssize(names);
   for (const std::string& name : names) {
-    if (freezer_ && freezer_(name) != frozen)
+    if (is_named(name) != is_named(names.front()))
       fail_usage("{} and {} are computed as one, so freeze both or neither", names.front(), name);
-    tensors_.push_back({next, name, role, stage_, init});
+    tensors_.push_back({next, name, role, stage_, init, names.front()});
     next.offset += next.size();
     next.gradient_offset += next.size();
     if (next.compact_offset) *next.compact_offset += next.size();

@@ -32,7 +32,13 @@ enum class Role : uint8_t {
   embedding,  // a table with a row for each token or position
   matrix,     // a linear map
   vector,     // a bias or a gain
+  down,       // the two factors of an adapter
+  up,
 };
+
+// Of the factors that adapt the matrix of this name.
+inline std::string down_name(const std::string& matrix) { return "adapter.down." + matrix; }
+inline std::string up_name(const std::string& matrix) { return "adapter.up." + matrix; }
 
 // How passes multiply by parameters that were added together, and so how a device may pack them.
 enum class Multiplied : uint8_t { never, as_one, apart };
@@ -42,7 +48,9 @@ struct NamedParam : Param {
   Role role = Role::matrix;
   int stage = 0;
   Init init;
+  std::string first_in_stack;  // the name of the first of those that were added together
 
+  bool is_adapter() const { return role == Role::down || role == Role::up; }
   std::vector<int64_t> shape() const { return role == Role::vector ? std::vector{cols} : std::vector{rows, cols}; }
 };
 
@@ -57,8 +65,13 @@ class ParameterLayout {
   static constexpr int input_stage = 0;
   static constexpr int64_t alignment = 64;  // of the offset of each Param that is returned
 
-  explicit ParameterLayout(Freezer freezer = {}) : freezer_(std::move(freezer)) {}
+  explicit ParameterLayout(Freezer freezer = {}, int32_t adapter_rank = 0)
+      : freezer_(std::move(freezer)), adapter_rank_(adapter_rank) {}
 
+  // Unless it is 0, every matrix is frozen.
+  int32_t adapter_rank() const { return adapter_rank_; }
+  // Whether the matrix of this name is to be trained through an adapter.
+  bool adapts(const std::string& name) const { return adapter_rank_ > 0 && !(freezer_ && freezer_(name)); }
   int begin_stage() { return ++stage_; }
   int output_stage() const { return stage_ + 1; }
 
@@ -69,6 +82,7 @@ class ParameterLayout {
   Param add_matrices(const std::vector<std::string>& names, int64_t rows, int64_t cols, const Init& init,
                      Multiplied use = Multiplied::as_one);
   Param add_vectors(const std::vector<std::string>& names, int64_t size, const Init& init);
+  Param add_factors(const std::vector<std::string>& names, int64_t rows, int64_t cols, Role role, const Init& init);
 
   const std::vector<NamedParam>& tensors() const { return tensors_; }
   // The table that the ids of the inputs are looked up in.
@@ -94,6 +108,7 @@ class ParameterLayout {
             Multiplied use);
 
   Freezer freezer_;
+  int32_t adapter_rank_;
   std::vector<NamedParam> tensors_;
   int64_t size_ = 0, compact_size_ = 0, trained_size_ = 0, discarded_size_ = 0;
   int32_t packed_count_ = 0;

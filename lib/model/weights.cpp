@@ -10,10 +10,14 @@ Weights::Weights(device::Device& device, const ParameterLayout& layout, DType ty
     : storage_(storage),
       values_(storage == Storage::flat ? device.zeros(type, 1, layout.size())
                                        : device.buffer(type, 1, layout.compact_size())),
-      packed_(packs(device.traits(), type) ? layout.packed_count() : 0) {}
+      packed_(packs(device.traits(), type) ? layout.packed_count() : 0) {
+  for (const NamedParam& tensor : layout.tensors()) {
+    if (!tensor.frozen && packed(tensor) != nullptr) changing_.push_back(tensor.packed_index);
+  }
+}
 
 void Weights::changed() {
-  for (device::PackedMatrix& matrix : packed_) matrix.plain.type = matrix.transposed.type = std::nullopt;
+  for (const int32_t index : changing_) packed_[index].plain.type = packed_[index].transposed.type = std::nullopt;
 }
 
 Tensor Weights::values(const Param& param) const {

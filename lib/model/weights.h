@@ -26,7 +26,8 @@ class Weights {
   DType type() const { return values_.type; }
   // One row, for Storage::flat. Whoever writes it calls changed() before the next pass.
   const Tensor& flat() const { return values_; }
-  // Outdates the packed forms. Each is made again when it is next used, in the memory that it has.
+  // Outdates the packed forms of what is not frozen. Each is made again when it is next used, in the memory that it
+  // has.
   void changed();
 
   // An absent Param gives an absent Tensor. So does one that is left out, but with its shape.
@@ -40,6 +41,7 @@ class Weights {
   Storage storage_;
   device::DeviceBuffer values_;
   mutable std::vector<device::PackedMatrix> packed_;
+  std::vector<int32_t> changing_;  // of `packed_`
 };
 
 }  // namespace nmt::model

@@ -149,7 +149,7 @@ class Trainer {
   void watch_link(const Outcome& outcome) {
     const std::optional<double> share = link_watch_.observe(outcome.reports);
     if (!share) return;
-    wants_new_plan_ = !setup_.settings->local_steps && setup_.settings->freeze.empty();
+    wants_new_plan_ = !setup_.settings->local_steps && !setup_.settings->freezes();
     if (!setup_.settings->local_steps || !cluster_.is_root() || std::exchange(has_warned_, true)) return;
     warn(
         "the ranks wait for the network for {:.0f}% of the time; stop the job by sending mpirun the signal USR1, and "

@@ -39,7 +39,7 @@ ValidationPlan::ValidationPlan(const Settings& settings, std::vector<int64_t> se
 // Frozen parameters make training cheaper, and validation no cheaper.
 double ValidationPlan::budget(double updates) const {
   return validation_share * work_share_ * updates * static_cast<double>(settings_.batch_tokens) *
-         (settings_.freeze.empty() ? 1 : 0.6);
+         (settings_.freezes() ? 0.6 : 1);
 }
 
 int64_t ValidationPlan::training_sample_tokens(const Subsets& subsets) const {

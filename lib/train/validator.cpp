@@ -159,7 +159,8 @@ std::optional<std::vector<std::string>> Validator::translate(Pairs own) {
   try {
     const model::Weights& weights = replica_.model_weights();
     if (!engine_)
-      engine_.emplace(std::make_shared<translate::Model>(replica_.device(), weights, setup_.model, setup_.lexicon), 1);
+      engine_.emplace(
+          std::make_shared<translate::Model>(replica_.device(), weights, replica_.model().config(), setup_.lexicon), 1);
     return engine_->translate(sources, search_options());
   } catch (const Error& error) {
     if (ranks_by_bleu_) throw;

@@ -108,7 +108,7 @@ TEST_CASE("pytorch: every tensor's gradient is PyTorch's") {
     CHECK(2 * tensors.size() + 2 == recorded.file.tensors().size());
     for (const auto& tensor : tensors) {
       INFO(name, ": ", tensor.name);
-      recorded.file.read_parameter(tensor, expected, "gradient.");
+      recorded.file.read_stored(tensor, expected, "gradient.");
       check_same_values(std::span(gradient).subspan(tensor.offset, tensor.size()), expected);
     }
   }

@@ -16,7 +16,9 @@ Linear::Linear(ParameterLayout& layout, const std::vector<std::string>& names, i
                bool biased)
     : weight_(layout.add_matrices(with_suffix(names, ".weight"), outputs_each, inputs,
                                   {.spread = 1 / std::sqrt(static_cast<float>(inputs))})),
-      bias_(biased ? layout.add_vectors(with_suffix(names, ".bias"), outputs_each, {}) : Param{}) {}
+      bias_(biased ? layout.add_vectors(with_suffix(names, ".bias"), outputs_each, {}) : Param{}) {
+  if (layout.adapts(names.front() + ".weight")) adapter_.emplace(layout, with_suffix(names, ".weight"), weight_);
+}
 
 Tensor Linear::forward(const Pass& pass, const Tensor& x, Finish finish) {
   const Tensor out = pass.take(x.rows, weight_.rows);
@@ -33,6 +35,7 @@ Tensor Linear::forward(const Pass& pass, const Tensor& x, Finish finish) {
     op_.relu_mask = pass.arena.take(DType::i32, out.rows, relu_mask_words(out.cols));
   }
   pass.run(op_);
+  if (adapter_) adapter_->add_to(pass, out, x);
   return out;
 }
 
@@ -45,6 +48,7 @@ void Linear::backward(const Pass& pass, const Tensor& d_x, const Tensor& d_out, 
     pass.run(weight_gradient(pass, d_out));
   }
   pass.run(input_gradient(pass, d_x, d_out, add_to_d_x));
+  if (adapter_) adapter_->backward(pass, d_x, d_out);
 }
 
 void Linear::backward_with(const Pass& pass, const Linear& next, const Tensor& d_x, const Tensor& d_out,

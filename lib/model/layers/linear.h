@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/pass.h"
+#include "model/layers/adapter.h"
 
 namespace nmt::model {
 
@@ -15,6 +15,7 @@ class Linear {
          bool biased = true);
 
   // A layer before a ResidualNorm leaves its bias to that, which adds it, and sums its gradient, in passing.
+  // One with an adapter takes no ReLU.
   enum class Finish { bias, bias_relu, none };
 
   int64_t outputs() const { return weight_.rows; }
@@ -34,6 +35,7 @@ class Linear {
   Gemm input_gradient(const Pass& pass, const Tensor& d_x, const Tensor& d_out, bool accumulate = false) const;
 
   Param weight_, bias_;
+  std::optional<Adapter> adapter_;
   Gemm op_;
 };
 

@@ -175,6 +175,8 @@ void add_recipe(FlagTable& t) {
   t.heading = "Recipe (the preset gives the defaults)";
   t.add("freeze", fixed, &S::freeze, words("encoder|embeddings|PATTERN"), "",
         "Leave these parameters as they are; may be repeated");
+  t.add("adapter-rank", fixed, &S::adapter_rank, integer(0, 1024), "",
+        "Fine-tune through low-rank adapters; 0 trains the weights themselves");
   t.add("seed", fixed, &S::seed, integer(0, 9e18), "1", "For the first weights, the order of the data, and dropout");
   t.add("batch-tokens", run, &S::batch_tokens, integer(1, 1 << 28), "", "Target tokens an update, over all ranks");
   t.add("no-shuffle", fixed, &S::no_shuffle, toggle(), "false", "Read the pairs in their stored order");

@@ -53,6 +53,7 @@ struct Settings {
   model::NormPlace norm = model::NormPlace::pre;
 
   std::vector<std::string> freeze;
+  int32_t adapter_rank = 0;
   uint64_t seed = 0;
   int64_t batch_tokens = 0;
   bool no_shuffle = false;
@@ -90,6 +91,7 @@ struct Settings {
   double timeout = 0;
 
   Limits limits() const { return {max_updates, max_seconds, max_epochs}; }
+  bool freezes() const { return !freeze.empty() || adapter_rank > 0; }
   bool samples_softmax() const { return softmax_share < 1; }
 };
 

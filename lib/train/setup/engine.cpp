@@ -26,7 +26,7 @@ void tune_devices(comm::Cluster& cluster, RunSetup& setup, const Devices& device
 
 Engine::Engine(comm::Cluster& cluster, comm::Cluster& own_team, RunSetup& setup, const Devices& devices,
                const std::function<HostReport()>& report)
-    : job(cluster), team(own_team), model(model::make_model(setup.model, freezer_of(setup.settings->freeze))) {
+    : job(cluster), team(own_team), model(make_trained_model(setup.model, *setup.settings)) {
   begin_step("allocating memory");
   device::Device& device = *devices.own;
   const MemoryPlan plan = plan_memory(cluster, setup, devices, *model);
@@ -63,13 +63,15 @@ void Engine::load(RunSetup& setup, std::span<const int32_t> first_ids) {
     transfer->take_weights(std::exchange(setup.weights_so_far, {}));
     setup.state.step.adam_steps = 0;
   } else if (!local_steps || job.is_in_first_team()) {
-    transfer->load(setup.checkpoint ? &*setup.checkpoint : nullptr, setup.origin == Origin::fine_tuned);
+    transfer->load(setup.checkpoint ? &*setup.checkpoint : nullptr, setup.origin == Origin::fine_tuned,
+                   setup.settings->seed);
   } else {
     setup.state.step.adam_steps = 0;
   }
   if (local_steps) local_steps->start(setup.origin == Origin::fresh || setup.origin == Origin::replanned);
-  if (setup.settings->freeze.empty()) setup.checkpoint.reset();
-  frozen = std::make_unique<FrozenWeights>(std::exchange(setup.checkpoint, {}), setup.settings->seed);
+  if (!setup.settings->freezes()) setup.checkpoint.reset();
+  frozen = std::make_unique<FrozenWeights>(std::exchange(setup.checkpoint, {}), setup.origin == Origin::resumed,
+                                           setup.settings->seed);
   frozen->load(job, replica->device(), model->layout(), replica->weights());
   RunState& state = setup.state;
   if (state.loss_scaled != updater->scales_loss()) {

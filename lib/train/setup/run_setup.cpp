@@ -58,7 +58,7 @@ RunSetup complete(SettingSet settings, TrainingData data, std::optional<Checkpoi
                                  : model::ModelConfig{.vocabulary = data.vocabulary().size(),
                                                       .conventions = conventions_of(settings->arch)});
   if (const std::string problem = config_problem(model); !problem.empty()) fail_usage("{}", problem);
-  check_frozen(model, settings->freeze);
+  check_frozen(model, *settings);
   if (settings->valid.empty() && (settings->patience > 0 || settings->valid_metric == checkpoint::Metric::bleu))
     fail_usage("--patience and --valid-metric need validation shards; give --valid DIR");
   const tokenizer::Lexicon lexicon = choose_lexicon(*settings, origin, data);

@@ -143,7 +143,7 @@ class Sizer {
   }
 
   LinkPlan plan_for_model() const {
-    const auto model = model::make_model(model_of(*settings_, setup_.model), freezer_of(settings_->freeze));
+    const auto model = make_trained_model(model_of(*settings_, setup_.model), *settings_);
     const comm::Wire wire = devices_.wires.gradients;
     return plan_for_link(
         *settings_,

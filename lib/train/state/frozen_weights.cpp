@@ -2,11 +2,10 @@
 
 #include <fnmatch.h>
 
-#include "model/model.h"
-
 namespace nmt::train {
 namespace {
 
+// `encoder`, `embeddings`, or a shell pattern that matches a part of a parameter's name.
 bool matches(const std::string& pattern, const std::string& name) {
   if (pattern == "encoder") return name.starts_with("model.encoder.");
   if (pattern == "embeddings")
@@ -16,15 +15,16 @@ bool matches(const std::string& pattern, const std::string& name) {
 
 }  // namespace
 
-model::Freezer freezer_of(const std::vector<std::string>& patterns) {
-  return [patterns](const std::string& name) {
+std::unique_ptr<model::Model> make_trained_model(model::ModelConfig config, const Settings& settings) {
+  config.adapter_rank = settings.adapter_rank;
+  return model::make_model(config, [patterns = settings.freeze](const std::string& name) {
     return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(pattern, name); });
-  };
+  });
 }
 
-void check_frozen(const model::ModelConfig& config, const std::vector<std::string>& patterns) {
-  const model::ParameterLayout layout = model::make_model(config, freezer_of(patterns))->layout();
-  for (const std::string& pattern : patterns) {
+void check_frozen(const model::ModelConfig& config, const Settings& settings) {
+  const model::ParameterLayout layout = make_trained_model(config, settings)->layout();
+  for (const std::string& pattern : settings.freeze) {
     if (std::ranges::none_of(layout.tensors(), [&](const auto& tensor) { return matches(pattern, tensor.name); }))
       fail_usage("--freeze {} matches no parameter; nmt-ckpt inspect lists their names", pattern);
   }
@@ -32,7 +32,7 @@ void check_frozen(const model::ModelConfig& config, const std::vector<std::strin
 }
 
 void FrozenWeights::read(const model::NamedParam& param, std::vector<float>& values) const {
-  if (origin_) return origin_->read_parameter(param, values);
+  if (origin_) return resumes_ ? origin_->read_stored(param, values) : origin_->read_parameter(param, values);
   values.resize(param.size());
   model::initial_values(param, seed_, values);
 }

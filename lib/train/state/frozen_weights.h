@@ -1,22 +1,25 @@
-// The weights that --freeze holds still. They have no master copy, so a save reads them again from where they came.
+// The weights that --freeze or adapters hold still. They have no master copy, so a save reads them again from where
+// they came.
 #pragma once
 
 #include "checkpoint/checkpoint.h"
 #include "comm/cluster.h"
-#include "device/device.h"
+#include "model/model.h"
+#include "train/settings/settings.h"
 
 namespace nmt::train {
 
-// `encoder`, `embeddings`, or a shell pattern that matches a part of a parameter's name.
-model::Freezer freezer_of(const std::vector<std::string>& patterns);
-// Throws UsageError if a pattern matches nothing, or if nothing is left to train.
-void check_frozen(const model::ModelConfig& config, const std::vector<std::string>& patterns);
+// The model with the frozen parameters and the adapters that the settings ask for.
+std::unique_ptr<model::Model> make_trained_model(model::ModelConfig config, const Settings& settings);
+// Throws UsageError if a pattern of --freeze matches nothing, or if nothing is left to train.
+void check_frozen(const model::ModelConfig& config, const Settings& settings);
 
 class FrozenWeights {
  public:
   // From a checkpoint, which stays open and so may be pruned meanwhile; or else from the seed. Only rank 0's counts.
-  FrozenWeights(std::optional<checkpoint::Checkpoint> origin, uint64_t seed)
-      : origin_(std::move(origin)), seed_(seed) {}
+  // A run that `resumes` goes on with the checkpoint's adapters, and any other has them merged.
+  FrozenWeights(std::optional<checkpoint::Checkpoint> origin, bool resumes, uint64_t seed)
+      : origin_(std::move(origin)), resumes_(resumes), seed_(seed) {}
 
   // On rank 0.
   void read(const model::NamedParam& param, std::vector<float>& values) const;
@@ -26,6 +29,7 @@ class FrozenWeights {
 
  private:
   std::optional<checkpoint::Checkpoint> origin_;
+  bool resumes_;
   uint64_t seed_;
 };
 

@@ -66,20 +66,24 @@ void StateTransfer::take_weights(std::span<const float> flat) {
   }
 }
 
-void StateTransfer::load(const checkpoint::Checkpoint* checkpoint, bool weights_only) {
+void StateTransfer::load(const checkpoint::Checkpoint* checkpoint, bool weights_only, uint64_t seed) {
   device::Peers& peers = cluster_.peers(comm::Channel::control);
   std::vector<float> values;
   for (const StoredBuffer& buffer : buffers_) {
     if (weights_only && !buffer.starts_as_weights()) continue;
     for (const model::NamedParam& param : layout_.tensors()) {
       if (param.frozen) continue;
-      if (checkpoint != nullptr) {
-        const bool lacks = buffer.may_lack && (weights_only || checkpoint->find(buffer.prefix + param.name) == nullptr);
+      values.resize(param.size());
+      if (weights_only && param.is_adapter()) {
+        model::initial_values(param, seed, values);
+      } else if (checkpoint != nullptr && weights_only) {
+        checkpoint->read_parameter(param, values);
+      } else if (checkpoint != nullptr) {
+        const bool lacks = buffer.may_lack && checkpoint->find(buffer.prefix + param.name) == nullptr;
         const std::optional<std::string> prefix =
             lacks ? buffer.substitute : checkpoint::prefix_in(*checkpoint, buffer.prefix, param.name);
-        prefix ? checkpoint->read_parameter(param, values, *prefix) : values.assign(param.size(), 0);
+        prefix ? checkpoint->read_stored(param, values, *prefix) : values.assign(param.size(), 0);
       }
-      values.resize(param.size());
       for (const Fragment& fragment : fragments(buffer, param)) {
         const float* part = values.data() + fragment.start;
         if (fragment.holder == cluster_.rank()) {

@@ -21,8 +21,8 @@ class StateTransfer {
   void initialize(uint64_t seed, const TwinRows& twin_rows);
   // Or to those of a flat buffer.
   void take_weights(std::span<const float> flat);
-  // `checkpoint` is null on all ranks but 0.
-  void load(const checkpoint::Checkpoint* checkpoint, bool weights_only);
+  // `checkpoint` is null on all ranks but 0. With `weights_only`, adapters start anew from the seed.
+  void load(const checkpoint::Checkpoint* checkpoint, bool weights_only, uint64_t seed);
 
   struct Save {
     std::string path;

@@ -10,6 +10,7 @@ namespace {
 constexpr float muon_momentum = 0.95F;
 // Beside Muon, what Adam trains does better at a higher rate.
 constexpr float adam_boost = 2;
+constexpr float up_boost = 256, down_rate = 0.001F;
 
 std::vector<model::Param> muon_matrices(const Settings& settings, const model::ParameterLayout& layout) {
   std::vector<model::Param> matrices;
@@ -60,7 +61,7 @@ OptimizerSlice OptimizerSlice::part(int64_t from, int64_t size) const {
 Optimizer::Optimizer(const Settings& settings, device::Device& device, const model::ParameterLayout& layout,
                      DType precision, const Tensor& state)
     : settings_(settings), device_(device), matrices_(muon_matrices(settings, layout)), state_(state) {
-  if (settings.optimizer != OptimizerKind::muon) return;
+  if (treats_all_alike()) return;
   model::Role last_role = model::Role::matrix;
   for (const model::NamedParam& tensor : layout.tensors()) {
     const bool continues = std::exchange(last_role, tensor.role) == tensor.role;
@@ -76,15 +77,24 @@ Optimizer::Optimizer(const Settings& settings, device::Device& device, const mod
 }
 
 void Optimizer::step(const OptimizerSlice& slice, float rate) {
-  if (settings_.optimizer != OptimizerKind::muon) return adam(slice, rate, settings_.weight_decay);
+  if (treats_all_alike()) return adam(slice, rate, settings_.weight_decay);
   const Batches& own = batches_of(slice);
-  // An embedding shrinks as fast as the matrices do. The vectors do not shrink.
-  for (const Batch& batch : own.embeddings)
-    adam(batch.within(slice), rate * adam_boost, settings_.weight_decay / adam_boost, batch.runs);
-  for (const Batch& batch : own.vectors) adam(batch.within(slice), rate * adam_boost, 0, batch.runs);
-  device_.run_apart(static_cast<int>(own.matrices.size()), [&](device::OpQueue& queue, int index, int lane) {
-    muon(queue, rooms_[lane], own.matrices[index].within(slice), own.matrices[index], rate);
+  for (const auto& [role, batches] : own.for_adam) {
+    const Pace pace = pace_of(role, rate);
+    for (const Batch& batch : batches) adam(batch.within(slice), pace.rate, pace.decay, batch.runs);
+  }
+  device_.run_apart(static_cast<int>(own.for_muon.size()), [&](device::OpQueue& queue, int index, int lane) {
+    muon(queue, rooms_[lane], own.for_muon[index].within(slice), own.for_muon[index], rate);
   });
+}
+
+// The rate suits the size of the model's own weights, and `up` takes on that size. `down` has one size in any model, so
+// it only follows the schedule. Beside Muon, an embedding shrinks as fast as the matrices do, and vectors do not.
+Optimizer::Pace Optimizer::pace_of(model::Role role, float rate) const {
+  if (role == model::Role::up) return {rate * up_boost / static_cast<float>(settings_.adapter_rank), 0};
+  if (role == model::Role::down) return {rate > 0 ? down_rate * rate / static_cast<float>(settings_.lr) : 0, 0};
+  if (settings_.optimizer != OptimizerKind::muon) return {rate, settings_.weight_decay};
+  return {rate * adam_boost, role == model::Role::embedding ? settings_.weight_decay / adam_boost : 0};
 }
 
 // A rank has the same slices in every update.
@@ -93,17 +103,16 @@ const Optimizer::Batches& Optimizer::batches_of(const OptimizerSlice& slice) {
   const auto [found, is_new] = batches_.try_emplace({slice.offset, end});
   Batches& own = found->second;
   if (!is_new) return own;
-  std::vector<model::Param> embeddings, vectors;
+  std::map<model::Role, std::vector<model::Param>> by_role;
   for (const AdamRun& run : adam_runs_) {
     const int64_t begin = std::max(run.begin, slice.offset), size = std::min(run.end, end) - begin;
-    if (size > 0) (run.role == model::Role::embedding ? embeddings : vectors).push_back({begin, 1, size});
+    if (size > 0) by_role[run.role].push_back({begin, 1, size});
   }
-  add_batches(own.embeddings, embeddings);
-  add_batches(own.vectors, vectors);
+  for (const auto& [role, params] : by_role) add_batches(own.for_adam[role], params);
   const auto from = [this](int64_t at) { return std::ranges::lower_bound(matrices_, at, {}, &model::Param::offset); };
-  for (const auto& [shape, alike] : by_shape({from(slice.offset), from(end)})) add_batches(own.matrices, alike);
+  for (const auto& [shape, alike] : by_shape({from(slice.offset), from(end)})) add_batches(own.for_muon, alike);
   // The largest first, so that lanes finish together.
-  std::ranges::stable_sort(own.matrices, std::greater(), [](const Batch& batch) { return batch.first.size(); });
+  std::ranges::stable_sort(own.for_muon, std::greater(), [](const Batch& batch) { return batch.first.size(); });
   return own;
 }
 

@@ -32,7 +32,7 @@ class Optimizer {
   void step(const OptimizerSlice& slice, float rate);
 
  private:
-  // Neighbouring parameters of one role, which Adam trains beside Muon.
+  // Neighbouring parameters of one role, which Adam trains.
   struct AdamRun {
     int64_t begin, end;
     model::Role role;
@@ -50,9 +50,17 @@ class Optimizer {
   };
   // All that lies in one slice.
   struct Batches {
-    std::vector<Batch> embeddings, vectors, matrices;
+    std::map<model::Role, std::vector<Batch>> for_adam;
+    std::vector<Batch> for_muon;
   };
 
+  // Adam's rate and weight decay for a role.
+  struct Pace {
+    float rate, decay;
+  };
+
+  bool treats_all_alike() const { return settings_.optimizer != OptimizerKind::muon && settings_.adapter_rank == 0; }
+  Pace pace_of(model::Role role, float rate) const;
   const Batches& batches_of(const OptimizerSlice& slice);
   void add_batches(std::vector<Batch>& batches, std::span<const model::Param> params) const;
   void adam(const OptimizerSlice& slice, float rate, float decay, const device::Runs& runs = {}) const;
@@ -61,7 +69,7 @@ class Optimizer {
 
   const Settings& settings_;
   device::Device& device_;
-  // With Muon, all in order:
+  // Unless it treats all alike, in order:
   std::vector<model::Param> matrices_;
   std::vector<AdamRun> adam_runs_;
   std::vector<MuonRoom> rooms_;                             // one for each lane
