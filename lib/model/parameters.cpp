@@ -35,10 +35,12 @@ Param ParameterLayout::add(const std::vector<std::string>& names, int64_t rows, 
   const auto is_named = [&](const std::string& name) {
     return role != Role::down && role != Role::up && freezer_ && freezer_(name);
   };
-  const bool frozen = is_named(names.front()) || (role == Role::matrix && adapter_rank_ > 0);
+  const bool is_base = role == Role::matrix && adapter_rank_ > 0, frozen = is_base || is_named(names.front());
   const int64_t room = round_up(rows * cols * std::ssize(names), alignment);
   if (frozen && role == Role::vector) discarded_size_ += room;
-  Param next{size_, rows, cols, frozen, frozen ? -discarded_size_ : trained_size_};
+  int64_t& end = is_base ? base_size_ : size_;
+  Param next{end, rows, cols, frozen, frozen ? -discarded_size_ : trained_size_};
+  next.is_base = is_base;
   if (role != Role::matrix) next.compact_offset = compact_size_;
   if (use != Multiplied::never) next.packed_index = packed_count_;
   Param stacked = next;
@@ -53,7 +55,7 @@ Param ParameterLayout::add(const std::vector<std::string>& names, int64_t rows, 
     if (use == Multiplied::apart) ++next.packed_index;
   }
   if (use != Multiplied::never) packed_count_ = tensors_.back().packed_index + 1;
-  size_ += room;
+  end += room;
   compact_size_ += stacked.compact_offset ? room : 0;
   trained_size_ += frozen ? 0 : room;
   return stacked;

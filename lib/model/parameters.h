@@ -17,6 +17,7 @@ struct Param {
   int64_t gradient_offset = 0;            // see ParameterLayout::gradient_size()
   std::optional<int64_t> compact_offset;  // see ParameterLayout::compact_size()
   int32_t packed_index = -1;              // see ParameterLayout::packed_count()
+  bool is_base = false;                   // see ParameterLayout::base_size()
   int64_t size() const { return rows * cols; }
   explicit operator bool() const { return rows > 0; }
 };
@@ -68,7 +69,6 @@ class ParameterLayout {
   explicit ParameterLayout(Freezer freezer = {}, int32_t adapter_rank = 0)
       : freezer_(std::move(freezer)), adapter_rank_(adapter_rank) {}
 
-  // Unless it is 0, every matrix is frozen.
   int32_t adapter_rank() const { return adapter_rank_; }
   // Whether the matrix of this name is to be trained through an adapter.
   bool adapts(const std::string& name) const { return adapter_rank_ > 0 && !(freezer_ && freezer_(name)); }
@@ -91,6 +91,8 @@ class ParameterLayout {
   int64_t size() const { return size_; }
   // The length of one that leaves out the parameters of Role::matrix, for weights that keep those only packed.
   int64_t compact_size() const { return compact_size_; }
+  // With adapters, the matrices are the base: no part of the flat buffers, but with offsets in one of this length.
+  int64_t base_size() const { return base_size_; }
   // The matrices that passes multiply by are numbered. A stack of those that are multiplied apart has its first's
   // number.
   int32_t packed_count() const { return packed_count_; }
@@ -110,7 +112,7 @@ class ParameterLayout {
   Freezer freezer_;
   int32_t adapter_rank_;
   std::vector<NamedParam> tensors_;
-  int64_t size_ = 0, compact_size_ = 0, trained_size_ = 0, discarded_size_ = 0;
+  int64_t size_ = 0, compact_size_ = 0, base_size_ = 0, trained_size_ = 0, discarded_size_ = 0;
   int32_t packed_count_ = 0;
   int stage_ = input_stage;
 };

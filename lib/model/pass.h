@@ -20,7 +20,8 @@ struct DropoutRates {
 
 // A dropout site of its own for the layer that owns this parameter.
 inline uint32_t dropout_site(const Param& param) {
-  return static_cast<uint32_t>(param.offset / ParameterLayout::alignment);
+  const auto site = static_cast<uint32_t>(param.offset / ParameterLayout::alignment);
+  return param.is_base ? ~site : site;
 }
 
 // Told of the stages of ParameterLayout as a pass reaches them.

@@ -11,6 +11,7 @@ Weights::Weights(device::Device& device, const ParameterLayout& layout, DType ty
       values_(storage == Storage::flat ? device.zeros(type, 1, layout.size())
                                        : device.buffer(type, 1, layout.compact_size())),
       packed_(packs(device.traits(), type) ? layout.packed_count() : 0) {
+  if (layout.base_size() > 0 && packed_.empty()) base_ = device.buffer(type, 1, layout.base_size());
   for (const NamedParam& tensor : layout.tensors()) {
     if (!tensor.frozen && packed(tensor) != nullptr) changing_.push_back(tensor.packed_index);
   }
@@ -22,7 +23,8 @@ void Weights::changed() {
 
 Tensor Weights::values(const Param& param) const {
   if (!param) return {};
-  if (storage_ == Storage::flat) return values_.view(param.offset, param.rows, param.cols);
+  const Tensor& home = param.is_base ? base_ : values_;
+  if (storage_ == Storage::flat && home) return home.view(param.offset, param.rows, param.cols);
   if (!param.compact_offset || (param.packed_index >= 0 && packed(param)->bytes))
     return Tensor::dense(nullptr, type(), param.rows, param.cols);
   return values_.view(*param.compact_offset, param.rows, param.cols);

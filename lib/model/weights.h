@@ -20,7 +20,7 @@ class Weights {
   // Whether a device multiplies weights of this type in a packed form.
   static bool packs(const device::DeviceTraits& traits, DType type);
 
-  // Flat ones are all zeros.
+  // Flat ones are all zeros. If packs(), the base of adapters is left out, and must be packed first.
   Weights(device::Device& device, const ParameterLayout& layout, DType type, Storage storage = Storage::flat);
 
   DType type() const { return values_.type; }
@@ -39,7 +39,7 @@ class Weights {
 
  private:
   Storage storage_;
-  device::DeviceBuffer values_;
+  device::DeviceBuffer values_, base_;
   mutable std::vector<device::PackedMatrix> packed_;
   std::vector<int32_t> changing_;  // of `packed_`
 };

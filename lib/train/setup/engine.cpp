@@ -72,7 +72,7 @@ void Engine::load(RunSetup& setup, std::span<const int32_t> first_ids) {
   if (!setup.settings->freezes()) setup.checkpoint.reset();
   frozen = std::make_unique<FrozenWeights>(std::exchange(setup.checkpoint, {}), setup.origin == Origin::resumed,
                                            setup.settings->seed);
-  frozen->load(job, replica->device(), model->layout(), replica->weights());
+  frozen->load(job, replica->device(), model->layout(), replica->model_weights());
   RunState& state = setup.state;
   if (state.loss_scaled != updater->scales_loss()) {
     state.loss_scaled = updater->scales_loss();

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/cgroup.h"
+#include "train/state/frozen_weights.h"
 #include "train/update/updater.h"
 
 namespace nmt::train {
@@ -24,7 +25,7 @@ int64_t fixed_bytes(int team_size, const Settings& settings, const Devices& devi
   const device::Precision precision = precision_of(traits, devices.type);
   const int64_t packed_bytes = precision == device::Precision::int16 ? 2 : precision == device::Precision::int8 ? 1 : 0;
   constexpr int64_t libraries = 20'000'000;  // oneDNN's compiled kernels, and the threads' scratch memory
-  return state + 2 * packed_bytes * layout.size() + libraries;
+  return state + 2 * packed_bytes * (layout.size() + layout.base_size()) + libraries;
 }
 
 // What a rank copies for a save.
@@ -41,9 +42,10 @@ int64_t free_bytes(const comm::Cluster& cluster, const device::Device& device) {
 }
 
 // A few cores gain little from a large micro-batch, and their machine has other uses for its memory. So the activations
-// of a large model shrink to keep the plan within 7 GB, or a GB for each thread, but not below 5% of the rest.
-int64_t modest_activation_bytes(int64_t fixed, int threads) {
-  return std::max(std::max<int64_t>(7'000'000'000, threads * 1'000'000'000L) - fixed, fixed / 20);
+// of a large model shrink to keep the plan within 7 GB, or 3 with adapters, or else a GB for each thread; but not below
+// 5% of the rest.
+int64_t modest_activation_bytes(int64_t fixed, int threads, bool adapts) {
+  return std::max(std::max(adapts ? 3 : 7, threads) * 1'000'000'000L - fixed, fixed / 20);
 }
 
 // Each kind of device among the ranks, with its threads.
@@ -58,7 +60,7 @@ std::string describe_kinds(const Devices& devices) {
 bool fits_in_memory(comm::Cluster& cluster, const Settings& settings, const Devices& devices,
                     const model::ModelConfig& config) {
   constexpr int64_t few_tokens = 1024;
-  const std::unique_ptr<model::Model> model = model::make_model(config);
+  const std::unique_ptr<model::Model> model = make_trained_model(config, settings);
   const int64_t needed =
       fixed_bytes(team_size(cluster, settings.local_steps.value_or(cluster.topology().hosts() - 1) > 0), settings,
                   devices, model->layout()) +
@@ -82,7 +84,9 @@ MemoryPlan plan_memory(comm::Cluster& cluster, RunSetup& setup, const Devices& d
   if (const std::string kinds = describe_kinds(devices); std::exchange(setup.state.devices, kinds) != kinds) {
     // A fifth is left over, for the libraries and for decoding.
     int64_t room = spare / 5 * 4;
-    if (on_cpu) room = std::min(room, modest_activation_bytes(fixed, devices.ranks[cluster.rank()].threads));
+    if (on_cpu)
+      room = std::min(
+          room, modest_activation_bytes(fixed, devices.ranks[cluster.rank()].threads, settings->adapter_rank > 0));
     const int64_t own = fit_micro_tokens(model, traits, devices.type, room, settings->samples_softmax());
     settings.choose(&Settings::micro_tokens, std::ranges::min(cluster.all_gather_values(own)));
   }

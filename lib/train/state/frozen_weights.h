@@ -23,9 +23,9 @@ class FrozenWeights {
 
   // On rank 0.
   void read(const model::NamedParam& param, std::vector<float>& values) const;
-  // Every rank calls it, to fill in its flat working weights.
+  // Every rank calls it, to fill in its working weights.
   void load(comm::Cluster& cluster, device::Device& device, const model::ParameterLayout& layout,
-            const Tensor& weights) const;
+            const model::Weights& weights) const;
 
  private:
   std::optional<checkpoint::Checkpoint> origin_;

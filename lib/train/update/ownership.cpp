@@ -14,13 +14,13 @@ namespace {
 std::vector<Bucket> cut_buckets(const model::ParameterLayout& layout, const comm::Topology& topology) {
   constexpr int64_t least_size = 1 << 16;
   const int64_t links = topology.hosts() > 1 ? topology.hosts() : topology.ranks();
-  const std::vector<model::NamedParam>& tensors = layout.tensors();
+  std::vector<model::NamedParam> tensors = layout.tensors();
+  std::erase_if(tensors, [](const model::Param& tensor) { return tensor.is_base; });
   std::vector<Bucket> buckets;
   int64_t start = 0, largest = 0;
-  const model::NamedParam* const embedding = &layout.input_embedding();
   for (size_t i = 0; i < tensors.size(); ++i) {
     const model::NamedParam& tensor = tensors[i];
-    if (&tensor == embedding || tensor.frozen) continue;
+    if (tensor.name == layout.input_embedding().name || tensor.frozen) continue;
     const bool full =
         links > 1 && largest > 0 && tensor.gradient_offset - start >= std::max(least_size, links * largest);
     if (buckets.empty() || (full && tensor.stage != tensors[i - 1].stage)) {

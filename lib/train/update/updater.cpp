@@ -17,7 +17,8 @@ bool weights_are_master(const model::ParameterLayout& layout, const device::Devi
 int64_t state_bytes(const model::ParameterLayout& layout, const device::DeviceTraits& traits, DType precision,
                     int ranks, comm::Wire wire) {
   const int64_t trained = layout.trained_size();
-  const int64_t replica = device::size_of(precision) * layout.size() + 4 * layout.gradient_size();
+  const int64_t base = model::Weights::packs(traits, precision) ? 0 : layout.base_size();
+  const int64_t replica = device::size_of(precision) * (layout.size() + base) + 4 * layout.gradient_size();
   const int64_t exchange = ranks == 1 ? 0 : Exchange::device_bytes(layout, ranks, wire);
   return replica + exchange + (weights_are_master(layout, traits, precision, ranks) ? 8 : 12) * trained / ranks;
 }
