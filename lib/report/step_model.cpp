@@ -5,7 +5,7 @@
 
 #include "report/questions.h"
 #include "train/local/change_code.h"
-#include "train/local/link_plan.h"
+#include "train/plan/link_plan.h"
 
 namespace nmt::report {
 namespace {

@@ -10,7 +10,7 @@ Checkpointer::Checkpointer(comm::Cluster& cluster, RunSetup& setup, const Engine
     : setup_(setup),
       engine_(engine),
       monitor_(monitor),
-      newest_(setup.origin >= RunSetup::Origin::resumed ? setup.origin_path : "") {
+      newest_(setup.origin >= Origin::resumed ? setup.origin_path : "") {
   cluster.on_root([&] { setup.folder.value().open(setup.settings, engine.transfer->checkpoint_bytes()); });
 }
 

@@ -7,8 +7,9 @@
 #include "train/divergence.h"
 #include "train/feed.h"
 #include "train/local/link_watch.h"
+#include "train/monitor/misfit.h"
 #include "train/settings/config_file.h"
-#include "train/setup/sizing.h"
+#include "train/setup/measured_machine.h"
 #include "train/validator.h"
 
 namespace nmt::train {
@@ -86,7 +87,7 @@ class Trainer {
   }
 
   Stop loop() {
-    if (setup_.origin == RunSetup::Origin::fine_tuned && leads_) validator_.validate();  // the score to beat
+    if (setup_.origin == Origin::fine_tuned && leads_) validator_.validate();  // the score to beat
     for (;;) {
       const Progress before = feed_.progress();
       queue_update();
@@ -177,7 +178,7 @@ class Trainer {
     checkpoints_.finish(stop);
     monitor_.finish(stop, signal_, checkpoints_.newest());
     if (stop == Stop::replan) {
-      setup_.origin = RunSetup::Origin::replanned;
+      setup_.origin = Origin::replanned;
       setup_.origin_path = checkpoints_.newest();
       setup_.weights_so_far = engine_.download_weights();
       setup_.state.log_bytes = monitor_.log_bytes();

@@ -6,9 +6,9 @@
 #include "support/model_rig.h"
 #include "support/thread_cluster.h"
 #include "train/local/change_code.h"
-#include "train/local/link_plan.h"
 #include "train/local/link_watch.h"
 #include "train/local/merger.h"
+#include "train/plan/link_plan.h"
 
 using namespace nmt;
 using namespace nmt::train;

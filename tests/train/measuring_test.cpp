@@ -9,7 +9,7 @@
 #include "support/thread_cluster.h"
 #include "train/monitor/gradient_noise.h"
 #include "train/monitor/metered_device.h"
-#include "train/settings/choices.h"
+#include "train/plan/recipe.h"
 #include "train/state/state_transfer.h"
 
 using namespace nmt;

@@ -1,7 +1,7 @@
 #include "base/random.h"
 #include "support/helpers.h"
 #include "train/divergence.h"
-#include "train/settings/choices.h"
+#include "train/plan/recipe.h"
 #include "train/settings/config_file.h"
 #include "train/setup/cores.h"
 #include "train/setup/devices.h"

@@ -5,7 +5,7 @@
 #include "device/cpu/cpu_device.h"
 #include "support/model_rig.h"
 #include "support/thread_cluster.h"
-#include "train/settings/choices.h"
+#include "train/plan/recipe.h"
 #include "train/state/state_transfer.h"
 
 using namespace nmt;

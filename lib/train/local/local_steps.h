@@ -6,8 +6,8 @@
 
 #include <future>
 
-#include "train/local/link_plan.h"
 #include "train/local/merger.h"
+#include "train/plan/link_plan.h"
 #include "train/update/round.h"
 #include "train/update/updater.h"
 

@@ -88,9 +88,9 @@ void print_banner(const RunSetup& setup, const Devices& devices, const model::Pa
          settings.no_overlap ? "after computing them" : "while they compute");
   }
   print_caveats(setup);
-  if (setup.origin == RunSetup::Origin::resumed)
+  if (setup.origin == Origin::resumed)
     note("resuming from {} at update {}", setup.origin_path, format_count(setup.state.update()));
-  if (setup.origin == RunSetup::Origin::fine_tuned) note("starting from the weights of {}", setup.origin_path);
+  if (setup.origin == Origin::fine_tuned) note("starting from the weights of {}", setup.origin_path);
 }
 
 Record start_record(const RunSetup& setup, const Devices& devices, const Engine& engine, const StartReadings& readings,

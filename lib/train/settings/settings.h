@@ -91,6 +91,8 @@ struct Settings {
   double timeout = 0;
 
   Limits limits() const { return {max_updates, max_seconds, max_epochs}; }
+  bool has_limit() const { return max_updates || max_epochs || max_seconds; }
+  bool is_only_timed() const { return max_seconds && !max_updates && !max_epochs; }
   bool freezes() const { return !freeze.empty() || adapter_rank > 0; }
   bool samples_softmax() const { return softmax_share < 1; }
 };

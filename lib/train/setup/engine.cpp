@@ -1,6 +1,7 @@
 #include "train/setup/engine.h"
 
 #include "base/activity.h"
+#include "train/settings/trained_model.h"
 #include "train/setup/memory_plan.h"
 
 namespace nmt::train {
@@ -55,7 +56,6 @@ Engine::Engine(comm::Cluster& cluster, comm::Cluster& own_team, RunSetup& setup,
 // Only the first team gets the optimizer's moments from a checkpoint. The others, and all of a job that is replanned,
 // learn them again within a few updates.
 void Engine::load(RunSetup& setup, std::span<const int32_t> first_ids) {
-  using Origin = RunSetup::Origin;
   begin_step("loading the weights");
   if (setup.origin == Origin::fresh) {
     transfer->initialize(setup.settings->seed, updater->twin_rows());

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/cgroup.h"
-#include "train/state/frozen_weights.h"
+#include "train/settings/trained_model.h"
 #include "train/update/updater.h"
 
 namespace nmt::train {

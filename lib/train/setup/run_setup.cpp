@@ -1,20 +1,25 @@
 #include "train/setup/run_setup.h"
 
+#include <cmath>
+#include <numeric>
+
 #include "base/activity.h"
+#include "base/diagnostics.h"
 #include "base/hash.h"
 #include "checkpoint/private_paths.h"
 #include "checkpoint/run_folder.h"
 #include "corpus/lexicon_source.h"
+#include "train/plan/presets.h"
+#include "train/plan/recipe.h"
 #include "train/settings/config_file.h"
-#include "train/settings/presets.h"
+#include "train/settings/resuming.h"
+#include "train/settings/trained_model.h"
 #include "train/setup/corpus_traits.h"
-#include "train/state/frozen_weights.h"
 
 namespace nmt::train {
 namespace {
 
 using checkpoint::Checkpoint;
-using Origin = RunSetup::Origin;
 
 // Hosts may keep the same files under different paths.
 bool may_differ_by_rank(const Flag& flag) {
@@ -85,14 +90,32 @@ RunSetup complete(SettingSet settings, TrainingData data, std::optional<Checkpoi
           .checkpoint = std::move(origin)};
 }
 
+double typical_weight(const checkpoint::Checkpoint& origin) {
+  std::vector<double> sizes;
+  for (const model::NamedParam& tensor : origin.layout().tensors()) {
+    if (tensor.role != model::Role::matrix) continue;
+    double squares = 0;
+    origin.read_parameter(tensor, [&](std::span<const float> values) {
+      squares += std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+    });
+    sizes.push_back(std::sqrt(squares / static_cast<double>(tensor.size())));
+  }
+  std::ranges::sort(sizes);
+  return sizes.at(sizes.size() / 2);
+}
+
 RunSetup begin_run(const SettingSet& given) {
   std::optional<Checkpoint> origin;
   if (const std::optional<std::string>& path = given->init_from)
     origin.emplace(checkpoint::open_checkpoint(*path)).verify();
-  TrainingData data(given->data);
+  const bool inherits_length = origin && !given.is_given(&Settings::max_length);
+  TrainingData data(given->data, inherits_length ? origin->header().config.max_length : given->max_length);
   if (origin) data.check_vocabulary(origin->read_lexicon(), origin->path());
+  std::vector<std::string> reasons;
   SettingSet settings =
-      origin ? settings_for_fine_tuning(given, data.size, *origin) : settings_for_new_run(given, data.size);
+      origin ? settings_for_fine_tuning(given, data.size, {origin->header(), typical_weight(*origin)}, reasons)
+             : settings_for_new_run(given, data.size, reasons);
+  for (const std::string& reason : reasons) note_later("{}", reason);
   return complete(std::move(settings), std::move(data), std::move(origin), {});
 }
 
@@ -121,7 +144,7 @@ RunSetup resume_run(const SettingSet& given, Checkpoint origin) {
   }
   const SettingSet stored(origin.header().settings, state.chosen_settings);
   SettingSet settings = settings_for_resuming(given, stored);
-  TrainingData data(settings->data);
+  TrainingData data(settings->data, settings->max_length);
   data.check_vocabulary(origin.read_lexicon(), path);
   if (data.fingerprint != state.data_fingerprint)
     fail("--data is not what {} was trained on; restore it, or fine-tune with --init-from and another -o", path);
@@ -166,7 +189,7 @@ RunSetup follow(const Fields& message, const SettingSet& given) {
   Fields texts = given.texts();
   texts.merge(fields_under(message, "settings."));
   const SettingSet settings(texts, state.chosen_settings);
-  TrainingData data(settings->data);
+  TrainingData data(settings->data, settings->max_length);
   data.add_validation(*settings);
   if (fingerprints(data) != message.at("shards"))
     fail("the shards here differ from rank 0's; copy {} again", join_list(split_list(texts.at("data")), ", "));

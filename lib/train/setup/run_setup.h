@@ -2,7 +2,7 @@
 #pragma once
 
 #include "comm/cluster.h"
-#include "train/local/link_plan.h"
+#include "train/plan/plan.h"
 #include "train/setup/training_data.h"
 #include "train/state/run_folder.h"
 #include "train/state/run_state.h"
@@ -10,8 +10,6 @@
 namespace nmt::train {
 
 struct RunSetup {
-  enum class Origin : uint8_t { fresh, fine_tuned, resumed, replanned };
-
   SettingSet settings;
   model::ModelConfig model;
   TrainingData data;

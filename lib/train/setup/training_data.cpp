@@ -27,15 +27,39 @@ std::string fingerprint_of(const corpus::ShardFolder& folder, double repeats) {
                      format_hash(folder.manifest().vocabulary_hash), repeats);
 }
 
+// In a large folder, the pairs that are too long are estimated from some blocks. At least one pair counts.
+CorpusSize usable_size(const corpus::ShardFolder& folder, int64_t max_length) {
+  const corpus::Manifest& manifest = folder.manifest();
+  const CorpusSize whole{static_cast<double>(manifest.pairs),
+                         static_cast<double>(manifest.target.tokens + manifest.pairs)};
+  if (std::max(manifest.source.longest, manifest.target.longest) <= max_length) return whole;
+  const size_t blocks = folder.block_count(), sampled = std::min<size_t>(blocks, 64);
+  CorpusSize seen, kept;
+  corpus::PairBlock block;
+  for (size_t i = 0; i < sampled; ++i) {
+    folder.read_block(i * blocks / sampled, block);
+    for (size_t at = 0; at < block.size(); ++at) {
+      const auto [source, target] = block[at];
+      const auto tokens = static_cast<double>(target.size() + 1);
+      seen = {seen.pairs + 1, seen.target_tokens + tokens};
+      if (std::max(std::ssize(source), std::ssize(target)) <= max_length)
+        kept = {kept.pairs + 1, kept.target_tokens + tokens};
+    }
+  }
+  return {std::max(whole.pairs * kept.pairs / seen.pairs, 1.0),
+          std::max(whole.target_tokens * kept.target_tokens / seen.target_tokens, 1.0)};
+}
+
 }  // namespace
 
-TrainingData::TrainingData(const std::vector<DataFolder>& arguments) {
+TrainingData::TrainingData(const std::vector<DataFolder>& arguments, int64_t max_length) {
   if (arguments.empty()) fail_usage("give the training shards with --data DIR; see nmt-train --help");
   for (const auto& [path, repeats] : arguments) {
     const corpus::ShardFolder& folder = folders.emplace_back(corpus::WeightedFolder{open_shards(path), repeats}).folder;
     check_same_vocabulary(folder, folders.front().folder.lexicon(), folders.front().folder.path());
-    size.pairs += repeats * static_cast<double>(folder.manifest().pairs);
-    size.target_tokens += repeats * static_cast<double>(folder.manifest().target.tokens + folder.manifest().pairs);
+    const CorpusSize usable = usable_size(folder, max_length);
+    size.pairs += repeats * usable.pairs;
+    size.target_tokens += repeats * usable.target_tokens;
     fingerprint += fingerprint_of(folder, repeats);
   }
 }

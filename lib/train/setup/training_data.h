@@ -2,7 +2,7 @@
 #pragma once
 
 #include "corpus/transform.h"
-#include "train/settings/choices.h"
+#include "train/plan/model_size.h"
 
 namespace nmt::train {
 
@@ -13,7 +13,7 @@ struct ValidationSet {
 };
 
 struct TrainingData {
-  explicit TrainingData(const std::vector<DataFolder>& arguments);
+  TrainingData(const std::vector<DataFolder>& arguments, int64_t max_length);
   void add_validation(const Settings& settings);
 
   // That of all the folders.
@@ -25,7 +25,7 @@ struct TrainingData {
   double epoch_updates(const Settings& settings) const;
 
   std::vector<corpus::WeightedFolder> folders;
-  CorpusSize size;
+  CorpusSize size;          // without the pairs that are too long
   std::string fingerprint;  // of the content and weights of `folders`
   std::vector<ValidationSet> valid;
 };

@@ -4,15 +4,9 @@
 
 #include "checkpoint/checkpoint.h"
 #include "comm/cluster.h"
-#include "model/model.h"
-#include "train/settings/settings.h"
+#include "model/weights.h"
 
 namespace nmt::train {
-
-// The model with the frozen parameters and the adapters that the settings ask for.
-std::unique_ptr<model::Model> make_trained_model(model::ModelConfig config, const Settings& settings);
-// Throws UsageError if a pattern of --freeze matches nothing, or if nothing is left to train.
-void check_frozen(const model::ModelConfig& config, const Settings& settings);
 
 class FrozenWeights {
  public:

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "train/settings/auto_arch.h"
-#include "train/settings/presets.h"
+#include "train/plan/model_size.h"
+#include "train/plan/presets.h"
 
 namespace nmt::train {
 namespace {

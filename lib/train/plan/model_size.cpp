@@ -1,4 +1,4 @@
-#include "train/settings/auto_arch.h"
+#include "train/plan/model_size.h"
 
 #include <algorithm>
 #include <array>
@@ -58,21 +58,27 @@ void choose_rung(SettingSet& settings, const Rung& rung) {
   settings.choose(&Settings::heads, heads_for(settings->width));
 }
 
-// A run with no limit stops about where more training is not worth the wait. A run with only a limit of time ends
-// early if that is far more than the corpus can use, so that the rate still decays.
-void choose_limit(SettingSet& settings, const CorpusSize& corpus, bool has_gpu) {
-  if (settings.is_given(&Settings::max_epochs) || settings->max_updates) return;
-  const double epochs = settings->max_seconds ? std::max(300.0, 50e6 / corpus.target_tokens)
-                        : has_gpu             ? std::clamp(3e9 / corpus.target_tokens, 2.0, 100.0)
-                                              : std::clamp(15e6 / corpus.target_tokens, 2.0, 40.0);
+bool has_own_limit(const SettingSet& settings) {
+  return settings.is_given(&Settings::max_epochs) || settings->max_updates;
+}
+
+// A run with no limit takes the whole epochs that fit its planned time, but stops where more are not worth the wait. A
+// run with only a limit of time ends early if that is far more than the corpus can use, so that the rate still decays.
+void choose_limit(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
+  if (has_own_limit(settings)) return;
+  double epochs = std::max(300.0, 50e6 / corpus.target_tokens);
+  if (!settings->max_seconds) {
+    const double tokens = capacity.speed ? planned_seconds(settings, corpus) * capacity.speed(*settings) : 0;
+    epochs = std::clamp(tokens / corpus.target_tokens, 1.0, capacity.has_gpu ? 100.0 : 40.0);
+  }
   settings.choose(&Settings::max_epochs, std::round(epochs));
 }
 
 // The target tokens that the limits allow.
 double tokens_within_limits(const SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
   double tokens = settings->max_epochs.value_or(std::numeric_limits<double>::infinity()) * corpus.target_tokens;
-  if (settings->max_seconds && capacity.speed)
-    tokens = std::min(tokens, *settings->max_seconds * capacity.speed(*settings));
+  if (depends_on_speed(settings) && capacity.speed)
+    tokens = std::min(tokens, planned_seconds(settings, corpus) * capacity.speed(*settings));
   if (const std::optional<int64_t> limit = settings->max_updates) {
     const auto updates = static_cast<double>(*limit);
     // The second is where batch_for() agrees with the tokens that its batch leads to.
@@ -96,20 +102,28 @@ const char* excess_of(const SettingSet& settings, const CorpusSize& corpus, cons
 
 }  // namespace
 
+bool depends_on_speed(const SettingSet& settings) { return settings->max_seconds || !has_own_limit(settings); }
+
+// Ten minutes for a million tokens, and ten times that for a hundred times the text.
+double planned_seconds(const SettingSet& settings, const CorpusSize& corpus) {
+  return settings->max_seconds.value_or(std::min(600 * std::sqrt(corpus.target_tokens / 1e6), 12 * 3600.0));
+}
+
 double layer_parameters(const Settings& settings) {
   const double square = 1.0 * settings.width * settings.width, ffn = 2.0 * settings.width * settings.ffn;
   return settings.layers * (4 * square + ffn) + settings.decoder_layers * (8 * square + ffn);
 }
 
 std::string choose_size(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
-  choose_limit(settings, corpus, capacity.has_gpu);
   size_t chosen = 0;
   const char* reason = nullptr;
   for (; chosen + 1 < ladder.size(); ++chosen) {
     choose_rung(settings, ladder[chosen + 1]);
+    choose_limit(settings, corpus, capacity);
     if ((reason = excess_of(settings, corpus, capacity)) != nullptr) break;
   }
   choose_rung(settings, ladder[chosen]);
+  choose_limit(settings, corpus, capacity);
   const double tokens = tokens_within_limits(settings, corpus, capacity);
   const double epochs = tokens / corpus.target_tokens;
   settings.choose(&Settings::batch_tokens, batch_for(tokens, corpus));

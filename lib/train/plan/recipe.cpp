@@ -1,31 +1,23 @@
-#include "train/settings/choices.h"
+#include "train/plan/recipe.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
-#include "base/diagnostics.h"
-#include "train/settings/presets.h"
+#include "train/plan/presets.h"
 
 namespace nmt::train {
 namespace {
 
-bool has_limit(const Settings& settings) { return settings.max_updates || settings.max_epochs || settings.max_seconds; }
-
-bool is_only_timed(const Settings& settings) {
-  return settings.max_seconds && !settings.max_updates && !settings.max_epochs;
-}
-
 // `auto` is pre-norm, so a post-norm model starts from the fixed preset that suits the corpus.
-void choose_preset(SettingSet& settings, const CorpusSize& corpus) {
+void choose_preset(SettingSet& settings, const CorpusSize& corpus, std::vector<std::string>& reasons) {
   if (settings.is_given(&Settings::arch)) return;
   if (settings->norm == model::NormPlace::pre) return settings.choose(&Settings::arch, Preset::automatic);
   settings.choose(&Settings::arch, corpus.pairs < 200e3 ? Preset::tiny
                                    : corpus.pairs < 2e6 ? Preset::small
                                                         : Preset::base);
-  note_later("chose --arch {} for --norm post and {}", name_of(settings->arch),
-             format_count(std::llround(corpus.pairs), "pair"));
+  reasons.push_back(fmt::format("chose --arch {} for --norm post and {}", name_of(settings->arch),
+                                format_count(std::llround(corpus.pairs), "pair")));
 }
 
 // The preset's, with a rate that suits the user's optimizer.
@@ -45,35 +37,16 @@ void choose_rate(SettingSet& settings, double rate) {
   settings.choose(&Settings::lr, parse_number(fmt::format("{:.3g}", rate)));
 }
 
-void note_rate(const SettingSet& settings, std::string_view reason) {
-  if (!settings.is_given(&Settings::lr)) note_later("chose --lr {} for {}", flag_text(settings->lr), reason);
-}
-
-void choose_epochs(SettingSet& settings, double epochs, const CorpusSize& corpus) {
+std::string choose_epochs(SettingSet& settings, double epochs, const CorpusSize& corpus) {
   settings.choose(&Settings::max_epochs, std::round(epochs));
-  note_later("chose --max-epochs {} for {} an epoch", std::round(epochs),
-             format_count(std::llround(corpus.target_tokens), "target token"));
+  return fmt::format("chose --max-epochs {} for {} an epoch", std::round(epochs),
+                     format_count(std::llround(corpus.target_tokens), "target token"));
 }
 
 // About a hundred updates an epoch. Below 512 tokens, the optimizer takes as long as the gradient.
 int64_t fine_tuning_batch(const CorpusSize& corpus, int64_t most) {
   const double tokens = std::clamp(corpus.target_tokens / 100, 512.0, static_cast<double>(most));
   return std::min(static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(tokens * 0.75))), most);
-}
-
-// The median, over the inner matrices, of the root of their mean square.
-double typical_weight(const checkpoint::Checkpoint& origin) {
-  std::vector<double> sizes;
-  for (const model::NamedParam& tensor : origin.layout().tensors()) {
-    if (tensor.role != model::Role::matrix) continue;
-    double squares = 0;
-    origin.read_parameter(tensor, [&](std::span<const float> values) {
-      squares += std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
-    });
-    sizes.push_back(std::sqrt(squares / static_cast<double>(tensor.size())));
-  }
-  std::ranges::sort(sizes);
-  return sizes.at(sizes.size() / 2);
 }
 
 // Whether nmt-train began this model, so that the recipe of its preset is known to suit it.
@@ -94,14 +67,14 @@ Recipe recipe_for_own_model(Recipe recipe, const CorpusSize& corpus) {
 
 // Adam moves a weight by about the rate, however large that weight is, and T5's are ten times the size of Marian's. So
 // the rate is a share of the typical weight. A wider model sums more of these moves, and a larger batch is less noisy.
-Recipe recipe_for_imported_model(const checkpoint::Checkpoint& origin, const CorpusSize& corpus) {
+Recipe recipe_for_imported_model(const Pretrained& origin, const CorpusSize& corpus) {
   constexpr double share = 0.004, usual_width = 512, usual_batch = 1024;
   const int64_t batch = fine_tuning_batch(corpus, 4096);
   const double factor =
-      std::sqrt(usual_width / origin.header().config.width * std::min(static_cast<double>(batch) / usual_batch, 1.0));
+      std::sqrt(usual_width / origin.header.config.width * std::min(static_cast<double>(batch) / usual_batch, 1.0));
   return {.batch_tokens = batch,
           .optimizer = OptimizerKind::adamw,
-          .lr = std::max(share * factor * typical_weight(origin), 1e-6),
+          .lr = std::max(share * factor * origin.typical_weight, 1e-6),
           .schedule = Decay::linear,
           .beta2 = 0.98F,
           .epsilon = 1e-8F,
@@ -117,16 +90,11 @@ void inherit(SettingSet& settings, T Settings::*member, T value) {
              flag_text((*settings).*member), settings->init_from.value_or(""), flag_text(value));
 }
 
-std::string shown(const SettingSet& settings, const Flag& flag) {
-  return settings.text(flag).empty() ? "none" : join_list(split_list(settings.text(flag)), ", ");
-}
-
-bool is_limit(const std::string& name) { return name == "max-updates" || name == "max-epochs" || name == "max-time"; }
-
 }  // namespace
 
-SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus) {
-  choose_preset(given, corpus);
+SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, std::vector<std::string>& reasons) {
+  if (given->adapter_rank > 0) fail_usage("--adapter-rank is for fine-tuning; give --init-from, or leave it out");
+  choose_preset(given, corpus, reasons);
   choose_shape(given, given->arch);
   const Recipe recipe = recipe_for(given);
   choose_recipe(given, recipe);
@@ -136,9 +104,8 @@ SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus) {
     given.choose(&Settings::softmax_share, 0.1F);
     if (given->max_seconds) given.choose(&Settings::local_steps, std::nullopt);
     fit_to_job(given, corpus, {});
-  } else {
-    if (!has_limit(*given))
-      choose_epochs(given, std::clamp(recipe.enough_tokens / corpus.target_tokens, 2.0, 40.0), corpus);
+  } else if (!given->has_limit()) {
+    reasons.push_back(choose_epochs(given, std::clamp(recipe.enough_tokens / corpus.target_tokens, 2.0, 40.0), corpus));
   }
   given.choose_defaults();
   return given;
@@ -150,8 +117,9 @@ std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Cap
   return reason;
 }
 
-SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, const checkpoint::Checkpoint& origin) {
-  const checkpoint::CheckpointHeader& header = origin.header();
+SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrained& origin,
+                                    std::vector<std::string>& reasons) {
+  const checkpoint::CheckpointHeader& header = origin.header;
   const model::ModelConfig& model = header.config;
   inherit(given, &Settings::layers, model.encoder_layers);
   inherit(given, &Settings::decoder_layers, model.decoder_layers);
@@ -169,48 +137,22 @@ SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, 
   choose_recipe(given,
                 is_own ? recipe_for_own_model(recipe_for(given), corpus) : recipe_for_imported_model(origin, corpus));
   choose_rate(given, given->lr);
-  note_rate(given, "fine-tuning");
+  if (!given.is_given(&Settings::lr))
+    reasons.push_back(fmt::format("chose --lr {} for fine-tuning", flag_text(given->lr)));
   // More epochs would only learn a small corpus by heart, so they end even a run that has time left.
   constexpr double most_epochs = 4;
-  if (!has_limit(*given)) {
-    choose_epochs(given, std::clamp((is_own ? 5e6 : 1e6) / corpus.target_tokens, 2.0, most_epochs), corpus);
-  } else if (is_only_timed(*given) && !is_own) {
-    choose_epochs(given, most_epochs, corpus);
+  if (!given->has_limit()) {
+    reasons.push_back(
+        choose_epochs(given, std::clamp((is_own ? 5e6 : 1e6) / corpus.target_tokens, 2.0, most_epochs), corpus));
+  } else if (given->is_only_timed() && !is_own) {
+    reasons.push_back(choose_epochs(given, most_epochs, corpus));
   }
   given.choose_defaults();
   return given;
 }
 
-SettingSet settings_for_resuming(SettingSet given, const SettingSet& stored) {
-  Fields kept = stored.texts();
-  // New limits replace all the old ones, but for epochs that were chosen to go with a limit of time.
-  const bool keeps_epochs =
-      is_only_timed(*given) && stored->max_seconds && !stored->max_updates && !stored.is_given(&Settings::max_epochs);
-  if (has_limit(*given) && !keeps_epochs) std::erase_if(kept, [](const auto& field) { return is_limit(field.first); });
-  given.fill_from(SettingSet(kept, stored.chosen_names()));
-  for (const Flag& flag : all_flags()) {
-    if (flag.scope > Flag::Scope::run || flag.agrees(*stored, *given)) continue;
-    if (flag.scope == Flag::Scope::fixed) {
-      fail_usage("--{} is {}, but this run began with {} and cannot change it; restore it, or give another -o",
-                 flag.name, shown(given, flag), shown(stored, flag));
-    }
-    const bool refits = is_limit(flag.name) && (given->schedule == Decay::linear || !given->warmup);
-    note_later("--{} changes from {} to {}{}", flag.name, shown(stored, flag), shown(given, flag),
-               refits ? "; the rest of the schedule is refitted to it" : "");
-  }
-  return given;
-}
-
-model::ModelConfig model_of(const Settings& settings, model::ModelConfig base) {
-  if (settings.arch == Preset::lstm) base.architecture = model::Architecture::lstm;
-  base.encoder_layers = settings.layers;
-  base.decoder_layers = settings.decoder_layers;
-  base.width = settings.width;
-  base.ffn = settings.ffn;
-  base.heads = settings.heads;
-  base.norm = settings.norm;
-  base.max_length = settings.max_length;
-  return base;
+bool adapters_suffice(const model::ModelConfig& model, const CorpusSize& corpus) {
+  return model.width >= 768 && corpus.target_tokens <= 1e6;
 }
 
 }  // namespace nmt::train

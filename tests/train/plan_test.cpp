@@ -1,7 +1,7 @@
-#include "train/settings/auto_arch.h"
+#include "train/plan/model_size.h"
 
 #include "support/helpers.h"
-#include "train/settings/choices.h"
+#include "train/plan/recipe.h"
 #include "train/update/schedule.h"
 
 using namespace nmt;

@@ -16,11 +16,16 @@ struct CorpusSize {
 // What is known of the devices.
 struct Capacity {
   bool has_gpu = false;
-  // Target tokens a second over all ranks, with the sizes of these settings. It is asked only under --max-time.
+  // Target tokens a second over all ranks, with the sizes of these settings. It is asked only if depends_on_speed().
   std::function<double(const Settings&)> speed;
   // Whether the memory is enough for these sizes. If absent, it is.
   std::function<bool(const Settings&)> fits;
 };
+
+// Whether the run's limit is one of time, or is still to be chosen.
+bool depends_on_speed(const SettingSet& settings);
+// That limit of time, or else how long a user would wait for a corpus of this size.
+double planned_seconds(const SettingSet& settings, const CorpusSize& corpus);
 
 // The weights of the layers, which leaves out the embedding.
 double layer_parameters(const Settings& settings);

@@ -1,4 +1,4 @@
-#include "train/settings/presets.h"
+#include "train/plan/presets.h"
 
 namespace nmt::train {
 namespace {
@@ -17,7 +17,7 @@ using enum Decay;
 constexpr auto fitted = std::nullopt;  // to the run, as `auto` is on the command line
 
 // In the order of Preset. `base` is OpenSeq2Seq's recipe, and `big` that of Ott et al. 2018 for 8 GPUs. The others are
-// tuned on Multi30k. The sizes, batch, rate and limit of `auto` are only where auto_arch.h starts from.
+// tuned on Multi30k. The sizes, batch, rate and limit of `auto` are only where model_size.h starts from.
 // clang-format off
 constexpr std::array<PresetRow, 6> preset_rows{{
     // shape               batch         lr        schedule      warm-up beta2   epsilon decay  clip dropouts            tokens

@@ -1,4 +1,4 @@
-#include "train/local/link_plan.h"
+#include "train/plan/link_plan.h"
 
 #include <algorithm>
 #include <cmath>

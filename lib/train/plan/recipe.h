@@ -1,0 +1,25 @@
+// The part of the plan that needs no machine: it completes what the user gave from a preset, or from the model that is
+// to be fine-tuned.
+#pragma once
+
+#include "train/plan/model_size.h"
+
+namespace nmt::train {
+
+struct Pretrained {
+  checkpoint::CheckpointHeader header;
+  double typical_weight;  // the median, over the inner matrices, of the root of their mean square
+};
+
+// Each throws UsageError at a conflict, and adds its choices to `reasons`.
+SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, std::vector<std::string>& reasons);
+SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrained& origin,
+                                    std::vector<std::string>& reasons);
+
+// For a new run with --arch auto: sets its sizes, batch, rate and limit. Returns the reason.
+std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity);
+
+// Whether adapters learn this corpus as well as all the weights would, and sooner.
+bool adapters_suffice(const model::ModelConfig& model, const CorpusSize& corpus);
+
+}  // namespace nmt::train
