@@ -29,8 +29,6 @@ bool has_sound_conventions(const ModelConfig& config) {
 }  // namespace
 
 std::string config_problem(const ModelConfig& config) {
-  if (config.adapter_rank > 0 && config.architecture == Architecture::lstm)
-    return "an LSTM takes no adapters; give a rank of 0";
   if (!within(config.vocabulary, 5, most_vocabulary)) {
     return fmt::format("a vocabulary must have 5 to {} tokens, not {}", most_vocabulary, config.vocabulary);
   }

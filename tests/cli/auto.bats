@@ -60,3 +60,10 @@ setting() { awk -v name="$1" '$1 == name { print $3 }'; }
   run -2 nmt-train --data "$DATA/train" --arch auto --norm post -o post
   [[ $output == *"name another --arch"* ]]
 }
+
+@test "auto: the plan counts only the pairs that --max-length lets through" {
+  run -0 nmt-train --data "$DATA/train" "${SMALL[@]}" --max-length 3 --max-epochs 1 -o run
+  tokens=$(jq --slurp 'map(select(.event == "train").tokens) | add' run/log.jsonl)
+  ((tokens < 2000))
+  [[ ${output//,/} == *" and $tokens target tokens an epoch"* ]]
+}

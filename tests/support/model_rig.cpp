@@ -75,7 +75,8 @@ ModelRig::ModelRig(const model::ModelConfig& config, DType type, int64_t arena_b
       weights_(test_device(), model->layout(), type) {
   model->place(test_device());
   for (model::NamedParam tensor : model->layout().tensors()) {
-    if (tensor.role == model::Role::vector) tensor.init.spread = 0.3F;
+    if (tensor.is_base) continue;
+    if (tensor.role == model::Role::vector || tensor.role == model::Role::up) tensor.init.spread = 0.3F;
     model::initial_values(tensor, 1, std::span(values).subspan(tensor.offset, tensor.size()));
   }
 }

@@ -35,7 +35,7 @@ class LaggingDevice : public device::DryDevice {
 // One update of these pairs at rate 0, with a scaled loss. Returns rank 0's norm and sample.
 std::pair<double, std::optional<NoiseSample>> probe_update(const std::vector<corpus::PairView>& pairs, int ranks,
                                                            Replica::Probe probe) {
-  const Settings settings = *settings_for_new_run(SettingSet(Fields{{"arch", "tiny"}, {"max-updates", "1"}}), {1, 1});
+  const Settings settings = *plan_new_run(SettingSet(Fields{{"arch", "tiny"}, {"max-updates", "1"}}), {1, 1}).settings;
   std::vector<int32_t> ids;
   int64_t tokens = 0;
   for (const corpus::PairView& pair : pairs) {

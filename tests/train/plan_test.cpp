@@ -1,7 +1,8 @@
-#include "train/plan/model_size.h"
+#include "train/plan/plan.h"
 
 #include "support/helpers.h"
 #include "train/plan/recipe.h"
+#include "train/settings/trained_model.h"
 #include "train/update/schedule.h"
 
 using namespace nmt;
@@ -18,7 +19,7 @@ Capacity device_of(double rate) {
 const Capacity laptop = device_of(1e11), gpu = device_of(1e14);
 
 SettingSet fitted(const Fields& flags, const CorpusSize& corpus, const Capacity& capacity) {
-  SettingSet settings = settings_for_new_run(SettingSet(flags), corpus);
+  SettingSet settings = plan_new_run(SettingSet(flags), corpus).settings;
   fit_to_job(settings, corpus, capacity);
   return settings;
 }
@@ -27,7 +28,78 @@ double size_for(const std::string& time, const CorpusSize& corpus, const Capacit
   return layer_parameters(*fitted({{"max-time", time}}, corpus, capacity));
 }
 
+// One rank on each host, all alike.
+struct MadeUpMachine : Machine {
+  explicit MadeUpMachine(const std::vector<std::string>& names = {"a"}) : hosts(names) {}
+
+  const comm::Topology& topology() const override { return hosts; }
+  bool has_gpu() const override { return is_gpu; }
+  bool fits(const Settings& settings) override {
+    return (settings.adapter_rank > 0 ? 2 : 16) * layer_parameters(settings) < bytes;
+  }
+  void time(const Settings& /*settings*/, double /*seconds*/) override { ++timings; }
+  std::vector<double> speeds(const Settings& settings) const override {
+    return std::vector<double>(hosts.ranks(), device_of(rate).speed(settings));
+  }
+  comm::LinkSpeed link() override { return {link_bytes, 1e-4}; }
+  double wire_bytes() const override { return 2; }
+
+  comm::Topology hosts;
+  bool is_gpu = false;
+  double rate = 1e11, bytes = 1e12, link_bytes = 1e10;
+  int timings = 0;
+};
+
+Plan planned(const Fields& flags, const CorpusSize& corpus, MadeUpMachine& machine) {
+  return plan_run(plan_new_run(SettingSet(flags), corpus).settings, {corpus, Origin::fresh, {.vocabulary = 8000}},
+                  machine);
+}
+
+int32_t rank_for(const Fields& flags, int32_t width, const CorpusSize& corpus, MadeUpMachine& machine) {
+  const model::ModelConfig model{32000, 12, 12, width, 4 * width, 8};
+  const Plan recipe = plan_fine_tuning(SettingSet(flags), corpus, {{.config = model}, 0.05});
+  return plan_run(recipe.settings, {corpus, Origin::fine_tuned, model}, machine).settings->adapter_rank;
+}
+
 }  // namespace
+
+TEST_CASE("plan: with no limit, a run takes hours and not days on any device, and says how long") {
+  for (const double rate : {1e11, 1e12, 1e13, 1e14}) {
+    MadeUpMachine machine;
+    machine.rate = rate, machine.is_gpu = rate > 1e12;
+    const CorpusSize corpus{1e6, 30e6};
+    const Plan plan = planned({}, corpus, machine);
+    const double seconds =
+        plan.settings->max_epochs.value_or(0) * corpus.target_tokens / machine.speeds(*plan.settings)[0];
+    CHECK((seconds > 600 && seconds < 2 * 3600));
+    CHECK(plan.reasons.back().find("will take about " + format_duration(seconds)) != std::string::npos);
+  }
+}
+
+TEST_CASE("plan: a limit of epochs times nothing, and little memory gives a smaller model") {
+  MadeUpMachine machine;
+  const int32_t width = planned({{"max-epochs", "20"}}, large_corpus, machine).settings->width;
+  machine.bytes = 1e8;
+  const Plan plan = planned({{"max-epochs", "20"}}, large_corpus, machine);
+  CHECK((plan.settings->width < width && machine.fits(*plan.settings) && machine.timings == 0));
+  CHECK(plan.reasons.front().ends_with("more memory"));
+}
+
+TEST_CASE("plan: hosts train synchronously on a fast link, and take local steps on a slow one") {
+  MadeUpMachine machine({"a", "b"});
+  CHECK(!planned({{"max-time", "10m"}}, large_corpus, machine).link.is_local());
+  machine.link_bytes = 1e6;
+  CHECK(planned({{"max-time", "10m"}}, large_corpus, machine).link.is_local());
+}
+
+TEST_CASE("plan: fine-tuning takes adapters where the weights would not fit, unless the user has chosen") {
+  MadeUpMachine machine;
+  CHECK(rank_for({}, 1024, large_corpus, machine) == 0);
+  CHECK(rank_for({}, 512, small_corpus, machine) == 0);
+  machine.bytes = 4e9;
+  CHECK(rank_for({}, 1024, large_corpus, machine) > 0);
+  CHECK(rank_for({{"adapter-rank", "0"}}, 1024, large_corpus, machine) == 0);
+}
 
 TEST_CASE("auto: more time or a faster device gives a larger model, as far as the corpus can feed one") {
   CHECK(size_for("10m", large_corpus, laptop) < size_for("1d", large_corpus, laptop));
@@ -35,7 +107,7 @@ TEST_CASE("auto: more time or a faster device gives a larger model, as far as th
   CHECK(size_for("1m", small_corpus, laptop) < size_for("1d", small_corpus, laptop));
   CHECK(size_for("1d", small_corpus, gpu) == size_for("30d", small_corpus, gpu));
   CHECK(size_for("1d", small_corpus, gpu) < size_for("1d", large_corpus, gpu));
-  CHECK(fitted({}, large_corpus, {})->width < fitted({}, large_corpus, {.has_gpu = true})->width);
+  CHECK(fitted({}, large_corpus, laptop)->width < fitted({}, large_corpus, gpu)->width);
 }
 
 TEST_CASE("auto: ten minutes on a laptop give a large corpus a thousand updates, with a warm-up that fits them") {
@@ -75,7 +147,7 @@ TEST_CASE("auto: dropout begins once pairs come again, and grows faster for a la
 
 TEST_CASE("a given --dropout has one rate for embeddings and branches, and none after them") {
   const SettingSet given(Fields{{"dropout", "0.125"}});
-  const model::DropoutRates rates = dropout_at(*settings_for_new_run(given, small_corpus), 4, 1e5);
+  const model::DropoutRates rates = dropout_at(*plan_new_run(given, small_corpus).settings, 4, 1e5);
   CHECK(rates.residual == 0.125F);
   CHECK(rates.source_embedding == 0.125F);
   CHECK(rates.target_embedding == 0.125F);
@@ -83,15 +155,15 @@ TEST_CASE("a given --dropout has one rate for embeddings and branches, and none 
 }
 
 TEST_CASE("auto samples its softmax, and a named preset does not") {
-  CHECK(settings_for_new_run({}, large_corpus)->samples_softmax());
-  CHECK(!settings_for_new_run(SettingSet(Fields{{"arch", "base"}}), large_corpus)->samples_softmax());
-  CHECK(!settings_for_new_run(SettingSet(Fields{{"softmax-share", "1"}}), large_corpus)->samples_softmax());
+  CHECK(plan_new_run({}, large_corpus).settings->samples_softmax());
+  CHECK(!plan_new_run(SettingSet(Fields{{"arch", "base"}}), large_corpus).settings->samples_softmax());
+  CHECK(!plan_new_run(SettingSet(Fields{{"softmax-share", "1"}}), large_corpus).settings->samples_softmax());
 }
 
 TEST_CASE("sizes with no --arch are those of the default model, and only post-norm needs a fixed preset") {
-  const SettingSet wide = settings_for_new_run(SettingSet(Fields{{"width", "256"}}), small_corpus);
+  const SettingSet wide = plan_new_run(SettingSet(Fields{{"width", "256"}}), small_corpus).settings;
   CHECK((wide->arch == Preset::automatic && wide->width == 256));
   const SettingSet post_norm(Fields{{"norm", "post"}});
-  CHECK(settings_for_new_run(post_norm, small_corpus)->arch == Preset::tiny);
-  CHECK(settings_for_new_run(post_norm, large_corpus)->arch == Preset::base);
+  CHECK(plan_new_run(post_norm, small_corpus).settings->arch == Preset::tiny);
+  CHECK(plan_new_run(post_norm, large_corpus).settings->arch == Preset::base);
 }

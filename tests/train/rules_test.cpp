@@ -13,7 +13,7 @@ using namespace nmt::train;
 using doctest::Approx;
 
 TEST_CASE("base's schedule is OpenSeq2Seq's formula") {
-  const Settings base = *settings_for_new_run(SettingSet(Fields{{"arch", "base"}, {"max-updates", "9"}}), {1, 1});
+  const Settings base = *plan_new_run(SettingSet(Fields{{"arch", "base"}, {"max-updates", "9"}}), {1, 1}).settings;
   for (const double step : {1, 500, 8000, 8001, 300000}) {
     const double expected = 2 / std::sqrt(512) * std::min(step * std::pow(8000, -1.5), 1 / std::sqrt(step));
     CHECK(learning_rate(base, static_cast<int64_t>(step), 1e6) / expected == Approx(1).epsilon(1e-3));
@@ -46,7 +46,7 @@ TEST_CASE("the time left is the clock's under a time limit, however fast earlier
 
 TEST_CASE("what the program chose is kept apart from what the user gave, and reads back as it was chosen") {
   for (const std::string& arch : all_names<Preset>()) {
-    const SettingSet settings = settings_for_new_run(SettingSet(Fields{{"arch", arch}, {"lr", "1e-3"}}), {1e4, 1e6});
+    const SettingSet settings = plan_new_run(SettingSet(Fields{{"arch", arch}, {"lr", "1e-3"}}), {1e4, 1e6}).settings;
     CHECK((settings.is_given(&Settings::lr) && settings->lr == 1e-3));
     CHECK((!settings.is_given(&Settings::width) && settings->width >= 128));
     const SettingSet stored(settings.texts(), settings.chosen_names());

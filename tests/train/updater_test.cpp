@@ -47,7 +47,7 @@ std::string bytes_on(device::Device& device, const Tensor& tensor) {
 }  // namespace
 
 TEST_CASE("an fp16 overflow on one rank makes all ranks skip that update and halve the scale") {
-  const Settings settings = *settings_for_new_run(SettingSet(Fields{{"arch", "tiny"}, {"max-updates", "3"}}), {1, 1});
+  const Settings settings = *plan_new_run(SettingSet(Fields{{"arch", "tiny"}, {"max-updates", "3"}}), {1, 1}).settings;
   const test::RandomExamples batch(23, {{3, 4}, {5, 2}, {2, 6}});
   std::vector<int32_t> ids;
   for (const auto& sentence : batch.sentences) ids.insert(ids.end(), sentence.begin(), sentence.end());

@@ -92,7 +92,8 @@ void inherit(SettingSet& settings, T Settings::*member, T value) {
 
 }  // namespace
 
-SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, std::vector<std::string>& reasons) {
+Plan plan_new_run(SettingSet given, const CorpusSize& corpus) {
+  std::vector<std::string> reasons;
   if (given->adapter_rank > 0) fail_usage("--adapter-rank is for fine-tuning; give --init-from, or leave it out");
   choose_preset(given, corpus, reasons);
   choose_shape(given, given->arch);
@@ -108,7 +109,7 @@ SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, std:
     reasons.push_back(choose_epochs(given, std::clamp(recipe.enough_tokens / corpus.target_tokens, 2.0, 40.0), corpus));
   }
   given.choose_defaults();
-  return given;
+  return {.settings = given, .reasons = reasons};
 }
 
 std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
@@ -117,8 +118,8 @@ std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Cap
   return reason;
 }
 
-SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrained& origin,
-                                    std::vector<std::string>& reasons) {
+Plan plan_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrained& origin) {
+  std::vector<std::string> reasons;
   const checkpoint::CheckpointHeader& header = origin.header;
   const model::ModelConfig& model = header.config;
   inherit(given, &Settings::layers, model.encoder_layers);
@@ -133,6 +134,8 @@ SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, 
   } else {
     given.choose(&Settings::arch, model.architecture == model::Architecture::lstm ? Preset::lstm : Preset::base);
   }
+  if (given->adapter_rank > 0 && model.architecture == model::Architecture::lstm)
+    fail_usage("an LSTM takes no adapters; leave out --adapter-rank");
   const bool is_own = has_own_preset(header);
   choose_recipe(given,
                 is_own ? recipe_for_own_model(recipe_for(given), corpus) : recipe_for_imported_model(origin, corpus));
@@ -148,7 +151,7 @@ SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, 
     reasons.push_back(choose_epochs(given, most_epochs, corpus));
   }
   given.choose_defaults();
-  return given;
+  return {.settings = given, .reasons = reasons};
 }
 
 bool adapters_suffice(const model::ModelConfig& model, const CorpusSize& corpus) {

@@ -2,7 +2,7 @@
 // to be fine-tuned.
 #pragma once
 
-#include "train/plan/model_size.h"
+#include "train/plan/plan.h"
 
 namespace nmt::train {
 
@@ -11,10 +11,9 @@ struct Pretrained {
   double typical_weight;  // the median, over the inner matrices, of the root of their mean square
 };
 
-// Each throws UsageError at a conflict, and adds its choices to `reasons`.
-SettingSet settings_for_new_run(SettingSet given, const CorpusSize& corpus, std::vector<std::string>& reasons);
-SettingSet settings_for_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrained& origin,
-                                    std::vector<std::string>& reasons);
+// Each throws UsageError at a conflict.
+Plan plan_new_run(SettingSet given, const CorpusSize& corpus);
+Plan plan_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrained& origin);
 
 // For a new run with --arch auto: sets its sizes, batch, rate and limit. Returns the reason.
 std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity);

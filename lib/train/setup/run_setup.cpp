@@ -111,12 +111,10 @@ RunSetup begin_run(const SettingSet& given) {
   const bool inherits_length = origin && !given.is_given(&Settings::max_length);
   TrainingData data(given->data, inherits_length ? origin->header().config.max_length : given->max_length);
   if (origin) data.check_vocabulary(origin->read_lexicon(), origin->path());
-  std::vector<std::string> reasons;
-  SettingSet settings =
-      origin ? settings_for_fine_tuning(given, data.size, {origin->header(), typical_weight(*origin)}, reasons)
-             : settings_for_new_run(given, data.size, reasons);
-  for (const std::string& reason : reasons) note_later("{}", reason);
-  return complete(std::move(settings), std::move(data), std::move(origin), {});
+  Plan plan = origin ? plan_fine_tuning(given, data.size, {origin->header(), typical_weight(*origin)})
+                     : plan_new_run(given, data.size);
+  for (const std::string& reason : plan.reasons) note_later("{}", reason);
+  return complete(std::move(plan.settings), std::move(data), std::move(origin), {});
 }
 
 // For changed settings that the state depends on.
