@@ -54,6 +54,25 @@ extend_original() {
 # is_worse FILE FILE: whether the first has the lower sum of BLEU and chrF.
 is_worse() { awk '{ exit !($1 + $2 < $3 + $4) }' <<<"$(scores "$1") $(scores "$2")"; }
 
+# learn_held_out MODEL: a small corpus cannot spare the pairs that were held out of it. So once the model is scored, it
+# gets one epoch of them, among as many of the others.
+learn_held_out() {
+  local work=$dir/${PARTIAL}held-out sets=() held pairs
+  ((${#valid[@]} > 0)) || sets+=("$text/valid.tsv")
+  ((${#test[@]} > 0)) || sets+=("$text/test.tsv")
+  held=$(cat /dev/null "${sets[@]}" | wc -l) pairs=$(wc -l <"$text/train.tsv")
+  ((25 * held > pairs)) || return 0
+  say "learning the $held held-out pairs too; the scores are from before this, as the model will then know them"
+  rm -rf "$work"
+  mkdir "$work"
+  cat "${sets[@]}" >"$work/pairs"
+  make_shards "$work/pairs" "$work/shards"
+  run_training --data "$work/shards" --data "$dir/shards/train:$((1000 * held / pairs))e-3" "${train_flags[@]}" \
+    --init-from "$1" --max-epochs 1 --stop-after 0 --patience 0 --valid-metric loss -o "$work/run"
+  nmt-ckpt strip "$work/run" -o "$1"
+  rm -rf "$work"
+}
+
 # The trained model takes its name only once it has done at least as well as the given one on the validation pairs.
 # The test pairs have no say, so their score stays a fair estimate.
 choose_against_original() {
@@ -71,6 +90,7 @@ choose_against_original() {
     cat "$original" >"$tuned"
   else
     score_set "$tuned" test test
+    learn_held_out "$tuned"
   fi
   mv "$tuned" "$model"
 }

@@ -64,12 +64,17 @@ shard_both_sets() {
   stage "Shard the validation pairs" "$dir/shards/valid/manifest.json" "" make_shards "$text/valid.tsv" "$dir/shards/valid"
 }
 
-# train_in FOLDER FLAG...: trains FOLDER/run. A pause or a failure ends the recipe, with nmt-train's status.
-train_in() {
+# run_training FLAG...: a pause or a failure ends the recipe, with nmt-train's status.
+run_training() {
   local_launcher "$ranks"
-  run_forwarding_signals "${mpirun[@]}" nmt-train --valid "$1/shards/valid" -o "$1/run" "${@:2}" "${train_flags[@]}"
+  run_forwarding_signals "${mpirun[@]}" nmt-train "$@"
   ((status == 0)) || exit "$status"
   [[ -z $signal ]] || exit 75
+}
+
+# train_in FOLDER FLAG...: trains FOLDER/run.
+train_in() {
+  run_training --valid "$1/shards/valid" -o "$1/run" "${@:2}" "${train_flags[@]}"
   [[ " ${train_flags[*]} " != *" --dry-run "* ]] || { say "stopped after the dry run; leave out --dry-run to train" && exit 0; }
 }
 

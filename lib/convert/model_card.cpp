@@ -83,9 +83,7 @@ std::string model_card(const checkpoint::CheckpointHeader& header, const tokeniz
   const std::vector<std::string> tags = language_tags_of(lexicon);
   add("Language tags", tags.empty() ? "" : "`" + join_list(tags, "`, `") + "`");
   add("Base model", header.base_model);
-  if (header.training_pairs > 0)
-    add("Training",
-        fmt::format("{} on {}", format_count(header.update, "update"), format_count(header.training_pairs, "pair")));
+  if (header.training_pairs > 0) add("Training data", format_count(header.training_pairs, "pair"));
   if (header.score)
     add("Validation", fmt::format("{} {:.2f}", header.score->metric == checkpoint::Metric::bleu ? "BLEU" : "loss",
                                   header.score->value));

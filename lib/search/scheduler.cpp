@@ -95,7 +95,7 @@ void Scheduler::open_lanes() {
 
 // An encoder's pass is worth making only for some sentences together. On a CPU, a long one would hold up other lanes.
 std::vector<Entry> Scheduler::refill(Lane& lane) {
-  constexpr int64_t most_joining_tokens = 512;
+  constexpr int64_t most_joining_tokens = 192;
   const Call* const call = queue_.first_of(*lane.kind);
   if (call == nullptr) return {};
   Load limits = sizer_.limits(call->next().options);

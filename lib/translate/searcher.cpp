@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "device/processor.h"
 #include "translate/letters.h"
 
 namespace nmt::translate {
@@ -36,10 +37,12 @@ Searcher::Searcher(const Model& model, search::Scheduler& scheduler, const Reque
 search::SearchOptions Searcher::options(Method method) const {
   const std::optional<double> stored =
       method == Method::beam && !request_.gnmt_norm ? model_.header().length_penalty : std::nullopt;
+  // With one row a sentence, VNNI computes all the logits of a batch sooner than they can be estimated.
+  const bool estimates_pay = request_.beam > 1 || !device::this_processor().vnni;
   return {.method = method,
           .beam = request_.beam,
           .prunes = request_.prunes,
-          .estimates_logits = model_.precision() == device::Precision::int8,
+          .estimates_logits = model_.precision() == device::Precision::int8 && estimates_pay,
           .stops_loops = rules_.protects,
           .gnmt_norm = request_.gnmt_norm,
           .length_penalty = request_.length_penalty.value_or(stored.value_or(1)),

@@ -58,7 +58,18 @@ bleu() { sed -n "s/^$1 *fine-tuning: BLEU \([0-9]*\).*/\1/p" <<<"$output"; }
   number_pairs 30 9 >unlike.tsv
   run -0 "$PIPELINES/train.sh" "$DATA/memory.tsv" --test unlike.tsv --from "$DATA/general" -o mine -- "${ONE_THREAD[@]}" --max-updates 60
   (($(bleu after) < $(bleu before) - 10))
-  nmt-ckpt diff mine mine/run
+  [[ $(nmt-translate mine <<<"two five.") == *"eins eins." ]]
+}
+
+@test "from: the final model has learnt the pairs that were held out, but none that were given as sets" {
+  flags=(--from "$DATA/general" -- "${ONE_THREAD[@]}" --max-updates 60)
+  number_pairs 30 9 | sed 's/\.$/ eins eins./' >given.tsv
+  "$PIPELINES/train.sh" "$DATA/memory.tsv" --valid given.tsv --test given.tsv -o given "${flags[@]}"
+  nmt-ckpt diff given given/run
+  run -0 "$PIPELINES/train.sh" "$DATA/memory.tsv" -o mine "${flags[@]}"
+  [[ $output == *"held-out pairs too"* ]]
+  total() { cat mine/text/{valid,test}.tsv | nmt-translate "$1" --score-pairs | awk '{ sum += $1 } END { printf "%d", 1e4 * sum }'; }
+  (($(total mine) > $(total mine/run)))
 }
 
 @test "from: general text is mixed in at its ratio, and none of it is held out" {
