@@ -94,7 +94,8 @@ void inherit(SettingSet& settings, T Settings::*member, T value) {
 
 Plan plan_new_run(SettingSet given, const CorpusSize& corpus) {
   std::vector<std::string> reasons;
-  if (given->adapter_rank > 0) fail_usage("--adapter-rank is for fine-tuning; give --init-from, or leave it out");
+  if (given->adapter_rank > 0 || given->lr_by_size > 0)
+    fail_usage("--adapter-rank and --lr-by-size are for fine-tuning; give --init-from, or leave them out");
   choose_preset(given, corpus, reasons);
   choose_shape(given, given->arch);
   const Recipe recipe = recipe_for(given);
@@ -139,6 +140,9 @@ Plan plan_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrain
   const bool is_own = has_own_preset(header);
   choose_recipe(given,
                 is_own ? recipe_for_own_model(recipe_for(given), corpus) : recipe_for_imported_model(origin, corpus));
+  const bool has_muon = given->optimizer == OptimizerKind::muon;
+  if (!is_own && !has_muon && !given.is_given(&Settings::lr)) given.choose(&Settings::lr_by_size, 1);
+  if (has_muon && given->lr_by_size > 0) fail_usage("--lr-by-size needs --optimizer adamw");
   choose_rate(given, given->lr);
   if (!given.is_given(&Settings::lr))
     reasons.push_back(fmt::format("chose --lr {} for fine-tuning", flag_text(given->lr)));

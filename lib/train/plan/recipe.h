@@ -8,7 +8,7 @@ namespace nmt::train {
 
 struct Pretrained {
   checkpoint::CheckpointHeader header;
-  double typical_weight;  // the median, over the inner matrices, of the root of their mean square
+  double typical_weight;  // see WeightSizes
 };
 
 // Each throws UsageError at a conflict.

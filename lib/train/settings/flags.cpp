@@ -185,6 +185,8 @@ void add_recipe(FlagTable& t) {
   t.add("lr", run, &S::lr, number(0, 1e30, "PEAK"), "", "The highest learning rate");
   t.add("scale-lr", run, &S::scale_lr, toggle(), "false",
         "Scale the rate by the root of --batch-tokens over the preset's, at most 2 times");
+  t.add("lr-by-size", fixed, &S::lr_by_size, number(0, 1, "POWER"), "0",
+        "In fine-tuning, give each tensor a rate that grows with this power of its weights' size");
   t.add("schedule", run, &S::schedule, one_of<Decay>(), "",
         "The rate after the warm-up; linear reaches 0 at the limit");
   t.add("warmup", run, &S::warmup, or_auto(integer(0, 1e12)), "",

@@ -42,8 +42,8 @@ Engine::Engine(comm::Cluster& cluster, comm::Cluster& own_team, RunSetup& setup,
     const auto before_step = [this] {
       if (local_steps) local_steps->before_step();
     };
-    updater = std::make_unique<Updater>(
-        Updater::Parts{*setup.settings, team, *replica, devices.wires, report, twins, before_step});
+    updater = std::make_unique<Updater>(Updater::Parts{*setup.settings, team, *replica, devices.wires, report, twins,
+                                                       before_step, setup.state.rate_factors});
     if (setup.link_plan.is_local()) {
       local_steps = std::make_unique<LocalSteps>(cluster, device, model->layout(), updater->exchange().master(),
                                                  *setup.settings, setup.link_plan);

@@ -90,18 +90,20 @@ RunSetup complete(SettingSet settings, TrainingData data, std::optional<Checkpoi
           .checkpoint = std::move(origin)};
 }
 
-double typical_weight(const checkpoint::Checkpoint& origin) {
-  std::vector<double> sizes;
+WeightSizes weight_sizes(const checkpoint::Checkpoint& origin) {
+  WeightSizes sizes;
+  std::vector<double> inner;
   for (const model::NamedParam& tensor : origin.layout().tensors()) {
-    if (tensor.role != model::Role::matrix) continue;
     double squares = 0;
     origin.read_parameter(tensor, [&](std::span<const float> values) {
       squares += std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
     });
-    sizes.push_back(std::sqrt(squares / static_cast<double>(tensor.size())));
+    const double size = sizes.by_tensor[tensor.name] = std::sqrt(squares / static_cast<double>(tensor.size()));
+    if (tensor.role == model::Role::matrix) inner.push_back(size);
   }
-  std::ranges::sort(sizes);
-  return sizes.at(sizes.size() / 2);
+  std::ranges::sort(inner);
+  sizes.typical = inner.at(inner.size() / 2);
+  return sizes;
 }
 
 RunSetup begin_run(const SettingSet& given) {
@@ -111,10 +113,12 @@ RunSetup begin_run(const SettingSet& given) {
   const bool inherits_length = origin && !given.is_given(&Settings::max_length);
   TrainingData data(given->data, inherits_length ? origin->header().config.max_length : given->max_length);
   if (origin) data.check_vocabulary(origin->read_lexicon(), origin->path());
-  Plan plan = origin ? plan_fine_tuning(given, data.size, {origin->header(), typical_weight(*origin)})
-                     : plan_new_run(given, data.size);
+  const WeightSizes sizes = origin ? weight_sizes(*origin) : WeightSizes{};
+  Plan plan =
+      origin ? plan_fine_tuning(given, data.size, {origin->header(), sizes.typical}) : plan_new_run(given, data.size);
   for (const std::string& reason : plan.reasons) note_later("{}", reason);
-  return complete(std::move(plan.settings), std::move(data), std::move(origin), {});
+  RunState state{.rate_factors = rate_factors_for(sizes, plan.settings->lr_by_size)};
+  return complete(std::move(plan.settings), std::move(data), std::move(origin), std::move(state));
 }
 
 // For changed settings that the state depends on.

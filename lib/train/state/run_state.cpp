@@ -68,6 +68,7 @@ Fields RunState::to_fields() const {
   for (const double merit : best_merits) merits.push_back(field_text(merit));
   fields["valid_basis"] = validation.basis;
   fields["best_merits"] = join_list(merits);
+  for (const auto& [name, factor] : rate_factors) fields["rate_factor." + name] = field_text(double{factor});
   return fields;
 }
 
@@ -88,6 +89,8 @@ RunState RunState::from_fields(const Fields& fields) {
   state.validation.basis = text_field(fields, "valid_basis");
   for (const std::string& merit : split_list(text_field(fields, "best_merits")))
     state.best_merits.push_back(parse_number(merit));
+  for (const auto& [name, factor] : fields_under(fields, "rate_factor."))
+    state.rate_factors[name] = static_cast<float>(parse_number(factor));
   return state;
 }
 

@@ -4,6 +4,7 @@
 #include "base/fields.h"
 #include "checkpoint/checkpoint.h"
 #include "device/scalar_rules.h"
+#include "train/plan/weight_sizes.h"
 #include "train/settings/progress.h"
 #include "train/update/round.h"
 #include "train/validation_plan.h"
@@ -38,6 +39,7 @@ struct RunState {
   std::string devices;                       // that it chose --micro-tokens for
   std::string precision;                     // what --precision auto chose; see automatic_precision()
   std::string tuning;                        // what a device chose by timing; see Device::tune()
+  RateFactors rate_factors;                  // that --lr-by-size led to
 
   int64_t update() const { return static_cast<int64_t>(progress.updates); }
   bool is_new_best(double merit) const { return best_merits.empty() || merit > best_merits.front(); }

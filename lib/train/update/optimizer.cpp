@@ -21,6 +21,12 @@ std::vector<model::Param> muon_matrices(const Settings& settings, const model::P
   return matrices;
 }
 
+// An adapter's `up` has that of its matrix.
+float factor_of(const model::NamedParam& tensor, const RateFactors& factors) {
+  const auto found = factors.find(tensor.name.substr(tensor.role == model::Role::up ? model::up_name("").size() : 0));
+  return found == factors.end() ? 1 : found->second;
+}
+
 using ByShape = std::map<std::pair<int64_t, int64_t>, std::vector<model::Param>>;
 
 ByShape by_shape(std::span<const model::Param> matrices) {
@@ -59,14 +65,16 @@ OptimizerSlice OptimizerSlice::part(int64_t from, int64_t size) const {
 }
 
 Optimizer::Optimizer(const Settings& settings, device::Device& device, const model::ParameterLayout& layout,
-                     DType precision, const Tensor& state)
+                     DType precision, const Tensor& state, const RateFactors& factors)
     : settings_(settings), device_(device), matrices_(muon_matrices(settings, layout)), state_(state) {
   if (treats_all_alike()) return;
-  model::Role last_role = model::Role::matrix;
+  std::optional<Kind> last;
   for (const model::NamedParam& tensor : layout.tensors()) {
-    const bool continues = std::exchange(last_role, tensor.role) == tensor.role;
-    if (tensor.role == model::Role::matrix) continue;
-    if (!continues) adam_runs_.push_back({tensor.offset, 0, tensor.role});
+    if (tensor.is_base) continue;
+    const Kind kind{tensor.role, factor_of(tensor, factors)};
+    const bool continues = std::exchange(last, kind) == kind;
+    if (tensor.role == model::Role::matrix && settings.optimizer == OptimizerKind::muon) continue;
+    if (!continues) adam_runs_.push_back({tensor.offset, 0, kind});
     adam_runs_.back().end = tensor.offset + tensor.size();
   }
   // A raw gradient is too small for fp16.
@@ -79,8 +87,8 @@ Optimizer::Optimizer(const Settings& settings, device::Device& device, const mod
 void Optimizer::step(const OptimizerSlice& slice, float rate) {
   if (treats_all_alike()) return adam(slice, rate, settings_.weight_decay);
   const Batches& own = batches_of(slice);
-  for (const auto& [role, batches] : own.for_adam) {
-    const Pace pace = pace_of(role, rate);
+  for (const auto& [kind, batches] : own.for_adam) {
+    const Pace pace = pace_of(kind, rate);
     for (const Batch& batch : batches) adam(batch.within(slice), pace.rate, pace.decay, batch.runs);
   }
   device_.run_apart(static_cast<int>(own.for_muon.size()), [&](device::OpQueue& queue, int index, int lane) {
@@ -90,7 +98,10 @@ void Optimizer::step(const OptimizerSlice& slice, float rate) {
 
 // The rate suits the size of the model's own weights, and `up` takes on that size. `down` has one size in any model, so
 // it only follows the schedule. Beside Muon, an embedding shrinks as fast as the matrices do, and vectors do not.
-Optimizer::Pace Optimizer::pace_of(model::Role role, float rate) const {
+Optimizer::Pace Optimizer::pace_of(const Kind& kind, float rate) const {
+  const model::Role role = kind.role;
+  rate *= kind.rate_factor;
+  if (role == model::Role::embedding && getenv("EMB")) rate *= atof(getenv("EMB"));  // KNOB
   if (role == model::Role::up) return {rate * up_boost / static_cast<float>(settings_.adapter_rank), 0};
   if (role == model::Role::down) return {rate > 0 ? down_rate * rate / static_cast<float>(settings_.lr) : 0, 0};
   if (settings_.optimizer != OptimizerKind::muon) return {rate, settings_.weight_decay};
@@ -103,12 +114,12 @@ const Optimizer::Batches& Optimizer::batches_of(const OptimizerSlice& slice) {
   const auto [found, is_new] = batches_.try_emplace({slice.offset, end});
   Batches& own = found->second;
   if (!is_new) return own;
-  std::map<model::Role, std::vector<model::Param>> by_role;
+  std::map<Kind, std::vector<model::Param>> by_kind;
   for (const AdamRun& run : adam_runs_) {
     const int64_t begin = std::max(run.begin, slice.offset), size = std::min(run.end, end) - begin;
-    if (size > 0) by_role[run.role].push_back({begin, 1, size});
+    if (size > 0) by_kind[run.kind].push_back({begin, 1, size});
   }
-  for (const auto& [role, params] : by_role) add_batches(own.for_adam[role], params);
+  for (const auto& [kind, params] : by_kind) add_batches(own.for_adam[kind], params);
   const auto from = [this](int64_t at) { return std::ranges::lower_bound(matrices_, at, {}, &model::Param::offset); };
   for (const auto& [shape, alike] : by_shape({from(slice.offset), from(end)})) add_batches(own.for_muon, alike);
   // The largest first, so that lanes finish together.

@@ -6,6 +6,7 @@
 
 #include "device/device.h"
 #include "model/parameters.h"
+#include "train/plan/weight_sizes.h"
 #include "train/settings/settings.h"
 #include "train/update/muon.h"
 
@@ -27,15 +28,21 @@ class Optimizer {
  public:
   // `state` is the StepState.
   Optimizer(const Settings& settings, device::Device& device, const model::ParameterLayout& layout, DType precision,
-            const Tensor& state);
+            const Tensor& state, const RateFactors& factors);
 
   void step(const OptimizerSlice& slice, float rate);
 
  private:
-  // Neighbouring parameters of one role, which Adam trains.
+  // Parameters of one kind get one rate from Adam.
+  struct Kind {
+    model::Role role;
+    float rate_factor;
+    auto operator<=>(const Kind&) const = default;
+  };
+  // Neighbouring parameters.
   struct AdamRun {
     int64_t begin, end;
-    model::Role role;
+    Kind kind;
   };
 
   // Parameters that go through each op together. Matrices among them have one shape.
@@ -50,17 +57,19 @@ class Optimizer {
   };
   // All that lies in one slice.
   struct Batches {
-    std::map<model::Role, std::vector<Batch>> for_adam;
+    std::map<Kind, std::vector<Batch>> for_adam;
     std::vector<Batch> for_muon;
   };
 
-  // Adam's rate and weight decay for a role.
+  // Adam's rate and weight decay.
   struct Pace {
     float rate, decay;
   };
 
-  bool treats_all_alike() const { return settings_.optimizer != OptimizerKind::muon && settings_.adapter_rank == 0; }
-  Pace pace_of(model::Role role, float rate) const;
+  bool treats_all_alike() const {
+    return settings_.optimizer != OptimizerKind::muon && settings_.adapter_rank == 0 && settings_.lr_by_size == 0;
+  }
+  Pace pace_of(const Kind& kind, float rate) const;
   const Batches& batches_of(const OptimizerSlice& slice);
   void add_batches(std::vector<Batch>& batches, std::span<const model::Param> params) const;
   void adam(const OptimizerSlice& slice, float rate, float decay, const device::Runs& runs = {}) const;

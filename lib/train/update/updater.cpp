@@ -36,7 +36,8 @@ Updater::Updater(const Parts& parts)
                  .weights_are_master = weights_are_master(replica_.model().layout(), device_.traits(),
                                                           replica_.weights().type, parts.team.size()),
                  .late_rows = twin_rows_.ids()}),
-      optimizer_(parts.settings, device_, replica_.model().layout(), replica_.weights().type, reports_.state()) {
+      optimizer_(parts.settings, device_, replica_.model().layout(), replica_.weights().type, reports_.state(),
+                 parts.rate_factors) {
   const bool narrow_wire = parts.wires.gradients == comm::Wire::fp16 && parts.team.size() > 1;
   if (replica_.weights().type == DType::f16 || narrow_wire) rules_.scale_window = parts.settings.loss_scale_window;
 }

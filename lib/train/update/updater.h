@@ -46,6 +46,7 @@ class Updater : private model::StageListener {
     std::function<HostReport()> report;  // called as each update's gradient is finished
     std::span<const tokenizer::Twins> twins;
     std::function<void()> before_step;  // of the optimizer; it may change the master weights. May be empty
+    RateFactors rate_factors;
   };
 
   explicit Updater(const Parts& parts);
