@@ -27,7 +27,7 @@ struct Share {
 struct Result {
   score::ScoreStats stats;
   size_t lines;
-  std::string bleu_signature, chrf_signature;
+  std::string bleu_signature, chrf_signature, chrf_name;
   std::vector<Comparison> comparisons;
   std::vector<Share> shares;
 };
@@ -75,10 +75,10 @@ std::string as_text(const Result& result) {
   const score::BleuStats& bleu = result.stats.bleu;
   const auto precisions = score::bleu_precisions(bleu);
   std::string text =
-      fmt::format("BLEU {:.1f}  {:.1f}/{:.1f}/{:.1f}/{:.1f}  BP {:.3f}  length {}/{}  {}\nchrF2 {:.1f}  {}\n",
+      fmt::format("BLEU {:.1f}  {:.1f}/{:.1f}/{:.1f}/{:.1f}  BP {:.3f}  length {}/{}  {}\n{} {:.1f}  {}\n",
                   score::bleu_score(bleu), precisions[0], precisions[1], precisions[2], precisions[3],
                   score::brevity_penalty(bleu), bleu.hypothesis_length(), bleu.reference_length(),
-                  result.bleu_signature, score::chrf_score(result.stats.chrf), result.chrf_signature);
+                  result.bleu_signature, result.chrf_name, score::chrf_score(result.stats.chrf), result.chrf_signature);
   for (const auto& [field, label, tally] : result.shares) {
     // Rounded down, so that 100.0% means all.
     text += fmt::format("{} {:.1f}%  {} of {}{}\n", label, std::floor(1000 * tally.share() + 1e-9) / 10,
@@ -88,8 +88,17 @@ std::string as_text(const Result& result) {
   for (const auto& [name, other, differences] : result.comparisons) {
     const std::string label = result.comparisons.size() > 1 ? " " + name : "";
     text += comparison_line(label, "BLEU", score::bleu_score(bleu), score::bleu_score(other.bleu), differences.bleu);
-    text += comparison_line(label, "chrF2", score::chrf_score(result.stats.chrf), score::chrf_score(other.chrf),
-                            differences.chrf);
+    text += comparison_line(label, result.chrf_name, score::chrf_score(result.stats.chrf),
+                            score::chrf_score(other.chrf), differences.chrf);
+  }
+  return text;
+}
+
+std::string sentence_scores(const std::vector<score::ScoreStats>& lines, bool json) {
+  std::string text;
+  for (const score::ScoreStats& line : lines) {
+    const double bleu = score::sentence_bleu(line.bleu), chrf = score::chrf_score(line.chrf);
+    text += json ? Json{{"bleu", bleu}, {"chrf", chrf}}.dump() + '\n' : fmt::format("{:.2f}\t{:.2f}\n", bleu, chrf);
   }
   return text;
 }
@@ -98,21 +107,26 @@ int run(CommandLine& command) {
   std::vector<std::string> reference_paths, other_paths;
   std::string tokenizer = "13a", terms_path, source_path;
   score::TokenOptions options;
-  bool json = false;
+  bool json = false, sentences = false;
   int threads = 1;
   command.texts("REF", "FILE", reference_paths, "Reference translations, one file for each set").required();
   command.choice("--tokenize", tokenizer, {"13a", "none", "char", "zh", "auto"},
                  "How BLEU splits text into tokens; auto suits the first REF");
   command.flag("--lowercase", options.lowercase, "Ignore case in BLEU");
   command.flag("--compound-split", options.compound_split, "Split words at hyphens in BLEU, as older papers do");
+  command.number("--chrf-word-order", options.chrf_word_orders, 0, score::ChrfStats::most_word_orders,
+                 "Count n-grams of words in chrF too; 2 gives chrF++");
+  command.flag("--sentences", sentences, "Print BLEU<TAB>chrF for each line, in place of the corpus's scores");
   command.texts("--compare", "FILE", other_paths, "Another system's output, to test the difference; may be repeated");
   command.text("--terms", "FILE", terms_path, "Count the terms that appear; line N holds source<TAB>target, repeated");
   command.text("--source", "FILE", source_path, "Count the placeholders, tags and numbers of this text that are kept");
-  command.flag("--json", json, "Print one JSON object, with unrounded scores");
+  command.flag("--json", json, "Print JSON, with unrounded scores");
   command.threads(threads);
   offer_cure(score::tokenised_text, "detokenise it, or say --tokenize none");
   offer_cure(score::unspaced_text, "name them with --tokenize, or say --tokenize auto");
   command.parse();
+  if (sentences && !(other_paths.empty() && terms_path.empty() && source_path.empty()))
+    fail_usage("--sentences prints only BLEU and chrF; leave out --compare, --terms and --source");
 
   std::vector<score::Document> references;
   references.reserve(reference_paths.size());
@@ -135,8 +149,13 @@ int run(CommandLine& command) {
   for (const score::Document* document : scored) score::warn_if_processed(*document, options);
 
   const std::vector<score::ScoreStats> lines = score::score_lines(hypotheses, references, options, threads);
+  if (sentences) {
+    print_result(sentence_scores(lines, json));
+    return 0;
+  }
   Result result{score::sum_of(lines), lines.size(), bleu_signature(references.size(), options),
-                score::chrf_signature(references.size())};
+                score::chrf_signature(references.size(), options),
+                "chrF2" + std::string(options.chrf_word_orders, '+')};
   if (!terms_path.empty())
     result.shares.push_back({"term_recall", "terms found", score::count_terms(hypotheses, terms)});
   if (!source_path.empty()) {

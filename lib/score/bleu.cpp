@@ -1,11 +1,21 @@
 #include "score/bleu.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "score/ngrams.h"
-#include "text/string_table.h"
 
 namespace nmt::score {
+namespace {
+
+double bleu_up_to(const BleuStats& stats, size_t orders) {
+  const std::array<double, BleuStats::orders> precisions = bleu_precisions(stats);
+  double product = 1;
+  for (size_t i = 0; i < orders; ++i) product *= precisions[i];
+  return brevity_penalty(stats) * std::pow(product, 1 / static_cast<double>(orders));
+}
+
+}  // namespace
 
 BleuStats bleu_stats(std::string_view hypothesis, std::string_view reference) {
   return bleu_stats(hypothesis, {&reference, 1}, {});
@@ -14,17 +24,13 @@ BleuStats bleu_stats(std::string_view hypothesis, std::string_view reference) {
 BleuStats bleu_stats(std::string_view hypothesis, std::span<const std::string_view> references,
                      const TokenOptions& options) {
   text::StringTable numbers(64);
-  const auto numbered = [&](std::string_view text) {
-    std::u32string sentence;
-    for (const std::string& token : score_tokens(text, options)) sentence += static_cast<char32_t>(numbers.add(token));
-    return sentence;
-  };
-  const std::u32string given = numbered(hypothesis);
+  const std::u32string given = numbered(score_tokens(hypothesis, options), numbers);
   const int64_t length = count_ngrams(given, 1);
   std::vector<std::u32string> wanted;
   std::pair<int64_t, int64_t> closest{INT64_MAX, 0};  // distance, then length: the shorter wins a tie
   for (const std::string_view reference : references) {
-    const int64_t reference_length = count_ngrams(wanted.emplace_back(numbered(reference)), 1);
+    wanted.push_back(numbered(score_tokens(reference, options), numbers));
+    const int64_t reference_length = count_ngrams(wanted.back(), 1);
     closest = std::min(closest, {std::abs(reference_length - length), reference_length});
   }
   BleuStats stats{{length, closest.second}};
@@ -52,10 +58,10 @@ double brevity_penalty(const BleuStats& stats) {
   return std::exp(1 - static_cast<double>(stats.reference_length()) / static_cast<double>(stats.hypothesis_length()));
 }
 
-double bleu_score(const BleuStats& stats) {
-  double product = 1;
-  for (const double precision : bleu_precisions(stats)) product *= precision;
-  return brevity_penalty(stats) * std::pow(product, 1.0 / BleuStats::orders);
+double bleu_score(const BleuStats& stats) { return bleu_up_to(stats, BleuStats::orders); }
+
+double sentence_bleu(const BleuStats& stats) {
+  return bleu_up_to(stats, std::clamp<size_t>(stats.hypothesis_length(), 1, BleuStats::orders));
 }
 
 }  // namespace nmt::score

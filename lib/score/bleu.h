@@ -34,6 +34,8 @@ BleuStats bleu_stats(std::string_view hypothesis, std::span<const std::string_vi
 
 // From 0 to 100.
 double bleu_score(const BleuStats& stats);
+// For one sentence, it leaves out the orders that are longer than the hypothesis.
+double sentence_bleu(const BleuStats& stats);
 // In percent, smoothed.
 std::array<double, BleuStats::orders> bleu_precisions(const BleuStats& stats);
 double brevity_penalty(const BleuStats& stats);

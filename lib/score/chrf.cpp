@@ -4,6 +4,16 @@
 #include "score/tokenize.h"
 
 namespace nmt::score {
+namespace {
+
+void count_orders(const std::u32string& given, const std::u32string& wanted, std::span<ChrfStats::Order> orders) {
+  for (size_t order = 1; order <= std::min(orders.size(), wanted.size()); ++order) {
+    orders[order - 1] = {count_ngrams(given, order), count_ngrams(wanted, order),
+                         count_matches(given, {&wanted, 1}, order)};
+  }
+}
+
+}  // namespace
 
 ChrfStats& ChrfStats::operator+=(const ChrfStats& other) {
   for (size_t i = 0; i < orders.size(); ++i) {
@@ -14,17 +24,17 @@ ChrfStats& ChrfStats::operator+=(const ChrfStats& other) {
   return *this;
 }
 
-ChrfStats chrf_stats(std::string_view hypothesis, std::span<const std::string_view> references) {
-  const std::u32string given = score_characters(hypothesis);
+ChrfStats chrf_stats(std::string_view hypothesis, std::span<const std::string_view> references, size_t word_orders) {
+  text::StringTable numbers(64);
+  const auto words = [&](std::string_view text) { return word_orders > 0 ? numbered(chrf_words(text), numbers) : U""; };
+  const std::u32string given = score_characters(hypothesis), given_words = words(hypothesis);
   ChrfStats best;
   double best_score = -1;
   for (const std::string_view reference : references) {
-    const std::u32string wanted = score_characters(reference);
     ChrfStats stats;
-    for (size_t order = 1; order <= std::min(stats.orders.size(), wanted.size()); ++order) {
-      stats.orders[order - 1] = {count_ngrams(given, order), count_ngrams(wanted, order),
-                                 count_matches(given, {&wanted, 1}, order)};
-    }
+    const std::span orders(stats.orders);
+    count_orders(given, score_characters(reference), orders.first(ChrfStats::character_orders));
+    count_orders(given_words, words(reference), orders.subspan(ChrfStats::character_orders, word_orders));
     if (const double score = chrf_score(stats); score > best_score) {
       best_score = score;
       best = stats;

@@ -72,7 +72,8 @@ std::vector<ScoreStats> score_lines(const Document& hypotheses, const std::vecto
     std::vector<std::string_view> wanted(references.size());
     for (size_t line = starts[worker]; line < std::min(starts[worker] + batch, stats.size()); ++line) {
       for (size_t i = 0; i < references.size(); ++i) wanted[i] = references[i].lines[line];
-      stats[line] = {bleu_stats(hypotheses.lines[line], wanted, options), chrf_stats(hypotheses.lines[line], wanted)};
+      stats[line] = {bleu_stats(hypotheses.lines[line], wanted, options),
+                     chrf_stats(hypotheses.lines[line], wanted, options.chrf_word_orders)};
     }
   };
   run_stages(threads, take, {in_parallel(score)});
@@ -109,8 +110,9 @@ std::string bleu_signature(size_t references, const TokenOptions& options) {
                      options.compound_split ? "+compound-split" : "", version());
 }
 
-std::string chrf_signature(size_t references) {
-  return fmt::format("nrefs:{}|case:mixed|eff:yes|nc:6|nw:0|space:no|version:nmt-tools-{}", references, version());
+std::string chrf_signature(size_t references, const TokenOptions& options) {
+  return fmt::format("nrefs:{}|case:mixed|eff:yes|nc:6|nw:{}|space:no|version:nmt-tools-{}", references,
+                     options.chrf_word_orders, version());
 }
 
 }  // namespace nmt::score

@@ -43,6 +43,6 @@ Differences compare_systems(const std::vector<ScoreStats>& first, const std::vec
 
 // In sacreBLEU's notation.
 std::string bleu_signature(size_t references, const TokenOptions& options);
-std::string chrf_signature(size_t references);
+std::string chrf_signature(size_t references, const TokenOptions& options);
 
 }  // namespace nmt::score

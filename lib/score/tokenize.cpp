@@ -101,4 +101,15 @@ std::u32string score_characters(std::string_view text) {
   return characters;
 }
 
+std::vector<std::string> chrf_words(std::string_view text) {
+  const auto is_mark = [](char byte) { return byte > 0 && std::ispunct(static_cast<unsigned char>(byte)) != 0; };
+  std::vector<std::string> words;
+  for (const std::string& word : score_tokens(text, {.tokens = ScoreTokens::none})) {
+    const size_t cut = is_mark(word.back()) ? word.size() - 1 : is_mark(word.front()) ? 1 : 0;
+    if (cut > 0) words.push_back(word.substr(0, cut));
+    words.push_back(word.substr(cut));
+  }
+  return words;
+}
+
 }  // namespace nmt::score

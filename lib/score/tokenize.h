@@ -21,6 +21,7 @@ struct TokenOptions {
   ScoreTokens tokens = ScoreTokens::mteval_13a;
   bool lowercase = false;
   bool compound_split = false;  // a hyphen inside a word becomes a token, as in the scores of Vaswani et al. 2017
+  size_t chrf_word_orders = 0;
 };
 
 // The text is valid UTF-8.
@@ -28,5 +29,7 @@ std::vector<std::string> score_tokens(std::string_view text, const TokenOptions&
 
 // The characters that chrF counts: all but white space.
 std::u32string score_characters(std::string_view text);
+// The words that chrF++ counts. One ASCII mark is taken off the end of each, or else off its start.
+std::vector<std::string> chrf_words(std::string_view text);
 
 }  // namespace nmt::score

@@ -16,6 +16,17 @@ texts() {
   [[ $(nmt-score ref second <hyp) == 'BLEU 100.0 '*nrefs:2*'chrF2 100.0'* ]]
 }
 
+@test "score: chrF++ and the scores of sentences are sacreBLEU's" {
+  texts
+  echo 'Yes, please.' >>ref
+  echo 'Yes.' >>hyp
+  # sacrebleu 2.6.0: sacrebleu ref -i hyp -m chrf --chrf-word-order 2, and each metric with --sentence-level
+  [[ $(nmt-score ref --chrf-word-order 2 <hyp) == *'chrF2++ 58.2 '*'|nw:2|'* ]]
+  [[ $(nmt-score ref --sentences <hyp | xargs) == '32.17 62.11 54.11 68.20 26.01 19.56' ]]
+  nmt-score ref --sentences --json <hyp | jq --exit-status --slurp 'map(.bleu | floor) == [32, 54, 26]'
+  fails_with 2 'leave out --compare' nmt-score ref --sentences --compare hyp <hyp
+}
+
 @test "score: a mark, CRLF, UTF-16 and surplus blank lines change nothing" {
   texts
   { sed 's/$/\r/' ref && echo; } | iconv -f UTF-8 -t UTF-16 >windows

@@ -56,3 +56,14 @@ same_as_sacrebleu() {
     "$python" "$BATS_TEST_DIRNAME/sacrebleu_score.py" bootstrap ours ref hyp.LIUM-NMT $other
   done
 }
+
+@test "score: sacreBLEU agrees on chrF++, and on each sentence" {
+  needs_data scores
+  needs_peer sacrebleu
+  for name in ref hyp.LIUM-NMT hyp.online-B; do head -400 "$NMT_DATA/scores/$name.de" >$name; done
+  awk 'NR % 4 == 0 { NF = NR % 5 } 1' hyp.LIUM-NMT >hyp
+  same_as_sacrebleu hyp '--chrf-word-order 2' '--chrf-word-order 2' ref hyp.online-B
+  theirs() { sacrebleu ref hyp.online-B -i hyp --chrf-word-order 2 -m "$1" --sentence-level -b -w 6 -f text; }
+  nmt-score ref hyp.online-B --chrf-word-order 2 --sentences --json <hyp | jq -r '"\(.bleu) \(.chrf)"' |
+    paste - <(theirs bleu) <(theirs chrf) | awk '{ worst += ($1 - $3) ^ 2 + ($2 - $4) ^ 2 } END { exit NR != 400 || worst > 1e-8 }'
+}
