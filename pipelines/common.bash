@@ -66,8 +66,11 @@ lock() {
 # shellcheck disable=SC2034 # The callers use it.
 local_launcher() {
   mpirun=()
-  (($1 == 1)) || mpirun=(mpirun -n "$1" --oversubscribe --bind-to none)
-  (($1 == 1 || EUID != 0)) || mpirun+=(--allow-run-as-root)
+  (($1 > 1)) || return 0
+  mpirun=(mpirun -n "$1")
+  [[ $(mpirun --version 2>&1) != *HYDRA* ]] || return 0 # MPICH's has none of these flags, and needs none.
+  mpirun+=(--oversubscribe --bind-to none)
+  ((EUID != 0)) || mpirun+=(--allow-run-as-root)
 }
 
 # Whether this could name a model on the Hugging Face hub. A checkpoint's path could not.

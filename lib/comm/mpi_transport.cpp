@@ -31,6 +31,14 @@ class MpiTransport : public Transport {
     check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
     check(MPI_Comm_rank(MPI_COMM_WORLD, &rank_));
     check(MPI_Comm_size(MPI_COMM_WORLD, &size_));
+    for (const char* name : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE"}) {
+      const char* const started = std::getenv(name);
+      if (size_ > 1 || started == nullptr || std::string_view(started) == "1") continue;
+      fail(
+          "the launcher started {} ranks, but it belongs to another MPI library, so each would train alone; use the "
+          "mpirun of the MPI that nmt-train was built with",
+          started);
+    }
     for (Lane& lane : lanes_) check(MPI_Comm_dup(MPI_COMM_WORLD, &lane.communicator));
     check(MPI_Comm_dup(MPI_COMM_WORLD, &beats_));
     outboxes_.resize(size_);

@@ -51,6 +51,14 @@ corpus_folder() {
   [[ -n $best && $(awk '$1 == "BLEU" { print $2 }' out/test.score) == "$best" ]]
 }
 
+@test "pipeline: MPICH's mpirun gets none of Open MPI's flags" {
+  mkdir fake
+  printf '#!/bin/sh\necho "HYDRA build details:"\n' >fake/mpirun
+  chmod +x fake/mpirun
+  # shellcheck disable=SC2016 # The inner shell expands it.
+  [[ $(PATH=$PWD/fake:$PATH bash -c 'source "$0"; local_launcher 3; echo "${mpirun[*]}"' "$PIPELINES/common.bash") == 'mpirun -n 3' ]]
+}
+
 @test "pipeline: a named architecture gets its vocabulary by the same rule" {
   number_pairs 17000 1 | awk -F '\t' -v OFS='\t' '{ print $1 " " NR, $2 " " NR }' >pairs.tsv
   number_pairs 3 2 >valid.tsv

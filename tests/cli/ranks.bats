@@ -92,6 +92,11 @@ setup_file() {
   [[ $output == *"absent does not exist on host $(uname -n)"* && ! -e run ]]
 }
 
+@test "ranks: the launcher of another MPI is refused, where each rank would train alone" {
+  PMI_SIZE=2 PMI_RANK=0 fails_with 1 "another MPI library" train 1 run --max-updates 1
+  [[ ! -e run ]]
+}
+
 @test "ranks: only rank 0 needs the run folder, the config file and --init-from" {
   mkdir first second
   cp "$DATA"/alone/ckpt-00000012.safetensors first/origin
