@@ -50,6 +50,19 @@ setup_file() { make_number_shards; }
   nmt-ckpt diff run again
 }
 
+@test "train: config.toml repeats the run from any folder, after a move, and as a copy; the log has the command" {
+  mkdir -p project/runs elsewhere/train
+  cp -r "$DATA"/{train,valid} project
+  (cd project && nmt-train --data train:2 --valid valid "${MODEL[@]}" --max-updates 3 -o runs/first)
+  [[ $(logged project/runs/first start '.command[1:3] + [.working_folder] | join(" ")') == "--data train:2 $(realpath project)" ]]
+  [[ $(logged project/runs/first start '.data[0].content_hash') == "$(jq -r .content_hash project/train/manifest.json)" ]]
+  mv project moved
+  (cd elsewhere && nmt-train --config ../moved/runs/first/config.toml -o second --threads 1)
+  nmt-train --config elsewhere/second/config.toml -o third --threads 1
+  (cd moved && cp runs/first/config.toml mine.toml && nmt-train --config mine.toml -o fourth --threads 1)
+  for again in elsewhere/second third moved/fourth; do nmt-ckpt diff moved/runs/first $again; done
+}
+
 @test "train: the recipes for WMT load" {
   for recipe in "$ROOT"/pipelines/recipes/*.toml; do
     rm -rf run

@@ -1,8 +1,11 @@
 #include "train/monitor/banner.h"
 
+#include <filesystem>
+#include <fstream>
 #include <set>
 
 #include "base/diagnostics.h"
+#include "base/hash.h"
 #include "base/version.h"
 #include "convert/export.h"
 #include "train/update/schedule.h"
@@ -58,9 +61,17 @@ void print_caveats(const RunSetup& setup) {
   }
 }
 
+std::vector<std::string> command_words() {
+  std::ifstream file("/proc/self/cmdline");
+  std::vector<std::string> words;
+  for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
+  return words;
+}
+
 Record folder_record(const corpus::WeightedFolder& data) {
   const corpus::Manifest& manifest = data.folder.manifest();
   return {{"path", data.folder.path()},
+          {"content_hash", format_hash(manifest.content_hash)},
           {"repeats", data.repeats},
           {"pairs", manifest.pairs},
           {"source_tokens", manifest.source.tokens},
@@ -96,6 +107,7 @@ void print_banner(const RunSetup& setup, const Devices& devices, const model::Pa
 Record start_record(const RunSetup& setup, const Devices& devices, const Engine& engine, const StartReadings& readings,
                     const corpus::Batch& first_batch) {
   const model::ParameterLayout& layout = engine.model->layout();
+  std::error_code ignored;
   Record ranks, data;
   for (int rank = 0; rank < std::ssize(devices.ranks); ++rank) {
     const RankDevice& one = devices.ranks[rank];
@@ -109,6 +121,8 @@ Record start_record(const RunSetup& setup, const Devices& devices, const Engine&
   for (const corpus::WeightedFolder& folder : setup.data.folders) data.push_back(folder_record(folder));
   return {{"format_version", telemetry::run_log_format_version},
           {"version", version()},
+          {"command", command_words()},
+          {"working_folder", std::filesystem::current_path(ignored).string()},
           {"from_update", setup.state.update()},
           {"parameters", layout.parameter_count()},
           {"trained_parameters", layout.trained_count()},

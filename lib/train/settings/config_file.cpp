@@ -1,6 +1,7 @@
 #include "train/settings/config_file.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -13,6 +14,7 @@ namespace nmt::train {
 namespace {
 
 constexpr const char* version_key = "format-version";
+constexpr const char* start_key = "paths-from";
 constexpr std::string_view title = "# The settings of this run, which nmt-train --config accepts.";
 
 std::string title_line(std::string_view body) {
@@ -49,7 +51,7 @@ std::string field_of(const Flag& flag, const toml::node& node) {
   return join_list(items);
 }
 
-std::string quoted(const std::string& text) {
+std::string in_quotes(const std::string& text) {
   std::string out = "\"";
   for (const char c : text::repair_utf8(text)) {
     if (c == '"' || c == '\\') out += '\\';
@@ -63,15 +65,30 @@ std::string toml_value(const Flag& flag, const std::string& text) {
   if (flag.form == Flag::Form::toggle) return text;
   if (flag.form == Flag::Form::list) {
     std::vector<std::string> items = split_list(text);
-    std::transform(items.begin(), items.end(), items.begin(), quoted);
+    std::transform(items.begin(), items.end(), items.begin(), in_quotes);
     return "[" + join_list(items, ", ") + "]";
   }
-  if (flag.value_name == "BPE" || flag.value_name == "CKPT") return quoted(text);
+  if (flag.value_name == "BPE" || flag.value_name == "CKPT") return in_quotes(text);
   try {
     return text.find_first_not_of("0123456789") == std::string::npos ? field_text(parse_integer(text))
                                                                      : field_text(parse_number(text));
   } catch (const UsageError&) {
-    return quoted(text);
+    return in_quotes(text);
+  }
+}
+
+// A path that is not found there stays as it is, as the file may have been copied to the working folder.
+void look_for_paths_in(const std::filesystem::path& folder, SettingSet& settings) {
+  std::error_code ignored;
+  const std::filesystem::path way = std::filesystem::proximate(folder, ignored);
+  if (way == ".") return;
+  for (const std::string name : {"data", "valid", "model", "init-from"}) {
+    const Flag& flag = *find_flag(name);
+    std::vector<std::string> items = split_list(settings.text(flag));
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (path_exists(way / (name == "data" ? settings->data[i].path : items[i]))) items[i] = way / items[i];
+    }
+    if (!items.empty()) settings.read(flag, join_list(items), Source::user);
   }
 }
 
@@ -92,7 +109,7 @@ SettingSet read_config_file(const std::string& path) {
   for (const auto& [key, node] : table) {
     std::string name(key.str());
     std::replace(name.begin(), name.end(), '_', '-');
-    if (name == version_key) continue;
+    if (name == version_key || name == start_key) continue;
     try {
       const Flag* flag = find_flag(name);
       if (flag == nullptr || name == "config") fail_usage("no such setting; nmt-train --help lists them");
@@ -101,10 +118,12 @@ SettingSet read_config_file(const std::string& path) {
       fail_usage("{} line {}: {}: {}", path, node.source().begin.line, name, error.what());
     }
   }
+  if (const std::optional<std::string> start = table[start_key].value<std::string>())
+    look_for_paths_in(std::filesystem::path(path).parent_path() / *start, settings);
   return settings;
 }
 
-std::string config_file_text(const SettingSet& settings) {
+std::string config_file_text(const SettingSet& settings, const std::string& folder) {
   std::string given, chosen;
   for (const Flag& flag : all_flags()) {
     const std::string text = settings.text(flag);
@@ -112,8 +131,11 @@ std::string config_file_text(const SettingSet& settings) {
       continue;
     (settings.is_given(flag) ? given : chosen) += fmt::format("{} = {}\n", flag.name, toml_value(flag, text));
   }
-  const std::string body = fmt::format("{} = {}\n\n# Given by the user\n{}\n# Chosen by nmt-train\n{}", version_key,
-                                       config_format_version, given, chosen);
+  std::error_code ignored;
+  const std::string way = folder.empty() ? "" : std::filesystem::relative(".", folder, ignored);
+  const std::string start = way.empty() ? "" : fmt::format("{} = {}\n", start_key, in_quotes(way));
+  const std::string body = fmt::format("{} = {}\n{}\n# Given by the user\n{}\n# Chosen by nmt-train\n{}", version_key,
+                                       config_format_version, start, given, chosen);
   return title_line(body) + body;
 }
 

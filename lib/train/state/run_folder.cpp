@@ -125,7 +125,7 @@ void RunFolder::write_config(const SettingSet& settings) const {
   const std::string path = join_path(path_, config_name);
   if (!path_exists(path) || (fs::is_regular_file(path) && fs::file_size(path) <= most_bytes &&
                              is_unedited_config(read_file(path, most_bytes)))) {
-    return write_file_atomically(path, config_file_text(settings));
+    return write_file_atomically(path, config_file_text(settings, path_));
   }
   note("{} is yours, or has your changes, so it is left as it is; nmt-ckpt inspect shows the run's settings", path);
 }
