@@ -197,7 +197,10 @@ void judge_by_validation(const History& run, Answer& answer) {
 void add_translations(const History& run, Answer& answer) {
   double bleu = unknown;
   for (const ValidPoint& point : run.valid) bleu = std::fmax(bleu, point.bleu);
-  answer.figures["best_bleu"] = bleu;
+  answer.figures.update({{"best_bleu", bleu},
+                         {"final_pairs", run.final.pairs},
+                         {"final_perplexity", std::exp(run.final.nll)},
+                         {"final_bleu", run.final.bleu}});
   if (std::isnan(bleu)) return;
   answer.text += fmt::format(" The best validation BLEU is {} ({}).", show_fixed(bleu, 1), run.bleu_label());
   answer.figures.update(

@@ -26,6 +26,11 @@ struct ValidPoint {
   double update, nll, bleu, train_nll;
 };
 
+// Of the last weights, on the whole of the set that decides, unless that is very large.
+struct FinalScores {
+  double pairs = unknown, nll = unknown, bleu = unknown;
+};
+
 // How BLEU was measured. The defaults are those of a log that does not say.
 struct BleuMethod {
   double pairs = unknown, beam = 4;
@@ -75,6 +80,7 @@ struct Timing {
 // One start of nmt-train.
 struct JobHistory {
   Fields settings;
+  std::vector<std::string> chosen_settings;
   std::string precision, wire, weights_wire;
   double from_update = 0, parameters = unknown, trained_parameters = unknown;
   double vocabulary = unknown, embedding_parameters = unknown, batch_vocabulary = unknown;
@@ -120,6 +126,7 @@ struct History {
   std::vector<ValidPoint> valid;
   double valid_pairs = unknown, valid_set_pairs = unknown;
   BleuMethod bleu;
+  FinalScores final;
   std::vector<Sample> samples;
   std::vector<NoisePoint> noise;
   std::vector<TracedOp> ops;  // of the latest trace

@@ -98,6 +98,8 @@ class RecordReader {
           job.settings[std::string(field.key)] = text;
       }
     }
+    for_items<std::string_view>(record, "chosen_settings",
+                                [&](std::string_view name) { job.chosen_settings.emplace_back(name); });
     // Earlier releases logged only the setting.
     job.local_steps = std::fmax(number_in(record, "local_steps", job.number("local-steps")), 0);
     job.link_bytes_per_second = number_in(record, "link_bytes_per_second");
@@ -119,6 +121,7 @@ class RecordReader {
                            std::max(number_in(record, "tokens", 0), 0.0),
                            std::max(number_in(record, "seconds", 0), 0.0)};
     history_.train.push_back(point);
+    history_.final = {};
     history_.run_seconds = number_in(record, "run_seconds", history_.run_seconds + point.seconds);
     history_.training_seconds += point.seconds;
     history_.tokens += point.tokens;
@@ -183,6 +186,8 @@ class RecordReader {
     history_.valid_set_pairs = set_pairs;
     if (!std::isnan(point.bleu)) read_bleu_method(record);
     history_.valid.push_back(point);
+    if (object final; record["final"].get(final) == simdjson::SUCCESS)
+      history_.final = {number_in(final, "pairs"), number_in(final, "nll"), number_in(final, "bleu")};
     read_samples(record, point.update);
     return true;
   }

@@ -40,19 +40,4 @@ Report make_report(History run, const PredictionRequest& request) {
   return report;
 }
 
-Table comparison(std::span<const Report> reports) {
-  Table table{.rows = {{""}, {"bottleneck"}}};
-  for (const Answer& answer : reports.front().answers) {
-    std::string label = answer.key;
-    std::replace(label.begin(), label.end(), '_', ' ');
-    table.rows.push_back({label});
-  }
-  for (const Report& report : reports) {
-    table.rows[0].push_back(report.run.name);
-    table.rows[1].push_back(report.bottleneck.verdict);
-    for (size_t i = 0; i < report.answers.size(); ++i) table.rows[i + 2].push_back(report.answers[i].brief);
-  }
-  return table;
-}
-
 }  // namespace nmt::report

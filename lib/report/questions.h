@@ -51,7 +51,4 @@ struct Report {
 
 Report make_report(History run, const PredictionRequest& request);
 
-// A row for each question, and a column for each run.
-Table comparison(std::span<const Report> reports);
-
 }  // namespace nmt::report

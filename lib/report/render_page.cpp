@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/version.h"
+#include "report/comparison.h"
 #include "report/plot.h"
 #include "report/render.h"
 
@@ -204,6 +205,13 @@ std::string plots_html(std::span<const Report> reports) {
          (traffic.empty() ? "" : line_plot("Traffic sent, in Mbit/s", traffic, nothing)) + bars;
 }
 
+std::string comparison_html(std::span<const Report> reports) {
+  if (reports.size() == 1) return "";
+  const std::optional<Table> spread = spread_over_seeds(reports);
+  return "<h2>Side by side</h2><section>" + table_html(comparison(reports)) + (spread ? table_html(*spread) : "") +
+         "</section>";
+}
+
 }  // namespace
 
 std::string render_page(std::span<const Report> reports) {
@@ -220,9 +228,7 @@ std::string render_page(std::span<const Report> reports) {
 {}{}<footer>Made by nmt-report {}; its manual page gives the rule behind each answer.</footer></body></html>
 )",
       page_head, reports.size() == 1 ? escape_html(reports.front().run.name) : fmt::format("{} runs", reports.size()),
-      verdicts,
-      reports.size() == 1 ? "" : "<h2>Side by side</h2><section>" + table_html(comparison(reports)) + "</section>",
-      plots_html(reports), samples, answers, version());
+      verdicts, comparison_html(reports), plots_html(reports), samples, answers, version());
 }
 
 }  // namespace nmt::report

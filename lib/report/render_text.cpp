@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "report/comparison.h"
 #include "report/render.h"
 
 namespace nmt::report {
@@ -107,8 +108,17 @@ std::string render_text(std::span<const Report> reports, bool brief) {
   if (reports.size() == 1) return verdict_text(reports.front()) + (brief ? "" : answers_text(reports.front()));
   std::vector<std::string> blocks;
   for (const Report& report : reports) blocks.push_back(verdict_text(report));
-  for (size_t first = 0; first < reports.size() && !brief; first += abreast)
-    blocks.push_back(table_text(comparison(reports.subspan(first, std::min(abreast, reports.size() - first))), ""));
+  if (brief) return join_list(blocks);
+  const Table all = comparison(reports);
+  for (size_t first = 1; first <= reports.size(); first += abreast) {
+    Table part;
+    for (const std::vector<std::string>& row : all.rows) {
+      std::vector<std::string>& cells = part.rows.emplace_back(1, row.front());
+      for (size_t i = first; i < std::min(first + abreast, row.size()); ++i) cells.push_back(row[i]);
+    }
+    blocks.push_back(table_text(part, ""));
+  }
+  if (const std::optional<Table> spread = spread_over_seeds(reports)) blocks.push_back(table_text(*spread, ""));
   return join_list(blocks);
 }
 

@@ -106,7 +106,7 @@ class Trainer {
       }
       std::optional<Assessment> assessment;
       if (due.validation) {
-        assessment = validator_.validate();
+        assessment = validator_.validate(due.stop == Stop::limit);
         due.save = setup_.state.enter(assessment->score.value().merit(), setup_.settings->keep_best) || due.save;
         if (end_of_run(setup_, feed_.progress()) == Stop::patience) due.stop = Stop::patience;
       }

@@ -51,7 +51,7 @@ Validator::Validator(comm::Cluster& cluster, RunSetup& setup, Replica& replica, 
   });
 }
 
-Assessment Validator::validate() {
+Assessment Validator::validate(bool ends_run) {
   if (setup_.data.valid.empty()) return {};
   const Monitor::Scope scope = monitor_.enter(Phase::validating);
   RunState& state = setup_.state;
@@ -67,7 +67,7 @@ Assessment Validator::validate() {
                       .pairs = std::ssize(pairs),
                       .losses = losses(pairs)};
     const Assessment assessment = assess(result.losses);
-    add_translations(evenly_chosen(set.batch.pairs, subsets.bleu_tokens, sample_count), result);
+    add_translations(set, result);
     if (number == 0) {
       const checkpoint::ValidationScore score = score_of(result);
       if (state.rank_on(score.basis) && cluster_.is_root())
@@ -75,6 +75,7 @@ Assessment Validator::validate() {
       first = {score, assessment.beats_guessing};
       result.best = state.update() > 0 && state.is_new_best(score.merit());
       result.on_training_sample = losses(training_sample());
+      if (ends_run) add_final_scores(set, result);
     }
     monitor_.record(result);
   }
@@ -170,10 +171,10 @@ std::optional<std::vector<std::string>> Validator::translate(Pairs own) {
   }
 }
 
-void Validator::add_translations(Pairs pairs, Validation& result) {
+std::optional<MeasuredBleu> Validator::bleu(Pairs pairs, size_t set_number, std::vector<Sample>* shown) {
   const Pairs own = own_share(pairs);
   const std::optional<std::vector<std::string>> translations = translate(own);
-  const score::TokenOptions options{.tokens = bleu_tokens_[result.number]};
+  const score::TokenOptions options{.tokens = bleu_tokens_[set_number]};
   score::BleuStats stats;
   for (size_t i = 0; translations && i < own.size(); ++i) {
     const std::string reference = setup_.lexicon.decode(own[i].target);
@@ -182,11 +183,34 @@ void Validator::add_translations(Pairs pairs, Validation& result) {
   std::vector<double> counts(stats.counts.begin(), stats.counts.end());
   counts.push_back(translations ? 0 : 1);
   cluster_.sum(counts);
-  if (counts.back() > 0 || !translations) return;
+  if (counts.back() > 0 || !translations) return std::nullopt;
   std::copy(counts.begin(), counts.end() - 1, stats.counts.begin());
-  result.bleu = {score::bleu_score(stats), std::ssize(pairs), search_options().beam,
-                 std::string(name_of(options.tokens))};
-  if (result.number == 0) result.samples = samples(pairs, own, *translations);
+  if (shown != nullptr) *shown = samples(pairs, own, *translations);
+  return MeasuredBleu{score::bleu_score(stats), std::ssize(pairs), search_options().beam,
+                      std::string(name_of(options.tokens))};
+}
+
+// On a small part of a set, BLEU differs more by chance than between models. Then only the samples are worth having.
+void Validator::add_translations(const ValidationSet& set, Validation& result) {
+  constexpr size_t fewest_pairs = 200, sample_pairs = 4 * sample_count;
+  const Pairs all = set.batch.pairs;
+  std::vector<Sample>* const shown = result.number == 0 ? &result.samples : nullptr;
+  const auto pairs = evenly_chosen(all, setup_.state.validation.subsets.bleu_tokens, sample_count);
+  if (pairs.size() >= std::min(fewest_pairs, all.size())) {
+    result.bleu = bleu(pairs, result.number, shown);
+  } else if (shown != nullptr) {
+    bleu(evenly_chosen(all, 0, sample_pairs), result.number, shown);
+  }
+}
+
+// The pairs do not depend on the run's length, so that any runs can be compared.
+void Validator::add_final_scores(const ValidationSet& set, Validation& result) {
+  constexpr int64_t most_tokens = 100000;
+  const auto pairs = evenly_chosen(set.batch.pairs, most_tokens, sample_count);
+  const int64_t count = std::ssize(pairs);
+  result.final = {count, count == result.pairs ? result.losses : losses(pairs),
+                  result.bleu && result.bleu->pairs == count ? result.bleu : bleu(pairs, 0, nullptr)};
+  if (!result.bleu) result.bleu = result.final->bleu;
 }
 
 // From the shorter half, as those are read at a glance.

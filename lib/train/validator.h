@@ -17,7 +17,7 @@ class Validator {
     return plan_.is_due(before, now, setup_.state.validation);
   }
   // Measures and logs every set. The first gives the result.
-  Assessment validate();
+  Assessment validate(bool ends_run = false);
   // Tries a few pairs of this batch, as no loss has yet shown what the last update did to the weights.
   Assessment spot_check(const corpus::Batch& batch);
 
@@ -32,8 +32,10 @@ class Validator {
   Assessment assess(const Losses& losses) const;
   search::SearchOptions search_options() const;
   std::optional<std::vector<std::string>> translate(Pairs own);
-  // Adds BLEU, and for the first set the samples.
-  void add_translations(Pairs pairs, Validation& result);
+  // Also gives the samples, if they are asked for.
+  std::optional<MeasuredBleu> bleu(Pairs pairs, size_t set_number, std::vector<Sample>* shown);
+  void add_translations(const ValidationSet& set, Validation& result);
+  void add_final_scores(const ValidationSet& set, Validation& result);
   std::vector<Sample> samples(Pairs pairs, Pairs own, const std::vector<std::string>& own_translations);
 
   comm::Cluster& cluster_;

@@ -122,6 +122,20 @@ holds() {
   nmt-report "$DATA/short" "$ROOT/tests/formats/run-v1" --json | jq --exit-status 'map(.time.updates) == [80, 40]'
 }
 
+@test "report: shows the settings that differ, the final scores, and their spread over seeds" {
+  for run in a1 a2 b1; do
+    train 1 $run --valid "$DATA/valid" --max-updates 20 --seed ${run#?} --lr "$([[ $run == a* ]] && echo 0.01 || echo 0.02)"
+  done
+  run -0 nmt-report a1 a2 b1 --html page.html
+  [[ $(grep -E '^--' <<<"$output" | xargs -d '\n' | tr -s ' ') == '--lr 0.01 0.01 0.02 --seed 1 2 1' ]]
+  read -r first second <<<"$(for run in a1 a2; do logged $run valid .perplexity | tail -n 1; done | xargs)"
+  grep -E "^final perplexity +$(printf '%.2f +%.2f' "$first" "$second") " <<<"$output"
+  spread=$(awk -v a="$first" -v b="$second" 'BEGIN { printf "%.2f ± %.2f", (a + b) / 2, sqrt((a - b) ^ 2 / 2) }')
+  grep -E "^a1, a2 +$spread " <<<"$output"
+  grep -q "$spread" page.html
+  [[ $(nmt-report a1 b1) != *"over seeds"* ]]
+}
+
 @test "report: in a browser the page fits a phone and a desk, draws its plots, and keeps a name as text" {
   command -v chromium >/dev/null || skip "needs chromium"
   name="<script>document.title='run'<"$'\e\xff"&'

@@ -19,15 +19,22 @@ own_shards() {
 }
 
 @test "validation: by default there are enough for a verdict, on fixed subsets that are labelled" {
-  jq --exit-status --slurp 'map(select(.event == "valid")) | length >= 5 and .[-1].update == 240 and .[0].bleu < .[-1].bleu and
-    (map([.set_pairs, .pairs, .bleu_pairs, .bleu_beam, .bleu_tokenize, (.samples | map(.source))]) | unique | length == 1) and
-    (.[0] | .set_pairs == 4000 and .pairs < 400 and .bleu_pairs < .pairs and (.samples | length == 3))' "$DATA/long/log.jsonl"
+  jq --exit-status --slurp 'map(select(.event == "valid")) | length >= 5 and .[-1].update == 240 and
+    (map([.set_pairs, .pairs, (.samples | map(.source))]) | unique | length == 1) and
+    (.[0] | .set_pairs == 4000 and .pairs < 400 and (.samples | length == 3))' "$DATA/long/log.jsonl"
   said=$(<"$DATA/long.said")
-  [[ $said == *'update 240: smoothed loss '*', unsmoothed perplexity '*' of 4,000 pairs), BLEU '*' (greedy, '*' of 4,000 pairs, tok:13a)'* ]]
+  [[ $said == *'update 240: smoothed loss '*', unsmoothed perplexity '*' of 4,000 pairs), BLEU '*' (greedy, 4,000 pairs, tok:13a)'* ]]
   [[ $said == *"$(logged "$DATA/long" valid '.samples[2] | "  source:    \(.source)\n  reference: \(.reference)\n  ours:      \(.translation)"' | tail -n 3)"* ]]
   nmt-report "$DATA/long" --json | jq --exit-status '.convergence | .validations >= 5 and .verdict != "unknown" and .best_bleu > 90 and
-    (.answer | test("measured on [0-9]+ of the set.s 4,000 pairs.*greedy, [0-9]+ of 4,000 pairs, tok:13a"))'
+    (.answer | test("measured on [0-9]+ of the set.s 4,000 pairs.*greedy, all pairs, tok:13a"))'
   [[ $(nmt-ckpt inspect "$DATA/long") == *'validation  loss '*' of 4000 pairs)'* ]]
+}
+
+@test "validation: BLEU on a few pairs is not shown, and the end of the run scores the whole set" {
+  [[ $(logged "$DATA/long" valid '.bleu_pairs // empty') == 4000 ]]
+  train 1 whole "${LONG[@]}" --valid-every 1000
+  jq --exit-status --null-input "$(logged "$DATA/long" valid '.final // empty') |
+    .pairs == 4000 and (.nll - $(logged whole valid .nll) | fabs) < 1e-6 and .bleu == $(logged whole valid .bleu)"
 }
 
 @test "validation: BLEU and the samples are those of nmt-translate --beam 1 and nmt-score" {

@@ -42,8 +42,8 @@ std::vector<std::string> lines_of(const Sample& sample) {
 
 // A scalar has no place for how it was measured, so the text says that.
 telemetry::Texts validation_texts(const Validation& result) {
-  if (!result.bleu) return {};
-  std::vector<std::string> lines{bleu_text(*result.bleu, result) + "; the loss is of " +
+  if (!result.bleu && result.samples.empty()) return {};
+  std::vector<std::string> lines{(result.bleu ? bleu_text(*result.bleu, result) + "; the" : "The") + " loss is of " +
                                  part_of_set(result.pairs, result)};
   for (const Sample& sample : result.samples) {
     lines.emplace_back();
@@ -61,6 +61,10 @@ void print_validation(int64_t update, const Validation& result) {
   for (const Sample& sample : result.samples) {
     for (const std::string& line : lines_of(sample)) report_status("  " + telemetry::printable(line));
   }
+  const std::optional<FinalScores>& final = result.final;
+  if (!final || !final->bleu || (final->pairs == result.pairs && final->pairs == result.bleu.value().pairs)) return;
+  note("valid {} at the end: perplexity {:.4g}, {}", result.set, std::exp(final->losses.nll),
+       bleu_text(*final->bleu, result));
 }
 
 }  // namespace
@@ -77,6 +81,10 @@ void log_validation(int64_t update, const Validation& result, telemetry::RunLog&
     record.update({{"bleu_pairs", bleu->pairs}, {"bleu_beam", bleu->beam}, {"bleu_tokenize", bleu->tokenize}});
   for (const auto& [source, reference, translation] : result.samples)
     record["samples"].push_back({{"source", source}, {"reference", reference}, {"translation", translation}});
+  if (const std::optional<FinalScores>& final = result.final) {
+    record["final"] = {{"pairs", final->pairs}, {"loss", final->losses.loss}, {"nll", final->losses.nll}};
+    if (final->bleu) record["final"]["bleu"] = final->bleu->score;
+  }
   log.write("valid", record);
   events.write(update, scalars, validation_texts(result));
   print_validation(update, result);

@@ -24,6 +24,13 @@ struct Sample {
   std::string source, reference, translation;
 };
 
+// What runs are compared by.
+struct FinalScores {
+  int64_t pairs = 0;
+  Losses losses;
+  std::optional<MeasuredBleu> bleu;
+};
+
 struct Validation {
   std::string set;
   size_t number = 0;                 // among the sets
@@ -32,6 +39,7 @@ struct Validation {
   std::optional<MeasuredBleu> bleu;
   std::vector<Sample> samples;
   std::optional<Losses> on_training_sample;
+  std::optional<FinalScores> final;  // at the end of a run, of the first set
   bool best = false;
 };
 
