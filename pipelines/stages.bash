@@ -13,8 +13,6 @@ source "$PIPELINES/corpus.bash"
 source "$PIPELINES/subwords.bash"
 # shellcheck source=pipelines/generate.bash
 source "$PIPELINES/generate.bash"
-# shellcheck source=pipelines/choose-model.bash
-source "$PIPELINES/choose-model.bash"
 
 # stage TITLE OUTPUT INPUT COMMAND...: runs the command unless OUTPUT exists and INPUT is no newer.
 stage() {
@@ -87,6 +85,21 @@ train_model() {
   [[ -z $changed || $dir/run/log.jsonl -nt $dir/model.safetensors ]] ||
     die "$changed has changed since $dir was trained to its end; raise the limit, or give another folder with -o"
   record_contents
+}
+
+# choose_model FILE: makes it of the checkpoints in DIR/run. A fine-tuned model is compared with its original elsewhere.
+choose_model() {
+  local count machine
+  if ((average > 0)); then
+    count=$(find "$dir/run/" -maxdepth 1 -regextype posix-extended -regex '.*/ckpt-[0-9]{8,}\.safetensors' -xtype f -printf . | wc -c)
+    ((average <= count)) || say "averaging the $count checkpoints that there are, not $average"
+    nmt-avg --last $((average < count ? average : count)) "$dir/run" -o "$1"
+  elif [[ -n $from ]]; then
+    nmt-ckpt strip "$dir/run" -o "$1"
+  else
+    choose_machine
+    nmt-avg "$dir/run" --source "$text/valid.source" --reference "$text/valid.reference" "${machine[@]}" -o "$1"
+  fi
 }
 
 # forget_other_decoding FILE...: removes these results if they were made with other flags, or other files behind them.

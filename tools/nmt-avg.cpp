@@ -1,9 +1,11 @@
-// nmt-avg: averages the weights of checkpoints.
+// nmt-avg: averages the weights of checkpoints, or makes the best model of a run.
 #include "base/diagnostics.h"
 #include "base/overwrite.h"
 #include "checkpoint/combine.h"
 #include "checkpoint/run_folder.h"
-#include "cli/command_line.h"
+#include "cli/device_flags.h"
+#include "score/document.h"
+#include "translate/choice.h"
 
 namespace nmt {
 namespace {
@@ -31,19 +33,42 @@ std::vector<checkpoint::Checkpoint> open_from_run(const std::string& run, int64_
   return checkpoints;
 }
 
+void choose_by_bleu(const std::string& run, const std::string& source, const std::string& reference,
+                    const device::DeviceRequest& device, const std::string& output) {
+  refuse_overwriting({"-o", output}, checkpoint::files_behind(run));
+  refuse_overwriting({"-o", output}, {source, reference});
+  score::Document sources = score::read_document(source, score::Content::source),
+                  references = score::read_document(reference);
+  score::align_documents({&sources, &references});
+  const std::string chosen = translate::choose_model(run, {sources.lines, references.lines}, device, output,
+                                                     [](const std::string& name, const translate::Trial& trial) {
+                                                       note("validation BLEU is {:.1f} for {}", trial.bleu, name);
+                                                     });
+  note("wrote {} to {}", chosen, output);
+}
+
 int run(CommandLine& command) {
   std::vector<std::string> inputs;
-  std::string output;
+  std::string output, source, reference;
   int64_t last = 0, best = 0;
-  int threads = 1;
-  command.texts("CKPT", "CKPT", inputs, "Checkpoints, or with --last or --best one run folder").required();
+  device::DeviceRequest device;
+  command.texts("CKPT", "CKPT", inputs, "Checkpoints, or with --last, --best or --source one run folder").required();
   command.number("--last", last, 1, 1000, "Take the run's newest checkpoints");
   command.number("--best", best, 1, 1000, "Take the run's best checkpoints, by validation");
+  command.text("--source", "FILE", source,
+               "Validation text: take the checkpoints and length penalty that translate it best");
+  command.text("--reference", "FILE", reference, "Its correct translations");
   command.text("-o,--output", "FILE", output, "The model to write").required();
-  command.threads(threads);
+  declare_device_flags(command, device);
   command.parse();
 
   if (last > 0 && best > 0) fail_usage("give --last or --best, not both");
+  if (!source.empty() || !reference.empty()) {
+    if (source.empty() || reference.empty() || last + best > 0 || inputs.size() != 1 || !is_folder(inputs.front()))
+      fail_usage("give --source and --reference together, with one run folder, and without --last or --best");
+    choose_by_bleu(checkpoint::run_folder_of(inputs.front()), source, reference, device, output);
+    return 0;
+  }
   std::vector<checkpoint::Checkpoint> checkpoints;
   if (last + best > 0) {
     if (inputs.size() != 1) fail_usage("--last and --best take one run folder");

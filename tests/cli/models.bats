@@ -223,6 +223,18 @@ setup_file() {
   [[ ! -e out ]]
 }
 
+@test "avg: with validation text it takes what translates best, though the loss prefers another checkpoint" {
+  # The loss is of text that the model has to unlearn.
+  cut -f 1 "$DATA/valid.tsv" | paste "$DATA/source" - | nmt-bpe -m "$DATA/bpe" | nmt-shard --vocab "$DATA/bpe" -o copies
+  train 1 run --max-updates 200 --lr 0.01 --valid copies --valid-every 10
+  bleu() { nmt-translate "$1" "$DATA/source" | nmt-score "$DATA/reference" | awk '$1 == "BLEU" { print $2 }'; }
+  mkdir out
+  run -0 nmt-avg run --source "$DATA/source" --reference "$DATA/reference" -o out/model
+  [[ $output == *"$(bleu run) for the best checkpoint"*"for the last checkpoint"*"for the mean"* && $(ls -A out) == model ]]
+  awk "BEGIN { exit !($(bleu out/model) > $(bleu run) + 30) }"
+  fails_with 2 "together" nmt-avg run --source "$DATA/source" -o other
+}
+
 @test "formats: a run of version 1 translates and resumes, and a newer checkpoint is refused" {
   cp -r "$ROOT/tests/formats/run-v1" run
   [[ $(nmt-translate run --precision fp32 <<<"a b") == "c d" ]]
