@@ -133,7 +133,7 @@ bleu() { sed -n "s/^$1 *fine-tuning: BLEU \([0-9]*\).*/\1/p" <<<"$output"; }
   for line in 'language: ["en", "de"]' 'base_model: "owner/model"' '- Language tags: `deu_Latn`, `eng_Latn`, `fra_Latn`' \
     "- Test: \`$(head -n 1 mine/test.score)\`"; do grep -Fx -- "$line" hf/README.md; done
   nmt-ckpt export mine/run -o hf
-  grep -Ex -- "- Training: [12] updates? on $(wc -l <mine/text/train.tsv) pairs" hf/README.md
+  grep -Ex -- "- Training data: $(wc -l <mine/text/train.tsv) pairs" hf/README.md
   grep -Ex -- '- Validation: loss [0-9.]+' hf/README.md
 }
 

@@ -61,6 +61,18 @@ changed() {
   done
 }
 
+@test "import: rates follow the tensors' sizes unless --lr is given, also across a resume" {
+  given=(--data "$DATA/t5.shards" --init-from "$DATA/t5" --device cpu --precision fp32 --threads 1 --log-every 1 --max-updates 4)
+  nmt-train "${given[@]}" -o whole
+  run -75 nmt-train "${given[@]}" -o parts --stop-after 2
+  nmt-train -o parts --device cpu --precision fp32 --threads 1
+  nmt-ckpt diff whole parts
+  nmt-train "${given[@]}" -o alike --lr "$(logged whole start .settings.lr)"
+  [[ $(logged whole start '.settings["lr-by-size"]') == 1 && $(logged alike start '.settings["lr-by-size"]') == 0 ]]
+  run -1 nmt-ckpt diff whole alike
+  fails_with 2 "needs --optimizer adamw" nmt-train "${given[@]}" -o refused --optimizer muon --lr-by-size 1
+}
+
 @test "import: the prefix and tags come off again, go on each part of a long line, and are checked in shards" {
   for family in "${FAMILIES[@]}"; do
     head -n 5 "$PAIRS" | nmt-bpe -m "$DATA/$family" | nmt-bpe decode -m "$DATA/$family" | diff <(head -n 5 "$PAIRS") -

@@ -2,6 +2,7 @@
 
 #include "support/helpers.h"
 #include "train/plan/recipe.h"
+#include "train/plan/weight_sizes.h"
 #include "train/settings/trained_model.h"
 #include "train/update/schedule.h"
 
@@ -166,4 +167,12 @@ TEST_CASE("sizes with no --arch are those of the default model, and only post-no
   const SettingSet post_norm(Fields{{"norm", "post"}});
   CHECK(plan_new_run(post_norm, small_corpus).settings->arch == Preset::tiny);
   CHECK(plan_new_run(post_norm, large_corpus).settings->arch == Preset::base);
+}
+
+TEST_CASE("plan: a tensor's rate follows its size, within bounds") {
+  const WeightSizes sizes{{{"usual", 0.41}, {"large", 6.4}, {"small", 0.1}, {"zero", 0}, {"huge", 1e6}}, 0.4};
+  CHECK(rate_factors_for(sizes, 1) ==
+        RateFactors{{"usual", 1}, {"large", 16}, {"small", 0.25}, {"zero", 0.125}, {"huge", 64}});
+  CHECK(rate_factors_for(sizes, 0.5).at("large") == 4);
+  CHECK(rate_factors_for(sizes, 0).empty());
 }
