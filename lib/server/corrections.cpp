@@ -3,21 +3,32 @@
 #include "base/units.h"
 #include "base/version.h"
 #include "formats/xml/xml_tree.h"
+#include "memory/sentence_pairs.h"
 #include "server/http.h"
 
 namespace nmt::server {
+namespace {
 
 constexpr size_t most_correction_bytes = 256 << 20;
+
+// The sentences of a paragraph will come again in other company.
+void teach(memory::TranslationMemory& memory, std::string_view source, std::string_view target) {
+  for (const auto& [sentence, translation] : memory::sentence_pairs(source, target)) memory.add(sentence, translation);
+  memory.add(source, target);
+}
+
+}  // namespace
 
 Corrections::Corrections(Store& store, Directions& directions) : store_(store), directions_(directions) {
   store.visit_corrections([&](const Correction& one) {
     bytes_ += one.source.size() + one.target.size();
     if (Direction* const direction = directions.find(one.source_language, one.target_language))
-      direction->memory.add(one.source, one.target);
+      teach(direction->memory_to_teach(one.target_language), one.source, one.target);
   });
 }
 
-void Corrections::add(Direction& direction, std::string_view source, std::string_view target) {
+void Corrections::add(Direction& direction, std::string_view language, std::string_view source,
+                      std::string_view target) {
   if (text::shows_nothing(source) || text::shows_nothing(target)) refuse(400, "the text or its correction is empty");
   if (std::max(source.size(), target.size()) > memory::most_memory_bytes)
     refuse(413, "the correction is over the limit of {} bytes; send it in parts",
@@ -27,8 +38,9 @@ void Corrections::add(Direction& direction, std::string_view source, std::string
     refuse(413, "the corrections have reached their limit of {} MiB; export them as a memory, and begin a new state",
            most_correction_bytes >> 20);
   }
-  store_.add_correction({direction.languages.source, direction.languages.target, source, target});
-  direction.memory.add(source, target);
+  memory::TranslationMemory& memory = direction.memory_to_teach(language);
+  store_.add_correction({direction.languages.source, direction.variety_of(language), source, target});
+  teach(memory, source, target);
   bytes_ += source.size() + target.size();
 }
 

@@ -11,8 +11,8 @@ class Corrections {
   // Those for languages that have no model now stay in the store.
   Corrections(Store& store, Directions& directions);
 
-  // Once it returns, the pair is on the disk, and counts.
-  void add(Direction& direction, std::string_view source, std::string_view target);
+  // Once it returns, the pair is on the disk, and counts. `language` is the target's, as the client named it.
+  void add(Direction& direction, std::string_view language, std::string_view source, std::string_view target);
   // Of one direction, or if that is null, of all.
   std::string tmx(const Direction* direction);
 

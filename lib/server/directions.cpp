@@ -47,11 +47,34 @@ GivenFile GivenFile::parse(const std::string& argument) {
   return {argument.substr(before.size() + 1), checkpoint::parse_languages(before)};
 }
 
-translate::Request Direction::request() const {
+std::string Direction::variety_of(std::string_view target) const {
+  const std::string language = text::canonical_language(target);
+  std::string variety = language + text::to_lower(target.substr(text::main_language(target).size()));
+  std::ranges::replace(variety, '_', '-');
+  return variety == language || text::is_same_code(target, languages.target) ? languages.target : variety;
+}
+
+memory::TranslationMemory& Direction::memory_to_teach(std::string_view target) {
+  constexpr size_t most_varieties = 100;
+  const std::string variety = variety_of(target);
+  if (variety == languages.target) return memory;
+  const std::lock_guard lock(mutex_);
+  if (varieties_.size() == most_varieties && !varieties_.contains(variety))
+    refuse(413, "there are corrections for {} varieties of this language, which is the limit", most_varieties);
+  return varieties_.try_emplace(variety, &memory).first->second;
+}
+
+const memory::TranslationMemory& Direction::memory_for(std::string_view target) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = varieties_.empty() ? varieties_.end() : varieties_.find(variety_of(target));
+  return found != varieties_.end() ? found->second : memory;
+}
+
+translate::Request Direction::request(std::string_view target) const {
   return {.language = languages.target,
           .source_language = languages.source,
           .glossary = glossary ? &*glossary : nullptr,
-          .memory = &memory};
+          .memory = &memory_for(target)};
 }
 
 Directions::Directions(std::span<const GivenFile> models, const device::DeviceRequest& device) {

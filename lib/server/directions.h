@@ -28,7 +28,16 @@ struct Direction {
   memory::TranslationMemory memory;
   std::optional<memory::Glossary> glossary;
 
-  translate::Request request() const;
+  // A correction for a variety that the model does not tell apart, such as de-CH, serves that variety alone.
+  memory::TranslationMemory& memory_to_teach(std::string_view target);
+  const memory::TranslationMemory& memory_for(std::string_view target) const;
+  // The requested code, if it names such a variety, and else the model's.
+  std::string variety_of(std::string_view target) const;
+  translate::Request request(std::string_view target) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, memory::TranslationMemory> varieties_;
 };
 
 struct Detection {

@@ -36,7 +36,7 @@ Dictionary::Dictionary(const checkpoint::Languages& pair, std::string_view entri
                                        .quotes = is_csv ? "yes" : "no"};
   read_as_file(entries, "the glossary", [&](const std::string& path) {
     memory::read_pairs({path}, options, {"term", memory::most_term_bytes, /*takes_all=*/true},
-                       [&](std::string_view source, std::string_view target, uint64_t /*date*/) {
+                       [&](std::string_view source, std::string_view target, const auto& /*record*/) {
                          terms[std::string(text::trim(source))] = text::trim(target);
                        });
   });

@@ -82,7 +82,7 @@ HttpResponse suggest(const Call& call) {
   const std::string text = call.given.text("q"), target = call.given.text("target");
   std::string source = call.given.text("source", "auto");
   if (is_automatic(source)) source = directions.detect(text, target).language;
-  call.service.kept().corrections.add(directions.choose(source, target), text, call.given.text("s"));
+  call.service.kept().corrections.add(directions.choose(source, target), target, text, call.given.text("s"));
   ++call.service.metrics.corrections;
   return json_response({{"success", true}});
 }

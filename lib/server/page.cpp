@@ -115,6 +115,7 @@ function addRow(content, {origin, issues}, original) {
     if (on) editor.focus();
   };
   show(content, issues, origin == 'memory' ? 'From the memory' : '');
+  row.dataset.original = JSON.stringify(original);
   shown.lang = editor.lang = target.value;
   correct.hidden = !original || !settings.suggestions;
   correct.onclick = () => edit(true);
@@ -141,8 +142,15 @@ const translateText = guarded(async () => {
   const pair = {source: source.value, target: target.value};
   const signal = begin(lines.length ? 'Translating…' : '');
   const answer = lines.length ? await json('translate', {...pair, q: lines, details: true}, signal) : {};
+  // A correction that is being typed stays.
+  const edited = [...rows.children].filter(row => !row.querySelector('textarea').hidden);
   rows.replaceChildren();
-  lines.forEach((q, i) => addRow(answer.translatedText[i], answer.details[i], {...pair, q}));
+  lines.forEach((q, i) => {
+    const kept = edited.findIndex(row => row.dataset.original == JSON.stringify({...pair, q}));
+    if (kept < 0) addRow(answer.translatedText[i], answer.details[i], {...pair, q});
+    else rows.append(...edited.splice(kept, 1));
+  });
+  rows.append(...edited);
   tell('');
 });
 

@@ -64,14 +64,16 @@ Text Translator::take_apart(const std::string& text, const Order& order) {
   if (text.size() <= memory::most_memory_bytes) {
     Text whole = whole_text(text);
     const Direction* const direction = direction_for(source_of(whole.segments, order), order);
-    if (direction != nullptr && direction->memory.find(whole.segments[0], direction->languages.target)) return whole;
+    if (direction != nullptr &&
+        direction->memory_for(order.target).find(whole.segments[0], direction->languages.target))
+      return whole;
   }
   return lines_of(text);
 }
 
 std::vector<Result> Translator::run(const Direction& direction, std::span<const markup::Segment> segments,
                                     const Order& order) {
-  translate::Request request = direction.request();
+  translate::Request request = direction.request(order.target);
   request.splits = order.splits, request.stop = order.stop;
   request.n_best = order.alternatives + 1, request.beam = std::max(request.beam, request.n_best);
   if (order.glossary) request.glossary = &order.glossary->dictionary(direction.languages).content->glossary;

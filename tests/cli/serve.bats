@@ -74,6 +74,19 @@ load serve
   done
 }
 
+@test "serve: a paragraph's correction teaches its sentences, and one for a variety serves that alone" {
+  serve "en,de=$MODEL" --state state
+  answers .success /suggest -d 'q=One two. Four nine.&s=Erster Satz. Zweiter Satz.&source=en&target=de'
+  answers .success /suggest -d 'q=One two.&s=Schweizer Satz.&source=en&target=de-CH'
+  for _ in before after; do
+    answers '.translatedText == "Zweiter Satz. Erster Satz."' /translate -d 'q=Four nine. One two.&source=en&target=de-DE'
+    answers '.translatedText == "Zweiter Satz. Schweizer Satz."' /translate -d 'q=Four nine. One two.&source=en&target=DE_ch'
+    kill_server
+    serve "en,de=$MODEL" --state state
+  done
+  [[ $(call /corrections.tmx) == *'xml:lang="de-ch"><seg>Schweizer'* ]]
+}
+
 @test "serve: corrections and glossaries count at once, survive a kill, and are exported for training" {
   serve "en,de=$MODEL" --state state
   for correction in Alt. 'Neu <&> 4.'; do
