@@ -26,6 +26,14 @@ std::map<const Slot*, const Slot*> closers_of(const Pattern& pattern) {
   return closers;
 }
 
+// Of what follows a number. A translation may have such an hour on the other clock, which shows only for some hours.
+bool is_hour(std::string_view rest) {
+  std::string next = text::to_lower(text::repair_utf8(rest.substr(0, 16)));
+  std::erase(next, '.');
+  next.erase(0, next.find_first_not_of("0123456789: "));
+  return (next.starts_with("am") || next.starts_with("pm")) && !text::is_in_word(text::character_at(next, 2));
+}
+
 class Adapter {
  public:
   Adapter(const Pattern& stored, std::string_view target, const Pattern& wanted)
@@ -93,6 +101,7 @@ class Adapter {
       const auto [old, slot] = pair;
       if (slot->kind == Kind::number) {
         const std::string_view rest = std::string_view(wanted_.segment.text).substr(slot->range.end);
+        if (changes(*old) && is_hour(rest)) return false;
         const bool goes_on = rest.size() > 1 && contains(".,", rest[0]) && text::is_ascii_digit(rest[1]);
         return goes_on || !changes(*old) || category(stored_.spelling(*old)) == category(wanted_.spelling(*slot));
       }
@@ -162,7 +171,8 @@ class Adapter {
       if (const Slot* const slot = successor(place.slot)) {
         result.append(wanted_.segment, slot->range);
       } else if (has_role(*place.slot, Role::line_break) || has_role(*place.slot, Role::boundary)) {
-        if (!result.text.ends_with(' ') && !target_.substr(done).starts_with(' ')) result.text += ' ';
+        const bool is_inside = !result.text.empty() && done < target_.size();
+        if (is_inside && !result.text.ends_with(' ') && !target_.substr(done).starts_with(' ')) result.text += ' ';
       } else if (result.text.ends_with(' ') && target_.substr(done).starts_with(' ')) {
         ++done;
       }

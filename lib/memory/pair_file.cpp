@@ -36,6 +36,7 @@ std::vector<std::string> PairFile::languages() const {
 
 void read_pairs(const PairFile& file, formats::RecordOptions options, const PairKind& kind, const TakePair& take) {
   options.languages = file.languages(), options.may_lack_languages = true;
+  if (!options.languages.empty()) options.target_variety = file.target_language;
   const std::unique_ptr<formats::RecordReader> reader = formats::open_records({file.path}, options);
   uint64_t taken = 0, skipped = 0;
   std::string first_fault;
@@ -49,7 +50,7 @@ void read_pairs(const PairFile& file, formats::RecordOptions options, const Pair
       if (record.drop == formats::Drop::header || (text::is_blank(source) && text::is_blank(target))) continue;
       const std::string fault = fault_of_pair(record.drop, source, target, kind);
       if (!fault.empty() && kind.takes_all) fail_at({reader->name(0), record.line}, {}, "{}", fault);
-      if (fault.empty()) take(source, target, record.date), ++taken;
+      if (fault.empty()) take(source, target, record), ++taken;
       if (!fault.empty() && skipped++ == 0) first_fault = fmt::format("line {} {}", record.line, fault);
     }
   }

@@ -21,8 +21,9 @@ struct PairKind {
   bool takes_all = false;  // whether a row that is no pair is refused
 };
 
-// Takes two valid sides, and a date as that of a record.
-using TakePair = std::function<void(std::string_view source, std::string_view target, uint64_t date)>;
+// Takes two valid sides, and the record that they come from.
+using TakePair =
+    std::function<void(std::string_view source, std::string_view target, const formats::RecordBlock::Record& record)>;
 
 // Warns of the rows that are no pairs, and refuses a file that has none.
 void read_pairs(const PairFile& file, formats::RecordOptions options, const PairKind& kind, const TakePair& take);

@@ -68,7 +68,10 @@ markup::Segment with_values_of(const Pattern& wanted, const Pattern& stored, std
       const size_t id = segment.codes.size();
       const Slot* const value = id < places.size() && places[id] >= 0 ? values[places[id]] : nullptr;
       segment.add_code(value != nullptr ? wanted.spelling(*value) : "Z9", markup::Role::value);
-      if (value != nullptr) segment.codes.back().token = value->code->token;
+      if (value != nullptr) {
+        segment.codes.back().token = value->code->token;
+        segment.codes.back().is_ordered = value->code->is_ordered;
+      }
       segment.codes.back().id = static_cast<int>(id);
     }
   }
@@ -79,15 +82,17 @@ markup::Segment with_values_of(const Pattern& wanted, const Pattern& stored, std
 }  // namespace
 
 void TranslationMemory::read(std::span<const PairFile> files) {
+  constexpr uint64_t beyond_dates = 1'000'000'000'000'000;
   formats::RecordBlock all;
   uint64_t newest = 0;
   for (const PairFile& file : files) {
     language_ = file.target_language;
     read_pairs(file, {.tags = formats::Tags::mark}, {"text", most_memory_bytes},
-               [&](std::string_view source, std::string_view target, uint64_t date) {
-                 newest = std::max(newest, date);
+               [&](std::string_view source, std::string_view target, const formats::RecordBlock::Record& record) {
+                 newest = std::max(newest, record.date);
                  all.add(0, source, target);
-                 all.records.back().date = date > 0 ? date : newest;
+                 all.records.back().date =
+                     (record.date > 0 ? record.date : newest) + (record.is_other_variety ? 0 : beyond_dates);
                });
   }
   std::ranges::stable_sort(all.records, {}, &formats::RecordBlock::Record::date);
@@ -124,7 +129,18 @@ int32_t TranslationMemory::pair_for(std::string_view source) const {
   return own != newest && evenly_spaced(target_of(own)) == evenly_spaced(target_of(newest)) ? own : newest;
 }
 
+bool TranslationMemory::holds(std::string_view source) const {
+  const std::shared_lock lock(mutex_);
+  return pair_for(source) >= 0 || (general_ != nullptr && general_->holds(source));
+}
+
 std::optional<markup::Segment> TranslationMemory::find(const markup::Segment& source, std::string_view language) const {
+  std::optional<markup::Segment> found = find_own(source, language);
+  return found || general_ == nullptr ? found : general_->find(source, language);
+}
+
+std::optional<markup::Segment> TranslationMemory::find_own(const markup::Segment& source,
+                                                           std::string_view language) const {
   if (source.text.size() > most_memory_bytes || text::shows_nothing(source.text)) return std::nullopt;
   const Pattern wanted(source);
   const std::shared_lock lock(mutex_);
@@ -153,7 +169,7 @@ std::vector<TranslationMemory::Example> TranslationMemory::find_near(const marku
                                                                      std::string_view language) const {
   const Pattern wanted(source);
   const std::shared_lock lock(mutex_);
-  std::vector<Example> examples;
+  std::vector<Example> examples = general_ != nullptr ? general_->find_near(source, language) : std::vector<Example>();
   for (const auto& [text, similarity, values] : words_.find(wanted.key, most_examples, least_similarity)) {
     if (pair_for(sources_[text]) != by_source_[text]) continue;
     const markup::Segment old = markup::scan(sources_[text]);
@@ -165,9 +181,13 @@ std::vector<TranslationMemory::Example> TranslationMemory::find_near(const marku
     };
     if (std::ranges::any_of(stored.slots, hides_number)) continue;
     const markup::Segment renamed = with_values_of(wanted, stored, values);
-    if (const auto target = adapt(stored, target_of(by_source_[text]), Pattern(renamed), language))
+    if (const auto target = adapt(stored, target_of(by_source_[text]), Pattern(renamed), language)) {
+      std::erase_if(examples,
+                    [&](const Example& other) { return general_ != nullptr && other.source == renamed.text; });
       examples.push_back({renamed.text, target->text, similarity});
+    }
   }
+  std::ranges::stable_sort(examples, std::greater(), &Example::similarity);
   return examples;
 }
 

@@ -16,7 +16,11 @@ constexpr size_t most_memory_bytes = 16 << 10;  // of a source or a translation
 // Any threads may add and find at once. Finding takes a time that depends on the text, and not on the memory's size.
 class TranslationMemory {
  public:
-  // A pair is as new as its date in TMX says, and one without a date is newer than all before it.
+  // Its own pairs come before those of a `general` memory, which must outlive it.
+  explicit TranslationMemory(const TranslationMemory* general = nullptr) : general_(general) {}
+
+  // A pair is as new as its date in TMX says, and one without a date is newer than all before it. One for another
+  // variety of the target language is older than all.
   void read(std::span<const PairFile> files);
   // The newest pair, in valid UTF-8. No side may be blank, or too long.
   void add(std::string_view source, std::string_view target);
@@ -24,6 +28,8 @@ class TranslationMemory {
   const std::string& language() const { return language_; }
   // The number of different sources.
   size_t size() const;
+  // Whether it has this very text, in any spacing.
+  bool holds(std::string_view source) const;
 
   // The newest translation of this text, in any spacing; or else of one that differs only in its placeholders, tags or
   // numbers, with those of `source`. It has no line break unless `source` has one.
@@ -43,9 +49,11 @@ class TranslationMemory {
     size_t target;   // where it ends in targets_
   };
 
+  std::optional<markup::Segment> find_own(const markup::Segment& source, std::string_view language) const;
   std::string_view target_of(int32_t pair) const;
   int32_t pair_for(std::string_view source) const;
 
+  const TranslationMemory* general_;
   std::string language_;
   mutable std::shared_mutex mutex_;
   std::vector<Pair> pairs_;  // oldest first

@@ -14,7 +14,7 @@ std::vector<float> Tree::log_probs_of(int32_t index) const {
   std::vector<float> log_probs(paths_[index].length);
   for (; index > 0; index = paths_[index].before) {
     const Path& path = paths_[index];
-    log_probs[path.length - 1] = static_cast<float>(path.log_prob - paths_[path.before].log_prob);
+    log_probs[path.length - 1] = static_cast<float>(path.log_prob - paths_[path.before].log_prob) - path.guidance;
   }
   return log_probs;
 }

@@ -8,6 +8,7 @@ namespace nmt::search {
 // A hypothesis, as its last token and the hypothesis before. They share their beginnings, so a step copies none.
 struct Path {
   double log_prob = 0;
+  float guidance = 0;  // what a guide has added to that with the last token
   int32_t token = model::end_of_sentence;
   int32_t before = -1;  // in the tree
   int32_t length = 0;
@@ -29,6 +30,7 @@ class Tree {
 
   // Without an end of sentence.
   Ids ids_of(int32_t index) const;
+  // The model's own.
   std::vector<float> log_probs_of(int32_t index) const;
 
  private:

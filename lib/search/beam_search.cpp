@@ -108,12 +108,14 @@ void BeamSearch::follow_hints(const Sentence& sentence, int32_t row, std::vector
     if (!may_be_said || !std::isfinite(way.log_prob)) continue;
     const double gain = hint.gain(way.log_prob);
     sum += gain;
-    way.log_prob = static_cast<float>(std::log(std::exp(double{way.log_prob}) + gain));
+    const float own = std::exchange(way.log_prob, static_cast<float>(std::log(std::exp(double{way.log_prob}) + gain)));
     const auto is_it = [&](const Path& path) { return path.row == row && path.token == way.token; };
     if (std::erase_if(candidates, is_it) > 0 || way.token != model::end_of_sentence)
-      candidates.push_back(extended(sentence, way));
+      candidates.emplace_back(extended(sentence, way)).guidance = way.log_prob - own;
   }
-  for (Path& path : candidates) path.log_prob -= path.row == row ? std::log(sum) : 0;
+  for (Path& path : candidates) {
+    if (path.row == row) path.log_prob -= std::log(sum), path.guidance -= static_cast<float>(std::log(sum));
+  }
 }
 
 // The best few of each row, and its suggestions; the likeliest first. A row ends only where nothing is likelier.

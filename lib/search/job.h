@@ -79,7 +79,7 @@ enum class Ending : uint8_t { natural, limit, loop };
 struct Hypothesis {
   Ids ids;  // no control id
   double score = 0;
-  std::vector<float> log_probs;  // of each id
+  std::vector<float> log_probs;  // of each id, without what a guide has added
   Ending ending = Ending::natural;
   double log_prob = 0;  // of the ids and their end; not of a sample
 };

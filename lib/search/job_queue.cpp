@@ -7,7 +7,7 @@ namespace nmt::search {
 namespace {
 
 bool are_alike(const Job& one, const Job& other) {
-  return one.options == other.options && one.constraints == other.constraints &&
+  return one.options == other.options && one.constraints == other.constraints && one.guide == other.guide &&
          one.example.target_tag == other.example.target_tag &&
          (one.options.method != Method::sample || one.example.key == other.example.key) &&
          std::ranges::equal(one.example.source, other.example.source) &&

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "markup/placeholders.h"
 #include "text/language.h"
 #include "text/numbers.h"
 #include "text/unicode.h"
@@ -11,6 +12,19 @@
 namespace nmt::translate {
 
 using enum Issue::Kind;
+
+namespace {
+
+void check_numbers(std::string_view source, std::string_view target, std::string_view language,
+                   std::vector<Issue>& issues) {
+  for (const text::NumberUse& use : text::match_numbers(source, target, language)) {
+    if (!use.is_in_other)
+      issues.push_back(
+          {number, fmt::format("the number {} is missing, or has another value", text::quote(use.range.in(source)))});
+  }
+}
+
+}  // namespace
 
 bool is_copy(std::string_view source, std::string_view target) {
   std::set<std::string_view> said;
@@ -57,11 +71,17 @@ void check_segment(const Masked& masked, const markup::Segment& translation, std
   } else if (wants_other_language(masked, source_language) && issues.empty() && is_copy(source, target)) {
     issues.push_back({copy, "the model copied its source"});
   }
-  for (const text::NumberUse& use : text::match_numbers(source, target, masked.language)) {
-    if (!use.is_in_other)
-      issues.push_back(
-          {number, fmt::format("the number {} is missing, or has another value", text::quote(use.range.in(source)))});
-  }
+  check_numbers(source, target, masked.language, issues);
+}
+
+void check_remembered(const markup::Segment& source, const markup::Segment& translation, std::string_view language,
+                      std::vector<Issue>& issues) {
+  // The plural form for one may spell out its count.
+  const bool shows_count = std::ranges::any_of(source.codes, [](const auto& each) { return !each.token.empty(); });
+  if (!shows_count && !markup::Placeholders(source.with_scanned_codes())
+                           .are_kept_in(markup::Placeholders(translation.with_scanned_codes())))
+    issues.push_back({code, "the memory's translation has other placeholders or tags than its source"});
+  check_numbers(source.prose(), translation.prose(), language, issues);
 }
 
 }  // namespace nmt::translate

@@ -19,4 +19,8 @@ void check_sentence(const MaskedSentence& sentence, const Draft& draft, std::vec
 void check_segment(const Masked& masked, const markup::Segment& translation, std::string_view source_language,
                    std::vector<Issue>& issues);
 
+// Of what a memory holds for a whole segment. People slip too, and a wrong placeholder can crash a program.
+void check_remembered(const markup::Segment& source, const markup::Segment& translation, std::string_view language,
+                      std::vector<Issue>& issues);
+
 }  // namespace nmt::translate

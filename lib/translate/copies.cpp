@@ -55,7 +55,6 @@ void replace_copies(const Searcher& searcher, std::span<Quest> quests) {
     if (!is_long && !echo.is_short_copy()) continue;
     quest.is_copied = is_long || echo.ordinary > 1 || first.score < unsure_copy;
     search::Job job{{sentence.ids}, searcher.options(search::Method::beam)};
-    job.guide = quest.guide_or_null();
     job.options.prunes = false, job.options.beam += 2;
     if (!sentence.masks.empty() || !sentence.terms.empty())
       job.constraints = &constraints.emplace_back(constraints_for(quest, searcher.model()));

@@ -58,7 +58,7 @@ class Translation {
     }
     if (request_.memory != nullptr && !request_.samples) recall(searcher_, quests_);
     search(request_.progress);
-    while (drop_misled_drafts(quests_)) search({});
+    while (drop_misled_drafts(searcher_, quests_)) search({});
     if (!request_.samples) steer(searcher_, quests_);
     if (!request_.samples && searcher_.rules().protects) {
       replace_inventions(searcher_, quests_);
@@ -183,7 +183,7 @@ class Translation {
   // A probe must be set against what the model thinks alone.
   static bool needs_own_score(const Answer& answer, size_t sentence) {
     const Quest& quest = answer.quests[sentence];
-    return !answer.renderings[sentence].probes.empty() && (quest.is_remembered || quest.guide);
+    return !answer.renderings[sentence].probes.empty() && quest.is_remembered;
   }
 
   Result finish(const Answer& answer) const {

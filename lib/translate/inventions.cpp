@@ -20,14 +20,9 @@ double mean_of(std::span<const float> log_probs) {
 
 double mean_of(const search::Hypothesis& one) { return mean_of(one.log_probs); }
 
-search::Ids source_of(const Quest& quest, const std::string& text, const MaskRules& rules) {
-  const Respelling whole{{0, quest.sentence.shown.size()}, text};
-  return ids_with(quest.masked, quest.sentence, {&whole, 1}, rules);
-}
-
 // Which one it is hardly matters, nor in which language.
 search::Ids unrelated_source(const Quest& quest, const MaskRules& rules) {
-  return source_of(quest, "It was so.", rules);
+  return quest.other_source("It was so.", rules);
 }
 
 // Whether it is much likelier for its own source. The likelier it is, the less proof it needs.
@@ -40,7 +35,8 @@ std::vector<Quest*> find_inventions(const Searcher& searcher, std::span<Quest> q
   std::vector<Searcher::Pair> tests;
   for (Quest& quest : quests) {
     const Draft& first = quest.drafts.front();
-    if (mean_of(first) >= sure || first.ending != search::Ending::natural) continue;
+    // A memory's wording is unlikely too, and recall.cpp has tested it.
+    if (quest.guide || mean_of(first) >= sure || first.ending != search::Ending::natural) continue;
     // A term makes a draft unlikely, but no invention.
     if (!quest.own_log_probs.empty() && mean_of(quest.own_log_probs) >= sure) continue;
     search::Ids source = unrelated_source(quest, searcher.rules());
@@ -66,7 +62,7 @@ void replace_inventions(const Searcher& searcher, std::span<Quest> quests) {
   std::vector<Searcher::Attempt> attempts;
   for (const Quest* const quest : invented) {
     search::Job job{{quest->sentence.ids}, searcher.options(search::Method::beam)};
-    job.rival = rivals.emplace_back(source_of(*quest, quest->drafts.front().said, searcher.rules()));
+    job.rival = rivals.emplace_back(quest->other_source(quest->drafts.front().said, searcher.rules()));
     job.options.contrast = contrast, job.options.prunes = false;
     if (!quest->sentence.masks.empty() || !quest->sentence.terms.empty())
       job.constraints = &constraints.emplace_back(constraints_for(*quest, searcher.model()));

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/strings.h"
+#include "memory/pattern.h"
 #include "text/unicode.h"
 
 namespace nmt::translate {
@@ -14,6 +15,8 @@ constexpr float usual_log_prob = -1;
 // How much of a difference between two sources must show between their translations.
 constexpr double least_echo = 0.15;
 constexpr double second_caution = 4;
+// In nats: how much likelier a draft must be for its own source than for an example's that has another word.
+constexpr double least_preference = 3;
 
 // As the model sees it, with each mask token as a code.
 markup::Segment segment_of(const Masked& masked, const MaskedSentence& sentence) {
@@ -69,9 +72,45 @@ bool is_misled(const Quest& quest) {
   const std::vector<std::string> source = words_of(quest.sentence.shown), draft = words_of(quest.drafts.front().said);
   return std::ranges::any_of(quest.examples, [&](const auto& example) {
     const std::vector<std::string> old_source = words_of(example.source), old_target = words_of(example.target);
-    return surplus(draft, old_target) < least_echo * surplus(source, old_source) ||
+    const auto is_taken_over = [&](std::string_view digits) {
+      return memory::has_digits(example.source, digits) && !memory::has_digits(quest.sentence.shown, digits);
+    };
+    return std::ranges::any_of(memory::digit_runs(quest.drafts.front().said), is_taken_over) ||
+           surplus(draft, old_target) < least_echo * surplus(source, old_source) ||
            surplus(old_target, draft) < least_echo * surplus(old_source, source);
   });
+}
+
+// Of the source, that the nearest example lacks. Another ending makes no other word.
+int64_t count_other_words(const Quest& quest) {
+  constexpr int64_t stem = 5;
+  std::vector<std::string> old_words = words_of(quest.examples.front().source);
+  int64_t count = 0;
+  for (const std::string& word : words_of(quest.sentence.shown)) {
+    const auto same = std::ranges::find_if(old_words, [&](const std::string& old) {
+      const int64_t common = std::ranges::mismatch(word, old).in1 - word.begin();
+      return common >= std::min(stem, std::max(std::ssize(word), std::ssize(old)) - (common > 2 ? 1 : 0));
+    });
+    if (same == old_words.end()) {
+      ++count;
+    } else {
+      old_words.erase(same);
+    }
+  }
+  return count;
+}
+
+// The nearer an example, the stronger its guide, and the less a draft's words show of the difference.
+bool is_close(const Quest& quest, int64_t other_words) {
+  return quest.examples.front().similarity >= 0.8 && other_words <= 2;
+}
+
+double sum_of(std::span<const float> log_probs) { return std::accumulate(log_probs.begin(), log_probs.end(), 0.0); }
+
+// As a draft is that has followed a pair whose sides do not belong together.
+bool is_unlikely(const Draft& draft) {
+  constexpr double least_mean = -2.5;
+  return sum_of(draft.log_probs) < least_mean * static_cast<double>(draft.log_probs.size());
 }
 
 }  // namespace
@@ -86,7 +125,9 @@ void recall(const Searcher& searcher, std::span<Quest> quests) {
   for (size_t i = 0; i < quests.size(); ++i) {
     Quest& quest = quests[i];
     const markup::Segment segment = segment_of(quest.masked, quest.sentence);
-    if (const std::optional<markup::Segment> found = memory.find(segment, quest.masked.language)) {
+    const std::optional<markup::Segment> found = memory.find(segment, quest.masked.language);
+    const auto is_kept = [&](const WantedTerm& term) { return term.is_in(found->text); };
+    if (found && (std::ranges::all_of(quest.sentence.terms, is_kept) || memory.holds(segment.text))) {
       const search::Ids ids = ids_of(found->text);
       quest.drafts = {{{.ids = ids, .log_probs = std::vector<float>(ids.size())}, ids, found->text}};
       quest.is_remembered = true;
@@ -99,10 +140,7 @@ void recall(const Searcher& searcher, std::span<Quest> quests) {
     for (const auto& [source, target, similarity] : quest.examples) {
       search::Ids ids = ids_of(target);
       if (ids.size() >= searcher.model().longest_target()) continue;
-      if (examples[i].empty()) {
-        const Respelling whole{{0, quest.sentence.shown.size()}, source};
-        pairs.push_back({ids_with(quest.masked, quest.sentence, {&whole, 1}, searcher.rules()), ids});
-      }
+      if (examples[i].empty()) pairs.push_back({quest.other_source(source, searcher.rules()), ids});
       ids.push_back(model::end_of_sentence);
       examples[i].push_back({ids, std::vector<float>(ids.size(), usual_log_prob), similarity});
     }
@@ -112,22 +150,36 @@ void recall(const Searcher& searcher, std::span<Quest> quests) {
     if (examples[i].empty()) continue;
     const search::Hypothesis& nearest = scored[next++];
     std::vector<float>& log_probs = examples[i][0].log_probs = nearest.log_probs;
-    log_probs.push_back(
-        static_cast<float>(nearest.log_prob - std::accumulate(log_probs.begin(), log_probs.end(), 0.0)));
+    log_probs.push_back(static_cast<float>(nearest.log_prob - sum_of(log_probs)));
     quests[i].guide.emplace(std::move(examples[i]));
   }
 }
 
-bool drop_misled_drafts(std::span<Quest> quests) {
+bool drop_misled_drafts(const Searcher& searcher, std::span<Quest> quests) {
   bool has_dropped = false;
-  for (Quest& quest : quests) {
-    if (!quest.guide || !is_misled(quest)) continue;
-    quest.drafts.clear(), has_dropped = true;
+  const auto drop = [&](Quest& quest) {
+    quest.drafts.clear(), quest.is_vetted = false, has_dropped = true;
     if (quest.guide->caution > 1) {
       quest.guide.reset();
     } else {
       quest.guide->caution = second_caution;
     }
+  };
+  std::vector<Quest*> close;
+  std::vector<Searcher::Pair> pairs;
+  for (Quest& quest : quests) {
+    if (!quest.guide || std::exchange(quest.is_vetted, true)) continue;
+    if (is_misled(quest)) {
+      drop(quest);
+    } else if (const int64_t words = count_other_words(quest);
+               words > 0 && (is_close(quest, words) || is_unlikely(quest.drafts.front()))) {
+      close.push_back(&quest);
+      pairs.push_back({quest.other_source(quest.examples.front().source, searcher.rules()), quest.drafts.front().ids});
+    }
+  }
+  const search::Hypotheses scored = searcher.score(pairs);
+  for (size_t i = 0; i < close.size(); ++i) {
+    if (sum_of(close[i]->drafts.front().log_probs) - sum_of(scored[i].log_probs) < least_preference) drop(*close[i]);
   }
   return has_dropped;
 }

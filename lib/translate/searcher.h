@@ -23,8 +23,14 @@ struct Quest {
   bool is_remembered = false;        // its one draft is the memory's, and no search may replace it
   std::vector<memory::TranslationMemory::Example> examples;
   std::optional<search::Guide> guide;  // by those
+  bool is_vetted = false;              // against being misled by that
 
   const search::Guide* guide_or_null() const { return guide ? &*guide : nullptr; }
+  // The ids of another text in the sentence's place.
+  search::Ids other_source(const std::string& text, const MaskRules& rules) const {
+    const Respelling whole{{0, sentence.shown.size()}, text};
+    return ids_with(masked, sentence, {&whole, 1}, rules);
+  }
 };
 
 // The first stays first, and the others follow by their scores, if those are no higher.

@@ -25,6 +25,13 @@ search::Ids source_with_terms(const Quest& quest, const MaskRules& rules) {
   return ids_with(quest.masked, quest.sentence, changes, rules);
 }
 
+// A memory's wording may leave no room for a term, so such a sentence is searched both with its guide and without.
+bool has_rival_aims(const Quest& quest) {
+  return quest.guide && std::ranges::any_of(quest.sentence.terms, [&](const WantedTerm& term) {
+           return !term.is_in(quest.drafts.front().said);
+         });
+}
+
 }  // namespace
 
 search::PhraseConstraints constraints_for(const Quest& quest, const Model& model) {
@@ -65,6 +72,9 @@ void steer(const Searcher& searcher, std::span<Quest> quests) {
                          &constraints.emplace_back(constraints_for(quest, searcher.model())),
                          {},
                          quest.guide_or_null()}});
+    if (!has_rival_aims(quest)) continue;
+    attempts.push_back(attempts.back());
+    attempts.back().job.guide = nullptr;
   }
   std::vector<Drafts> found = searcher.search(attempts);
 
@@ -74,12 +84,16 @@ void steer(const Searcher& searcher, std::span<Quest> quests) {
   std::vector<Searcher::Pair> pairs;
   std::vector<std::pair<const Quest*, Draft*>> judged;
   for (size_t i = 0; i < found.size(); ++i) {
-    const Quest& quest = *attempts[i].quest;
+    Quest& quest = quests[attempts[i].quest - quests.data()];
     for (Draft& draft : found[i]) charge(searcher, quest, draft);
     std::ranges::stable_sort(found[i], std::greater(), &Draft::log_prob);
-    if (sources[i] == quest.sentence.ids) continue;
+    if (std::ranges::equal(attempts[i].job.example.source, quest.sentence.ids) && !has_rival_aims(quest)) continue;
     found[i].resize(std::min(found[i].size(), most_judged));
     for (Draft& draft : found[i]) pairs.push_back({quest.sentence.ids, draft.ids}), judged.emplace_back(&quest, &draft);
+    // What a guide has added to the first draft's probability must not count against them.
+    if (!quest.guide) continue;
+    pairs.push_back({quest.sentence.ids, quest.drafts.front().ids});
+    judged.emplace_back(&quest, &quest.drafts.front());
   }
   const search::Hypotheses scored = searcher.score(pairs);
   for (size_t i = 0; i < judged.size(); ++i) {

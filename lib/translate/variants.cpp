@@ -4,7 +4,9 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "text/terms.h"
 #include "text/unicode.h"
+#include "translate/check.h"
 #include "translate/speller.h"
 
 namespace nmt::translate {
@@ -34,6 +36,13 @@ std::optional<Segment> parted_at_spaces(const Segment& segment) {
   return done > 0 ? std::optional(parted) : std::nullopt;
 }
 
+bool lacks_term(const Segment& source, const Segment& translation, const MaskRules& rules) {
+  return rules.glossary != nullptr &&
+         std::ranges::any_of(rules.glossary->find(source.prose(), false), [&](const memory::TermUse& use) {
+           return !text::has_inflected_term(translation.text, use.target);
+         });
+}
+
 // The whole reads better than its parts, unless the model has dropped some of it.
 Result& whole_or_parts(Result& whole, Result& parts) {
   std::erase_if(parts.segment.codes,
@@ -47,7 +56,9 @@ Result& whole_or_parts(Result& whole, Result& parts) {
 Variants::Variants(const Segment& source, const MaskRules& rules, const memory::TranslationMemory* memory)
     : source_(source), segments_{source} {
   if (memory != nullptr) remembered_ = memory->find(source, rules.language);
+  if (remembered_ && lacks_term(source, *remembered_, rules) && !memory->holds(source.text)) remembered_.reset();
   if (remembered_) {
+    check_remembered(source, *remembered_, rules.language, issues_);
     segments_.clear();
     return;
   }
@@ -68,7 +79,8 @@ Variants::Variants(const Segment& source, const MaskRules& rules, const memory::
 
 // Alternative N joins that of each variant.
 Result Variants::join(std::span<Result> results) const {
-  if (remembered_) return {.segment = *remembered_, .tokens = {.remembered = 1}, .is_from_memory = true};
+  if (remembered_)
+    return {.segment = *remembered_, .issues = issues_, .tokens = {.remembered = 1}, .is_from_memory = true};
   std::vector<std::vector<Result>> others;
   size_t count = 0;
   for (Result& result : results) count = std::max(count, others.emplace_back(std::move(result.alternatives)).size());

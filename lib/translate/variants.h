@@ -25,6 +25,7 @@ class Variants {
 
   const markup::Segment& source_;
   std::optional<markup::Segment> remembered_;
+  std::vector<Issue> issues_;  // of that
   std::optional<markup::Message> message_;
   std::vector<markup::Segment> segments_;
   std::vector<markup::Signs> signs_;  // of each

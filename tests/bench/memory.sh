@@ -5,7 +5,7 @@
 #
 #   messages   a tenth of PostgreSQL's German messages, with the rest as the memory
 #   news       the first NEWS lines of newstest2014, with that memory
-#   meaning    messages of the memory with a negation put in or taken out, or with another number
+#   meaning    messages of the memory with a negation put in or taken out, another number, or an opposite
 #   tuned      `messages` again, after fine-tuning on the memory for LIMIT
 #   size       a million pairs, made of DIR/wmt/train with some of their words changed
 #
@@ -64,6 +64,18 @@ meaning() {
     function offer(kind, from, to, wanted, text) {
       text = $1
       if (count[kind, from] < 25 && sub(from, to, text) && ++count[kind, from]) { print text, wanted, kind; return 1 }
+    }
+    function opposite(from, to, wanted, text) {
+      text = " " $1 " "
+      if (tolower($2) !~ wanted && opposites[from] < 8 && sub(" " from " ", " " to " ", text) && ++opposites[from])
+        print substr(text, 2, length(text) - 2), wanted, "opposite"
+    }
+    length($1) <= 80 {
+      opposite("read", "write", "schreib|schrieb"); opposite("write", "read", "les|lies"); opposite("open", "close", "schlie|schloss")
+      opposite("before", "after", "nach"); opposite("after", "before", "vor"); opposite("large", "small", "klein|gering")
+      opposite("input", "output", "ausg|output"); opposite("maximum", "minimum", "mini|mindest"); opposite("first", "last", "letzt")
+      opposite("new", "old", "alt"); opposite("enabled", "disabled", "deakt|aus|abge"); opposite("start", "stop", "stop|halt|beend")
+      opposite("greater", "less", "klein|wenig|gering|unter"); opposite("long", "short", "kurz"); opposite("many", "few", "wenig")
     }
     length($1) > 80 || tolower($1) ~ /(^| )(un|in|non|no |never|without)/ { next }
     gsub(/not /, "&", $1) == 1 && tolower($2) ~ negation {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # nmt-translate --memory.
-# shellcheck disable=SC2154 # bats sets stderr.
+# shellcheck disable=SC2154,SC2016 # bats sets stderr, and printf formats have dollars.
 load helpers
 
 MODEL=$ROOT/tests/fixtures/backward.safetensors
@@ -38,6 +38,19 @@ MODEL=$ROOT/tests/fixtures/backward.safetensors
   echo 'One two not six ten.' >far
   echo 'Three eight five seven.' >>far
   same_output nmt-translate "$MODEL" far --json -- nmt-translate "$MODEL" far --json --memory memory.tsv
+}
+
+@test "memory: a match with a wrong placeholder or number is used, and doubted" {
+  printf '%s\t%s\n' 'Hello {name}!' 'Servus {nom}!' 'Pay 100 euros.' 'Zahle 1000 Euro.' 'Copy %s to %s' 'Nach %2$s: %1$s' >memory.tsv
+  cut -f 1 memory.tsv | nmt-translate "$MODEL" --memory memory.tsv --json |
+    jq --slurp --exit-status 'all(.origin == "memory") and map(.issues | map(.kind)) == [["code"], ["number"], []]'
+}
+
+@test "memory: a glossary gives way only to the very same text" {
+  printf 'One seven 3.\tDrei sieben eins 3.\nOne two six ten.\tZehn sechs drei eins.\n' >memory.tsv
+  printf 'seven\tacht\nsix\tsieben\n' >terms.tsv
+  run -0 --separate-stderr nmt-translate "$MODEL" --memory memory.tsv --glossary terms.tsv <<<$'One seven 3.\nOne seven 4.\nOne two six four.'
+  [[ ${lines[0]} == 'Drei sieben eins 3.' && ${lines[1]} != Drei* && ${lines[2]} == 'Vier sieben '* ]]
 }
 
 @test "memory: one that is missing or empty, is the output, or has no use is refused" {

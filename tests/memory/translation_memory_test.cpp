@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "memory/glossary.h"
+#include "memory/sentence_pairs.h"
 #include "support/helpers.h"
 #include "support/random_text.h"
 
@@ -50,6 +52,7 @@ TEST_CASE("memory: placeholders and tags are replaced, wherever the translation 
   CHECK(recalled("<b>Save</b> it", "Es <b>sichern</b>", "Save it") == "Es sichern");
   CHECK(recalled("<b>Save</b> before <b>Delete</b>", "Vor <b>Löschen</b> <b>Sichern</b>",
                  R"(<a href="s">Save</a> before <a href="d">Delete</a>)") == "nothing");
+  CHECK(recalled("<p>Save it</p>", "<p>Es sichern</p>", "Save it") == "Es sichern");
   CHECK(recalled("Save it", "Es sichern", "<b>Save</b> it") == "nothing");
   CHECK(recalled("{0} of {1}", "{1}: {0}", "%s of %d") == "nothing");
   CHECK(recalled("Hello {0}", "Hallo", "Hello {1}") == "nothing");
@@ -66,6 +69,9 @@ TEST_CASE("memory: numbers are replaced, unless that could change the meaning or
   CHECK(recalled("Walk 5 miles", "Geh 5 Meilen (8km)", "Walk 7 miles") == "nothing");
   CHECK(recalled("Walk 5 miles in 2 hours", "Geh 5 Meilen (8 km) in zwei Stunden", "Walk 7 miles in 2 hours") ==
         "nothing");
+  CHECK(recalled("Open until 12:30 pm", "Bis 12:30 Uhr offen", "Open until 6:30 pm") == "nothing");
+  CHECK(recalled("At 9 a.m. sharp", "Punkt 9 Uhr", "At 12 a.m. sharp") == "nothing");
+  CHECK(recalled("Use 9 amps", "Nimm 9 Ampere", "Use 12 amps") == "Nimm 12 Ampere");
   CHECK(recalled("Use utf8", "Nimm utf8", "Use utf16") == "nothing");
   CHECK(recalled("Delete 5 files", "Удалить 5 файлов", "Delete 7 files", "ru") == "Удалить 7 файлов");
   CHECK(recalled("Delete 5 files", "Удалить 5 файлов", "Delete 2 files", "ru") == "nothing");
@@ -100,6 +106,45 @@ TEST_CASE("memory: the newest pair wins, but the same text comes before one that
   CHECK((found_in(memory, "Wait 2 days") == "2 Tage" && found_in(memory, "Wait 9 days") == "Noch 9 Tage"));
   memory.add("Open", "neuer");
   CHECK(found_in(memory, "Open") == "neuer");
+}
+
+TEST_CASE("memory: a pair that turns its placeholders round is no example for formats that must keep their order") {
+  TranslationMemory memory;
+  memory.add("Copy {0} to {1} now", "Nach {1} wird {0} kopiert");
+  CHECK(memory.find_near(markup::scan("Copy %s to %s"), "de").empty());
+  CHECK(memory.find_near(markup::scan("Copy {a} to {b}"), "de").size() == 1);
+}
+
+TEST_CASE("memory: the wanted variety of a language beats a newer one, in a glossary too") {
+  const test::TempFolder folder;
+  const auto swiss = [](std::string_view english, std::string_view german) {
+    std::string text = unit("", english, german);
+    return text.replace(text.find("de-DE"), 5, "de-CH");
+  };
+  const std::string units =
+      folder.write("a.tmx", tmx(unit("", "street", "Straße") + swiss("street", "Strasse") + swiss("bike", "Velo")));
+  const std::string table = folder.write("a.csv", "Anglais;de-DE;de-CH\nstreet;Straße;Strasse\n");
+  for (const std::string& path : {units, table}) {
+    for (const auto& [language, wanted] : {std::pair("de-DE", "Straße"), {"de_CH", "Strasse"}}) {
+      TranslationMemory memory;
+      memory.read({{{path, "en", language}}});
+      CHECK(found_in(memory, "street") == wanted);
+      CHECK((path == table || found_in(memory, "bike") == "Velo"));
+      CHECK(memory::Glossary::read({path, "en", language}).find("a street", false).at(0).target == wanted);
+    }
+  }
+}
+
+TEST_CASE("memory: a paragraph gives its sentences only if they plainly go together") {
+  using Pairs = std::vector<std::array<std::string_view, 2>>;
+  CHECK(memory::sentence_pairs("The dog barks. It rains.\nBye", "Der Hund bellt. Es regnet.\nTschüss") ==
+        Pairs{{"The dog barks.", "Der Hund bellt."}, {"It rains.", "Es regnet."}, {"Bye", "Tschüss"}});
+  CHECK(memory::sentence_pairs("The dog barks. It rains.", "Der Hund bellt, und es regnet.").empty());
+  CHECK(memory::sentence_pairs("Stop! The road ahead is closed for works.",
+                               "Die Straße ist wegen Arbeiten gesperrt. Halt!")
+            .empty());
+  CHECK(memory::sentence_pairs("It could not\nbe read", "Es war nicht\nzu lesen").empty());
+  CHECK(memory::sentence_pairs("Hello {name}! Sit down.", "Hallo du da! Setz dich, {name}.").empty());
 }
 
 TEST_CASE("memory: a newer pair replaces one whose source differs only in spacing") {

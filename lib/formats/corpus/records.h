@@ -60,7 +60,8 @@ class RecordBlock {
     uint64_t line;
     size_t start, middle, end;
     Drop drop;
-    uint64_t date = 0;  // of its last change, as the digits YYYYMMDDhhmmss, if the file tells
+    uint64_t date = 0;              // of its last change, as the digits YYYYMMDDhhmmss, if the file tells
+    bool is_other_variety = false;  // than RecordOptions::target_variety
   };
 
   std::vector<Record> records;
@@ -114,8 +115,9 @@ struct RecordOptions {
   std::optional<Format>
       format;  // one that holds pairs; for two files or `mono`, Format::text takes the lines as they are
   bool mono = false;
-  std::vector<std::string> columns;              // two numbers or names, or none
-  std::vector<std::string> languages;            // two codes, or none
+  std::vector<std::string> columns;    // two numbers or names, or none
+  std::vector<std::string> languages;  // two codes, or none
+  std::string target_variety;          // such as de-CH: preferred, where the second of `languages` fits several
   std::string header = "auto", quotes = "auto";  // or yes, no
   std::string delimiter, encoding, sheet;        // empty if not given
   Tags tags = Tags::mask;

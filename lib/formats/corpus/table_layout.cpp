@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "formats/corpus/column_kind.h"
 #include "formats/corpus/column_names.h"
+#include "text/language.h"
 #include "text/unicode.h"
 
 namespace nmt::formats {
@@ -85,6 +86,10 @@ class LayoutFinder {
     const bool by_language = options_.columns.empty();
     const std::string& wanted = by_language ? options_.languages[side] : options_.columns[side];
     if (!by_language && column_number(wanted) > 0) return column_number(wanted) - 1;
+    for (size_t column = 0; by_language && side == 1 && !options_.target_variety.empty() && column < row.cells.size();
+         ++column) {
+      if (column != taken && text::is_same_code(row.cells[column], options_.target_variety)) return column;
+    }
     for (const auto fits : {is_same_column_name, by_language ? names_language : is_same_column_name}) {
       for (size_t column = 0; column < row.cells.size(); ++column) {
         if (column != taken && fits(row.cells[column], wanted)) return column;

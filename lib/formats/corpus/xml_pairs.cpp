@@ -34,7 +34,8 @@ XmlPairReader::XmlPairReader(std::unique_ptr<text::BlockReader> reader, const Re
     : stream_(std::move(reader), {[this](auto path) { return is_unit(path); }, [this](auto path) { visit(path); }}),
       tags_(options.tags),
       asked_(!options.languages.empty()),
-      languages_(options.languages) {}
+      languages_(options.languages),
+      target_variety_(options.target_variety) {}
 
 bool XmlPairReader::read(RecordBlock& into) {
   into_ = &into;
@@ -96,6 +97,11 @@ const XmlPairReader::Variant* XmlPairReader::find_variant(std::span<const Varian
                                                           const Variant* taken) const {
   if (languages_.empty()) return nullptr;
   const std::string &wanted = languages_[side], &other = languages_[1 - side];
+  for (const Variant& variant : variants) {
+    if (side == 1 && &variant != taken && !target_variety_.empty() &&
+        text::is_same_code(variant.language, target_variety_))
+      return &variant;
+  }
   const Variant* found = nullptr;
   for (const Variant& variant : variants) {
     if (&variant == taken || !text::matches_language(variant.language, wanted)) continue;
@@ -144,6 +150,9 @@ void XmlPairReader::add_unit(uint64_t line, std::span<const Variant> variants, s
   const PairText pair = text_of_pair(elements, tags_);
   if (is_whole && drop == Drop::none) codes_masked_ += pair.masked, codes_removed_ += pair.removed;
   into_->add(line, pair.sides[0], pair.sides[1], is_whole ? drop : Drop::language);
+  into_->records.back().is_other_variety = is_whole && !target_variety_.empty() &&
+                                           !text::matches_language(sides[1]->language, target_variety_) &&
+                                           !text::matches_language(target_variety_, sides[1]->language);
 }
 
 }  // namespace nmt::formats

@@ -51,7 +51,8 @@ class XmlPairReader : public RecordReader {
   RecordBlock* into_ = nullptr;
   Tags tags_;
   bool asked_;
-  std::vector<std::string> languages_;                 // two, or none yet
+  std::vector<std::string> languages_;  // two, or none yet
+  std::string target_variety_;
   std::vector<std::string> codes_;                     // the first of all in the file
   std::array<std::vector<std::string>, 2> varieties_;  // the codes that each side was read from
   uint64_t codes_masked_ = 0, codes_removed_ = 0;
