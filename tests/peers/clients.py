@@ -153,6 +153,9 @@ def check_browser(url, key):
         markup = "<img src=x onerror=alert(1)> & <b>zwei</b>"
         first.get_by_role("button", name="Correct").click()
         first.locator("textarea").fill(markup)
+        page.fill("#text", "One two.\nFour nine.")
+        expect_page(page.locator(".row").last).to_contain_text("Neun vier.")
+        expect_page(first.locator("textarea")).to_have_value(markup)
         first.get_by_role("button", name="Save").click()
         expect_page(first).to_contain_text("remembered")
         page.fill("#text", "One two.")
