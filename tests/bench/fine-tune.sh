@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Measures fine-tuning: its speed against PyTorch, what it gains and forgets, and the memory that a large model takes.
 #
-#   NMT_DATA=DIR [NMT_T5=FOLDER] [ROUNDS=3] [LIMIT=5m] tests/bench/fine-tune.sh [speed] [quality] [forgetting] [memory]
+#   NMT_DATA=DIR [NMT_T5=FOLDER] [ROUNDS=3] [NMT_PIPELINES=DIR] tests/bench/fine-tune.sh [speed] [quality] [forgetting] [memory]
 #
 # The model is t5-small, which is downloaded unless NMT_T5 names it. `speed` and `quality` train on the memory
-# formats/tico19.en-fr.tmx of NMT_DATA, the latter for LIMIT, with 400 random pairs held out. `forgetting` tunes on 500
-# pairs of multi30k, with and without text from wmt, and scores 200 lines of each. `memory` trains a model of NLLB-600M's
-# shape with 32,000 subwords.
+# formats/tico19.en-fr.tmx of NMT_DATA. The latter scores 400 other pairs of it, with the recipes of another release if
+# NMT_PIPELINES names them. `forgetting` tunes on 500 pairs of multi30k, with and without text from wmt, and scores 200
+# lines of each. `memory` trains t5-base, and a model of NLLB-600M's shape with 32,000 subwords.
 # shellcheck source=tests/bench/setting.bash
 source "$(dirname "$0")/setting.bash"
 
@@ -44,14 +44,13 @@ speed() {
 }
 
 quality() {
-  local start=$SECONDS
   head -n 400 "$work/memory.tsv" >"$work/held-out.tsv"
   tail -n +401 "$work/memory.tsv" >"$work/rest.tsv"
-  hushed "$PIPELINES/train.sh" "$work/rest.tsv" --test "$work/held-out.tsv" --from "$t5" --prefix "$into_french" \
-    -o "$work/tuned" -- --max-time "${LIMIT:-5m}" | tail -n 2
+  hushed env time -f '%e s, and %U s of the processor' -o "$work/took" "${NMT_PIPELINES:-$PIPELINES}/train.sh" "$work/rest.tsv" \
+    --test "$work/held-out.tsv" --from "$t5" --prefix "$into_french" -o "$work/tuned" | tail -n 2
   jq --slurp --raw-output 'map(select(.event == "train")) | "quality: \(map(.tokens) | add) tokens in \(map(.seconds) | add | round) s of updates"' \
     "$work/tuned/run/log.jsonl"
-  echo "quality: the whole command took $((SECONDS - start)) s"
+  echo "quality: the whole command took $(<"$work/took")"
 }
 
 news_bleu() {
@@ -72,7 +71,12 @@ forgetting() {
 }
 
 memory() {
-  local frozen work=$work/wmt
+  local rank
+  hushed nmt-ckpt import "$("$PIPELINES/fetch-model.sh" google-t5/t5-base)" --prefix "$into_french" -o "$work/base"
+  hushed shard "$work/base" "$work/memory.tsv"
+  tune "$work/base" --max-updates 2
+  echo "memory: updating and saving t5-base take $(ratio "$(<"$work/peak")" 976562) GB"
+  local work=$work/wmt
   mkdir "$work"
   hushed prepare_wmt
   mv "$work/train" "$work/tuning"
@@ -83,9 +87,9 @@ memory() {
   hushed env time -f %M -o "$work/peak" nmt-ckpt import "$work/hf" -o "$work/large"
   echo "memory: importing $(du -m "$work/large" | cut -f 1) MiB takes $(($(<"$work/peak") / 1024)) MiB"
   rm -r "$work/hf"
-  for frozen in '' encoder; do
-    tune "$work/large" --max-updates 2 ${frozen:+--freeze $frozen}
-    echo "memory: updating and saving${frozen:+ with --freeze $frozen} take $(ratio "$(<"$work/peak")" 976562) GB"
+  for rank in 0 16; do
+    tune "$work/large" --max-updates 2 --adapter-rank $rank
+    echo "memory: updating and saving with --adapter-rank $rank take $(ratio "$(<"$work/peak")" 976562) GB"
   done
 }
 

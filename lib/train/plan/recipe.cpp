@@ -65,9 +65,9 @@ Recipe recipe_for_own_model(Recipe recipe, const CorpusSize& corpus) {
   return recipe;
 }
 
-// Adam moves a weight by about the rate, however large that weight is, and T5's are ten times the size of Marian's. So
-// the rate is a share of the typical weight. A wider model sums more of these moves, and a larger batch is less noisy.
-Recipe recipe_for_imported_model(const Pretrained& origin, const CorpusSize& corpus) {
+// T5's weights are ten times the size of Marian's, so the rate is a share of the typical weight. A wider model sums
+// more of these moves, and a larger batch is less noisy.
+Recipe recipe_for_imported_model(const Pretrained& origin, const CorpusSize& corpus, std::optional<double> epochs) {
   constexpr double share = 0.004, usual_width = 512, usual_batch = 1024;
   const int64_t batch = fine_tuning_batch(corpus, 4096);
   const double factor =
@@ -79,7 +79,8 @@ Recipe recipe_for_imported_model(const Pretrained& origin, const CorpusSize& cor
           .beta2 = 0.98F,
           .epsilon = 1e-8F,
           .clip = 1,
-          .dropout = 0.05F};  // The rule of `auto` is for weights that have only this corpus to learn from.
+          // The rule of `auto` is for weights that have only this corpus to learn from.
+          .dropout = epochs && *epochs <= 2 ? 0 : 0.05F};
 }
 
 template <class T>
@@ -138,22 +139,23 @@ Plan plan_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrain
   if (given->adapter_rank > 0 && model.architecture == model::Architecture::lstm)
     fail_usage("an LSTM takes no adapters; leave out --adapter-rank");
   const bool is_own = has_own_preset(header);
-  choose_recipe(given,
-                is_own ? recipe_for_own_model(recipe_for(given), corpus) : recipe_for_imported_model(origin, corpus));
+  // More epochs would only learn a small corpus by heart, so they end even a run that has time left.
+  constexpr double most_epochs = 4;
+  if (!given->has_limit()) {
+    reasons.push_back(
+        choose_epochs(given, std::clamp((is_own ? 5e6 : 2e5) / corpus.target_tokens, 2.0, most_epochs), corpus));
+  } else if (given->is_only_timed() && !is_own) {
+    reasons.push_back(choose_epochs(given, most_epochs, corpus));
+  }
+  choose_recipe(given, is_own ? recipe_for_own_model(recipe_for(given), corpus)
+                              : recipe_for_imported_model(origin, corpus, given->max_epochs));
+  if (!is_own && model.vocabulary >= 8000) given.choose(&Settings::softmax_share, 0.1F);
   const bool has_muon = given->optimizer == OptimizerKind::muon;
   if (!is_own && !has_muon && !given.is_given(&Settings::lr)) given.choose(&Settings::lr_by_size, 1);
   if (has_muon && given->lr_by_size > 0) fail_usage("--lr-by-size needs --optimizer adamw");
   choose_rate(given, given->lr);
   if (!given.is_given(&Settings::lr))
     reasons.push_back(fmt::format("chose --lr {} for fine-tuning", flag_text(given->lr)));
-  // More epochs would only learn a small corpus by heart, so they end even a run that has time left.
-  constexpr double most_epochs = 4;
-  if (!given->has_limit()) {
-    reasons.push_back(
-        choose_epochs(given, std::clamp((is_own ? 5e6 : 1e6) / corpus.target_tokens, 2.0, most_epochs), corpus));
-  } else if (given->is_only_timed() && !is_own) {
-    reasons.push_back(choose_epochs(given, most_epochs, corpus));
-  }
   given.choose_defaults();
   return {.settings = given, .reasons = reasons};
 }

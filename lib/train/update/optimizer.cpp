@@ -101,7 +101,6 @@ void Optimizer::step(const OptimizerSlice& slice, float rate) {
 Optimizer::Pace Optimizer::pace_of(const Kind& kind, float rate) const {
   const model::Role role = kind.role;
   rate *= kind.rate_factor;
-  if (role == model::Role::embedding && getenv("EMB")) rate *= atof(getenv("EMB"));  // KNOB
   if (role == model::Role::up) return {rate * up_boost / static_cast<float>(settings_.adapter_rank), 0};
   if (role == model::Role::down) return {rate > 0 ? down_rate * rate / static_cast<float>(settings_.lr) : 0, 0};
   if (settings_.optimizer != OptimizerKind::muon) return {rate, settings_.weight_decay};
