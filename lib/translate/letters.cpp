@@ -1,8 +1,12 @@
 #include "translate/letters.h"
 
+#include <unicode/uchar.h>
+
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
+#include "base/strings.h"
 #include "text/language.h"
 #include "text/unicode.h"
 #include "translate/speller.h"
@@ -15,20 +19,40 @@ using tokenizer::Vocabulary;
 // In nats. The rest of such a word is a frequent token, for just this reason, while its small form may be rare.
 constexpr double letter_bonus = 8;
 
-// An <unk> that may begin a word.
+// An <unk> or an added character that may begin a word.
 struct Blank {
   Draft* draft;
   size_t place;                      // among the ids
-  std::vector<std::string> letters;  // the first is empty, as it may have been a sign
+  std::vector<std::string> letters;  // the first is empty, for what the model said
 };
+
+bool is_added(const tokenizer::Lexicon& lexicon, int32_t id) {
+  return lexicon.is_imported() && lexicon.imported()->target_model.empty() && id >= Vocabulary::control_count &&
+         text::count_characters(lexicon.vocabulary().token(id)) == 1 && lexicon.rank(id) == lexicon.vocabulary().size();
+}
 
 // Whether it has no token for the capital, or only an added character, which a little training need not have taught it
 // to say.
 bool lacks(const tokenizer::Lexicon& lexicon, const std::string& capital) {
   const std::optional<int32_t> id = lexicon.vocabulary().find(capital);
-  const bool is_ranked = lexicon.is_imported() && lexicon.imported()->target_model.empty();
-  return spell(lexicon, capital, tokenizer::Side::target).empty() ||
-         (id && is_ranked && lexicon.rank(*id) == lexicon.vocabulary().size());
+  return spell(lexicon, capital, tokenizer::Side::target).empty() || (id && is_added(lexicon, *id));
+}
+
+// An added character starts out as <unk> does, so a model may say it for any other that it lacks. A sign such as < or ×
+// that the source lacks is surely such a one. Another may be, where the rest of a word follows it.
+enum class Doubt : uint8_t { none, some, sure };
+Doubt doubt_about(const Searcher& searcher, const Quest& quest, const search::Ids& ids, size_t place) {
+  const tokenizer::Lexicon& lexicon = searcher.rules().lexicon;
+  if (ids[place] == Vocabulary::unk) return Doubt::sure;
+  if (!lexicon.is_imported()) return Doubt::none;
+  const std::span<const std::string> id_texts = searcher.model().id_texts();
+  const std::string& said = id_texts[ids[place]];
+  const bool goes_on = place + 1 < ids.size() && text::is_lower(text::character_at(id_texts[ids[place + 1]], 0));
+  const bool is_sign = u_charType(static_cast<UChar32>(text::character_at(said, 0))) == U_MATH_SYMBOL;
+  const bool is_sure = is_sign && (goes_on || said.size() == 1);
+  if (!(goes_on || is_sure) || !is_added(lexicon, ids[place]) || contains(quest.sentence.shown, said))
+    return Doubt::none;
+  return is_sure ? Doubt::sure : Doubt::some;
 }
 
 // Those of the language and of the sentence itself that the model has only as small ones. If a word of the source or
@@ -88,8 +112,12 @@ void spell_unknown_capitals(const Searcher& searcher, std::span<const Searcher::
   for (size_t i = 0; i < found.size(); ++i) {
     for (Draft& draft : found[i]) {
       for (size_t place = 0, count = 0; place < draft.ids.size() && count < most_blanks; ++place) {
-        if (draft.ids[place] != Vocabulary::unk || !may_begin_word(draft.ids, place, searcher.model().id_texts()))
-          continue;
+        const Doubt doubt = doubt_about(searcher, *attempts[i].quest, draft.ids, place);
+        if (doubt == Doubt::sure && draft.ids[place] != Vocabulary::unk) {
+          draft.ids[place] = draft.spelt[place] = Vocabulary::unk;
+          draft.said = lexicon.decode(draft.spelt);
+        }
+        if (doubt == Doubt::none || !may_begin_word(draft.ids, place, searcher.model().id_texts())) continue;
         ++count;
         std::string rest;
         for (const int32_t id : std::span(draft.ids).subspan(place + 1)) rest += searcher.model().id_texts()[id];
@@ -114,12 +142,16 @@ void spell_unknown_capitals(const Searcher& searcher, std::span<const Searcher::
       const std::vector<float>& log_probs = (next++)->log_probs;
       merits.push_back(std::accumulate(log_probs.begin(), log_probs.end(), letter.empty() ? 0 : bonus));
     }
+    // An added capital is likely wherever <unk> was, so only its small form can be compared with the others.
+    const std::string small = text::to_lower(lexicon.vocabulary().token(draft->ids[place]));
+    if (std::ranges::count(letters, small) > 0 && !is_added(lexicon, *lexicon.vocabulary().find(small)))
+      merits[0] = -HUGE_VAL;
     const std::string& best = letters[std::ranges::max_element(merits) - merits.begin()];
     if (!best.empty()) draft->spelt[place] = *lexicon.vocabulary().find(best);
   }
   for (const Blank& blank : blanks) blank.draft->said = lexicon.decode(blank.draft->spelt);
   for (const auto& [draft, place, letters] : blanks) {
-    if (draft->spelt[place] == Vocabulary::unk) continue;
+    if (draft->spelt[place] == draft->ids[place]) continue;
     const std::string_view letter = lexicon.vocabulary().token(draft->spelt[place]);
     const size_t end = lexicon.decode(std::span(draft->spelt).first(place + 1)).size();
     const std::string capital = text::to_upper(letter);

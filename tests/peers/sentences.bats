@@ -10,6 +10,21 @@ gives() {
     jq --exit-status --arg pattern "$2" '(.text | test($pattern)) and .issues == []'
 }
 
+@test "sentences: characters that were added do not take the place of other missing ones" {
+  printf 'a < b × c\tȚara ‹Ä›\n' >new.tsv
+  nmt-ckpt extend "$NMT_MODEL" new.tsv -o wider
+  NMT_MODEL=wider gives 'Austria exports oil.' '^Österreich exportiert Öl\.$'
+  NMT_MODEL=wider gives 'The driver is tired.' '^Șoferul ' --language ro
+}
+
+@test "sentences: fine-tuning teaches new letters" {
+  for word in door window file gate box menu map list page folder book shop bank bottle drawer letter; do
+    for place in Łódź Berlin Łomża Paris Wrocław; do printf 'Open the %s in %s.\tÖffnen Sie %s in %s.\n' "$word" $place "$word" $place; done
+  done >pairs.tsv
+  "$ROOT/pipelines/train.sh" pairs.tsv --from "$NMT_MODEL" -o mine -- --max-updates 40
+  [[ $(nmt-translate mine --no-protect <<<'Open the school in Łódź.') == 'Öffnen '*' Łódź.' ]]
+}
+
 @test "sentences: a capital that the vocabulary lacks is spelt, and a foreign word is carried over" {
   gives 'Open the door.' '^Öffnen Sie die Tür\.$'
   gives 'Austria exports oil.' '^Österreich exportiert Öl\.$'
