@@ -31,6 +31,12 @@ check_model() {
   [[ ! $1 -ef $dir && ! $1 -ef $dir/run ]] || die "$1 would be overwritten; give another folder with -o"
 }
 
+# Whether it is for nmt-ckpt import.
+is_foreign() {
+  [[ -f $1/config.json || $1 == *.@(npz|bin|pt)?(.gz) ]] ||
+    [[ -d $1 && ! -f $1/model.safetensors && -n $(find "$1/" -maxdepth 1 -regextype posix-extended -regex '.*\.(npz|bin|pt)(\.gz)?') && -z $(newest_checkpoint "$1") ]]
+}
+
 # take_model MODEL COPY [FLAG]...: the flags give its direction, as for nmt-ckpt import.
 take_model() {
   local model=$1 status=0
@@ -38,7 +44,7 @@ take_model() {
     say "there is no file or folder $1, so it is taken for a name on the hub"
     model=$("$PIPELINES/fetch-model.sh" "$1")
   fi
-  if [[ -f $model/config.json || $model == *.@(npz|bin|pt) ]]; then
+  if is_foreign "$model"; then
     nmt-ckpt import "$model" "${@:3}" -o "$2" || status=$?
   elif (($# > 2)); then
     nmt-ckpt tag "$model" "${@:3}" -o "$2" || status=$?

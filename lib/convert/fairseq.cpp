@@ -103,6 +103,10 @@ std::vector<std::string> find_dictionaries(const std::string& path, const Toolki
   for (const char* side : {"source", "target"})
     paths.push_back(join_path(parent_folder(path), fmt::format("dict.{}.txt", language_of(settings, side))));
   if (std::ranges::all_of(paths, path_exists)) return paths;
+  const bool is_joined = settings.text("share_all_embeddings", "0") == "1";
+  if (!is_joined && path_exists(paths[0]) != path_exists(paths[1]))
+    fail(needs_vocabularies, "{} has a dictionary for each side, and {} is missing", path,
+         paths[path_exists(paths[0]) ? 1 : 0]);
   paths =
       files_beside(path, [](const std::string& name) { return name.starts_with("dict.") && name.ends_with(".txt"); });
   if (paths.empty()) fail(needs_vocabularies, "{} has no dict.*.txt beside it", path);

@@ -106,7 +106,12 @@ bool is_marian_file(std::string_view name) {
 // The one model of Marian or fairseq in a folder.
 std::string model_in(const std::string& folder) {
   std::vector<std::string> names = folder_entries(folder);
-  std::erase_if(names, [](const std::string& name) { return !is_marian_file(name) && !name.ends_with(".pt"); });
+  const auto is_model = [](const std::string& name) { return is_marian_file(name) || name.ends_with(".pt"); };
+  const auto is_packed = [&](const std::string& name) {
+    return name.ends_with(".gz") && is_model(name.substr(0, name.size() - 3));
+  };
+  const bool has_plain = std::ranges::any_of(names, is_model);
+  std::erase_if(names, [&](const std::string& name) { return has_plain ? !is_model(name) : !is_packed(name); });
   if (names.empty() || names.front().starts_with("pytorch_model"))
     fail("{} has no config.json; give a folder with the files of a Hugging Face model, or a .npz, .bin or .pt file",
          folder);

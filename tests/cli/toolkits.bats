@@ -113,6 +113,13 @@ with_setting() {
 
 @test "toolkits: vocabularies are found beside the model, or named; wrong ones are refused" {
   cp "$FIXTURES/split/model.npz" "$FIXTURES/apart/model.pt" .
+  for lost in split/trgvocab.spm listed/source.spm apart/dict.de.txt; do
+    cp -r "$FIXTURES/${lost%/*}" part && rm -f "part/${lost#*/}" part/*.bin
+    fails_with 1 "side*--vocab" nmt-ckpt import part -o out
+    rm -r part
+  done
+  fails_with 2 "give the source's first" nmt-ckpt import "$FIXTURES/split/model.npz" --vocab "$FIXTURES"/split/trgvocab.spm \
+    --vocab "$FIXTURES"/split/srcvocab.spm -o out
   fails_with 1 "has several models" nmt-ckpt import . -o out
   fails_with 1 "no .spm or vocab.yml*--vocab" nmt-ckpt import model.npz -o out
   fails_with 1 "no dict.*.txt*--vocab" nmt-ckpt import model.pt -o out
@@ -128,4 +135,11 @@ with_setting() {
 
 @test "formats: a checkpoint with an SSRU, two embeddings and a tokenizer of version 3 opens" {
   close <(scores "$ROOT/tests/formats/ssru-v5.safetensors") "$FIXTURES/split.scores" 0.002
+}
+
+@test "toolkits: train.sh fine-tunes the model in a folder of Marian's" {
+  number_pairs 60 1 >pairs.tsv
+  "$ROOT/pipelines/train.sh" pairs.tsv --from "$FIXTURES/listed" -o mine -- --device cpu --threads 1 --max-updates 1
+  nmt-ckpt import "$FIXTURES/listed" -o listed
+  nmt-ckpt diff listed mine/original.safetensors
 }

@@ -25,19 +25,23 @@ bool is_yaml_name(std::string_view name) {
   return name.ends_with(".yml") || name.ends_with(".yaml") || name.ends_with(".json");
 }
 
+// 0 for the source and 1 for the target, if the file's name says so.
+std::optional<int> side_named_by(const std::string& path) {
+  const std::string name = std::filesystem::path(path).filename();
+  const bool is_source = contains(name, "src") || contains(name, "source");
+  const bool is_target = contains(name, "trg") || contains(name, "tgt") || contains(name, "target");
+  return is_source == is_target ? std::nullopt : std::optional(is_target ? 1 : 0);
+}
+
 std::vector<std::string> find_vocabularies(const std::string& model) {
   std::vector<std::string> all;
   const auto is_list = [](const std::string& name) { return contains(name, "vocab") && is_yaml_name(name); };
   for (const std::vector<std::string>& found :
        {files_beside(model, is_sentencepiece_name), files_beside(model, is_list)}) {
-    const auto names_side = [&](size_t i, std::initializer_list<std::string_view> words) {
-      return std::ranges::any_of(words, [&](std::string_view word) {
-        return contains(std::filesystem::path(found[i]).filename().string(), word);
-      });
-    };
-    if (found.size() > 2 ||
-        (found.size() == 2 && !(names_side(0, {"src", "source"}) && names_side(1, {"trg", "tgt", "target"}))))
+    if (found.size() > 2 || (found.size() == 2 && !(side_named_by(found[0]) == 0 && side_named_by(found[1]) == 1)))
       fail(needs_vocabularies, "{} has {} beside it, and their sides are not clear", model, join_list(found, ", "));
+    if (found.size() == 1 && side_named_by(found.front()))
+      fail(needs_vocabularies, "{} is for one side, and {} has none for the other beside it", found.front(), model);
     all.insert(all.end(), found.begin(), found.end());
   }
   if (all.empty()) fail(needs_vocabularies, "{} has no .spm or vocab.yml file beside it", model);
@@ -125,6 +129,10 @@ MarianLexicon read_marian_lexicon(const std::string& model, std::vector<std::str
   for (const std::string& path : paths) (is_sentencepiece_name(path) ? segmenters : lists).push_back(path);
   if (segmenters.size() > 2 || lists.size() > 2)
     fail_usage("{} takes at most two SentencePiece models and two lists of tokens", model);
+  for (const std::vector<std::string>* const two : {&segmenters, &lists}) {
+    if (two->size() == 2 && side_named_by(two->front()) == 1 && side_named_by(two->back()) == 0)
+      fail_usage("{} comes before {}; give the source's first", two->front(), two->back());
+  }
   std::array<std::string, 2> models;
   std::array<SideTokens, 2> sides;
   for (size_t side = 0; side < 2; ++side) {
