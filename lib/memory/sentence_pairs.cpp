@@ -28,9 +28,10 @@ std::vector<std::string_view> sentences_of(std::string_view text) {
 }  // namespace
 
 std::vector<std::array<std::string_view, 2>> sentence_pairs(std::string_view source, std::string_view target) {
+  constexpr size_t most_sentences = 20;
   constexpr double slack = 10, most_stretch = 1.4;
   const std::vector<std::string_view> sources = sentences_of(source), targets = sentences_of(target);
-  if (sources.size() < 2 || sources.size() != targets.size()) return {};
+  if (sources.size() < 2 || sources.size() > most_sentences || sources.size() != targets.size()) return {};
   const double ratio = static_cast<double>(target.size()) / static_cast<double>(source.size());
   std::vector<std::array<std::string_view, 2>> pairs;
   for (size_t i = 0; i < sources.size(); ++i) {

@@ -7,7 +7,8 @@
 
 namespace nmt::memory {
 
-// Of valid texts. None if the source is one sentence, or if the two sides do not plainly go together in their order.
+// Of valid texts. None if the source is one sentence or over twenty, or if the two sides do not plainly go together in
+// their order.
 std::vector<std::array<std::string_view, 2>> sentence_pairs(std::string_view source, std::string_view target);
 
 }  // namespace nmt::memory

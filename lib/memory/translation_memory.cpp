@@ -129,13 +129,18 @@ int32_t TranslationMemory::pair_for(std::string_view source) const {
   return own != newest && evenly_spaced(target_of(own)) == evenly_spaced(target_of(newest)) ? own : newest;
 }
 
-bool TranslationMemory::holds(std::string_view source) const {
+bool TranslationMemory::holds_own(std::string_view source) const {
   const std::shared_lock lock(mutex_);
-  return pair_for(source) >= 0 || (general_ != nullptr && general_->holds(source));
+  return pair_for(source) >= 0;
+}
+
+bool TranslationMemory::holds(std::string_view source) const {
+  return holds_own(source) || (general_ != nullptr && general_->holds(source));
 }
 
 std::optional<markup::Segment> TranslationMemory::find(const markup::Segment& source, std::string_view language) const {
-  std::optional<markup::Segment> found = find_own(source, language);
+  const bool only_general_holds = general_ != nullptr && general_->holds(source.text) && !holds_own(source.text);
+  std::optional<markup::Segment> found = only_general_holds ? std::nullopt : find_own(source, language);
   return found || general_ == nullptr ? found : general_->find(source, language);
 }
 

@@ -49,6 +49,7 @@ class TranslationMemory {
     size_t target;   // where it ends in targets_
   };
 
+  bool holds_own(std::string_view source) const;
   std::optional<markup::Segment> find_own(const markup::Segment& source, std::string_view language) const;
   std::string_view target_of(int32_t pair) const;
   int32_t pair_for(std::string_view source) const;

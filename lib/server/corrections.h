@@ -13,8 +13,8 @@ class Corrections {
 
   // Once it returns, the pair is on the disk, and counts. `language` is the target's, as the client named it.
   void add(Direction& direction, std::string_view language, std::string_view source, std::string_view target);
-  // Of one direction, or if that is null, of all.
-  std::string tmx(const Direction* direction);
+  // Those that serve one direction and variety, or if the direction is null, all.
+  std::string tmx(const Direction* direction, std::string_view language);
 
  private:
   Store& store_;

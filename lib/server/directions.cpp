@@ -48,16 +48,15 @@ GivenFile GivenFile::parse(const std::string& argument) {
 }
 
 std::string Direction::variety_of(std::string_view target) const {
-  const std::string language = text::canonical_language(target);
-  std::string variety = language + text::to_lower(target.substr(text::main_language(target).size()));
-  std::ranges::replace(variety, '_', '-');
-  return variety == language || text::is_same_code(target, languages.target) ? languages.target : variety;
+  const bool is_own =
+      text::main_language(target) == target || text::full_code(target) == text::full_code(languages.target);
+  return is_own ? "" : text::full_code(target);
 }
 
 memory::TranslationMemory& Direction::memory_to_teach(std::string_view target) {
   constexpr size_t most_varieties = 100;
   const std::string variety = variety_of(target);
-  if (variety == languages.target) return memory;
+  if (variety.empty()) return memory;
   const std::lock_guard lock(mutex_);
   if (varieties_.size() == most_varieties && !varieties_.contains(variety))
     refuse(413, "there are corrections for {} varieties of this language, which is the limit", most_varieties);

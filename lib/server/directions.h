@@ -31,7 +31,7 @@ struct Direction {
   // A correction for a variety that the model does not tell apart, such as de-CH, serves that variety alone.
   memory::TranslationMemory& memory_to_teach(std::string_view target);
   const memory::TranslationMemory& memory_for(std::string_view target) const;
-  // The requested code, if it names such a variety, and else the model's.
+  // Empty unless the code names such a variety.
   std::string variety_of(std::string_view target) const;
   translate::Request request(std::string_view target) const;
 

@@ -9,7 +9,7 @@ HttpResponse export_corrections(const Call& call) {
   const bool is_for_one = call.given.has("source") || call.given.has("target");
   const Direction* const direction =
       is_for_one ? &call.service.directions.choose(call.given.text("source"), call.given.text("target")) : nullptr;
-  return {.body = call.service.kept().corrections.tmx(direction),
+  return {.body = call.service.kept().corrections.tmx(direction, call.given.text("target", "")),
           .type = "application/x-tmx+xml",
           .headers = {{"Content-Disposition", "attachment; filename=corrections.tmx"}}};
 }

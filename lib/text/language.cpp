@@ -38,6 +38,10 @@ bool is_language_code(std::string_view code) {
 
 std::string_view main_language(std::string_view code) { return code.substr(0, code.find_first_of("-_@")); }
 
+std::string full_code(std::string_view code) {
+  return in_full(code).getName() + std::string(code.substr(std::min(code.find('@'), code.size())));
+}
+
 std::string canonical_language(std::string_view code) {
   return icu::Locale::createCanonical(std::string(main_language(code)).c_str()).getLanguage();
 }

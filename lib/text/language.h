@@ -15,6 +15,9 @@ std::string_view main_language(std::string_view code);
 // The same in its usual spelling, which has two letters where there are such: de for DE-at, deu_Latn and ger.
 std::string canonical_language(std::string_view code);
 
+// With its usual script and region where it gives none, so that de and DE-de have the same, and de-CH has another.
+std::string full_code(std::string_view code);
+
 // Whatever their spellings, scripts and regions. An empty code names no language.
 bool is_same_language(std::string_view first, std::string_view second);
 // Whether a code such as en-US or EN_us is `wanted` or a variety of it.

@@ -76,15 +76,23 @@ load serve
 
 @test "serve: a paragraph's correction teaches its sentences, and one for a variety serves that alone" {
   serve "en,de=$MODEL" --state state
-  answers .success /suggest -d 'q=One two. Four nine.&s=Erster Satz. Zweiter Satz.&source=en&target=de'
-  answers .success /suggest -d 'q=One two.&s=Schweizer Satz.&source=en&target=de-CH'
+  answers .success /suggest -d 'q=One two. Four nine.&s=Zwei eins! Neun vier!&source=en&target=de-DE'
+  answers .success /suggest -d 'q=One two. Six ten.&s=Zehn sechs. Zwei eins.&source=en&target=de'
+  answers .success /suggest -d 'q=Four nine.&s=Schweizer Satz.&source=en&target=de-CH'
+  answers .success /suggest -d 'q=Wait 3 days.&s=Warte 3 Tage.&source=en&target=de-CH'
+  answers .success /suggest -d 'q=Wait 7 days.&s=Warte eine Woche.&source=en&target=de'
   for _ in before after; do
-    answers '.translatedText == "Zweiter Satz. Erster Satz."' /translate -d 'q=Four nine. One two.&source=en&target=de-DE'
-    answers '.translatedText == "Zweiter Satz. Schweizer Satz."' /translate -d 'q=Four nine. One two.&source=en&target=DE_ch'
+    answers '.translatedText == "Neun vier! Zwei eins!"' /translate -d 'q=Four nine. One two.&source=en&target=de'
+    answers '.translatedText == "Schweizer Satz. Zwei eins! Warte eine Woche."' /translate -d 'q=Four nine. One two. Wait 7 days.&source=en&target=DE_ch'
     kill_server
     serve "en,de=$MODEL" --state state
   done
-  [[ $(call /corrections.tmx) == *'xml:lang="de-ch"><seg>Schweizer'* ]]
+  [[ $(call '/corrections.tmx?source=en&target=de') != *Schweizer* ]]
+  call /corrections.tmx >all.tmx
+  nmt-ckpt tag "$MODEL" --langs en,de -o model
+  for wanted in 'de:Neun vier!' 'de-CH:Schweizer Satz.'; do
+    [[ $(nmt-translate model --memory all.tmx --language "${wanted%:*}" <<<'Four nine.') == "${wanted#*:}" ]]
+  done
 }
 
 @test "serve: corrections and glossaries count at once, survive a kill, and are exported for training" {

@@ -125,6 +125,13 @@ void XmlPairReader::note_variety(uint64_t line, size_t side, std::string_view co
   }
 }
 
+bool XmlPairReader::is_other_variety(std::string_view code) {
+  if (target_variety_.empty() || text::main_language(code) == code) return false;
+  if (code != last_code_.first)
+    last_code_ = {std::string(code), text::full_code(code) != text::full_code(target_variety_)};
+  return last_code_.second;
+}
+
 void XmlPairReader::add_unit(uint64_t line, std::span<const Variant> variants, std::string_view source_language,
                              Drop drop) {
   for (const Variant& variant : variants) remember(codes_, variant.language);
@@ -150,9 +157,7 @@ void XmlPairReader::add_unit(uint64_t line, std::span<const Variant> variants, s
   const PairText pair = text_of_pair(elements, tags_);
   if (is_whole && drop == Drop::none) codes_masked_ += pair.masked, codes_removed_ += pair.removed;
   into_->add(line, pair.sides[0], pair.sides[1], is_whole ? drop : Drop::language);
-  into_->records.back().is_other_variety = is_whole && !target_variety_.empty() &&
-                                           !text::matches_language(sides[1]->language, target_variety_) &&
-                                           !text::matches_language(target_variety_, sides[1]->language);
+  into_->records.back().is_other_variety = is_whole && is_other_variety(sides[1]->language);
 }
 
 }  // namespace nmt::formats

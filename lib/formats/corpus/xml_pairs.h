@@ -44,6 +44,7 @@ class XmlPairReader : public RecordReader {
  private:
   void choose_languages(std::span<const Variant> variants, std::string_view source_language);
   const Variant* find_variant(std::span<const Variant> variants, size_t side, const Variant* taken) const;
+  bool is_other_variety(std::string_view code);
   void note_variety(uint64_t line, size_t side, std::string_view code);
   [[noreturn]] void fail_languages(uint64_t line, std::string_view fault) const;
 
@@ -53,6 +54,7 @@ class XmlPairReader : public RecordReader {
   bool asked_;
   std::vector<std::string> languages_;  // two, or none yet
   std::string target_variety_;
+  std::pair<std::string, bool> last_code_;             // that was asked about, with the answer
   std::vector<std::string> codes_;                     // the first of all in the file
   std::array<std::vector<std::string>, 2> varieties_;  // the codes that each side was read from
   uint64_t codes_masked_ = 0, codes_removed_ = 0;
