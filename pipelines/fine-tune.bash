@@ -41,13 +41,22 @@ take_original() {
   take_model "$from" "$original" "${flags[@]}"
 }
 
+# Sets `held_out` to the files of pairs that were taken out of the corpus.
+find_held_out() {
+  held_out=()
+  ((${#valid[@]} > 0)) || held_out+=("$text/valid.tsv")
+  ((${#test[@]} > 0)) || held_out+=("$text/test.tsv")
+}
+
 # Sets `tokenizer` to the model that training starts from. Shards that were made with the given one keep that.
 extend_original() {
+  local held_out
+  find_held_out
   tokenizer=$dir/original.extended.safetensors
   if [[ ! -f $tokenizer && -f $dir/shards/train/manifest.json ]]; then
     tokenizer=$original
   else
-    stage "Add the characters that the model lacks" "$tokenizer" "" nmt-ckpt extend "$original" "$text/train.tsv" -o "$tokenizer"
+    stage "Add the characters that the model lacks" "$tokenizer" "" nmt-ckpt extend "$original" "$text/train.tsv" "${held_out[@]}" -o "$tokenizer"
   fi
 }
 
@@ -57,19 +66,24 @@ is_worse() { awk '{ exit !($1 + $2 < $3 + $4) }' <<<"$(scores "$1") $(scores "$2
 # learn_held_out MODEL: a small corpus cannot spare the pairs that were held out of it. So once the model is scored, it
 # gets one epoch of them, among as many of the others.
 learn_held_out() {
-  local work=$dir/${PARTIAL}held-out sets=() held pairs
-  ((${#valid[@]} > 0)) || sets+=("$text/valid.tsv")
-  ((${#test[@]} > 0)) || sets+=("$text/test.tsv")
-  held=$(cat /dev/null "${sets[@]}" | wc -l) pairs=$(wc -l <"$text/train.tsv")
+  local model=$1 work=$dir/${PARTIAL}held-out held_out held pairs flags=()
+  find_held_out
+  held=$(cat /dev/null "${held_out[@]}" | wc -l) pairs=$(wc -l <"$text/train.tsv")
   ((25 * held > pairs)) || return 0
   say "learning the $held held-out pairs too; the scores are from before this, as the model will then know them"
   rm -rf "$work"
   mkdir "$work"
-  cat "${sets[@]}" >"$work/pairs"
+  cat "${held_out[@]}" >"$work/pairs"
   make_shards "$work/pairs" "$work/shards"
-  run_training --data "$work/shards" --data "$dir/shards/train:$((1000 * held / pairs))e-3" "${train_flags[@]}" \
-    --init-from "$1" --max-epochs 1 --stop-after 0 --patience 0 --valid-metric loss -o "$work/run"
-  nmt-ckpt strip "$work/run" -o "$1"
+  # Further folders of --data would make it a long run.
+  set -- "${train_flags[@]}"
+  while (($# > 0)); do
+    if [[ $1 == --data ]]; then shift; elif [[ $1 != --data=* ]]; then flags+=("$1"); fi
+    shift
+  done
+  run_training --data "$work/shards" --data "$dir/shards/train:$((1000 * held / pairs))e-3" "${flags[@]}" \
+    --init-from "$model" --max-epochs 1 --stop-after 0 --patience 0 --valid-metric loss -o "$work/run"
+  nmt-ckpt strip "$work/run" -o "$model"
   rm -rf "$work"
 }
 

@@ -77,21 +77,22 @@ Comparison compare_checkpoints(const Checkpoint& a, const Checkpoint& b) {
     report += fmt::format("update {} against {}\n", a.header().update, b.header().update);
   uint64_t differing_weights = 0, differing_others = 0, compared_others = 0;
   std::vector<float> ours, theirs;
+  for (const model::NamedParam& param : a.layout().tensors()) {
+    a.read_parameter(param, ours);
+    b.read_parameter(param, theirs);
+    const Distance distance = measure(ours, theirs);
+    if (distance.identical) continue;
+    ++differing_weights;
+    report += fmt::format("{:<60} largest difference {:<10.3g} relative {:.3g}\n", param.name, distance.largest,
+                          std::sqrt(distance.squares / std::max(distance.own_squares, 1e-300)));
+  }
   for (const TensorInfo& tensor : a.tensors()) {
     const TensorInfo* other = b.find(tensor.name);
-    if (other == nullptr || tensor.dtype == "U8" || tensor.name.starts_with(scales_name("")) ||
-        other->shape != tensor.shape)
-      continue;
+    if (other == nullptr || !tensor.name.starts_with("optimizer.") || other->shape != tensor.shape) continue;
     a.read_floats(tensor, ours);
     b.read_floats(*other, theirs);
-    const Distance distance = measure(ours, theirs);
-    const bool is_weight = tensor.name.starts_with("model.");
-    compared_others += is_weight ? 0 : 1;
-    if (distance.identical) continue;
-    ++(is_weight ? differing_weights : differing_others);
-    if (!is_weight) continue;
-    report += fmt::format("{:<60} largest difference {:<10.3g} relative {:.3g}\n", tensor.name, distance.largest,
-                          std::sqrt(distance.squares / std::max(distance.own_squares, 1e-300)));
+    ++compared_others;
+    differing_others += measure(ours, theirs).identical ? 0 : 1;
   }
   report += differing_weights == 0 ? "the weights are identical"
                                    : fmt::format("{} of {} differ", differing_weights,

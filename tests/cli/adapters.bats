@@ -22,6 +22,8 @@ near() { awk -v a="$1" -v b="$2" 'BEGIN { exit !(a > 0 && (a - b) ^ 2 < 1e-8) }'
     [[ $(nmt-translate $precision <<<"two five.") == "zwei fünf eins." ]]
   done
   nmt-ckpt strip fp32 -o model
+  nmt-ckpt diff fp32 model
+  run -1 nmt-ckpt diff fp32 "$DATA/origin"
   run -0 nmt-ckpt inspect model
   [[ $output != *adapter.* && $(nmt-translate model <<<"two five.") == "zwei fünf eins." ]]
   for origin in model fp32; do

@@ -59,7 +59,8 @@ setup_file() { make_number_shards; }
   mv project moved
   (cd elsewhere && nmt-train --config ../moved/runs/first/config.toml -o second --threads 1)
   nmt-train --config elsewhere/second/config.toml -o third --threads 1
-  (cd moved && cp runs/first/config.toml mine.toml && nmt-train --config mine.toml -o fourth --threads 1)
+  mkdir train
+  (cd moved && sed 's|"../.."|".."|' runs/first/config.toml >mine.toml && nmt-train --config mine.toml -o fourth --threads 1)
   for again in elsewhere/second third moved/fourth; do nmt-ckpt diff moved/runs/first $again; done
 }
 

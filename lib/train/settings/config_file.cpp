@@ -8,6 +8,7 @@
 #include "base/toml.h"
 #include "base/version.h"
 #include "checkpoint/upgrade.h"
+#include "telemetry/run_log.h"
 #include "text/unicode.h"
 
 namespace nmt::train {
@@ -77,7 +78,7 @@ std::string toml_value(const Flag& flag, const std::string& text) {
   }
 }
 
-// A path that is not found there stays as it is, as the file may have been copied to the working folder.
+// A path that is not found there stays as it is, as the run may have been moved alone.
 void look_for_paths_in(const std::filesystem::path& folder, SettingSet& settings) {
   std::error_code ignored;
   const std::filesystem::path way = std::filesystem::proximate(folder, ignored);
@@ -118,8 +119,10 @@ SettingSet read_config_file(const std::string& path) {
       fail_usage("{} line {}: {}: {}", path, node.source().begin.line, name, error.what());
     }
   }
-  if (const std::optional<std::string> start = table[start_key].value<std::string>())
-    look_for_paths_in(std::filesystem::path(path).parent_path() / *start, settings);
+  // From a copy elsewhere, the way would lead to another place.
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  const std::optional<std::string> start = table[start_key].value<std::string>();
+  if (start && path_exists(folder / telemetry::run_log_name)) look_for_paths_in(folder / *start, settings);
   return settings;
 }
 
