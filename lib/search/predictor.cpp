@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/steps/step_rows.h"
+
 namespace nmt::search {
 
 Predictor::Predictor(const Ensemble& ensemble, device::Device& device) : ensemble_(ensemble), device_(&device) {
@@ -45,16 +47,26 @@ int32_t Predictor::add(std::span<const Job* const> jobs) {
   return std::exchange(rows_, rows_ + static_cast<int32_t>(jobs.size()));
 }
 
+// The filler repeats the last row. No later step names it as a parent, so it is then forgotten.
+model::Frontier Predictor::filled_up(model::Frontier frontier) const {
+  const int64_t rows = model::rows_of_step(device_->traits(), std::ssize(frontier.tokens));
+  for (std::vector<int32_t>* list : {&frontier.parents, &frontier.tokens}) list->resize(rows, int32_t{list->back()});
+  return frontier;
+}
+
 // The first voice's logits turn into the sum, and each other voice adds its share.
 Prediction Predictor::predict(const model::Frontier& frontier, bool needs_probabilities) {
-  rows_ = static_cast<int32_t>(frontier.tokens.size());
-  const Tensor values = voices_.front().decoding->step(pass_of(0), frontier);
+  const model::Frontier filled = filled_up(frontier);
+  rows_ = static_cast<int32_t>(filled.tokens.size());
+  const auto logits_of = [&](const Voice& voice) {
+    return voice.decoding->step(pass_of(voice.member), filled).row_range(0, std::ssize(frontier.tokens));
+  };
+  const Tensor values = logits_of(voices_.front());
   if (voices_.size() == 1 && !needs_probabilities) return {values, false};
   device_->run(device::Softmax{values, values, voices_.front().weight});
   for (const Voice& voice : std::span(voices_).subspan(1)) {
     const device::Arena::Scope scope(arena_);
-    const Tensor logits = voice.decoding->step(pass_of(voice.member), frontier);
-    device_->run(device::Softmax{values, logits, voice.weight, /*accumulate=*/true});
+    device_->run(device::Softmax{values, logits_of(voice), voice.weight, /*accumulate=*/true});
   }
   return {values, true};
 }

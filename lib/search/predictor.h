@@ -50,6 +50,7 @@ class Predictor {
   };
 
   model::Pass pass_of(size_t member);
+  model::Frontier filled_up(model::Frontier frontier) const;
   model::PackedBatch pack(size_t member, std::span<const Job* const> jobs, bool rivals);
 
   const Ensemble& ensemble_;

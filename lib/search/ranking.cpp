@@ -5,6 +5,8 @@
 #include <cfloat>
 #include <cstring>
 
+#include "model/steps/step_rows.h"
+
 namespace nmt::search {
 
 // The scores, each in two words, and then the bounds of the groups.
@@ -13,9 +15,7 @@ Tensor Ranking::send_rows(const Question& question) {
   std::memcpy(words.data(), question.scores.data(), rows_ * sizeof(double));
   words.insert(words.end(), question.group_starts.begin(), question.group_starts.end());
   words.push_back(static_cast<int32_t>(rows_));
-  const Tensor sent = predictor_.arena().take(DType::i32, 1, std::ssize(words));
-  predictor_.device().upload(sent, words.data());
-  return sent;
+  return model::send_list(predictor_.device(), predictor_.arena(), words);
 }
 
 void Ranking::queue(const Question& question) {
@@ -60,8 +60,7 @@ void Ranking::gather_wanted(const Tensor& values, const Tensor& to) {
   places.reserve(gathered_.size());
   for (const Way& way : gathered_)
     places.push_back(static_cast<int32_t>(way.row % stretch * values.stride + way.token));
-  const Tensor list = predictor_.arena().take(DType::i32, to.rows, 1);
-  predictor_.device().upload(list, places.data());
+  const Tensor list = model::send_list(predictor_.device(), predictor_.arena(), places);
   for (int64_t first = 0, end = 0; first < to.rows; first = end) {
     const int64_t top = gathered_[first].row / stretch * stretch, rows = std::min(stretch, rows_ - top);
     while (end < to.rows && gathered_[end].row >= top && gathered_[end].row < top + rows) ++end;

@@ -1,6 +1,9 @@
 #include "search/sampler.h"
 
+#include <cstring>
+
 #include "base/random.h"
+#include "model/steps/step_rows.h"
 #include "search/loops.h"
 
 namespace nmt::search {
@@ -23,9 +26,9 @@ Tensor Sampler::send_turns() {
     Random random(mix(sentence.job.example.key, sentence.sample.ids.size()));
     for (double& uniform : turns.back().uniforms) uniform = random.uniform();
   }
-  const Tensor sent = predictor_.arena().take(DType::i32, std::ssize(turns), turn_words);
-  predictor_.device().upload(sent, turns.data());
-  return sent;
+  std::vector<int32_t> words(turns.size() * turn_words);
+  std::memcpy(words.data(), turns.data(), turns.size() * sizeof(device::DrawTurn));
+  return model::send_list(predictor_.device(), predictor_.arena(), words, turn_words);
 }
 
 // The results are the log-probability of each row's token, and then the tokens.
@@ -41,8 +44,9 @@ void Sampler::queue_step() {
   const int32_t first_id = predictor_.alphabet().first;
   // So many tokens are ranked beside the end of sentence; 0 if all are drawn from.
   const int64_t k = std::min(shared_.top_k, predictor_.vocabulary() - first_id), rows = std::ssize(sentences_);
-  const Tensor turns = send_turns(), results = arena.take(DType::f32, 2, rows);
+  const Tensor turns = send_turns();
   const auto [values, probabilities] = predictor_.predict(frontier, /*needs_probabilities=*/k == 0);
+  const Tensor results = arena.take(DType::f32, 2, rows);
   device::Draw draw{.ids = Tensor::dense(results.row_range(1, 1).data, DType::i32, rows, 1),
                     .log_probs = results.view(0, rows, 1),
                     .values = values,

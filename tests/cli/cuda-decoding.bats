@@ -32,3 +32,19 @@ load cuda
     same_output cut -f 1,3 cpu.txt -- cut -f 1,3 cuda.txt
   done
 }
+
+@test "decoding steps are replayed as graphs while sentences come and go, and that changes no bit" {
+  number_pairs 40 1 | tee pairs | nmt-shard -o shards
+  nmt-train --data shards --arch auto --layers 1 --width 8 --device cpu --max-updates 1 --batch-tokens 50 -o model
+  head -n 5 pairs | cut -f 1 >source
+  export NMT_CUDA_VERBOSE=1
+  for flags in "--beam 3 --no-prune" "--sample"; do
+    read -ra words <<<"$flags"
+    for graphs in 0 1; do
+      NMT_CUDA_GRAPHS=$graphs nmt-translate model source "${words[@]}" --n-best 2 --batch-tokens 12 --device cuda -o out$graphs 2>said
+    done
+    cmp out0 out1
+    grep counts: said
+    (($(counted replayed said) * 2 > $(counted launches said)))
+  done
+}

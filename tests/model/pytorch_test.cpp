@@ -58,6 +58,7 @@ std::vector<float> forced_logits(ModelRig& rig, std::span<const model::Example> 
       frontier.tokens.push_back(end_of_sentence);
       sentences.push_back(step);
     }
+    const device::Arena::Scope scope(pass.arena);
     const Tensor logits = decoding->step(pass, std::exchange(frontier, {}));
     std::vector<float> row(logits.cols);
     rows = 0;

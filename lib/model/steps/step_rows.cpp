@@ -1,12 +1,23 @@
 #include "model/steps/step_rows.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace nmt::model {
 
-Tensor send_list(const Pass& pass, const std::vector<int32_t>& words, int64_t cols) {
-  const Tensor sent = pass.arena.take(DType::i32, std::ssize(words) / cols, cols);
-  pass.device.upload(sent, words.data());
+// Beyond 64 rows, the filler is at most an eighth.
+int64_t rows_of_step(const DeviceTraits& traits, int64_t hypotheses) {
+  if (traits.decoding_rows == 0) return hypotheses;
+  const auto power = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(hypotheses)));
+  return power <= 8 ? power : round_up(hypotheses, std::max<int64_t>(power / 16, 8));
+}
+
+Tensor send_list(Device& device, Arena& arena, const std::vector<int32_t>& words, int64_t cols) {
+  constexpr size_t least_room = 1 << 16;
+  const size_t room =
+      device.traits().decoding_rows == 0 ? words.size() : std::bit_ceil(std::max(words.size(), least_room));
+  const Tensor sent = arena.take(DType::i32, 1, static_cast<int64_t>(room)).view(0, std::ssize(words) / cols, cols);
+  device.upload(sent, words.data());
   return sent;
 }
 

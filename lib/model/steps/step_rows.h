@@ -6,8 +6,15 @@
 
 namespace nmt::model {
 
-// Uploads `words` to the pass's arena, as a tensor with `cols` columns.
-Tensor send_list(const Pass& pass, const std::vector<int32_t>& words, int64_t cols = 1);
+// A GPU replays a step only if its matrices have the sizes and places of an earlier step's. So there a step is filled
+// up to one of a few counts of rows, and a list takes one of a few sizes of room.
+int64_t rows_of_step(const DeviceTraits& traits, int64_t hypotheses);
+
+// Uploads `words` to the arena, as a tensor with `cols` columns.
+Tensor send_list(Device& device, Arena& arena, const std::vector<int32_t>& words, int64_t cols = 1);
+inline Tensor send_list(const Pass& pass, const std::vector<int32_t>& words, int64_t cols = 1) {
+  return send_list(pass.device, pass.arena, words, cols);
+}
 
 struct StepRow {
   int32_t first_key, keys;  // its source, in the pool of those
