@@ -130,6 +130,7 @@ TEST_CASE("op: Attention and its gradient match a double-precision reference") {
                                          {{{5, 5}, {1, 1}, {19, 19}}, 3, 6, 1, false, 0.2F, 3, false},
                                          {{{70, 70}, {9, 9}}, 2, 16, 0, true, 0, 128, false},
                                          {{{67, 67}}, 1, 72, 0, false, 0.1F, 20},
+                                         {{{3, 6}, {4, 4}, {5, 2}, {2, 7}, {1, 1}}, 2, 8, 0, false, 0, 2},
                                          {{{4, 21}, {1, 3}, {6, 16}, {3, 1}}, 2, 32, 64, false, 0, 0, false, true},
                                          {{{2, 35}, {1, 18}}, 3, 54, 1, false, 0, 0, true, true}};
   for_each_type([&](DType type) {
@@ -142,7 +143,7 @@ TEST_CASE("op: Attention keeps short sentences apart, though they share a tile")
   const bool is_real_gpu = test_device().traits().kind == DeviceKind::cuda &&
                            test_device().traits().description.find("simulated") == std::string::npos;
   for (const bool causal : {false, true}) {
-    AttentionCase form{{}, is_real_gpu ? 16 : 2, 8, 0, causal, 0.2F, causal ? 0 : 5};
+    AttentionCase form{{}, is_real_gpu ? 16 : 2, 8, 0, causal, 0.2F, causal ? 5 : 0};
     for (int32_t i = 0; i < (is_real_gpu ? 130 : 13); ++i) {
       const int32_t queries = i == 6 ? 66 : 1 + i * 7 % 13;
       form.lengths.push_back({queries, causal ? queries : 1 + i * 5 % 17});

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds the plug-in for the cards that users have, and fails if a kernel spills registers or uses a stack.
+# Builds the plug-in for the cards that users have, and fails if a kernel spills registers or uses a stack, or if
+# disassembly.sh finds fault with its machine code.
 #
 #   [NVCC12=PATH] tests/gpu/compile-all.sh
 #
@@ -32,4 +33,5 @@ compile() {
 status=0
 compile cuda12 70 NVCC="$NVCC12" || status=1
 compile installed "75 80 86 89 90 100 120" || status=1
+tests/gpu/disassembly.sh build/compile-all/installed/libnmt-cuda.so 75 80 86 89 90 100 120 || status=1
 exit $status

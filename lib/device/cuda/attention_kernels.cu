@@ -149,11 +149,48 @@ NMT_DEVICE void score_gradients(const AttentionBackward& op, const Place<S>& pla
   }
 }
 
+// A block leaves its part of the bias's gradient in `parts`. Those that differ only in their head share a row, which is
+// laid out like the bias. Only those of chunk 0 have a part.
+template <class S>
+NMT_DEVICE float& bias_part(const AttentionBackward& op, const Tensor& parts, const Place<S>& place, int bias_row) {
+  return *at<float>(parts, place.group * gridDim.y + blockIdx.y, bias_row * op.forward.heads + place.head);
+}
+
+// Adds a tile of d_scores to it. First each thread sums a diagonal, and then the diagonals of some rows of the bias:
+// one, or for the first and last row all that lie beyond. `first_offset` is that of the tile's first key from its first
+// query.
+template <class S>
+NMT_DEVICE void add_bias_gradient(const AttentionBackward& op, const Tensor& parts, const Place<S>& place,
+                                  const S* d_scores, int first_offset) {
+  constexpr int side = Tiling<S>::rows, count = 2 * side - 1;
+  const int own = static_cast<int>(threadIdx.x), rows = static_cast<int>(op.d_bias.rows);
+  if (own < count) {
+    const int shift = own - (side - 1);
+    float sum = 0;
+#pragma unroll 4
+    for (int query = 0; query < side; ++query) {
+      if (static_cast<unsigned>(query + shift) < side)
+        sum += static_cast<float>(d_scores[query * (Tiling<S>::pitch + 1) + shift]);
+    }
+    place.diagonals[own] = sum;
+  }
+  __syncthreads();
+#pragma unroll 1
+  for (int row = own; row < rows; row += Tiling<S>::threads) {
+    const int diagonal = row - rows / 2 - first_offset + side - 1;
+    const int first = row == 0 ? 0 : max(diagonal, 0), last = row == rows - 1 ? count - 1 : min(diagonal, count - 1);
+    float sum = 0;
+#pragma unroll 1
+    for (int i = first; i <= last; ++i) sum += place.diagonals[i];
+    if (first <= last) bias_part(op, parts, place, row) += sum;
+  }
+}
+
 // d_v = weights' d_out, d_k = scale d_scores' q, and d_q = scale d_scores k. The first jobs each own a tile of keys,
 // and walk the queries. With one such tile, as most sentences have, that also gives d_q. Otherwise further jobs each
 // own a tile of queries, and walk the keys.
 template <class S>
-NMT_DEVICE void attend_backward(const AttentionBackward& op, const Place<S>& place, int job) {
+NMT_DEVICE void attend_backward(const AttentionBackward& op, const Tensor& parts, const Place<S>& place, int job) {
   using Tiles = Tiling<S>;
   S *const q = Tiles::tile(0), *const k = Tiles::tile(1), *const d_out = Tiles::tile(2), *const spare = Tiles::tile(3);
   const auto put_spare = [&](const Pack<S>* packs) {
@@ -179,6 +216,8 @@ NMT_DEVICE void attend_backward(const AttentionBackward& op, const Place<S>& pla
       continue;
     }
     add_product<true, false>(d_owned, spare, q, {keys.rows, keys.cols, queries.rows});
+    if (present(parts) && place.chunk == 0)
+      add_bias_gradient(op, parts, place, spare, (key_tile - query_tile) * Tiles::rows);
     if (place.key_tiles > 1) continue;
     Floats d_q[Tiles::chunk_packs]{};
     add_product<false, false>(d_q, spare, k, {queries.rows, keys.cols, keys.rows});
@@ -198,62 +237,17 @@ constexpr int backward_blocks = 2;
 
 template <class S>
 __global__ void __launch_bounds__(Tiling<S>::threads, backward_blocks)
-    attention_backward(const AttentionBackward op, const int block_sentences) {
+    attention_backward(const AttentionBackward op, const Tensor bias_parts, const int block_sentences) {
   if constexpr (can_multiply<S>) {
-    for (Place<S>& place = place_of_block<S>(op.forward, backward_tiles, block_sentences); place.take_next();) {
+    Place<S>& place = place_of_block<S>(op.forward, backward_tiles, block_sentences);
+    const int bias_rows = present(bias_parts) && place.chunk == 0 ? static_cast<int>(op.d_bias.rows) : 0;
+#pragma unroll 1
+    for (int row = static_cast<int>(threadIdx.x); row < bias_rows; row += Tiling<S>::threads)
+      bias_part(op, bias_parts, place, row) = 0;
+    while (place.take_next()) {
       const unsigned jobs = place.key_tiles == 1 ? 1 : place.key_tiles + place.query_tiles;
 #pragma unroll 1
-      for (unsigned job = blockIdx.y; job < jobs; job += gridDim.y) attend_backward(op, place, job);
-    }
-  }
-}
-
-// The sum of a tile's d_scores that have row `row` of the bias: a diagonal, or for the first and last row a corner.
-template <class S>
-NMT_DEVICE float sum_diagonal(const S* d_scores, int row, int rows, int first_offset) {
-  constexpr int side = Tiling<S>::rows;
-  float sum = 0;
-#pragma unroll 1
-  for (int query = 0; query < side; ++query) {
-    const int key = row - rows / 2 - first_offset + query, last = row == rows - 1 ? side - 1 : min(key, side - 1);
-#pragma unroll 1
-    for (int col = row == 0 ? 0 : max(key, 0); col <= last; ++col)
-      sum += static_cast<float>(d_scores[query * Tiling<S>::pitch + col]);
-  }
-  return sum;
-}
-
-// The bias's gradient, from d_scores computed anew. Block (x, y) takes head y of every gridDim.x-th sentence, and
-// leaves its sums in row x of `parts`. Each thread owns some rows of the bias.
-template <class S>
-__global__ void __launch_bounds__(Tiling<S>::threads, 1)
-    attention_bias_backward(const AttentionBackward op, const Tensor parts) {
-  if constexpr (can_multiply<S>) {
-    using Tiles = Tiling<S>;
-    S* const spare = Tiles::tile(3);
-    const int rows = static_cast<int>(op.d_bias.rows), head = static_cast<int>(blockIdx.y),
-              own = static_cast<int>(threadIdx.x);
-    const auto sum_of_row = [&](int row) { return at<float>(parts, blockIdx.x, row * op.forward.heads + head); };
-    for (int row = own; row < rows; row += Tiles::threads) *sum_of_row(row) = 0;
-#pragma unroll 1
-    for (int64_t sentence = blockIdx.x; sentence < op.forward.spans.rows; sentence += gridDim.x) {
-      Place<S>& place = Place<S>::after(backward_tiles);
-      place.begin(op.forward, static_cast<int>(sentence), 1, head, 0);
-      place.take_next();
-      const int key_tiles = place.key_tiles, pairs = place.query_tiles * key_tiles;
-#pragma unroll 1
-      for (int pair = 0; pair < pairs; ++pair) {
-        const int query_tile = pair / key_tiles, key_tile = pair % key_tiles;
-        if (op.forward.causal && key_tile > query_tile) continue;
-        Pack<S> weights[Tiles::score_packs], d_scores[Tiles::score_packs];
-        score_gradients(op, place, query_tile, key_tile, weights, d_scores);
-        for (int p = 0; p < Tiles::score_packs; ++p)
-          store_whole(spare + own_row() * Tiles::pitch + own_col(p), d_scores[p]);
-        __syncthreads();
-        for (int row = own; row < rows; row += Tiles::threads)
-          *sum_of_row(row) += sum_diagonal(spare, row, rows, (key_tile - query_tile) * Tiles::rows);
-        __syncthreads();
-      }
+      for (unsigned job = blockIdx.y; job < jobs; job += gridDim.y) attend_backward(op, bias_parts, place, job);
     }
   }
 }
@@ -261,8 +255,9 @@ __global__ void __launch_bounds__(Tiling<S>::threads, 1)
 // Calls body(a value of the tiles' type). It goes by the code that runs, which may be older than the GPU.
 template <class Body>
 void with_tile_type(const Queue& queue, DType type, const Body& body) {
-  if (type == DType::bf16 && queue.gpu().code_capability >= 80) return body(__nv_bfloat16{});
-  if (type == DType::f16 && queue.gpu().code_capability >= 70) return body(__half{});
+  const int capability = queue.gpu().code_capability;
+  if (type == DType::bf16 && capability >= 80) return body(__nv_bfloat16{});
+  if (type == DType::f16 && capability >= 70) return body(__half{});
   body(float{});
 }
 
@@ -311,25 +306,31 @@ void run(Queue& queue, const AttentionBackward& op) {
     const int sentences = block_sentences<S>(queue, in);
     const int64_t key_tiles = divide_up(in.most_keys, Tiling<S>::rows);
     const int64_t jobs = key_tiles == 1 ? 1 : key_tiles + divide_up(in.most_queries, Tiling<S>::rows);
-    launch(queue,
-           {"attention_backward",
-            {in.q, in.k, in.v, op.d_out, key_tiles > 1 ? in.out : Tensor{}, in.log_sums, in.spans, in.dropout.row_keys,
-             in.scoring.bias},
-            {op.d_q, op.d_k, op.d_v},
-            5 * product_flops(in)},
-           attention_grid<S>(in, sentences, jobs, backward_tiles), attention_backward<S>, op, sentences);
-    if (!op.d_bias) return;
-    const int64_t blocks = std::min(in.spans.rows, divide_up(4 * queue.gpu().multiprocessors, in.heads));
-    const Tensor parts = queue.backlog().take_room(blocks, op.d_bias.size());
-    Grid grid = attention_grid<S>(in, 1, 1, backward_tiles);
-    grid.blocks = extent(blocks, in.heads);
-    launch(queue,
-           {"attention_bias_backward",
-            {in.q, in.k, in.v, op.d_out, in.out, in.log_sums, in.spans, in.dropout.row_keys, in.scoring.bias},
-            {parts},
-            2 * product_flops(in)},
-           grid, attention_bias_backward<S>, op, parts);
-    queue.backlog().add_rows(op.d_bias.view(0, 1, op.d_bias.size()), parts);
+    Grid grid = attention_grid<S>(in, sentences, jobs, backward_tiles);
+    Tensor parts;
+    // It takes several launches only if the parts of the bias's gradient would overfill the backlog's room.
+    int64_t at_once = in.spans.rows;
+    if (op.d_bias) {
+      const int64_t most_parts = std::max<int64_t>(Backlog::room_floats / round_up(op.d_bias.size(), 64), 1);
+      grid.blocks.y = std::min<int64_t>(grid.blocks.y, most_parts);
+      at_once = most_parts / grid.blocks.y * sentences;
+    }
+    for (int64_t first = 0; first < in.spans.rows; first += at_once) {
+      AttentionBackward some = op;
+      some.forward.spans = in.spans.row_range(first, std::min(at_once, in.spans.rows - first));
+      const int64_t groups = divide_up(some.forward.spans.rows, sentences);
+      grid.blocks.x = groups * blocks_of_a_sentence(in);
+      if (op.d_bias) parts = queue.backlog().take_room(groups * grid.blocks.y, op.d_bias.size());
+      launch(
+          queue,
+          {"attention_backward",
+           {in.q, in.k, in.v, op.d_out, key_tiles > 1 ? in.out : Tensor{}, in.log_sums, in.spans, in.dropout.row_keys,
+            in.scoring.bias},
+           {op.d_q, op.d_k, op.d_v, parts},
+           5 * product_flops(in) * static_cast<double>(some.forward.spans.rows) / static_cast<double>(in.spans.rows)},
+          grid, attention_backward<S>, some, parts, sentences);
+      if (op.d_bias) queue.backlog().add_rows(op.d_bias.view(0, 1, op.d_bias.size()), parts);
+    }
   });
 }
 

@@ -31,8 +31,10 @@ struct Place {
   };
 
   AttentionSpan span;  // of all that is now in the tiles
+  int group;           // which run of sentences the block has
   int width, chunks, head, chunk, query_tiles, key_tiles;
   float scale;
+  bool is_biased;
   int listed, taken;
   AttentionSpan list[most_block_sentences];
   Member member_of_row[tile];
@@ -41,16 +43,20 @@ struct Place {
     float log_sum;
     uint32_t dropout_key;
   } parked[tile];
+  mutable float diagonals[2 * tile];  // sums of the gradients of a tile's scores, from the lowest offset up
 
   NMT_DEVICE static Place& after(int tiles) { return *reinterpret_cast<Place*>(Tiling<S>::tile(tiles)); }
 
   // The whole block calls these two: the first to name its sentences, and the second until they are all done.
-  NMT_DEVICE void begin(const Attention& op, int first_sentence, int sentences, int own_head, int own_chunk) {
+  NMT_DEVICE void begin(const Attention& op, int own_group, int most_sentences, int own_head, int own_chunk) {
+    const int first_sentence = own_group * most_sentences;
+    const int sentences = min(most_sentences, static_cast<int>(op.spans.rows) - first_sentence);
     const int thread = static_cast<int>(threadIdx.x);
     if (thread < sentences) list[thread] = static_cast<const AttentionSpan*>(op.spans.data)[first_sentence + thread];
     if (thread == 0) {
       width = static_cast<int>(op.q.cols) / op.heads, chunks = (width + chunk_cols - 1) / chunk_cols;
-      head = own_head, chunk = own_chunk, listed = sentences, taken = 0;
+      group = own_group, head = own_head, chunk = own_chunk, listed = sentences, taken = 0;
+      is_biased = present(op.scoring.bias);
       scale = op.scoring.scaled ? rsqrtf(static_cast<float>(width)) : 1;
     }
     __syncthreads();
@@ -78,13 +84,14 @@ struct Place {
     return true;
   }
 
-  NMT_DEVICE static bool can_join(const AttentionSpan& a, const AttentionSpan& b) {
+  // With a bias, each diagonal of the tile must have one offset between key and query.
+  NMT_DEVICE bool can_join(const AttentionSpan& a, const AttentionSpan& b) const {
     return b.first_query == a.first_query + a.queries && b.first_key == a.first_key + a.keys &&
-           a.queries + b.queries <= tile && a.keys + b.keys <= tile;
+           a.queries + b.queries <= tile && a.keys + b.keys <= tile && (!is_biased || a.queries == a.keys);
   }
 
   // The chunks in an order that ends with the block's own, which thus stays in the tiles.
-  NMT_DEVICE int chunk_at(int turn) const { return (chunk + 1 + turn) % chunks; }
+  NMT_DEVICE int chunk_at(int turn) const { return chunk + 1 + turn - (chunk + 1 + turn < chunks ? 0 : chunks); }
 
   NMT_DEVICE Window window(int first, int count, int index, int which_chunk) const {
     return {first + index * tile, min(int{tile}, count - index * tile), head * width + which_chunk * chunk_cols,
@@ -110,10 +117,8 @@ template <class S>
 NMT_DEVICE Place<S>& place_of_block(const Attention& op, int tiles, int sentences) {
   const int block = static_cast<int>(blockIdx.x);
   const int chunks = (static_cast<int>(op.q.cols) / op.heads + chunk_cols - 1) / chunk_cols;
-  const int first = block / chunks / op.heads * sentences;
   Place<S>& place = Place<S>::after(tiles);
-  place.begin(op, first, min(sentences, static_cast<int>(op.spans.rows) - first), block / chunks % op.heads,
-              block % chunks);
+  place.begin(op, block / chunks / op.heads, sentences, block / chunks % op.heads, block % chunks);
   return place;
 }
 

@@ -96,25 +96,55 @@ struct ProductSize {
 };
 
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 700
+// Loads a fragment of A or B from a tile. For bf16, CUDA's own function does not tell the assembler that the address is
+// in shared memory, and so gets several 32-bit loads in place of one LDSM.
+template <class Use, class S, class Layout>
+NMT_DEVICE void load_fragment(nvcuda::wmma::fragment<Use, fragment_size, fragment_size, fragment_size, S, Layout>& to,
+                              const S* from) {
+#if defined(__CUDA_ARCH__)
+  if constexpr (std::is_same_v<S, __nv_bfloat16>) {
+    constexpr bool is_a = std::is_same_v<Use, nvcuda::wmma::matrix_a>;
+    constexpr bool by_rows = std::is_same_v<Layout, nvcuda::wmma::row_major>;
+    const auto address = static_cast<uint32_t>(__cvta_generic_to_shared(from));
+    uint32_t words[4];
+    static_assert(sizeof words == sizeof to.x);
+#define NMT_LOAD_FRAGMENT(form)                                                       \
+  asm volatile("wmma.load." form ".m16n16k16.shared.bf16 {%0, %1, %2, %3}, [%4], %5;" \
+               : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])       \
+               : "r"(address), "n"(Tiling<S>::pitch)                                  \
+               : "memory")
+    if constexpr (is_a && by_rows) NMT_LOAD_FRAGMENT("a.sync.aligned.row");
+    if constexpr (is_a && !by_rows) NMT_LOAD_FRAGMENT("a.sync.aligned.col");
+    if constexpr (!is_a && by_rows) NMT_LOAD_FRAGMENT("b.sync.aligned.row");
+    if constexpr (!is_a && !by_rows) NMT_LOAD_FRAGMENT("b.sync.aligned.col");
+#undef NMT_LOAD_FRAGMENT
+    memcpy(static_cast<void*>(to.x), words, sizeof words);
+  } else
+#endif
+    nvcuda::wmma::load_matrix_sync(to, from, Tiling<S>::pitch);
+}
+
 // product = op(a) op(b), in fragments of 16 x 16 that the warps take in turn. Those outside `size` are left as they
 // are.
 template <bool turn_a, bool turn_b, class S>
 NMT_DEVICE void multiply_fragments(const S* a, const S* b, const ProductSize& size) {
   namespace wmma = nvcuda::wmma;
   constexpr int n = fragment_size, pitch = Tiling<S>::pitch;
-  const int across = (size.cols + n - 1) / n, fragments = (size.rows + n - 1) / n * across;
+  // They are numbered as if a row had 1, 2 or 4 of them, which spares a division.
+  const int shift = size.cols > 2 * n ? 2 : size.cols > n ? 1 : 0, fragments = (size.rows + n - 1) / n << shift;
 #pragma unroll 1
   for (int index = static_cast<int>(threadIdx.x) / warp_size; index < fragments;
        index += Tiling<S>::threads / warp_size) {
-    const int row = index / across * n, col = index % across * n;
+    const int row = (index >> shift) * n, col = (index & ((1 << shift) - 1)) * n;
+    if (col >= size.cols) continue;
     wmma::fragment<wmma::accumulator, n, n, n, float> sum;
     wmma::fill_fragment(sum, 0.0F);
 #pragma unroll 1
     for (int k = 0; k < size.depth; k += n) {
       wmma::fragment<wmma::matrix_a, n, n, n, S, std::conditional_t<turn_a, wmma::col_major, wmma::row_major>> left;
       wmma::fragment<wmma::matrix_b, n, n, n, S, std::conditional_t<turn_b, wmma::col_major, wmma::row_major>> right;
-      wmma::load_matrix_sync(left, a + (turn_a ? k * pitch + row : row * pitch + k), pitch);
-      wmma::load_matrix_sync(right, b + (turn_b ? col * pitch + k : k * pitch + col), pitch);
+      load_fragment(left, a + (turn_a ? k * pitch + row : row * pitch + k));
+      load_fragment(right, b + (turn_b ? col * pitch + k : k * pitch + col));
       wmma::mma_sync(sum, left, right, sum);
     }
     wmma::store_matrix_sync(Tiling<S>::product() + row * Tiling<S>::product_pitch + col, sum, Tiling<S>::product_pitch,
