@@ -157,6 +157,9 @@ class MpiTransport : public Transport {
 
 std::unique_ptr<Transport> open_transport() {
   if (!started_by_launcher()) return nullptr;
+  // CUDA would load each kernel at its first launch, and for that wait behind a transfer that a dead rank never
+  // answers. It reads this as it starts, which may be within MPI.
+  setenv("CUDA_MODULE_LOADING", "EAGER", /*overwrite=*/0);
   return std::make_unique<MpiTransport>();
 }
 

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "device/link.h"
 #include "device/ops.h"
@@ -61,12 +62,19 @@ struct DeviceTraits {
   int64_t row_step = 1;        // training fills its batches up to a multiple of this, so that their shapes repeat
   int64_t batch_elements = 0;  // small matrices of one shape should share an op, up to this many elements in all
   int64_t decoding_rows = 0;   // the most hypotheses in a decoding step, which should have nearly as many; 0: any
+
+  // The card, its driver, the libraries and the build. Empty for a device that is taken on trust, as the CPU is.
+  std::string identity;
+  // The names of the ways to go faster that it can do without.
+  std::vector<std::string> optional_paths;
 };
 
-// The sizes that a training run multiplies most.
+// What a training run multiplies most.
 struct TypicalLayer {
   DType type;
   int64_t tokens, width, ffn;
+  bool biased;      // whether its projections have biases
+  bool masks_relu;  // whether its feed-forward Gemm has a `relu_mask`
 };
 
 class OpQueue {
@@ -108,6 +116,8 @@ class Device : public OpQueue {
   // Settles what only timing can choose, and returns the choices as text. They may change the rounding, so a run passes
   // what it was given `earlier`, and the device keeps to that if it is of the same kind.
   virtual std::string tune(const TypicalLayer& /*layer*/, const std::string& /*earlier*/) { return ""; }
+  // From now on it goes without these of its optional paths, and may take all the others.
+  virtual void turn_off(std::span<const std::string> /*paths*/) {}
   // What the device has done so far, by name.
   virtual std::map<std::string, int64_t> counts() const { return {}; }
 

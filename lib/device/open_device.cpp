@@ -75,8 +75,9 @@ std::unique_ptr<Device> open_gpu(const DeviceRequest& request) {
     if (request.local_rank == 0) warn(gpu_unusable, "{}, so this runs on the CPU; {}", problem, cure);
     return nullptr;
   }
-  return open_with_plugin(
-      path, {.kind = DeviceKind::cuda, .local_rank = request.local_rank, .local_ranks = request.local_ranks});
+  DeviceRequest demand = request;
+  demand.kind = DeviceKind::cuda;
+  return open_with_plugin(path, demand);
 }
 
 }  // namespace

@@ -84,6 +84,7 @@ struct Gemm {
   Tensor bias;
   bool relu = false;
   // With `relu`, optional room for the device's own notes on which outputs are positive, for ProjectionBackward.
+  // They may count a sum of exactly 0 as positive. And a device's ReLU may turn NaN into 0.
   Tensor relu_mask;  // dense i32 [rows, relu_mask_words(cols)]
   // Optional: where the owner of `b` keeps its packed forms. A device that multiplies integers reads the one that it
   // needs in place of `b`, and first makes it if it is not current. If it is, `b` may be absent.

@@ -66,6 +66,10 @@ struct Conventions {
   int32_t target_tag =
       0;  // unless 0, every target begins with a tag, by default this id, which decoding takes as given
 
+  // Only the family of T5 leaves its attention unscaled. It was trained in bf16, and its activations need that range.
+  bool overflows_fp16() const { return !scaled_attention; }
+  // Whether the feed-forward layer's activation is no op of its own, but a part of its first Gemm.
+  bool has_plain_relu() const { return activation == device::Activation::relu && !gated; }
   bool operator==(const Conventions&) const = default;
 };
 

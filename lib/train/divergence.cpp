@@ -15,9 +15,10 @@ bool is_ruinous(double loss, const model::ModelConfig& config) {
 }
 
 [[noreturn]] void fail_diverged(const RunState& state, double loss) {
-  throw Diverged(
-      fmt::format("training diverged: the loss is {:.3g} at update {}; lower --lr, raise --warmup, or set --clip{}",
-                  loss, state.update(), state.loss_scaled ? ", and if fp16 is too narrow use --precision bf16" : ""));
+  throw Diverged(fmt::format(
+      "training diverged: the loss is {:.3g} at update {}; lower --lr, raise --warmup, or set --clip{}", loss,
+      state.update(),
+      state.loss_scaled ? ", and if fp16 is too narrow use --precision bf16, or fp32 on a GPU before sm_80" : ""));
 }
 
 }  // namespace
@@ -35,7 +36,7 @@ void watch_for_divergence(RunState& state, double loss, const model::ModelConfig
   if (state.step.loss_scale < least_scale) {
     throw Diverged(
         fmt::format("the loss scale has collapsed to {:.2g} at update {}, as gradients keep overflowing fp16; lower "
-                    "--lr, or use bf16",
+                    "--lr, or use --precision bf16, or fp32 on a GPU before sm_80",
                     state.step.loss_scale, state.update()));
   }
 }
@@ -43,9 +44,10 @@ void watch_for_divergence(RunState& state, double loss, const model::ModelConfig
 void check_updates_were_applied(const RunState& state) {
   if (state.step.adam_steps > 0 && state.skipped_in_a_row < most_bad_updates) return;
   if (!state.loss_scaled) fail_diverged(state, NAN);
-  throw Diverged(fmt::format(
-      "the run ends with {} in a row skipped, as gradients overflowed fp16; lower --loss-scale, or use bf16",
-      format_count(state.skipped_in_a_row, "update")));
+  throw Diverged(
+      fmt::format("the run ends with {} in a row skipped, as gradients overflowed fp16; lower --loss-scale, or use "
+                  "--precision bf16, or fp32 on a GPU before sm_80",
+                  format_count(state.skipped_in_a_row, "update")));
 }
 
 }  // namespace nmt::train

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/diagnostics.h"
 #include "base/file.h"
+#include "model/first_use/check.h"
 #include "train/checkpointer.h"
 #include "train/divergence.h"
 #include "train/feed.h"
@@ -216,12 +217,14 @@ int train(comm::Cluster& cluster, const SettingSet& given) {
   const Progress job_start = setup.state.progress;
   Stop stop = Stop::replan;
   while (stop == Stop::replan) {
-    Devices devices = open_devices(cluster, *setup.settings, setup.state.precision);
+    Devices devices = open_devices(cluster, *setup.settings, setup.model.conventions, setup.state.precision);
     plan_job(cluster, setup, devices);
     if (setup.settings->dry_run) {
       cluster.on_root([&] { print_result(config_file_text(setup.settings)); });
       return 0;
     }
+    const model::Use use = setup.settings->samples_softmax() ? model::Use::sampled_training : model::Use::training;
+    cluster.together([&] { model::check_first_use(*devices.own, {&setup.model, 1}, devices.type, use); });
     stop = Trainer(cluster, setup, devices, job_start).run();
   }
   return stop == Stop::stop_after || stop == Stop::signal ? paused_status : 0;

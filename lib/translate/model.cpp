@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checkpoint/run_folder.h"
+#include "model/first_use/check.h"
 #include "search/load_weights.h"
 #include "translate/speller.h"
 
@@ -41,12 +42,19 @@ std::shared_ptr<const Model> Model::load(const ModelFiles& files, const device::
   for (const checkpoint::Checkpoint& other : std::span(checkpoints).subspan(1))
     check_member(checkpoints[0], lexicon, other);
 
-  std::unique_ptr<device::Device> opened = device::open_device(request);
+  std::vector<model::ModelConfig> configs;
+  configs.reserve(checkpoints.size());
+  for (const checkpoint::Checkpoint& checkpoint : checkpoints) configs.push_back(checkpoint.header().config);
+  device::DeviceRequest fitted = request;
+  fitted.overflows_fp16 =
+      std::ranges::any_of(configs, &model::Conventions::overflows_fp16, &model::ModelConfig::conventions);
+  std::unique_ptr<device::Device> opened = device::open_device(fitted);
   device::Device& device = *opened;
   const std::shared_ptr<Model> model(new Model(device, checkpoints[0].header(), lexicon));
   model->own_device_ = std::move(opened);
   WorkerTeam team(device.traits().kind == device::DeviceKind::cpu ? request.threads : 1);
   const DType type = stored_type(device.traits(), request.precision);
+  model::check_first_use(device, configs, type, model::Use::translation);
   for (checkpoint::Checkpoint& checkpoint : checkpoints) {
     model->add_member(checkpoint.header().config,
                       model->own_weights_.emplace_back(search::load_weights(device, team, checkpoint, type)));

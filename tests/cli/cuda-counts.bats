@@ -10,7 +10,9 @@ setup_file() { made_up_pairs 6000 8000 | nmt-shard -o "$DATA/shards"; }
 @test "an update of each preset has few launches, and big's has all its arithmetic and little traffic beside it" {
   "$ROOT/tests/gpu/count.sh" | tee counts
   launches() { awk -v name="$1" '$1 == "launches" && $2 == name { print $3 }' counts | grep .; }
-  (($(launches tiny) <= 350 && $(launches base) <= 700 && $(launches big) <= 700))
+  (($(launches auto) <= 350 && $(launches tiny) <= 350 && $(launches base) <= 700 && $(launches big) <= 700))
+  # An update of big is one micro-batch.
+  sed -n '/^launches base/,$p' counts | grep -E '^embed +2 '
   # The whole update, with sentences of up to 56 tokens, is within 8 for each time step of a single layer.
   (($(launches lstm) <= 8 * 56))
   # Six operations for each token and each weight of a matrix: 6 (12 + 16) 1024^2 in the layers, and 32768 x 1024.

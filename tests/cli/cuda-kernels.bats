@@ -45,6 +45,13 @@ caught() {
   [[ $output =~ declined_gemms=[1-9] ]]
 }
 
+@test "an algorithm that cuBLASLt declines only at its call gives way to another, and not to the slow kernel" {
+  for refusals in 1 2; do
+    NMT_SIM_REFUSALS=$refusals NMT_TEST_DEVICE=cuda "$ROOT/build/unit-tests" --test-case='op: aligned shapes*' >results
+    grep -qE 'test cases: +1 .* 0 failed' results
+  done
+}
+
 @test "the simulator catches a missing barrier, and one that some threads skip" {
   caught barrier 'wrong result'
   caught divergence 'do not reach the same barrier'

@@ -3,6 +3,8 @@ load training
 
 SIM=$ROOT/build/gpu-sim
 export NMT_CUDA_PLUGIN=$SIM/libnmt-cuda.so
+# The check at first use has tests of its own.
+export NMT_CUDA_CHECK=0
 
 setup() {
   [[ -f $NMT_CUDA_PLUGIN && ${CUDA-} != 0 && ${MPI-} != 0 ]] || skip "the simulator needs nvcc, nccl.h and MPI"

@@ -79,6 +79,11 @@ on() {
   run ! grep -e fusing -e _gradient said kinds
   NMT_CUDA_FUSE=bias launched slow
   [[ $(grep _gradient kinds) == gemm_bias_gradient ]]
+  # Only what the model has is timed: `auto` has no biases, and dropout leaves ReLU no mask.
+  on cuda 1 auto --arch auto --max-updates 1 2>said
+  [[ $(grep -o 'fusing [a-z]*' said | xargs) == 'fusing none fusing relu' ]]
+  on cuda 1 dropped --ffn-dropout 0.1 --max-updates 1 2>said
+  [[ $(grep -o 'fusing [a-z]*' said | xargs) == 'fusing none fusing bias' ]]
   NMT_CUDA_FUSE=fast run -2 on cuda 1 other --max-updates 1
   [[ $output == *'make it none, relu, bias or both'* ]]
 }
@@ -113,6 +118,20 @@ on() {
   [[ $(logged model start .precision | xargs) == "int8 bf16" ]]
 }
 
+@test "a GPU without bf16 takes fp32 for a T5, which would overflow fp16" {
+  export NMT_SIM_CAPABILITY=75 NMT_SIM_COUNT_ONLY=1
+  head -n 1 "$ROOT/tests/fixtures/pretrained/pairs.tsv" >pairs
+  for choice in t5:fp32 marian:fp16; do
+    family=${choice%:*}
+    mapfile -t given < <(jq --raw-output '.flags[]' "$ROOT/tests/fixtures/pretrained/$family.json")
+    nmt-ckpt import "$ROOT/tests/fixtures/pretrained/$family" "${given[@]}" -o "$family"
+    nmt-translate "$family" pairs --score-pairs --precision int8 -o out 2>&1 | grep "computes in ${choice#*:}"
+    nmt-bpe -m "$family" pairs | nmt-shard --vocab "$family" -o "$family.shards"
+    nmt-train --data "$family.shards" --init-from "$family" --max-updates 1 -o "$family.run"
+    [[ $(logged "$family.run" start .precision) == "${choice#*:}" ]]
+  done
+}
+
 @test "an LSTM on two simulated GPUs follows the CPU's losses, and translates as there" {
   on cpu 1 host --arch lstm --precision fp32 --max-updates 4
   on cuda 2 gpus --arch lstm --precision fp32 --max-updates 4
@@ -132,6 +151,12 @@ on() {
   # Starting and saving do wait, and take the same waits in both runs.
   (($(grep -c 'run dry' said2) > 0))
   (($(grep -c 'run dry' said6) == $(grep -c 'run dry' said2)))
+}
+
+@test "ranks load all kernels at the start, as a later load could wait behind a transfer" {
+  # All other tests of several ranks pass without the variable.
+  CUDA_MODULE_LOADING=LAZY run ! on cuda 2 run --max-updates 1
+  [[ $output == *'gpu-sim: a kernel was loaded at its first launch'* ]]
 }
 
 @test "a failed network ends all ranks with the cause" {

@@ -39,7 +39,13 @@ TEST_CASE("op: ProjectionBackward undoes ReLU, and adds to the gradients of bias
           for (double& value : values.values) value = std::round(value);
           return values;
         };
-        const Matrix x = whole(rows, depth), w = whole(cols, depth), b = whole(1, cols);
+        // A mask may take a sum of 0 either way, so each sum has one odd term, and the others are even.
+        Matrix x = whole(rows, depth), w = whole(cols, depth), b = whole(1, cols);
+        for (Matrix* even : {&w, &b}) {
+          for (double& value : even->values) value *= 2;
+        }
+        for (int64_t r = 0; r < rows; ++r) x(r, 0) = x(r, 0) > 0 ? 1 : -1;
+        for (int64_t c = 0; c < cols; ++c) w(c, 0) += 1;
         const Matrix d_next = whole(rows, depth), w_next = whole(depth, cols), d_given = whole(rows, cols);
         const float scale = form == gated ? 2 : 1;
         Matrix d = d_given, bias_sums(1, cols, 1), weight_sums(cols, depth, 2);

@@ -2,6 +2,7 @@
 #include <array>
 #include <cstring>
 #include <set>
+#include <utility>
 
 #include "gpu-sim/cublas_problem.h"
 
@@ -20,7 +21,7 @@ struct Preference {
 struct Algorithm {
   uint64_t workspace, form, problem;
   std::array<uint32_t, 4> alignments;
-  bool needs_even_depth;
+  bool needs_even_depth, splits_sums, is_first_offer;
 };
 static_assert(sizeof(Algorithm) <= sizeof(cublasLtMatmulAlgo_t));
 
@@ -70,6 +71,8 @@ bool aligned(const void* pointer, size_t bytes) { return reinterpret_cast<uintpt
 }  // namespace
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+size_t cublasLtGetVersion() { return CUBLAS_VERSION; }
 
 const char* cublasLtGetStatusString(cublasStatus_t status) {
   return status == success ? "success" : status == invalid ? "invalid value" : "not supported";
@@ -148,11 +151,17 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtM
   if (const cublasStatus_t status = problem.check(); status != success) return status;
   if (problem.op.epilogue != CUBLASLT_EPILOGUE_DEFAULT && problem.d.ld * problem.d.element() % 4 != 0) return success;
   const auto& wish = inside<Preference>(preference);
-  const Algorithm algorithm{std::min<uint64_t>(wish.workspace, 4096), problem.fingerprint(false),
-                            problem.fingerprint(true), wish.alignments, problem.depth() % 2 == 0};
-  results[0] = {.workspaceSize = algorithm.workspace, .state = success};
-  std::memcpy(&results[0].algo, &algorithm, sizeof algorithm);
-  *found = 1;
+  for (; *found < std::min(wanted, 2); ++*found) {
+    const Algorithm algorithm{.workspace = std::min<uint64_t>(wish.workspace, 4096),
+                              .form = problem.fingerprint(false),
+                              .problem = problem.fingerprint(true),
+                              .alignments = wish.alignments,
+                              .needs_even_depth = problem.depth() % 2 == 0,
+                              .splits_sums = wish.reductions != CUBLASLT_REDUCTION_SCHEME_NONE,
+                              .is_first_offer = *found == 0};
+    results[*found] = {.workspaceSize = algorithm.workspace, .state = success};
+    std::memcpy(&results[*found].algo, &algorithm, sizeof algorithm);
+  }
   return success;
 }
 
@@ -180,7 +189,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
                               size_t workspace_bytes, cudaStream_t stream) {
   const auto held = lock();
   if (handle == nullptr) return CUBLAS_STATUS_NOT_INITIALIZED;
-  const Problem problem = problem_of(operation, a_layout, b_layout, c_layout, d_layout);
+  Problem problem = problem_of(operation, a_layout, b_layout, c_layout, d_layout);
   if (const cublasStatus_t status = problem.check(); status != success) return status;
   if (c == d && problem.c.ld != problem.d.ld) return invalid;
   if (is_capturing(stream) && !settings().blas_in_graphs) return CUBLAS_STATUS_EXECUTION_FAILED;
@@ -190,6 +199,12 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t oper
   const Algorithm algorithm = chosen != nullptr ? algorithm_in(*chosen) : Algorithm{0, 0, own, {16, 16, 16, 16}};
   if (algorithm.problem != own && !checked_fits().contains({algorithm.problem, own}))
     fault("cuBLASLt was given an algorithm that was neither found nor checked for this problem");
+  const bool is_shared = algorithm.problem != own;
+  if (settings().refusals >= (is_shared ? 1 : algorithm.is_first_offer ? 2 : INT32_MAX)) return unsupported;
+  static bool fails_next = is_wrong("once");
+  problem.loses_terms =
+      std::exchange(fails_next, false) || is_wrong("gemm") || (algorithm.splits_sums && is_wrong("split"));
+  problem.loses_last_column = is_shared && is_wrong("shared");
   if (workspace_bytes < algorithm.workspace || !aligned(workspace, 256)) return invalid;
   if (workspace_bytes > 0) require_device_memory(workspace, workspace_bytes, "cuBLASLt");
 

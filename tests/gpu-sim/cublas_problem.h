@@ -5,6 +5,7 @@
 #include <cublasLt.h>
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "device/half.h"
@@ -69,6 +70,7 @@ struct Operation {
 struct Problem {
   Operation op;
   Layout a, b, c, d;
+  bool loses_terms = false, loses_last_column = false;  // planted faults
 
   bool turn_a() const { return op.trans_a != CUBLAS_OP_N; }
   bool turn_b() const { return op.trans_b != CUBLAS_OP_N; }
@@ -116,31 +118,35 @@ struct Problem {
   }
 
   // The real library may run an epilogue as a second kernel, on the stored result. This one always does.
+  // As in CUTLASS, the mask counts 0 as positive, and ReLU turns NaN into 0.
   float finish(float value, int64_t row, int64_t col) const {
-    if (op.adds_bias()) value = d.rounded(value) + d.get(op.bias, row, 0);
+    static const bool loses_bias = is_wrong("epilogue"), reverses_bits = is_wrong("relu-mask");
+    if (op.adds_bias() && (!loses_bias || op.writes_mask())) value = d.rounded(value) + d.get(op.bias, row, 0);
     if (op.writes_mask() || op.reads_mask()) {
       uint8_t& byte = static_cast<uint8_t*>(op.aux)[(col * op.aux_ld + row) / 8];
-      const int bit = 1 << row % 8;
+      const int bit = 1 << (reverses_bits && op.reads_mask() ? 7 - row % 8 : row % 8);
       if (op.reads_mask()) return (byte & bit) != 0 ? value : 0;
-      byte = value > 0 ? byte | bit : byte & ~bit;
+      byte = value >= 0 ? byte | bit : byte & ~bit;
     }
-    return op.has_relu() ? std::max(value, 0.0F) : value;
+    return op.has_relu() ? std::fmax(value, 0.0F) : value;
   }
 
   void compute(float alpha, const void* a_data, const void* b_data, float beta, const void* c_data,
                void* d_data) const {
     const std::vector<float> left = gather(a, a_data, turn_a()), right = gather(b, b_data, !turn_b());
     const int64_t count = depth();
+    const int64_t first_bias_term = is_wrong("bias-gradient") ? count / 2 : 0;
     for (int64_t col = 0; col < d.cols; ++col) {
+      const int64_t terms = loses_last_column && col == d.cols - 1 ? 0 : loses_terms ? count - count / 4 : count;
       const float* line = &right[col * count];
       for (int64_t row = 0; row < d.rows; ++row) {
         float sum = 0;
 #pragma omp simd reduction(+ : sum)
-        for (int64_t k = 0; k < count; ++k) sum += left[row * count + k] * line[k];
+        for (int64_t k = 0; k < terms; ++k) sum += left[row * count + k] * line[k];
         d.put(d_data, row, col, finish(alpha * sum + (beta == 0 ? 0 : beta * c.get(c_data, row, col)), row, col));
       }
       float total = 0;
-      for (int64_t k = 0; op.sums_b() && k < count; ++k) total += line[k];
+      for (int64_t k = first_bias_term; op.sums_b() && k < count; ++k) total += line[k];
       if (op.sums_b()) d.put(op.bias, col, 0, total);
     }
   }

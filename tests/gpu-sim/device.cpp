@@ -18,6 +18,11 @@ int variable(const char* name, int otherwise) {
   return value != nullptr ? std::atoi(value) : otherwise;
 }
 
+std::string text_of(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
 int& shared_limit_of(const void* kernel) {
   static auto& limits = *new std::map<const void*, int>;
   return limits.try_emplace(kernel, default_shared_limit).first->second;
@@ -40,12 +45,20 @@ const Settings& settings() {
                              .status = variable("NMT_SIM_STATUS", cudaSuccess),
                              .epilogues = variable("NMT_SIM_EPILOGUES", 2),
                              .epilogue_microseconds = variable("NMT_SIM_EPILOGUE_MICROSECONDS", 0),
+                             .refusals = variable("NMT_SIM_REFUSALS", 0),
+                             .driver = variable("NMT_SIM_DRIVER", CUDART_VERSION),
                              .network_groups = variable("NMT_SIM_NETWORK_GROUPS", INT32_MAX),
                              .patience_seconds = variable("NMT_SIM_PATIENCE", 120),
                              .count_only = variable("NMT_SIM_COUNT_ONLY", 0) != 0,
                              .blas_in_graphs = variable("NMT_SIM_BLAS_IN_GRAPHS", 1) != 0,
-                             .show_stalls = variable("NMT_SIM_SHOW_STALLS", 0) != 0};
+                             .show_stalls = variable("NMT_SIM_SHOW_STALLS", 0) != 0,
+                             .wrong = text_of("NMT_SIM_WRONG")};
   return read;
+}
+
+bool is_wrong(std::string_view part) {
+  return !settings().wrong.empty() &&
+         ("," + settings().wrong + ",").find("," + std::string(part) + ",") != std::string::npos;
 }
 
 void fault(const std::string& what) {
@@ -60,9 +73,15 @@ std::unique_lock<std::recursive_mutex> lock() {
 
 int current_device() { return device_in_use; }
 
+bool loads_kernels_lazily() {
+  static const bool lazily = text_of("CUDA_MODULE_LOADING") != "EAGER";
+  return lazily;
+}
+
 cudaError_t enqueue_kernel(const cudaLaunchConfig_t& config, const void* kernel, Binder binder, void** arguments) {
   const auto held = lock();
-  binders()[kernel] = binder;
+  if (binders().insert_or_assign(kernel, binder).second && loads_kernels_lazily() && has_used_network())
+    fault("a kernel was loaded at its first launch, which would wait for ever behind a transfer with a dead rank");
   std::function<bool()> work;
   const cudaError_t status = kernel_work(config, kernel, arguments, work);
   if (status == cudaSuccess) enqueue(config.stream, std::move(work), /*is_kernel=*/true);
@@ -111,7 +130,13 @@ const char* cudaGetErrorString(cudaError_t error) {
   }
 }
 
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = settings().driver;
+  return cudaSuccess;
+}
+
 cudaError_t cudaGetDeviceCount(int* count) {
+  loads_kernels_lazily();  // which is settled as CUDA starts
   *count = settings().devices;
   return *count == 0 ? cudaErrorNoDevice : static_cast<cudaError_t>(settings().status);
 }
@@ -126,6 +151,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   if (device < 0 || device >= settings().devices) return cudaErrorInvalidDevice;
   *properties = {};
   std::strcpy(properties->name, "simulated GPU");
+  properties->uuid.bytes[0] = static_cast<char>(device);
   properties->major = settings().capability / 10;
   properties->minor = settings().capability % 10;
   properties->multiProcessorCount = settings().multiprocessors;

@@ -49,7 +49,9 @@ inline float off_by(float exact, int ulps) {
 }
 
 inline float fast_exponential(float x) {
-  return off_by(std::exp(x), std::abs(x) < 100 ? 2 + static_cast<int>(std::abs(1.173F * x)) : 0);
+  static const bool has_base_two = is_wrong("exponential");
+  return off_by(has_base_two ? std::exp2(x) : std::exp(x),
+                std::abs(x) < 100 ? 2 + static_cast<int>(std::abs(1.173F * x)) : 0);
 }
 
 }  // namespace nmt::sim

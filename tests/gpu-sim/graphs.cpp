@@ -129,6 +129,7 @@ cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGra
   const auto found = std::find(executable->origins.begin(), executable->origins.end(), node);
   if (found == executable->origins.end() || !node->is_kernel) return cudaErrorInvalidValue;
   if (parameters->kernelParams == nullptr || parameters->extra != nullptr) return cudaErrorInvalidValue;
+  if (is_wrong("graphs")) return cudaSuccess;
   const cudaLaunchConfig_t config{parameters->gridDim, parameters->blockDim, parameters->sharedMemBytes};
   return kernel_work(config, parameters->func, parameters->kernelParams,
                      executable->work[found - executable->origins.begin()]);

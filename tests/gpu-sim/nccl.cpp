@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <memory>
@@ -182,6 +183,7 @@ struct OpenGroup {
   std::vector<Call> calls;
 };
 thread_local OpenGroup open_group;
+std::atomic<bool> is_network_used = false;
 
 ncclResult_t add_call(bool is_send, const void* data, size_t count, ncclDataType_t type, int peer, ncclComm_t comm,
                       cudaStream_t stream) {
@@ -194,6 +196,7 @@ ncclResult_t add_call(bool is_send, const void* data, size_t count, ncclDataType
                          : type == ncclInt32 || type == ncclUint32 || type == ncclFloat32 ? 4
                          : type == ncclFloat16 || type == ncclBfloat16                    ? 2
                                                                                           : 1;
+  if (peer != comm->rank) is_network_used = true;
   ncclGroupStart();
   open_group.comm = comm;
   open_group.stream = stream;
@@ -203,6 +206,8 @@ ncclResult_t add_call(bool is_send, const void* data, size_t count, ncclDataType
 }
 
 }  // namespace
+
+bool nmt::sim::has_used_network() { return is_network_used; }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 

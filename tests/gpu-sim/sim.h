@@ -17,17 +17,33 @@ struct Settings {
   int status;           // a cudaError_t that the runtime starts with
   int epilogues;        // -1: cuBLASLt has none; 0: none for gradients; 1: also the one that writes a mask; 2: all
   int epilogue_microseconds;  // that an epilogue for gradients adds to its GEMM
-  int network_groups;         // NCCL groups that succeed before the network fails
-  int patience_seconds;       // for a peer to match a transfer
-  bool count_only;            // launches are checked, and then dropped; only the smallest buffers hold anything
-  bool blas_in_graphs;        // whether cuBLASLt lets itself be captured
-  bool show_stalls;           // whether to say when the host waits until a stream is empty
+  int refusals;          // at their calls, cuBLASLt declines 1: shared algorithms; 2: also the first that it offers
+  int driver;            // its version, as CUDA numbers it
+  int network_groups;    // NCCL groups that succeed before the network fails
+  int patience_seconds;  // for a peer to match a transfer
+  bool count_only;       // launches are checked, and then dropped; only the smallest buffers hold anything
+  bool blas_in_graphs;   // whether cuBLASLt lets itself be captured
+  bool show_stalls;      // whether to say when the host waits until a stream is empty
+  std::string wrong;     // the parts that give wrong results, with commas between; see is_wrong()
 
   int shared_limit() const {
     return capability >= 90 ? 232448 : capability >= 80 ? 101376 : capability >= 70 ? 65536 : 49152;
   }
 };
 const Settings& settings();
+
+// Whether NMT_SIM_WRONG plants a silent fault in this part:
+//   graphs         a graph keeps the arguments that it was captured with
+//   epilogue       cuBLASLt adds no bias, unless it also writes a mask
+//   relu-mask      it reads ReLU's mask in another order of bits than it wrote it
+//   bias-gradient  it sums only half of the terms
+//   shared         an algorithm that was found for another problem leaves the last row out
+//   split          one that may split its sums loses the last of four parts
+//   gemm           every GEMM does that
+//   once           only the first GEMM does
+//   exponential    the fast one has the base 2
+//   fragments      tensor cores transpose their second operand
+bool is_wrong(std::string_view part);
 
 // Ends the process, for what a real GPU would answer with a hang, a crash or a wrong result.
 [[noreturn]] void fault(const std::string& what);
@@ -36,6 +52,9 @@ const Settings& settings();
 std::unique_lock<std::recursive_mutex> lock();
 
 int current_device();
+bool loads_kernels_lazily();
+// Whether NCCL has been given a transfer with another rank.
+bool has_used_network();
 
 // Faults unless the bytes lie within one live allocation on the device.
 void require_device_memory(const void* first, size_t bytes, const char* user);

@@ -191,11 +191,15 @@ void multiply_fragments(float* sums, const Offer& operands, int least_capability
   const Offer* offers = meet_warp(0xFFFFFFFF, site, operands);
   Warp& warp = machine().warps[current->number / warp_size];
   if (std::exchange(warp.product_meeting, current->meetings) != current->meetings) {
+    static const bool is_transposed = is_wrong("fragments");
     float a[256], b[256];
     for (int i = 0; i < 256; ++i) {
       a[place_of(0, i / 8, i % 8)] = offers[i / 8].values[i % 8];
       b[place_of(1, i / 8, i % 8)] = offers[i / 8].values[8 + i % 8];
       warp.product[i] = 0;
+    }
+    for (int i = 0; is_transposed && i < 256; ++i) {
+      if (i / 16 < i % 16) std::swap(b[i], b[i % 16 * 16 + i / 16]);
     }
     for (int i = 0; i < 256; ++i) {
       for (int col = 0; col < 16; ++col) warp.product[i / 16 * 16 + col] += a[i] * b[i % 16 * 16 + col];

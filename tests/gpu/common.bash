@@ -26,6 +26,12 @@ made_up_pairs() {
 # The usual number of subwords for a preset.
 vocabulary_of() { if [[ $1 == base || $1 == big ]]; then echo 32768; else echo 8000; fi; }
 
+# flags_of PRESET: sets FLAGS. `auto` is taken at its size of width 256.
+flags_of() {
+  FLAGS=(--arch "$1")
+  [[ $1 != auto ]] || FLAGS+=(--width 256 --layers 5 --decoder-layers 2 --batch-tokens 8192)
+}
+
 # train_until FILE PATTERN COUNT FLAG...: trains into ./run until COUNT lines of FILE match. It then kills the job,
 # which spares the gigabytes of a checkpoint.
 train_until() {

@@ -13,13 +13,14 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 PATH=$root/bin:$PATH
-export NMT_CUDA_PLUGIN=$root/build/gpu-sim/libnmt-cuda.so NMT_SIM_COUNT_ONLY=1 NMT_SIM_MULTIPROCESSORS=132
+export NMT_CUDA_PLUGIN=$root/build/gpu-sim/libnmt-cuda.so NMT_SIM_COUNT_ONLY=1 NMT_CUDA_CHECK=0 NMT_SIM_MULTIPROCESSORS=132
 
-for preset in ${1:-tiny lstm base big}; do
+for preset in ${1:-auto tiny lstm base big}; do
+  flags_of "$preset"
   shards=shards-$(vocabulary_of "$preset")
   {
     [[ -d $shards ]] || made_up_pairs 4000 "${shards#*-}" | nmt-shard -o "$shards"
-    log_launches launches.tsv --data "$shards" --arch "$preset" --norm "${2:-pre}"
+    log_launches launches.tsv --data "$shards" "${FLAGS[@]}" --norm "${2:-pre}"
   } 2>said || { cat said >&2 && exit 1; }
   launch_table launches.tsv | awk -v preset="$preset" '{ print } $1 == "all" { print "launches", preset, $2 "\n" }'
 done

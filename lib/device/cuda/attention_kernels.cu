@@ -255,7 +255,7 @@ __global__ void __launch_bounds__(Tiling<S>::threads, backward_blocks)
 // Calls body(a value of the tiles' type). It goes by the code that runs, which may be older than the GPU.
 template <class Body>
 void with_tile_type(const Queue& queue, DType type, const Body& body) {
-  const int capability = queue.gpu().code_capability;
+  const int capability = queue.gpu().takes(Path::tensor_cores) ? queue.gpu().code_capability : 0;
   if (type == DType::bf16 && capability >= 80) return body(__nv_bfloat16{});
   if (type == DType::f16 && capability >= 70) return body(__half{});
   body(float{});

@@ -12,6 +12,7 @@ namespace {
 
 constexpr uint64_t workspace_bytes = 32 << 20;  // what NVIDIA recommends for Hopper
 constexpr size_t most_plans = 16384;            // each step of decoding may have its own count of rows
+constexpr int most_retries = 4;
 
 void check_blas(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
@@ -132,12 +133,12 @@ bool Blas::try_run(const GemmBatch& batch, const Epilogue& epilogue) {
   const Gemm& op = batch.first;
   const Operands operands{
       op.a.data, op.b.data, op.out.data, epilogue.vector.data, epilogue.mask.data, op.accumulate ? 1 : 0};
-  const auto multiply = [this, plan, operands, algorithm = *plan->algorithm](cudaStream_t stream) {
+  const auto multiply = [this, plan, operands](cudaStream_t stream) {
     const auto& [a, b, out, operation] = plan->problem;
     const float alpha = 1, beta = static_cast<float>(operands.accumulate);
     plan->problem.point_at(operands.vector, operands.mask);
     return cublasLtMatmul(library_.get(), operation.get(), &alpha, operands.b, b.get(), operands.a, a.get(), &beta,
-                          operands.out, out.get(), operands.out, out.get(), &algorithm, workspace_.get(),
+                          operands.out, out.get(), operands.out, out.get(), &*plan->algorithm, workspace_.get(),
                           workspace_bytes, stream);
   };
   // The backlog must hear of every matrix of a batch.
@@ -157,9 +158,16 @@ bool Blas::try_run(const GemmBatch& batch, const Epilogue& epilogue) {
     queue_.submit(work, std::move(launch));
     return true;
   }
-  // cuBLASLt may still decline at the first call, so that one is not held back.
+  // cuBLASLt may still decline an algorithm at its first call, so that one is not held back. Others may then serve.
   queue_.begin(work);
-  const cublasStatus_t status = multiply(queue_.stream());
+  cublasStatus_t status = multiply(queue_.stream());
+  if (declined(status)) {
+    for (const cublasLtMatmulAlgo_t& other : ask_heuristic(batch, epilogue, most_retries)) {
+      plan->algorithm = other;
+      status = multiply(queue_.stream());
+      if (!declined(status)) break;
+    }
+  }
   if (declined(status)) {
     plan->algorithm.reset();
     return false;
@@ -196,15 +204,17 @@ Blas::Key Blas::key_of(const GemmBatch& batch, const Epilogue& epilogue) {
 
 // An algorithm is a choice of tiles and splits, which fits other sizes too if cuBLASLt's check says so.
 std::shared_ptr<Blas::Plan> Blas::make_plan(const GemmBatch& batch, const Epilogue& epilogue) {
-  auto plan = std::make_shared<Plan>(Plan{{batch, epilogue}, shared_algorithm(batch, epilogue)});
-  if (batch.first.a.rows == rounded_rows(batch.first.a.rows)) return plan;
+  const bool shares = queue_.gpu().takes(Path::shared_algorithms);
+  auto plan = std::make_shared<Plan>(
+      Plan{{batch, epilogue}, shares ? shared_algorithm(batch, epilogue) : best_algorithm(batch, epilogue)});
+  if (!shares || batch.first.a.rows == rounded_rows(batch.first.a.rows)) return plan;
   const auto& [a, b, out, operation] = plan->problem;
   cublasLtMatmulHeuristicResult_t needs{};
   const bool fits = plan->algorithm &&
                     cublasLtMatmulAlgoCheck(library_.get(), operation.get(), b.get(), a.get(), out.get(), out.get(),
                                             &*plan->algorithm, &needs) == CUBLAS_STATUS_SUCCESS &&
                     needs.workspaceSize <= workspace_bytes;
-  if (!fits) plan->algorithm = ask_heuristic(batch, epilogue);
+  if (!fits) plan->algorithm = best_algorithm(batch, epilogue);
   return plan;
 }
 
@@ -216,38 +226,49 @@ const Blas::Algorithm& Blas::shared_algorithm(const GemmBatch& batch, const Epil
   for (int64_t rows = 1; rows <= 4 * own_rows; rows = rounded_rows(rows + 1)) {
     const GemmBatch sized = with_rows(batch, rows);
     const Key key = key_of(sized, epilogue);
-    if (!algorithms_.contains(key)) algorithms_[key] = ask_heuristic(sized, epilogue);
+    if (!algorithms_.contains(key)) algorithms_[key] = best_algorithm(sized, epilogue);
   }
   return algorithms_.at(own);
 }
 
-Blas::Algorithm Blas::ask_heuristic(const GemmBatch& batch, const Epilogue& epilogue) {
+Blas::Algorithm Blas::best_algorithm(const GemmBatch& batch, const Epilogue& epilogue) {
+  const std::vector<cublasLtMatmulAlgo_t> found = ask_heuristic(batch, epilogue, 1);
+  return found.empty() ? std::nullopt : Algorithm(found.front());
+}
+
+std::vector<cublasLtMatmulAlgo_t> Blas::ask_heuristic(const GemmBatch& batch, const Epilogue& epilogue, int count) {
   const Gemm& op = batch.first;
   cublasLtMatmulPreference_t preference = nullptr;
   check_blas(cublasLtMatmulPreferenceCreate(&preference));
   const Handle<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> owner(preference);
   set(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace_bytes);
   // The other ways to split a sum round its parts to the output's type.
-  set<uint32_t>(preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+  set<uint32_t>(
+      preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+      queue_.gpu().takes(Path::split_sums) ? CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE : CUBLASLT_REDUCTION_SCHEME_NONE);
   set(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(op.b, batch.b_step));
   set(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(op.a, batch.a_step));
   set(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(op.out, batch.out_step));
   set(preference, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(op.out, batch.out_step));
 
   const Descriptors problem(batch, epilogue);
-  cublasLtMatmulHeuristicResult_t best{};
+  std::vector<cublasLtMatmulHeuristicResult_t> results(count);
   int found = 0;
   const auto start = std::chrono::steady_clock::now();
   const cublasStatus_t status =
       cublasLtMatmulAlgoGetHeuristic(library_.get(), problem.operation.get(), problem.b.get(), problem.a.get(),
-                                     problem.out.get(), problem.out.get(), preference, 1, &best, &found);
+                                     problem.out.get(), problem.out.get(), preference, count, results.data(), &found);
   ++queue_.counts().heuristic_queries;
   queue_.counts().heuristic_microseconds += (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1);
   // An epilogue that does not go with the types or sizes, or a batch's steps, may also be called an invalid value.
   const bool is_plain = epilogue.kind == CUBLASLT_EPILOGUE_DEFAULT && batch.count == 1;
   if (declined(status) || (status == CUBLAS_STATUS_INVALID_VALUE && !is_plain)) return {};
   check_blas(status);
-  return found > 0 && best.state == CUBLAS_STATUS_SUCCESS ? Algorithm(best.algo) : std::nullopt;
+  std::vector<cublasLtMatmulAlgo_t> usable;
+  for (int i = 0; i < found; ++i) {
+    if (results[i].state == CUBLAS_STATUS_SUCCESS) usable.push_back(results[i].algo);
+  }
+  return usable;
 }
 
 }  // namespace nmt::device::cuda

@@ -29,6 +29,7 @@ class Blas {
 
   // False, with nothing done, if cuBLASLt cannot.
   bool try_run(const GemmBatch& batch, const Epilogue& epilogue = {});
+  void forget_plans() { plans_.clear(), algorithms_.clear(); }
 
  private:
   using Key = std::array<int64_t, 21>;
@@ -38,7 +39,9 @@ class Blas {
   static Key key_of(const GemmBatch& batch, const Epilogue& epilogue);
   std::shared_ptr<Plan> make_plan(const GemmBatch& batch, const Epilogue& epilogue);
   const Algorithm& shared_algorithm(const GemmBatch& batch, const Epilogue& epilogue);
-  Algorithm ask_heuristic(const GemmBatch& batch, const Epilogue& epilogue);
+  Algorithm best_algorithm(const GemmBatch& batch, const Epilogue& epilogue);
+  // Up to `count` algorithms, the most promising first.
+  std::vector<cublasLtMatmulAlgo_t> ask_heuristic(const GemmBatch& batch, const Epilogue& epilogue, int count);
 
   Queue& queue_;
   Handle<cublasLtHandle_t, cublasLtDestroy> library_;

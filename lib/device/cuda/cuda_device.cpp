@@ -1,12 +1,15 @@
 // The Device of an NVIDIA GPU, and the plug-in's entry points, which choose the GPU and open it.
 #include <nvtx3/nvToolsExt.h>
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
 
 #include "device/codes.h"
 #include "device/cuda/fusion.h"
+#include "device/cuda/identity.h"
 #include "device/cuda/kernels.h"
 #include "device/cuda/launch_log.h"
 #include "device/cuda/lstm_steps.h"
@@ -43,18 +46,16 @@ std::optional<Fusion> demanded_fusion() {
 class CudaDevice : public Device {
  public:
   CudaDevice(Gpu gpu, DeviceTraits traits, WarningSink warn)
-      : gpu_(std::move(gpu)), traits_(std::move(traits)), multiplier_(queue_, warn) {
-    multiplier_.fusion = demanded_fusion_.value_or(Fusion{});
-    // The log times each launch by itself.
-    if (variable("NMT_CUDA_GRAPHS") != "0" && !log_) queue_.use_graphs(warn);
+      : gpu_(std::move(gpu)), traits_(std::move(traits)), warn_(warn), multiplier_(queue_, warn) {
+    for (size_t i = 0; i < gpu_.paths_off.size(); ++i) {
+      if (!is_ruled_out(static_cast<Path>(i))) traits_.optional_paths.emplace_back(name_of(static_cast<Path>(i)));
+    }
+    CudaDevice::turn_off({});
   }
 
   ~CudaDevice() override {
     drain();
-    if (!verbose_ && queue_.counts().declined_epilogues + queue_.counts().declined_gemms == 0) return;
-    std::string line = fmt::format("GPU {} counts:", gpu_.index);
-    for (const auto& [name, count] : counts()) line += fmt::format(" {}={}", name, count);
-    std::fprintf(stderr, "%s\n", line.c_str());
+    if (verbose_ || queue_.counts().declined_epilogues + queue_.counts().declined_gemms > 0) print_counts("counts");
   }
 
   const DeviceTraits& traits() const override { return traits_; }
@@ -88,6 +89,9 @@ class CudaDevice : public Device {
           }
         },
         op);
+    // So that a job that is killed has told them too.
+    if (verbose_ && std::holds_alternative<JudgeUpdate>(op) && std::has_single_bit(++updates_))
+      print_counts(fmt::format("at update {}", updates_));
   }
 
   void upload(const Tensor& to, const void* from) override { staging_.upload(to, from); }
@@ -110,6 +114,15 @@ class CudaDevice : public Device {
     return lead + std::string(fusion_name(multiplier_.fusion));
   }
 
+  void turn_off(std::span<const std::string> paths) override {
+    for (size_t i = 0; i < gpu_.paths_off.size(); ++i) {
+      const auto path = static_cast<Path>(i);
+      gpu_.paths_off[i] = is_ruled_out(path) || std::ranges::count(paths, name_of(path)) > 0;
+    }
+    queue_.use_graphs(gpu_.takes(Path::graphs), warn_);
+    multiplier_.forget_plans();
+  }
+
   std::map<std::string, int64_t> counts() const override { return queue_.counts().by_name(); }
 
   void begin_range(const char* name) override {
@@ -119,10 +132,27 @@ class CudaDevice : public Device {
   void end_range() override { nvtxRangePop(); }
 
  private:
+  // By the user's variables. The log times each launch by itself.
+  bool is_ruled_out(Path path) const {
+    const Fusion allowed = demanded_fusion_.value_or(Fusion{});
+    return (path == Path::graphs && (variable("NMT_CUDA_GRAPHS") == "0" || log_)) ||
+           (path == Path::relu_gradients && !allowed.relu) || (path == Path::bias_gradients && !allowed.bias);
+  }
+
+  void print_counts(const std::string& label) const {
+    std::string line = fmt::format("GPU {} {}:", gpu_.index, label);
+    for (const auto& [name, count] : queue_.counts().by_name()) line += fmt::format(" {}={}", name, count);
+    std::fprintf(stderr, "%s\n", line.c_str());
+  }
+
   Fusion fastest_fusion(const TypicalLayer& layer) {
+    const Fusion most{layer.masks_relu && gpu_.takes(Path::relu_gradients),
+                      layer.biased && gpu_.takes(Path::bias_gradients)};
     Fusion best{false, false};
+    if (!most.relu && !most.bias) return best;
     double least = INFINITY;
     for (const Fusion fusion : {best, {true, false}, {false, true}, {true, true}}) {
+      if ((fusion.relu && !most.relu) || (fusion.bias && !most.bias)) continue;
       const double seconds = time_fusion(*this, queue_, multiplier_, layer, fusion);
       if (verbose_) {
         const std::string line =
@@ -146,6 +176,8 @@ class CudaDevice : public Device {
 
   Gpu gpu_;
   DeviceTraits traits_;
+  WarningSink warn_;
+  uint64_t updates_ = 0;  // counted only if verbose
   bool verbose_ = variable("NMT_CUDA_VERBOSE") == "1";
   std::optional<Fusion> demanded_fusion_ = demanded_fusion();
   std::unique_ptr<LaunchLog> log_ = open_launch_log(gpu_);
@@ -191,10 +223,11 @@ Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
           .code_capability = code.ptxVersion,
           .multiprocessors = properties.multiProcessorCount,
           .shared_limit = static_cast<int>(std::max(properties.sharedMemPerBlock, properties.sharedMemPerBlockOptin))};
+  const DType without_bf16 = request.overflows_fp16 ? DType::f32 : DType::f16;
   DeviceTraits traits{.kind = DeviceKind::cuda,
                       .description = fmt::format("GPU {} ({}, sm_{})", index, properties.name, capability),
-                      .precision = capability >= 80 ? DType::bf16 : DType::f16,
-                      .micro_tokens = 16384,
+                      .precision = capability >= 80 ? DType::bf16 : without_bf16,
+                      .micro_tokens = 32768,  // an update of `big`, even if its sources are the longer side
                       .logit_rows = 8192,
                       .row_alignment = 64,
                       .lag = 1};
@@ -202,6 +235,7 @@ Device* open_gpu(const DeviceRequest& request, WarningSink warn) {
   traits.row_step = 128;  // the rows of a GEMM's tile, so the filler adds no tile
   traits.batch_elements = 16 << 20;
   traits.decoding_rows = 6144;  // a step brings 16 bytes of each to the host
+  traits.identity = identity_of(properties);
   return new CudaDevice(std::move(gpu), std::move(traits), warn);
 }
 

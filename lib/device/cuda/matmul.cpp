@@ -40,7 +40,8 @@ void Multiplier::run(const Gemm& asked) {
   if (op.relu_mask) {
     filled_masks_.erase(op.relu_mask.data);
     const auto kind = op.bias ? CUBLASLT_EPILOGUE_RELU_AUX_BIAS : CUBLASLT_EPILOGUE_RELU_AUX;
-    if (fusion.relu && try_epilogue(op, {"gemm_relu", kind, op.bias, op.relu_mask})) {
+    const bool fuses = fusion.relu && queue_.gpu().takes(Path::relu_gradients);
+    if (fuses && try_epilogue(op, {"gemm_relu", kind, op.bias, op.relu_mask})) {
       filled_masks_.insert(op.relu_mask.data);
       return;
     }
@@ -68,7 +69,8 @@ bool Multiplier::run_in_aligned_parts(const Gemm& op) {
 void Multiplier::run_whole(const Gemm& op) {
   const bool has_epilogue = op.bias || op.relu;
   const auto kind = !op.relu ? CUBLASLT_EPILOGUE_BIAS : op.bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
-  if (has_epilogue && try_epilogue(op, {op.relu ? "gemm_relu" : "gemm", kind, op.bias})) return;
+  const bool fuses = has_epilogue && queue_.gpu().takes(Path::epilogues);
+  if (fuses && try_epilogue(op, {op.relu ? "gemm_relu" : "gemm", kind, op.bias})) return;
   if (blas_.try_run({op})) {
     if (has_epilogue) run_epilogue(queue_, op);
     return;
@@ -104,7 +106,8 @@ void Multiplier::run(const ProjectionBackward& op) {
   }
   const Gemm weights = overwriting_zeros(op.weights);
   if (!rest.activated && !rest.d_bias) return run(weights);
-  if (fusion.bias && !rest.activated && depth_of(weights) > 1 && aligned_part(weights.a) == 0) {
+  const bool fuses = fusion.bias && queue_.gpu().takes(Path::bias_gradients);
+  if (fuses && !rest.activated && depth_of(weights) > 1 && aligned_part(weights.a) == 0) {
     // The epilogue sets its vector, where we must add to ours.
     const Tensor sums = queue_.backlog().take_room(1, rest.d_bias.cols);
     if (try_epilogue(weights, {"gemm_bias_gradient", CUBLASLT_EPILOGUE_BGRADB, sums})) {

@@ -20,8 +20,10 @@ class Multiplier {
   void run(const Gemm& asked);
   void run(const GemmBatch& batch);
   void run(const ProjectionBackward& op);
+  // For when the GPU's paths have changed.
+  void forget_plans() { blas_.forget_plans(); }
 
-  Fusion fusion;
+  Fusion fusion;  // as far as the GPU takes those paths
 
  private:
   Gemm overwriting_zeros(Gemm op);

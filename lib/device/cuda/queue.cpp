@@ -8,6 +8,12 @@ namespace nmt::device::cuda {
 
 Queue::Queue(const Gpu& gpu, bool urgent, LaunchLog* log) : gpu_(gpu), log_(log), stream_(make_stream(urgent)) {}
 
+void Queue::use_graphs(bool wanted, WarningSink warn) {
+  if (counts_.launches > 0) drain();
+  replayer_.reset();
+  if (wanted) replayer_.emplace(counts_, warn);
+}
+
 void Queue::submit(const Work& work, Launch launch) {
   begin(work);
   if (replayer_) {

@@ -25,8 +25,9 @@ class Queue {
   // `log` may be null.
   Queue(const Gpu& gpu, bool urgent, LaunchLog* log);
 
-  // From now on submit() holds launches back until the next flush(), so that whole runs of them can be replayed.
-  void use_graphs(WarningSink warn) { replayer_.emplace(counts_, warn); }
+  // With graphs, submit() holds launches back until the next flush(), so that whole runs of them can be replayed.
+  // Either way it waits for all that has been launched, and forgets its graphs so far.
+  void use_graphs(bool wanted, WarningSink warn);
 
   const Gpu& gpu() const { return gpu_; }
   Backlog& backlog() { return backlog_; }

@@ -7,6 +7,8 @@
 #include <memory>
 #include <string>
 
+#include "device/cuda/paths.h"
+
 namespace nmt::device::cuda {
 
 // `action` completes "cannot ...".
@@ -39,6 +41,9 @@ struct Gpu {
   int code_capability = 0;  // that the kernels in use were compiled for: 75 for sm_75
   int multiprocessors = 0;
   int shared_limit = 0;  // bytes a block
+  std::array<bool, names_of(Path{}).size()> paths_off{};
+
+  bool takes(Path path) const { return !paths_off[static_cast<size_t>(path)]; }
 
   // Set while there is a link. The first throws if it has failed, which would otherwise leave wait() waiting for ever.
   std::function<void()> watch_link, drain_link;

@@ -11,8 +11,7 @@ FeedForward::FeedForward(ParameterLayout& layout, const ModelConfig& config, con
       contract_(layout, {layer + ".fc2"}, config.ffn, config.width, config.conventions.biases),
       norm_(layout, norm, config, contract_.bias()),
       hidden_width_(config.ffn),
-      fused_(config.conventions.activation == Activation::relu && !config.conventions.gated &&
-             config.adapter_rank == 0),
+      fused_(config.conventions.has_plain_relu() && config.adapter_rank == 0),
       activate_{.function = config.conventions.activation} {}
 
 Stream FeedForward::forward(const Pass& pass, const Tokens& tokens, const Stream& x) {

@@ -38,6 +38,7 @@ class MeteredDevice : public device::Device {
   std::string tune(const device::TypicalLayer& layer, const std::string& earlier) override {
     return inner_->tune(layer, earlier);
   }
+  void turn_off(std::span<const std::string> paths) override { inner_->turn_off(paths); }
   std::map<std::string, int64_t> counts() const override { return inner_->counts(); }
   void begin_range(const char* name) override;
   void end_range() override;

@@ -55,9 +55,9 @@ void check_same_kind(comm::Cluster& cluster, const device::DeviceTraits& traits)
 
 // The fastest type, or where the devices disagree on that, one that all of them do well.
 DType common_type(comm::Cluster& cluster, const device::DeviceTraits& traits) {
-  if (std::ranges::count(cluster.all_gather_values(traits.precision), traits.precision) == cluster.size())
-    return traits.precision;
-  return traits.kind == device::DeviceKind::cpu ? DType::f32 : DType::f16;
+  const std::vector<DType> types = cluster.all_gather_values(traits.precision);
+  if (std::ranges::count(types, traits.precision) == cluster.size()) return traits.precision;
+  return std::ranges::count(types, DType::f32) > 0 ? DType::f32 : DType::f16;
 }
 
 // Two threads of a core share its multipliers, and each further thread makes every op wait longer for the last. Only a
@@ -145,7 +145,8 @@ comm::Wires choose_wires(const Settings& settings, DType type, int hosts) {
   return {wire, wire == Wire::int8 || (type == DType::f32 && !exact) ? wire : comm::wire_of(type)};
 }
 
-Devices open_devices(comm::Cluster& cluster, const Settings& settings, std::string& chosen_precision) {
+Devices open_devices(comm::Cluster& cluster, const Settings& settings, const model::Conventions& conventions,
+                     std::string& chosen_precision) {
   begin_step("opening the devices");
   if (const int tasks = count_in_variable("SLURM_STEP_NUM_TASKS"); tasks > 1 && cluster.size() == 1) {
     fail_usage(
@@ -166,7 +167,8 @@ Devices open_devices(comm::Cluster& cluster, const Settings& settings, std::stri
                                 .threads = threads,
                                 .local_rank = local_rank,
                                 .local_ranks = static_cast<int>(masks.size()),
-                                .precision = settings.precision};
+                                .precision = settings.precision,
+                                .overflows_fp16 = conventions.overflows_fp16()};
   cluster.together([&] { devices.own = device::open_device(request); });
   check_same_kind(cluster, devices.own->traits());
   if (!settings.precision && devices.own->traits().kind == device::DeviceKind::cpu) {

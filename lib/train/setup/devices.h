@@ -33,6 +33,7 @@ std::optional<device::Precision> automatic_precision(std::span<const device::Pro
 comm::Wires choose_wires(const Settings& settings, DType type, int hosts);
 
 // Follows and updates `chosen_precision`, which is the run's own.
-Devices open_devices(comm::Cluster& cluster, const Settings& settings, std::string& chosen_precision);
+Devices open_devices(comm::Cluster& cluster, const Settings& settings, const model::Conventions& conventions,
+                     std::string& chosen_precision);
 
 }  // namespace nmt::train

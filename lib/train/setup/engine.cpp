@@ -13,7 +13,13 @@ void tune_devices(comm::Cluster& cluster, RunSetup& setup, const Devices& device
   const model::ModelConfig& config = setup.model;
   const int64_t tokens =
       std::min(setup.settings->micro_tokens, divide_up(setup.settings->batch_tokens, cluster.size()));
-  const device::TypicalLayer layer{devices.type, tokens, config.width, config.ffn > 0 ? config.ffn : 4 * config.width};
+  const device::TypicalLayer layer{.type = devices.type,
+                                   .tokens = tokens,
+                                   .width = config.width,
+                                   .ffn = config.ffn > 0 ? config.ffn : 4 * config.width,
+                                   .biased = config.conventions.biases,
+                                   .masks_relu = config.ffn > 0 && config.conventions.has_plain_relu() &&
+                                                 setup.settings->ffn_dropout == 0 && setup.settings->adapter_rank == 0};
   std::string chosen;
   cluster.on_root([&] { chosen = devices.own->tune(layer, setup.state.tuning); });
   chosen = cluster.broadcast(chosen);

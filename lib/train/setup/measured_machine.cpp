@@ -67,7 +67,9 @@ class MeasuredMachine : public Machine {
     constexpr double share_for_gradients = 0.85;  // of a run; the rest is the optimizer, validating and saving
     begin_step("timing the devices");
     if (batch_.pairs.empty()) {
-      const int64_t tokens = std::ranges::min(cluster_.all_gather_values(devices_.own->traits().micro_tokens));
+      constexpr int64_t enough_tokens = 16384;  // to keep any device busy
+      const int64_t own_tokens = std::min(devices_.own->traits().micro_tokens, enough_tokens);
+      const int64_t tokens = std::ranges::min(cluster_.all_gather_values(own_tokens));
       cluster_.together([&] { corpus::BatchStream(setup_.data.folders, {tokens, settings.max_length}).next(batch_); });
     }
     Settings timed = settings;
