@@ -1,4 +1,5 @@
 // Checks that reach the kernels that a real model gets. They are small, unless the variable NMT_TEST_FULL_SIZE is set.
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -55,4 +56,55 @@ TEST_CASE("card: each tensor's gradient in 16 bits is near fp32's, and has the s
     INFO(tensor.name);
     CHECK(std::sqrt(error / size) < 0.15);
   }
+}
+
+// At full size, NLLB's logits: over 2^31 elements in 16 bits, and over 2^32 bytes in either type. Rows repeat with a
+// period that no wrapped offset could keep.
+TEST_CASE("card: the loss, its gradient and the best tokens are right in every row of huge logits") {
+  constexpr int64_t period = 7, width = 16;
+  const int64_t rows = full_size() ? 8448 : 18, vocabulary = full_size() ? 256206 : 270;
+  const DType type = test_device().traits().precision == DType::f16 ? DType::f16 : DType::bf16;
+  Random random(1);
+  const Guarded table(type, random_matrix(random, vocabulary, width, 0.5));
+  const Matrix kinds = Guarded(type, random_matrix(random, period, width)).read(), words = table.read();
+
+  std::vector<int32_t> targets(rows);
+  Matrix inputs(rows, width), nll(rows, 1), best(rows / 2 + 1, 1), d_inputs(rows, width);
+  for (int64_t kind = 0; kind < period; ++kind) {
+    const int64_t target = vocabulary - 1 - 30 * kind;
+    std::vector<double> powers(vocabulary), mean(width);
+    double total = 0;
+    for (int64_t id = 0; id < vocabulary; ++id) {
+      double logit = 0;
+      for (int64_t c = 0; c < width; ++c) logit += kinds(kind, c) * words(id, c);
+      total += powers[id] = std::exp(logit);
+      for (int64_t c = 0; c < width; ++c) mean[c] += powers[id] * words(id, c);
+    }
+    const double most = std::ranges::max(powers);
+    for (int64_t r = kind; r < rows; r += period) {
+      targets[r] = static_cast<int32_t>(target);
+      nll(r, 0) = std::log(total / powers[target]);
+      if (r < best.rows) best(r, 0) = std::log(most / total);
+      for (int64_t c = 0; c < width; ++c)
+        inputs(r, c) = kinds(kind, c), d_inputs(r, c) = 128 * (mean[c] / total - words(target, c));
+    }
+  }
+
+  const Guarded x(type, inputs), list = guarded_list(targets), totals(DType::f32, Matrix(1, 2));
+  const Guarded row_nll(DType::f32, rows, 1), d_x(type, rows, width), log_probs(DType::f32, best.rows, 1);
+  const DeviceBuffer room = test_device().buffer(DType::f32, best.rows, round_up(vocabulary, 64));
+  const DeviceBuffer state = put_state({});
+  const Tensor logits = Tensor::dense(room.data, type, rows, room.cols).col_range(0, vocabulary);
+  test_device().run(Gemm{.out = logits, .a = x, .b = table, .transpose_b = true});
+  test_device().run(CrossEntropy{logits, list, totals, state, 0, 128, row_nll});
+  test_device().run(Gemm{.out = d_x, .a = logits, .b = table});
+  check_close(row_nll.read(), nll, 0, 0.03);
+  check_close(d_x.read(), d_inputs, 0.02, 1);
+
+  const Guarded ids(DType::i32, best.rows, 1), pinned(DType::f32, best.rows, 1);
+  const DeviceBuffer tournament = test_device().buffer(DType::i32, best.rows, top_k_room_words(vocabulary));
+  const Tensor wide = room.col_range(0, vocabulary);
+  test_device().run(Gemm{.out = wide, .a = x.row_range(0, best.rows), .b = table, .transpose_b = true});
+  test_device().run(TopK{.log_probs = log_probs, .ids = ids, .pinned = pinned, .values = wide, .room = tournament});
+  check_close(log_probs.read(), best, 0, 1e-3);
 }

@@ -36,10 +36,11 @@ finish() {
 failures=0
 trap finish EXIT
 
-NMT_CUDA_PLUGIN=${NMT_CUDA_PLUGIN:-$root/bin/libnmt-cuda.so}
-NMT_CUDA_PLUGIN=$(realpath -m "$NMT_CUDA_PLUGIN")
+# Unless a plug-in is named, the tools must find the GPU and their own plug-in, as they do for a user.
+[[ -z ${NMT_CUDA_PLUGIN-} ]] || NMT_CUDA_PLUGIN=$(realpath -m "$NMT_CUDA_PLUGIN")
 PATH=$root/bin:$root/build:$PATH:/usr/local/cuda/bin
-export NMT_CUDA_PLUGIN NMT_TEST_DEVICE=cuda PAIRS LOGS
+# The tools' own check has a step to itself. In the others it would hide faults, by turning off what has them.
+export NMT_CUDA_CHECK=0 NMT_TEST_DEVICE=cuda PAIRS LOGS
 cd "$work" || exit 1
 echo "$title, $(date -u '+%F %R UTC')" >"$summary" || exit 1
 report() { tee -a "$summary"; }
@@ -74,12 +75,16 @@ if grep -qs 'simulated GPU' "$LOGS/a-first-update.log"; then
   export SIMULATED=1
   echo "This is the simulator, at toy sizes: none of the times below says anything about a GPU." | report
 fi
+step 60 "the check at first use" first_use
 if [[ -z $quick ]]; then
-  for preset in big base tiny lstm; do step 45 "speed of $preset" speed $preset; done
+  for preset in big auto base tiny lstm; do step 45 "speed of $preset" speed $preset; done
 fi
 step 60 "op tests" op_tests
 step 60 "model and search tests" model_tests
 for precision in fp32 bf16 fp16; do step 30 "training in $precision" follows_cpu $precision; done
+step 30 "training the default model" follows_cpu fp32 auto --arch auto
+step 40 "imported models" imported
+step 20 "local steps" local_steps
 step 30 "graphs change no bit" same_without_graphs
 step 30 "NCCL with one rank" nccl_alone
 step 40 "NCCL with all GPUs" nccl_between_gpus

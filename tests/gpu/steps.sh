@@ -12,8 +12,9 @@ finding() { sed 's/^/= /'; }
 cannot_run() { echo "$*" && exit 77; }
 # on_gpu_or_simulator A B
 on_gpu_or_simulator() { if [[ -z ${SIMULATED-} ]]; then echo "$1"; else echo "$2"; fi; }
-# logged RUN FIELD: of each training record. The first match is the record's own, and not a rank's.
-logged() { awk -v key="\"$2\":" '/"event":"train"/ { print substr($0, index($0, key) + length(key)) + 0 }' OFMT=%.17g "$1/log.jsonl"; }
+# logged RUN FIELD [EVENT]: of each training record. The first match is the record's own, or else the first rank's.
+logged() { awk -v key="\"$2\":" -v event="\"event\":\"${3:-train}\"" '
+  index($0, event) { print substr($0, index($0, key) + length(key)) + 0 }' OFMT=%.17g "$1/log.jsonl"; }
 
 # Leaves PRESET.tsv, and its shards in PRESET.shards.
 make_corpus() {
@@ -49,24 +50,48 @@ LAUNCHER=()
 
 first_update() {
   UPDATES=1 train_toy first --device auto 2>&1 | tee first.txt
-  grep -m 1 'rank 0 .*GPU' first.txt | finding
+  grep -m 1 'rank 0 .*GPU' first.txt | finding && return
+  echo "--device auto took the CPU, and --device cuda says:"
+  UPDATES=1 train_toy demanded --device cuda
+  false
+}
+
+# With an empty cache. A path that it turns off counts as a failure here.
+first_use() {
+  local preset start
+  export NMT_CUDA_CHECK=1 XDG_CACHE_HOME=$PWD/cache
+  for preset in $(on_gpu_or_simulator 'auto big lstm' auto); do
+    make_corpus "$preset" && flags_of "$preset"
+    for use in first second; do
+      start=$(date +%s%3N)
+      train_until run/log.jsonl '"event":"start"' 1 --data "$preset.shards" "${FLAGS[@]}" "${SIZES[@]}" 2>&1 | tee said.txt
+      ! grep 'goes without' said.txt || return
+      echo "$preset starts in $(($(date +%s%3N) - start)) ms at its $use use" | finding
+    done
+  done
+  sed -n '2s/;.*//p' cache/nmt-tools/gpu-checks/* | grep . | finding
 }
 
 speed() {
   local preset=$1 updates rate
-  case $preset in big) updates=12 ;; base) updates=40 ;; *) updates=400 ;; esac
-  local flags=(--data "$preset.shards" --arch "$preset" "${SIZES[@]}" --log-every "$(on_gpu_or_simulator $updates 1)")
+  case $preset in big) updates=40 ;; base) updates=60 ;; *) updates=400 ;; esac
+  flags_of "$preset"
+  local flags=(--data "$preset.shards" "${FLAGS[@]}" "${SIZES[@]}" --log-every "$(on_gpu_or_simulator $updates 1)")
   make_corpus "$preset"
-  # The first record is left out, as it has the start.
+  # The first record is left out, as it has the start, and the capture of most graphs.
   measure() {
     train_until run/log.jsonl '"event":"train"' 3 "${flags[@]}" >&2 || return
     cp run/log.jsonl "$LOGS/$1.jsonl"
     paste <(logged run tokens) <(logged run seconds) | awk 'NR > 1 { t += $1; s += $2 } END { printf "%d", t / s }'
   }
-  rate=$(NMT_CUDA_VERBOSE=1 measure "$preset")
+  rate=$(NMT_CUDA_VERBOSE=1 measure "$preset" 2>said.txt) || { cat said.txt && false; }
+  cat said.txt
   echo "$rate" >"$preset.rate"
-  echo "$rate target tokens/s" | finding
-  if [[ $preset == tiny || $preset == lstm ]]; then
+  paste <(logged run flops) <(logged run seconds) | awk -v rate="$rate" -v peak="$(logged run peak_flops start)" '
+    NR > 1 { f += $1; s += $2 }
+    END { printf "= %d target tokens/s over %.1f s: %.1f TFLOP/s, or %.0f%% of the %.1f that one large GEMM reaches\n", rate, s, f / s / 1e12, 100 * f / s / peak, peak / 1e12 }'
+  grep '^GPU [0-9]* at update' said.txt | tail -n 1 | cut -d ' ' -f 3- | finding
+  if [[ $preset == auto || $preset == tiny ]]; then
     rate=$(NMT_CUDA_GRAPHS=0 measure "$preset-without-graphs")
     echo "$rate without graphs" | finding
   fi
@@ -78,6 +103,8 @@ speed() {
 # tests DOCTEST FLAG...: some must run, and all pass.
 tests() {
   local status=0
+  # In a build tree, this one program does not lie beside the plug-in.
+  [[ ! -f $root/bin/libnmt-cuda.so ]] || local -x NMT_CUDA_PLUGIN=${NMT_CUDA_PLUGIN:-$root/bin/libnmt-cuda.so}
   (cd "$root" && NMT_CUDA_VERBOSE=1 "${LAUNCHER[@]}" unit-tests "$@") 2>&1 | tee tests.txt || status=$?
   sed -n 's/^\[doctest\] \(test cases:\) */= \1 /p; s/^GPU [0-9]* counts:/=/p' tests.txt
   ((status == 0)) && grep -qE 'test cases: +[1-9]' tests.txt
@@ -89,22 +116,52 @@ model_tests() {
     --test-case-exclude='card:*'
 }
 
+local_steps() { tests --test-case='local steps: on a device*'; }
+
 real_sizes() {
   [[ -n ${SIMULATED-} ]] || export NMT_TEST_FULL_SIZE=1
   NMT_CUDA_FUSE=both tests --test-case='card:*'
   NMT_CUDA_FUSE=none tests --test-case='card: each tensor*'
 }
 
-# follows_cpu PRECISION [RUN]: against the CPU's losses in fp32.
+# follows_cpu PRECISION [RUN [FLAG]...]: against the CPU's losses in fp32.
 follows_cpu() {
-  local run=${2:-$1} tolerance
+  local run=${2:-$1} cpu=cpu${3:+-$2} tolerance
   case $1 in fp32) tolerance=0.002 ;; bf16) tolerance=0.05 ;; *) tolerance=0.02 ;; esac
   UPDATES=$(on_gpu_or_simulator 12 2)
-  [[ -d cpu ]] || (LAUNCHER=() && train_toy cpu --device cpu --precision fp32)
-  train_toy "$run" --device cuda --precision "$1"
-  paste <(logged cpu loss) <(logged "$run" loss) | awk -v most=$tolerance -v updates="$UPDATES" '
+  [[ -d $cpu ]] || (LAUNCHER=() && train_toy "$cpu" --device cpu --precision fp32 "${@:3}")
+  train_toy "$run" --device cuda --precision "$1" "${@:3}"
+  paste <(logged "$cpu" loss) <(logged "$run" loss) | awk -v most=$tolerance -v updates="$UPDATES" '
     { print; error = $1 > $2 ? $1 - $2 : $2 - $1; if (error > worst) worst = error; if (!($2 > 0)) wrong = 1 }
     END { print "= the losses differ by up to " worst + 0; exit wrong || worst > most || NR != updates }'
+}
+
+# Small models with random weights, in their makers' own files. The last has an SSRU.
+imported() {
+  local fixtures=$root/tests/fixtures model name given device
+  head -n "$(on_gpu_or_simulator 5 1)" "$fixtures/toolkits/pairs.tsv" >short.tsv
+  for model in $(on_gpu_or_simulator 'pretrained/t5 pretrained/nllb pretrained/marian' '') toolkits/split/model.npz; do
+    name=${model//\//-}
+    case $model in
+      */t5) given=(--prefix 'play with water ') ;;
+      */nllb) given=(--langs 'eng_Latn,deu_Latn') ;;
+      *) given=(--langs 'en,deu') ;;
+    esac
+    nmt-ckpt import "$fixtures/$model" "${given[@]}" -o "$name"
+    nmt-bpe -m "$name" short.tsv | nmt-shard --vocab "$name" -o "$name.shards"
+    for device in cpu cuda; do
+      nmt-train --data "$name.shards" --init-from "$name" --max-updates 2 --log-every 1 --batch-tokens 50 --device $device \
+        --precision fp32 -o "$name.$device"
+      {
+        logged "$name.$device" loss
+        nmt-translate "$name" short.tsv --score-pairs --device $device --precision fp32
+        cut -f 1 short.tsv | nmt-translate "$name" --no-protect --beam 1 --n-best 1 --device $device --precision fp32 | cut -f 2
+      } >$device.txt
+    done
+    paste cpu.txt cuda.txt | awk -v name="$model" '
+      { print; error = $1 > $2 ? $1 - $2 : $2 - $1; if (error > worst) worst = error; if (NF != 2 || $2 !~ /[0-9]/) wrong = 1 }
+      END { print "= " name ": losses and scores differ by up to " worst + 0; exit wrong || worst > 0.005 || NR < 4 }'
+  done
 }
 
 same_without_graphs() {
@@ -142,8 +199,9 @@ real_text() {
   awk -v first="$held_out" 'NR > first && NR <= first + 200000' clean.tsv >train.tsv
   nmt-bpe learn train.tsv --vocab-size "$(on_gpu_or_simulator 8000 400)" -o bpe
   nmt-bpe -m bpe train.tsv | nmt-shard --vocab bpe -o text.shards
-  NMT_CUDA_VERBOSE=1 nmt-train --data text.shards --arch tiny "${SIZES[@]}" --device cuda -o model \
-    --max-updates "$(on_gpu_or_simulator 4000 2)" --max-time 30s 2>&1 | tee trained.txt
+  # The default model, sized for this card.
+  NMT_CUDA_VERBOSE=1 nmt-train --data text.shards "${SIZES[@]}" --device cuda -o model \
+    "$(on_gpu_or_simulator --max-time=30s --max-updates=2)" 2>&1 | tee trained.txt
   sed -n 's/^nmt-train: \(finished [^;]*\).*/= \1/p; s/^GPU [0-9]* counts:/=/p' trained.txt
   cut -f 1 test.tsv >test.source
   [[ -z ${SIMULATED-} ]] || sed -i 's/ .*//' test.source
@@ -152,11 +210,15 @@ real_text() {
   # Enough lines to fill the card's batches.
   for _ in $(seq "$(on_gpu_or_simulator 16 1)"); do cat test.source; done >many.source
   for _ in $(seq "$(on_gpu_or_simulator 16 1)"); do cat test.tsv; done >many.tsv
-  for flags in "many.source --beam 4" "many.source --beam 1" "many.source --sample" "many.source --sample --top-k 10" \
+  # Its terms are the first words of some pairs.
+  awk -F '\t' '{ sub(/ .*/, "", $1); sub(/ .*/, "", $2) } NR <= 100 && !seen[tolower($1)]++ { print $1 "\t" $2 }' test.tsv >terms.tsv
+  # Small batches make sentences join and leave at every step. Only a pruned search asks for the output layer's shortcut.
+  for flags in "test.source --glossary terms.tsv" "test.source --batch-tokens 256" "many.source --beam 4" \
+    "many.source --beam 4 --no-prune" "many.source --beam 1" "many.source --sample" "many.source --sample --top-k 10" \
     "many.source --ensemble model" "many.tsv --score-pairs"; do
     read -ra words <<<"$flags"
-    nmt-translate model "${words[@]}" --device cuda -o out.txt 2>&1 | tee said.txt
-    sed -n "s/^nmt-translate: \(.* in .*\) on GPU.*/= ${flags#* }: \1/p" said.txt
+    NMT_CUDA_VERBOSE=1 nmt-translate model "${words[@]}" --device cuda -o out.txt 2>&1 | tee said.txt
+    sed -n "s/^nmt-translate: \(.* in .*\) on GPU.*/= ${flags#* }: \1/p; s/^GPU [0-9]* counts:.* \(launches=.*\)/=   \1/p" said.txt
   done
   head -n 100 test.source >few.source
   for device in cpu cuda; do nmt-translate model few.source --device $device --precision fp32 -o $device.txt; done
@@ -197,7 +259,7 @@ sanitized() {
   [[ $1 == memcheck ]] || cases='op: Attention*,op: AddNorm*,op: CrossEntropy*,op: TopK*,op: Draw*,op: LstmSteps*'
   LAUNCHER=(timeout --foreground 45 compute-sanitizer --tool "$1" --target-processes all --kernel-name kns=nmt --error-exitcode 1)
   tests --test-case="$cases" && return
-  ! grep -qE '^=+ (Invalid|Race|Error: Race|Warning: Race)|hazard detected|ERROR: CHECK' tests.txt || return 1
+  ! grep -qE '^=+ (Invalid|Race|Error: Race|Warning: Race)|hazard detected|:[0-9]+: (FATAL )?ERROR: ' tests.txt || return 1
   cannot_run "it found nothing, but did not get to the end: $(grep -m 1 -i 'error' tests.txt || echo 'out of time')"
 }
 

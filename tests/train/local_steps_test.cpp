@@ -3,11 +3,12 @@
 #include <mutex>
 #include <numeric>
 
+#include "device/open_device.h"
 #include "support/model_rig.h"
 #include "support/thread_cluster.h"
 #include "train/local/change_code.h"
 #include "train/local/link_watch.h"
-#include "train/local/merger.h"
+#include "train/local/local_steps.h"
 #include "train/plan/link_plan.h"
 
 using namespace nmt;
@@ -112,6 +113,31 @@ TEST_CASE("local steps: teams of any sizes come to the weighted mean of their ch
 }
 
 // An update sends 4 MB, and takes a tenth of a second to compute.
+TEST_CASE("local steps: on a device, two teams' master weights come to their mean") {
+  const auto model = model::make_model(test::small_config(true));
+  const model::ParameterLayout& layout = model->layout();
+  const device::DeviceKind kind = test::test_device().traits().kind;
+  std::array<double, 2> worst{NAN, NAN};
+  test::run_ranks({"a", "b"}, [&](comm::Cluster& cluster) {
+    const std::unique_ptr<device::Device> device = device::open_device({.kind = kind});
+    const device::DeviceBuffer master = device->zeros(DType::f32, 1, layout.size());
+    LocalSteps steps(cluster, *device, layout, master, {.outer_lr = 1}, {.parts = 2});
+    steps.start(/*are_alike=*/true);
+    std::vector<float> weights(master.cols, cluster.is_root() ? 1 : 0.5F);
+    device->upload(master, weights.data());
+    for (int update = 0; update < 30; ++update) steps.before_step();
+    steps.finish(/*merges=*/false);
+    device->download_now(weights.data(), master);
+    double& error = worst[cluster.rank()] = 0;
+    for (const model::NamedParam& tensor : layout.tensors()) {
+      for (int64_t i = 0; tensor.role != model::Role::embedding && i < tensor.size(); ++i)
+        error = std::max(error, std::abs(weights[tensor.offset + i] - 0.75));
+    }
+  });
+  CHECK(worst[0] < 1e-3);
+  CHECK(worst[1] < 1e-3);
+}
+
 TEST_CASE("local steps: the plan gives up as little of synchronous training as the link allows") {
   CHECK((!plan_at(1000).is_local() && !plan_at(1000).rounds_to_int8 && plan_at(1000).balances));
   CHECK((plan_at(500).rounds_to_int8 && plan_at(500).batch_factor == 1));

@@ -1,10 +1,11 @@
 # Builds bin/libnmt-cuda.so where nvcc is found.
 #   CUDA_ARCHS  compute capabilities to compile for; the last also goes in as PTX, for newer cards
 #   gpu-check, gpu-check-bundle  test and measure a real GPU; pack that for another machine
-#   gpu-compile-all              compile for every card that users have, with CUDA 12 and 13, and look for spills
+#   gpu-compile-all              compile for every card that users have, with CUDA 12 and 13, and check the machine code
 NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
 CUDA ?= $(if $(NVCC),1,0)
-CUDA_ARCHS ?= 75 80 90
+DEFAULT_ARCHS := 75 80 90
+CUDA_ARCHS ?= $(DEFAULT_ARCHS)
 # For the demo, which should not spend minutes on kernels that it cannot run.
 CUDA_ONLY_WITH_GPU := $(if $(wildcard /dev/nvidia[0-9]* /usr/lib/wsl/lib/libcuda.so.1),,CUDA=0)
 
@@ -60,21 +61,24 @@ gpu-check: all $(BUILD)/unit-tests
 
 # The kit's programs are the usual objects, with the stand-in for MPI linked ahead of the library.
 BUNDLE := $(BUILD)/bundle
-BUNDLED_TOOLS := $(addprefix $(BUNDLE)/nmt-,train translate clean bpe shard score)
-BUNDLED_TESTS := tests/device/% tests/model/% tests/search/% tests/support/% %/optimizer_test.cpp
+BUNDLED_TOOLS := $(addprefix $(BUNDLE)/nmt-,train translate clean bpe shard score ckpt)
+BUNDLED_TESTS := tests/device/% tests/model/% tests/search/% tests/support/% %/optimizer_test.cpp %/local_steps_test.cpp
 $(BUNDLED_TOOLS:=.o): $(BUNDLE)/nmt-%.o: $(BUILD)/tools/nmt-%.o
 	@mkdir -p $(@D)
 	@objcopy --redefine-sym main=main_$* $< $@
-$(BUNDLED_TOOLS): $(BUNDLE)/all-tools
+$(BUNDLE)/unit-tests.o: $(BUILD)/tests/support/main.o
+	@mkdir -p $(@D)
+	@objcopy --redefine-sym main=main_tests $< $@
+$(BUNDLED_TOOLS) $(BUNDLE)/unit-tests: $(BUNDLE)/all-tools
 	@ln -f $< $@
-$(BUNDLE)/all-tools: $(BUILD)/tests/gpu/all_tools.o $(BUNDLED_TOOLS:=.o)
-$(BUNDLE)/unit-tests: $(call objects,$(filter $(BUNDLED_TESTS),$(TEST_SOURCES)))
-$(BUNDLE)/all-tools $(BUNDLE)/unit-tests: $(BUILD)/lib/comm/no_mpi.o $(BUILD)/libnmt.a
+$(BUNDLE)/all-tools: $(BUILD)/tests/gpu/all_tools.o $(BUNDLED_TOOLS:=.o) $(BUNDLE)/unit-tests.o $(BUILD)/lib/comm/no_mpi.o \
+  $(call objects,$(filter-out %/main.cpp,$(filter $(BUNDLED_TESTS),$(TEST_SOURCES)))) $(BUILD)/libnmt.a
 	@mkdir -p $(@D)
 	@$(CXX) $(CXXFLAGS) $(LDFLAGS) $(filter %.o,$^) $(BUILD)/libnmt.a $(filter-out $(MPI_LIBS),$(LIBS)) -o $@
 
 gpu-check-bundle: $(BIN)/libnmt-cuda.so $(BUNDLED_TOOLS) $(BUNDLE)/unit-tests
-	@tests/gpu/bundle.sh $(BUILD)/gpu-check.tar.gz $^
+	@MISSING_ARCHS=$(words $(wordlist $(words . $(CUDA_NUMBERS)),$(words $(DEFAULT_ARCHS)),$(DEFAULT_ARCHS))) \
+	  tests/gpu/bundle.sh $(BUILD)/gpu-check.tar.gz $^
 
 gpu-compile-all:
 	+@tests/gpu/compile-all.sh
