@@ -159,7 +159,11 @@ std::unique_ptr<Transport> open_transport() {
   if (!started_by_launcher()) return nullptr;
   // CUDA would load each kernel at its first launch, and for that wait behind a transfer that a dead rank never
   // answers. It reads this as it starts, which may be within MPI.
-  setenv("CUDA_MODULE_LOADING", "EAGER", /*overwrite=*/0);
+  const auto says_one = [](const char* name) {
+    return std::getenv(name) != nullptr && std::getenv(name) == std::string_view("1");
+  };
+  if (std::ranges::none_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}, says_one))
+    setenv("CUDA_MODULE_LOADING", "EAGER", /*overwrite=*/0);
   return std::make_unique<MpiTransport>();
 }
 

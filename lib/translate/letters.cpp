@@ -26,11 +26,6 @@ struct Blank {
   std::vector<std::string> letters;  // the first is empty, for what the model said
 };
 
-bool is_added(const tokenizer::Lexicon& lexicon, int32_t id) {
-  return lexicon.is_imported() && lexicon.imported()->target_model.empty() && id >= Vocabulary::control_count &&
-         text::count_characters(lexicon.vocabulary().token(id)) == 1 && lexicon.rank(id) == lexicon.vocabulary().size();
-}
-
 // Whether it has no token for the capital, or only an added character, which a little training need not have taught it
 // to say.
 bool lacks(const tokenizer::Lexicon& lexicon, const std::string& capital) {

@@ -219,7 +219,10 @@ Masked mask(const markup::Segment& segment, const MaskRules& rules, std::span<co
   markup::OutlineRules outline_rules;
   if (rules.splits || !rules.protects)
     outline_rules.is_common = [&](std::string_view word) { return is_common_word(rules.lexicon, word); };
-  if (rules.protects) outline_rules.can_pass = [&](std::string_view word) { return can_pass(rules.lexicon, word); };
+  if (rules.protects)
+    outline_rules.can_pass = [&](std::string_view word) {
+      return can_pass(rules.lexicon, word, rules.source_language);
+    };
   markup::Outline outline = markup::outline_of(masked.segment, outline_rules, masked.own_tag.end);
   masked.after = outline.after, masked.foreign_words = std::move(outline.foreign_words);
   memory::Glossary own_terms;

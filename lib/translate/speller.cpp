@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/strings.h"
 #include "markup/outline.h"
 #include "search/phrases.h"
 #include "text/casing.h"
+#include "text/language.h"
 #include "text/unicode.h"
+#include "tokenizer/imported_file.h"
 
 namespace nmt::translate {
 namespace {
@@ -58,13 +61,25 @@ search::Ids spell(const Lexicon& lexicon, std::string_view text, tokenizer::Side
 }
 
 // A model knows a word in Latin letters whose capital it lacks.
-bool can_pass(const Lexicon& lexicon, std::string_view word) {
+bool is_added(const Lexicon& lexicon, int32_t id) {
+  return lexicon.is_imported() && lexicon.imported()->target_model.empty() &&
+         id >= tokenizer::Vocabulary::control_count && text::count_characters(lexicon.vocabulary().token(id)) == 1 &&
+         lexicon.rank(id) == lexicon.vocabulary().size();
+}
+
+bool can_pass(const Lexicon& lexicon, std::string_view word, std::string_view language) {
+  const auto is_unlearnt = [&](int32_t id) {
+    const std::string_view token = lexicon.vocabulary().token(id);
+    if (token.size() == 1 || !is_added(lexicon, id)) return false;
+    return !text::has_letter(token) ||
+           (!language.empty() && !contains(text::alphabet_of(language), text::to_lower(token)));
+  };
   const auto passes = [&](std::string_view form) {
     const search::Ids ids = spell(lexicon, form);
     const auto is_rare_byte = [&](int32_t id) {
       return (tokenizer::byte_of_piece(lexicon.vocabulary().token(id)).value_or(0) & 0x80) != 0;
     };
-    return !ids.empty() && std::ranges::none_of(ids, is_rare_byte) &&
+    return !ids.empty() && std::ranges::none_of(ids, is_rare_byte) && std::ranges::none_of(ids, is_unlearnt) &&
            (text::has_letter(form) || lexicon.decode(ids) == form);
   };
   return passes(word) || (text::character_at(word, 0) < 0x250 && passes(text::to_lower(word)));

@@ -13,9 +13,13 @@ search::Ids encode_bare(const tokenizer::Lexicon& lexicon, std::string_view text
 search::Ids spell(const tokenizer::Lexicon& lexicon, std::string_view text,
                   tokenizer::Side side = tokenizer::Side::source);
 
+// Whether the token is a character that `nmt-ckpt extend` has added.
+bool is_added(const tokenizer::Lexicon& lexicon, int32_t id);
+
 // Whether a word or a sign can pass through the model. It cannot if the tokenizer lacks it, has only its bytes, or
-// turns the sign into another, as ² into 2.
-bool can_pass(const tokenizer::Lexicon& lexicon, std::string_view word);
+// turns the sign into another, as ² into 2. Of the added characters, only the letters of the source's language were
+// surely met often enough to be learnt.
+bool can_pass(const tokenizer::Lexicon& lexicon, std::string_view word, std::string_view language = {});
 
 // As text::IsCommonWord.
 bool is_common_word(const tokenizer::Lexicon& lexicon, std::string_view word);

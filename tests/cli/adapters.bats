@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Fine-tuning through low-rank adapters.
+# shellcheck disable=SC2154 # train_command sets `command`.
 load training
 
 # The model has learnt to end its translations with a full stop, where the new pairs have a further word.

@@ -76,6 +76,12 @@ records() { find cache/nmt-tools/gpu-checks -type f | wc -l; }
   (($(counted replayed said) == 0))
 }
 
+@test "faulty graphs are found with an LSTM too, whose decoding steps repeat their arguments" {
+  train 1 lstm "${SMALL[@]}" --arch lstm
+  XDG_CACHE_HOME=$PWD/cache NMT_SIM_WRONG=graphs run -0 nmt-translate lstm "$DATA/source" --beam 1 --device cuda
+  [[ $output == *'goes without CUDA graphs'* ]]
+}
+
 @test "a fault that no path avoids stops the tool before any result, and says what to report" {
   for fault in gemm exponential once; do
     NMT_SIM_WRONG=$fault run -1 checked run

@@ -27,6 +27,7 @@ TEST_CASE("first use: a trial keeps a model's width unless it is huge, and its v
   CHECK(big.vocabulary < 400);
   CHECK(big.vocabulary % 8 == 3);
   const ModelConfig huge = cut_down({256000, 32, 32, 4096, 16384, 32});
+  CHECK(cut_down({300, 1, 1, 4, 8, 1}).width == 16);
   CHECK(huge.width == 1024);
   CHECK(huge.width / huge.heads == 128);
 }

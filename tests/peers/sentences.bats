@@ -11,9 +11,10 @@ gives() {
 }
 
 @test "sentences: characters that were added do not take the place of other missing ones" {
-  printf 'a < b × c\tȚara ‹Ä›\n' >new.tsv
+  printf 'a < b × c\tȚara ‹Ä› ≥ ł\n' >new.tsv
   nmt-ckpt extend "$NMT_MODEL" new.tsv -o wider
   NMT_MODEL=wider gives 'Austria exports oil.' '^Österreich exportiert Öl\.$'
+  NMT_MODEL=wider gives 'Patients aged ≥19 came from Wrocław.' '≥ ?19.*Wrocław'
   NMT_MODEL=wider gives 'The driver is tired.' '^Șoferul ' --language ro
 }
 

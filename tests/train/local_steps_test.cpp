@@ -112,7 +112,6 @@ TEST_CASE("local steps: teams of any sizes come to the weighted mean of their ch
   }
 }
 
-// An update sends 4 MB, and takes a tenth of a second to compute.
 TEST_CASE("local steps: on a device, two teams' master weights come to their mean") {
   const auto model = model::make_model(test::small_config(true));
   const model::ParameterLayout& layout = model->layout();
@@ -138,6 +137,7 @@ TEST_CASE("local steps: on a device, two teams' master weights come to their mea
   CHECK(worst[1] < 1e-3);
 }
 
+// An update sends 4 MB, and takes a tenth of a second to compute.
 TEST_CASE("local steps: the plan gives up as little of synchronous training as the link allows") {
   CHECK((!plan_at(1000).is_local() && !plan_at(1000).rounds_to_int8 && plan_at(1000).balances));
   CHECK((plan_at(500).rounds_to_int8 && plan_at(500).batch_factor == 1));

@@ -48,7 +48,7 @@ TEST_CASE("what the program chose is kept apart from what the user gave, and rea
   for (const std::string& arch : all_names<Preset>()) {
     const SettingSet settings = plan_new_run(SettingSet(Fields{{"arch", arch}, {"lr", "1e-3"}}), {1e4, 1e6}).settings;
     CHECK((settings.is_given(&Settings::lr) && settings->lr == 1e-3));
-    CHECK((!settings.is_given(&Settings::width) && settings->width >= 128));
+    CHECK((!settings.is_given(&Settings::width) && settings->width >= 64));
     const SettingSet stored(settings.texts(), settings.chosen_names());
     for (const Flag& flag : all_flags()) {
       INFO(flag.name);

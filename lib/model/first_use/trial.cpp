@@ -10,7 +10,7 @@
 namespace nmt::model {
 namespace {
 
-// Of each pair's sides. The first takes several tiles of a GPU's attention, and the others share one.
+// Of each pair's sides. The first takes several tiles of a GPU's attention.
 constexpr std::array<std::array<int32_t, 2>, 4> trial_lengths{{{66, 65}, {4, 7}, {9, 2}, {5, 10}}};
 // Of the loss. It keeps small gradients clear of fp16's lower end.
 constexpr float trial_weight = 16;
@@ -29,6 +29,9 @@ ModelConfig cut_down(ModelConfig config) {
   // A GPU multiplies the last few tokens of an uneven vocabulary apart.
   config.vocabulary = std::min(config.vocabulary, 320 + config.vocabulary % 64);
   config.conventions.target_tag = std::min(config.conventions.target_tag, config.vocabulary - 1);
+  // In a narrower model, so few terms make up a gradient that rounding can change it by a third.
+  constexpr int32_t least_width = 16;
+  while (config.width < least_width) config.width *= 2, config.ffn *= 2;
   while (make_model(config)->layout().size() > most_parameters) {
     ModelConfig half = config;
     half.width /= 2, half.ffn /= 2, half.heads = (half.heads + 1) / 2;
@@ -102,7 +105,7 @@ void Trial::make_weights() {
   }
 }
 
-void Trial::make_pass(float weight) {
+void Trial::make_pass(float scale) {
   const Arena::Scope scope(arena_);
   const PackedBatch batch = BatchPacker(model_->config()).pack(device_, arena_, examples_, 0, &sample_);
   Pass pass = begin_pass();
@@ -112,8 +115,12 @@ void Trial::make_pass(float weight) {
     pass.dropout = {.residual = 0.1F, .attention = 0.1F};
     pass.run(Zero{gradients_});
   }
-  model_->compute_loss(
-      pass, batch, {.totals = totals_, .smoothing = 0.1F, .state = state_, .weight = weight, .token_nll = token_nll_});
+  model_->compute_loss(pass, batch,
+                       {.totals = totals_,
+                        .smoothing = 0.1F * scale,
+                        .state = state_,
+                        .weight = trial_weight * scale,
+                        .token_nll = token_nll_});
   // These leave nothing for the next pass to finish, so that all passes have the same launches.
   if (gradients_) pass.run(SumSquares{squares_, gradients_});
   download(totals_);
@@ -121,13 +128,13 @@ void Trial::make_pass(float weight) {
 
 // A GPU plans its GEMMs in the first pass, notes the second, and captures the third.
 void Trial::replayed_pass(const Reader& reader) {
-  for (int i = 0; i < 2; ++i) make_pass(trial_weight / 4);
+  for (int i = 0; i < 2; ++i) make_pass(4);
   pass(reader);
 }
 
 void Trial::pass(const Reader& reader) {
   using enum Reading::Kind;
-  make_pass(trial_weight);
+  make_pass(1);
   reader({loss, "the loss", download(totals_)});
   if (!gradients_) return reader({loss, "the scores of tokens", download(token_nll_)});
   for (const NamedParam& tensor : model_->layout().tensors()) {
@@ -159,13 +166,25 @@ void Trial::decode(const Reader& reader) {
     const Tensor logits = decoding->step(begin_pass(), frontier), ranked = arena_.take(DType::f32, rows, 1 + best);
     const Tensor predicted = arena_.take(DType::f32, rows, logits.cols - config.first_output());
     device_.run(Copy{predicted, logits.col_range(config.first_output(), predicted.cols)});
+    const Tensor ids = arena_.take(DType::i32, rows, best);
     device_.run(TopK{.log_probs = ranked.col_range(1, best),
-                     .ids = arena_.take(DType::i32, rows, best),
+                     .ids = ids,
                      .pinned = ranked.col_range(0, 1),
                      .values = logits,
                      .pinned_id = end_of_sentence,
+                     .first_id = config.first_output(),
                      .room = arena_.take(DType::i32, rows, top_k_room_words(logits.cols))});
-    reader({Reading::Kind::prediction, fmt::format("the logits of decoding step {}", step), download(predicted)});
+    const std::vector<float> all = download(predicted);
+    // Rounding may turn two ids round, but then their logits are all but equal.
+    std::vector<int32_t> chosen(ids.size());
+    device_.download_now(chosen.data(), ids);
+    std::vector<float> of_chosen;
+    for (const int32_t id : chosen) {
+      const int64_t row = std::ssize(of_chosen) / best, col = id - config.first_output();
+      of_chosen.push_back(col >= 0 && col < predicted.cols ? all[row * predicted.cols + col] : NAN);
+    }
+    reader({Reading::Kind::prediction, fmt::format("the logits of decoding step {}", step), all});
+    reader({Reading::Kind::prediction, fmt::format("the choices of decoding step {}", step), of_chosen});
     reader({Reading::Kind::prediction, fmt::format("the best tokens of decoding step {}", step), download(ranked)});
   }
 }

@@ -11,7 +11,7 @@ constexpr std::array<std::string_view, 3> names_of(Use /*any*/) {
   return {"translation", "training", "training with a sampled softmax"};
 }
 
-// The same kind of model with one layer a side and few tokens. Only the very largest get narrower too.
+// The same kind of model with one layer a side and few tokens. Only the largest get narrower, and the smallest wider.
 ModelConfig cut_down(ModelConfig config);
 
 // One result of a trial, such as a parameter's gradient.
@@ -44,7 +44,7 @@ class Trial {
  private:
   Pass begin_pass() { return {.device = device_, .arena = arena_, .weights = &weights_}; }
   void make_weights();
-  void make_pass(float weight);
+  void make_pass(float scale);  // of the loss and its smoothing
   std::vector<float> download(const Tensor& tensor);
 
   Device& device_;
