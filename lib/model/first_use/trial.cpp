@@ -145,10 +145,9 @@ void Trial::pass(const Reader& reader) {
   reader({gradient, "the gradient's squared norm", download(squares_)});
 }
 
-// Each sentence has two hypotheses, which swap their places at each step.
+// Each sentence has two hypotheses, which swap their places at each step. The first leaves before the last step.
 void Trial::decode(const Reader& reader) {
   constexpr int steps = 5, best = 4;
-  constexpr int32_t rows = 2 * trial_lengths.size();
   const ModelConfig& config = model_->config();
   const std::unique_ptr<Decoding> decoding = model_->start_decoding();
   {
@@ -158,9 +157,10 @@ void Trial::decode(const Reader& reader) {
   Random random(2);
   for (int step = 1; step <= steps; ++step) {
     const Arena::Scope scope(arena_);
+    const int32_t first = step < steps ? 0 : 2, rows = static_cast<int32_t>(2 * trial_lengths.size()) - first;
     Frontier frontier;
     for (int32_t row = 0; row < rows; ++row) {
-      frontier.parents.push_back(step == 1 ? row / 2 : row ^ 1);
+      frontier.parents.push_back(step == 1 ? row / 2 : first + (row ^ 1));
       frontier.tokens.push_back(any_token(random, config));
     }
     const Tensor logits = decoding->step(begin_pass(), frontier), ranked = arena_.take(DType::f32, rows, 1 + best);
