@@ -130,9 +130,9 @@ holds() {
   [[ $(grep -E '^--' <<<"$output" | xargs -d '\n' | tr -s ' ') == '--lr 0.01 0.01 0.02 --seed 1 2 1' ]]
   read -r first second <<<"$(for run in a1 a2; do logged $run valid .perplexity | tail -n 1; done | xargs)"
   grep -E "^final perplexity +$(printf '%.2f +%.2f' "$first" "$second") " <<<"$output"
-  spread=$(awk -v a="$first" -v b="$second" 'BEGIN { printf "%.2f ± %.2f", (a + b) / 2, sqrt((a - b) ^ 2 / 2) }')
-  grep -E "^a1, a2 +$spread " <<<"$output"
-  grep -q "$spread" page.html
+  wanted=$(awk -v a="$first" -v b="$second" 'BEGIN { printf "%.2f ± %.2f", (a + b) / 2, sqrt((a - b) ^ 2 / 2) }')
+  grep -E "^a1, a2 +$wanted " <<<"$output"
+  grep -q "$wanted" page.html
   [[ $(nmt-report a1 b1) != *"over seeds"* ]]
 }
 

@@ -24,7 +24,7 @@ texts() {
   [[ $(nmt-score ref --chrf-word-order 2 <hyp) == *'chrF2++ 58.2 '*'|nw:2|'* ]]
   [[ $(nmt-score ref --sentences <hyp | xargs) == '32.17 62.11 54.11 68.20 26.01 19.56' ]]
   nmt-score ref --sentences --json <hyp | jq --exit-status --slurp 'map(.bleu | floor) == [32, 54, 26]'
-  fails_with 2 'leave out --compare' nmt-score ref --sentences --compare hyp <hyp
+  fails_with 2 'leave out --compare' nmt-score ref --sentences --compare ref <hyp
 }
 
 @test "score: a mark, CRLF, UTF-16 and surplus blank lines change nothing" {

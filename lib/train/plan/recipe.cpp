@@ -139,14 +139,9 @@ Plan plan_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrain
   if (given->adapter_rank > 0 && model.architecture == model::Architecture::lstm)
     fail_usage("an LSTM takes no adapters; leave out --adapter-rank");
   const bool is_own = has_own_preset(header);
-  // More epochs would only learn a small corpus by heart, so they end even a run that has time left.
-  constexpr double most_epochs = 4;
-  if (!given->has_limit()) {
-    reasons.push_back(
-        choose_epochs(given, std::clamp((is_own ? 5e6 : 2e5) / corpus.target_tokens, 2.0, most_epochs), corpus));
-  } else if (given->is_only_timed() && !is_own) {
-    reasons.push_back(choose_epochs(given, most_epochs, corpus));
-  }
+  // More epochs would only make a pretrained model forget, so they end even a run that has time left.
+  if (!given->has_limit() || (given->is_only_timed() && !is_own))
+    reasons.push_back(choose_epochs(given, std::clamp((is_own ? 5e6 : 12e3) / corpus.target_tokens, 2.0, 4.0), corpus));
   choose_recipe(given, is_own ? recipe_for_own_model(recipe_for(given), corpus)
                               : recipe_for_imported_model(origin, corpus, given->max_epochs));
   if (!is_own && model.vocabulary >= 8000) given.choose(&Settings::softmax_share, 0.1F);
