@@ -37,7 +37,7 @@ class Optimizer {
   struct Kind {
     model::Role role;
     float rate_factor;
-    auto operator<=>(const Kind&) const = default;
+    auto operator<=>(const Kind&) const = default;  // NOLINT(modernize-use-nullptr): it mistakes the comparison with 0
   };
   // Neighbouring parameters.
   struct AdamRun {
