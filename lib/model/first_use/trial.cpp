@@ -62,7 +62,7 @@ Trial::Trial(Device& device, const ModelConfig& config, DType type, Use use)
     : device_(device),
       model_(make_model(config)),
       weights_(device, model_->layout(), type),
-      totals_(device.buffer(DType::f32, 1, 2)) {
+      totals_(device.buffer(DType::f32, 1, 4)) {
   model_->place(device);
   make_weights();
   Random random(1);
@@ -105,7 +105,7 @@ void Trial::make_weights() {
   }
 }
 
-void Trial::make_pass(float scale) {
+void Trial::make_pass(bool is_rehearsal) {
   const Arena::Scope scope(arena_);
   const PackedBatch batch = BatchPacker(model_->config()).pack(device_, arena_, examples_, 0, &sample_);
   Pass pass = begin_pass();
@@ -116,10 +116,10 @@ void Trial::make_pass(float scale) {
     pass.run(Zero{gradients_});
   }
   model_->compute_loss(pass, batch,
-                       {.totals = totals_,
-                        .smoothing = 0.1F * scale,
+                       {.totals = totals_.col_range(is_rehearsal ? 2 : 0, 2),
+                        .smoothing = 0.1F,
                         .state = state_,
-                        .weight = trial_weight * scale,
+                        .weight = is_rehearsal ? trial_weight / 4 : trial_weight,
                         .token_nll = token_nll_});
   // These leave nothing for the next pass to finish, so that all passes have the same launches.
   if (gradients_) pass.run(SumSquares{squares_, gradients_});
@@ -128,13 +128,13 @@ void Trial::make_pass(float scale) {
 
 // A GPU plans its GEMMs in the first pass, notes the second, and captures the third.
 void Trial::replayed_pass(const Reader& reader) {
-  for (int i = 0; i < 2; ++i) make_pass(4);
+  for (int i = 0; i < 2; ++i) make_pass(/*is_rehearsal=*/true);
   pass(reader);
 }
 
 void Trial::pass(const Reader& reader) {
   using enum Reading::Kind;
-  make_pass(1);
+  make_pass(/*is_rehearsal=*/false);
   reader({loss, "the loss", download(totals_)});
   if (!gradients_) return reader({loss, "the scores of tokens", download(token_nll_)});
   for (const NamedParam& tensor : model_->layout().tensors()) {

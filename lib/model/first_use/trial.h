@@ -44,7 +44,8 @@ class Trial {
  private:
   Pass begin_pass() { return {.device = device_, .arena = arena_, .weights = &weights_}; }
   void make_weights();
-  void make_pass(float scale);  // of the loss and its smoothing
+  // A rehearsal has another weight, and another place for its totals.
+  void make_pass(bool is_rehearsal);
   std::vector<float> download(const Tensor& tensor);
 
   Device& device_;
