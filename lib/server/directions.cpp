@@ -48,9 +48,9 @@ GivenFile GivenFile::parse(const std::string& argument) {
 }
 
 std::string Direction::variety_of(std::string_view target) const {
-  const bool is_own =
-      text::main_language(target) == target || text::full_code(target) == text::full_code(languages.target);
-  return is_own ? "" : text::full_code(target);
+  if (text::main_language(target) == target) return "";
+  const std::string variety = text::full_code(target);
+  return variety == text::full_code(languages.target) ? "" : variety;
 }
 
 memory::TranslationMemory& Direction::memory_to_teach(std::string_view target) {

@@ -60,13 +60,13 @@ search::Ids spell(const Lexicon& lexicon, std::string_view text, tokenizer::Side
   return std::ranges::count(ids, Vocabulary::unk) > 0 ? search::Ids() : ids;
 }
 
-// A model knows a word in Latin letters whose capital it lacks.
 bool is_added(const Lexicon& lexicon, int32_t id) {
   return lexicon.is_imported() && lexicon.imported()->target_model.empty() &&
          id >= tokenizer::Vocabulary::control_count && text::count_characters(lexicon.vocabulary().token(id)) == 1 &&
          lexicon.rank(id) == lexicon.vocabulary().size();
 }
 
+// A model knows a word in Latin letters whose capital it lacks.
 bool can_pass(const Lexicon& lexicon, std::string_view word, std::string_view language) {
   const auto is_unlearnt = [&](int32_t id) {
     const std::string_view token = lexicon.vocabulary().token(id);

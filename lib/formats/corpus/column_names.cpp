@@ -17,22 +17,17 @@ constexpr std::string_view filler_words = " text sentence sentences segment stri
 constexpr std::string_view language_prefix = "translation.";
 // Each code, and then its other names.
 constexpr std::string_view languages =
-    " ar ara arabic, bg bul bulgarian, bn ben bengali, ca catalan, cs ces czech čeština, da dan danish dansk, de deu "
-    "ger "
-    "german deutsch allemand alemán tedesco, el ell greek, en eng english englisch anglais inglés inglese inglês "
-    "engels "
-    "angielski английский 英语 英文 英語, es spa spanish español spanisch espagnol spagnolo, et estonian, fa fas "
-    "persian, fi "
-    "finnish suomi, fr fra french français französisch francés francese, he heb hebrew, hi hin hindi, hr hrv croatian, "
-    "hu "
-    "hun hungarian magyar, it ita italian italiano italienisch italien, ja jpn japanese 日本語, ko kor korean 한국어, "
-    "lt "
-    "lithuanian, lv lav latvian, nb norwegian norsk, nl nld dutch nederlands, pl pol polish polski, pt por portuguese "
-    "português, ro ron romanian română, ru rus russian русский, sk slk slovak, sl slv slovenian, sr srp serbian, sv "
-    "swe "
-    "swedish svenska, sw swa swahili, ta tam tamil, th tha thai, tr tur turkish türkçe, uk ukr ukrainian українська, "
-    "ur urd "
-    "urdu, vi vie vietnamese, zh zho cmn chinese 中文,";
+    " ar ara arabic, bg bul bulgarian, bn ben bengali, ca catalan, cs ces czech čeština, da dan danish dansk,"
+    " de deu ger german deutsch allemand alemán tedesco, el ell greek,"
+    " en eng english englisch anglais inglés inglese inglês engels angielski английский 英语 英文 英語,"
+    " es spa spanish español spanisch espagnol spagnolo, et estonian, fa fas persian, fi finnish suomi,"
+    " fr fra french français französisch francés francese, he heb hebrew, hi hin hindi, hr hrv croatian,"
+    " hu hun hungarian magyar, it ita italian italiano italienisch italien, ja jpn japanese 日本語,"
+    " ko kor korean 한국어, lt lithuanian, lv lav latvian, nb norwegian norsk, nl nld dutch nederlands,"
+    " pl pol polish polski, pt por portuguese português, ro ron romanian română, ru rus russian русский,"
+    " sk slk slovak, sl slv slovenian, sr srp serbian, sv swe swedish svenska, sw swa swahili, ta tam tamil,"
+    " th tha thai, tr tur turkish türkçe, uk ukr ukrainian українська, ur urd urdu, vi vie vietnamese,"
+    " zh zho cmn chinese 中文,";
 
 std::string plain(std::string_view name) {
   const std::string lower = text::to_lower(text::trim(text::repair_utf8(name)));
