@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Compares recipes on validation data: it trains once for each set of flags, and prints a line for each run.
+#
+#   NMT_DATA=DIR [PAIRS=N] [VOCAB=N] [SEEDS='1 2'] [KEEP=DIR] tests/bench/trials.sh CORPUS 'NMT-TRAIN FLAGS'...
+#
+# CORPUS is `en-vi`, `multi30k` or `messages:CODE`, as in defaults.sh. PAIRS takes a random part of it, and VOCAB is the
+# number of subwords. KEEP names a folder in which the shards wait for the next call.
+# The loss is in nats for each word of the references, so that it compares runs with different subwords.
+#
+# Example:
+#   PAIRS=33000 tests/bench/trials.sh en-vi '--max-epochs 2 --weight-decay '{0.1,0.2}
+# shellcheck source=tests/bench/setting.bash
+source "$(dirname "$0")/setting.bash"
+# shellcheck source=tests/bench/corpora.bash
+source "$(dirname "$0")/corpora.bash"
+
+(($# > 1)) || wrong_usage "give a corpus, and the flags of at least one run"
+corpus=$1
+data=${KEEP:-$work}/$corpus-${PAIRS:-all}-${VOCAB:=8000}
+
+make_shards() {
+  local name
+  find_corpus "$corpus"
+  mkdir -p "$data"
+  nmt-clean "${train_files[@]}" | nmt-shuffle | sed -n "1,${PAIRS:-\$}p" >"$data/train.tsv"
+  paste "${valid_files[@]}" >"$data/valid.tsv"
+  nmt-bpe learn "$data/train.tsv" --vocab-size "$VOCAB" -o "$data/bpe"
+  for name in train valid; do nmt-bpe -m "$data/bpe" "$data/$name.tsv" | nmt-shard --vocab "$data/bpe" -o "$data/$name"; done
+  echo "$tokenize" >"$data/tokenize"
+}
+[[ -f $data/tokenize ]] || hushed make_shards
+
+for flags in "${@:2}"; do
+  read -ra words <<<"$flags"
+  for seed in ${SEEDS:-1}; do
+    rm -rf "$work/run"
+    hushed nmt-train --data "$data/train" --valid "$data/valid" --valid-every 0 --seed "$seed" -o "$work/run" "${words[@]}"
+    cut -f 1 "$data/valid.tsv" | hushed nmt-translate "$work/run" -o "$work/translation"
+    printf '%s %s --seed %s: %s, %s, %s\n' "${data##*/}" "$flags" "$seed" \
+      "$(from_log "records(\"valid\")[-1] | \"loss \(.nll * .tokens / $(cut -f 2 "$data/valid.tsv" | wc -w) * 1000 | round / 1000)\"")" \
+      "$(nmt-score <(cut -f 2 "$data/valid.tsv") --tokenize "$(<"$data/tokenize")" <"$work/translation" | cut -d ' ' -f 1,2 | paste -sd ' ')" \
+      "$(from_log 'records("end")[-1] | "\(.run_seconds | round) s"')"
+  done
+done
