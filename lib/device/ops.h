@@ -70,7 +70,8 @@ enum class Operand : uint8_t {
   activations,    // to the nearest step
   output_states,  // likewise, but for its few outliers: the input of the output layer
   gradients,      // up or down at random, so that small values count on average
-  polynomials,    // to the nearest step, but for the diagonal of `a` or `b` if it is square. Only for a plain out = a b
+  directions,     // as activations, but with all of the 8 bits, or more: Muon's matrices, whose errors grow
+  polynomials,    // likewise, but for the diagonal of `a` or `b` if it is square. Only for a plain out = a b
 };
 
 struct PackedMatrix;

@@ -10,6 +10,8 @@ struct Processor {
   bool vnni = false;  // AVX-512's sums of 8-bit products
   bool bf16 = false;  // AVX-512's sums of bf16 products
   bool amx = false;   // matrix units, which multiply bf16 faster than VNNI does int8
+
+  constexpr bool has_only_avx2() const { return avx2 && !avx512; }
 };
 
 // As far as the variables NMT_MAX_ISA and DNNL_MAX_CPU_ISA allow.
@@ -17,7 +19,7 @@ Processor this_processor();
 
 // Of the types with at least 16 bits. With AVX-512, floats are at least as fast as int16.
 constexpr Precision fastest_wide_type(const Processor& processor) {
-  return processor.bf16 ? Precision::bf16 : processor.avx2 && !processor.avx512 ? Precision::int16 : Precision::fp32;
+  return processor.bf16 ? Precision::bf16 : processor.has_only_avx2() ? Precision::int16 : Precision::fp32;
 }
 
 }  // namespace nmt::device

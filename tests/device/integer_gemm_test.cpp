@@ -1,8 +1,10 @@
 #include <cmath>
+#include <numeric>
 
 #include "device/cpu/cpu_device.h"
 #include "device/cpu/gemm/int16_gemm.h"
 #include "device/host_floats.h"
+#include "device/processor.h"
 #include "support/devices.h"
 
 using namespace nmt;
@@ -96,7 +98,52 @@ TEST_CASE("int16 is within 2e-4 of the product of the lengths, at any scale, sha
 
 // Equal values are all at the end of their range, where 16-bit sums of pairs would saturate.
 TEST_CASE("int8 is within 1e-2 of the product of the lengths, at any scale, shape and form") {
-  check_all_forms(Precision::int8, 3, 1e-2, 4e-3);
+  check_all_forms(Precision::int8, 3, 1e-2, this_processor().has_only_avx2() ? 7e-2 : 4e-3);
+}
+
+// Parallel lines give the largest sum that their lengths allow. One that overflowed would be wrong by twice itself.
+TEST_CASE("no sum of int8 overflows, wherever the weight of two parallel lines lies") {
+  const auto integers = make_cpu_device(1, Precision::int8);
+  Random random(6);
+  for (int trial = 0; trial < 400; ++trial) {
+    const int64_t depth = 1 + static_cast<int64_t>(random.below(600)),
+                  period = 1 + static_cast<int64_t>(random.below(5));
+    const int64_t heavy = 1 + static_cast<int64_t>(random.below(depth));
+    const bool turn_a = (trial & 1) != 0, turn_b = (trial & 2) != 0;
+    std::vector<double> line(depth);
+    for (int64_t k = 0; k < heavy; k += period) line[k] = trial % 3 == 0 ? 1 : random.uniform(0.9, 1);
+    const double squares = std::inner_product(line.begin(), line.end(), line.begin(), 0.0),
+                 sign = trial % 5 < 2 ? -1 : 1;
+    const Floats a(turn_a ? depth : 1, turn_a ? 1 : depth, [&](int64_t r, int64_t c) { return sign * line[r + c]; });
+    const Floats b(turn_b ? 1 : depth, turn_b ? depth : 1, [&](int64_t r, int64_t c) { return line[r + c]; });
+    const Floats out = random_floats(random, 1, 1);
+    const Operand holds = (trial & 4) != 0 ? Operand::gradients : Operand::activations;
+    integers->run(Gemm{.out = out, .a = a, .b = b, .transpose_a = turn_a, .transpose_b = turn_b, .a_holds = holds});
+    INFO("trial ", trial);
+    CHECK(std::abs(out(0, 0) / (sign * squares) - 1) < 0.07);
+  }
+}
+
+TEST_CASE("a symmetric product of Muon is whole, on any threads") {
+  Random random(7);
+  for (const int threads : {1, 2, 7}) {
+    for (const bool tall : {false, true}) {
+      constexpr int64_t side = 150, depth = 900;
+      const Floats x = random_floats(random, tall ? depth : side, tall ? side : depth);
+      const Floats out(side, side, [](int64_t, int64_t) { return NAN; });
+      make_cpu_device(threads, Precision::int8)
+          ->run(Gemm{
+              .out = out, .a = x, .b = x, .transpose_a = tall, .transpose_b = !tall, .a_holds = Operand::directions});
+      int64_t wrong = 0;
+      for (int64_t i = 0; i < side * side; ++i) {
+        double sum = 0;
+        for (int64_t k = 0; k < depth; ++k)
+          sum += tall ? x(k, i / side) * x(k, i % side) : x(i / side, k) * x(i % side, k);
+        wrong += std::abs(out(i / side, i % side) - sum) < 0.5 ? 0 : 1;  // where a sum is about 10
+      }
+      CHECK(wrong == 0);
+    }
+  }
 }
 
 TEST_CASE("int8 keeps the small values beside the large diagonal of a polynomial, on either side or both") {
@@ -183,7 +230,8 @@ TEST_CASE("int8 does not lose the small values of a gradient") {
   }
 }
 
-TEST_CASE("int8 keeps the small values beside the outliers of the output layer's input") {
+TEST_CASE("int8 keeps the small values beside the outliers of the output layer's input" *
+          doctest::skip(this_processor().has_only_avx2())) {
   Random random(5);
   const auto is_outlier = [](int64_t term) { return term % 128 == 5; };
   const Floats a(21, 512, [&](int64_t, int64_t c) { return random.uniform(-1, 1) * (is_outlier(c) ? 400 : 1); });

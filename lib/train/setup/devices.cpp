@@ -122,14 +122,16 @@ int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank
   return std::max(1, static_cast<int>(share + 1e-6));
 }
 
-std::optional<Precision> automatic_precision(std::span<const Processor> processors, int rank,
-                                             std::string_view earlier) {
+std::optional<Precision> automatic_precision(std::span<const Processor> processors, int rank, std::string_view earlier,
+                                             bool fine_tunes) {
   const Processor& own = processors[rank];
   const bool all_have_bf16 = std::ranges::all_of(processors, &Processor::bf16);
   const std::optional<Precision> kept = value_named<Precision>(earlier);
   if (kept == Precision::fp32 || (kept == Precision::bf16 && all_have_bf16) ||
       ((kept == Precision::int8 || kept == Precision::int16) && own.avx2))
     return kept;
+  // Its int8 is too coarse for the outliers of pretrained models.
+  if (own.has_only_avx2() && !fine_tunes) return Precision::int8;
   if (!own.vnni) return std::nullopt;
   // Matrix units are faster in bf16.
   if (all_have_bf16 && std::ranges::all_of(processors, &Processor::amx)) return std::nullopt;
@@ -173,8 +175,8 @@ Devices open_devices(comm::Cluster& cluster, const Settings& settings, const mod
   check_same_kind(cluster, devices.own->traits());
   if (!settings.precision && devices.own->traits().kind == device::DeviceKind::cpu) {
     request.kind = device::DeviceKind::cpu;
-    request.precision =
-        automatic_precision(cluster.all_gather_values(device::this_processor()), cluster.rank(), chosen_precision);
+    request.precision = automatic_precision(cluster.all_gather_values(device::this_processor()), cluster.rank(),
+                                            chosen_precision, settings.init_from.has_value());
     cluster.together([&] {
       if (request.precision) devices.own = device::open_device(request);
     });

@@ -27,7 +27,7 @@ int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank
 // What --precision auto means for one of the ranks, if all train on CPUs. Empty: the fastest type of at least 16 bits.
 // `earlier` is what the run has had so far: a type, which it keeps unless that would have to be emulated, or nothing.
 std::optional<device::Precision> automatic_precision(std::span<const device::Processor> processors, int rank,
-                                                     std::string_view earlier);
+                                                     std::string_view earlier, bool fine_tunes);
 
 // What travels, for working weights of this type.
 comm::Wires choose_wires(const Settings& settings, DType type, int hosts);

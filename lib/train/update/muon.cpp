@@ -30,7 +30,7 @@ Tensor orthogonalise(device::OpQueue& queue, const MuonRoom& room, Tensor x, int
     queue.run(device::GemmBatch{op, count, op.out.size(), op.a.size(), op.b.size()});
   };
   for (const auto& [a, b, c] : steps) {
-    multiply({.out = wide, .a = x, .b = x, .transpose_a = tall, .transpose_b = !tall, .a_holds = activations});
+    multiply({.out = wide, .a = x, .b = x, .transpose_a = tall, .transpose_b = !tall, .a_holds = directions});
     if (squares) queue.run(device::SumSquares{squares, wide.view(0, count, side * side)});
     queue.run(device::Blend{.out = narrow, .a = wide, .squares = squares, .power = -0.5F});
     multiply({.out = wide, .a = narrow, .b = narrow, .a_holds = polynomials});

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "device/cpu/bytes/avx2.h"
+#include "device/cpu/avx2.h"
 
 NMT_BEGIN_AVX2
 namespace nmt::device::cpu {

@@ -21,10 +21,6 @@ HWY_INLINE void add_products(IntVec& sum, IntVec a, IntVec b) {
   const __m512i signed_b = _mm512_mask_sub_epi8(b.raw, _mm512_movepi8_mask(a.raw), _mm512_setzero_si512(), b.raw);
   sum += IntVec{_mm512_madd_epi16(_mm512_maddubs_epi16(_mm512_abs_epi8(a.raw), signed_b), _mm512_set1_epi16(1))};
   asm("" : "+v"(sum.raw));  // or the compiler reorders the sums into trees, which need more registers than there are
-#elif HWY_TARGET == HWY_AVX2
-  const __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(a.raw), _mm256_sign_epi8(b.raw, a.raw));
-  sum += IntVec{_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))};
-  asm("" : "+x"(sum.raw));
 #else
   for (int shift = 0; shift < 32; shift += 8)
     sum += hn::ShiftRight<24>(hn::ShiftLeftSame(a, shift)) * hn::ShiftRight<24>(hn::ShiftLeftSame(b, shift));

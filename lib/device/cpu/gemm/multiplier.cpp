@@ -5,6 +5,8 @@
 #include "device/cpu/gemm/diagonals.h"
 #include "device/cpu/gemm/int16_gemm.h"
 #include "device/cpu/gemm/int8_gemm.h"
+#include "device/cpu/gemm/narrow_gemm.h"
+#include "device/cpu/gemm/symmetry.h"
 #include "device/cpu/kernels.h"
 #include "device/processor.h"
 
@@ -26,7 +28,10 @@ int64_t words_of(const Packed& packed, int64_t depth) { return divide_up(depth, 
 Multiplier::Multiplier(Context& context, Precision multiplies)
     : context_(context), team_(context.team()), multiplies_(multiplies), floats_(team_.size()), scratch_(team_.size()) {
   if (multiplies == Precision::int16) for_layers_ = for_others_ = int16_gemm();
-  if (multiplies == Precision::int8) for_layers_ = int8_gemm(this_processor().vnni);
+  if (multiplies != Precision::int8) return;
+  const Processor processor = this_processor();
+  for_layers_ = processor.has_only_avx2() ? narrow_gemm() : int8_gemm(processor.vnni);
+  if (processor.has_only_avx2()) for_others_ = int16_gemm();
 }
 
 template <class Multiply>
@@ -55,7 +60,9 @@ void Multiplier::run_tiles(const Gemm& op, int64_t depth_step, const Multiply& m
 void Multiplier::run(const Gemm& op) {
   if (const PackedMatrix* b = op.packed_b; b != nullptr && b->bytes && (op.only_largest || !b->transposed.type))
     return multiply_bytes(context_, op, *b->bytes);
-  const std::optional<IntegerKind>& kind = op.a_holds == Operand::other ? for_others_ : for_layers_;
+  const bool is_muon = op.a_holds == Operand::directions || op.a_holds == Operand::polynomials;
+  const std::optional<IntegerKind>& kind =
+      op.a_holds == Operand::other || (is_muon && for_others_) ? for_others_ : for_layers_;
   if (kind && op.a.type == DType::f32) {
     const bool keeps_diagonals = op.a_holds == Operand::polynomials && !for_others_;  // int16 is fine enough
     return run_integers(*kind, keeps_diagonals ? multiply_diagonals(context_, op, off_diagonal_) : op);
@@ -68,9 +75,20 @@ void Multiplier::run(const Gemm& op) {
 // A sum is cut only between runs, so that the rounding to integers does not depend on the number of threads.
 void Multiplier::run_integers(const IntegerKind& kind, const Gemm& op) {
   const Packed b = op.packed_b != nullptr ? kept_form(kind, op) : passing_form(kind, op);
+  // int16 rounds both operands alike, so its result is symmetric too.
+  const bool by_half = for_others_ && is_symmetric(op);
   run_tiles(op, b.run, [&](const Gemm& part, const Tile& tile, int thread) {
-    kind.multiply(part, b.from(tile.terms.first, tile.cols.first), scratch_[thread]);
+    const int64_t band = !by_half ? part.out.rows : op.transpose_a ? tile_col_step : tile_row_step;
+    for (int64_t top = 0; top < part.out.rows; top += band) {
+      const int64_t rows = std::min(band, part.out.rows - top),
+                    to_diagonal = tile.rows.first + top + rows - tile.cols.first;
+      const int64_t cols = by_half ? std::min(to_diagonal, part.out.cols) : part.out.cols;
+      if (cols <= 0) continue;
+      kind.multiply(cols_of(rows_of(part, top, rows), 0, cols), b.from(tile.terms.first, tile.cols.first),
+                    scratch_[thread]);
+    }
   });
+  if (by_half) mirror(context_, op.out);
 }
 
 void Multiplier::pack(PackedMatrix& packed, const Tensor& b, bool transposed) {

@@ -1,4 +1,4 @@
-// What the kernels of this folder share. They are compiled for AVX2 alone, between NMT_BEGIN_AVX2 and NMT_END_AVX2.
+// What the kernels for AVX2 alone share. They are compiled between NMT_BEGIN_AVX2 and NMT_END_AVX2.
 #pragma once
 
 #include <hwy/base.h>
