@@ -20,23 +20,12 @@ check_mono() {
   [[ -z $(train_flag --data) ]] || wrong_usage "the reverse model cannot learn from the shards of --data; give their text with --corpus"
 }
 
-# Adds limits to train_flags that are this many percent of the given ones. nmt-train refuses one that is not understood.
+# Adds limits to train_flags that are this many percent of the given ones.
 take_share_of_limits() {
-  local time updates seconds
+  local time updates limits
   time=$(train_flag --max-time) updates=$(train_flag --max-updates)
-  seconds=$(awk -v share="$1" '
-    BEGIN { unit["s"] = 1; unit["m"] = unit["min"] = 60; unit["h"] = 3600; unit["d"] = 86400 }
-    {
-      while (match($0, /^[0-9.]+(s|min|m|h|d)/)) {
-        name = span = substr($0, 1, RLENGTH)
-        $0 = substr($0, RLENGTH + 1)
-        sub(/^[0-9.]+/, "", name)
-        sum += span * unit[name]
-      }
-      if ($0 == "" && sum > 0) printf "%.3f", sum * share / 100
-    }' <<<"$time")
-  [[ -z $seconds ]] || train_flags+=(--max-time "${seconds%.000}s")
-  [[ ! $updates =~ ^[1-9][0-9]*$ ]] || train_flags+=(--max-updates $(((updates * $1 + 99) / 100)))
+  limits=$(nmt-plan share "$1" ${time:+--max-time "$time"} ${updates:+--max-updates "$updates"})
+  [[ -z $limits ]] || mapfile -t -O ${#train_flags[@]} train_flags <<<"$limits"
 }
 
 # Whether much of the text is in words that only the corpus's sources have.
@@ -87,11 +76,9 @@ train_reverse_model() {
   nmt-ckpt strip "$dir/reverse/run" -o "$dir/reverse/model.safetensors"
 }
 
-# Within a limit, the final model gets through fewer than twice the pairs that the reverse one did.
 useful_lines() {
   if [[ -f $dir/reverse/run/log.jsonl && -n $(train_flag --max-time)$(train_flag --max-updates) ]]; then
-    awk '/"event":"train"/ && match($0, /"pairs":[0-9]+/) { pairs += substr($0, RSTART + 8) } END { printf "%.0f", 2 * pairs }' \
-      <"$dir/reverse/run/log.jsonl"
+    nmt-plan lines "$dir/reverse/run"
   else
     wc -l <"$text/mono.txt"
   fi

@@ -135,7 +135,7 @@ fi
 stage "Clean, shuffle and hold out" "$text/train.source" "" read_text
 stage "Translate with the teacher" "$text/train.tsv" "" teach
 size_student
-stage "Learn the subwords" "$tokenizer" "" learn_subwords $SUBWORDS_PER_WIDTH
+stage "Learn the subwords" "$tokenizer" "" learn_subwords --student
 shard_both_sets
 
 step "Train the student"

@@ -119,7 +119,7 @@ struct History {
   std::string name;
   bool running = false;
   double run_seconds = 0, training_seconds = 0;  // the second leaves out validation
-  double tokens = 0, skipped_pairs = 0;
+  double tokens = 0, pairs = 0, skipped_pairs = 0;
   std::vector<JobHistory> jobs;  // at least one
   std::vector<TrainPoint> train;
   // Only what was measured as the last validation was, as nothing else compares with that.

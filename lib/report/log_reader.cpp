@@ -125,6 +125,7 @@ class RecordReader {
     history_.run_seconds = number_in(record, "run_seconds", history_.run_seconds + point.seconds);
     history_.training_seconds += point.seconds;
     history_.tokens += point.tokens;
+    history_.pairs += number_in(record, "pairs", 0);
     history_.skipped_pairs += number_in(record, "skipped_pairs", 0);
     if (const double samples = number_in(record, "noise_samples", 0); samples >= 1) {
       history_.noise.push_back({update, samples, number_in(record, "noise_variance", 0),

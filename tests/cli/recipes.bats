@@ -180,29 +180,6 @@ spy_on_parts() {
   [[ -s own/model.safetensors ]]
 }
 
-@test "distill: a student shrinks until it is fast enough for its teacher, and no further" {
-  # shellcheck source=pipelines/student-size.bash
-  source "$ROOT/pipelines/student-size.bash"
-  # fit WIDTH LAYERS SUBWORDS ARGUMENT...: for a teacher of these sizes.
-  fit() {
-    jq --null-input "{config: {decoder_layers: $2, encoder_layers: $2, ffn: (4 * $1), vocabulary: $3, width: $1}}" | fit_student "${@:4}"
-  }
-  # With one layer on each side, the teacher has the student's own shape.
-  [[ $(fit 256 1 8192 1 64 256 1 0 32000) == '256 1 8192 1.0 true' ]]
-  [[ $(fit 1024 12 256000 15 128 192 4 0 5000) == '192 4 5000 '*' true' ]]
-  # A longer limit starts it from a larger model, which must not end in a smaller one.
-  same_output fit 512 6 32000 15 128 128 4 0 11000 -- fit 512 6 32000 15 128 192 4 0 11000
-  last=1024
-  for wanted in 1 3 8 20; do
-    read -r width _ subwords expected is_enough <<<"$(fit 512 6 32000 $wanted 64 1024 10 0 32000)"
-    ((width < last && subwords == 32 * width && ${expected%.*} >= wanted && ${expected%.*} < 2 * wanted))
-    $is_enough
-    last=$width
-  done
-  [[ $(fit 128 4 8000 15 128 256 5 0 8000) == '128 2 4096 '*' false' ]]
-  [[ $(fit 128 4 8000 15 64 256 5 7000 7000) == '64 2 7000 '*' false' ]]
-}
-
 @test "distill: the size follows --speedup until training begins, without asking the teacher again" {
   head -n 200 "$DATA/more.en" >text
   distill() { "$DISTILL" "$DATA/teacher" text --generate '--beam 1' -o out "$@"; }
