@@ -74,22 +74,6 @@ void choose_limit(SettingSet& settings, const CorpusSize& corpus, const Capacity
   settings.choose(&Settings::max_epochs, std::round(epochs));
 }
 
-// The target tokens that the limits allow.
-double tokens_within_limits(const SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
-  double tokens = settings->max_epochs.value_or(std::numeric_limits<double>::infinity()) * corpus.target_tokens;
-  if (depends_on_speed(settings) && capacity.speed)
-    tokens = std::min(tokens, planned_seconds(settings, corpus) * capacity.speed(*settings));
-  if (const std::optional<int64_t> limit = settings->max_updates) {
-    const auto updates = static_cast<double>(*limit);
-    // The second is where batch_for() agrees with the tokens that its batch leads to.
-    const int64_t batch = settings.is_given(&Settings::batch_tokens)
-                              ? settings->batch_tokens
-                              : batch_for(std::pow(updates * usual_batch, 2) / usual_tokens, corpus);
-    tokens = std::min(tokens, updates * static_cast<double>(batch));
-  }
-  return tokens;
-}
-
 // Why the sizes of these settings are too large for the job; null if they are not.
 const char* excess_of(const SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
   const double weights = layer_parameters(*settings);
@@ -107,6 +91,21 @@ bool depends_on_speed(const SettingSet& settings) { return settings->max_seconds
 // Ten minutes for a million tokens, and ten times that for a hundred times the text.
 double planned_seconds(const SettingSet& settings, const CorpusSize& corpus) {
   return settings->max_seconds.value_or(std::min(600 * std::sqrt(corpus.target_tokens / 1e6), 12 * 3600.0));
+}
+
+double tokens_within_limits(const SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
+  double tokens = settings->max_epochs.value_or(std::numeric_limits<double>::infinity()) * corpus.target_tokens;
+  if (depends_on_speed(settings) && capacity.speed)
+    tokens = std::min(tokens, planned_seconds(settings, corpus) * capacity.speed(*settings));
+  if (const std::optional<int64_t> limit = settings->max_updates) {
+    const auto updates = static_cast<double>(*limit);
+    // The second is where batch_for() agrees with the tokens that its batch leads to.
+    const int64_t batch = settings.is_given(&Settings::batch_tokens)
+                              ? settings->batch_tokens
+                              : batch_for(std::pow(updates * usual_batch, 2) / usual_tokens, corpus);
+    tokens = std::min(tokens, updates * static_cast<double>(batch));
+  }
+  return tokens;
 }
 
 double layer_parameters(const Settings& settings) {

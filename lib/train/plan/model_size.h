@@ -27,6 +27,9 @@ bool depends_on_speed(const SettingSet& settings);
 // That limit of time, or else how long a user would wait for a corpus of this size.
 double planned_seconds(const SettingSet& settings, const CorpusSize& corpus);
 
+// The target tokens that the limits allow.
+double tokens_within_limits(const SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity);
+
 // The weights of the layers, which leaves out the embedding.
 double layer_parameters(const Settings& settings);
 

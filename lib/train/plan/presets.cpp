@@ -60,6 +60,7 @@ void choose_recipe(SettingSet& settings, const Recipe& recipe) {
   settings.choose(&Settings::lr, recipe.lr);
   settings.choose(&Settings::schedule, recipe.schedule);
   settings.choose(&Settings::warmup, recipe.warmup);
+  settings.choose(&Settings::beta1, recipe.beta1);
   settings.choose(&Settings::beta2, recipe.beta2);
   settings.choose(&Settings::epsilon, recipe.epsilon);
   settings.choose(&Settings::weight_decay, recipe.weight_decay);

@@ -15,6 +15,7 @@ struct Recipe {
   std::optional<float> dropout;
   float attention_dropout, ffn_dropout;
   double enough_tokens;  // about where more training stops paying
+  float beta1 = 0.9F;
 };
 
 Recipe recipe_of(Preset preset);

@@ -23,18 +23,40 @@ void choose_preset(SettingSet& settings, const CorpusSize& corpus, std::vector<s
 // The preset's, with a rate that suits the user's optimizer.
 Recipe recipe_for(const SettingSet& settings) {
   Recipe recipe = recipe_of(settings->arch);
-  if (recipe.optimizer == OptimizerKind::muon && settings.is_given(&Settings::optimizer) &&
-      settings->optimizer != OptimizerKind::muon) {
+  const bool is_muon = !settings.is_given(&Settings::optimizer) || settings->optimizer == OptimizerKind::muon;
+  if (recipe.optimizer == OptimizerKind::muon && !is_muon) {
     recipe.lr = 0.004;
     recipe.weight_decay = 0.05F;
   }
-  if (settings->arch == Preset::automatic) recipe.lr *= std::sqrt(128.0 / settings->width);
+  if (settings->arch != Preset::automatic) return recipe;
+  // So a step of Muon changes a layer's output by as much at any width.
+  recipe.lr *= std::sqrt(128.0 / settings->width);
+  // Beside Muon, Adam trains the embedding. A long memory of its squares gives rare subwords larger steps.
+  if (is_muon) recipe.beta1 = 0.7F, recipe.beta2 = 0.998F;
   return recipe;
 }
 
-// It has three digits, so that it can be typed again.
-void choose_rate(SettingSet& settings, double rate) {
-  settings.choose(&Settings::lr, parse_number(fmt::format("{:.3g}", rate)));
+// So that it can be typed again.
+double three_digits(double value) { return parse_number(fmt::format("{:.3g}", value)); }
+
+// A logit sums the steps of a whole row, so the embedding's rate falls with the width itself.
+float adam_factor_for(const Settings& settings, double rate) {
+  return static_cast<float>(three_digits(1.5 / settings.width / rate));
+}
+
+// Muon's part of the recipe of `auto`, for a run of so many tokens.
+void fit_muon(SettingSet& settings, const CorpusSize& corpus, double tokens) {
+  const double updates = tokens / static_cast<double>(settings->batch_tokens);
+  // With few updates, each must go further.
+  const double rate = recipe_for(settings).lr * std::clamp(std::pow(2500 / updates, 0.4), 1.0, 3.0);
+  settings.choose(&Settings::lr, three_digits(rate));
+  settings.choose(&Settings::adam_factor, adam_factor_for(*settings, rate));
+  // What counts is how often the decay renews the weights during the run. The best number grows with the root of the
+  // tokens for a weight (Bergsma et al. 2025), and further as pairs come round again.
+  const double renewals = 1.5 * std::sqrt(tokens / layer_parameters(*settings)) *
+                          std::pow(std::max(tokens / corpus.target_tokens / 2, 1.0), 0.4);
+  settings.choose(&Settings::weight_decay,
+                  static_cast<float>(three_digits(std::clamp(renewals / (rate * updates), 0.05, 0.35))));
 }
 
 std::string choose_epochs(SettingSet& settings, double epochs, const CorpusSize& corpus) {
@@ -116,7 +138,11 @@ Plan plan_new_run(SettingSet given, const CorpusSize& corpus) {
 
 std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
   std::string reason = choose_size(settings, corpus, capacity);
-  choose_rate(settings, recipe_for(settings).lr);
+  if (settings->optimizer == OptimizerKind::muon) {
+    fit_muon(settings, corpus, tokens_within_limits(settings, corpus, capacity));
+  } else {
+    settings.choose(&Settings::lr, three_digits(recipe_for(settings).lr));
+  }
   return reason;
 }
 
@@ -144,11 +170,13 @@ Plan plan_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrain
     reasons.push_back(choose_epochs(given, std::clamp((is_own ? 5e6 : 12e3) / corpus.target_tokens, 2.0, 4.0), corpus));
   choose_recipe(given, is_own ? recipe_for_own_model(recipe_for(given), corpus)
                               : recipe_for_imported_model(origin, corpus, given->max_epochs));
+  if (is_own && given->arch == Preset::automatic)
+    given.choose(&Settings::adam_factor, adam_factor_for(*given, recipe_for(given).lr));
   if (!is_own && model.vocabulary >= 8000) given.choose(&Settings::softmax_share, 0.1F);
   const bool has_muon = given->optimizer == OptimizerKind::muon;
   if (!is_own && !has_muon && !given.is_given(&Settings::lr)) given.choose(&Settings::lr_by_size, 1);
   if (has_muon && given->lr_by_size > 0) fail_usage("--lr-by-size needs --optimizer adamw");
-  choose_rate(given, given->lr);
+  given.choose(&Settings::lr, three_digits(given->lr));
   if (!given.is_given(&Settings::lr))
     reasons.push_back(fmt::format("chose --lr {} for fine-tuning", flag_text(given->lr)));
   given.choose_defaults();

@@ -187,11 +187,13 @@ void add_recipe(FlagTable& t) {
         "Scale the rate by the root of --batch-tokens over the preset's, at most 2 times");
   t.add("lr-by-size", fixed, &S::lr_by_size, number(0, 1, "POWER"), "0",
         "In fine-tuning, give each tensor a rate that grows with this power of its weights' size");
+  t.add("adam-factor", run, &S::adam_factor, number(1e-3, 1e3), "2",
+        "With Muon: the rate of embeddings and vectors, as a multiple of --lr");
   t.add("schedule", run, &S::schedule, one_of<Decay>(), "",
         "The rate after the warm-up; linear reaches 0 at the limit");
   t.add("warmup", run, &S::warmup, or_auto(integer(0, 1e12)), "",
         "Updates of rising rate; auto fits them to the limit");
-  t.add("beta1", run, &S::beta1, number(0, 0.99999), "0.9", "Adam's decay of the mean gradient");
+  t.add("beta1", run, &S::beta1, number(0, 0.99999), "", "Adam's decay of the mean gradient");
   t.add("beta2", run, &S::beta2, number(0, 0.99999), "", "Adam's decay of the mean square");
   t.add("epsilon", run, &S::epsilon, number(1e-18, 1), "", "Added to Adam's denominator");
   t.add("weight-decay", run, &S::weight_decay, number(0, 10), "", "Decoupled weight decay");

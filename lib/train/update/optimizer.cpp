@@ -8,8 +8,6 @@ namespace nmt::train {
 namespace {
 
 constexpr float muon_momentum = 0.95F;
-// Beside Muon, what Adam trains does better at a higher rate.
-constexpr float adam_boost = 2;
 constexpr float up_boost = 256, down_rate = 0.001F;
 
 std::vector<model::Param> muon_matrices(const Settings& settings, const model::ParameterLayout& layout) {
@@ -104,7 +102,8 @@ Optimizer::Pace Optimizer::pace_of(const Kind& kind, float rate) const {
   if (role == model::Role::up) return {rate * up_boost / static_cast<float>(settings_.adapter_rank), 0};
   if (role == model::Role::down) return {rate > 0 ? down_rate * rate / static_cast<float>(settings_.lr) : 0, 0};
   if (settings_.optimizer != OptimizerKind::muon) return {rate, settings_.weight_decay};
-  return {rate * adam_boost, role == model::Role::embedding ? settings_.weight_decay / adam_boost : 0};
+  const float factor = settings_.adam_factor;
+  return {rate * factor, role == model::Role::embedding ? settings_.weight_decay / factor : 0};
 }
 
 // A rank has the same slices in every update.
