@@ -2,7 +2,7 @@
 # It reads `dir`, `vocab_size`, `reserved`, `ranks` and `train_flags`.
 # shellcheck disable=SC2154 # The recipes set the variables.
 
-# planned_settings PAIRS: those of a dry run on a sample that stands for the corpus.
+# planned_settings PAIRS: the sizes from a dry run on a sample that stands for the corpus.
 # It prints nothing if the flags are wrong, which the training will then report.
 planned_settings() {
   local plan=$dir/${PARTIAL}plan repeats=$(($1 < 5000 ? 1 : $1 / 5000 < 500 ? $1 / 5000 : 500))
@@ -14,7 +14,7 @@ planned_settings() {
     nmt-bpe learn "$plan/pairs" --vocab-size 5000 -o "$plan/bpe" &&
       nmt-bpe -m "$plan/bpe" "$plan/pairs" | nmt-shard --vocab "$plan/bpe" -o "$plan/shards" &&
       "${mpirun[@]}" nmt-train --data "$plan/shards:$repeats" --valid "$plan/shards" -o "$plan/run" "${train_flags[@]}" --dry-run
-  } 2>/dev/null </dev/null || true
+  } 2>/dev/null </dev/null | grep -E '^(width|layers) = ' || true
   rm -rf "$plan"
 }
 

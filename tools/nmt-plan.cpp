@@ -97,14 +97,19 @@ int run(CommandLine& command) {
   lines.text("RUN", "RUN", reverse_run, "The reverse model's run").required();
   command.parse();
 
-  if (subwords.chosen()) choose_subwords(training, capitals, is_student);
-  if (student.chosen()) {
+  if (subwords.chosen()) {
+    choose_subwords(training, capitals, is_student);
+  } else if (student.chosen()) {
     choose_student(training, teacher,
                    {speedup > 0 ? std::optional(speedup) : std::nullopt,
                     vocabulary > 0 ? std::optional(vocabulary) : std::nullopt});
+  } else if (share.chosen()) {
+    print_share(percent, seconds, updates);
+  } else if (lines.chosen()) {
+    print_useful_lines(reverse_run);
+  } else {
+    fail_usage("name a subcommand: subwords, student, share or lines");
   }
-  if (share.chosen()) print_share(percent, seconds, updates);
-  if (lines.chosen()) print_useful_lines(reverse_run);
   return 0;
 }
 

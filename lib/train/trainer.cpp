@@ -217,7 +217,8 @@ int train(comm::Cluster& cluster, const SettingSet& given) {
   const Progress job_start = setup.state.progress;
   Stop stop = Stop::replan;
   while (stop == Stop::replan) {
-    Devices devices = open_devices(cluster, *setup.settings, setup.model.conventions, setup.state.precision);
+    Devices devices = open_devices(cluster, *setup.settings, setup.model.conventions, setup.lexicon.is_imported(),
+                                   setup.state.precision);
     plan_job(cluster, setup, devices);
     if (setup.settings->dry_run) {
       cluster.on_root([&] { print_result(config_file_text(setup.settings)); });

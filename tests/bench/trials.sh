@@ -21,15 +21,18 @@ data=${KEEP:-$work}/$corpus-${PAIRS:-all}-${VOCAB:=8000}
 
 make_shards() {
   local name
-  find_corpus "$corpus"
+  find_corpus "$corpus" || exit 1
   mkdir -p "$data"
-  nmt-clean "${train_files[@]}" | nmt-shuffle | sed -n "1,${PAIRS:-\$}p" >"$data/train.tsv"
+  hushed nmt-clean "${train_files[@]}" -o "$work/clean.tsv"
+  hushed nmt-shuffle "$work/clean.tsv" | sed -n "1,${PAIRS:-\$}p" >"$data/train.tsv"
   paste "${valid_files[@]}" >"$data/valid.tsv"
-  nmt-bpe learn "$data/train.tsv" --vocab-size "$VOCAB" -o "$data/bpe"
-  for name in train valid; do nmt-bpe -m "$data/bpe" "$data/$name.tsv" | nmt-shard --vocab "$data/bpe" -o "$data/$name"; done
+  hushed nmt-bpe learn "$data/train.tsv" --vocab-size "$VOCAB" -o "$data/bpe"
+  for name in train valid; do
+    hushed nmt-bpe -m "$data/bpe" "$data/$name.tsv" | hushed nmt-shard --vocab "$data/bpe" -o "$data/$name"
+  done
   echo "$tokenize" >"$data/tokenize"
 }
-[[ -f $data/tokenize ]] || hushed make_shards
+[[ -f $data/tokenize ]] || make_shards
 
 # The end of a sentence counts as a token.
 count_tokens() { cut -f 2 | awk '{ count += NF + 1 } END { print count }'; }

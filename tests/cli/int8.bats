@@ -11,8 +11,6 @@ setup_file() {
   train 1 "$DATA/learnt" --precision int8 --max-updates 300 --lr 0.01 --dropout 0 --width 64 --ffn 128
 }
 
-has_vnni() { grep -q avx512_vnni /proc/cpuinfo && [[ -z ${NMT_MAX_ISA-}${DNNL_MAX_CPU_ISA-} ]]; }
-
 # same_translations FILE FILE: of --n-best 1. At most 2 of the 60 differ, and the others' scores are close.
 same_translations() {
   paste "$1" "$2" | awk -F '\t' '$3 != $6 { ++other } $3 == $6 && ($2 - $5) ^ 2 > 0.02 ^ 2 { wrong = 1 }
@@ -36,17 +34,19 @@ same_translations() {
   unlike_ranks 3 '((rank != 1)) || export NMT_MAX_ISA=avx2 DNNL_MAX_CPU_ISA=AVX2' "${command[@]}" --precision int8
   same_losses alone three 30 0.03
   # The first loss comes before any weight gradient, the only thing that depends on which tokens are together.
+  train 3 alike --precision int8 --max-updates 1 --dropout 0.1 --micro-tokens 24
   first='select(.update == 1) | .loss * 1000 | round'
-  same_output logged alone train "$first" -- logged three train "$first"
+  same_output logged alone train "$first" -- logged alike train "$first"
   train_command 1 mixed "${SHORT[@]}"
   run -0 unlike_ranks 2 '((rank == 0)) || export NMT_MAX_ISA=portable DNNL_MAX_CPU_ISA=SSE41' "${command[@]}"
   [[ $output == *"rank 1 on "*", fp32"* ]]
   same_losses alone mixed 30 0.03
 }
 
-@test "int8: auto takes it with VNNI, and a resumed run keeps the type that it had" {
-  has_vnni || skip "this processor has no VNNI"
+@test "int8: auto takes it with AVX2 or VNNI, and a resumed run keeps the type that it had" {
+  grep -q avx2 /proc/cpuinfo || skip "this processor has no AVX2"
   export DNNL_MAX_CPU_ISA=AVX512_CORE_VNNI
+  grep -q avx512_vnni /proc/cpuinfo || export NMT_MAX_ISA=avx2
   run -0 train 1 whole "${SHORT[@]}"
   [[ $output == *"rank 0 on "*", int8"* ]]
   run -75 train 1 broken "${SHORT[@]}" --stop-after 7
@@ -55,9 +55,9 @@ same_translations() {
   nmt-ckpt diff {whole,broken}/ckpt-00000030.safetensors
   NMT_MAX_ISA=avx2 train 1 moved "${SHORT[@]}"
   [[ $(logged moved start .precision | xargs) == "int8 int8" ]]
-  NMT_MAX_ISA=avx2 run -75 train 1 older "${SHORT[@]}" --stop-after 7
+  NMT_MAX_ISA=portable DNNL_MAX_CPU_ISA=SSE41 run -75 train 1 older "${SHORT[@]}" --stop-after 7
   train 1 older "${SHORT[@]}"
-  [[ $(logged older start .precision | xargs) == "int16 int16" ]]
+  [[ $(logged older start .precision | xargs) == "fp32 fp32" ]]
 }
 
 @test "int8: translations are those of fp32, on any threads, in any batch and with any instructions" {

@@ -253,3 +253,11 @@ spy_on_parts() {
   fails_with 1 "holds other files" "$DISTILL" out "$DATA/more.en" -o .
   fails_with 2 "give the teacher first" "$DISTILL" "$DATA/more.en" -o small
 }
+
+@test "nmt-plan: shares of limits, and wrong usage" {
+  [[ $(nmt-plan share 30 --max-time 1h30m --max-updates 11 | xargs) == '--max-time 1620s --max-updates 4' ]]
+  [[ $(nmt-plan subwords --pairs 62500 --capitals) == 25600 ]]
+  fails_with 2 "name a subcommand" nmt-plan
+  fails_with 2 "--max-time" nmt-plan share 30 --max-time soon
+  fails_with 2 "give --config" nmt-plan student "$DATA/teacher" --pairs 10
+}

@@ -176,3 +176,24 @@ TEST_CASE("plan: a tensor's rate follows its size, within bounds") {
   CHECK(rate_factors_for(sizes, 0.5).at("large") == 4);
   CHECK(rate_factors_for(sizes, 0).empty());
 }
+
+TEST_CASE("the embedding's rate falls with the width, however long the run is") {
+  for (const int width : {64, 256, 1024}) {
+    for (const char* updates : {"100", "100000"}) {
+      const SettingSet settings =
+          fitted({{"width", std::to_string(width)}, {"max-updates", updates}}, large_corpus, {});
+      CHECK(settings->lr * settings->adam_factor * width == doctest::Approx(1.5).epsilon(0.01));
+    }
+  }
+}
+
+TEST_CASE("a run of few updates has a higher rate, and one of many epochs more weight decay") {
+  const auto run_of = [](const char* updates, const CorpusSize& corpus) {
+    return *fitted({{"width", "128"}, {"layers", "2"}, {"batch-tokens", "2048"}, {"max-updates", updates}}, corpus, {});
+  };
+  CHECK(run_of("100", large_corpus).lr == 0.018);
+  CHECK(run_of("5000", large_corpus).lr == 0.006);
+  CHECK(run_of("50000", large_corpus).lr == 0.006);
+  CHECK(run_of("5000", small_corpus).weight_decay > 2 * run_of("5000", large_corpus).weight_decay);
+  CHECK(run_of("50000", large_corpus).weight_decay < run_of("5000", large_corpus).weight_decay);
+}

@@ -138,7 +138,7 @@ TEST_CASE("auto trains in int8 where that is fastest, and a resumed run keeps it
   const Processor portable, avx2{true}, vnni{true, true, true}, bf16{true, true, true, true},
       amx{true, true, true, true, true};
   const auto first_of = [](const std::vector<Processor>& all, std::string_view earlier = "") {
-    return automatic_precision(all, 0, earlier, /*fine_tunes=*/false);
+    return automatic_precision(all, 0, earlier, /*is_imported=*/false);
   };
   CHECK(first_of({vnni}) == Precision::int8);
   CHECK(first_of({bf16, bf16}) == Precision::int8);
@@ -147,8 +147,9 @@ TEST_CASE("auto trains in int8 where that is fastest, and a resumed run keeps it
   CHECK(first_of({avx2, vnni}) == Precision::int8);
   CHECK(!first_of({{true, true}, vnni}));
   CHECK(!first_of({portable}));
-  CHECK(!automatic_precision({&avx2, 1}, 0, "", /*fine_tunes=*/true));
-  CHECK(automatic_precision({&vnni, 1}, 0, "", /*fine_tunes=*/true) == Precision::int8);
+  for (const char* earlier : {"", "int8", "bf16"})
+    CHECK(automatic_precision({&avx2, 1}, 0, earlier, /*is_imported=*/true) == Precision::int16);
+  CHECK(automatic_precision({&vnni, 1}, 0, "", /*is_imported=*/true) == Precision::int8);
   CHECK(first_of({avx2}, "int16") == Precision::int16);
   CHECK(first_of({avx2}, "int8") == Precision::int8);
   CHECK(first_of({vnni}, "int16") == Precision::int16);

@@ -46,9 +46,11 @@ float adam_factor_for(const Settings& settings, double rate) {
 
 // Muon's part of the recipe of `auto`, for a run of so many tokens.
 void fit_muon(SettingSet& settings, const CorpusSize& corpus, double tokens) {
-  const double updates = tokens / static_cast<double>(settings->batch_tokens);
-  // With few updates, each must go further.
-  const double rate = recipe_for(settings).lr * std::clamp(std::pow(2500 / updates, 0.4), 1.0, 3.0);
+  const auto batch = static_cast<double>(settings->batch_tokens);
+  const double updates = tokens / batch;
+  // A wider model needs a larger batch to see through the noise. With few updates, each must go further.
+  const double rate = recipe_for(settings).lr * std::pow(std::min(batch / settings->width / 16, 4.0), 0.25) *
+                      std::clamp(std::pow(2500 / updates, 0.4), 1.0, 3.0);
   settings.choose(&Settings::lr, three_digits(rate));
   settings.choose(&Settings::adam_factor, adam_factor_for(*settings, rate));
   // What counts is how often the decay renews the weights during the run. The best number grows with the root of the

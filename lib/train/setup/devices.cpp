@@ -123,15 +123,16 @@ int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank
 }
 
 std::optional<Precision> automatic_precision(std::span<const Processor> processors, int rank, std::string_view earlier,
-                                             bool fine_tunes) {
+                                             bool is_imported) {
   const Processor& own = processors[rank];
   const bool all_have_bf16 = std::ranges::all_of(processors, &Processor::bf16);
   const std::optional<Precision> kept = value_named<Precision>(earlier);
+  // AVX2's int8 is too coarse for the outliers of pretrained models.
+  if (is_imported && own.has_only_avx2() && kept != Precision::fp32) return Precision::int16;
   if (kept == Precision::fp32 || (kept == Precision::bf16 && all_have_bf16) ||
       ((kept == Precision::int8 || kept == Precision::int16) && own.avx2))
     return kept;
-  // Its int8 is too coarse for the outliers of pretrained models.
-  if (own.has_only_avx2() && !fine_tunes) return Precision::int8;
+  if (own.has_only_avx2()) return Precision::int8;
   if (!own.vnni) return std::nullopt;
   // Matrix units are faster in bf16.
   if (all_have_bf16 && std::ranges::all_of(processors, &Processor::amx)) return std::nullopt;
@@ -148,7 +149,7 @@ comm::Wires choose_wires(const Settings& settings, DType type, int hosts) {
 }
 
 Devices open_devices(comm::Cluster& cluster, const Settings& settings, const model::Conventions& conventions,
-                     std::string& chosen_precision) {
+                     bool is_imported, std::string& chosen_precision) {
   begin_step("opening the devices");
   if (const int tasks = count_in_variable("SLURM_STEP_NUM_TASKS"); tasks > 1 && cluster.size() == 1) {
     fail_usage(
@@ -176,7 +177,7 @@ Devices open_devices(comm::Cluster& cluster, const Settings& settings, const mod
   if (!settings.precision && devices.own->traits().kind == device::DeviceKind::cpu) {
     request.kind = device::DeviceKind::cpu;
     request.precision = automatic_precision(cluster.all_gather_values(device::this_processor()), cluster.rank(),
-                                            chosen_precision, settings.init_from.has_value());
+                                            chosen_precision, is_imported);
     cluster.together([&] {
       if (request.precision) devices.own = device::open_device(request);
     });

@@ -27,13 +27,13 @@ int fair_threads(const std::vector<std::vector<int>>& host_masks, int local_rank
 // What --precision auto means for one of the ranks, if all train on CPUs. Empty: the fastest type of at least 16 bits.
 // `earlier` is what the run has had so far: a type, which it keeps unless that would have to be emulated, or nothing.
 std::optional<device::Precision> automatic_precision(std::span<const device::Processor> processors, int rank,
-                                                     std::string_view earlier, bool fine_tunes);
+                                                     std::string_view earlier, bool is_imported);
 
 // What travels, for working weights of this type.
 comm::Wires choose_wires(const Settings& settings, DType type, int hosts);
 
 // Follows and updates `chosen_precision`, which is the run's own.
 Devices open_devices(comm::Cluster& cluster, const Settings& settings, const model::Conventions& conventions,
-                     std::string& chosen_precision);
+                     bool is_imported, std::string& chosen_precision);
 
 }  // namespace nmt::train

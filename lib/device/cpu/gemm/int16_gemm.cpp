@@ -170,7 +170,9 @@ NMT_END_AVX2
 
 namespace nmt::device::cpu {
 
-bool has_int16_gemm() { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"); }
+bool has_int16_gemm() {
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+}
 IntegerKind int16_gemm() { return Kind<Shorts>::functions; }
 
 }  // namespace nmt::device::cpu

@@ -90,7 +90,7 @@ HWY_INLINE void finish_patch(const Patch& patch, const IntVec (&sums)[rows][pane
   for (int i = 0; i < rows * panel_vectors; ++i) {
     const int r = i / panel_vectors, c = i % panel_vectors;
     const Vec sum = hn::MulAdd(totals[r][c], load(b_steps + c * lanes), load(addend + r * addend_stride + c * lanes));
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX3
     store(out + r * out_stride + c * lanes, hn::Max(floor, sum));  // which keeps NaN in this order
 #else
     store(out + r * out_stride + c * lanes, hn::IfThenElse(sum < floor, floor, sum));

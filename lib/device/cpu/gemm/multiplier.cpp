@@ -62,7 +62,7 @@ void Multiplier::run(const Gemm& op) {
     return multiply_bytes(context_, op, *b->bytes);
   const bool is_muon = op.a_holds == Operand::directions || op.a_holds == Operand::polynomials;
   const std::optional<IntegerKind>& kind =
-      op.a_holds == Operand::other || (is_muon && for_others_) ? for_others_ : for_layers_;
+      op.packed_b == nullptr && (op.a_holds == Operand::other || (is_muon && for_others_)) ? for_others_ : for_layers_;
   if (kind && op.a.type == DType::f32) {
     const bool keeps_diagonals = op.a_holds == Operand::polynomials && !for_others_;  // int16 is fine enough
     return run_integers(*kind, keeps_diagonals ? multiply_diagonals(context_, op, off_diagonal_) : op);
