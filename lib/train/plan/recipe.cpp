@@ -53,12 +53,12 @@ void fit_muon(SettingSet& settings, const CorpusSize& corpus, double tokens) {
                       std::clamp(std::pow(2500 / updates, 0.4), 1.0, 3.0);
   settings.choose(&Settings::lr, three_digits(rate));
   settings.choose(&Settings::adam_factor, adam_factor_for(*settings, rate));
-  // What counts is how often the decay renews the weights during the run. The best number grows with the root of the
-  // tokens for a weight (Bergsma et al. 2025), and further as pairs come round again.
-  const double renewals = 1.5 * std::sqrt(tokens / layer_parameters(*settings)) *
-                          std::pow(std::max(tokens / corpus.target_tokens / 2, 1.0), 0.4);
-  settings.choose(&Settings::weight_decay,
-                  static_cast<float>(three_digits(std::clamp(renewals / (rate * updates), 0.05, 0.35))));
+  // More decay pays as pairs come round again. But a long run needs less, to renew its weights only so many times as
+  // suits the tokens for each (Bergsma et al. 2025).
+  const double repetition = std::pow(std::max(tokens / corpus.target_tokens / 2, 1.0), 0.4);
+  const double renewals = 1.5 * std::sqrt(tokens / layer_parameters(*settings));
+  const double decay = repetition * std::min<double>(recipe_for(settings).weight_decay, renewals / (rate * updates));
+  settings.choose(&Settings::weight_decay, static_cast<float>(three_digits(std::clamp(decay, 0.05, 0.35))));
 }
 
 std::string choose_epochs(SettingSet& settings, double epochs, const CorpusSize& corpus) {
