@@ -102,16 +102,19 @@ class Kind {
 
   template <Side side>
   static void round_rows(float* to, const Tensor& rows) {
-    rows.cols % unit == 0 ? Words::template round_rows<side, true>(to, rows)
-                          : Words::template round_rows<side, false>(to, rows);
+    if (rows.cols % unit == 0) return Words::template round_rows<side, true>(to, rows);
+    Words::template round_rows<side, false>(to, rows);
   }
 
   template <Side side>
   static void round_columns(float* to, const Tensor& matrix) {
     for (int64_t left = 0; left < matrix.cols; left += tile_col_step, to += strip_words(matrix.rows)) {
       const Tensor strip = matrix.col_range(left, std::min(tile_col_step, matrix.cols - left));
-      const bool whole = strip.cols == tile_col_step && strip.rows % unit == 0;
-      whole ? Words::template round_strip<side, true>(to, strip) : Words::template round_strip<side, false>(to, strip);
+      if (strip.cols == tile_col_step && strip.rows % unit == 0) {
+        Words::template round_strip<side, true>(to, strip);
+      } else {
+        Words::template round_strip<side, false>(to, strip);
+      }
     }
   }
 
