@@ -187,13 +187,11 @@ TEST_CASE("the embedding's rate falls with the width, however long the run is") 
   }
 }
 
-TEST_CASE("a run of few updates has a higher rate, and one of many epochs more weight decay") {
-  const auto run_of = [](const char* updates, const CorpusSize& corpus) {
-    return *fitted({{"width", "128"}, {"layers", "2"}, {"batch-tokens", "2048"}, {"max-updates", updates}}, corpus, {});
+TEST_CASE("a run of few updates has a higher rate") {
+  const auto rate_for = [](const char* updates) {
+    return fitted({{"width", "128"}, {"batch-tokens", "2048"}, {"max-updates", updates}}, large_corpus, {})->lr;
   };
-  CHECK(run_of("100", large_corpus).lr == 0.018);
-  CHECK(run_of("5000", large_corpus).lr == 0.006);
-  CHECK(run_of("50000", large_corpus).lr == 0.006);
-  CHECK(run_of("5000", small_corpus).weight_decay > 2 * run_of("5000", large_corpus).weight_decay);
-  CHECK(run_of("50000", large_corpus).weight_decay < run_of("5000", large_corpus).weight_decay);
+  CHECK(rate_for("100") == 0.018);
+  CHECK(rate_for("5000") == 0.006);
+  CHECK(rate_for("50000") == 0.006);
 }

@@ -45,7 +45,7 @@ float adam_factor_for(const Settings& settings, double rate) {
 }
 
 // Muon's part of the recipe of `auto`, for a run of so many tokens.
-void fit_muon(SettingSet& settings, const CorpusSize& corpus, double tokens) {
+void fit_muon(SettingSet& settings, double tokens) {
   const auto batch = static_cast<double>(settings->batch_tokens);
   const double updates = tokens / batch;
   // A wider model needs a larger batch to see through the noise. With few updates, each must go further.
@@ -53,12 +53,6 @@ void fit_muon(SettingSet& settings, const CorpusSize& corpus, double tokens) {
                       std::clamp(std::pow(2500 / updates, 0.4), 1.0, 3.0);
   settings.choose(&Settings::lr, three_digits(rate));
   settings.choose(&Settings::adam_factor, adam_factor_for(*settings, rate));
-  // More decay pays as pairs come round again. But a long run needs less, to renew its weights only so many times as
-  // suits the tokens for each (Bergsma et al. 2025).
-  const double repetition = std::pow(std::max(tokens / corpus.target_tokens / 2, 1.0), 0.4);
-  const double renewals = 1.5 * std::sqrt(tokens / layer_parameters(*settings));
-  const double decay = repetition * std::min<double>(recipe_for(settings).weight_decay, renewals / (rate * updates));
-  settings.choose(&Settings::weight_decay, static_cast<float>(three_digits(std::clamp(decay, 0.05, 0.35))));
 }
 
 std::string choose_epochs(SettingSet& settings, double epochs, const CorpusSize& corpus) {
@@ -141,7 +135,7 @@ Plan plan_new_run(SettingSet given, const CorpusSize& corpus) {
 std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
   std::string reason = choose_size(settings, corpus, capacity);
   if (settings->optimizer == OptimizerKind::muon) {
-    fit_muon(settings, corpus, tokens_within_limits(settings, corpus, capacity));
+    fit_muon(settings, tokens_within_limits(settings, corpus, capacity));
   } else {
     settings.choose(&Settings::lr, three_digits(recipe_for(settings).lr));
   }
