@@ -148,7 +148,7 @@ setup_file() { make_number_shards; }
   DNNL_MAX_CPU_ISA=AVX2 NMT_MAX_ISA=avx2 "$ROOT/build/unit-tests" --test-case='op:*,int8*'
   DNNL_MAX_CPU_ISA=SSE41 NMT_MAX_ISA=portable "$ROOT/build/unit-tests" --test-case='op:*,int8*'
   DNNL_MAX_CPU_ISA=AVX2 NMT_MAX_ISA=avx2 run -0 train 1 run --max-updates 1
-  [[ $output != *AVX-512* && $output == *", int16"* ]]
+  [[ $output != *AVX-512* && $output == *", int8"* ]]
   DNNL_MAX_CPU_ISA=SSE41 NMT_MAX_ISA=portable run -0 train 1 portable --max-updates 1
   [[ $output == *", fp32"* ]]
 }
