@@ -35,7 +35,8 @@ load cuda
 
 @test "decoding steps are replayed as graphs while sentences come and go, and that changes no bit" {
   number_pairs 40 1 | tee pairs | nmt-shard -o shards
-  nmt-train --data shards --arch auto --layers 1 --width 8 --device cpu --max-updates 1 --batch-tokens 50 -o model
+  # Its first weights are the same on every processor, and so is the number of steps until a sentence ends.
+  nmt-train --data shards --arch auto --layers 1 --width 8 --device cpu --lr 0 --max-updates 1 --batch-tokens 50 -o model
   head -n 5 pairs | cut -f 1 >source
   export NMT_CUDA_VERBOSE=1
   for flags in "--beam 3 --no-prune" "--sample"; do
