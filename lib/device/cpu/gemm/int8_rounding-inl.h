@@ -48,9 +48,6 @@ struct Grids {
   }
 };
 
-// A line is rounded at random by adding successive multiples of the golden ratio, modulo 1, from a start that its own
-// extremes give. So the same values are always rounded alike.
-constexpr uint32_t golden = 0x9E3779B9;
 // Adding this rounds to a whole number, and leaves that in the low bits.
 constexpr float rounder = 12582912;
 

@@ -27,11 +27,18 @@ int64_t words_of(const Packed& packed, int64_t depth) { return divide_up(depth, 
 
 Multiplier::Multiplier(Context& context, Precision multiplies)
     : context_(context), team_(context.team()), multiplies_(multiplies), floats_(team_.size()), scratch_(team_.size()) {
-  if (multiplies == Precision::int16) for_layers_ = for_others_ = int16_gemm();
+  if (multiplies == Precision::int16) for_layers_ = int16_ = int16_gemm();
   if (multiplies != Precision::int8) return;
   const Processor processor = this_processor();
   for_layers_ = processor.has_only_avx2() ? narrow_gemm() : int8_gemm(processor.vnni);
-  if (processor.has_only_avx2()) for_others_ = int16_gemm();
+  if (processor.has_only_avx2()) int16_ = int16_gemm();
+}
+
+const std::optional<IntegerKind>& Multiplier::kind_for(const Gemm& op) const {
+  if (op.packed_b != nullptr) return for_layers_;
+  if (op.a_holds == Operand::other) return int16_;
+  const bool is_muon = op.a_holds == Operand::directions || op.a_holds == Operand::polynomials;
+  return is_muon && int16_ ? int16_ : for_layers_;
 }
 
 template <class Multiply>
@@ -60,11 +67,8 @@ void Multiplier::run_tiles(const Gemm& op, int64_t depth_step, const Multiply& m
 void Multiplier::run(const Gemm& op) {
   if (const PackedMatrix* b = op.packed_b; b != nullptr && b->bytes && (op.only_largest || !b->transposed.type))
     return multiply_bytes(context_, op, *b->bytes);
-  const bool is_muon = op.a_holds == Operand::directions || op.a_holds == Operand::polynomials;
-  const std::optional<IntegerKind>& kind =
-      op.packed_b == nullptr && (op.a_holds == Operand::other || (is_muon && for_others_)) ? for_others_ : for_layers_;
-  if (kind && op.a.type == DType::f32) {
-    const bool keeps_diagonals = op.a_holds == Operand::polynomials && !for_others_;  // int16 is fine enough
+  if (const std::optional<IntegerKind>& kind = kind_for(op); kind && op.a.type == DType::f32) {
+    const bool keeps_diagonals = op.a_holds == Operand::polynomials && !int16_;  // which is fine enough
     return run_integers(*kind, keeps_diagonals ? multiply_diagonals(context_, op, off_diagonal_) : op);
   }
   if (!op.b) fail("internal error: weights that are kept only as integers cannot be multiplied as floats");
@@ -76,17 +80,12 @@ void Multiplier::run(const Gemm& op) {
 void Multiplier::run_integers(const IntegerKind& kind, const Gemm& op) {
   const Packed b = op.packed_b != nullptr ? kept_form(kind, op) : passing_form(kind, op);
   // int16 rounds both operands alike, so its result is symmetric too.
-  const bool by_half = for_others_ && is_symmetric(op);
+  const bool by_half = int16_ && is_symmetric(op);
   run_tiles(op, b.run, [&](const Gemm& part, const Tile& tile, int thread) {
-    const int64_t band = !by_half ? part.out.rows : op.transpose_a ? tile_col_step : tile_row_step;
-    for (int64_t top = 0; top < part.out.rows; top += band) {
-      const int64_t rows = std::min(band, part.out.rows - top),
-                    to_diagonal = tile.rows.first + top + rows - tile.cols.first;
-      const int64_t cols = by_half ? std::min(to_diagonal, part.out.cols) : part.out.cols;
-      if (cols <= 0) continue;
-      kind.multiply(cols_of(rows_of(part, top, rows), 0, cols), b.from(tile.terms.first, tile.cols.first),
-                    scratch_[thread]);
-    }
+    const auto multiply = [&](const Gemm& piece) {
+      kind.multiply(piece, b.from(tile.terms.first, tile.cols.first), scratch_[thread]);
+    };
+    by_half ? for_bands_to_diagonal(part, tile, multiply) : multiply(part);
   });
   if (by_half) mirror(context_, op.out);
 }

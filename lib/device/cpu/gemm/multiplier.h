@@ -18,6 +18,8 @@ class Multiplier {
   void pack(PackedMatrix& packed, const Tensor& b, bool transposed);
 
  private:
+  // Empty for floats.
+  const std::optional<IntegerKind>& kind_for(const Gemm& op) const;
   // Calls multiply(part, tile, thread) for each tile, and adds up the layers.
   template <class Multiply>
   void run_tiles(const Gemm& op, int64_t depth_step, const Multiply& multiply);
@@ -31,10 +33,10 @@ class Multiplier {
   WorkerTeam& team_;
   Precision multiplies_;
   FloatGemm floats_;
-  std::optional<IntegerKind> for_layers_, for_others_;  // by Gemm::a_holds; empty: floats
-  std::vector<Scratch> scratch_;                        // for each thread
-  Scratch passing_b_;                                   // the packed form of a `b` that keeps none
-  Scratch off_diagonal_;                                // for multiply_diagonals()
+  std::optional<IntegerKind> for_layers_, int16_;  // the second only where the processor is best at it
+  std::vector<Scratch> scratch_;                   // for each thread
+  Scratch passing_b_;                              // the packed form of a `b` that keeps none
+  Scratch off_diagonal_;                           // for multiply_diagonals()
 };
 
 }  // namespace nmt::device::cpu

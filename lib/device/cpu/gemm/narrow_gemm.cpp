@@ -13,18 +13,16 @@ namespace {
 
 using namespace word_panels;
 
-// A line is rounded at random by adding successive multiples of the golden ratio, modulo 1, from a start that its own
-// scale gives. So the same values are always rounded alike.
+// The multiples of `golden`, and where a line of this scale starts among them.
 constexpr int start_bits = 10;
 constexpr auto fractions = [] {
   std::array<float, (1 << start_bits) + 256 + 8> all{};
-  for (uint32_t i = 0; i < all.size(); ++i)
-    all[i] = static_cast<float>(static_cast<int32_t>(i * 0x9E3779B9)) * 0x1p-32F;
+  for (uint32_t i = 0; i < all.size(); ++i) all[i] = static_cast<float>(static_cast<int32_t>(i * golden)) * 0x1p-32F;
   return all;
 }();
 
 HWY_INLINE const float* fractions_for(float scale) {
-  return fractions.data() + (std::bit_cast<uint32_t>(scale) * 0x9E3779B9 >> (32 - start_bits));
+  return fractions.data() + (std::bit_cast<uint32_t>(scale) * golden >> (32 - start_bits));
 }
 
 // Of numbers that are not negative. Their bits are compared, so that NaN wins.

@@ -13,6 +13,10 @@ constexpr int64_t part_size(int64_t total, int64_t most) {
   return round_up(divide_up(total, divide_up(total, most)), 16);
 }
 
+// A line is rounded at random by adding successive multiples of the golden ratio, modulo 1, from a start that its own
+// values give. So the same values are always rounded alike.
+constexpr uint32_t golden = 0x9E3779B9;
+
 // The sum is cut into runs of terms, and each run into strips of tile_col_step columns. A strip's layout is its kind's.
 struct Packed {
   float* words = nullptr;

@@ -1,10 +1,21 @@
 #include "device/cpu/gemm/symmetry.h"
 
+#include "device/cpu/gemm/float_gemm.h"
+
 namespace nmt::device::cpu {
 
 bool is_symmetric(const Gemm& op) {
   if (op.a.data != op.b.data || op.out.rows != op.out.cols || op.accumulate) return false;
   return op.a_holds == Operand::polynomials || (op.a_holds == Operand::directions && op.transpose_a != op.transpose_b);
+}
+
+void for_bands_to_diagonal(const Gemm& part, const Tile& tile, const std::function<void(const Gemm&)>& multiply) {
+  const int64_t band = part.transpose_a ? tile_col_step : tile_row_step;
+  for (int64_t top = 0; top < part.out.rows; top += band) {
+    const int64_t rows = std::min(band, part.out.rows - top);
+    const int64_t cols = std::min(tile.rows.first + top + rows - tile.cols.first, part.out.cols);
+    if (cols > 0) multiply(cols_of(rows_of(part, top, rows), 0, cols));
+  }
 }
 
 // In bands as wide as a cache line.
