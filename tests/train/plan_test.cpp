@@ -93,6 +93,17 @@ TEST_CASE("plan: hosts train synchronously on a fast link, and take local steps 
   CHECK(planned({{"max-time", "10m"}}, large_corpus, machine).link.is_local());
 }
 
+TEST_CASE("plan: a batch that grows to hide a link gets the rate that it would have if it were given") {
+  MadeUpMachine machine({"a", "b"});
+  Plan plan;
+  for (; plan.link.batch_factor == 1 && machine.link_bytes > 1e6; machine.link_bytes *= 0.9)
+    plan = planned({{"max-time", "10m"}}, large_corpus, machine);
+  REQUIRE(plan.link.batch_factor > 1);
+  machine.link_bytes = 1e10;
+  const Fields given{{"max-time", "10m"}, {"batch-tokens", std::to_string(plan.settings->batch_tokens)}};
+  CHECK(plan.settings->lr == planned(given, large_corpus, machine).settings->lr);
+}
+
 TEST_CASE("plan: fine-tuning takes adapters where the weights would not fit, unless the user has chosen") {
   MadeUpMachine machine;
   CHECK(rank_for({}, 1024, large_corpus, machine) == 0);

@@ -100,10 +100,11 @@ class Planner {
       plan_link_for_model();
     } else if (link_.batch_factor != 1) {
       grow_batch(link_.batch_factor);
+      fit_rate(settings_, job_.corpus, capacity_);
     }
   }
 
-  // Each team takes steps of the size that suits its own tokens.
+  // Each team takes steps of the size that suits its own tokens. Their rate is left to raise_rate().
   void fit_to_local_steps() {
     if (settings_->max_updates) return;
     const double teams = teams_.hosts();

@@ -44,16 +44,7 @@ float adam_factor_for(const Settings& settings, double rate) {
   return static_cast<float>(three_digits(1.5 / settings.width / rate));
 }
 
-// Muon's part of the recipe of `auto`, for a run of so many tokens.
-void fit_muon(SettingSet& settings, double tokens) {
-  const auto batch = static_cast<double>(settings->batch_tokens);
-  const double updates = tokens / batch;
-  // A wider model needs a larger batch to see through the noise. With few updates, each must go further.
-  const double rate = recipe_for(settings).lr * std::pow(std::min(batch / settings->width / 16, 4.0), 0.25) *
-                      std::clamp(std::pow(2500 / updates, 0.4), 1.0, 3.0);
-  settings.choose(&Settings::lr, three_digits(rate));
-  settings.choose(&Settings::adam_factor, adam_factor_for(*settings, rate));
-}
+void choose_rate(SettingSet& settings, double rate) { settings.choose(&Settings::lr, three_digits(rate)); }
 
 std::string choose_epochs(SettingSet& settings, double epochs, const CorpusSize& corpus) {
   settings.choose(&Settings::max_epochs, std::round(epochs));
@@ -134,12 +125,21 @@ Plan plan_new_run(SettingSet given, const CorpusSize& corpus) {
 
 std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
   std::string reason = choose_size(settings, corpus, capacity);
-  if (settings->optimizer == OptimizerKind::muon) {
-    fit_muon(settings, tokens_within_limits(settings, corpus, capacity));
-  } else {
-    settings.choose(&Settings::lr, three_digits(recipe_for(settings).lr));
-  }
+  fit_rate(settings, corpus, capacity);
   return reason;
+}
+
+void fit_rate(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity) {
+  double rate = recipe_for(settings).lr;
+  if (settings->optimizer == OptimizerKind::muon) {
+    const auto batch = static_cast<double>(settings->batch_tokens);
+    const double updates = tokens_within_limits(settings, corpus, capacity) / batch;
+    // A wider model needs a larger batch to see through the noise. With few updates, each must go further.
+    rate *= std::pow(std::min(batch / settings->width / 16, 4.0), 0.25) *
+            std::clamp(std::pow(2500 / updates, 0.4), 1.0, 3.0);
+    settings.choose(&Settings::adam_factor, adam_factor_for(*settings, rate));
+  }
+  choose_rate(settings, rate);
 }
 
 Plan plan_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrained& origin) {
@@ -172,7 +172,7 @@ Plan plan_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrain
   const bool has_muon = given->optimizer == OptimizerKind::muon;
   if (!is_own && !has_muon && !given.is_given(&Settings::lr)) given.choose(&Settings::lr_by_size, 1);
   if (has_muon && given->lr_by_size > 0) fail_usage("--lr-by-size needs --optimizer adamw");
-  given.choose(&Settings::lr, three_digits(given->lr));
+  choose_rate(given, given->lr);
   if (!given.is_given(&Settings::lr))
     reasons.push_back(fmt::format("chose --lr {} for fine-tuning", flag_text(given->lr)));
   given.choose_defaults();

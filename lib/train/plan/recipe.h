@@ -17,6 +17,8 @@ Plan plan_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrain
 
 // For a new run with --arch auto: sets its sizes, batch, rate and limit. Returns the reason.
 std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity);
+// The rates alone, for the sizes and the batch that it has.
+void fit_rate(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity);
 
 // Whether adapters learn this corpus as well as all the weights would, and sooner.
 bool adapters_suffice(const model::ModelConfig& model, const CorpusSize& corpus);
