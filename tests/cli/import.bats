@@ -61,6 +61,15 @@ changed() {
   done
 }
 
+@test "import: with AVX2 alone it is tuned in int16, and --precision int8 is warned of" {
+  grep -q avx2 /proc/cpuinfo || skip "this processor has no AVX2"
+  given=(--data "$DATA/t5.shards" --init-from "$DATA/t5" --device cpu --max-updates 1)
+  NMT_MAX_ISA=avx2 run -0 nmt-train "${given[@]}" -o fine
+  [[ $output == *", int16"* && $output != *coarse* ]]
+  NMT_MAX_ISA=avx2 run -0 nmt-train "${given[@]}" -o asked --precision int8
+  [[ $output == *"int8 is too coarse"* ]]
+}
+
 @test "import: rates follow the tensors' sizes unless --lr is given, also across a resume" {
   given=(--data "$DATA/t5.shards" --init-from "$DATA/t5" --device cpu --precision fp32 --threads 1 --log-every 1 --max-updates 4)
   nmt-train "${given[@]}" -o whole

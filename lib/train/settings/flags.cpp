@@ -188,7 +188,7 @@ void add_recipe(FlagTable& t) {
   t.add("lr-by-size", fixed, &S::lr_by_size, number(0, 1, "POWER"), "0",
         "In fine-tuning, give each tensor a rate that grows with this power of its weights' size");
   t.add("adam-factor", run, &S::adam_factor, number(1e-3, 1e3), "2",
-        "With Muon: the rate of embeddings and vectors, as a multiple of --lr");
+        "With Muon: the rate of embeddings and vectors over --lr; --arch auto fits it");
   t.add("schedule", run, &S::schedule, one_of<Decay>(), "",
         "The rate after the warm-up; linear reaches 0 at the limit");
   t.add("warmup", run, &S::warmup, or_auto(integer(0, 1e12)), "",

@@ -202,6 +202,8 @@ Devices open_devices(comm::Cluster& cluster, const Settings& settings, const mod
     chosen_precision.clear();
   }
   warn_of_waste(cluster, devices, masks, map, chosen > 0);
+  if (is_imported && precisions[cluster.rank()] == Precision::int8 && device::this_processor().has_only_avx2())
+    warn("with AVX2 alone, int8 is too coarse for many pretrained models; leave out --precision, to train in int16");
   return devices;
 }
 
