@@ -111,7 +111,8 @@ Option Command::option(const std::string& names, const std::string& value_name, 
     }
     return true;
   };
-  CLI::Option* made = app_->add_option(names, store, help)->type_name(value_name);
+  CLI::Option* made = app_->add_option(names, store, help);
+  if (value_name != names) made->type_name(value_name);
   // The last value wins, so that a script's flags can be overridden by appending to them.
   if (!made->get_positional()) made->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   return Option(made);
