@@ -1,15 +1,13 @@
 #include "text/sentence_breaks.h"
 
-#include <unicode/ubrk.h>
 #include <unicode/ures.h>
-#include <unicode/utext.h>
 
 #include <algorithm>
 #include <array>
 #include <set>
 #include <string>
 
-#include "base/error.h"
+#include "text/breaks.h"
 #include "text/unicode.h"
 #include "text/words.h"
 
@@ -94,15 +92,10 @@ std::vector<size_t> find_sentence_breaks(std::string_view text, const IsCommonWo
   for (size_t at = 0; (at = raised.find(". ", at)) != std::string::npos && (at += 2) < raised.size();) {
     if (is_lower(character_at(text, at))) raised.replace(at, character_size(text[at]), character_size(text[at]), 'A');
   }
-  UErrorCode status = U_ZERO_ERROR;
-  thread_local const icu::LocalUBreakIteratorPointer rules(ubrk_open(UBRK_SENTENCE, "", nullptr, 0, &status));
-  const icu::LocalUTextPointer input(utext_openUTF8(nullptr, raised.data(), std::ssize(text), &status));
-  if (U_SUCCESS(status) != 0) ubrk_setUText(rules.getAlias(), input.getAlias(), &status);
-  if (U_FAILURE(status) != 0)
-    fail("ICU cannot split sentences ({}); check that its data is installed", u_errorName(status));
   std::vector<size_t> breaks;
-  for (int32_t at = 0, last = 0; (at = ubrk_next(rules.getAlias())) != UBRK_DONE && at < std::ssize(text); last = at) {
+  for (size_t last = 0; const size_t at : unicode_breaks(raised, Break::sentence)) {
     if (is_true_break(text.substr(last), at - last, is_common)) breaks.push_back(at);
+    last = at;
   }
   return breaks;
 }

@@ -1,14 +1,11 @@
 #include "formats/document/subtitles/cue_text.h"
 
-#include <unicode/ubrk.h>
-#include <unicode/utext.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "base/error.h"
 #include "base/strings.h"
+#include "text/breaks.h"
 #include "text/damage.h"
 #include "text/unicode.h"
 
@@ -65,15 +62,9 @@ double flaw_of_cut(std::string_view before) {
 // Where Unicode lets a line break, but not within a word or an address, nor before what would pass for a speaker's
 // dash.
 std::vector<CutPoint> find_cut_points(std::string_view text) {
-  UErrorCode status = U_ZERO_ERROR;
-  thread_local const icu::LocalUBreakIteratorPointer rules(ubrk_open(UBRK_LINE, "", nullptr, 0, &status));
-  const icu::LocalUTextPointer input(utext_openUTF8(nullptr, text.data(), std::ssize(text), &status));
-  if (U_SUCCESS(status) != 0) ubrk_setUText(rules.getAlias(), input.getAlias(), &status);
-  if (U_FAILURE(status) != 0)
-    fail("ICU cannot break lines ({}); check that its data is installed", u_errorName(status));
   std::vector<CutPoint> points;
   double place = 0;
-  for (int32_t at = 0, last = 0; (at = ubrk_next(rules.getAlias())) != UBRK_DONE && at < std::ssize(text); last = at) {
+  for (size_t last = 0; const size_t at : text::unicode_breaks(text, text::Break::line)) {
     const std::string_view word = text.substr(last, at - last), bare = strip_back(word, " ");
     const char32_t next = text::character_at(text, at);
     place += static_cast<double>(text::count_characters(word));
@@ -81,6 +72,7 @@ std::vector<CutPoint> find_cut_points(std::string_view text) {
         word.ends_with(' ') || needs_no_space(text::character_before(text, at)) || needs_no_space(next);
     if (is_apart && !text::is_blank(bare) && !text::is_space(next) && next != '-' && next != U'–' && next != U'—')
       points.push_back({last + bare.size(), place, flaw_of_cut(bare)});
+    last = at;
   }
   return points;
 }
