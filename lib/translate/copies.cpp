@@ -54,10 +54,8 @@ void replace_copies(const Searcher& searcher, std::span<Quest> quests) {
     const Echo echo = echo_of(sentence.shown, first.said, lexicon);
     if (!is_long && !echo.is_short_copy()) continue;
     quest.is_copied = is_long || echo.ordinary > 1 || first.score < unsure_copy;
-    search::Job job{{sentence.ids}, searcher.options(search::Method::beam)};
-    job.options.prunes = false, job.options.beam += 2;
-    if (!sentence.masks.empty() || !sentence.terms.empty())
-      job.constraints = &constraints.emplace_back(constraints_for(quest, searcher.model()));
+    search::Job job = second_search(searcher, quest, constraints);
+    job.options.beam += 2;
     attempts.push_back({&quest, job});
   }
   std::vector<Drafts> found = searcher.search(attempts);

@@ -61,11 +61,9 @@ void replace_inventions(const Searcher& searcher, std::span<Quest> quests) {
   std::deque<search::Ids> rivals;
   std::vector<Searcher::Attempt> attempts;
   for (const Quest* const quest : invented) {
-    search::Job job{{quest->sentence.ids}, searcher.options(search::Method::beam)};
+    search::Job job = second_search(searcher, *quest, constraints);
     job.rival = rivals.emplace_back(quest->other_source(quest->drafts.front().said, searcher.rules()));
-    job.options.contrast = contrast, job.options.prunes = false;
-    if (!quest->sentence.masks.empty() || !quest->sentence.terms.empty())
-      job.constraints = &constraints.emplace_back(constraints_for(*quest, searcher.model()));
+    job.options.contrast = contrast;
     attempts.push_back({quest, job});
   }
   std::vector<Drafts> found = searcher.search(attempts);

@@ -32,8 +32,9 @@ bool has_rival_aims(const Quest& quest) {
          });
 }
 
-}  // namespace
+bool needs_steering(const Quest& quest) { return !quest.sentence.masks.empty() || !quest.sentence.terms.empty(); }
 
+// Asks for the mask tokens, and for each term but those that the best draft has in another form.
 search::PhraseConstraints constraints_for(const Quest& quest, const Model& model) {
   const Draft& draft = quest.drafts.front();
   std::vector<search::Phrase> phrases;
@@ -42,6 +43,16 @@ search::PhraseConstraints constraints_for(const Quest& quest, const Model& model
   }
   std::ranges::copy(mask_phrases(quest.sentence), std::back_inserter(phrases));
   return {phrases, model.id_texts()};
+}
+
+}  // namespace
+
+search::Job second_search(const Searcher& searcher, const Quest& quest,
+                          std::deque<search::PhraseConstraints>& constraints) {
+  search::Job job{{quest.sentence.ids}, searcher.options(search::Method::beam)};
+  job.options.prunes = false;
+  if (needs_steering(quest)) job.constraints = &constraints.emplace_back(constraints_for(quest, searcher.model()));
+  return job;
 }
 
 double charge(const Searcher& searcher, const Quest& quest, Draft& draft) {
@@ -59,7 +70,7 @@ void steer(const Searcher& searcher, std::span<Quest> quests) {
   std::deque<search::Ids> sources;
   std::vector<Searcher::Attempt> attempts;
   for (Quest& quest : quests) {
-    if (quest.is_remembered || (quest.sentence.masks.empty() && quest.sentence.terms.empty())) continue;
+    if (quest.is_remembered || !needs_steering(quest)) continue;
     const double price = charge(searcher, quest, quest.drafts.front());
     Drafts others(quest.drafts.begin() + 1, quest.drafts.end());
     for (Draft& other : others) charge(searcher, quest, other);

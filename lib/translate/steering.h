@@ -1,12 +1,16 @@
 // Leads the search to the mask tokens and terms of a sentence. Each has a price, so one that does not fit is left out.
 #pragma once
 
+#include <deque>
+
 #include "translate/searcher.h"
 
 namespace nmt::translate {
 
-// Asks for the mask tokens, and for each term but those that the best draft has in another form.
-search::PhraseConstraints constraints_for(const Quest& quest, const Model& model);
+// An unpruned search for other drafts than the quest has, which still asks for its mask tokens and terms. The job
+// points into `constraints`.
+search::Job second_search(const Searcher& searcher, const Quest& quest,
+                          std::deque<search::PhraseConstraints>& constraints);
 
 // Takes the price of what it lacks off a draft's log-probability and score, and returns that price.
 double charge(const Searcher& searcher, const Quest& quest, Draft& draft);
