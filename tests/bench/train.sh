@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Times training against PyTorch in alternating runs, both with Adam.
+# Times training against PyTorch in alternating runs, both with Adam, or for `auto` with Muon and a sampled softmax.
 #
-#   [NMT_DATA=DIR] [ROUNDS=5] [UPDATES=N] tests/bench/train.sh [tiny] [lstm] [base] [wmt] [ops] [memory]
+#   [NMT_DATA=DIR] [ROUNDS=5] [UPDATES=N] tests/bench/train.sh [auto] [tiny] [lstm] [base] [wmt] [ops] [memory]
 #
 # A round times UPDATES of each, after a warm-up: by default 15, and 8 for `base`. The result is the median of the
 # rounds' ratios, and their range shows how much the machine drifted.
@@ -16,12 +16,12 @@ peer() {
 
 peak=0 # the most GFLOP/s that any run has measured at its start
 
-# compare TITLE ARCH WARM_UP UPDATES
+# compare TITLE ARCH WARM_UP UPDATES [FLAG]...
 compare() {
   local ours=() theirs=() ratios=() rates=() python own
   python=$("$PIPELINES/../tests/peers/python.sh")
   for _ in $(seq "${ROUNDS:-5}"); do
-    train -- --arch "$2" --max-updates $(($3 + $4))
+    train -- --arch "$2" --max-updates $(($3 + $4)) "${@:5}"
     ours+=("$(tokens_a_second "$3")")
     rates+=("$(from_log "records(\"train\")[$3:] | (map(.ranks[0].flops) | add) / (map(.seconds) | add) / 1e9 | round")")
     own=$(from_log 'records("start")[0].ranks[0].peak_flops / 1e9 | round')
@@ -56,9 +56,10 @@ memory() {
   echo "base: $(ratio "$(<"$work/memory")" 976562.5) GB at the most, with saving"
 }
 
-(($# > 0)) || set -- tiny lstm base wmt ops memory
+(($# > 0)) || set -- auto tiny lstm base wmt ops memory
 for part in "$@"; do
   case $part in
+    auto) compare auto auto 3 "${UPDATES:-15}" --width 256 --layers 5 --decoder-layers 2 --optimizer muon ;;
     tiny | lstm) compare "$part" "$part" 3 "${UPDATES:-15}" ;;
     base) compare base base 1 "${UPDATES:-8}" ;;
     wmt | ops | memory) "$part" ;;

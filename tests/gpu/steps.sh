@@ -227,7 +227,7 @@ real_text() {
 }
 
 pytorch() {
-  local python=${GPU_CHECK_PYTHON:-python3} presets=(big tiny base lstm) preset kind rate status=0
+  local python=${GPU_CHECK_PYTHON:-python3} presets=(big auto tiny base lstm) preset kind rate status=0
   [[ -z ${SIMULATED-} ]] || cannot_run "there is no GPU for it"
   "$python" -c 'import torch; assert torch.cuda.is_available()' || cannot_run "$python has no PyTorch that sees the GPU"
   for preset in "${presets[@]}"; do make_corpus "$preset"; done

@@ -11,9 +11,9 @@ import time
 from pathlib import Path
 
 import torch
-from torch_models import EOS, PAD, Attention, Layer, Pair, SmoothedLoss, batches, make_model
+from torch_models import EOS, PAD, Attention, Layer, Pair, SmoothedLoss, batches, make_model, make_update, prepared
 
-BATCH_TOKENS = {"tiny": 2048, "lstm": 2048, "small": 3072, "base": 25000, "big": 28672}
+BATCH_TOKENS = {"tiny": 2048, "lstm": 2048, "small": 3072, "base": 25000, "big": 28672, "auto": 8192}
 
 
 def read_pairs(path: Path) -> tuple[list[Pair], int]:
@@ -31,7 +31,7 @@ def tokens_a_second(path: Path, compiled: bool, device: str, count: int) -> int:
     pairs, vocabulary = read_pairs(path)
     chosen = list(itertools.islice(batches(pairs, BATCH_TOKENS[path.stem]), count))
     tokens = sum(int((target[:, 1:] != PAD).sum()) for _, target in chosen)
-    chosen = [(source.to(device), target.to(device)) for source, target in chosen]
+    chosen = [prepared(path.stem, source, target, vocabulary, device) for source, target in chosen]
     with torch.device(device):
         model = make_model(path.stem, vocabulary)
     if compiled:
@@ -39,16 +39,12 @@ def tokens_a_second(path: Path, compiled: bool, device: str, count: int) -> int:
         for module in model.modules():
             if isinstance(module, (Attention if path.stem == "lstm" else Layer, SmoothedLoss)):
                 module.compile(dynamic=True)
-    optimizer = torch.optim.AdamW(model.parameters(), 1e-4, (0.9, 0.98), weight_decay=0.0, fused=True)
+    update = make_update(path.stem, model, device, in_bf16=True)
 
     def train() -> float:
         start = time.perf_counter()
-        for source, target in chosen:
-            with torch.autocast(device, torch.bfloat16):
-                loss = model(source, target)
-            loss.backward()
-            optimizer.step()
-            optimizer.zero_grad()
+        for batch in chosen:
+            update(batch)
         model.table[0, 0].item()  # waits for the card
         return time.perf_counter() - start
 

@@ -2,13 +2,21 @@
 
 import math
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-SIZES = {"tiny": (4, 128, 256, 4), "small": (3, 256, 1024, 4), "base": (6, 512, 2048, 8), "big": (6, 1024, 4096, 16)}
+# Layers of the encoder and the decoder, width, FFN and heads. `auto` is spared its biases by distance, which would cost
+# it the fastest attention.
+SIZES = {
+    "tiny": (4, 4, 128, 256, 4),
+    "small": (3, 3, 256, 1024, 4),
+    "base": (6, 6, 512, 2048, 8),
+    "big": (6, 6, 1024, 4096, 16),
+    "auto": (5, 2, 256, 1024, 4),
+}
 LSTM_SIZE = (2, 2, 128, 256, 2)
 PAD, EOS, DROPOUT = 1, 2, 0.1
 Pair = tuple[list[int], list[int]]
@@ -20,9 +28,9 @@ def feed_forward(width: int, ffn: int) -> nn.Module:
 
 
 class SmoothedLoss(nn.Module):
-    def forward(self, x: Tensor, table: Tensor, target: Tensor) -> Tensor:
+    def forward(self, x: Tensor, table: Tensor, labels: Tensor) -> Tensor:
         logits = x.flatten(0, 1) @ table.T
-        return F.cross_entropy(logits, target[:, 1:].flatten(), ignore_index=PAD, label_smoothing=0.1)
+        return F.cross_entropy(logits, labels[:, 1:].flatten(), ignore_index=PAD, label_smoothing=0.1)
 
 
 class Attention(nn.Module):
@@ -56,11 +64,11 @@ class Layer(nn.Module):
 
 
 class Transformer(nn.Module):
-    def __init__(self, vocabulary: int, layers: int, width: int, ffn: int, heads: int) -> None:
+    def __init__(self, vocabulary: int, encoder: int, decoder: int, width: int, ffn: int, heads: int) -> None:
         super().__init__()
         self.table = nn.Parameter(torch.randn(vocabulary, width) * width**-0.5)
-        self.encoder = nn.ModuleList(Layer(width, ffn, heads, False) for _ in range(layers))
-        self.decoder = nn.ModuleList(Layer(width, ffn, heads, True) for _ in range(layers))
+        self.encoder = nn.ModuleList(Layer(width, ffn, heads, False) for _ in range(encoder))
+        self.decoder = nn.ModuleList(Layer(width, ffn, heads, True) for _ in range(decoder))
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         angle = torch.arange(1024)[:, None] * 1e4 ** (-torch.arange(width // 2) / (width // 2))
         self.register_buffer("position", torch.cat([angle.sin(), angle.cos()], 1))
@@ -70,14 +78,15 @@ class Transformer(nn.Module):
         scaled = F.embedding(ids, self.table) * math.sqrt(self.table.shape[1])
         return F.dropout(scaled + self.position[: ids.shape[1]], DROPOUT)
 
-    def forward(self, source: Tensor, target: Tensor) -> Tensor:
+    def forward(self, source: Tensor, target: Tensor, sample: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        table, labels = (F.embedding(sample[0], self.table), sample[1]) if sample else (self.table, target)
         memory, mask = self.embed(source), (source != PAD)[:, None, None]
         for layer in self.encoder:
             memory = layer(memory, mask)
         memory, x = self.encoder_norm(memory), self.embed(target[:, :-1])
         for layer in self.decoder:
             x = layer(x, mask, memory)
-        return self.loss(self.decoder_norm(x), self.table, target)
+        return self.loss(self.decoder_norm(x), table, labels)
 
 
 class Recurrent(nn.Module):
@@ -109,6 +118,52 @@ class Recurrent(nn.Module):
 
 def make_model(preset: str, vocabulary: int) -> nn.Module:
     return Recurrent(vocabulary, *LSTM_SIZE) if preset == "lstm" else Transformer(vocabulary, *SIZES[preset])
+
+
+def muon_step(matrices: list[Tensor], momentum: Tensor, rate: float) -> None:
+    """For matrices of one shape, with as many multiplications as ours: three rounds of Newton-Schulz."""
+    gradient = torch.stack([matrix.grad for matrix in matrices])
+    x = gradient.lerp_(momentum.lerp_(gradient, 0.05), 0.95)
+    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-7)
+    is_tall = x.shape[1] > x.shape[2]
+    x = x.mT if is_tall else x
+    for _ in range(3):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    torch._foreach_add_(matrices, (x.mT if is_tall else x).float().contiguous().unbind(), alpha=-rate)
+
+
+def make_update(preset: str, model: nn.Module, device: str, in_bf16: bool) -> Callable[[tuple], None]:
+    """Returns what trains on a batch: with Adam, and for the matrices of `auto` with Muon."""
+    by_shape: dict[torch.Size, list[Tensor]] = {}
+    others = []
+    for name, weights in model.named_parameters():
+        is_muon = preset == "auto" and weights.ndim == 2 and name != "table"
+        (by_shape.setdefault(weights.shape, []) if is_muon else others).append(weights)
+    stacks = [(alike, torch.zeros(len(alike), *shape, device=device)) for shape, alike in by_shape.items()]
+    adam = torch.optim.AdamW(others, 1e-4, (0.9, 0.98), weight_decay=0.0, fused=True)
+
+    def update(batch: tuple) -> None:
+        with torch.autocast(device, torch.bfloat16, enabled=in_bf16):
+            loss = model(*batch)
+        loss.backward()
+        adam.step()
+        with torch.no_grad(), torch.autocast(device, torch.bfloat16, enabled=in_bf16):
+            for alike, momentum in stacks:
+                muon_step(alike, momentum, 1e-3)
+        model.zero_grad()
+
+    return update
+
+
+def prepared(preset: str, source: Tensor, target: Tensor, vocabulary: int, device: str) -> tuple:
+    """The arguments of a model. `auto` scores the rows of its targets, and a tenth of the others."""
+    batch = source.to(device), target.to(device)
+    if preset != "auto":
+        return batch
+    is_scored = torch.rand(vocabulary) < 0.1
+    is_scored[target] = is_scored[: EOS + 1] = True
+    return *batch, (is_scored.nonzero().flatten().to(device), (is_scored.cumsum(0) - 1)[target].to(device))
 
 
 def padded(rows: list[list[int]]) -> Tensor:

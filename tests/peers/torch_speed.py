@@ -11,7 +11,7 @@ from pathlib import Path
 
 import sentencepiece
 import torch
-from torch_models import EOS, PAD, SIZES, batches, make_model
+from torch_models import EOS, PAD, SIZES, batches, make_model, make_update, prepared
 
 BATCH_TOKENS = 4096
 
@@ -33,16 +33,13 @@ def main() -> None:
     pairs = [(source + [EOS], [EOS] + target + [EOS]) for source, target in zip(sides[::2], sides[1::2])]
     model = make_model(arguments.arch, len(pieces))
     has_bf16 = "bf16" in Path("/proc/cpuinfo").read_text(encoding="utf-8")
-    optimizer = torch.optim.AdamW(model.parameters(), 1e-3, (0.9, 0.98), weight_decay=0.0, fused=True)
+    train = make_update(arguments.arch, model, "cpu", has_bf16)
 
     seconds, tokens = 0.0, 0
     for update, (source, target) in zip(range(-arguments.warm_up, arguments.updates), batches(pairs, BATCH_TOKENS)):
+        batch = prepared(arguments.arch, source, target, len(pieces), "cpu")
         start = time.perf_counter()
-        with torch.autocast("cpu", torch.bfloat16, enabled=has_bf16):
-            loss = model(source, target)
-        loss.backward()
-        optimizer.step()
-        optimizer.zero_grad()
+        train(batch)
         if update >= 0:
             seconds += time.perf_counter() - start
             tokens += int((target[:, 1:] != PAD).sum())
