@@ -1,5 +1,5 @@
-# The corpora on which the benchmarks judge quality. It needs setting.bash.
-# shellcheck disable=SC2034,SC2154 # The benchmarks read these variables, and setting.bash sets `work`.
+# The corpora on which the benchmarks judge quality. It needs common.bash.
+# shellcheck disable=SC2034,SC2154 # The benchmarks read these variables, and common.bash sets `work`.
 
 # split_messages CODE: fills $work/software. The iso_* catalogues list names, which are not sentences.
 split_messages() {
@@ -19,17 +19,21 @@ split_messages() {
 
 # use_files FOLDER TARGET VALID TEST TOKENIZE
 use_files() {
-  [[ -d $1 ]] || { say "NMT_DATA has no ${1##*/} folder" && return 1; }
+  [[ -d $1 ]] || { say "NMT_DATA has no ${1##*/} folder" && tokenize='' && return; }
   train_files=("$(plain_or_compressed "$1/train.en")" "$(plain_or_compressed "$1/train.$2")")
   valid_files=("$1/$3".{en,"$2"}) test_files=("$1/$4".{en,"$2"}) tokenize=$5
 }
 
-# find_corpus NAME: sets `train_files`, `valid_files`, `test_files`, and `tokenize` for nmt-score. It fails if they are missing.
+# find_corpus NAME: sets `train_files`, `valid_files`, `test_files`, and `tokenize` for nmt-score, which is empty if
+# they are missing.
 find_corpus() {
   case $1 in
     en-vi) use_files "${NMT_DATA:-}/iwslt15-envi" vi tst2012 tst2013 none ;;
     multi30k) use_files "${NMT_DATA:-}/multi30k-tok" de val test2016 none ;;
-    messages:?*) split_messages "${1#*:}" && use_files "$work/software" "${1#*:}" valid test auto ;;
+    messages:?*)
+      split_messages "${1#*:}"
+      use_files "$work/software" "${1#*:}" valid test auto
+      ;;
     *) wrong_usage "there is no corpus named $1" ;;
   esac
 }

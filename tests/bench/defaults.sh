@@ -7,8 +7,8 @@
 # are scored as they stand, like the published results. With no argument it runs both.
 # `messages:ru` is raw text: this machine's software messages in that language, of which 2,000 are the test set.
 # KEEP names a folder to leave the runs in, and NMT_PIPELINES the recipes of another release, to compare with.
-# shellcheck source=tests/bench/setting.bash
-source "$(dirname "$0")/setting.bash"
+# shellcheck source=tests/bench/common.bash
+source "$(dirname "$0")/common.bash"
 # shellcheck source=tests/bench/corpora.bash
 source "$(dirname "$0")/corpora.bash"
 
@@ -16,7 +16,8 @@ read -ra limit <<<"${LIMIT:---max-time 15m}"
 
 (($# > 0)) || set -- en-vi multi30k
 for corpus in "$@"; do
-  find_corpus "$corpus" || continue
+  find_corpus "$corpus"
+  [[ -n $tokenize ]] || continue
   dir=${KEEP:-$work}/${corpus/:/-}
   hushed "${NMT_PIPELINES:-$PIPELINES}/train.sh" "${train_files[@]}" --valid "${valid_files[@]}" --test "${test_files[@]}" \
     -o "$dir" -- "${limit[@]}" >/dev/null

@@ -10,8 +10,8 @@
 # Examples:
 #   PAIRS=33000 tests/bench/trials.sh en-vi '--max-epochs 2 --weight-decay '{0.1,0.2}
 #   FACTORS='0.5 1 2' tests/bench/trials.sh multi30k '--max-updates 150 --layers 1 --width '{64,256,1024}
-# shellcheck source=tests/bench/setting.bash
-source "$(dirname "$0")/setting.bash"
+# shellcheck source=tests/bench/common.bash
+source "$(dirname "$0")/common.bash"
 # shellcheck source=tests/bench/corpora.bash
 source "$(dirname "$0")/corpora.bash"
 
@@ -20,16 +20,13 @@ corpus=$1
 data=${KEEP:-$work}/$corpus-${PAIRS:-all}-${VOCAB:=8000}
 
 make_shards() {
-  local name
-  find_corpus "$corpus" || exit 1
+  find_corpus "$corpus"
+  [[ -n $tokenize ]] || exit 1
   mkdir -p "$data"
   hushed nmt-clean "${train_files[@]}" -o "$work/clean.tsv"
   hushed nmt-shuffle "$work/clean.tsv" | sed -n "1,${PAIRS:-\$}p" >"$data/train.tsv"
   paste "${valid_files[@]}" >"$data/valid.tsv"
-  hushed nmt-bpe learn "$data/train.tsv" --vocab-size "$VOCAB" -o "$data/bpe"
-  for name in train valid; do
-    hushed nmt-bpe -m "$data/bpe" "$data/$name.tsv" | hushed nmt-shard --vocab "$data/bpe" -o "$data/$name"
-  done
+  hushed shard_sets "$data" "$VOCAB"
   echo "$tokenize" >"$data/tokenize"
 }
 [[ -f $data/tokenize ]] || make_shards
