@@ -21,7 +21,7 @@ model=$dir/en-de/model.safetensors
 
 step "Collect this machine's translated messages"
 [[ -f $dir/messages.tsv ]] || into "$dir/messages.tsv" "$PIPELINES/messages.sh" "$dir/sources"
-"$PIPELINES/train.sh" "$dir/messages.tsv" -o "$dir/en-de" --vocab-size 4000 -- --max-time 150s "${@:2}" >/dev/null
+"$PIPELINES/train.sh" "$dir/messages.tsv" -o "$dir/en-de" -- --max-time 150s "${@:2}" >/dev/null
 
 step "The model"
 nmt-ckpt inspect "$model" --no-statistics | tail -n 5
