@@ -133,6 +133,12 @@ setup_file() { make_number_shards; }
   [[ $output == *"srun started 4 tasks"*"--mpi=pmix"* ]]
 }
 
+@test "train: --embedding-decay changes only the embedding" {
+  for factor in 1 50; do train 1 times-$factor --optimizer muon --weight-decay 0.1 --embedding-decay $factor --max-updates 1; done
+  run -1 nmt-ckpt diff times-1 times-50
+  [[ $(grep -o 'model\.[a-z_.0-9]*' <<<"$output" | sort -u) == model.shared.weight ]]
+}
+
 @test "train: int16 products follow fp32, with either optimizer" {
   grep -q avx2 /proc/cpuinfo || skip "this processor has no AVX2"
   for optimizer in muon adamw; do

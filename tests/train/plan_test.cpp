@@ -206,3 +206,14 @@ TEST_CASE("a run of few updates has a higher rate") {
   CHECK(rate_for("5000") == 0.006);
   CHECK(rate_for("50000") == 0.006);
 }
+
+TEST_CASE("the embedding decays faster only over many epochs of a small corpus") {
+  const auto decay_for = [](const char* epochs, const CorpusSize& corpus) {
+    return fitted({{"max-epochs", epochs}}, corpus, {})->embedding_decay;
+  };
+  CHECK(decay_for("2", small_corpus) == 1);
+  CHECK(decay_for("10", small_corpus) > 2);
+  CHECK(decay_for("300", small_corpus) == 4);
+  CHECK(decay_for("20", large_corpus) == 1);
+  CHECK(fitted({{"max-epochs", "50"}, {"weight-decay", "0"}}, small_corpus, {})->embedding_decay <= 4);
+}

@@ -44,6 +44,13 @@ float adam_factor_for(const Settings& settings, double rate) {
   return static_cast<float>(three_digits(1.5 / settings.width / rate));
 }
 
+// Pairs that come round again are learnt by heart through the rows of their rare subwords. So a row should lose about
+// half of what it has in an epoch at the peak rate, which on a large corpus the usual decay sees to.
+float embedding_decay_for(const Settings& settings, double rate, double epoch_updates, double epochs) {
+  const double usual = rate * settings.weight_decay * epoch_updates;
+  return static_cast<float>(three_digits(std::clamp(std::min(0.8 / usual, epochs / 4), 1.0, 4.0)));
+}
+
 void choose_rate(SettingSet& settings, double rate) { settings.choose(&Settings::lr, three_digits(rate)); }
 
 std::string choose_epochs(SettingSet& settings, double epochs, const CorpusSize& corpus) {
@@ -133,11 +140,13 @@ void fit_rate(SettingSet& settings, const CorpusSize& corpus, const Capacity& ca
   double rate = recipe_for(settings).lr;
   if (settings->optimizer == OptimizerKind::muon) {
     const auto batch = static_cast<double>(settings->batch_tokens);
-    const double updates = tokens_within_limits(settings, corpus, capacity) / batch;
+    const double tokens = tokens_within_limits(settings, corpus, capacity), updates = tokens / batch;
     // A wider model needs a larger batch to see through the noise. With few updates, each must go further.
     rate *= std::pow(std::min(batch / settings->width / 16, 4.0), 0.25) *
             std::clamp(std::pow(2500 / updates, 0.4), 1.0, 3.0);
     settings.choose(&Settings::adam_factor, adam_factor_for(*settings, rate));
+    settings.choose(&Settings::embedding_decay,
+                    embedding_decay_for(*settings, rate, corpus.target_tokens / batch, tokens / corpus.target_tokens));
   }
   choose_rate(settings, rate);
 }

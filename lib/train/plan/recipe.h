@@ -17,7 +17,7 @@ Plan plan_fine_tuning(SettingSet given, const CorpusSize& corpus, const Pretrain
 
 // For a new run with --arch auto: sets its sizes, batch, rate and limit. Returns the reason.
 std::string fit_to_job(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity);
-// The rates alone, for the sizes and the batch that it has.
+// The rates and the embedding's decay alone, for the sizes and the batch that it has.
 void fit_rate(SettingSet& settings, const CorpusSize& corpus, const Capacity& capacity);
 
 // Whether adapters learn this corpus as well as all the weights would, and sooner.

@@ -197,6 +197,8 @@ void add_recipe(FlagTable& t) {
   t.add("beta2", run, &S::beta2, number(0, 0.99999), "", "Adam's decay of the mean square");
   t.add("epsilon", run, &S::epsilon, number(1e-18, 1), "", "Added to Adam's denominator");
   t.add("weight-decay", run, &S::weight_decay, number(0, 10), "", "Decoupled weight decay");
+  t.add("embedding-decay", run, &S::embedding_decay, number(0, 100), "1",
+        "With Muon: how many times as fast as the matrices the embeddings decay; --arch auto fits it");
   t.add("clip", run, &S::clip, number(0, 1e30), "", "The largest gradient norm; 0 for no limit");
   t.add("dropout", run, &S::dropout, or_auto(number(0, 0.99, "P")), "",
         "On embeddings and residual branches; auto grows with the epochs");

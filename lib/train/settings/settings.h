@@ -63,7 +63,7 @@ struct Settings {
   double lr = 0;
   bool scale_lr = false;
   double lr_by_size = 0;
-  float adam_factor = 0;
+  float adam_factor = 0, embedding_decay = 0;
   Decay schedule = Decay::linear;
   std::optional<int64_t> warmup;
   float beta1 = 0, beta2 = 0, epsilon = 0, weight_decay = 0, clip = 0;

@@ -95,7 +95,7 @@ void Optimizer::step(const OptimizerSlice& slice, float rate) {
 }
 
 // The rate suits the size of the model's own weights, and `up` takes on that size. `down` has one size in any model, so
-// it only follows the schedule. Beside Muon, an embedding shrinks as fast as the matrices do, and vectors do not.
+// it only follows the schedule. Beside Muon, an embedding's decay is set against the matrices', and vectors have none.
 Optimizer::Pace Optimizer::pace_of(const Kind& kind, float rate) const {
   const model::Role role = kind.role;
   rate *= kind.rate_factor;
@@ -103,7 +103,8 @@ Optimizer::Pace Optimizer::pace_of(const Kind& kind, float rate) const {
   if (role == model::Role::down) return {rate > 0 ? down_rate * rate / static_cast<float>(settings_.lr) : 0, 0};
   if (settings_.optimizer != OptimizerKind::muon) return {rate, settings_.weight_decay};
   const float factor = settings_.adam_factor;
-  return {rate * factor, role == model::Role::embedding ? settings_.weight_decay / factor : 0};
+  return {rate * factor,
+          role == model::Role::embedding ? settings_.embedding_decay * settings_.weight_decay / factor : 0};
 }
 
 // A rank has the same slices in every update.
