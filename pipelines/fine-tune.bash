@@ -4,12 +4,20 @@
 
 # `-- --init-from MODEL` means the same as --from.
 take_init_from() {
-  local given
-  given=$(train_flag --init-from)
-  [[ -n $given ]] || return 0
-  [[ -z $from ]] || wrong_usage "give the model to start from only once"
-  from=$(as_path "$given")
-  drop_train_flag --init-from
+  local rest=()
+  set -- "${train_flags[@]}"
+  while (($# > 0)); do
+    case $1 in
+      --init-from | --init-from=*)
+        [[ -z $from ]] || wrong_usage "give the model to start from only once"
+        if [[ $1 == *=* ]]; then from=${1#*=}; else need_value "$@" && from=$2 && shift; fi
+        from=$(as_path "$from")
+        ;;
+      *) rest+=("$1") ;;
+    esac
+    shift
+  done
+  train_flags=("${rest[@]}")
 }
 
 check_from() {
@@ -58,7 +66,7 @@ is_worse() { awk '{ exit !($1 + $2 < $3 + $4) }' <<<"$(scores "$1") $(scores "$2
 # learn_held_out MODEL: a small corpus cannot spare the pairs that were held out of it. So once the model is scored, it
 # gets one epoch of them, among as many of the others.
 learn_held_out() {
-  local model=$1 work=$dir/${PARTIAL}held-out held_out held pairs train_flags=("${train_flags[@]}")
+  local model=$1 work=$dir/${PARTIAL}held-out held_out held pairs flags=()
   find_held_out
   held=$(cat /dev/null "${held_out[@]}" | wc -l) pairs=$(wc -l <"$text/train.tsv")
   ((25 * held > pairs)) || return 0
@@ -68,8 +76,12 @@ learn_held_out() {
   cat "${held_out[@]}" >"$work/pairs"
   make_shards "$work/pairs" "$work/shards"
   # Further folders of --data would make it a long run.
-  drop_train_flag --data
-  run_training --data "$work/shards" --data "$dir/shards/train:$((1000 * held / pairs))e-3" "${train_flags[@]}" \
+  set -- "${train_flags[@]}"
+  while (($# > 0)); do
+    if [[ $1 == --data ]]; then shift; elif [[ $1 != --data=* ]]; then flags+=("$1"); fi
+    shift
+  done
+  run_training --data "$work/shards" --data "$dir/shards/train:$((1000 * held / pairs))e-3" "${flags[@]}" \
     --init-from "$model" --max-epochs 1 --stop-after 0 --patience 0 --valid-metric loss -o "$work/run"
   nmt-ckpt strip "$work/run" -o "$model"
   rm -rf "$work"

@@ -89,14 +89,4 @@ value_of() {
   done
   printf '%s' "$value"
 }
-# drop_train_flag FLAG: takes it out of `train_flags`, with its values.
-drop_train_flag() {
-  local word previous='' rest=()
-  for word in "${train_flags[@]}"; do
-    [[ $word == "$1" || $word == "$1"=* || $previous == "$1" ]] || rest+=("$word")
-    previous=$word
-  done
-  train_flags=("${rest[@]}")
-}
-
 train_flag() { value_of "$1" "${train_flags[@]}"; }
