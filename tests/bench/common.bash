@@ -13,8 +13,8 @@ hushed() { "$@" 2>"$work/messages" || { cat "$work/messages" >&2 && exit 1; }; }
 # shard_sets FOLDER SUBWORDS: makes bpe, train and valid of its train.tsv and valid.tsv.
 shard_sets() {
   local name
-  nmt-bpe learn "$1/train.tsv" --vocab-size "$2" -o "$1/bpe"
-  for name in train valid; do nmt-bpe -m "$1/bpe" "$1/$name.tsv" | nmt-shard --vocab "$1/bpe" -o "$1/$name"; done
+  nmt-bpe learn "$1/train.tsv" --vocab-size "$2" -o "$1/bpe" || return
+  for name in train valid; do nmt-bpe -m "$1/bpe" "$1/$name.tsv" | nmt-shard --vocab "$1/bpe" -o "$1/$name" || return; done
 }
 
 # from_log FILTER: jq on the last run's records, with `records(EVENT)` to pick a kind.
